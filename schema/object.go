@@ -1,0 +1,109 @@
+package schema
+
+import (
+	"cmp"
+	"slices"
+)
+
+// ObjectKind is the sort of an [Object], in the words that a plan prints.
+type ObjectKind string
+
+// The kinds of object.
+const (
+	View             ObjectKind = "view"
+	MaterializedView ObjectKind = "materialized view"
+	Trigger          ObjectKind = "trigger"
+	VirtualTable     ObjectKind = "virtual table"
+	Function         ObjectKind = "function"
+	Procedure        ObjectKind = "procedure"
+	Sequence         ObjectKind = "sequence"
+	Domain           ObjectKind = "domain"
+	CompositeType    ObjectKind = "type"
+	Extension        ObjectKind = "extension"
+	Policy           ObjectKind = "policy"
+)
+
+// ObjectKinds lists every kind.
+func ObjectKinds() []ObjectKind {
+	return []ObjectKind{
+		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
+		Extension, Policy,
+	}
+}
+
+// Object is anything in a schema that is not a table. It is kept as the
+// statement that creates it, in the spelling of [Schema.Engine].
+type Object struct {
+	Kind      ObjectKind `json:"kind"`
+	Namespace string     `json:"namespace,omitempty"`
+	Name      string     `json:"name"`
+	// Table is the table or view, in Namespace, that a trigger or policy is on.
+	Table string `json:"table,omitempty"`
+	// Arguments tell overloaded routines apart.
+	Arguments  string `json:"arguments,omitempty"`
+	Definition string `json:"definition"`
+	// DependsOn names the tables and objects that must exist first.
+	DependsOn []Name `json:"depends_on,omitempty"`
+	Comment   string `json:"comment,omitempty"`
+}
+
+// ObjectID tells an object from every other in its schema.
+type ObjectID struct {
+	Kind ObjectKind
+	Name
+	Table, Arguments string
+}
+
+// ID identifies the object.
+func (o *Object) ID() ObjectID {
+	return ObjectID{Kind: o.Kind, Name: Name{Namespace: o.Namespace, Name: o.Name}, Table: o.Table, Arguments: o.Arguments}
+}
+
+// String is for people: `trigger audit on orders`.
+func (id ObjectID) String() string {
+	text := string(id.Kind) + " " + id.Name.String()
+	if id.Arguments != "" {
+		text += "(" + id.Arguments + ")"
+	}
+	if id.Table != "" {
+		text += " on " + id.Table
+	}
+	return text
+}
+
+// Compare orders objects by kind, then name.
+func (id ObjectID) Compare(other ObjectID) int {
+	return cmp.Or(cmp.Compare(id.Kind, other.Kind), id.Name.Compare(other.Name),
+		cmp.Compare(id.Table, other.Table), cmp.Compare(id.Arguments, other.Arguments))
+}
+
+// ObjectsByID indexes the objects. The pointers are into s.Objects.
+func (s *Schema) ObjectsByID() map[ObjectID]*Object {
+	objects := make(map[ObjectID]*Object, len(s.Objects))
+	for i := range s.Objects {
+		objects[s.Objects[i].ID()] = &s.Objects[i]
+	}
+	return objects
+}
+
+func (o *Object) clone() Object {
+	clone := *o
+	clone.DependsOn = slices.Clone(o.DependsOn)
+	return clone
+}
+
+// Unmanaged is something that inspection met and the model cannot hold. It is
+// reported, never compared, and a change that would destroy it is refused.
+type Unmanaged struct {
+	// Table is the table that it belongs to, if any.
+	Table Name   `json:"table,omitzero"`
+	What  string `json:"what"`
+}
+
+// String is for people.
+func (u Unmanaged) String() string {
+	if u.Table.Name == "" {
+		return u.What
+	}
+	return u.Table.String() + ": " + u.What
+}

@@ -1,0 +1,90 @@
+package dialect
+
+import (
+	"context"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Mode says what a load does with a row whose key is, or is not, stored.
+type Mode string
+
+// The modes.
+const (
+	// Upsert inserts new keys, updates changed rows and leaves equal rows unwritten.
+	Upsert Mode = "upsert"
+	// Append only inserts, and fails on a known key.
+	Append Mode = "append"
+	// Skip inserts only new keys.
+	Skip Mode = "skip"
+	// Mirror upserts, and deletes the rows that the source lacks.
+	Mirror Mode = "mirror"
+)
+
+// Load is the rows for a target.
+type Load struct {
+	// Schema is the target's schema while the rows go in, or for a preview the
+	// one that it will end with.
+	Schema *schema.Schema
+	Tables []TableLoad
+	// AllowEmpty lets a mirror delete every row of a table.
+	AllowEmpty bool
+	// ProblemLimit is the [row.Problems.Limit] for a preview.
+	ProblemLimit int
+}
+
+// TableLoad is the rows for one table. Their values have the columns' types.
+//
+// NULL in an auto-increment column asks for a new id. With Defaults, NULL in a
+// NOT NULL column that has a default takes the default on insert, and keeps the
+// stored value on update. Columns that the source does not fill do the same.
+type TableLoad struct {
+	Rows
+	// Table is the table as it will be in the end, so it may have constraints
+	// that are built only after the rows.
+	Table *schema.Table
+	// Fresh is set if this run creates the table.
+	Fresh bool
+	Mode  Mode
+	// Key names the columns that rows are matched on; it may be empty.
+	Key      []string
+	Defaults bool
+	// Spare, if set, yields the Key of rows that a mirror must not delete
+	// although the source does not give them. Call it after reading the rows.
+	Spare func(ctx context.Context) (row.Reader, error)
+}
+
+// Counts is what a load did, or would do, to one table.
+type Counts struct {
+	Inserted  int64 `json:"inserted"`
+	Updated   int64 `json:"updated"`
+	Unchanged int64 `json:"unchanged"`
+	Deleted   int64 `json:"deleted"`
+	// Samples show a few of the rows, in a preview.
+	Samples []Sample `json:"samples,omitempty"`
+}
+
+// Sample is one row that a load would write or delete.
+type Sample struct {
+	Action string `json:"action"` // insert, update or delete
+	Key    string `json:"key,omitempty"`
+	Cells  []Cell `json:"cells,omitempty"`
+}
+
+// Cell is a value before and after, each as [row.Value.Quoted] gives it.
+type Cell struct {
+	Column string `json:"column"`
+	Old    string `json:"old,omitempty"`
+	New    string `json:"new"`
+}
+
+// Previewer is a backend that can try a load without making it. That serves a
+// dry run, finding the places of rejected rows, and checking the rows before a
+// change that cannot be rolled back.
+type Previewer interface {
+	// Preview returns what the load would do after the migration, neither of
+	// which has been applied. If rows would break a constraint, it returns them
+	// all as [*row.Problems], along with the counts.
+	Preview(ctx context.Context, migration *Migration, load *Load) ([]Counts, error)
+}

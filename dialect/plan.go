@@ -1,0 +1,181 @@
+package dialect
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Planner is a backend with an engine of its own: it has its own terms for a
+// schema and its own statements. A backend without it stores schemas as they
+// are given, and is handed one statement for each change.
+type Planner interface {
+	Engine() Engine
+	// Normalize rewrites desired, in place, to what Inspect would report once
+	// the target has that schema. desired is already in this engine's spelling,
+	// and parts of it were copied from current. Where the two say the same thing
+	// in other words, current's words win. What the engine cannot do is an error,
+	// or if it is only a plain index or a comment, removed and named in a note.
+	Normalize(ctx context.Context, desired, current *schema.Schema) (notes []string, err error)
+	// Plan returns the statements for a migration, in order, guards first. It
+	// changes nothing and needs only the right to read.
+	Plan(ctx context.Context, migration *Migration) ([]Statement, error)
+	// Script returns the statements as a script for the engine's own client,
+	// which is as safe as applying them.
+	Script(statements []Statement) string
+}
+
+// Engine is what the sync package needs to know of an engine.
+type Engine struct {
+	// Name is the [schema.Schema.Engine] that it reports.
+	Name string
+	// FoldsNames is set if names that differ only in case are one name.
+	FoldsNames bool
+	// CommitsDDL is set if a change of schema cannot be rolled back.
+	CommitsDDL bool
+	// ConstraintsWithTable is set if foreign keys and unique constraints are
+	// cheap to declare with a new table, and costly to add after its rows.
+	ConstraintsWithTable bool
+	// KeyAfterRows is set if a new table loads faster without its primary key.
+	KeyAfterRows bool
+}
+
+// Migration is one step from a schema to another. A load takes two: to a loose
+// schema that the rows go into, and from there to the final one.
+type Migration struct {
+	// Stored is the schema as the database has it.
+	Stored *schema.Schema
+	// From is Stored with the renames applied; Changes point into From and To.
+	From, To *schema.Schema
+	Changes  []schema.Change
+	// Fresh holds the tables of From that this run created. Nobody else uses
+	// them yet, and their rows were checked by the load.
+	Fresh map[schema.Name]bool
+	// Online asks for statements that block nobody, at the cost of atomicity.
+	Online bool
+}
+
+// StoredTable returns the name that a table of From has in Stored.
+func (m *Migration) StoredTable(table schema.Name) schema.Name {
+	for _, change := range m.renames() {
+		if rename, ok := change.(schema.RenameTable); ok && rename.To == table {
+			return rename.From
+		}
+	}
+	return table
+}
+
+// StoredColumn returns the name that a column of From has in Stored.
+func (m *Migration) StoredColumn(table schema.Name, column string) string {
+	for _, change := range m.renames() {
+		if rename, ok := change.(schema.RenameColumn); ok && rename.Table == table && rename.To == column {
+			return rename.From
+		}
+	}
+	return column
+}
+
+// renames returns the changes that lead the list.
+func (m *Migration) renames() []schema.Change {
+	for i, change := range m.Changes {
+		switch change.(type) {
+		case schema.RenameTable, schema.RenameColumn:
+		default:
+			return m.Changes[:i]
+		}
+	}
+	return m.Changes
+}
+
+// Phase is a statement's place in the one order of a migration.
+type Phase int
+
+// The phases, in order.
+const (
+	Check           Phase = iota // guards, which read the stored rows
+	SetAside                     // views and triggers in the way
+	DropConstraints              // outgoing foreign keys, then keys, indexes and checks
+	Rename
+	Prepare // what tables depend on: namespaces, extensions, types
+	Alter   // create, widen and convert tables and columns
+	Tighten
+	BuildIndexes
+	AddForeignKeys
+	CreateObjects
+	Drop
+	Finish // after the commit, for what cannot run in a transaction
+)
+
+// Hazard is a risk that a reviewer should know of.
+type Hazard string
+
+// The hazards.
+const (
+	LosesData     Hazard = "loses data"
+	MayFail       Hazard = "may fail"
+	RewritesTable Hazard = "rewrites the table"
+	BlocksWrites  Hazard = "blocks writes"
+	// NotAtomic marks a statement that a rollback does not take back.
+	NotAtomic Hazard = "not atomic"
+)
+
+// Statement is one step of a plan.
+type Statement struct {
+	Phase Phase `json:"phase"`
+	// Table is the table or object concerned.
+	Table schema.Name `json:"table"`
+	// SQL is one statement with no closing semicolon. It is empty for a backend
+	// that works from Changes. For a guard it is what fails in a script.
+	SQL string `json:"sql,omitempty"`
+	// Changes are the causes. When several statements make one change, the first
+	// has it. A step that only serves another has none.
+	Changes []schema.Change `json:"-"`
+	Hazards []Hazard        `json:"hazards,omitempty"`
+	Guard   *Guard          `json:"guard,omitempty"`
+	// Undo takes a [NotAtomic] statement back without loss, where SQL can.
+	Undo string `json:"undo,omitempty"`
+}
+
+// Has reports whether the statement has the hazard.
+func (s *Statement) Has(hazard Hazard) bool { return slices.Contains(s.Hazards, hazard) }
+
+// SortByPhase orders statements by phase, keeping their order within each.
+func SortByPhase(statements []Statement) {
+	slices.SortStableFunc(statements, func(a, b Statement) int { return int(a.Phase - b.Phase) })
+}
+
+// Guard is a check that no stored row would be cut, rounded or rejected.
+type Guard struct {
+	// Problem follows a count of rows: "where tag is NULL".
+	Problem string `json:"problem"`
+	// Advice says what to do about such rows.
+	Advice string `json:"advice,omitempty"`
+	// Query selects those rows. Its columns are named by Sample.
+	Query  string   `json:"query"`
+	Sample []string `json:"sample"`
+}
+
+// Violation is the error for stored rows that break a [Guard].
+type Violation struct {
+	Table   schema.Name `json:"table"`
+	Problem string      `json:"problem"`
+	Advice  string      `json:"advice,omitempty"`
+	Count   int64       `json:"count"`
+	// Samples show the first few rows: `id=7, size="12kg"`.
+	Samples []string `json:"samples"`
+}
+
+func (v *Violation) Error() string {
+	text := fmt.Sprintf("%s has %s %s: %s", v.Table, names.Count(v.Count, "row"), v.Problem, strings.Join(v.Samples, "; "))
+	if v.Count > int64(len(v.Samples)) {
+		text += "; ..."
+	}
+	if v.Advice != "" {
+		text += "\n  " + v.Advice
+	}
+	return text
+}

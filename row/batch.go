@@ -1,0 +1,150 @@
+package row
+
+import (
+	"errors"
+	"io"
+	"slices"
+)
+
+// A batch is full at this many values, or at about this many bytes of text,
+// so that memory depends on neither the width of a table nor its length.
+const (
+	batchValues = 16 << 10
+	batchBytes  = 1 << 20
+)
+
+// Batch is a run of rows from one origin. Its storage is reused from one Read
+// to the next; the values in it are not, and may be kept.
+type Batch struct {
+	// Width is the number of values in a row.
+	Width int
+	// Values holds the rows one after another.
+	Values []Value
+	// Lines holds each row's number in its origin, from 1.
+	Lines  []int64
+	Origin *Origin
+	// Progress is how much of the table has been read with this batch, from 0
+	// to 1, or 0 if that is not known.
+	Progress float64
+
+	bytes, measured int
+}
+
+// Reset empties the batch for rows of a width from an origin.
+func (b *Batch) Reset(width int, origin *Origin) {
+	*b = Batch{Width: width, Values: b.Values[:0], Lines: b.Lines[:0], Origin: origin}
+}
+
+// Len is the number of rows.
+func (b *Batch) Len() int { return len(b.Lines) }
+
+// Row returns row i, for reading or changing in place.
+func (b *Batch) Row(i int) []Value { return b.Values[i*b.Width : (i+1)*b.Width : (i+1)*b.Width] }
+
+// Add appends a row of NULLs and returns it to be filled, before the next Add.
+func (b *Batch) Add(line int64) []Value {
+	start := len(b.Values)
+	b.Values = slices.Grow(b.Values, b.Width)[:start+b.Width]
+	clear(b.Values[start:])
+	b.Lines = append(b.Lines, line)
+	return b.Values[start:]
+}
+
+// Full reports whether the batch should be handed on.
+func (b *Batch) Full() bool {
+	for ; b.measured < len(b.Values); b.measured++ {
+		b.bytes += len(b.Values[b.measured].text)
+	}
+	return max(len(b.Values), len(b.Lines)) >= batchValues || b.bytes >= batchBytes
+}
+
+// Keep removes the rows for which keep returns false. It asks in order.
+func (b *Batch) Keep(keep func(i int) bool) {
+	kept := 0
+	for i := range b.Len() {
+		if !keep(i) {
+			continue
+		}
+		if kept != i {
+			copy(b.Row(kept), b.Row(i))
+			b.Lines[kept] = b.Lines[i]
+		}
+		kept++
+	}
+	b.Values, b.Lines = b.Values[:kept*b.Width], b.Lines[:kept]
+	b.bytes, b.measured = 0, 0
+}
+
+// Place returns where a value of row i came from. A column of -1 means the row.
+func (b *Batch) Place(i, column int) Place { return b.Origin.Place(b.Lines[i], column) }
+
+// Reader yields the rows of one table.
+type Reader interface {
+	// Read resets the batch and fills it. At the end it returns io.EOF, and no
+	// rows with it. A batch may be empty before the end.
+	Read(*Batch) error
+	Close() error
+}
+
+// Writer takes the rows of one table. It must not keep the batch.
+type Writer interface {
+	Write(*Batch) error
+}
+
+// Each calls do with every batch of the reader, and closes it.
+func Each(r Reader, do func(*Batch) error) (err error) {
+	defer func() {
+		if closeErr := r.Close(); err == nil {
+			err = closeErr
+		}
+	}()
+	var batch Batch
+	for {
+		if err := r.Read(&batch); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := do(&batch); err != nil {
+			return err
+		}
+	}
+}
+
+// Map returns a reader that passes each batch of r through change.
+func Map(r Reader, change func(*Batch) error) Reader { return mapped{r, change} }
+
+type mapped struct {
+	Reader
+	change func(*Batch) error
+}
+
+func (m mapped) Read(batch *Batch) error {
+	if err := m.Reader.Read(batch); err != nil {
+		return err
+	}
+	return m.change(batch)
+}
+
+// FromRows returns a reader of rows that are in memory, numbered from 1.
+func FromRows(origin *Origin, rows ...[]Value) Reader { return &inMemory{origin: origin, rows: rows} }
+
+type inMemory struct {
+	origin *Origin
+	rows   [][]Value
+	next   int
+}
+
+func (m *inMemory) Read(batch *Batch) error {
+	if m.next == len(m.rows) {
+		return io.EOF
+	}
+	batch.Reset(len(m.rows[0]), m.origin)
+	for ; m.next < len(m.rows) && !batch.Full(); m.next++ {
+		copy(batch.Add(int64(m.next+1)), m.rows[m.next])
+	}
+	batch.Progress = float64(m.next) / float64(len(m.rows))
+	return nil
+}
+
+func (*inMemory) Close() error { return nil }

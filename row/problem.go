@@ -1,0 +1,136 @@
+package row
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+)
+
+// Origin is where a run of rows comes from: a sheet of a file, or a table of a
+// database. Batches share it by pointer, and it does not change.
+type Origin struct {
+	// File is the file or database as the user named it, with no password.
+	File  string
+	Sheet string
+	// Cells holds, for each column of the batch, its column in the sheet from
+	// 1, or 0 if it has none. It is nil where there is no grid.
+	Cells []int
+}
+
+// Place returns the place of a column of the batch, or with -1 of the row.
+func (o *Origin) Place(line int64, column int) Place {
+	if o == nil {
+		return Place{Row: line}
+	}
+	place := Place{File: o.File, Sheet: o.Sheet, Row: line}
+	if column >= 0 && column < len(o.Cells) && o.Cells[column] > 0 {
+		place.Cell = ColumnLetters(o.Cells[column]) + strconv.FormatInt(line, 10)
+	}
+	return place
+}
+
+// ColumnLetters is a spreadsheet's name for a column counted from 1: A, Z, AA.
+func ColumnLetters(column int) string {
+	letters := ""
+	for ; column > 0; column = (column - 1) / 26 {
+		letters = string(rune('A'+(column-1)%26)) + letters
+	}
+	return letters
+}
+
+// Place is a cell or a row of a source.
+type Place struct {
+	File  string `json:"file,omitempty"`
+	Sheet string `json:"sheet,omitempty"`
+	Row   int64  `json:"row,omitempty"`
+	Cell  string `json:"cell,omitempty"`
+}
+
+// String is `shop.xlsx: orders!E1042` or `shop.json: orders row 7`.
+func (p Place) String() string {
+	within := p.Sheet
+	if p.Cell != "" {
+		within += "!" + p.Cell
+	} else if p.Row > 0 {
+		within = strings.TrimSpace(fmt.Sprintf("%s row %d", p.Sheet, p.Row))
+	}
+	if p.File == "" || within == "" {
+		return p.File + within
+	}
+	return p.File + ": " + within
+}
+
+// Problem is a bad cell or row.
+type Problem struct {
+	Place
+	Table  string `json:"table,omitempty"`
+	Column string `json:"column,omitempty"`
+	// Value is the canonical text of the value; Message quotes it too.
+	Value   string `json:"value,omitempty"`
+	Message string `json:"message"`
+}
+
+func (p Problem) Error() string {
+	where := cmp.Or(p.Place.String(), p.Table)
+	if p.Column != "" {
+		where += " (" + p.Column + ")"
+	}
+	return where + ": " + p.Message
+}
+
+// DefaultProblemLimit is how many problems are kept unless a caller says otherwise.
+const DefaultProblemLimit = 100
+
+// Problems is the error for bad rows. It counts them all and keeps the first.
+type Problems struct {
+	List  []Problem
+	Total int64
+	// Limit bounds List; 0 means [DefaultProblemLimit].
+	Limit int
+}
+
+// Room is how many more problems List takes.
+func (ps *Problems) Room() int { return cmp.Or(ps.Limit, DefaultProblemLimit) - len(ps.List) }
+
+// Add counts a problem, and keeps it if there is room.
+func (ps *Problems) Add(p Problem) {
+	if ps.Total++; ps.Room() > 0 {
+		ps.List = append(ps.List, p)
+	}
+}
+
+// Merge adds the problems of other.
+func (ps *Problems) Merge(other *Problems) {
+	for _, p := range other.List {
+		ps.Add(p)
+	}
+	ps.Total += other.Total - int64(len(other.List))
+}
+
+// Err returns ps in the order of its places, or nil if there are no problems.
+func (ps *Problems) Err() error {
+	if ps.Total == 0 {
+		return nil
+	}
+	slices.SortStableFunc(ps.List, func(a, b Problem) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Sheet, b.Sheet), cmp.Compare(a.Row, b.Row),
+			cmp.Compare(len(a.Cell), len(b.Cell)), cmp.Compare(a.Cell, b.Cell))
+	})
+	return ps
+}
+
+// Error lists the problems, one a line.
+func (ps *Problems) Error() string {
+	lines := make([]string, len(ps.List))
+	for i, p := range ps.List {
+		lines[i] = p.Error()
+	}
+	if more := ps.Total - int64(len(ps.List)); more > 0 {
+		lines = append(lines, "... and "+names.Number(more)+" more")
+	}
+	return strings.Join(lines, "\n")
+}

@@ -1,0 +1,108 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// copyDirectly inserts the rows with no staging, and leaves it to the engine's
+// constraints to reject a known key. Rows that need SQL to complete them, for a
+// blank id or a computed default, are set aside and staged afterwards.
+func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
+	var setAside row.Spool
+	defer func() { err = errors.Join(err, setAside.Close()) }()
+
+	var lastID int64
+	numbering := len(t.columns) > len(t.Columns)
+	if numbering {
+		if lastID, _, err = t.highestID(ctx); err != nil {
+			return err
+		}
+	}
+	rows, err := t.Open(ctx)
+	if err != nil {
+		return err
+	}
+	if numbering {
+		rows = widened(rows, len(t.columns), func(_ *row.Batch, _ int, values []row.Value) {
+			lastID++
+			values[len(t.Columns)] = row.NewInt(lastID)
+		})
+	}
+	copied, err := t.session.Copy(ctx, t.destination(t.columns), row.Map(rows, t.completer(&setAside)))
+	if err != nil {
+		return err
+	}
+	if setAside.Len() > 0 {
+		t.Mode = dialect.Append
+		if err := t.findChanges(ctx, setAside.Reader()); err != nil {
+			return err
+		}
+		if t.known > 0 {
+			return dialect.ErrRejected
+		}
+		if err := t.writeChanges(ctx); err != nil {
+			return err
+		}
+	}
+	t.counts.Inserted += copied
+	return nil
+}
+
+// completer fills in literal defaults, and moves other incomplete rows to the spool.
+func (t *tableWork) completer(setAside *row.Spool) func(*row.Batch) error {
+	var watched []int
+	literals := make([]row.Value, len(t.columns))
+	for i, column := range t.columns {
+		if column != t.auto && !t.takesDefault(column) {
+			continue
+		}
+		watched = append(watched, i)
+		if column.Default.Kind == schema.Literal && (column.Type.Kind.IsText() || column.Type.Kind.IsInteger()) {
+			if literal, err := row.To(column.Type)(row.NewText(column.Default.Value)); err == nil {
+				literals[i] = literal
+			}
+		}
+	}
+	var incomplete row.Batch
+	return func(batch *row.Batch) error {
+		if len(watched) == 0 {
+			return nil
+		}
+		incomplete.Reset(batch.Width, batch.Origin)
+		batch.Keep(func(i int) bool {
+			values := batch.Row(i)
+			complete := !slices.ContainsFunc(watched, func(c int) bool {
+				if values[c].IsNull() {
+					values[c] = literals[c]
+				}
+				return values[c].IsNull()
+			})
+			if !complete {
+				copy(incomplete.Add(batch.Lines[i]), values)
+			}
+			return complete
+		})
+		return setAside.Write(&incomplete)
+	}
+}
+
+// widened pads each row to a width, for fill to complete.
+func widened(rows row.Reader, width int, fill func(batch *row.Batch, i int, values []row.Value)) row.Reader {
+	var wide row.Batch
+	return row.Map(rows, func(batch *row.Batch) error {
+		wide.Reset(width, batch.Origin)
+		for i, line := range batch.Lines {
+			values := wide.Add(line)
+			copy(values, batch.Row(i))
+			fill(batch, i, values)
+		}
+		*batch, wide = wide, *batch
+		return nil
+	})
+}

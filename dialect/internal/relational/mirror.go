@@ -1,0 +1,168 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+)
+
+// identity names the columns that tell stored rows apart.
+func (t *tableWork) identity() []string {
+	if len(t.Key) > 0 && len(t.Table.PrimaryKey) > 0 {
+		return t.Table.PrimaryKey
+	}
+	return t.Key
+}
+
+// markLeaving records the stored rows t for which the condition holds.
+func (t *tableWork) markLeaving(ctx context.Context, action int, condition string) (_ int64, err error) {
+	if t.leaving == "" {
+		t.leaving, _, err = t.temp(ctx, append(columnsOf(t.Table, t.identity()), numberColumns(actionColumn)...), t.identity(), "")
+		if err != nil {
+			return 0, err
+		}
+	}
+	return t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, %d FROM %s t WHERE %s",
+		t.leaving, list(t.of("t", t.identity())), action, t.stored, condition))
+}
+
+// isLeaving is the condition that the stored row under the alias is deleted or,
+// in a preview, replaced.
+func (t *tableWork) isLeaving(alias string) string {
+	switch {
+	case len(t.Key) == 0 && t.counts.Deleted > 0:
+		return "1 = 1"
+	case t.leaving == "":
+		return "1 = 0"
+	}
+	identity := t.of(alias, t.identity())
+	listed := exists(t.leaving+" l", equal(identity, t.of("l", t.identity())))
+	if t.Mode == dialect.Mirror && len(t.Table.PrimaryKey) == 0 {
+		return "(" + listed + " OR NOT (" + filled(identity) + "))"
+	}
+	return listed
+}
+
+func (t *tableWork) hasKeyIn(table string) string {
+	return exists(table+" s", equal(t.of("t", t.Key), t.of("s", t.Key)))
+}
+
+func (t *tableWork) findDeletions(ctx context.Context) error {
+	stored, err := queryInt(ctx, t.session, "SELECT count(*) FROM "+t.stored+" t")
+	if err != nil {
+		return err
+	}
+	if !t.previewing && stored == t.staged-t.counts.Inserted {
+		return nil // every stored row was matched
+	}
+	missing := "NOT " + t.hasKeyIn(t.stage)
+	if t.Spare != nil {
+		spared, err := t.stageSpared(ctx)
+		if err != nil {
+			return err
+		}
+		missing += " AND NOT " + t.hasKeyIn(spared)
+	}
+	doomed, err := t.markLeaving(ctx, remove, missing)
+	if err != nil {
+		return err
+	}
+	return t.doom(doomed, stored)
+}
+
+func (t *tableWork) stageSpared(ctx context.Context) (string, error) {
+	key := columnsOf(t.Table, t.Key)
+	table, _, err := t.temp(ctx, key, t.Key, "")
+	if err != nil {
+		return "", err
+	}
+	rows, err := t.Spare(ctx)
+	if err != nil {
+		return "", err
+	}
+	_, err = t.session.Copy(ctx, Destination{SQL: table, Columns: key}, rows)
+	return table, err
+}
+
+// replaceAll is how a table without a key is mirrored.
+func (t *tableWork) replaceAll(ctx context.Context, stored int64) error {
+	if t.Spare != nil && stored > 0 {
+		rows, err := t.Spare(ctx)
+		if err != nil {
+			return err
+		}
+		err = row.Each(rows, func(batch *row.Batch) error {
+			if batch.Len() > 0 {
+				return errors.New("the table has no key, so a mirror cannot tell which stored rows to keep; name one with --key")
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return t.doom(stored, stored)
+}
+
+func (t *tableWork) doom(doomed, stored int64) error {
+	if doomed > 0 && doomed == stored && t.staged == 0 && !t.load.AllowEmpty {
+		return fmt.Errorf("the source has no rows, so a mirror would delete all %s; pass --allow-empty if that is meant", names.Count(stored, "row"))
+	}
+	t.doomed, t.counts.Deleted = doomed, doomed
+	return nil
+}
+
+// delete removes the doomed rows, or with childless only those with no children.
+func (t *tableWork) delete(ctx context.Context, childless bool) error {
+	if t.doomed == 0 {
+		return nil
+	}
+	conditions := []string{t.isLeaving(t.stored)}
+	for _, ref := range t.children[t.Table.ID()] {
+		if childless {
+			// DISTINCT makes a copy, which MySQL needs when the child is the table itself.
+			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", list(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
+			conditions = append(conditions, "NOT "+exists(children, equal(t.of(t.stored, ref.key.ParentColumns), t.of("c", ref.key.Columns))))
+		}
+	}
+	deleted, err := t.session.Exec(ctx, "DELETE FROM "+t.stored+" WHERE "+strings.Join(conditions, " AND "))
+	t.doomed -= deleted
+	if err == nil && t.doomed > 0 && len(t.Key) == 0 {
+		err = errKeptChildren // once the new rows are in, the old ones could not be told from them
+	}
+	return err
+}
+
+var errKeptChildren = fmt.Errorf("%w: a mirror would delete rows that others still refer to", dialect.ErrRejected)
+
+// deleteRest removes the doomed rows whose children have now moved or are doomed
+// too. It refuses rather than let the engine cascade into rows that stay.
+func (t *tableWork) deleteRest(ctx context.Context) error {
+	if t.doomed <= 0 {
+		return nil
+	}
+	for _, ref := range t.children[t.Table.ID()] {
+		referred := slices.Clone(ref.key.ParentColumns)
+		parents, _, err := t.temp(ctx, columnsOf(t.Table, referred), referred,
+			fmt.Sprintf("SELECT %s FROM %s t WHERE %s", list(t.of("t", referred)), t.stored, t.isLeaving("t")))
+		if err != nil {
+			return err
+		}
+		query := fmt.Sprintf("SELECT 1 FROM %s c WHERE %s", t.session.Table(ref.child.ID()), t.hasParent(ref.key, "c", parents))
+		if child := t.byName[ref.child.ID()]; child != nil && child.doomed > 0 {
+			query += " AND NOT (" + child.isLeaving("c") + ")"
+		}
+		if kept, err := hasRows(ctx, t.session, query); err != nil {
+			return err
+		} else if kept {
+			return errKeptChildren
+		}
+	}
+	return t.delete(ctx, false)
+}

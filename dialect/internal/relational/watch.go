@@ -1,0 +1,105 @@
+package relational
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// OrphanWatch stands in for foreign keys that the engine is not enforcing. It
+// lets the orphans that were there before a load stay, and allows no new one.
+// The zero value is ready.
+type OrphanWatch struct{ watched []watchedKey }
+
+type watchedKey struct {
+	reference
+	indexed bool
+	// before counts the orphans for each missing parent.
+	before map[string]int64
+}
+
+// start notes the orphans under each foreign key that the load could break.
+func (o *OrphanWatch) start(ctx context.Context, w *work) error {
+	tables := w.load.Schema.TablesByName()
+	triggered := slices.ContainsFunc(w.load.Schema.Objects, func(object schema.Object) bool {
+		t := w.byName[schema.Name{Namespace: object.Namespace, Name: object.Table}]
+		return object.Kind == schema.Trigger && t != nil && (t.writes() || t.counts.Deleted > 0)
+	})
+	for _, table := range w.load.Schema.TablesInOrder() {
+		for k := range table.ForeignKeys {
+			key := &table.ForeignKeys[k]
+			child, parent := w.byName[table.ID()], w.byName[key.Parent]
+			atRisk := triggered || child != nil && child.writes() || parent != nil && parent.canOrphan(key)
+			if !atRisk || tables[key.Parent] == nil {
+				continue
+			}
+			watched := watchedKey{reference{table, key}, isIndexed(table, key.Columns), map[string]int64{}}
+			if child == nil || !child.Fresh {
+				err := watched.orphans(ctx, w.session, func(parent string, count int64) error {
+					watched.before[parent] += count
+					return nil
+				})
+				if err != nil {
+					return err
+				}
+			}
+			if child != nil {
+				watched.indexed = isIndexed(child.Table, key.Columns)
+			}
+			o.watched = append(o.watched, watched)
+		}
+	}
+	return nil
+}
+
+func (t *tableWork) writes() bool { return t.direct || t.counts.Inserted+t.counts.Updated > 0 }
+
+func (t *tableWork) canOrphan(key *schema.ForeignKey) bool {
+	return t.counts.Deleted > 0 || t.counts.Updated > 0 &&
+		slices.ContainsFunc(t.updatable(), func(c *schema.Column) bool { return slices.Contains(key.ParentColumns, c.Name) })
+}
+
+func isIndexed(table *schema.Table, columns []string) bool {
+	leads := func(indexed []string) bool {
+		return len(indexed) >= len(columns) && slices.Equal(indexed[:len(columns)], columns)
+	}
+	return leads(table.PrimaryKey) || slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Where == "" && leads(x.Columns()) })
+}
+
+// Verify fails with [dialect.ErrRejected] if there is a new orphan. It is
+// quickest once the indexes are built.
+func (o *OrphanWatch) Verify(ctx context.Context, session Session) error {
+	for _, watched := range o.watched {
+		err := watched.orphans(ctx, session, func(parent string, count int64) error {
+			if watched.before[parent] -= count; watched.before[parent] < 0 {
+				return fmt.Errorf("%s: %w: no row in %s has %s", watched.child.ID(), dialect.ErrRejected, watched.key.Parent, parent)
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	o.watched = nil
+	return nil
+}
+
+func (k watchedKey) orphans(ctx context.Context, session Session, found func(parent string, count int64) error) error {
+	s := speller{session}
+	columns, children := s.of("c", k.key.Columns), session.Table(k.child.ID())
+	orphaned := filled(columns) + " AND NOT " + s.hasParent(k.key, "c", session.Table(k.key.Parent))
+	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", list(columns), children, orphaned)
+	if k.indexed {
+		// Reading the index in order looks each parent up once, not once a child.
+		// The limit stops the engine from moving the lookup inside the grouping.
+		query = fmt.Sprintf("SELECT * FROM (SELECT %s, count(*) AS schemactl_copies FROM %s c GROUP BY %[1]s LIMIT %[3]d) c WHERE %s",
+			list(columns), children, int64(1)<<62, orphaned)
+	}
+	return session.Query(ctx, query, func(values []row.Value) error {
+		return found(describe(k.key.ParentColumns, values), values[len(columns)].Int())
+	})
+}

@@ -1,0 +1,189 @@
+package sqltext
+
+import (
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Translate respells an expression over a table's columns for another engine.
+// It reports false unless every token means the same on both: comparisons,
+// arithmetic without division, IN, BETWEEN, CASE, IS NULL, and a few functions.
+func Translate(sql, from, to string, table *schema.Table) (string, bool) {
+	tokens, err := Tokenize(from, sql)
+	if err != nil {
+		return "", false
+	}
+	if from == schema.Postgres {
+		tokens = listsForArrays(withoutCasts(tokens))
+	}
+	t := translator{from: from, to: to, table: table, tokens: Unwrap(tokens)}
+	var out strings.Builder
+	previous := "("
+	for at := range t.tokens {
+		text, ok := t.token(at)
+		if !ok {
+			return "", false
+		}
+		if text == "" {
+			continue
+		}
+		if previous != "(" && text != ")" && text != "," && (text != "(" || portableFunctions[previous] == "") {
+			out.WriteByte(' ')
+		}
+		out.WriteString(text)
+		previous = text
+	}
+	return out.String(), out.Len() > 0
+}
+
+var (
+	portableWords = strings.Fields("AND OR NOT IN BETWEEN IS NULL CASE WHEN THEN ELSE END TRUE FALSE")
+
+	portableSymbols = map[string]string{
+		"(": "(", ")": ")", ",": ",", "+": "+", "-": "-", "*": "*",
+		"=": "=", "==": "=", "<>": "<>", "!=": "<>", "<": "<", "<=": "<=", ">": ">", ">=": ">=",
+	}
+
+	portableFunctions = map[string]string{
+		"abs": "abs", "coalesce": "coalesce", "ifnull": "coalesce", "nullif": "nullif",
+		"lower": "lower", "lcase": "lower", "upper": "upper", "ucase": "upper",
+		"length": "length", "char_length": "length", "character_length": "length",
+		"trim": "trim", "btrim": "trim", "replace": "replace",
+	}
+)
+
+type translator struct {
+	from, to string
+	table    *schema.Table
+	tokens   []Token
+	// boolean is set while the last column seen is one.
+	boolean bool
+}
+
+func (t *translator) token(at int) (string, bool) {
+	token, next := t.tokens[at], Token{}
+	if at+1 < len(t.tokens) {
+		next = t.tokens[at+1]
+	}
+	switch {
+	case token.Kind == String:
+		return QuoteText(t.to, token.Value()), true
+	case token.Kind == Number && t.boolean && t.to == schema.Postgres && (token.Text == "0" || token.Text == "1"):
+		return "'" + token.Text + "'", true // PostgreSQL compares no boolean with a number
+	case token.Kind == Number:
+		return token.Text, strings.Trim(token.Text, "0123456789.eE+-") == ""
+	case token.Is("LIKE"), token.Is("~~"):
+		return "LIKE", isCaselessPattern(next)
+	case token.Is("!~~"):
+		return "NOT LIKE", isCaselessPattern(next)
+	case token.Is("||"):
+		return "||", t.from != schema.MySQL && t.to != schema.MySQL
+	case token.Kind == Symbol:
+		symbol, ok := portableSymbols[token.Text]
+		return symbol, ok
+	case token.Kind == Word && slices.Contains(portableWords, strings.ToUpper(token.Text)):
+		return strings.ToUpper(token.Text), !token.Is("IS") || next.Is("NULL") || next.Is("NOT") || next.Is("TRUE") || next.Is("FALSE")
+	case token.Kind == Word && t.from == schema.MySQL && token.Text[0] == '_' && next.Kind == String:
+		return "", !token.Is("_binary") // a character set before its text
+	case next.Is("("):
+		return t.function(at)
+	default:
+		return t.column(token)
+	}
+}
+
+func (t *translator) function(at int) (string, bool) {
+	t.boolean = false
+	name := strings.ToLower(t.tokens[at].Text)
+	function, ok := portableFunctions[name]
+	switch end := Closing(t.tokens, at+1); {
+	case end < 0, name == "length" && t.from == schema.MySQL: // that one counts bytes
+		return "", false
+	case function == "trim":
+		return function, len(SplitList(t.tokens[at+2:end])) == 1
+	case function == "length" && t.to == schema.MySQL:
+		return "char_length", true
+	default:
+		return function, ok
+	}
+}
+
+func (t *translator) column(token Token) (string, bool) {
+	column := t.table.Column(token.Value())
+	for i := 0; column == nil && i < len(t.table.Columns); i++ {
+		if token.Names(t.from, t.table.Columns[i].Name) {
+			column = &t.table.Columns[i]
+		}
+	}
+	if column == nil {
+		return "", false
+	}
+	t.boolean = column.Type.Kind == schema.Boolean
+	return Quote(t.to, column.Name), true
+}
+
+// isCaselessPattern reports whether LIKE gives one answer on every engine:
+// they differ on case and on the backslash.
+func isCaselessPattern(pattern Token) bool {
+	return pattern.Kind == String && !strings.ContainsFunc(pattern.Value(), func(r rune) bool { return unicode.IsLetter(r) || r == '\\' })
+}
+
+// withoutCasts removes the casts that PostgreSQL adds when it prints an
+// expression: any cast of a literal, and those that change no value. The rest
+// stay, and are not portable.
+func withoutCasts(tokens []Token) []Token {
+	typeWords := []string{"varying", "precision", "with", "without", "time", "zone", "[", "]"}
+	var kept []Token
+	for at := 0; at < len(tokens); at++ {
+		if !tokens[at].Is("::") || at+1 == len(tokens) || len(kept) == 0 {
+			kept = append(kept, tokens[at])
+			continue
+		}
+		target, operand := tokens[at+1], &kept[len(kept)-1]
+		numeric := slices.ContainsFunc([]string{"smallint", "integer", "bigint", "numeric", "real", "double"}, target.Is)
+		harmless := slices.ContainsFunc([]string{"text", "bpchar", "numeric", "double"}, target.Is)
+		if operand.Kind != String && !operand.Is("NULL") && !harmless && !endsInNumber(kept) {
+			kept = append(kept, tokens[at])
+			continue
+		}
+		if operand.Kind == String && numeric {
+			*operand = Token{Kind: Number, Text: operand.Value()}
+		}
+		for at++; at+1 < len(tokens) && slices.ContainsFunc(typeWords, tokens[at+1].Is); at++ {
+			if tokens[at+1].Is("]") && !tokens[at].Is("[") {
+				break // it closes an array, and is no part of the type
+			}
+		}
+	}
+	return kept
+}
+
+func endsInNumber(tokens []Token) bool {
+	n := len(tokens)
+	return n >= 3 && tokens[n-3].Is("(") && tokens[n-2].Kind == Number && tokens[n-1].Is(")")
+}
+
+// listsForArrays turns `= ANY (ARRAY[a, b])` back into `IN (a, b)`, and `<> ALL`
+// into `NOT IN`.
+func listsForArrays(tokens []Token) []Token {
+	for at := 0; at+2 < len(tokens); at++ {
+		anyOf, noneOf := tokens[at].Is("=") && tokens[at+1].Is("ANY"), tokens[at].Is("<>") && tokens[at+1].Is("ALL")
+		if !anyOf && !noneOf {
+			continue
+		}
+		end := Closing(tokens, at+2)
+		array := Unwrap(tokens[at+2 : max(end+1, at+2)])
+		if len(array) < 4 || !array[0].Is("ARRAY") {
+			continue
+		}
+		in := []Token{{Kind: Word, Text: "NOT"}, {Kind: Word, Text: "IN"}, tokens[at+2]}
+		if anyOf {
+			in = in[1:]
+		}
+		tokens = slices.Concat(tokens[:at], in, array[2:len(array)-1], tokens[end:])
+	}
+	return tokens
+}

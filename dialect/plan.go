@@ -3,6 +3,7 @@ package dialect
 import (
 	"context"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -27,6 +28,14 @@ type Planner interface {
 	// Script returns the statements as a script for the engine's own client,
 	// which is as safe as applying them.
 	Script(statements []Statement) string
+}
+
+// Dumper is a planner that can write a whole database as a script.
+type Dumper interface {
+	Planner
+	// Dump writes a script that the engine's own client runs in an empty
+	// database: the first statements, the rows and counters, then the rest.
+	Dump(ctx context.Context, w io.Writer, before []Statement, load *Load, after []Statement) error
 }
 
 // Engine is what the sync package needs to know of an engine.

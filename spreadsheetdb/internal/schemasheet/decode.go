@@ -1,0 +1,258 @@
+package schemasheet
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// What a row leaves unstated unless it has the keys.
+const (
+	columnAspects = schema.DataType | schema.Nullability | schema.DefaultValue | schema.AutoIncrement |
+		schema.Generation | schema.Collation | schema.Comment | schema.EngineOptions
+	tableAspects = schema.PrimaryKey | schema.Comment | schema.EngineOptions
+)
+
+type decoder struct {
+	document Document
+	metadata metadata
+	tables   map[schema.Name]*schema.Table
+	order    []schema.Name
+	// keyColumns holds, by table, the columns that say they are in its key.
+	keyColumns map[schema.Name][]string
+	// places is where each table, object and part of a table is defined.
+	places   map[part]row.Place
+	problems row.Problems
+}
+
+type part struct {
+	table schema.Name
+	name  string
+}
+
+// Decode reads the rows of one or more sheets, in any order, as one document.
+// Its error is [*row.Problems], with the cell of each fault.
+func Decode(sheets ...Sheet) (*Document, error) {
+	d := decoder{
+		document:   Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout)},
+		tables:     make(map[schema.Name]*schema.Table),
+		keyColumns: make(map[schema.Name][]string),
+		places:     make(map[part]row.Place),
+	}
+	var records []*record
+	for _, sheet := range sheets {
+		records = append(records, d.readRecords(sheet)...)
+	}
+	for _, r := range records {
+		if r.rowType == metadataRow && !d.readMetadata(r) {
+			return nil, d.problems.Err()
+		}
+	}
+	if len(sheets) > 1 {
+		d.document.Export = nil // each was an export of its own
+	}
+	for _, r := range records {
+		if r.rowType == tableRow {
+			d.readTable(r)
+		}
+	}
+	implied := len(d.tables) == 0
+	for _, r := range records {
+		switch r.rowType {
+		case metadataRow, tableRow:
+		case columnRow, indexRow, foreignKeyRow, checkRow:
+			d.readPart(r, implied)
+		default:
+			d.readObject(r)
+		}
+	}
+	d.finish()
+	if err := d.problems.Err(); err != nil {
+		return nil, err
+	}
+	return &d.document, nil
+}
+
+func (d *decoder) report(place row.Place, err error) {
+	if err != nil {
+		d.problems.Add(row.Problem{Place: place, Message: strings.ReplaceAll(err.Error(), "\n", "; ")})
+	}
+}
+
+// apply stores a record's properties, and returns which of the given aspects
+// they leave unstated.
+func (d *decoder) apply(r *record, fields []field, aspects schema.Aspect) schema.Aspect {
+	for _, property := range r.properties {
+		stated, err := set(fields, property.Property)
+		if aspects &^= stated; err != nil {
+			d.report(r.place(property.column), fmt.Errorf("%s %s: %w", r.rowType, r.name, err))
+		}
+	}
+	if d.metadata.complete {
+		return 0
+	}
+	return aspects
+}
+
+// readMetadata reports whether the rest of the sheet can be understood.
+func (d *decoder) readMetadata(r *record) bool {
+	// The version comes first, since a newer one may have keys that we lack.
+	for _, property := range r.properties {
+		var written int
+		if property.Key == "version" && number(&written).set(property.Value) == nil && written > version {
+			d.report(r.place(property.column), fmt.Errorf("the schema is in format version %d, and this schemactl reads up to %d; upgrade it", written, version))
+			return false
+		}
+	}
+	d.apply(r, metadataFields(&d.document, &d.metadata), 0)
+	return true
+}
+
+func (d *decoder) readTable(r *record) {
+	name, err := parseName(r.name)
+	if err == nil && d.tables[name] != nil {
+		err = fmt.Errorf("table %s is already defined in row %d", name, d.places[part{table: name}].Row)
+	}
+	if err != nil {
+		d.report(r.place(r.nameAt), err)
+		return
+	}
+	table := d.addTable(name, r)
+	var layout Layout
+	unstated := d.apply(r, tableFields(table, &layout), tableAspects)
+	table.Unstated |= unstated
+	if layout.Sheets != nil || layout.Escapes || layout.Counter != 0 {
+		d.document.Layouts[name] = layout
+	}
+}
+
+func (d *decoder) addTable(name schema.Name, r *record) *schema.Table {
+	d.tables[name] = &schema.Table{Namespace: name.Namespace, Name: name.Name}
+	d.order = append(d.order, name)
+	d.places[part{table: name}] = r.place(r.nameAt)
+	return d.tables[name]
+}
+
+// owner finds the table of a name such as `orders.total`, and the rest of the
+// name. A sheet with no table rows at all implies its tables.
+func (d *decoder) owner(r *record, implied bool) (*schema.Table, string, error) {
+	parts, err := splitPath(r.name)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(parts) > 1 {
+		if table := d.tables[schema.Name{Namespace: parts[0], Name: parts[1]}]; table != nil && (len(parts) > 2 || d.tables[schema.Name{Name: parts[0]}] == nil) {
+			return table, strings.Join(parts[2:], "."), nil
+		}
+	}
+	name, rest := schema.Name{Name: parts[0]}, strings.Join(parts[1:], ".")
+	switch {
+	case r.rowType == columnRow && rest == "":
+		return nil, "", fmt.Errorf("the name of a column is table.column, not %q", r.name)
+	case d.tables[name] != nil:
+	case implied && r.rowType == columnRow:
+		d.addTable(name, r).Unstated = d.apply(new(record), nil, tableAspects)
+	default:
+		return nil, "", fmt.Errorf("%s %s: no row of type table defines %q%s", r.rowType, r.name, name.Name, names.Hint(name.Name, d.tableNames()))
+	}
+	return d.tables[name], rest, nil
+}
+
+func (d *decoder) tableNames() []string {
+	known := make([]string, len(d.order))
+	for i, name := range d.order {
+		known[i] = name.String()
+	}
+	return known
+}
+
+func (d *decoder) readPart(r *record, implied bool) {
+	table, name, err := d.owner(r, implied)
+	if err != nil {
+		d.report(r.place(r.nameAt), err)
+		return
+	}
+	switch r.rowType {
+	case columnRow:
+		table.Columns = append(table.Columns, d.readColumn(r, table.ID(), name))
+	case indexRow:
+		index := schema.Index{Name: name}
+		d.apply(r, indexFields(&index), 0)
+		table.Indexes, name = append(table.Indexes, index), index.Label()
+	case foreignKeyRow:
+		key := schema.ForeignKey{Name: name}
+		d.apply(r, foreignKeyFields(&key), 0)
+		table.ForeignKeys, name = append(table.ForeignKeys, key), key.Label()
+	default:
+		check := schema.Check{Name: name}
+		d.apply(r, checkFields(&check), 0)
+		table.Checks = append(table.Checks, check)
+	}
+	if name != "" {
+		d.places[part{table.ID(), name}] = r.place(r.nameAt)
+	}
+}
+
+func (d *decoder) readColumn(r *record, table schema.Name, name string) schema.Column {
+	column := schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}
+	inKey := false
+	unstated := d.apply(r, columnFields(&column, &inKey), columnAspects)
+	if r.has("length") || r.has("values") {
+		unstated &^= schema.DataType
+	}
+	if column.Unstated |= unstated; inKey {
+		d.keyColumns[table] = append(d.keyColumns[table], name)
+	}
+	if !r.has("type") && r.has("values") {
+		column.Type.Kind = schema.Enum
+	}
+	if !d.metadata.complete {
+		dropIdleSizes(&column.Type)
+		settleDefault(&column)
+	}
+	return column
+}
+
+// settleDefault reads a default as Doctrine and people mean it.
+func settleDefault(c *schema.Column) {
+	function := portableDefault(c.Default.Value)
+	switch literal := c.Default.Kind == schema.Literal; {
+	case function != schema.NoDefault && (!literal || c.Type.Kind.IsTemporal() && function != schema.RandomUUID):
+		c.Default = schema.Default{Kind: function}
+	case literal && c.Type.Kind == schema.Boolean:
+		if value, err := parseBool(quote(c.Default.Value)); err == nil {
+			c.Default.Value = row.NewBool(value).String()
+		}
+	}
+}
+
+func (d *decoder) readObject(r *record) {
+	s, kinds := d.document.Schema, schema.ObjectKinds()
+	at := slices.IndexFunc(kinds, func(kind schema.ObjectKind) bool { return objectRow(kind) == r.rowType })
+	name, err := parseName(r.name)
+	switch {
+	case at < 0 && r.rowType != unmanagedRow:
+		known := []string{metadataRow, tableRow, columnRow, indexRow, foreignKeyRow, checkRow}
+		for _, kind := range kinds {
+			known = append(known, objectRow(kind))
+		}
+		d.report(r.place(r.typeAt), fmt.Errorf("unknown row type %q%s", r.rowType, hintOrList(r.rowType, known)))
+	case err != nil:
+		d.report(r.place(r.nameAt), err)
+	case at < 0:
+		unmanaged := schema.Unmanaged{Table: name}
+		d.apply(r, unmanagedFields(&unmanaged), 0)
+		s.Unmanaged = append(s.Unmanaged, unmanaged)
+	default:
+		object := schema.Object{Kind: kinds[at], Namespace: name.Namespace, Name: name.Name}
+		d.apply(r, objectFields(&object), 0)
+		s.Objects = append(s.Objects, object)
+		if d.tables[name] == nil {
+			d.places[part{table: name}] = r.place(r.nameAt)
+		}
+	}
+}

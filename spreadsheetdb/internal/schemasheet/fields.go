@@ -1,0 +1,175 @@
+package schemasheet
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+const fractionDigits = 6
+
+// metadata is what the row of that type says about the sheet itself.
+type metadata struct {
+	version int
+	// complete means that a key that is left out is stated to be empty.
+	complete bool
+}
+
+func metadataFields(d *Document, m *metadata) []field {
+	return []field{
+		{"name", 0, text(&d.Schema.Name)},
+		{"version", 0, number(&m.version)},
+		{"complete", 0, flag(&m.complete)},
+		{"engine", 0, engine(&d.Schema.Engine)},
+		{"unstated", 0, aspects(&d.Schema.Unstated)},
+		{"export", 0, verbatim(&d.Export)},
+		{"tables_count", 0, ignored()},
+		{"generated_at", 0, ignored()},
+	}
+}
+
+func tableFields(t *schema.Table, layout *Layout) []field {
+	return []field{
+		{"primary_key", schema.PrimaryKey, texts(&t.PrimaryKey)},
+		{"primary_key_name", 0, text(&t.PrimaryKeyName)},
+		{"primary_key_native", 0, text(&t.PrimaryKeyNative)},
+		{"comment", schema.Comment, text(&t.Comment)},
+		{"renamed_from", 0, text(&t.RenamedFrom)},
+		{"strict", schema.EngineOptions, flag(&t.Options.Strict)},
+		{"without_rowid", schema.EngineOptions, flag(&t.Options.WithoutRowID)},
+		{"storage_engine", schema.EngineOptions, text(&t.Options.StorageEngine)},
+		{"charset", schema.EngineOptions, text(&t.Options.Charset)},
+		{"collation", schema.EngineOptions, text(&t.Options.Collation)},
+		{"parameters", schema.EngineOptions, text(&t.Options.Parameters)},
+		{"partitioning", schema.EngineOptions, text(&t.Options.Partitioning)},
+		{"platform_options", 0, platforms(&t.Platforms)},
+		{"pre_commit_pipeline", 0, list(&t.Steps, step)},
+		{"sheet", 0, sheets(&layout.Sheets)},
+		{"escapes", 0, flag(&layout.Escapes)},
+		{"counter", 0, number(&layout.Counter)},
+		{"unstated", 0, aspects(&t.Unstated)},
+	}
+}
+
+func columnFields(c *schema.Column, inKey *bool) []field {
+	t := &c.Type
+	functions := []schema.DefaultKind{schema.Now, schema.CurrentDate, schema.CurrentTime, schema.RandomUUID}
+	var function schema.DefaultKind
+	if slices.Contains(functions, c.Default.Kind) {
+		function = c.Default.Kind
+	}
+	named := choice(&function, []string{"now", "current_date", "current_time", "uuid"}, functions...)
+	return []field{
+		{"type", schema.DataType, spelled(func() string { return typeName(t.Kind) }, func(s string) error { return ParseType(s, t) })},
+		{"nullable", schema.Nullability, codec{func() json.RawMessage { return strconv.AppendBool(nil, c.Nullable) }, flag(&c.Nullable).set}},
+		{"length", 0, number(&t.Length)},
+		{"fixed", 0, flag(&t.Fixed)},
+		{"precision", 0, number(&t.Precision)},
+		{"scale", 0, number(&t.Scale)},
+		{"fraction_digits", 0, fraction(&t.Coarseness)},
+		{"unsigned", 0, flag(&t.Unsigned)},
+		{"values", 0, texts(&t.Values)},
+		{"native_type", 0, text(&t.Native)},
+		{"primary_key", 0, flag(inKey)},
+		{"default", schema.DefaultValue, defaultOf(&c.Default, schema.Literal)},
+		{"default_expression", schema.DefaultValue, defaultOf(&c.Default, schema.Expression)},
+		{"default_function", schema.DefaultValue, codec{named.get, func(value json.RawMessage) error {
+			err := named.set(value)
+			return errors.Join(err, setDefault(&c.Default, function, ""))
+		}}},
+		{"auto_increment", schema.AutoIncrement, flag(&c.AutoIncrement)},
+		{"numbering", 0, text(&c.Numbering)},
+		{"generated", schema.Generation, text(&c.Generated)},
+		{"stored", 0, flag(&c.Stored)},
+		{"charset", schema.Collation, text(&c.Charset)},
+		{"collation", schema.Collation, text(&c.Collation)},
+		{"platform_options", 0, platforms(&c.Platforms)},
+		{"native", schema.EngineOptions, text(&c.Native)},
+		{"comment", schema.Comment, text(&c.Comment)},
+		{"renamed_from", 0, text(&c.RenamedFrom)},
+		{"using", 0, text(&c.Using)},
+		{"unstated", 0, aspects(&c.Unstated)},
+	}
+}
+
+func indexFields(x *schema.Index) []field {
+	kind := choice(&x.Type, []string{"regular", "unique", "fulltext", "spatial"},
+		schema.Regular, schema.Unique, schema.Fulltext, schema.Spatial)
+	kind.get = func() json.RawMessage { return quote(x.Type.String()) }
+	return []field{
+		{"columns", 0, list(&x.Parts, indexPart)},
+		{"type", 0, kind},
+		{"clustered", 0, flag(&x.Clustered)},
+		{"constraint", 0, flag(&x.Constraint)},
+		{"deferral", 0, deferral(&x.Deferral)},
+		{"where", 0, text(&x.Where)},
+		{"method", 0, text(&x.Method)},
+		{"include", 0, texts(&x.Include)},
+		{"native", 0, text(&x.Native)},
+		{"comment", 0, text(&x.Comment)},
+		// Derafu's older files have these two in place of type and clustered.
+		{"unique", 0, codec{set: func(value json.RawMessage) error {
+			unique, err := parseBool(value)
+			if unique {
+				x.Type = schema.Unique
+			}
+			return err
+		}}},
+		{"flags", 0, readOnly(list(new([]string), func(word *string) codec {
+			known := []string{"fulltext", "spatial", "clustered", "nonclustered"}
+			return codec{set: func(value json.RawMessage) error {
+				err := choice(word, known, known...).set(value)
+				if *word == "fulltext" || *word == "spatial" {
+					x.Type = schema.IndexType(*word)
+				}
+				x.Clustered = x.Clustered || *word == "clustered"
+				return err
+			}}
+		}))},
+	}
+}
+
+func foreignKeyFields(k *schema.ForeignKey) []field {
+	return []field{
+		{"local_columns", 0, texts(&k.Columns)},
+		{"foreign_table", 0, qualified(&k.Parent)},
+		{"foreign_columns", 0, texts(&k.ParentColumns)},
+		{"on_delete", 0, action(&k.OnDelete)},
+		{"on_update", 0, action(&k.OnUpdate)},
+		{"deferral", 0, deferral(&k.Deferral)},
+		{"native", 0, text(&k.Native)},
+		{"comment", 0, text(&k.Comment)},
+	}
+}
+
+func checkFields(c *schema.Check) []field {
+	return []field{
+		{"expression", 0, text(&c.Expression)},
+		{"native", 0, text(&c.Native)},
+		{"comment", 0, text(&c.Comment)},
+	}
+}
+
+func objectFields(o *schema.Object) []field {
+	return []field{
+		{"table", 0, text(&o.Table)},
+		{"arguments", 0, text(&o.Arguments)},
+		{"definition", 0, text(&o.Definition)},
+		{"depends_on", 0, list(&o.DependsOn, qualified)},
+		{"comment", 0, text(&o.Comment)},
+	}
+}
+
+func unmanagedFields(u *schema.Unmanaged) []field { return []field{{"what", 0, text(&u.What)}} }
+
+// objectRow is the type of an object's row. An index that the model cannot hold
+// as part of a table is an object too, and needs a type of its own.
+func objectRow(kind schema.ObjectKind) string {
+	if kind == indexRow {
+		return "other_index"
+	}
+	return keyword(string(kind))
+}

@@ -1,0 +1,111 @@
+package schemasheet
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Headers lists the columns by which the sheet's header row is known.
+func Headers() []string { return []string{typeHeader, nameHeader, propertiesHeader, dataTypeHeader} }
+
+// Sheet is the cells of one `__schema` sheet.
+type Sheet struct {
+	// Header names the columns of Rows, and HeaderLine is its row.
+	Header     []string
+	HeaderLine int64
+	Rows       *row.Batch
+}
+
+// A record is a row of the sheet, with the place of each thing in it.
+type record struct {
+	origin *row.Origin
+	line   int64
+	// rowType and name have their columns in typeAt and nameAt.
+	rowType, name  string
+	typeAt, nameAt int
+	properties     []placed
+}
+
+type placed struct {
+	Property
+	column int
+}
+
+func (d *decoder) readRecords(sheet Sheet) []*record {
+	origin := sheet.Rows.Origin
+	keys := make([]string, len(sheet.Header))
+	known := append(Headers(), allKeys()...)
+	for i, header := range sheet.Header {
+		if keys[i] = keyword(header); !slices.Contains(known, keys[i]) {
+			d.report(origin.Place(sheet.HeaderLine, i), fmt.Errorf("unknown column %q%s", header, names.Hint(header, known)))
+		}
+	}
+	typeAt, nameAt := slices.Index(keys, typeHeader), slices.Index(keys, nameHeader)
+	if typeAt < 0 || nameAt < 0 {
+		d.report(origin.Place(sheet.HeaderLine, -1), errors.New("the header needs the columns type and name, and then properties or one column for each"))
+	}
+	if d.problems.Total > 0 {
+		return nil
+	}
+	var records []*record
+	for i, line := range sheet.Rows.Lines {
+		cells := sheet.Rows.Row(i)
+		r := &record{origin: origin, line: line, typeAt: typeAt, nameAt: nameAt}
+		r.rowType, r.name = keyword(cells[typeAt].String()), strings.TrimSpace(cells[nameAt].String())
+		if r.rowType == typeHeader && keyword(r.name) == nameHeader {
+			continue // Derafu repeats the header
+		}
+		for column, cell := range cells {
+			if cell.Kind() == row.Invalid {
+				_, err := row.Converter(row.Unchanged).Convert(cell)
+				d.report(r.place(column), fmt.Errorf("%s %w", cell.Quoted(), err))
+			} else if column != typeAt && column != nameAt && strings.TrimSpace(cell.String()) != "" {
+				d.report(r.place(column), r.addCell(keys[column], column, cell.String()))
+			}
+		}
+		records = append(records, r)
+	}
+	return records
+}
+
+func (r *record) addCell(key string, column int, cell string) (err error) {
+	if key == dataTypeHeader {
+		key = typeHeader
+	}
+	properties := []Property{{key, nil}}
+	if key != propertiesHeader {
+		properties[0].Value = quote(cell)
+	} else if cell = strings.TrimSpace(cell); cell[0] == '{' {
+		properties, err = parseObject(json.RawMessage(cell))
+	} else {
+		properties, err = parseObject(quote(cell))
+	}
+	for _, property := range properties {
+		if slices.ContainsFunc(r.properties, func(p placed) bool { return p.Key == property.Key }) {
+			return fmt.Errorf("the key %q is given both in properties and in a column of its own", property.Key)
+		}
+		r.properties = append(r.properties, placed{property, column})
+	}
+	return err
+}
+
+func (r *record) place(column int) row.Place { return r.origin.Place(r.line, column) }
+
+func (r *record) has(key string) bool {
+	return slices.ContainsFunc(r.properties, func(p placed) bool { return p.Key == key })
+}
+
+func allKeys() []string {
+	return keysOf(slices.Concat(
+		tableFields(new(schema.Table), new(Layout)), columnFields(new(schema.Column), new(bool)),
+		indexFields(new(schema.Index)), foreignKeyFields(new(schema.ForeignKey)), checkFields(new(schema.Check)),
+		objectFields(new(schema.Object)), unmanagedFields(new(schema.Unmanaged)),
+		metadataFields(&Document{Schema: new(schema.Schema)}, new(metadata))))
+}

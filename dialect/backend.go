@@ -101,6 +101,26 @@ type Rows struct {
 	// Counter is the highest auto-increment value that the source has handed
 	// out, deleted rows included, or 0.
 	Counter int64
+	// Spare, if set, yields the keys of rows that a mirror must not delete
+	// although the source does not give them. It is called after the rows are
+	// read, with the columns that rows are matched on.
+	Spare func(ctx context.Context, key []string) (row.Reader, error)
+	// Unchanged counts the rows that the source left out as not edited.
+	Unchanged int64
+}
+
+// Identifier is a database that can tell itself from every other.
+type Identifier interface {
+	Identity(ctx context.Context) (string, error)
+}
+
+// Merger is a source that remembers the database it was exported from.
+type Merger interface {
+	// MergeWith returns what to load into a target: only the edits if that is
+	// where the source came from, and otherwise the source itself. It is called
+	// in the target's transaction, perhaps more than once in a run. A result that
+	// is another source and an io.Closer is closed after use.
+	MergeWith(ctx context.Context, target Source, current *schema.Schema, identity string) (Source, error)
 }
 
 // Limiter is a backend that cannot hold every value of a type.

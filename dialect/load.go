@@ -3,7 +3,6 @@ package dialect
 import (
 	"context"
 
-	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -50,9 +49,6 @@ type TableLoad struct {
 	// Key names the columns that rows are matched on; it may be empty.
 	Key      []string
 	Defaults bool
-	// Spare, if set, yields the Key of rows that a mirror must not delete
-	// although the source does not give them. Call it after reading the rows.
-	Spare func(ctx context.Context) (row.Reader, error)
 }
 
 // Counts is what a load did, or would do, to one table.

@@ -44,6 +44,9 @@ type Engine struct {
 	Name string
 	// FoldsNames is set if names that differ only in case are one name.
 	FoldsNames bool
+	// HasNamespaces is set if one target holds several. Without it, a table
+	// audit.log of the source becomes audit_log.
+	HasNamespaces bool
 	// CommitsDDL is set if a change of schema cannot be rolled back.
 	CommitsDDL bool
 	// ConstraintsWithTable is set if foreign keys and unique constraints are
@@ -118,6 +121,22 @@ const (
 	Drop
 	Finish // after the commit, for what cannot run in a transaction
 )
+
+var phaseNames = []string{
+	"check", "set_aside", "drop_constraints", "rename", "prepare", "alter", "tighten", "build_indexes",
+	"add_foreign_keys", "create_objects", "drop", "finish",
+}
+
+// MarshalText writes a name, so that saved plans do not depend on the numbers.
+func (p Phase) MarshalText() ([]byte, error) { return []byte(phaseNames[p]), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (p *Phase) UnmarshalText(text []byte) error {
+	if *p = Phase(slices.Index(phaseNames, string(text))); *p < 0 {
+		return fmt.Errorf("unknown phase %q", text)
+	}
+	return nil
+}
 
 // Hazard is a risk that a reviewer should know of.
 type Hazard string

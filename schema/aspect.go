@@ -28,6 +28,8 @@ const (
 	Indexes
 	ForeignKeys
 	Checks
+	DeleteAction // of a foreign key
+	UpdateAction
 	Tables
 	Objects
 
@@ -37,7 +39,8 @@ const (
 
 var aspectNames = []string{
 	"type", "nullable", "default", "auto_increment", "generated", "collation", "comment", "options",
-	"spelling", "columns", "primary_key", "indexes", "foreign_keys", "checks", "tables", "objects",
+	"spelling", "columns", "primary_key", "indexes", "foreign_keys", "checks", "on_delete", "on_update",
+	"tables", "objects",
 }
 
 // Has reports whether a holds any of the given aspects.

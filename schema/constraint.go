@@ -43,6 +43,8 @@ type ForeignKey struct {
 	// Native is any further clause in the engine's own spelling.
 	Native  string `json:"native,omitempty"`
 	Comment string `json:"comment,omitempty"`
+	// Unstated holds the actions that the source did not say. The target's are kept.
+	Unstated Aspect `json:"unstated,omitempty"`
 }
 
 // Link is the relation for people: `(customer_id) -> customers(id)`.

@@ -82,7 +82,7 @@ func (t *tableWork) stageSpared(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	rows, err := t.Spare(ctx)
+	rows, err := t.Spare(ctx, t.Key)
 	if err != nil {
 		return "", err
 	}
@@ -93,7 +93,7 @@ func (t *tableWork) stageSpared(ctx context.Context) (string, error) {
 // replaceAll is how a table without a key is mirrored.
 func (t *tableWork) replaceAll(ctx context.Context, stored int64) error {
 	if t.Spare != nil && stored > 0 {
-		rows, err := t.Spare(ctx)
+		rows, err := t.Spare(ctx, t.Key)
 		if err != nil {
 			return err
 		}

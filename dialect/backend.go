@@ -83,9 +83,13 @@ type Contents struct {
 	Tables map[schema.Name]*Rows
 	// Skipped names the sheets and columns that match nothing in the schema.
 	Skipped []string
+	// Notes are shown with the result.
+	Notes []string
 	// Engine is set by a live database. Its values are exact: NULL is never
 	// defaulted, and they pass unconverted into the same type on the same engine.
 	Engine string
+	// Sequences holds the last value that each sequence object has handed out.
+	Sequences map[schema.Name]int64
 }
 
 // Rows is the rows of one table.
@@ -101,17 +105,19 @@ type Rows struct {
 	// Counter is the highest auto-increment value that the source has handed
 	// out, deleted rows included, or 0.
 	Counter int64
-	// Spare, if set, yields the keys of rows that a mirror must not delete
-	// although the source does not give them. It is called after the rows are
-	// read, with the columns that rows are matched on.
-	Spare func(ctx context.Context, key []string) (row.Reader, error)
-	// Unchanged counts the rows that the source left out as not edited.
-	Unchanged int64
+
+	// Omitted, if set, yields the rows that the source has and leaves out as not
+	// edited, and Unchanged counts them. Spare yields rows that it never had. A
+	// mirror keeps both. They have the shape of the other rows, but only their
+	// keys matter, and they are opened after those are read.
+	Omitted, Spare func(ctx context.Context) (row.Reader, error)
+	Unchanged      int64
 }
 
 // Identifier is a database that can tell itself from every other.
 type Identifier interface {
-	Identity(ctx context.Context) (string, error)
+	// Identity returns marks. Two databases that share any are the same one.
+	Identity(ctx context.Context) ([]string, error)
 }
 
 // Merger is a source that remembers the database it was exported from.
@@ -120,7 +126,15 @@ type Merger interface {
 	// where the source came from, and otherwise the source itself. It is called
 	// in the target's transaction, perhaps more than once in a run. A result that
 	// is another source and an io.Closer is closed after use.
-	MergeWith(ctx context.Context, target Source, current *schema.Schema, identity string) (Source, error)
+	MergeWith(ctx context.Context, merge Merge) (Source, error)
+}
+
+// Merge is the target of a [Merger].
+type Merge struct {
+	Target   Source
+	Current  *schema.Schema
+	Identity []string
+	Mode     Mode
 }
 
 // Limiter is a backend that cannot hold every value of a type.

@@ -27,6 +27,9 @@ type Load struct {
 	// one that it will end with.
 	Schema *schema.Schema
 	Tables []TableLoad
+	// Sequences are the source's [Contents.Sequences]. Those of the target that
+	// have the same names move on as far, and never back.
+	Sequences map[schema.Name]int64
 	// AllowEmpty lets a mirror delete every row of a table.
 	AllowEmpty bool
 	// ProblemLimit is the [row.Problems.Limit] for a preview.

@@ -67,6 +67,8 @@ type Migration struct {
 	// Fresh holds the tables of From that this run created. Nobody else uses
 	// them yet, and their rows were checked by the load.
 	Fresh map[schema.Name]bool
+	// RowsFollow is set if the same transaction goes on to load rows.
+	RowsFollow bool
 	// Online asks for statements that block nobody, at the cost of atomicity.
 	Online bool
 }

@@ -75,6 +75,23 @@ func (b *Batch) Keep(keep func(i int) bool) {
 	b.bytes, b.measured = 0, 0
 }
 
+// Select keeps the columns at these positions, in this order. It leaves the
+// origin as it is.
+func (b *Batch) Select(positions []int) {
+	picked := make([]Value, len(positions))
+	kept := b.Values[:0]
+	if len(positions) > b.Width {
+		kept = nil
+	}
+	for i := range b.Len() {
+		for at, position := range positions {
+			picked[at] = b.Values[i*b.Width+position]
+		}
+		kept = append(kept, picked...)
+	}
+	b.Values, b.Width, b.bytes, b.measured = kept, len(positions), 0, 0
+}
+
 // Place returns where a value of row i came from. A column of -1 means the row.
 func (b *Batch) Place(i, column int) Place { return b.Origin.Place(b.Lines[i], column) }
 
@@ -148,3 +165,27 @@ func (m *inMemory) Read(batch *Batch) error {
 }
 
 func (*inMemory) Close() error { return nil }
+
+// Concat returns a reader of each reader's rows in turn. Closing it closes them all.
+func Concat(readers ...Reader) Reader { return &concatenated{readers: readers} }
+
+type concatenated struct {
+	readers []Reader
+	current int
+}
+
+func (c *concatenated) Read(batch *Batch) error {
+	for ; c.current < len(c.readers); c.current++ {
+		if err := c.readers[c.current].Read(batch); !errors.Is(err, io.EOF) {
+			return err
+		}
+	}
+	return io.EOF
+}
+
+func (c *concatenated) Close() (err error) {
+	for _, reader := range c.readers {
+		err = errors.Join(err, reader.Close())
+	}
+	return err
+}

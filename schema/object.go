@@ -21,23 +21,33 @@ const (
 	CompositeType    ObjectKind = "type"
 	Extension        ObjectKind = "extension"
 	Policy           ObjectKind = "policy"
+	// Namespace is listed only if it has a comment, or nothing else implies it.
+	Namespace ObjectKind = "schema"
+	// Partition holds some of the rows of its Table, which reads and takes them.
+	Partition ObjectKind = "partition"
+	// OtherIndex is an index on a materialized view or on one partition.
+	OtherIndex ObjectKind = "index"
+	// OtherConstraint is a constraint that a [Table] has no field for, such as an
+	// exclusion constraint.
+	OtherConstraint ObjectKind = "constraint"
 )
 
 // ObjectKinds lists every kind.
 func ObjectKinds() []ObjectKind {
 	return []ObjectKind{
 		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
-		Extension, Policy,
+		Extension, Policy, Namespace, Partition, OtherIndex, OtherConstraint,
 	}
 }
 
 // Object is anything in a schema that is not a table. It is kept as the
-// statement that creates it, in the spelling of [Schema.Engine].
+// statement that creates it, in the spelling of [Schema.Engine]. On PostgreSQL,
+// ALTER and COMMENT statements that complete it may follow, after semicolons.
 type Object struct {
 	Kind      ObjectKind `json:"kind"`
 	Namespace string     `json:"namespace,omitempty"`
 	Name      string     `json:"name"`
-	// Table is the table or view, in Namespace, that a trigger or policy is on.
+	// Table is the table or view, in Namespace, that it belongs to, if any.
 	Table string `json:"table,omitempty"`
 	// Arguments tell overloaded routines apart.
 	Arguments  string `json:"arguments,omitempty"`

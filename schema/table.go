@@ -44,6 +44,12 @@ type Options struct {
 	Charset       string `json:"charset,omitempty"`        // MySQL
 	Collation     string `json:"collation,omitempty"`      // MySQL
 
+	Unlogged bool `json:"unlogged,omitempty"` // PostgreSQL
+	// RowSecurity is `enabled`, `forced` or `enabled,forced`, on PostgreSQL.
+	RowSecurity string `json:"row_security,omitempty"`
+	// Inherits is PostgreSQL's own list of parent tables, as after INHERITS.
+	Inherits string `json:"inherits,omitempty"`
+
 	// Parameters are further settings in the engine's own spelling, such as
 	// `fillfactor=70` or `ROW_FORMAT=COMPACT`.
 	Parameters string `json:"parameters,omitempty"`

@@ -44,7 +44,7 @@ func WriteInserts(ctx context.Context, w io.Writer, syntax Syntax, load *dialect
 					statement = literal(statement, columns[c], value)
 				case t.takesDefault(columns[c]):
 					statement = append(statement, syntax.Default(columns[c])...)
-				case columns[c].AutoIncrement && syntax.Name() != schema.SQLite:
+				case columns[c].AutoIncrement && syntax.Name() == schema.Postgres:
 					statement = append(statement, "DEFAULT"...)
 				default:
 					statement = append(statement, "NULL"...)

@@ -62,12 +62,15 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 		return nil // every stored row was matched
 	}
 	missing := "NOT " + t.hasKeyIn(t.stage)
-	if t.Spare != nil {
-		spared, err := t.stageSpared(ctx)
+	for _, open := range t.keptRows() {
+		kept, _, err := t.temp(ctx, columnsOf(t.Table, t.Key), t.Key, "")
+		if err == nil {
+			err = t.copyColumns(ctx, kept, t.Key, open)
+		}
 		if err != nil {
 			return err
 		}
-		missing += " AND NOT " + t.hasKeyIn(spared)
+		missing += " AND NOT " + t.hasKeyIn(kept)
 	}
 	doomed, err := t.markLeaving(ctx, remove, missing)
 	if err != nil {
@@ -76,30 +79,42 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 	return t.doom(doomed, stored)
 }
 
-func (t *tableWork) stageSpared(ctx context.Context) (string, error) {
-	key := columnsOf(t.Table, t.Key)
-	table, _, err := t.temp(ctx, key, t.Key, "")
+type opener = func(context.Context) (row.Reader, error)
+
+// keptRows are the rows that the source does not give and a mirror keeps.
+func (t *tableWork) keptRows() []opener {
+	return slices.DeleteFunc([]opener{t.Omitted, t.Spare}, func(open opener) bool { return open == nil })
+}
+
+var errCannotKeep = errors.New("the source has no key for the table, so a mirror cannot tell which stored rows to keep; name one with --key")
+
+// copyColumns copies some of the source's columns to a temporary table.
+func (t *tableWork) copyColumns(ctx context.Context, table string, columns []string, open opener) error {
+	rows, err := open(ctx)
 	if err != nil {
-		return "", err
+		return err
 	}
-	rows, err := t.Spare(ctx, t.Key)
-	if err != nil {
-		return "", err
-	}
-	_, err = t.session.Copy(ctx, Destination{SQL: table, Columns: key}, rows)
-	return table, err
+	positions := each(columns, func(name string) int { return slices.Index(t.Columns, name) })
+	_, err = t.session.Copy(ctx, Destination{SQL: table, Columns: columnsOf(t.Table, columns)}, row.Map(rows, func(batch *row.Batch) error {
+		if batch.Len() > 0 && slices.Contains(positions, -1) {
+			return errCannotKeep
+		}
+		batch.Select(positions)
+		return nil
+	}))
+	return err
 }
 
 // replaceAll is how a table without a key is mirrored.
 func (t *tableWork) replaceAll(ctx context.Context, stored int64) error {
-	if t.Spare != nil && stored > 0 {
-		rows, err := t.Spare(ctx, t.Key)
+	for _, open := range t.keptRows() {
+		rows, err := open(ctx)
 		if err != nil {
 			return err
 		}
 		err = row.Each(rows, func(batch *row.Batch) error {
-			if batch.Len() > 0 {
-				return errors.New("the table has no key, so a mirror cannot tell which stored rows to keep; name one with --key")
+			if batch.Len() > 0 && stored > 0 {
+				return errCannotKeep
 			}
 			return nil
 		})
@@ -111,7 +126,7 @@ func (t *tableWork) replaceAll(ctx context.Context, stored int64) error {
 }
 
 func (t *tableWork) doom(doomed, stored int64) error {
-	if doomed > 0 && doomed == stored && t.staged == 0 && !t.load.AllowEmpty {
+	if doomed > 0 && doomed == stored && t.staged+t.Unchanged == 0 && !t.load.AllowEmpty {
 		return fmt.Errorf("the source has no rows, so a mirror would delete all %s; pass --allow-empty if that is meant", names.Count(stored, "row"))
 	}
 	t.doomed, t.counts.Deleted = doomed, doomed
@@ -123,12 +138,13 @@ func (t *tableWork) delete(ctx context.Context, childless bool) error {
 	if t.doomed == 0 {
 		return nil
 	}
-	conditions := []string{t.isLeaving(t.stored)}
+	name := t.quote(t.Table.Name) // t.stored may be more than a name
+	conditions := []string{t.isLeaving(name)}
 	for _, ref := range t.children[t.Table.ID()] {
 		if childless {
 			// DISTINCT makes a copy, which MySQL needs when the child is the table itself.
 			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", list(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
-			conditions = append(conditions, "NOT "+exists(children, equal(t.of(t.stored, ref.key.ParentColumns), t.of("c", ref.key.Columns))))
+			conditions = append(conditions, "NOT "+exists(children, equal(t.of(name, ref.key.ParentColumns), t.of("c", ref.key.Columns))))
 		}
 	}
 	deleted, err := t.session.Exec(ctx, "DELETE FROM "+t.stored+" WHERE "+strings.Join(conditions, " AND "))

@@ -84,6 +84,9 @@ func (t *tableWork) pairBlankRows(ctx context.Context, staged, stored []string, 
 	id := t.quote(t.auto.Name)
 	taken, _, err := t.temp(ctx, []*schema.Column{t.auto}, []string{t.auto.Name},
 		fmt.Sprintf("SELECT %s FROM %s WHERE %[1]s IS NOT NULL", id, t.stage))
+	if err == nil && t.Omitted != nil && slices.Contains(t.Columns, t.auto.Name) {
+		err = t.copyColumns(ctx, taken, []string{t.auto.Name}, t.Omitted)
+	}
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,238 @@
+package sync
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// carrier respells a schema for the target's engine. A constraint that cannot
+// be carried is a refusal; anything else is left behind with a note.
+type carrier struct {
+	from, to string
+	notes    []string
+	refusals []error
+	// lenient leaves constraints behind too, for a check that has no target.
+	lenient bool
+	// left holds the indexes that were left behind. A target may have its own.
+	left map[child]bool
+}
+
+type child struct {
+	table schema.Name
+	name  string
+}
+
+func (c *carrier) carry(s *schema.Schema) error {
+	for i := range s.Tables {
+		table := &s.Tables[i]
+		if c.from != c.to && c.from != "" {
+			c.strip(table)
+		}
+		if c.from != c.to {
+			c.translate(table)
+		}
+		c.choosePlatform(table)
+		c.checkTable(table)
+	}
+	if c.from != c.to && c.from != "" {
+		for i := range s.Objects {
+			c.leave(&s.Objects[i])
+		}
+		s.Objects, s.Unstated = nil, s.Unstated|schema.Objects
+	}
+	for i := range s.Objects {
+		if tokens, _ := sqltext.Tokenize(c.to, s.Objects[i].Definition); len(tokens) > 0 && !tokens[0].Is("CREATE") &&
+			(s.Objects[i].Kind != schema.OtherConstraint || !tokens[0].Is("ALTER")) {
+			c.refusals = append(c.refusals, fmt.Errorf("%s: its definition must be one CREATE statement", s.Objects[i].ID()))
+		}
+	}
+	s.Engine = c.to
+	return errors.Join(c.refusals...)
+}
+
+func (c *carrier) leave(object *schema.Object) {
+	switch object.Kind {
+	case schema.Partition, schema.Namespace: // the rows come through their table
+	case schema.OtherConstraint:
+		c.refuse(&schema.Table{Namespace: object.Namespace, Name: object.Table}, "constraint "+object.Name, object.Name)
+	default:
+		c.note("%s is not carried from %s to %s", object.ID(), c.from, c.to)
+	}
+}
+
+func (c *carrier) note(format string, args ...any) {
+	c.notes = append(c.notes, fmt.Sprintf(format, args...))
+}
+
+func (c *carrier) refuse(table *schema.Table, what, name string) {
+	if c.lenient {
+		c.note("%s: %s is not checked: only %s can", table.ID(), what, c.from)
+		return
+	}
+	c.refusals = append(c.refusals, fmt.Errorf("%s: %s cannot be carried from %s to %s; to go without it, pass --exclude %q",
+		table.ID(), what, c.from, c.to, table.ID().String()+"."+name))
+}
+
+// strip removes what only the source's engine can say, and leaves it unstated.
+func (c *carrier) strip(t *schema.Table) {
+	if t.Options.Partitioning != "" {
+		c.note("%s: its partitioning is not carried to %s", t.ID(), c.to)
+	}
+	t.Options, t.PrimaryKeyName, t.PrimaryKeyNative = schema.Options{}, "", ""
+	if t.Unstated |= schema.EngineOptions; t.Comment == "" {
+		t.Unstated |= schema.Comment
+	}
+	for i := range t.Columns {
+		column := &t.Columns[i]
+		if column.Type.Kind == schema.Other {
+			c.note("%s.%s: %s becomes text on %s", t.ID(), column.Name, cmp.Or(column.Type.Native, "a column with no type"), c.to)
+			column.Type = schema.Type{Kind: schema.Text}
+			column.Unstated |= schema.DataType
+		}
+		if column.Native != "" {
+			c.note("%s.%s: %s is not carried to %s", t.ID(), column.Name, column.Native, c.to)
+		}
+		if collation := strings.ToLower(column.Collation); collation != "" && collation != "c" && !strings.Contains(collation, "bin") {
+			c.note("%s.%s: collation %s is not carried to %s, where text compares exactly", t.ID(), column.Name, column.Collation, c.to)
+		}
+		column.Type.Native, column.Numbering, column.Native, column.Charset, column.Collation = "", "", "", "", ""
+		if column.Unstated |= schema.Collation | schema.EngineOptions; column.Comment == "" {
+			column.Unstated |= schema.Comment
+		}
+	}
+	for i := range t.ForeignKeys {
+		t.ForeignKeys[i].Native = ""
+	}
+	for i := range t.Checks {
+		t.Checks[i].Native = ""
+	}
+}
+
+// respell translates SQL in place. What a person typed for no engine in
+// particular passes as it is if it is not portable: it may be meant for this one.
+func (c *carrier) respell(t *schema.Table, sql *string) bool {
+	if *sql == "" {
+		return true
+	}
+	translated, ok := sqltext.Translate(*sql, c.from, c.to, t)
+	if ok {
+		*sql = translated
+	}
+	return ok || c.from == ""
+}
+
+func (c *carrier) translate(t *schema.Table) {
+	for i := range t.Columns {
+		column := &t.Columns[i]
+		c.respell(t, &column.Using)
+		if !c.respell(t, &column.Generated) {
+			c.refuse(t, fmt.Sprintf("generated column %s (%s)", column.Name, column.Generated), column.Name)
+			column.Generated, column.Stored, column.Nullable = "", false, true
+		}
+		if column.Default.Kind == schema.Expression && !c.respell(t, &column.Default.Value) {
+			c.note("%s.%s: the default %s is not carried to %s", t.ID(), column.Name, column.Default, c.to)
+			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
+		}
+	}
+	var checks []schema.Check
+	for i, check := range t.Checks {
+		if c.respell(t, &check.Expression) {
+			checks = append(checks, check)
+		} else {
+			c.refuse(t, "check "+strings.TrimSpace(check.Name+" ("+check.Expression+")"), childName(check.Name, "check", i))
+		}
+	}
+	var indexes []schema.Index
+	for i, index := range t.Indexes {
+		switch label := index.Label(); {
+		case c.translateIndex(t, &index):
+			indexes = append(indexes, index)
+		case index.Type == schema.Unique || index.Constraint:
+			c.refuse(t, "constraint "+label, childName(index.Name, "index", i))
+		default:
+			c.note("%s: index %s is not carried from %s to %s", t.ID(), label, c.from, c.to)
+			c.left[child{t.ID(), index.Name}] = true
+		}
+	}
+	t.Checks, t.Indexes = checks, indexes
+}
+
+func (c *carrier) translateIndex(t *schema.Table, index *schema.Index) bool {
+	ok := c.respell(t, &index.Where)
+	for i := range index.Parts {
+		ok = c.respell(t, &index.Parts[i].Expression) && ok
+	}
+	if c.from == "" {
+		return ok
+	}
+	unique := index.Type == schema.Unique
+	for i := range index.Parts {
+		part := &index.Parts[i]
+		ok = ok && (!unique || part.Collation == "" && part.Prefix == 0)
+		part.Collation, part.Prefix, part.Native = "", 0, ""
+	}
+	ordinary := slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))
+	ok = ok && (ordinary || index.Type == schema.Fulltext || index.Type == schema.Spatial) &&
+		(unique || !index.Constraint) && !strings.Contains(strings.ToUpper(index.Native), "NULLS NOT DISTINCT")
+	index.Method, index.Include, index.Native = "", nil, ""
+	return ok
+}
+
+func (c *carrier) choosePlatform(t *schema.Table) {
+	for _, platform := range t.Platforms {
+		if platform.Engine == c.to {
+			t.Options.Charset, t.Options.Collation = platform.Charset, platform.Collation
+		}
+	}
+	for i := range t.Columns {
+		column := &t.Columns[i]
+		for _, platform := range column.Platforms {
+			if platform.Engine == c.to {
+				column.Charset, column.Collation = platform.Charset, platform.Collation
+				column.Unstated &^= schema.Collation
+			}
+		}
+	}
+}
+
+// checkTable refuses SQL that would break out of its place in a statement.
+func (c *carrier) checkTable(t *schema.Table) {
+	check := func(how func(engine, sql string) error, fragments ...string) {
+		for _, sql := range fragments {
+			if sql == "" {
+				continue
+			}
+			if err := how(c.to, sql); err != nil {
+				c.refusals = append(c.refusals, fmt.Errorf("%s: the SQL %q is refused: %w", t.ID(), sql, err))
+			}
+		}
+	}
+	for _, sql := range t.Expressions() {
+		check(sqltext.CheckExpression, *sql)
+	}
+	check(sqltext.CheckExpression, t.Options.Parameters, t.Options.Inherits)
+	check(sqltext.CheckClause, t.PrimaryKeyNative, t.Options.StorageEngine)
+	for i := range t.Columns {
+		column := &t.Columns[i]
+		check(sqltext.CheckExpression, column.Using)
+		check(sqltext.CheckClause, column.Native, column.Type.Native, column.Numbering)
+	}
+	for i := range t.Indexes {
+		check(sqltext.CheckClause, t.Indexes[i].Native, t.Indexes[i].Method)
+		for _, part := range t.Indexes[i].Parts {
+			check(sqltext.CheckClause, part.Native)
+		}
+	}
+	for i := range t.ForeignKeys {
+		check(sqltext.CheckClause, t.ForeignKeys[i].Native)
+	}
+	for i := range t.Checks {
+		check(sqltext.CheckClause, t.Checks[i].Native)
+	}
+}

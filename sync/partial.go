@@ -1,0 +1,80 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+)
+
+// PartialError is the failure of a run that changed the target, or may have.
+// After any other error the target is as it was.
+type PartialError struct {
+	Err error
+	// Applied and Remaining say what was and was not done, a line each.
+	Applied, Remaining []string
+	// Unknown is set if the reply to the commit was lost.
+	Unknown bool
+}
+
+func (e *PartialError) Unwrap() error { return e.Err }
+
+func (e *PartialError) Error() string {
+	text := e.Err.Error()
+	list := func(title string, lines []string) {
+		if len(lines) > 0 {
+			text += "\n" + title + "\n  " + strings.Join(lines, "\n  ")
+		}
+	}
+	list("Applied:", e.Applied)
+	list("Not applied:", e.Remaining)
+	if e.Unknown {
+		return text + "\nA dry run shows whether the changes are there. If they are not, run again."
+	}
+	return text + "\nOnce the cause is mended, running again completes the work."
+}
+
+// account takes back what a rollback will not, if that can be done without
+// loss, and otherwise says exactly what stays.
+func (t *target) account(ctx context.Context, failure error) error {
+	lasting := slices.DeleteFunc(slices.Clone(t.applied), func(s dialect.Statement) bool {
+		return t.tx != nil && !t.committed && !s.Has(dialect.NotAtomic)
+	})
+	unknown := errors.Is(failure, dialect.ErrUnknownOutcome)
+	keepsRows := t.rows == someRows || t.rows == committedRows && (t.changedOldRows || t.tx == nil || t.committed)
+	// An undo is DDL, so it would commit the rows too.
+	canUndo := !unknown && !t.committed && !keepsRows && (t.rows != uncommittedRows || !t.changedOldRows) &&
+		!slices.ContainsFunc(lasting, func(s dialect.Statement) bool { return s.Undo == "" })
+	for canUndo && len(lasting) > 0 {
+		last := lasting[len(lasting)-1]
+		undo := dialect.Statement{Phase: dialect.Drop, Table: last.Table, SQL: last.Undo, Hazards: []dialect.Hazard{dialect.NotAtomic}}
+		if canUndo = t.Apply(ctx, undo) == nil; canUndo {
+			lasting, t.pending = lasting[:len(lasting)-1], slices.Insert(t.pending, 0, last)
+		}
+	}
+	if len(lasting) == 0 && !keepsRows && !unknown {
+		return failure
+	}
+	partial := &PartialError{Err: failure, Applied: activities(lasting), Remaining: activities(t.pending), Unknown: unknown}
+	switch {
+	case t.rows == committedRows:
+		partial.Applied = append(partial.Applied, "load the rows")
+	case t.rows == someRows:
+		partial.Applied = append(partial.Applied, "load the rows, perhaps in part")
+	}
+	return partial
+}
+
+func activities(statements []dialect.Statement) (lines []string) {
+	for _, statement := range statements {
+		if len(statement.Changes) == 0 && !isGuard(statement) {
+			lines = append(lines, activity(statement))
+		}
+		for _, change := range statement.Changes {
+			lines = append(lines, Describe(change))
+		}
+	}
+	return lines
+}

@@ -1,0 +1,239 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// target is a backend in one transaction, if it has them, with an account of
+// what has been done to it.
+type target struct {
+	dialect.Backend
+	tx      dialect.Tx
+	planner dialect.Planner
+	stored  *schema.Schema
+	options *Options
+
+	applied []dialect.Statement
+	// pending are the statements that are planned and not yet applied.
+	pending []dialect.Statement
+	rows    rowState
+	// changedOldRows is set if the load wrote to a table that was there before.
+	changedOldRows bool
+	committed      bool
+}
+
+// rowState is what has become of a load's rows.
+type rowState int
+
+const (
+	noRows rowState = iota
+	someRows
+	uncommittedRows
+	committedRows
+)
+
+// within runs do in a transaction, which it rolls back unless do commits it.
+func within(ctx context.Context, backend dialect.Backend, access dialect.Access, options *Options, do func(*target) error) (err error) {
+	t := &target{Backend: backend, options: options}
+	if transactor, ok := backend.(dialect.Transactor); ok {
+		if t.tx, err = transactor.Begin(ctx, access); err != nil {
+			return err
+		}
+		t.Backend = t.tx
+		defer func() {
+			if rollbackErr := t.tx.Rollback(); err == nil && !t.committed {
+				err = rollbackErr
+			}
+		}()
+	}
+	t.planner, _ = t.Backend.(dialect.Planner)
+	if t.stored, err = t.Inspect(ctx); err != nil {
+		return err
+	}
+	if err = do(t); err == nil && t.committed {
+		err = t.finish(ctx, backend)
+	}
+	if err != nil {
+		return t.account(context.WithoutCancel(ctx), err)
+	}
+	return nil
+}
+
+func (t *target) commitsDDL() bool { return t.planner != nil && t.planner.Engine().CommitsDDL }
+
+func isGuard(s dialect.Statement) bool { return s.Guard != nil }
+
+// leadingGuards returns the checks that a list of statements starts with.
+func leadingGuards(statements []dialect.Statement) []dialect.Statement {
+	if at := slices.IndexFunc(statements, func(s dialect.Statement) bool { return s.Phase != dialect.Check || !isGuard(s) }); at >= 0 {
+		return statements[:at]
+	}
+	return statements
+}
+
+// violations runs the guards that lead the statements. A guard that reads
+// converted values may fail once a conversion has, so that ends the list.
+func (t *target) violations(ctx context.Context, statements []dialect.Statement) (found []*dialect.Violation, err error) {
+	for _, guard := range leadingGuards(statements) {
+		t.options.report(Progress{Doing: "checking " + guard.Table.String()})
+		var violation *dialect.Violation
+		if err := t.Apply(ctx, guard); errors.As(err, &violation) {
+			found = append(found, violation)
+		} else if err != nil && len(found) == 0 {
+			return nil, fmt.Errorf("%s: check for rows %s: %w", guard.Table, guard.Guard.Problem, err)
+		} else if err != nil {
+			break
+		}
+	}
+	return found, nil
+}
+
+// check fails with every violation of the guards that lead the statements.
+func (t *target) check(ctx context.Context, statements []dialect.Statement) error {
+	found, err := t.violations(ctx, statements)
+	for _, violation := range found {
+		err = errors.Join(err, violation)
+	}
+	return err
+}
+
+// run applies the statements, but for those that must wait for the commit.
+func (t *target) run(ctx context.Context, statements []dialect.Statement) error {
+	rest := statements[len(leadingGuards(statements)):]
+	t.pending = slices.Clone(rest)
+	if err := t.check(ctx, statements); err != nil {
+		return err
+	}
+	return t.runPending(ctx, t.Backend, false)
+}
+
+func (t *target) runPending(ctx context.Context, backend dialect.Backend, committed bool) error {
+	for len(t.pending) > 0 && (committed || t.pending[0].Phase != dialect.Finish) {
+		statement := t.pending[0]
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		t.options.report(Progress{Doing: activity(statement)})
+		if t.rows == uncommittedRows && t.commitsDDL() && statement.Has(dialect.NotAtomic) {
+			t.rows = committedRows // even if the statement fails
+		}
+		var violation *dialect.Violation
+		if err := backend.Apply(ctx, statement); errors.As(err, &violation) {
+			return err
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", activity(statement), err)
+		}
+		if t.pending = t.pending[1:]; !isGuard(statement) {
+			t.applied = append(t.applied, statement)
+		}
+	}
+	return nil
+}
+
+// activity says in a line what a statement does.
+func activity(s dialect.Statement) string {
+	if len(s.Changes) > 0 {
+		return Describe(s.Changes[0])
+	}
+	sql, _, _ := strings.Cut(s.SQL, "\n")
+	if isGuard(s) {
+		sql = "check for rows " + s.Guard.Problem
+	}
+	return strings.TrimPrefix(s.Table.String()+": "+sql, ": ")
+}
+
+func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
+	if t.tx == nil {
+		t.rows = someRows
+	}
+	counts, err := t.Load(ctx, load)
+	if err != nil {
+		return nil, err
+	}
+	if len(counts) != len(load.Tables) {
+		return nil, fmt.Errorf("the backend gave counts for %d of %d tables", len(counts), len(load.Tables))
+	}
+	if t.rows = uncommittedRows; t.tx == nil {
+		t.rows = committedRows
+	}
+	for i, count := range counts {
+		t.changedOldRows = t.changedOldRows || !load.Tables[i].Fresh && count.Inserted+count.Updated+count.Deleted > 0
+	}
+	return counts, nil
+}
+
+// commit makes sure that the target has become what the plan says, and commits.
+func (t *target) commit(ctx context.Context, plan *Plan) error {
+	if len(t.applied) > 0 && len(t.pending) == 0 {
+		if err := t.verify(ctx, plan); err != nil {
+			return err
+		}
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if t.tx != nil {
+		t.options.report(Progress{Doing: "committing"})
+		// An interrupt now would only hide whether the commit took effect.
+		if err := t.tx.Commit(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	if t.committed = true; t.rows == uncommittedRows {
+		t.rows = committedRows
+	}
+	return nil
+}
+
+// finish runs what cannot run in a transaction.
+func (t *target) finish(ctx context.Context, backend dialect.Backend) error {
+	return t.runPending(ctx, backend, true)
+}
+
+// verify inspects again. It leaves out what others have added meanwhile, and the
+// wording of objects that the plan did not touch, which follows a rename.
+func (t *target) verify(ctx context.Context, plan *Plan) error {
+	after, err := t.Inspect(ctx)
+	if err != nil {
+		return err
+	}
+	want := plan.To.Clone()
+	before, found := plan.From.ObjectsByID(), after.ObjectsByID()
+	for i := range want.Objects {
+		object := &want.Objects[i]
+		if old, now := before[object.ID()], found[object.ID()]; old != nil && now != nil && old.Definition == object.Definition {
+			object.Definition = now.Definition
+		}
+	}
+	if t.planner != nil {
+		if _, err := t.planner.Normalize(ctx, want, after); err != nil {
+			return fmt.Errorf("check the result: %w", err)
+		}
+	}
+	tablesBefore := plan.From.TablesByName()
+	var remaining []string
+	for _, change := range schema.Diff(after, want) {
+		if drop, ok := change.(schema.DropTable); ok && tablesBefore[drop.Table.ID()] == nil {
+			continue
+		}
+		if drop, ok := change.(schema.DropObject); ok && before[drop.Object.ID()] == nil {
+			continue
+		}
+		remaining = append(remaining, Describe(change))
+	}
+	if len(remaining) > 0 {
+		return fmt.Errorf("the statements did not give the planned schema; still to do:\n  %s", strings.Join(remaining, "\n  "))
+	}
+	return nil
+}
+
+func (t *target) atomic() bool {
+	return t.tx != nil && !slices.ContainsFunc(t.applied, outlastsRollback)
+}

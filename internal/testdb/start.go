@@ -1,0 +1,164 @@
+package testdb
+
+import (
+	"crypto/rand"
+	"database/sql"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strconv"
+	"syscall"
+	"time"
+)
+
+// Options say how to start a server.
+type Options struct {
+	// Durable keeps the engine's defaults. Otherwise the server does not wait
+	// for the disk; it still keeps every commit when it is killed.
+	Durable bool
+	// Args are added to the server's command line.
+	Args []string
+}
+
+const (
+	administrator = "tester"
+	startTimeout  = 3 * time.Minute
+)
+
+// Start creates a server in a temporary folder and waits until it answers.
+func (i Installation) Start(options Options) (*Server, error) {
+	crash := syscall.SIGKILL
+	if i.Engine == Postgres {
+		crash = syscall.SIGQUIT // ends its children and frees its shared memory too
+	}
+	p, err := newProcess(i.Name, crash)
+	if err != nil {
+		return nil, fmt.Errorf("start %s: %w", i.Name, err)
+	}
+	server := &Server{Installation: i, process: p}
+	if err := server.create(options); err != nil {
+		return nil, errors.Join(fmt.Errorf("start %s: %w", i.Name, err), p.close())
+	}
+	return server, nil
+}
+
+func (s *Server) create(options Options) error {
+	password := rand.Text()
+	initialize, database := s.initializeMySQL, "mysql"
+	if s.Engine == Postgres {
+		initialize, database = s.initializePostgres, "postgres"
+	}
+	args, err := initialize(password, options.Durable)
+	if err != nil {
+		return err
+	}
+	args = append(args, options.Args...)
+	// Another process may take the port before the server does.
+	for range 3 {
+		var port int
+		if port, err = freePort(); err != nil {
+			return err
+		}
+		s.URL = fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s", s.Engine, administrator, password, port, database)
+		s.process.args = append(slices.Clip(args), "--port="+strconv.Itoa(port))
+		if err = s.Restart(); err == nil {
+			break
+		}
+	}
+	return err
+}
+
+// initializePostgres creates the data folder and returns the server's command.
+func (s *Server) initializePostgres(password string, durable bool) ([]string, error) {
+	p := s.process
+	if err := p.writeFile("password", password); err != nil {
+		return nil, err
+	}
+	locale := "en_US.UTF-8"
+	if runtime.GOOS == "linux" {
+		locale = "C.UTF-8"
+	}
+	args := []string{s.program, "-D", p.path("data"), "--listen_addresses=127.0.0.1", "--unix_socket_directories="}
+	if !durable {
+		args = append(args, "--fsync=off", "--full_page_writes=off", "--max_connections=200")
+	}
+	return args, p.run(filepath.Join(s.BinDir, "initdb"), "--no-sync", "--encoding=UTF8", "--locale="+locale,
+		"--auth=scram-sha-256", "--username="+administrator, "--pwfile="+p.path("password"), p.path("data"))
+}
+
+// initializeMySQL creates the data folder and returns the server's command.
+func (s *Server) initializeMySQL(password string, durable bool) ([]string, error) {
+	p := s.process
+	grant := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\n"+
+		"GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n", administrator, password)
+	if err := p.writeFile("grant.sql", grant); err != nil {
+		return nil, err
+	}
+	// Servers that share a temporary folder delete each other's files.
+	common := []string{"--no-defaults", "--datadir=" + p.path("data"), "--tmpdir=" + p.dir}
+	if !durable {
+		common = append(common, "--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0",
+			"--innodb-flush-method=nosync", "--innodb-use-native-aio=0", "--skip-log-bin")
+	}
+	args := append(append([]string{s.program}, common...), "--bind-address=127.0.0.1", "--skip-name-resolve",
+		"--socket="+p.path("socket"), "--pid-file="+p.path("pid"), "--init-file="+p.path("grant.sql"),
+		"--character-set-server=utf8mb4", "--max-connections=400")
+	if s.Engine == MariaDB {
+		return args, p.run(filepath.Join(s.BinDir, "mariadb-install-db"), append(common, "--skip-test-db", "--skip-name-resolve")...)
+	}
+	return append(args, "--mysqlx=OFF"), p.run(s.program, append(common, "--initialize")...)
+}
+
+var errNotOurs = errors.New("the server was not started by this process")
+
+// Stop ends the server as a crash would: sessions are cut, and what they had
+// not committed is lost. Never stop a shared server; see [Private].
+func (s *Server) Stop() error {
+	if s.process == nil {
+		return errNotOurs
+	}
+	s.process.stop()
+	return nil
+}
+
+// Restart stops the server if it runs, starts it with the same data and URL,
+// and waits until it answers.
+func (s *Server) Restart() error {
+	if err := s.Stop(); err != nil {
+		return err
+	}
+	if err := s.process.start(s.process.args); err != nil {
+		return err
+	}
+	for deadline := time.Now().Add(startTimeout); ; time.Sleep(25 * time.Millisecond) {
+		err := s.administer((*sql.DB).Ping)
+		if err == nil {
+			return nil
+		}
+		if !s.process.running() || time.Now().After(deadline) {
+			log, _ := os.ReadFile(s.process.path("log"))
+			return fmt.Errorf("%w\n%s", err, log)
+		}
+	}
+}
+
+// Close stops a server that Start returned, and removes its files.
+func (s *Server) Close() error {
+	if s.process == nil {
+		return nil
+	}
+	return s.process.close()
+}
+
+func freePort() (int, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return 0, err
+	}
+	defer listener.Close()
+	return listener.Addr().(*net.TCPAddr).Port, nil
+}

@@ -1,0 +1,154 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/schemactl/schemactl/internal/bench/workload"
+)
+
+// catalog collects scenarios. Datasets cost nothing until they are written.
+type catalog struct {
+	settings
+	shop workload.Dataset
+	all  []scenario
+}
+
+func (s settings) scenarios() []scenario {
+	c := catalog{settings: s, shop: workload.Shop(s.rows, s.seed)}
+	c.addShop()
+	c.addWide()
+	c.addChanges()
+	c.addShapes()
+	c.addFormats()
+	c.addCommands()
+	c.addScaling()
+	return c.all
+}
+
+func (c *catalog) add(name, title string, goal goal, contenders func(*lab) []contender) {
+	c.all = append(c.all, scenario{name, title, goal, contenders})
+}
+
+// part returns a fraction of the number of rows.
+func (c *catalog) part(divisor int) int { return max(c.rows/divisor, 1) }
+
+func (c *catalog) addLoad(prefix, what string, d workload.Dataset, from, to string, goal goal) {
+	c.add(prefix+"-"+from+"-"+to, fmt.Sprintf("%s, %s to %s", what, label(from), label(to)), goal, loading(d, from, to))
+}
+
+func (c *catalog) addShop() {
+	c.addLoad("shop", "shop", c.shop, "xlsx", sqlite, goal{faster: 3, megabytes: 150})
+	c.addLoad("shop", "shop", c.shop, "csv", sqlite, goal{faster: 1.1})
+	c.addLoad("shop", "shop", c.shop, "csv", "postgres", goal{faster: 1.3})
+	c.addLoad("shop", "shop", c.shop, "xlsx", "postgres", goal{faster: 3})
+	c.addLoad("shop", "shop", c.shop, sqlite, "postgres", goal{faster: 2.5})
+	c.addLoad("shop", "shop", c.shop, "csv", "mysql", goal{faster: 1})
+	c.addLoad("shop", "shop", c.shop, "csv", "mariadb", goal{})
+	for _, engine := range engines {
+		c.add("shop-again-"+engine, "shop again, unchanged, "+label(engine), goal{cost: 1},
+			reloading(c.shop, c.shop, engine, "upsert", counts{}))
+	}
+	c.add("shop-sqlite-xlsx", "shop, SQLite to xlsx", goal{faster: 2}, exporting(c.shop, sqlite, "xlsx"))
+}
+
+func (c *catalog) addWide() {
+	faster := map[string]float64{sqlite: 5, "postgres": 10, "mysql": 2}
+	for _, engine := range engines {
+		c.add("wide-diff-"+engine, "Diff wide, "+label(engine), goal{faster: faster[engine]}, diffing(c.tables, c.seed, engine))
+	}
+	c.add("wide-docs", "Docs for wide, with SVG", goal{faster: 3}, documenting(workload.Wide(c.tables, 1, c.seed)))
+}
+
+func (c *catalog) addChanges() {
+	for _, mode := range []string{"upsert", "mirror"} {
+		edited, changed, removed := c.shop.Edited(mode == "mirror")
+		for _, engine := range engines {
+			c.add("change-"+mode+"-"+engine, fmt.Sprintf("shop, %s changing %d rows and deleting %d, %s", mode, changed, removed, label(engine)),
+				goal{}, reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
+		}
+	}
+}
+
+func (c *catalog) addShapes() {
+	sheets := max(c.tables/2, 1)
+	for _, shape := range []struct {
+		name, title string
+		workload.Dataset
+	}{
+		{"tiny", "22 rows", workload.Shop(20, c.seed)},
+		{"columns", "300 columns", workload.ManyColumns(c.part(50), c.seed)},
+		{"text", "Long text", workload.LongText(c.part(100), c.seed)},
+		{"uuid", "UUID keys", workload.UUIDKeys(c.part(2), c.seed)},
+		{"composite", "Composite keys", workload.CompositeKeys(c.part(2), c.seed)},
+		{"distinct", "All-distinct strings", workload.DistinctStrings(c.part(2), c.seed)},
+		{"sheets", fmt.Sprint(sheets, " small sheets"), workload.ManySheets(sheets, c.seed)},
+		{"inferred", "shop without __schema", c.shop.WithoutSchema()},
+	} {
+		prefix := "shape-" + shape.name
+		c.addLoad(prefix, shape.title, shape.Dataset, "xlsx", sqlite, goal{})
+		for _, engine := range engines {
+			c.addLoad(prefix, shape.title, shape.Dataset, "csv", engine, goal{})
+		}
+		if !shape.Undeclared {
+			c.add(prefix+"-sqlite-xlsx", shape.title+", SQLite to xlsx", goal{}, exporting(shape.Dataset, sqlite, "xlsx"))
+		}
+	}
+}
+
+func (c *catalog) addFormats() {
+	shop, what := workload.Shop(c.part(5), c.seed), "A fifth of shop"
+	both := func(d workload.Dataset, what string, formats ...string) {
+		for _, format := range formats {
+			c.addLoad("format", what, d, format, sqlite, goal{})
+			c.add("format-sqlite-"+format, what+", SQLite to "+label(format), goal{}, exporting(d, sqlite, format))
+		}
+	}
+	both(shop, what, "xlsx", "ods", "csv", "json", "yaml", "sql")
+	both(shop.LastTable(), "Its orders, undeclared", "tsv", "jsonl", "csv.gz", "csv.zst")
+	c.addLoad("format", what, shop, "csv", "xlsx", goal{})
+	for _, engine := range engines[1:] {
+		c.addLoad("format", what, shop, engine, sqlite, goal{})
+		c.add("format-"+engine+"-xlsx", what+", "+label(engine)+" to xlsx", goal{}, exporting(shop, engine, "xlsx"))
+	}
+}
+
+func (c *catalog) addCommands() {
+	tiny, wide := workload.Shop(20, c.seed), workload.Wide(c.tables, 1, c.seed)
+	last := wide.Tables[len(wide.Tables)-1].Name
+	c.add("command-validate", "Validate shop.xlsx", goal{}, reading("validate", c.shop, "xlsx"))
+	c.add("command-diagram", "D2 diagram of wide", goal{}, reading("diagram", wide, sqlite, last))
+	for _, engine := range engines {
+		c.add("command-inspect-"+engine, "Inspect wide, "+label(engine), goal{}, reading("inspect", wide, engine, last))
+		c.add("command-sync-"+engine, "Create wide, "+label(engine), goal{}, syncing(wide, engine))
+		c.add("tiny-diff-"+engine, "Diff 3 tables, "+label(engine), goal{}, diffing(3, c.seed, engine))
+	}
+	c.add("tiny-validate", "Validate 22 rows", goal{}, reading("validate", tiny, "xlsx"))
+	c.add("tiny-inspect", "Inspect 3 tables", goal{}, reading("inspect", tiny, sqlite, "placed_at"))
+	c.add("tiny-docs", "Docs for 3 tables", goal{}, documenting(workload.Wide(3, 1, c.seed)))
+}
+
+func (c *catalog) addScaling() {
+	linear, large := goal{cost: 11}, workload.Shop(c.rows*10, c.seed)
+	for _, engine := range engines {
+		c.add("scale-rows-"+engine, "Ten times shop, CSV to "+label(engine), linear,
+			growing(loading(large, "csv", engine), loading(c.shop, "csv", engine)))
+		c.add("scale-tables-"+engine, "Diff ten times wide, "+label(engine), linear,
+			growing(diffing(c.tables*10, c.seed, engine), diffing(c.tables, c.seed, engine)))
+	}
+	// Ten times shop would not fit in a sheet.
+	c.add("scale-xlsx", "shop, xlsx to SQLite", linear,
+		growing(loading(c.shop, "xlsx", sqlite), loading(workload.Shop(c.part(10), c.seed), "xlsx", sqlite)))
+	c.add("scale-export", "Ten times shop, SQLite to xlsx", linear,
+		growing(exporting(large, sqlite, "xlsx"), exporting(c.shop, sqlite, "xlsx")))
+	wide, wider := workload.Wide(c.tables, 1, c.seed), workload.Wide(c.tables*10, 1, c.seed)
+	c.add("scale-sync", "Create ten times wide, SQLite", linear, growing(syncing(wider, sqlite), syncing(wide, sqlite)))
+	c.add("scale-docs", "Docs for ten times wide", linear, growing(documenting(wider), documenting(wide)))
+}
+
+func label(kind string) string {
+	labels := map[string]string{sqlite: "SQLite", "postgres": "PostgreSQL", "mysql": "MySQL", "mariadb": "MariaDB", "csv": "CSV"}
+	if name, ok := labels[kind]; ok {
+		return name
+	}
+	return kind
+}

@@ -59,25 +59,14 @@ func skip(t testing.TB, what string) {
 // that passes: to that command's own standard error where the system offers
 // it, and otherwise to the terminal.
 func announce(line string) {
-	for _, path := range []string{goCommandStderr(), terminal} {
-		if out, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err == nil {
-			fmt.Fprint(out, line)
-			out.Close()
-			return
-		}
+	out, err := goCommandStderr()
+	if err != nil {
+		out, err = os.OpenFile(terminal, os.O_WRONLY, 0)
 	}
-	fmt.Fprint(os.Stderr, line)
-}
-
-func goCommandStderr() string {
-	parent := fmt.Sprintf("/proc/%d/", os.Getppid())
-	if name, _ := os.ReadFile(parent + "comm"); string(name) != "go\n" {
-		return ""
+	if err != nil {
+		fmt.Fprint(os.Stderr, line)
+		return
 	}
-	// In a file that holds both streams, its next line would overwrite ours.
-	stdout, _ := os.Stat(parent + "fd/1")
-	if stderr, err := os.Stat(parent + "fd/2"); err != nil || stderr.Mode().IsRegular() && os.SameFile(stdout, stderr) {
-		return ""
-	}
-	return parent + "fd/2"
+	defer out.Close()
+	fmt.Fprint(out, line)
 }

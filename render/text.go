@@ -56,7 +56,7 @@ func (l listing) table(t *schema.Table) {
 			value = describe.Clause("default", value)
 		}
 		columns = append(columns, []string{
-			c.Name, c.Type.String(), describe.When(!c.Nullable, "not null"), strings.Join(describe.Markers(t, c.Name), " "),
+			c.Name, describe.Type(c.Type), describe.When(!c.Nullable, "not null"), strings.Join(describe.Markers(t, c.Name), " "),
 			describe.Join(", ", value, describe.Column(c)), remark(c.Comment),
 		})
 	}

@@ -55,6 +55,14 @@ func Markers(t *schema.Table, column string) []string {
 	return markers
 }
 
+// Type is the engine's own spelling where the neutral one would hide something.
+func Type(t schema.Type) string {
+	if t.Kind == schema.Enum {
+		return t.String()
+	}
+	return cmp.Or(t.Native, t.String())
+}
+
 // Default is the value that a column takes when an insert leaves it out.
 func Default(c *schema.Column) string {
 	switch {
@@ -115,6 +123,17 @@ func Index(x *schema.Index) string {
 func ForeignKey(k *schema.ForeignKey) string {
 	actions := Join(", ", Clause("on delete", string(k.OnDelete)), Clause("on update", string(k.OnUpdate)), string(k.Deferral))
 	return Join(", ", strings.ToLower(actions), k.Native)
+}
+
+// ObjectName is what tells an object from others of its kind.
+func ObjectName(o *schema.Object) string {
+	return strings.TrimPrefix(o.ID().String(), string(o.Kind)+" ")
+}
+
+// Capital starts one of our own words with a capital.
+func Capital(word string) string {
+	first := min(1, len(word))
+	return strings.ToUpper(word[:first]) + word[first:]
 }
 
 // List is the items in parentheses.

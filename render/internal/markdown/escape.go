@@ -3,6 +3,8 @@
 package markdown
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -34,7 +36,10 @@ func escapeLine(line string) string {
 	for i, r := range runes {
 		switch {
 		case r == '_' && wordAt(i-1) && wordAt(i+1):
-		case strings.ContainsRune("\\`*_[]<>&|~#$!", r), leading && strings.ContainsRune("-+=.):", r):
+		// An address would become a link that shows the backslashes within it.
+		case r == ':' && slices.Equal(runes[i+1:min(i+3, len(runes))], []rune("//")),
+			r == '.' && strings.EqualFold(string(runes[max(i-3, 0):i]), "www"),
+			strings.ContainsRune("\\`*_[]<>&|~#$!", r), leading && strings.ContainsRune("-+=.):", r):
 			out.WriteByte('\\')
 		}
 		leading = leading && unicode.IsDigit(r)
@@ -56,8 +61,22 @@ func Code(text string) string {
 	}
 }
 
-// Name shows a name exactly: its line breaks are spelled out.
-func Name(name string) string { return Text(names.Printable(name)) }
+// Name shows a name exactly: its line breaks are spelled out, and the spaces
+// at its ends, which Markdown would drop, are kept.
+func Name(name string) string {
+	name = names.Printable(name)
+	start := len(name) - len(strings.TrimLeftFunc(name, unicode.IsSpace))
+	inner := strings.TrimSpace(name)
+	return references(name[:start]) + escapeLine(inner) + references(name[start+len(inner):])
+}
+
+func references(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		out.WriteString("&#" + strconv.Itoa(int(r)) + ";")
+	}
+	return out.String()
+}
 
 // Link is a link to an address made of slugs, which needs no escaping.
 func Link(name, href string) string { return "[" + Name(name) + "](" + href + ")" }

@@ -1,56 +1,86 @@
 package markdown
 
-import "github.com/schemactl/schemactl/schema"
+import (
+	"cmp"
 
-// Index holds what each table's section needs from the rest of the schema.
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Index holds what the section of each table or object needs from the rest of
+// the schema. A table is known by an ID with no kind.
 type Index struct {
-	tables   map[schema.Name]*schema.Table
-	children map[schema.Name][]child
-	// attached are triggers and policies; the key of those on no table is the zero name.
-	attached  map[schema.Name][]*schema.Object
-	unmanaged map[schema.Name][]schema.Unmanaged
-	users     map[schema.Name][]*schema.Object
+	// Standalone are the objects with sections of their own: all but the
+	// triggers and policies, which are shown with what they are on.
+	Standalone []*schema.Object
+	// Slugs name the file or anchor of each table and standalone object.
+	Slugs map[schema.ObjectID]string
+
+	named     map[schema.Name]schema.ObjectID
+	children  map[schema.Name][]Reference
+	attached  map[schema.ObjectID][]*schema.Object
+	users     map[schema.ObjectID][]*schema.Object
+	unmanaged map[schema.ObjectID][]schema.Unmanaged
 }
 
-type child struct {
-	table *schema.Table
-	key   *schema.ForeignKey
+// Reference is a foreign key and the table that has it.
+type Reference struct {
+	Child *schema.Table
+	Key   *schema.ForeignKey
 }
+
+// TableID is how an [Index] knows a table.
+func TableID(table schema.Name) schema.ObjectID { return schema.ObjectID{Name: table} }
 
 // NewIndex indexes a schema.
 func NewIndex(s *schema.Schema) *Index {
 	x := &Index{
-		tables: s.TablesByName(), children: map[schema.Name][]child{},
-		attached: map[schema.Name][]*schema.Object{}, unmanaged: map[schema.Name][]schema.Unmanaged{},
-		users: map[schema.Name][]*schema.Object{},
+		named: map[schema.Name]schema.ObjectID{}, children: map[schema.Name][]Reference{},
+		attached: map[schema.ObjectID][]*schema.Object{}, users: map[schema.ObjectID][]*schema.Object{},
+		unmanaged: map[schema.ObjectID][]schema.Unmanaged{},
 	}
+	var ids []schema.ObjectID
 	for i := range s.Tables {
 		table := &s.Tables[i]
+		ids, x.named[table.ID()] = append(ids, TableID(table.ID())), TableID(table.ID())
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
-			x.children[key.Parent] = append(x.children[key.Parent], child{table, key})
+			x.children[key.Parent] = append(x.children[key.Parent], Reference{table, key})
+		}
+	}
+	for i := range s.Objects {
+		if id := s.Objects[i].ID(); id.Table == "" {
+			x.named[id.Name] = cmp.Or(x.named[id.Name], id)
 		}
 	}
 	for i := range s.Objects {
 		object := &s.Objects[i]
-		owner := x.owner(schema.Name{Namespace: object.Namespace, Name: object.Table})
-		x.attached[owner] = append(x.attached[owner], object)
-		for _, used := range object.DependsOn {
-			if used != owner {
+		owner, attached := x.owner(object)
+		if attached {
+			x.attached[owner] = append(x.attached[owner], object)
+		} else {
+			ids, x.Standalone = append(ids, owner), append(x.Standalone, object)
+		}
+		for _, name := range object.DependsOn {
+			if used, known := x.named[name]; known && used != owner {
 				x.users[used] = append(x.users[used], object)
 			}
 		}
 	}
 	for _, unmanaged := range s.Unmanaged {
-		owner := x.owner(unmanaged.Table)
+		owner := x.named[unmanaged.Table]
 		x.unmanaged[owner] = append(x.unmanaged[owner], unmanaged)
 	}
+	x.Slugs = Slugs(ids)
 	return x
 }
 
-func (x *Index) owner(table schema.Name) schema.Name {
-	if x.tables[table] == nil {
-		return schema.Name{}
+// owner gives the table or object whose section shows an object.
+func (x *Index) owner(object *schema.Object) (id schema.ObjectID, attached bool) {
+	if owner, known := x.named[schema.Name{Namespace: object.Namespace, Name: object.Table}]; known && object.Table != "" {
+		return owner, true
 	}
-	return table
+	return object.ID(), false
 }
+
+// Attached lists the triggers and policies on a table or a view.
+func (x *Index) Attached(id schema.ObjectID) []*schema.Object { return x.attached[id] }

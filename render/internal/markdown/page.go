@@ -13,8 +13,8 @@ type Page struct {
 	*Index
 	// Level is the level of the heading that the next blocks are under.
 	Level int
-	// Href is the address of a table, from this page.
-	Href func(schema.Name) string
+	// Href is the address of a table or a standalone object, from this page.
+	Href func(schema.ObjectID) string
 
 	out bytes.Buffer
 }
@@ -69,10 +69,11 @@ func (p *Page) Grid(heading string, header []string, rows [][]string) {
 	p.Block(strings.TrimSuffix(grid.String(), "\n"))
 }
 
-// TableLink links to a table, if the schema has it.
-func (p *Page) TableLink(table schema.Name) string {
-	if p.tables[table] == nil {
-		return Name(table.String())
+// LinkTo links to a table or an object, if the schema has it.
+func (p *Page) LinkTo(name schema.Name) string {
+	id, known := p.named[name]
+	if !known {
+		return Name(name.String())
 	}
-	return Link(table.String(), p.Href(table))
+	return Link(name.String(), p.Href(id))
 }

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -16,35 +15,38 @@ func (p *Page) TableList(tables []*schema.Table) {
 	for i, t := range tables {
 		var parents []string
 		for _, key := range t.ForeignKeys {
-			if link := p.TableLink(key.Parent); !slices.Contains(parents, link) {
+			if link := p.LinkTo(key.Parent); !slices.Contains(parents, link) {
 				parents = append(parents, link)
 			}
 		}
-		rows[i] = []string{p.TableLink(t.ID()), strconv.Itoa(len(t.Columns)), strings.Join(parents, ", "), Text(t.Comment)}
+		rows[i] = []string{p.LinkTo(t.ID()), strconv.Itoa(len(t.Columns)), strings.Join(parents, ", "), Text(t.Comment)}
 	}
 	p.Grid("Tables", []string{"Table", "Columns", "Refers to", "Comment"}, rows)
 }
 
-// Details adds everything about a table but its name and comment.
-func (p *Page) Details(t *schema.Table) {
+// Details adds everything about a table but its name and comment. The implied
+// keys are those, to or from it, that only names suggest.
+func (p *Page) Details(t *schema.Table, implied []Reference) {
 	p.Block(describe.Clause("Options:", Code(describe.Table(t))))
 	p.columns(t)
 	p.indexes(t)
-	p.foreignKeys(t)
-	var checks, users [][]string
+	var checks [][]string
 	for _, check := range t.Checks {
 		checks = append(checks, []string{Name(check.Name), Code(check.Expression), Code(check.Native), Text(check.Comment)})
 	}
 	p.Grid("Checks", []string{"Name", "Condition", "Details", "Comment"}, checks)
-	for _, object := range p.users[t.ID()] {
-		users = append(users, []string{Name(object.ID().Name.String()), Text(string(object.Kind)), Text(object.Comment)})
+	p.foreignKeys(t)
+	var guesses [][]string
+	for _, r := range implied {
+		guesses = append(guesses, []string{p.columnsOf(r.Child.ID(), r.Key.Columns), p.columnsOf(r.Key.Parent, r.Key.ParentColumns)})
 	}
-	p.Grid("Used by", []string{"Name", "Kind", "Comment"}, users)
-	p.others("Triggers and policies", t.ID())
+	p.Grid("Implied by names", []string{"From", "To"}, guesses)
+	p.dependents(TableID(t.ID()))
 }
 
-// Standalone adds the views and whatever else belongs to no table.
-func (p *Page) Standalone() { p.others("Views and other objects", schema.Name{}) }
+func (p *Page) columnsOf(table schema.Name, columns []string) string {
+	return p.LinkTo(table) + " " + Name(describe.List(columns))
+}
 
 func (p *Page) columns(t *schema.Table) {
 	rows := make([][]string, len(t.Columns))
@@ -55,7 +57,7 @@ func (p *Page) columns(t *schema.Table) {
 			nullable = "yes"
 		}
 		rows[i] = []string{
-			Name(c.Name), Code(c.Type.String()), nullable, strings.Join(describe.Markers(t, c.Name), ", "),
+			Name(c.Name), Code(describe.Type(c.Type)), nullable, strings.Join(describe.Markers(t, c.Name), ", "),
 			Code(describe.Default(c)), Code(describe.Column(c)), Text(c.Comment),
 		}
 	}
@@ -77,7 +79,7 @@ func (p *Page) indexes(t *schema.Table) {
 func (p *Page) foreignKeys(t *schema.Table) {
 	row := func(key *schema.ForeignKey, own []string, other schema.Name, others []string) []string {
 		return []string{
-			Name(strings.Join(own, ", ")), p.TableLink(other) + " " + Name(describe.List(others)),
+			Name(strings.Join(own, ", ")), p.columnsOf(other, others),
 			Text(describe.ForeignKey(key)), Name(key.Name), Text(key.Comment),
 		}
 	}
@@ -87,33 +89,8 @@ func (p *Page) foreignKeys(t *schema.Table) {
 		outgoing = append(outgoing, row(key, key.Columns, key.Parent, key.ParentColumns))
 	}
 	for _, c := range p.children[t.ID()] {
-		incoming = append(incoming, row(c.key, c.key.ParentColumns, c.table.ID(), c.key.Columns))
+		incoming = append(incoming, row(c.Key, c.Key.ParentColumns, c.Child.ID(), c.Key.Columns))
 	}
 	p.Grid("Foreign keys", []string{"Columns", "Refer to", "Rules", "Name", "Comment"}, outgoing)
 	p.Grid("Referenced by", []string{"Columns", "Referenced by", "Rules", "Name", "Comment"}, incoming)
-}
-
-func (p *Page) others(heading string, owner schema.Name) {
-	if len(p.attached[owner]) > 0 {
-		p.Heading(1, heading)
-	}
-	for _, object := range p.attached[owner] {
-		p.Heading(2, object.ID().String())
-		p.Paragraph(object.Comment)
-		uses := make([]string, len(object.DependsOn))
-		for i, used := range object.DependsOn {
-			uses[i] = p.TableLink(used)
-		}
-		p.Block(describe.Clause("Uses:", strings.Join(uses, ", ")))
-		p.Block(Fenced("sql", object.Definition))
-	}
-	if unmanaged := p.unmanaged[owner]; len(unmanaged) > 0 {
-		p.Heading(1, "Not managed")
-		p.Paragraph("The database also has " + names.Count(len(unmanaged), "thing") + " that schemactl neither compares nor changes:")
-		items := make([]string, len(unmanaged))
-		for i := range unmanaged {
-			items[i] = "- " + Text(unmanaged[i].String())
-		}
-		p.Block(strings.Join(items, "\n"))
-	}
 }

@@ -11,28 +11,19 @@ import (
 
 const longestSlug = 100
 
-// Slugs names each table's file or anchor.
-func Slugs(tables []schema.Table) map[schema.Name]string {
-	ids := make([]schema.Name, len(tables))
-	for i := range tables {
-		ids[i] = tables[i].ID()
-	}
-	return SlugsOf(ids)
-}
-
-// SlugsOf spells each name so that it is safe in a URL and as a file name, and
+// Slugs spells each name so that it is safe in a URL and as a file name, and
 // distinct on a file system that ignores case. A name that had to change gets
 // a hash, rather than a number that would move when another table is added.
-func SlugsOf(ids []schema.Name) map[schema.Name]string {
+func Slugs(ids []schema.ObjectID) map[schema.ObjectID]string {
 	spelled := make(map[string]int, len(ids))
 	for _, id := range ids {
-		spelled[strings.ToLower(id.String())]++
+		spelled[strings.ToLower(id.Name.String())]++
 	}
-	slugs := make(map[schema.Name]string, len(ids))
+	slugs := make(map[schema.ObjectID]string, len(ids))
 	for _, id := range ids {
-		slug := schema.Name{Namespace: plain(id.Namespace), Name: plain(id.Name)}.String()
-		if slug != id.String() || slug == "" || spelled[strings.ToLower(slug)] > 1 || len(slug) > longestSlug {
-			sum := sha256.Sum256([]byte(id.Namespace + "\x00" + id.Name))
+		slug := schema.Name{Namespace: plain(id.Namespace), Name: plain(id.Name.Name)}.String()
+		if slug != id.Name.String() || slug == "" || spelled[strings.ToLower(slug)] > 1 || len(slug) > longestSlug {
+			sum := sha256.Sum256([]byte(strings.Join([]string{id.Namespace, id.Name.Name, string(id.Kind), id.Table, id.Arguments}, "\x00")))
 			slug = slug[:min(len(slug), longestSlug)] + "-" + hex.EncodeToString(sum[:5])
 		}
 		slugs[id] = slug

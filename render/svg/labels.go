@@ -1,0 +1,86 @@
+package svg
+
+import (
+	"image"
+	"iter"
+	"slices"
+
+	elk "github.com/d2lang/elk-go"
+)
+
+// labelGap is between a label and its edge.
+const labelGap = 2
+
+// label goes beside the row that its edge leaves, if there is room: there it is
+// plain whose it is, and it takes less width than in the middle of the edge.
+func (p *Painter) label(lines []string, roomAtRow bool) *elk.Label {
+	size := p.labelSize(lines)
+	label := &elk.Label{Text: elk.String("label"), Width: number(size.X), Height: number(size.Y)}
+	if roomAtRow && len(lines) == 1 {
+		label.Width = number(size.X + 2*portGap) // centred, it clears the crow's foot
+		label.LayoutOptions = elk.LayoutOptions{"elk.edgeLabels.placement": "TAIL"}
+	}
+	return label
+}
+
+// clearLabels moves each label that something runs through to the first free
+// place along its edge. ELK keeps room for labels, but not from the edges that
+// it adds last: loops, and those that leave a box across the direction.
+func (l *layout) clearLabels() {
+	obstacles := slices.Clone(l.boxes)
+	for _, route := range l.routes {
+		obstacles = slices.AppendSeq(obstacles, segments(route))
+	}
+	picture := image.Rect(0, 0, l.width, l.height)
+	for i, label := range l.labels {
+		if label.Empty() {
+			continue
+		}
+		l.labels[i] = image.Rectangle{}
+		isFree := func(place image.Rectangle) bool {
+			return place.In(picture) && !slices.ContainsFunc(obstacles, place.Overlaps) && !slices.ContainsFunc(l.labels, place.Overlaps)
+		}
+		if !isFree(label) {
+			for place := range placesAlong(l.routes[i], label.Size()) {
+				if isFree(place) {
+					label = place
+					break
+				}
+			}
+		}
+		l.labels[i] = label
+	}
+}
+
+// segments gives the area that each straight stretch of a route covers.
+func segments(route []image.Point) iter.Seq[image.Rectangle] {
+	return func(yield func(image.Rectangle) bool) {
+		for i := 1; i < len(route); i++ {
+			if !yield(image.Rectangle{Min: route[i-1], Max: route[i]}.Canon().Inset(-1)) {
+				return
+			}
+		}
+	}
+}
+
+// placesAlong gives the areas on either side of a route, from its start.
+func placesAlong(route []image.Point, size image.Point) iter.Seq[image.Rectangle] {
+	const step = 4
+	return func(yield func(image.Rectangle) bool) {
+		for segment := range segments(route) {
+			first, last, advance := segment.Min, segment.Max, image.Pt(step, 0)
+			sides := []image.Point{{-size.X / 2, -size.Y - labelGap}, {-size.X / 2, 2 + labelGap}}
+			if segment.Dy() > segment.Dx() {
+				advance = image.Pt(0, step)
+				sides = []image.Point{{2 + labelGap, -size.Y / 2}, {-size.X - labelGap, -size.Y / 2}}
+			}
+			for at := first; at.X < last.X && at.Y < last.Y; at = at.Add(advance) {
+				for _, side := range sides {
+					if !yield(image.Rectangle{Max: size}.Add(at.Add(side))) {
+						return
+					}
+				}
+			}
+		}
+	}
+}

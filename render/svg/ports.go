@@ -1,0 +1,127 @@
+package svg
+
+import (
+	"strconv"
+
+	elk "github.com/d2lang/elk-go"
+
+	"github.com/schemactl/schemactl/render/diagram"
+)
+
+// portGap is the room that a crow's foot needs beside the next.
+const portGap = 16
+
+// berth is a stretch of a box's border: one side of a row, or a whole side.
+type berth struct {
+	box, row int
+	side     string
+}
+
+// ending is what edges must have in common to merge before they reach a parent.
+type ending struct {
+	berth
+	cardinality diagram.Cardinality
+	dashed      bool
+	mark        diagram.Mark
+}
+
+// link is the ports that an edge leaves and enters by.
+type link struct {
+	from, to elk.ID
+	// alone is set if the edge has a row to itself, and so room for a line of text.
+	alone bool
+}
+
+// addPorts gives each edge its ports. A box whose edges are at rows has its
+// ports fixed there; on any other, ELK spreads them.
+func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
+	atRows := make([]bool, len(nodes))
+	for _, edge := range d.Edges {
+		for _, end := range []diagram.End{edge.From, edge.To} {
+			atRows[end.Box] = atRows[end.Box] || end.Row != diagram.WholeBox
+		}
+	}
+	berths, merged := map[berth][]*elk.Port{}, map[ending]elk.ID{}
+	add := func(at berth) elk.ID {
+		node := nodes[at.box]
+		port := &elk.Port{
+			ID:            elk.StringID(node.ID.String() + "." + strconv.Itoa(len(node.Ports))),
+			LayoutOptions: elk.LayoutOptions{"elk.port.side": at.side},
+		}
+		node.Ports, berths[at] = append(node.Ports, port), append(berths[at], port)
+		return port.ID
+	}
+	links, starts := make([]link, len(d.Edges)), make([]berth, len(d.Edges))
+	for i, edge := range d.Edges {
+		if edge.From.Box == edge.To.Box {
+			continue
+		}
+		out, _, _ := sides(d.Direction, atRows[edge.From.Box])
+		_, in, _ := sides(d.Direction, atRows[edge.To.Box])
+		key := ending{berth{edge.To.Box, edge.To.Row, in}, edge.To.Cardinality, edge.Dashed, edge.Mark}
+		if !merged[key].IsValid() {
+			merged[key] = add(key.berth)
+		}
+		starts[i] = berth{edge.From.Box, edge.From.Row, out}
+		links[i] = link{from: add(starts[i]), to: merged[key]}
+	}
+	// Loops come last, and so below the edges that arrive at the same row.
+	for i, edge := range d.Edges {
+		if box := edge.From.Box; box == edge.To.Box {
+			_, _, side := sides(d.Direction, atRows[box])
+			links[i] = link{to: add(berth{box, edge.To.Row, side}), from: add(berth{box, edge.From.Row, side})}
+		} else {
+			links[i].alone = atRows[box] && len(berths[starts[i]]) == 1
+		}
+	}
+	for at, ports := range berths {
+		if atRows[at.box] {
+			fixAtRow(nodes[at.box], at, ports)
+		} else {
+			makeRoom(nodes[at.box], at, len(ports), len(d.Boxes[at.box].Rows) == 0)
+		}
+	}
+	return links
+}
+
+// sides gives where edges leave a box, enter one, and loop back to the same one
+// without crossing those that leave. A row has only a left and a right.
+func sides(direction diagram.Direction, atRows bool) (out, in, loop string) {
+	switch {
+	case direction == diagram.Left:
+		return "WEST", "EAST", "EAST"
+	case !isVertical(direction):
+		return "EAST", "WEST", "WEST"
+	case atRows:
+		return "EAST", "EAST", "WEST"
+	case direction == diagram.Down:
+		return "SOUTH", "NORTH", "EAST"
+	default:
+		return "NORTH", "SOUTH", "EAST"
+	}
+}
+
+func isVertical(direction diagram.Direction) bool {
+	return direction == diagram.Down || direction == diagram.Up
+}
+
+func fixAtRow(node *elk.Node, at berth, ports []*elk.Port) {
+	node.LayoutOptions = elk.LayoutOptions{"elk.portConstraints": "FIXED_POS"}
+	for i, port := range ports {
+		port.X, port.Y = number(0), number(rowHeight*(at.row+1)+rowHeight*(2*i+1)/(2*len(ports)))
+		if at.side == "EAST" {
+			port.X = elk.Float64(*node.Width)
+		}
+	}
+}
+
+// makeRoom leaves alone the height of a box with rows, which would stretch them.
+func makeRoom(node *elk.Node, at berth, ports int, bare bool) {
+	node.LayoutOptions = elk.LayoutOptions{"elk.portConstraints": "FIXED_SIDE"}
+	needed := float64(portGap * (ports + 1))
+	if at.side == "NORTH" || at.side == "SOUTH" {
+		*node.Width = max(*node.Width, needed)
+	} else if bare && ports > 1 {
+		*node.Height = max(*node.Height, needed)
+	}
+}

@@ -1,0 +1,122 @@
+package sqlite
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// adoptWords gives a table the stored one's words wherever they say the same.
+func adoptWords(table, old *schema.Table, exact bool) {
+	adopt := func(sql *string, stored string) {
+		if equivalent(*sql, stored) {
+			*sql = stored
+		}
+	}
+	// A name is worth no rebuild, unless a SQLite schema asks for it.
+	adoptName := func(name *string, stored string) bool {
+		if sameName(*name, stored) || !exact && (*name == "" || stored == "") {
+			*name = stored
+		}
+		return *name == stored
+	}
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		if stored := old.Column(column.Name); stored != nil {
+			adopt(&column.Generated, stored.Generated)
+			if sameDefault(column.Default, stored.Default, column.Type) {
+				column.Default = stored.Default
+			}
+			if column.AutoIncrement && stored.AutoIncrement && column.Numbering == stored.Numbering &&
+				cmp.Or(column.Native, "NOT NULL") == cmp.Or(stored.Native, "NOT NULL") {
+				column.Native = stored.Native
+			}
+		}
+	}
+	if slices.Equal(table.PrimaryKey, old.PrimaryKey) {
+		adoptName(&table.PrimaryKeyName, old.PrimaryKeyName)
+		adopt(&table.PrimaryKeyNative, old.PrimaryKeyNative)
+	}
+	adoptEach(table.Checks, old.Checks, (*schema.Check).Equal, func(check, stored *schema.Check) {
+		adopt(&check.Expression, stored.Expression)
+		adoptName(&check.Name, stored.Name)
+	})
+	adoptEach(table.ForeignKeys, old.ForeignKeys, (*schema.ForeignKey).Equal, func(key, stored *schema.ForeignKey) {
+		adoptName(&key.Name, stored.Name)
+	})
+	adoptEach(table.Indexes, old.Indexes, (*schema.Index).Equal, func(index, stored *schema.Index) {
+		adopt(&index.Where, stored.Where)
+		for p := range min(len(index.Parts), len(stored.Parts)) {
+			adopt(&index.Parts[p].Expression, stored.Parts[p].Expression)
+		}
+		if adoptName(&index.Name, stored.Name) && !exact {
+			index.Constraint = stored.Constraint
+		}
+	})
+}
+
+// adoptEach replaces each item with a stored one that it equals once reworded.
+// A stored item serves once, and first of all an item that equals it as it is.
+func adoptEach[T any](items, stored []T, equal func(a, b *T) bool, reword func(item, stored *T)) {
+	settled, used := make([]bool, len(items)), make([]bool, len(stored))
+	for _, rewording := range []bool{false, true} {
+		for i := range items {
+			for s := 0; s < len(stored) && !settled[i]; s++ {
+				if used[s] {
+					continue
+				}
+				candidate := items[i]
+				if rewording {
+					reword(&candidate, &stored[s])
+				}
+				if equal(&candidate, &stored[s]) {
+					items[i], settled[i], used[s] = candidate, true, true
+				}
+			}
+		}
+	}
+}
+
+// nameIndexes gives every index a name that no other index, table or view has.
+// One that is stored keeps its own, and the rest are named in the tables' order,
+// so that each run arrives at the same names.
+func nameIndexes(s *schema.Schema, stored map[string]*schema.Table) {
+	taken := namespace{}
+	for i := range s.Tables {
+		taken[fold(s.Tables[i].Name)] = true
+	}
+	for _, object := range s.Objects {
+		if object.Kind != schema.Trigger {
+			taken[fold(object.Name)] = true
+		}
+	}
+	type pending struct {
+		table string
+		index *schema.Index
+	}
+	var unsettled []pending
+	for i := range s.Tables {
+		table, old := &s.Tables[i], cmp.Or(stored[fold(s.Tables[i].Name)], &schema.Table{})
+		for x := range table.Indexes {
+			switch index := &table.Indexes[x]; {
+			case index.Constraint:
+			case !taken[fold(index.Name)] && slices.ContainsFunc(old.Indexes, func(x schema.Index) bool { return !x.Constraint && x.Name == index.Name }):
+				taken[fold(index.Name)] = true
+			default:
+				unsettled = append(unsettled, pending{table.Name, index})
+			}
+		}
+	}
+	slices.SortStableFunc(unsettled, func(a, b pending) int { return strings.Compare(a.table, b.table) })
+	// Names that can be had as they are go first, so that no made-up name takes one.
+	unsettled = slices.DeleteFunc(unsettled, func(p pending) bool {
+		name := p.index.Name
+		return name != "" && !isReserved(name) && !taken[fold(name)] && taken.claim(name) == name
+	})
+	for _, p := range unsettled {
+		name := cmp.Or(p.index.Name, strings.Join(append(p.index.Columns(), "idx"), "_"))
+		p.index.Name = taken.claim(p.table + "_" + name)
+	}
+}

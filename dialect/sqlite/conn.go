@@ -1,0 +1,152 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql/driver"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+)
+
+// privateDatabase names a new temporary database.
+const privateDatabase = "file:"
+
+// conn is one pinned connection. It is the driver's own, because database/sql
+// adds a conversion and a lock to every value.
+type conn struct{ link }
+
+type link interface {
+	driver.ExecerContext
+	driver.QueryerContext
+	driver.ConnPrepareContext
+	io.Closer
+}
+
+// connect goes through the registered driver, so that a program's own functions
+// and collations are known.
+func connect(dsn string) (conn, error) {
+	connector, err := sqlite.NewConnector(dsn)
+	if err != nil {
+		return conn{}, err
+	}
+	opened, err := connector.Connect(context.Background())
+	if err != nil {
+		return conn{}, explain(err)
+	}
+	return conn{opened.(link)}, nil
+}
+
+// exec runs one statement and returns how many rows it wrote.
+func (c conn) exec(ctx context.Context, sql string) (int64, error) {
+	result, err := c.ExecContext(ctx, sql, nil)
+	if err != nil || result == nil {
+		return 0, explain(err)
+	}
+	return result.RowsAffected()
+}
+
+func (c conn) run(ctx context.Context, statements ...string) error {
+	for _, sql := range statements {
+		if _, err := c.exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// query calls each with every row. The slice is reused.
+func (c conn) query(ctx context.Context, sql string, each func([]row.Value) error) (err error) {
+	rows, err := c.open(ctx, sql)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	values := make([]row.Value, len(rows.cells))
+	for ctx.Err() == nil {
+		if err := rows.next(values); errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if err := each(values); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// queryInt returns the number that a query selects, or 0.
+func (c conn) queryInt(ctx context.Context, sql string) (number int64, err error) {
+	err = c.query(ctx, sql, func(values []row.Value) error {
+		number = values[0].Int()
+		return nil
+	})
+	return number, err
+}
+
+// cursor reads values as they are stored: integers, floats, text and bytes.
+type cursor struct {
+	driver.Rows
+	cells []driver.Value
+}
+
+func (c conn) open(ctx context.Context, sql string) (cursor, error) {
+	rows, err := c.QueryContext(ctx, sql, nil)
+	if err != nil {
+		return cursor{}, explain(err)
+	}
+	return cursor{rows, make([]driver.Value, len(rows.Columns()))}, nil
+}
+
+func (c cursor) next(values []row.Value) error {
+	if err := c.Next(c.cells); err != nil {
+		return explain(err)
+	}
+	for i, cell := range c.cells {
+		values[i] = fromDriver(cell)
+	}
+	return nil
+}
+
+// engineError is an error of the engine, without the driver's decoration.
+type engineError struct {
+	message string
+	cause   *sqlite.Error
+}
+
+func (e engineError) Error() string { return e.message }
+func (e engineError) Unwrap() error { return e.cause }
+
+var (
+	decoration = regexp.MustCompile(`^(SQL logic error|constraint failed): | \(\d+\)( \(SQLITE_BUSY\))?$`)
+	assertion  = regexp.MustCompile(`(?s)'` + assertionMark + `(.*)'`)
+)
+
+// explain rewords an error of the engine, and marks one that rows may explain.
+func explain(err error) error {
+	var cause *sqlite.Error
+	if !errors.As(err, &cause) {
+		return err
+	}
+	message := decoration.ReplaceAllString(cause.Error(), "")
+	if found := assertion.FindStringSubmatch(message); found != nil {
+		message = strings.ReplaceAll(found[1], "''", "'")
+	}
+	switch cause.Code() & 0xff {
+	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH:
+		return fmt.Errorf("%w: %w", dialect.ErrRejected, engineError{message, cause})
+	case codes.SQLITE_BUSY:
+		message = "the database is locked by another program; try again when that has finished"
+	case codes.SQLITE_NOTADB:
+		message = "the file is not a SQLite database, or is encrypted"
+	}
+	return engineError{message, cause}
+}

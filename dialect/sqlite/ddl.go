@@ -1,0 +1,178 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// createTable is the statement for the table under a name, without its indexes.
+func createTable(name string, table *schema.Table) string {
+	key, keyColumn := primaryKeyClause(table)
+	items := make([]string, 0, len(table.Columns)+2)
+	for i := range table.Columns {
+		if column := &table.Columns[i]; column == keyColumn {
+			items = append(items, columnDefinition(column, " "+key))
+		} else {
+			items = append(items, columnDefinition(column, ""))
+		}
+	}
+	if key != "" && keyColumn == nil {
+		items = append(items, key)
+	}
+	for _, index := range table.Indexes {
+		if index.Constraint {
+			items = append(items, words(constraintName(index.Name)+"UNIQUE", partList(index.Parts), index.Native))
+		}
+	}
+	for i := range table.ForeignKeys {
+		key := &table.ForeignKeys[i]
+		items = append(items, constraintName(key.Name)+"FOREIGN KEY "+nameList(key.Columns)+" "+referencesClause(key))
+	}
+	for i := range table.Checks {
+		items = append(items, checkClause(&table.Checks[i]))
+	}
+	var options []string
+	if table.Options.Strict {
+		options = append(options, "STRICT")
+	}
+	if table.Options.WithoutRowID {
+		options = append(options, "WITHOUT ROWID")
+	}
+	return words("CREATE TABLE "+quote(name)+" (\n  "+strings.Join(items, ",\n  ")+"\n)", strings.Join(options, ", "))
+}
+
+// primaryKeyClause also returns the column that the clause must follow, if any.
+func primaryKeyClause(table *schema.Table) (string, *schema.Column) {
+	if len(table.PrimaryKey) == 0 {
+		return "", nil
+	}
+	clause, native := constraintName(table.PrimaryKeyName)+"PRIMARY KEY", table.PrimaryKeyNative
+	first := table.Column(table.PrimaryKey[0])
+	counted := ""
+	if hasCounter(table) {
+		counted = "AUTOINCREMENT"
+	}
+	switch {
+	case strings.HasPrefix(native, "("):
+		end := strings.LastIndexByte(native, ')')
+		return words(clause, native[:max(end, 0)], counted) + native[max(end, 0):], nil
+	case len(table.PrimaryKey) == 1:
+		return words(clause, native, counted), first
+	default:
+		return words(clause, nameList(table.PrimaryKey), native), nil
+	}
+}
+
+// hasCounter reports whether sqlite_sequence keeps the table's highest id.
+func hasCounter(table *schema.Table) bool {
+	alias := rowidAlias(table)
+	return alias != nil && alias.AutoIncrement && alias.Numbering != rowidNumbering
+}
+
+func columnDefinition(column *schema.Column, key string) string {
+	sql := words(quote(column.Name), declaration(column.Type))
+	switch {
+	case column.Nullable, column.Numbering == rowidNumbering:
+	case column.Native != "":
+		sql += " " + column.Native
+	case !column.AutoIncrement || key == "":
+		sql += " NOT NULL"
+	}
+	if sql += key; column.Default.Kind != schema.NoDefault {
+		sql += " DEFAULT " + defaultSQL(column)
+	}
+	if sql += collateClause(column.Collation); column.Generated != "" {
+		if sql += " GENERATED ALWAYS AS (" + column.Generated + ")"; column.Stored {
+			sql += " STORED"
+		}
+	}
+	if column.Type.Kind == schema.Enum {
+		sql += " CONSTRAINT " + enumCheck + " CHECK (" + quote(column.Name) + " IN " + textList(column.Type.Values) + ")"
+	}
+	return sql
+}
+
+func textList(values []string) string {
+	quoted := make([]string, len(values))
+	for i, value := range values {
+		quoted[i] = quoteText(value)
+	}
+	return "(" + strings.Join(quoted, ", ") + ")"
+}
+
+func constraintName(name string) string {
+	if name == "" {
+		return ""
+	}
+	return "CONSTRAINT " + quote(name) + " "
+}
+
+func collateClause(collation string) string {
+	switch collation {
+	case "":
+		return ""
+	case "BINARY", "NOCASE", "RTRIM":
+		return " COLLATE " + collation
+	default:
+		return " COLLATE " + quote(collation)
+	}
+}
+
+func referencesClause(key *schema.ForeignKey) string {
+	sql := "REFERENCES " + quote(key.Parent.Name)
+	if len(key.ParentColumns) > 0 {
+		sql += " " + nameList(key.ParentColumns)
+	}
+	if key.OnDelete != schema.NoAction {
+		sql += " ON DELETE " + key.OnDelete.String()
+	}
+	if key.OnUpdate != schema.NoAction {
+		sql += " ON UPDATE " + key.OnUpdate.String()
+	}
+	return words(sql, key.Native, string(key.Deferral))
+}
+
+func checkClause(check *schema.Check) string {
+	return words(constraintName(check.Name)+"CHECK ("+check.Expression+")", check.Native)
+}
+
+func partList(parts []schema.IndexPart) string {
+	items := make([]string, len(parts))
+	for i, part := range parts {
+		switch {
+		case part.Expression == "":
+			items[i] = quote(part.Column)
+		case part.Collation != "":
+			items[i] = "(" + part.Expression + ")"
+		default:
+			items[i] = part.Expression
+		}
+		if items[i] += collateClause(part.Collation); part.Descending {
+			items[i] += " DESC"
+		}
+	}
+	return "(" + strings.Join(items, ", ") + ")"
+}
+
+func createIndex(table string, index *schema.Index) string {
+	sql := "CREATE INDEX "
+	if index.Type == schema.Unique {
+		sql = "CREATE UNIQUE INDEX "
+	}
+	if sql += quote(index.Name) + " ON " + quote(table) + " " + partList(index.Parts); index.Where != "" {
+		sql += " WHERE " + index.Where
+	}
+	return sql
+}
+
+func dropObject(object *schema.Object) string {
+	kind := map[schema.ObjectKind]string{schema.View: "VIEW", schema.Trigger: "TRIGGER", schema.VirtualTable: "TABLE"}[object.Kind]
+	return "DROP " + kind + " " + quote(object.Name)
+}
+
+// words joins the parts that are not empty.
+func words(parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+}

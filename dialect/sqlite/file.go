@@ -1,0 +1,129 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/schemactl/schemactl/dialect"
+)
+
+// lockWait is how long a transaction waits for another to get out of its way.
+const lockWait = 2 * time.Minute
+
+var waitForLocks = fmt.Sprint("PRAGMA busy_timeout = ", lockWait.Milliseconds())
+
+// tuning gives a transaction that writes a bounded cache, and a second thread
+// for sorting. It must come before BEGIN, inside which SQLite ignores foreign_keys.
+const tuning = `PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16000; PRAGMA temp.cache_size = -8000; PRAGMA threads = 2`
+
+// fileStore opens one connection for each transaction.
+type fileStore struct{ path string }
+
+// newFileStore follows links, also one to a file that is yet to be created.
+func newFileStore(path string) (fileStore, error) {
+	const mostLinks = 40
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if !filepath.IsAbs(target) {
+			folder, err := filepath.EvalSymlinks(filepath.Dir(path))
+			if err != nil {
+				return fileStore{}, err
+			}
+			target = filepath.Join(folder, target)
+		}
+		path = target
+	}
+	path, err := filepath.Abs(path)
+	return fileStore{path}, err
+}
+
+func (fileStore) close() error { return nil }
+
+func fileURI(path, mode string) string {
+	path = "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: "mode=" + mode}).String()
+}
+
+func (f fileStore) begin(ctx context.Context, access dialect.Access) (*transaction, error) {
+	switch info, err := os.Stat(f.path); {
+	case err == nil && !info.Mode().IsRegular():
+		return nil, errors.New("it is not a file")
+	case err == nil && access == dialect.ReadWrite:
+		return f.beginWriting(ctx)
+	case err == nil:
+		return f.beginReading(ctx, access)
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, err
+	case access != dialect.ReadWrite:
+		return beginOn(ctx, privateDatabase, tuning, "BEGIN")
+	}
+	draft, err := startDraft(ctx, f.path)
+	if errors.Is(err, fs.ErrExist) {
+		return f.beginWriting(ctx) // the run that held the lock has created it
+	} else if err != nil {
+		return nil, err
+	}
+	return draft.begin(ctx)
+}
+
+func (f fileStore) beginWriting(ctx context.Context) (*transaction, error) {
+	// Once it has the lock, the transaction waits only to commit. Otherwise a
+	// reader would hold up every statement that overflows the cache.
+	tx, err := beginOn(ctx, fileURI(f.path, "rw"), waitForLocks, tuning, "BEGIN IMMEDIATE", "PRAGMA busy_timeout = 0")
+	if err != nil {
+		return nil, err
+	}
+	tx.commit = func(ctx context.Context) error {
+		if err := tx.run(ctx, waitForLocks, "COMMIT"); err != nil {
+			return confirmCommit(ctx, tx.conn, err)
+		}
+		return nil
+	}
+	return tx, nil
+}
+
+// confirmCommit settles whether a commit failed. The driver reports a cancelled
+// context even if the statement completed; then there is nothing to roll back.
+func confirmCommit(ctx context.Context, c conn, err error) error {
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && c.run(context.WithoutCancel(ctx), "ROLLBACK") != nil {
+		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)
+	}
+	return err
+}
+
+func (f fileStore) beginReading(ctx context.Context, access dialect.Access) (*transaction, error) {
+	// A read-only connection can neither recover the journal of a killed writer,
+	// nor remove the files that reading in WAL mode makes. But where there is a
+	// log already, any other would move it into the database as it closes.
+	mode := "rw"
+	if _, err := os.Stat(f.path + "-wal"); err == nil {
+		mode = "ro"
+	}
+	setup := "PRAGMA query_only = ON"
+	if access == dialect.Scratch {
+		setup = tuning
+	}
+	return beginOn(ctx, fileURI(f.path, mode), waitForLocks, setup, "BEGIN", "SELECT 1 FROM sqlite_master LIMIT 1")
+}
+
+// beginOn starts a transaction on a connection of its own, which closing rolls back.
+func beginOn(ctx context.Context, dsn string, statements ...string) (*transaction, error) {
+	c, err := connect(dsn)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.run(ctx, statements...); err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	return &transaction{session: session{conn: c}, release: c.Close}, nil
+}

@@ -1,0 +1,90 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// objects spells each definition as the catalog will.
+func (n *normalizer) objects(desired, current *schema.Schema) {
+	stored := current.ObjectsByID()
+	kept := desired.Objects[:0]
+	for _, object := range desired.Objects {
+		if !slices.Contains([]schema.ObjectKind{schema.View, schema.Trigger, schema.VirtualTable}, object.Kind) {
+			n.notes = append(n.notes, fmt.Sprintf("%s is left out: SQLite has none", object.ID()))
+			continue
+		}
+		n.dropComment(&object.Comment)
+		if old := stored[object.ID()]; old == nil || old.Definition != object.Definition {
+			if err := respell(&object); err != nil {
+				n.refuse(object.ID().Name, "", "the definition of the %s cannot be used: %v", object.Kind, err)
+			}
+		}
+		if old := stored[object.ID()]; old != nil && equivalent(old.Definition, object.Definition) {
+			object.Definition = old.Definition
+		}
+		kept = append(kept, object)
+	}
+	desired.Objects = kept
+}
+
+// respell makes sure that the definition is one statement, which creates this
+// object and nothing else. A view may give only its query.
+func respell(object *schema.Object) error {
+	tokens, err := sqltext.Tokenize(schema.SQLite, object.Definition)
+	if err = errors.Join(err, checkBytes(object.Definition)); err != nil {
+		return err
+	}
+	end := statementEnd(tokens)
+	if end < 0 {
+		end = len(tokens)
+	}
+	if slices.ContainsFunc(tokens[end:], func(t sqltext.Token) bool { return !t.Is(";") }) {
+		return errors.New("it holds more than one statement")
+	}
+	s := scanner{object.Definition, tokens[:end]}
+	head := "CREATE " + strings.ToUpper(string(object.Kind)) + " "
+	if object.Kind == schema.View && s.atAny("SELECT", "WITH", "VALUES") {
+		object.Definition = head + quote(object.Name) + " AS " + sqltext.Span(s.sql, s.rest)
+		return nil
+	}
+	if !s.accept(strings.Fields(head)...) {
+		return errors.New("it must start with " + strings.TrimSpace(head))
+	}
+	s.accept("IF", "NOT", "EXISTS")
+	name := s.name()
+	if !sameName(name.Value(), object.Name) || s.done() {
+		return fmt.Errorf("it must create %s", quote(object.Name))
+	}
+	object.Name, object.Definition = name.Value(), head+s.sql[name.Start:s.rest[len(s.rest)-1].End()]
+	if object.Kind == schema.Trigger {
+		if !s.rest[len(s.rest)-1].Is("END") {
+			return errors.New("it must end with END")
+		}
+		for !s.done() && !s.accept("ON") {
+			s.next()
+		}
+		if table := s.name().Value(); !sameName(table, object.Table) {
+			object.Table = table
+		}
+	}
+	return nil
+}
+
+// statementEnd returns the position of the semicolon that ends the first
+// statement, or -1. Those in the body of a trigger do not.
+func statementEnd(tokens []sqltext.Token) int {
+	s := scanner{rest: tokens}
+	isTrigger := s.at("CREATE", "TRIGGER") || s.at("CREATE", "TEMP", "TRIGGER") || s.at("CREATE", "TEMPORARY", "TRIGGER")
+	for at, token := range tokens {
+		if token.Is(";") && (!isTrigger || tokens[at-1].Is("END") && tokens[at-2].Is(";")) {
+			return at
+		}
+	}
+	return -1
+}

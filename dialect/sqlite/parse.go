@@ -1,0 +1,321 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+const (
+	// rowidNumbering is that of an INTEGER PRIMARY KEY without AUTOINCREMENT,
+	// which may hand out a deleted id again.
+	rowidNumbering = "rowid"
+	// enumCheck names the column check that makes text an enum.
+	enumCheck = "enum_values"
+)
+
+// tableParser reads CREATE TABLE. Checks, collations and generated columns
+// exist only in that text.
+type tableParser struct {
+	scanner
+	table schema.Table
+	// unknown holds the clauses that the model has no place for.
+	unknown []string
+	// keyOnColumn is set if PRIMARY KEY follows a column, and not the list of them.
+	keyOnColumn, autoIncrement bool
+	key                        []schema.IndexPart
+	keyConflict                string
+}
+
+// parseTable accounts for every clause: each is in the table, or among the unknown.
+func parseTable(name, sql string) (table schema.Table, unknown []string) {
+	p := tableParser{scanner: scan(sql), table: schema.Table{Name: name}}
+	for !p.done() && !p.at("(") {
+		p.next()
+	}
+	items := sqltext.SplitList(p.group())
+	p.options()
+	p.table.Columns = make([]schema.Column, 0, len(items))
+	for _, p.rest = range items {
+		if p.atAny("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN") {
+			p.constraints(nil)
+		} else if isName(p.peek()) {
+			p.column()
+		}
+		p.giveUp(p.rest)
+	}
+	p.finish()
+	return p.table, p.unknown
+}
+
+func (p *tableParser) giveUp(tokens []sqltext.Token) {
+	if len(tokens) > 0 {
+		p.unknown = append(p.unknown, sqltext.Span(p.sql, tokens))
+	}
+	p.rest = nil
+}
+
+func (p *tableParser) options() {
+	for !p.done() {
+		switch {
+		case p.accept("WITHOUT", "ROWID"):
+			p.table.Options.WithoutRowID = true
+		case p.accept("STRICT"):
+			p.table.Options.Strict = true
+		case !p.accept(","):
+			p.giveUp(p.rest)
+		}
+	}
+}
+
+func (p *tableParser) column() {
+	column := schema.Column{Name: p.next().Value(), Nullable: true}
+	start := p.rest
+	for isName(p.peek()) && !p.at("GENERATED", "ALWAYS", "AS") &&
+		!p.atAny("NOT", "NULL", "DEFAULT", "PRIMARY", "CONSTRAINT", "UNIQUE", "CHECK", "COLLATE", "REFERENCES", "AS", "DEFERRABLE") {
+		p.next()
+	}
+	p.group()
+	declared := p.since(start)
+	if len(start) == len(p.rest)+1 && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
+		declared = start[0].Value() // SQLite unquotes these
+	}
+	column.Type = parseType(declared)
+	p.table.Columns = append(p.table.Columns, column)
+	p.constraints(&p.table.Columns[len(p.table.Columns)-1])
+}
+
+// constraints reads those of a column or, with none, of the table. There SQLite
+// needs no comma between them.
+func (p *tableParser) constraints(column *schema.Column) {
+	for !p.done() {
+		start, name := p.rest, ""
+		if p.accept("CONSTRAINT") {
+			name = p.next().Value()
+		}
+		switch {
+		case p.accept("PRIMARY", "KEY"):
+			p.primaryKey(name, column)
+		case p.accept("UNIQUE"):
+			index := schema.Index{Name: name, Type: schema.Unique, Constraint: true, Parts: p.keyParts(column)}
+			index.Native = p.conflictClause()
+			p.table.Indexes = append(p.table.Indexes, index)
+		case p.accept("CHECK"):
+			p.check(name, column)
+		case p.at("REFERENCES") && column != nil:
+			p.foreignKey(name, []string{column.Name})
+		case p.accept("FOREIGN", "KEY"):
+			p.foreignKey(name, namesOf(p.group()))
+		case column != nil && p.accept("NOT", "NULL"):
+			column.Nullable = false
+			if conflict := p.conflictClause(); conflict != "" || name != "" {
+				column.Native = strings.TrimSpace(constraintName(name) + "NOT NULL " + conflict)
+			}
+		case column != nil && p.attribute(column):
+			if name != "" {
+				p.unknown = append(p.unknown, "the name in "+p.since(start))
+			}
+		default:
+			p.giveUp(start)
+		}
+	}
+}
+
+// attribute reads a clause of a column that has no use for a name.
+func (p *tableParser) attribute(column *schema.Column) bool {
+	switch {
+	case p.accept("NULL"):
+		p.conflictClause()
+	case p.accept("DEFAULT"):
+		size := 1
+		if p.at("(") {
+			size = sqltext.Closing(p.rest, 0) + 1
+		} else if p.atAny("+", "-") || isBlob(p.rest) {
+			size = 2
+		}
+		value := sqltext.Unwrap(p.take(size))
+		if len(value) == 0 {
+			return false
+		}
+		column.Default = parseDefault(p.sql, value, column.Type)
+	case p.accept("COLLATE"):
+		if column.Collation = collationName(p.next().Value()); column.Collation == "BINARY" {
+			column.Collation = ""
+		}
+	case p.accept("GENERATED", "ALWAYS", "AS"), p.accept("AS"):
+		column.Generated = p.expression(p.group())
+		column.Stored = p.accept("STORED")
+		p.accept("VIRTUAL")
+	case len(p.table.ForeignKeys) > 0:
+		return p.deferral(&p.table.ForeignKeys[len(p.table.ForeignKeys)-1])
+	default:
+		return false
+	}
+	return true
+}
+
+func collationName(name string) string {
+	if upper := strings.ToUpper(name); upper == "BINARY" || upper == "NOCASE" || upper == "RTRIM" {
+		return upper
+	}
+	return name
+}
+
+func (s *scanner) expression(tokens []sqltext.Token) string {
+	return sqltext.Span(s.sql, sqltext.Unwrap(tokens))
+}
+
+func (p *tableParser) conflictClause() string {
+	if !p.accept("ON", "CONFLICT") {
+		return ""
+	}
+	return "ON CONFLICT " + strings.ToUpper(p.next().Text)
+}
+
+func (p *tableParser) keyParts(column *schema.Column) []schema.IndexPart {
+	if column != nil {
+		return schema.PartsOf(column.Name)
+	}
+	tokens := p.group()
+	if last := len(tokens) - 1; last > 0 && tokens[last].Is("AUTOINCREMENT") {
+		tokens, p.autoIncrement = tokens[:last], true
+	}
+	return p.indexParts(tokens)
+}
+
+func (p *tableParser) primaryKey(name string, column *schema.Column) {
+	p.table.PrimaryKeyName, p.key, p.keyOnColumn = name, p.keyParts(column), column != nil
+	if p.keyOnColumn && !p.accept("ASC") {
+		p.key[0].Descending = p.accept("DESC")
+	}
+	p.keyConflict = p.conflictClause()
+	p.autoIncrement = p.accept("AUTOINCREMENT") || p.autoIncrement
+}
+
+func (p *tableParser) check(name string, column *schema.Column) {
+	tokens := p.group()
+	if name == enumCheck && column != nil && column.Type.Equal(schema.Type{Kind: schema.Text}) {
+		if values := enumValues(column.Name, scanner{p.sql, tokens}); values != nil {
+			column.Type = schema.Type{Kind: schema.Enum, Values: values}
+			return
+		}
+	}
+	p.table.Checks = append(p.table.Checks, schema.Check{Name: name, Expression: p.expression(tokens), Native: p.conflictClause()})
+}
+
+// enumValues reads `column IN ('a', 'b')`, and gives nil for anything else.
+func enumValues(column string, s scanner) (values []string) {
+	if !sameName(s.next().Value(), column) || !s.accept("IN") {
+		return nil
+	}
+	for _, item := range sqltext.SplitList(s.group()) {
+		if len(item) != 1 || item[0].Kind != sqltext.String || !s.done() {
+			return nil
+		}
+		values = append(values, item[0].Value())
+	}
+	return values
+}
+
+func namesOf(tokens []sqltext.Token) (names []string) {
+	for _, item := range sqltext.SplitList(tokens) {
+		if len(item) > 0 {
+			names = append(names, item[0].Value())
+		}
+	}
+	return names
+}
+
+func (p *tableParser) foreignKey(name string, columns []string) {
+	p.accept("REFERENCES")
+	key := schema.ForeignKey{Name: name, Columns: columns, Parent: schema.Name{Name: p.next().Value()}}
+	key.ParentColumns = namesOf(p.group())
+	for {
+		switch {
+		case p.accept("ON", "DELETE"):
+			key.OnDelete = p.action()
+		case p.accept("ON", "UPDATE"):
+			key.OnUpdate = p.action()
+		case p.accept("ON", "INSERT"):
+			key.Native = strings.TrimSpace(key.Native + " ON INSERT " + p.action().String())
+		case p.accept("MATCH"):
+			key.Native = strings.TrimSpace(key.Native + " MATCH " + strings.ToUpper(p.next().Text))
+		default:
+			p.deferral(&key)
+			p.table.ForeignKeys = append(p.table.ForeignKeys, key)
+			return
+		}
+	}
+}
+
+func (p *tableParser) action() schema.Action {
+	for _, action := range []schema.Action{schema.NoAction, schema.Cascade, schema.Restrict, schema.SetNull, schema.SetDefault} {
+		if p.accept(strings.Fields(action.String())...) {
+			return action
+		}
+	}
+	p.giveUp(p.rest)
+	return schema.NoAction
+}
+
+func (p *tableParser) deferral(key *schema.ForeignKey) bool {
+	never := p.accept("NOT", "DEFERRABLE")
+	if !never && !p.accept("DEFERRABLE") {
+		return false
+	}
+	switch deferred := !p.accept("INITIALLY", "IMMEDIATE") && p.accept("INITIALLY", "DEFERRED"); {
+	case never:
+		key.Deferral = schema.Immediate
+	case deferred:
+		key.Deferral = schema.Deferred
+	default:
+		key.Deferral = schema.Deferrable
+	}
+	return true
+}
+
+// indexParts reads a list of columns or expressions, each with its collation and order.
+func (s *scanner) indexParts(tokens []sqltext.Token) (parts []schema.IndexPart) {
+	for _, item := range sqltext.SplitList(tokens) {
+		var part schema.IndexPart
+		if last := len(item) - 1; last > 0 && (item[last].Is("ASC") || item[last].Is("DESC")) {
+			item, part.Descending = item[:last], item[last].Is("DESC")
+		}
+		item = sqltext.Unwrap(item)
+		if end := len(item) - 2; end > 0 && item[end].Is("COLLATE") && isOperand(item[:end]) {
+			item, part.Collation = sqltext.Unwrap(item[:end]), collationName(item[end+1].Value())
+		}
+		if len(item) == 1 && isName(item[0]) {
+			part.Column = item[0].Value()
+		} else {
+			part.Expression = s.expression(item)
+		}
+		parts = append(parts, part)
+	}
+	return parts
+}
+
+// isOperand reports whether a COLLATE after the tokens would apply to them all.
+func isOperand(tokens []sqltext.Token) bool {
+	last := len(tokens) - 1
+	return last == 0 || sqltext.Closing(tokens, 0) == last || tokens[0].IsName() && !tokens[0].Is("NOT") && tokens[1].Is("(") && sqltext.Closing(tokens, 1) == last
+}
+
+// parseIndex reads CREATE INDEX. It returns false for a clause that it does not know.
+func parseIndex(name, sql string, table *schema.Table) (schema.Index, bool) {
+	s, index := scan(sql), schema.Index{Name: name}
+	if s.at("CREATE", "UNIQUE") {
+		index.Type = schema.Unique
+	}
+	for !s.done() && !s.at("(") {
+		s.next()
+	}
+	index.Parts = s.indexParts(s.group())
+	if s.accept("WHERE") {
+		index.Where = s.expression(s.take(len(s.rest)))
+	}
+	resolveIndex(table, &index)
+	return index, s.done()
+}

@@ -1,0 +1,233 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// planner implements [dialect.Dumper]. It needs no connection.
+type planner struct{}
+
+// Offline returns the planner that writes SQLite's SQL with no database.
+func Offline() dialect.Dumper { return planner{} }
+
+func (planner) Engine() dialect.Engine {
+	return dialect.Engine{Name: schema.SQLite, FoldsNames: true, ConstraintsWithTable: true}
+}
+
+func (planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
+	return plan(ctx, m, connectionLimits{})
+}
+
+// connectionLimits is what a caller's connection has that a rebuild would harm.
+type connectionLimits struct {
+	enforced          bool
+	temporaryTriggers []entry
+}
+
+// planning is the state of one plan.
+type planning struct {
+	*dialect.Migration
+	connectionLimits
+	statements []dialect.Statement
+	problems   []error
+	// altered lists the tables that both schemas have and that change.
+	altered  []*alteration
+	byName   map[string]*alteration
+	from, to map[schema.Name]*schema.Table
+	// children lists the tables that refer to each, before or after.
+	children map[string][]*schema.Table
+	// taken is the names of both schemas, and wanted those of the new one.
+	taken, wanted namespace
+	dependents    *dependents
+}
+
+func plan(ctx context.Context, m *dialect.Migration, limits connectionLimits) ([]dialect.Statement, error) {
+	if len(m.Changes) == 0 {
+		return nil, nil
+	}
+	p := &planning{
+		Migration: m, connectionLimits: limits, statements: relational.Guards(syntax{}, m),
+		byName: map[string]*alteration{}, from: m.From.TablesByName(), to: m.To.TablesByName(),
+		children: map[string][]*schema.Table{}, taken: namesIn(m.Stored, m.To), wanted: namesIn(m.To),
+	}
+	for _, s := range []*schema.Schema{m.From, m.To} {
+		for i := range s.Tables {
+			for _, key := range s.Tables[i].ForeignKeys {
+				p.children[key.Parent.Name] = append(p.children[key.Parent.Name], &s.Tables[i])
+			}
+		}
+	}
+	var err error
+	if p.dependents, err = rehearse(ctx, m); err != nil {
+		return nil, err
+	}
+	for _, change := range m.Changes {
+		p.change(change)
+	}
+	p.dropTables()
+	for _, a := range p.altered {
+		p.alter(a)
+	}
+	if len(p.problems) > 0 {
+		return nil, errors.Join(p.problems...)
+	}
+	dialect.SortByPhase(p.statements)
+	return p.statements, nil
+}
+
+func (p *planning) add(phase dialect.Phase, table, sql string, hazards ...dialect.Hazard) *dialect.Statement {
+	p.statements = append(p.statements, dialect.Statement{Phase: phase, Table: schema.Name{Name: table}, SQL: sql, Hazards: hazards})
+	return &p.statements[len(p.statements)-1]
+}
+
+// addFor adds the statement that makes a change.
+func (p *planning) addFor(change schema.Change, phase dialect.Phase, sql string, hazards ...dialect.Hazard) {
+	p.add(phase, change.Subject().Name, sql, hazards...).Changes = []schema.Change{change}
+}
+
+func (p *planning) change(change schema.Change) {
+	switch c := change.(type) {
+	case schema.RenameTable, schema.RenameColumn:
+		for i, sql := range renaming(c, p.taken) {
+			if statement := p.add(dialect.Rename, c.Subject().Name, sql); i == 0 {
+				statement.Changes = []schema.Change{c}
+			}
+		}
+	case schema.AddTable:
+		p.addFor(c, dialect.Alter, createTable(c.Table.Name, c.Table))
+		for i := range c.Table.Indexes {
+			if index := &c.Table.Indexes[i]; !index.Constraint {
+				p.add(dialect.BuildIndexes, c.Table.Name, createIndex(c.Table.Name, index))
+			}
+		}
+	case schema.TableChange:
+		p.alterationOf(c.Subject()).note(c)
+		p.tableChange(c)
+	case schema.AddObject:
+		p.createObject(c, c.Object)
+	case schema.DropObject:
+		p.dropObject(c)
+	case schema.ModifyObject:
+		p.replaceObject(c)
+	}
+}
+
+func renaming(change schema.Change, taken namespace) []string {
+	rename := func(from, to string) string { return "ALTER TABLE " + quote(from) + " RENAME TO " + quote(to) }
+	switch c := change.(type) {
+	case schema.RenameColumn:
+		return []string{"ALTER TABLE " + quote(c.Table.Name) + " RENAME COLUMN " + quote(c.From) + " TO " + quote(c.To)}
+	case schema.RenameTable:
+		if sameName(c.From.Name, c.To.Name) {
+			between := taken.claim("renaming_" + c.To.Name)
+			return []string{rename(c.From.Name, between), rename(between, c.To.Name)}
+		}
+		return []string{rename(c.From.Name, c.To.Name)}
+	default:
+		return nil
+	}
+}
+
+// tableChange plans what is the same whether or not the table is rebuilt.
+func (p *planning) tableChange(change schema.TableChange) {
+	table := change.Tables().New
+	switch c := change.(type) {
+	case schema.DropIndex:
+		if !c.Index.Constraint {
+			p.addFor(c, dialect.DropConstraints, "DROP INDEX "+quote(c.Index.Name))
+		}
+	case schema.AddIndex:
+		var hazards []dialect.Hazard
+		if !p.Fresh[table.ID()] {
+			if hazards = append(hazards, dialect.BlocksWrites); c.Index.Type == schema.Unique {
+				hazards = append(hazards, dialect.MayFail)
+			}
+		}
+		if !c.Index.Constraint {
+			p.addFor(c, dialect.BuildIndexes, createIndex(table.Name, c.Index), hazards...)
+		}
+	case schema.AddForeignKey:
+		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil {
+			p.statements = append(p.statements, relational.OrphanGuard(syntax{}, table, c.ForeignKey))
+		}
+	case schema.ModifyPrimaryKey:
+		// A foreign key that names no columns would silently follow the new key.
+		for _, child := range p.children[table.Name] {
+			if kept := p.to[child.ID()]; kept != nil && p.from[child.ID()] != nil && !slices.Equal(c.Old.PrimaryKey, table.PrimaryKey) &&
+				slices.ContainsFunc(kept.ForeignKeys, func(k schema.ForeignKey) bool {
+					return k.Parent == table.ID() && slices.Equal(k.ParentColumns, c.Old.PrimaryKey)
+				}) {
+				p.alterationOf(child.ID()).rebuild = true
+			}
+		}
+	}
+}
+
+// dropTables drops children first, for where foreign keys are enforced.
+func (p *planning) dropTables() {
+	for _, table := range slices.Backward(p.From.TablesInOrder()) {
+		if p.to[table.ID()] != nil {
+			continue
+		}
+		phase := dialect.Drop
+		for name := range namesIn(&schema.Schema{Tables: []schema.Table{*table}}) {
+			if p.wanted[name] {
+				phase = dialect.DropConstraints // something new needs the name
+			}
+		}
+		if slices.ContainsFunc(p.children[table.Name], func(child *schema.Table) bool { return p.to[child.ID()] != nil }) {
+			p.requireNoEnforcement(table.Name, "dropping")
+		}
+		p.addFor(schema.DropTable{Table: table}, phase, "DROP TABLE "+quote(table.Name), dialect.LosesData)
+	}
+}
+
+func (p *planning) createObject(change schema.Change, object *schema.Object) {
+	p.addFor(change, dialect.CreateObjects, object.Definition)
+	p.fillIndex(object)
+}
+
+// fillIndex fills a new text index from the table that it is over.
+func (p *planning) fillIndex(object *schema.Object) {
+	if object.Kind == schema.VirtualTable && parseVirtual(object.Definition).indexesTable() {
+		p.add(dialect.Drop, object.Name, "INSERT INTO "+quote(object.Name)+" "+nameList([]string{object.Name})+" VALUES ('rebuild')")
+	}
+}
+
+func (p *planning) dropObject(c schema.DropObject) {
+	var hazards []dialect.Hazard
+	if c.Object.Kind == schema.VirtualTable && !parseVirtual(c.Object.Definition).isDerived() {
+		hazards = append(hazards, dialect.LosesData)
+	}
+	p.addFor(c, dialect.SetAside, dropObject(c.Object), hazards...)
+}
+
+func (p *planning) replaceObject(c schema.ModifyObject) {
+	if c.From.Kind == schema.VirtualTable && !parseVirtual(c.From.Definition).isDerived() {
+		p.replaceVirtualTable(c)
+		return
+	}
+	// A trigger is gone already if its view was set aside first.
+	sql := dropObject(c.From)
+	if c.From.Kind == schema.Trigger {
+		sql = "DROP TRIGGER IF EXISTS " + quote(c.From.Name)
+	}
+	p.addFor(c, dialect.SetAside, sql)
+	p.add(dialect.CreateObjects, c.Subject().Name, c.To.Definition)
+	if p.fillIndex(c.To); c.To.Kind == schema.View {
+		p.restoreTriggers(dialect.CreateObjects, c.To.Name)
+	}
+}
+
+// restoreTriggers creates again the triggers that went with a table or a view.
+func (p *planning) restoreTriggers(phase dialect.Phase, table string) {
+	for _, definition := range p.dependents.triggers[table] {
+		p.add(phase, table, definition)
+	}
+}

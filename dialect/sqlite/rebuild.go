@@ -1,0 +1,201 @@
+package sqlite
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// rebuild copies the rows to a new table that then takes the old one's place.
+// Triggers come back after the copy, so they do not fire on it.
+func (p *planning) rebuild(a *alteration) {
+	name, next := a.next.Name, inStoredOrder(a.old, a.next)
+	p.checkRebuild(a)
+	copyName := p.taken.claim("new_" + name)
+	step := func(format string, args ...any) { p.add(dialect.Alter, name, fmt.Sprintf(format, args...)) }
+
+	p.add(dialect.Alter, name, createTable(copyName, next), rebuildHazards(a)...).Changes = a.changes
+	if hasCounter(a.old) && hasCounter(next) {
+		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s", quoteText(copyName), quoteText(name))
+	}
+	columns, values := copiedColumns(a.old, next)
+	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s", quote(copyName), nameList(columns), strings.Join(values, ", "), quote(name))
+	p.assert(dialect.Alter, name, fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", quote(copyName), quote(name)),
+		"not every row of "+name+" was copied")
+	step("DROP TABLE %s", quote(name))
+	// Otherwise the rename would fail on the views that name the dropped table.
+	step("PRAGMA legacy_alter_table = ON")
+	step("ALTER TABLE %s RENAME TO %s", quote(copyName), quote(name))
+	step("PRAGMA legacy_alter_table = OFF")
+	for i := range a.next.Indexes {
+		if index := &a.next.Indexes[i]; !index.Constraint && !slices.ContainsFunc(a.added, index.Equal) {
+			step("%s", createIndex(name, index))
+		}
+	}
+	p.restoreTriggers(dialect.Alter, name)
+}
+
+// assert adds a statement that fails if the condition holds.
+func (p *planning) assert(phase dialect.Phase, table, condition, message string) {
+	p.add(phase, table, syntax{}.Assert("SELECT 1 WHERE "+condition, message))
+}
+
+// checkRebuild refuses a rebuild that would lose anything, now or when someone
+// runs the printed SQL on a table that has changed since.
+func (p *planning) checkRebuild(a *alteration) {
+	name, storedName := a.next.Name, p.StoredTable(a.next.ID()).Name
+	for _, unmanaged := range p.From.Unmanaged {
+		if unmanaged.Table == a.old.ID() {
+			p.problems = append(p.problems, fmt.Errorf("%s must be rebuilt, which would lose %s; make this change by hand", name, unmanaged.What))
+		}
+	}
+	for _, trigger := range p.temporaryTriggers {
+		if sameName(trigger.table, storedName) {
+			p.problems = append(p.problems, fmt.Errorf("%s must be rebuilt, which would lose the temporary trigger %s; drop that first", name, trigger.name))
+		}
+	}
+	if len(p.children[name]) > 0 {
+		p.requireNoEnforcement(name, "rebuilding")
+	}
+	attached := p.dependents.storedTriggers[name]
+	for _, index := range a.old.Indexes {
+		if !index.Constraint {
+			attached++
+		}
+	}
+	p.assert(dialect.Check, name, fmt.Sprintf("(SELECT count(*) FROM pragma_table_xinfo(%s)) <> %d OR "+
+		"(SELECT count(sql) FROM sqlite_master WHERE type <> 'table' AND tbl_name = %[1]s COLLATE NOCASE) > %[3]d",
+		quoteText(storedName), len(a.old.Columns), attached), storedName+" has other columns, indexes or triggers than this plan was made for")
+}
+
+// requireNoEnforcement protects the children of a table that is about to be
+// dropped: with foreign keys on, SQLite would delete or refuse them.
+func (p *planning) requireNoEnforcement(table, doing string) {
+	message := fmt.Sprintf("%s %s with foreign keys on would delete the rows that refer to it; "+
+		"run PRAGMA foreign_keys = OFF before the transaction begins", doing, table)
+	if p.enforced {
+		p.problems = append(p.problems, errors.New(message))
+	}
+	p.assert(dialect.Check, table, enforcement, message)
+}
+
+const enforcement = "(SELECT foreign_keys FROM pragma_foreign_keys)"
+
+func rebuildHazards(a *alteration) []dialect.Hazard {
+	var loses, fails bool
+	for _, change := range a.changes {
+		switch c := change.(type) {
+		case schema.DropColumn:
+			loses = loses || c.Column.Generated == ""
+		case schema.ModifyColumn:
+			loses = loses || c.To.Using != "" && c.Changed.Has(schema.DataType)
+			fails = fails || c.From.Nullable && !c.To.Nullable || c.Changed.Has(schema.Collation|schema.Generation) ||
+				c.Changed.Has(schema.DataType) && !keepsValues(c.From.Type, c.To.Type)
+		case schema.AddColumn:
+			fails = fails || !c.Column.Nullable && c.Column.Default.Kind == schema.NoDefault
+		case schema.AddIndex, schema.AddCheck, schema.AddForeignKey, schema.ModifyPrimaryKey, schema.ModifyTable:
+			fails = true
+		}
+	}
+	var hazards []dialect.Hazard
+	if loses {
+		hazards = append(hazards, dialect.LosesData)
+	}
+	if fails {
+		hazards = append(hazards, dialect.MayFail)
+	}
+	return append(hazards, dialect.RewritesTable, dialect.BlocksWrites)
+}
+
+// inStoredOrder puts the stored columns first, as they were. Triggers, views and
+// programs that name no columns depend on their order.
+func inStoredOrder(old, next *schema.Table) *schema.Table {
+	ordered := *next
+	ordered.Columns = make([]schema.Column, 0, len(next.Columns))
+	for i := range old.Columns {
+		if column := next.Column(old.Columns[i].Name); column != nil {
+			ordered.Columns = append(ordered.Columns, *column)
+		}
+	}
+	for _, column := range next.Columns {
+		if old.Column(column.Name) == nil {
+			ordered.Columns = append(ordered.Columns, column)
+		}
+	}
+	return &ordered
+}
+
+// copiedColumns pairs the new table's columns with their values in the old one.
+func copiedColumns(old, next *schema.Table) (columns, values []string) {
+	// A name in quotes that is no column would be text, but not after a table's name.
+	stored := func(column string) string { return quote(old.Name) + "." + quote(column) }
+	if alias := rowidAlias(next); alias == nil || old.Column(alias.Name) == nil {
+		if from, to := rowidName(old), rowidName(next); from != "" && to != "" {
+			columns, values = append(columns, to), append(values, stored(from))
+		}
+	}
+	for i := range next.Columns {
+		column := &next.Columns[i]
+		before := old.Column(column.Name)
+		if before == nil || column.Generated != "" {
+			continue
+		}
+		value := stored(column.Name)
+		if !before.Type.Equal(column.Type) {
+			from, using := relational.Conversion(syntax{}, old, before, column)
+			if from != before {
+				value = using
+			}
+			value = syntax{}.Convert(from, column, value)
+		}
+		columns, values = append(columns, column.Name), append(values, value)
+	}
+	if columns == nil {
+		first := &next.Columns[0]
+		return []string{first.Name}, []string{defaultSQL(first)}
+	}
+	return columns, values
+}
+
+// rowidName is a name for the rowid that no column hides, or "".
+func rowidName(table *schema.Table) string {
+	for _, name := range rowidNames {
+		if !table.Options.WithoutRowID && findColumn(table, name) == nil {
+			return name
+		}
+	}
+	return ""
+}
+
+// replaceVirtualTable carries the rows over to the new definition.
+func (p *planning) replaceVirtualTable(c schema.ModifyObject) {
+	name, old, next := c.To.Name, parseVirtual(c.From.Definition), parseVirtual(c.To.Definition)
+	lost := slices.ContainsFunc(old.columns, func(column string) bool {
+		return !slices.ContainsFunc(next.columns, func(other string) bool { return sameName(column, other) })
+	})
+	if !old.keepsRows() || !next.keepsRows() || old.module != next.module || lost {
+		p.problems = append(p.problems, fmt.Errorf("the new definition of virtual table %s could not hold what the stored one does; "+
+			"drop it first, or give the new one another name", name))
+		return
+	}
+	columns := old.columns
+	if old.module == "fts5" {
+		columns = append([]string{"rowid"}, columns...)
+	}
+	holder, list := quote(p.taken.claim("old_"+name)), nameList(columns)
+	p.addFor(c, dialect.Alter, fmt.Sprintf("CREATE TABLE %s %s", holder, list), dialect.RewritesTable, dialect.BlocksWrites)
+	for _, sql := range []string{
+		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", holder, list[1:len(list)-1], quote(name)),
+		dropObject(c.From),
+		c.To.Definition,
+		fmt.Sprintf("INSERT INTO %s %s SELECT * FROM %s", quote(name), list, holder),
+		"DROP TABLE " + holder,
+	} {
+		p.add(dialect.Alter, name, sql)
+	}
+}

@@ -1,0 +1,113 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (tx *transaction) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
+	stored, err := tx.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Engine: schema.SQLite}
+	tables := tablesByFold(stored)
+	for i := range want.Tables {
+		wanted := &want.Tables[i]
+		table := tables[fold(wanted.Name)]
+		if table == nil || wanted.Namespace != "" {
+			continue
+		}
+		rows, err := tx.tableRows(ctx, table, wanted)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %s: %w", tx.name, table.Name, err)
+		}
+		if len(rows.Columns) > 0 {
+			contents.Tables[wanted.ID()] = rows
+		}
+	}
+	return contents, nil
+}
+
+func (tx *transaction) tableRows(ctx context.Context, table, wanted *schema.Table) (rows *dialect.Rows, err error) {
+	rows = &dialect.Rows{}
+	var selected []string
+	var types []func(row.Value) row.Value
+	for i := range wanted.Columns {
+		column := findColumn(table, wanted.Columns[i].Name)
+		if column == nil || wanted.Columns[i].Generated != "" {
+			continue
+		}
+		// The plus hides the declared type, by which the driver would parse dates.
+		selected, types = append(selected, "+t."+quote(column.Name)), append(types, typed(column.Type))
+		if rows.Columns = append(rows.Columns, wanted.Columns[i].Name); column.AutoIncrement {
+			if rows.Counter, err = tx.Counter(ctx, table, column); err != nil {
+				return nil, err
+			}
+		}
+	}
+	from := " FROM main." + quote(table.Name) + " t"
+	rows.Size, err = tx.queryInt(ctx, "SELECT count(*)"+from)
+	reader := tableReader{origin: &row.Origin{File: tx.name, Sheet: table.Name}, types: types, total: rows.Size}
+	rows.Open = func(ctx context.Context) (row.Reader, error) {
+		return reader.start(ctx, tx, "SELECT "+strings.Join(selected, ", ")+from+" NOT INDEXED")
+	}
+	return rows, err
+}
+
+type tableReader struct {
+	origin *row.Origin
+	types  []func(row.Value) row.Value
+	total  int64
+
+	ctx    context.Context
+	cursor cursor
+	line   int64
+	ended  bool
+}
+
+func (r tableReader) start(ctx context.Context, tx *transaction, query string) (_ row.Reader, err error) {
+	if err := tx.usable(dialect.ReadOnly); err != nil {
+		return nil, err
+	}
+	// The reader watches the context itself, once a batch and not once a row.
+	if r.cursor, err = tx.open(context.WithoutCancel(ctx), query); err != nil {
+		return nil, fmt.Errorf("%s: %w", r.origin.Place(0, -1), err)
+	}
+	r.ctx = ctx
+	return &r, nil
+}
+
+func (r *tableReader) Read(batch *row.Batch) error {
+	batch.Reset(len(r.types), r.origin)
+	for !r.ended && !batch.Full() {
+		values := batch.Add(r.line + 1)
+		if err := r.cursor.next(values); errors.Is(err, io.EOF) {
+			r.ended = true
+			batch.Keep(func(i int) bool { return batch.Lines[i] <= r.line })
+			break
+		} else if err != nil {
+			return fmt.Errorf("%s: %w", r.origin.Place(r.line+1, -1), err)
+		}
+		r.line++
+		for i, giveType := range r.types {
+			if giveType != nil {
+				values[i] = giveType(values[i])
+			}
+		}
+	}
+	if batch.Len() == 0 {
+		return io.EOF
+	}
+	batch.Progress = float64(r.line) / float64(max(r.total, r.line))
+	return r.ctx.Err()
+}
+
+func (r *tableReader) Close() error { return r.cursor.Close() }

@@ -1,0 +1,136 @@
+package sqlite
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// syntax implements [relational.Syntax]. It uses only SQLite's own functions, so
+// that a printed guard works in any client.
+type syntax struct{}
+
+func (syntax) Name() string                            { return schema.SQLite }
+func (syntax) Table(name schema.Name) string           { return quote(name.Name) }
+func (syntax) Default(column *schema.Column) string    { return defaultSQL(column) }
+func (syntax) Same(a, b string) string                 { return "(" + a + ") IS (" + b + ")" }
+func (syntax) Exact(_ *schema.Column, v string) string { return "(" + v + ") COLLATE BINARY" }
+
+const assertionMark = "schemactl stopped: "
+
+// Assert uses a message as a JSON path, since RAISE works only in a trigger. It
+// is no valid path, and the error quotes it.
+func (syntax) Assert(query, message string) string {
+	return fmt.Sprintf("SELECT 1 WHERE json_extract('{}', (SELECT %s FROM (%s)))", quoteText(assertionMark+message), query)
+}
+
+// keepsValues reports whether a change of type leaves every value as it is stored.
+func keepsValues(from, to schema.Type) bool {
+	return from.Equal(to) && from.Kind != schema.Other || affinityOf(to) == noAffinity && to.Kind == schema.Other ||
+		to.Holds(from) && affinityOf(from) == affinityOf(to)
+}
+
+// fill puts the value for each $ in a template.
+func fill(template, value string) string { return strings.ReplaceAll(template, "$", value) }
+
+const (
+	trueWords  = "'1', '1.0', 'true', 't', 'yes', 'y'"
+	falseWords = "'0', '0.0', 'false', 'f', 'no', 'n'"
+)
+
+func (syntax) Convert(from, to *schema.Column, value string) string {
+	template := "$"
+	switch class := affinityOf(to.Type); {
+	case keepsValues(from.Type, to.Type):
+	case to.Type.Kind == schema.Boolean:
+		template = "(lower($) IN (" + trueWords + "))"
+	case to.Type.Kind == schema.Date:
+		template = "substr($, 1, 10)"
+	case to.Type.Kind.IsBytes():
+		template = "CAST($ AS BLOB)"
+	case to.Type.Kind.IsNumber() || class == textAffinity:
+		template = "CAST($ AS " + string(class) + ")"
+	}
+	if value = fill(template, value); from.Collation == "" && to.Collation == "" {
+		return value
+	} else if to.Collation == "" {
+		return value + " COLLATE BINARY"
+	}
+	return value + collateClause(to.Collation)
+}
+
+func (syntax) Misfit(from, to *schema.Column, value string) string {
+	if keepsValues(from.Type, to.Type) {
+		return ""
+	}
+	conditions := []string{"typeof($) <> 'blob'"}
+	if to.Type.Kind.IsBytes() {
+		conditions = nil
+	}
+	conditions = append(conditions, fits(to.Type)...)
+	if class := affinityOf(to.Type); class == textAffinity {
+		conditions = append(conditions, "(typeof($) <> 'real' OR CAST(CAST($ AS TEXT) AS REAL) = $)")
+	} else if kind := to.Type.Kind; class != noAffinity && !kind.IsNumber() && !kind.IsBytes() && kind != schema.Boolean {
+		conditions = append(conditions, "(typeof($) <> 'text' OR CAST($ AS NUMERIC) <> $ OR CAST(CAST($ AS NUMERIC) AS TEXT) = $)")
+	}
+	sql := fill(strings.Join(conditions, " AND "), value)
+	if to.Type.Kind == schema.Enum {
+		sql += " AND CAST(" + value + " AS TEXT)" + collateClause("BINARY") + " IN " + textList(to.Type.Values)
+	}
+	return "(" + sql + ") IS NOT 1"
+}
+
+// Conditions on a value, for [fill]. A comparison with a CAST turns text into a
+// number only if all of it is one.
+const (
+	isNumber = "CAST($ AS NUMERIC) = $"
+	// Leading zeros and a plus sign mark a code, which a number would lose.
+	isNoCode = "$ NOT GLOB '0[0-9]*' AND $ NOT GLOB '+*'"
+	digits   = "length(trim(replace($, '.', ''), '-0'))"
+	isDay    = "typeof($) = 'text' AND date(substr($, 1, 10), '+0 days') = substr($, 1, 10)"
+)
+
+// fits returns the conditions that a value is one of the type.
+func fits(t schema.Type) []string {
+	switch kind := t.Kind; {
+	case kind == schema.Boolean:
+		return []string{"lower($) IN (" + trueWords + ", " + falseWords + ")"}
+	case kind == schema.SmallInt:
+		return append(fits(schema.Type{Kind: schema.BigInt}), "CAST($ AS INTEGER) BETWEEN -32768 AND 32767")
+	case kind.IsInteger():
+		return []string{"CAST($ AS INTEGER) = $", "(typeof($) <> 'text' OR $ GLOB CAST($ AS INTEGER) || '.0*' AND rtrim($, '0') GLOB '*.' OR CAST(CAST($ AS INTEGER) AS TEXT) = $)"}
+	case kind == schema.Decimal:
+		return decimalFits(t)
+	case kind.IsFloat():
+		return []string{"CAST($ AS REAL) = $", isNoCode, "(typeof($) <> 'text' OR " + digits + " <= 17)"}
+	case kind == schema.Date:
+		return []string{isDay, "trim(substr($, 11), ' T0:.') = ''"}
+	case kind == schema.Time:
+		return []string{"$ GLOB '[0-2][0-9]:*'", "time($) < '24'"}
+	case kind.IsTemporal():
+		return []string{isDay, "julianday($) IS NOT NULL"}
+	case kind == schema.UUID:
+		return []string{"(length($) = 32 OR $ LIKE '________-____-____-____-____________')", "length(replace($, '-', '')) = 32", "$ NOT GLOB '*[^0-9a-fA-F-]*'"}
+	case kind == schema.JSON || kind == schema.JSONB:
+		return []string{"json_valid(CAST($ AS TEXT))"}
+	case kind == schema.Binary:
+		return append(fits(schema.Type{Kind: schema.Blob}), fmt.Sprint("length(CAST($ AS BLOB)) <= ", t.Length))
+	case kind == schema.Blob:
+		return []string{"typeof($) IN ('blob', 'text')"}
+	case t.Length > 0:
+		return []string{fmt.Sprint("length($) <= ", t.Length)}
+	default:
+		return nil
+	}
+}
+
+func decimalFits(t schema.Type) []string {
+	conditions := []string{isNumber, isNoCode, fmt.Sprint("(typeof($) <> 'text' OR CAST(CAST($ AS INTEGER) AS TEXT) = $ OR ", digits, " <= ", exactDigits, ")")}
+	if t.Precision == 0 {
+		return conditions
+	}
+	return append(conditions,
+		fmt.Sprintf("(CAST($ AS INTEGER) = $ OR round($, %d) = CAST($ AS REAL))", t.Scale),
+		fmt.Sprintf("CAST($ AS NUMERIC) > -1e%d AND CAST($ AS NUMERIC) < 1e%[1]d", t.Precision-t.Scale))
+}

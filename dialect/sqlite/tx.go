@@ -1,0 +1,116 @@
+package sqlite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// transaction is the [dialect.Tx] of every kind of store.
+type transaction struct {
+	planner
+	session
+	name   string
+	access dialect.Access
+	// enforced is set if the engine enforces foreign keys, which it does only in
+	// a caller's transaction.
+	enforced bool
+	watch    relational.OrphanWatch
+	// commit makes the work last. release undoes what was not committed, frees
+	// the connection, and is nil once it has.
+	commit  func(context.Context) error
+	release func() error
+}
+
+var (
+	_ dialect.Planner   = (*transaction)(nil)
+	_ dialect.Previewer = (*transaction)(nil)
+	_ dialect.Limiter   = (*transaction)(nil)
+
+	errEnded    = errors.New("the transaction has ended")
+	errReadOnly = errors.New("the transaction may only read")
+)
+
+// usable keeps calls off a connection that is closed or lent to someone else.
+func (tx *transaction) usable(needed dialect.Access) error {
+	switch {
+	case tx.release == nil:
+		return errEnded
+	case tx.access < needed:
+		return errReadOnly
+	default:
+		return nil
+	}
+}
+
+func (tx *transaction) Inspect(ctx context.Context) (*schema.Schema, error) {
+	if err := tx.usable(dialect.ReadOnly); err != nil {
+		return nil, err
+	}
+	s, err := inspect(ctx, tx.conn)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", tx.name, err)
+	}
+	return s, nil
+}
+
+func (tx *transaction) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
+	if err := tx.usable(dialect.ReadOnly); err != nil {
+		return nil, err
+	}
+	limits := connectionLimits{enforced: tx.enforced}
+	if _, borrowed := tx.link.(callerLink); borrowed {
+		var err error
+		if limits.temporaryTriggers, err = readCatalog(ctx, tx.conn, "sqlite_temp_master WHERE type = 'trigger'"); err != nil {
+			return nil, err
+		}
+	}
+	return plan(ctx, m, limits)
+}
+
+func (tx *transaction) Apply(ctx context.Context, statement dialect.Statement) error {
+	if statement.Guard != nil {
+		if err := tx.usable(dialect.ReadOnly); err != nil {
+			return err
+		}
+		return relational.CheckGuard(ctx, tx.session, statement)
+	}
+	if err := tx.usable(dialect.ReadWrite); err != nil {
+		return err
+	}
+	// The search for orphans waits for the indexes, but not for a change to
+	// what it reads.
+	if phase := statement.Phase; phase == dialect.Rename || phase == dialect.Alter || phase == dialect.Drop {
+		if err := tx.watch.Verify(ctx, tx.session); err != nil {
+			return err
+		}
+	}
+	return tx.run(ctx, statement.SQL)
+}
+
+func (tx *transaction) Commit(ctx context.Context) error {
+	if err := errors.Join(tx.usable(dialect.ReadOnly), ctx.Err()); err != nil {
+		return err
+	}
+	if tx.access == dialect.ReadWrite {
+		if err := tx.watch.Verify(ctx, tx.session); err != nil {
+			return err
+		}
+		if err := tx.commit(ctx); err != nil {
+			return errors.Join(fmt.Errorf("%s: %w", tx.name, err), tx.Rollback())
+		}
+	}
+	return tx.Rollback()
+}
+
+func (tx *transaction) Rollback() error {
+	release := tx.release
+	if tx.release = nil; release == nil {
+		return nil
+	}
+	return release()
+}

@@ -1,0 +1,99 @@
+package sqlite
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// shadowSuffixes names the tables that each known module keeps its data in. The
+// engine itself can tell only for the modules that it was built with.
+var shadowSuffixes = map[string][]string{
+	"fts5":      {"data", "idx", "content", "docsize", "config"},
+	"fts4":      {"content", "segments", "segdir", "docsize", "stat"},
+	"fts3":      {"content", "segments", "segdir", "stat"},
+	"rtree":     {"node", "rowid", "parent"},
+	"rtree_i32": {"node", "rowid", "parent"},
+	"geopoly":   {"node", "rowid", "parent"},
+	// These only show what is stored elsewhere.
+	"fts5vocab": nil, "fts4aux": nil, "fts3tokenize": nil, "dbstat": nil,
+}
+
+// virtualTable is what CREATE VIRTUAL TABLE says.
+type virtualTable struct {
+	module  string
+	columns []string
+	options map[string]string
+}
+
+func isVirtual(sql string) bool {
+	const start = "CREATE VIRTUAL TABLE"
+	return len(sql) > len(start) && strings.EqualFold(sql[:len(start)], start)
+}
+
+func parseVirtual(sql string) virtualTable {
+	s := scan(sql)
+	for !s.done() && !s.accept("USING") {
+		s.next()
+	}
+	v := virtualTable{module: fold(s.next().Value()), options: map[string]string{}}
+	for _, item := range sqltext.SplitList(s.group()) {
+		argument := scanner{sql, item}
+		argument.accept("+") // an extra column of an R*Tree
+		if name := argument.next().Value(); argument.accept("=") {
+			v.options[fold(name)] = argument.next().Value()
+		} else if name != "" {
+			v.columns = append(v.columns, name)
+		}
+	}
+	return v
+}
+
+// indexesTable reports whether it is a text index over the rows of another table.
+func (v virtualTable) indexesTable() bool {
+	return strings.HasPrefix(v.module, "fts") && v.options["content"] != ""
+}
+
+// isDerived reports whether it holds nothing that could not be made again.
+func (v virtualTable) isDerived() bool {
+	suffixes, known := shadowSuffixes[v.module]
+	return v.indexesTable() || known && suffixes == nil
+}
+
+// keepsRows reports whether its columns give back all that was inserted.
+func (v virtualTable) keepsRows() bool {
+	_, elsewhere := v.options["content"]
+	return v.module == "fts5" && !elsewhere || strings.HasPrefix(v.module, "rtree")
+}
+
+// shadows holds the virtual tables by their folded names.
+type shadows map[string]virtualTable
+
+func shadowsOf(objects []schema.Object) shadows {
+	found := shadows{}
+	for _, object := range objects {
+		if object.Kind == schema.VirtualTable {
+			found[fold(object.Name)] = parseVirtual(object.Definition)
+		}
+	}
+	return found
+}
+
+// owner returns the virtual table that a table belongs to, or "". For a module
+// that is not known, all that it has to go by is the start of the name.
+func (s shadows) owner(table string) (name string, certain bool) {
+	for at := len(table); len(s) > 0; {
+		if at = strings.LastIndexByte(table[:at], '_'); at < 0 {
+			break
+		}
+		v, found := s[fold(table[:at])]
+		suffixes, known := shadowSuffixes[v.module]
+		suffix := fold(table[at+1:])
+		if found && (!known || slices.Contains(suffixes, suffix) && (suffix != "content" || !v.indexesTable())) {
+			return table[:at], known
+		}
+	}
+	return "", false
+}

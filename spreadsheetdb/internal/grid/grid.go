@@ -14,6 +14,8 @@ import (
 // Book is the sheets of one file or folder.
 type Book struct {
 	Sheets []*Sheet
+	// Skipped names what else the file has, that is not a sheet.
+	Skipped []string
 	// Closers are the files that the sheets read from.
 	Closers []io.Closer
 }
@@ -129,3 +131,9 @@ func Put(cells []row.Value, column int, v row.Value) []row.Value {
 	cells[column] = v
 	return cells
 }
+
+// NoResult is why a formula that was saved without its result cannot be used.
+const NoResult = "is a formula with no saved result; open and save the file in a spreadsheet"
+
+// FormulaError is a cell that shows an error such as #N/A.
+func FormulaError(text string) row.Value { return row.NewInvalid(text, "is a formula error") }

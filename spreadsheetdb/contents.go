@@ -1,0 +1,188 @@
+package spreadsheetdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
+)
+
+// loaded is what a workbook's files turned out to hold.
+type loaded struct {
+	grid.Book
+	// all has every sheet, and data those that may be a table's.
+	all, data []*sheet
+	index     *nameIndex
+	declared  *schemasheet.Document
+	// assigned holds the sheets that `__schema` names for its tables.
+	assigned map[string]bool
+}
+
+func (w *Workbook) load(ctx context.Context) (*loaded, error) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	if w.closed {
+		return nil, fmt.Errorf("%s: %w", w.name, fs.ErrClosed)
+	}
+	if w.book == nil {
+		book := new(loaded)
+		if err := w.fill(ctx, book); err != nil {
+			return nil, errors.Join(err, book.Close())
+		}
+		w.book = book
+	}
+	return w.book, nil
+}
+
+func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
+	var declarations []*sheet
+	for _, file := range w.files {
+		file.Encoding = w.settings.encoding
+		part, err := file.format.read(ctx, file.Input, w.settings)
+		if err != nil {
+			return fmt.Errorf("%s: %w", file.Name, err)
+		}
+		book.Closers, book.Skipped = append(book.Closers, part.Closers...), append(book.Skipped, part.Skipped...)
+		for _, raw := range part.Sheets {
+			if raw.File = file.Name; raw.Nameless {
+				raw.Name = file.stem
+			}
+			s := &sheet{Sheet: raw, settings: w.settings, table: raw.Name}
+			if book.all = append(book.all, s); names.Fold(s.Name) == schemasheet.Name {
+				s.settings = new(settings) // the options describe the data
+				declarations = append(declarations, s)
+			} else {
+				book.data = append(book.data, s)
+			}
+		}
+	}
+	if declarations != nil {
+		if book.declared, err = readDeclarations(ctx, declarations); err != nil {
+			return err
+		}
+		book.assigned = make(map[string]bool)
+		for _, layout := range book.declared.Layouts {
+			for _, name := range layout.Sheets {
+				book.assigned[name] = true
+			}
+		}
+	}
+	if err := w.selectSheets(book); err != nil {
+		return err
+	}
+	book.index = newNameIndex(len(book.data), func(i int) string { return book.data[i].table })
+	return nil
+}
+
+// selectSheets applies [Options.Sheets].
+func (w *Workbook) selectSheets(book *loaded) error {
+	given := w.settings.Sheets
+	if len(given) == 0 {
+		return nil
+	}
+	index := newNameIndex(len(book.data), func(i int) string { return book.data[i].Name })
+	var selected []*sheet
+	for _, choice := range given {
+		name, table := choice, ""
+		if at := strings.LastIndex(choice, "="); at >= 0 && index.find(choice) == nil {
+			name, table = choice[:at], choice[at+1:]
+		}
+		found := index.find(name)
+		if found == nil && len(given) == 1 && len(book.data) == 1 && book.data[0].Nameless && table == "" {
+			found, table = []int{0}, name
+		}
+		if found == nil {
+			return fmt.Errorf("%s: there is no sheet %q%s", w.name, name,
+				cmp.Or(names.Hint(name, index.names), "; the sheets are "+strings.Join(index.names, ", ")))
+		}
+		for _, i := range found {
+			s := book.data[i]
+			if s.table = cmp.Or(table, s.table); s.Nameless {
+				s.Name = s.table
+			}
+			if !slices.Contains(selected, s) {
+				selected = append(selected, s)
+			}
+		}
+	}
+	book.data, book.Skipped = selected, nil
+	return nil
+}
+
+func readDeclarations(ctx context.Context, sheets []*sheet) (*schemasheet.Document, error) {
+	var parts []schemasheet.Sheet
+	for _, s := range sheets {
+		h, err := s.findHeader(ctx, schemasheet.Headers(), false)
+		if err != nil {
+			return nil, err
+		} else if h.empty {
+			return nil, s.problem(0, -1, "the sheet is empty; declare the tables in it, or delete it to have them inferred")
+		}
+		h.fewest = 0 // people leave off the empty fields that end a row
+		b := &binding{sheet: s, header: h}
+		part := schemasheet.Sheet{HeaderLine: h.line, Rows: new(row.Batch)}
+		for at, name := range h.names {
+			if name != "" {
+				part.Header, b.cells = append(part.Header, name), append(b.cells, at+1)
+			}
+		}
+		part.Rows.Reset(len(b.cells), b.origin())
+		err = row.Each(newRowReader(ctx, []*binding{b}, make([]schema.Kind, len(b.cells))), func(batch *row.Batch) error {
+			for i, line := range batch.Lines {
+				copy(part.Rows.Add(line), batch.Row(i))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		parts = append(parts, part)
+	}
+	return schemasheet.Decode(parts...)
+}
+
+// isReserved reports whether a sheet or a header is bookkeeping that an export,
+// a report or a file of rejects has added.
+func isReserved(name string) bool {
+	return strings.HasPrefix(name, "__schemactl") || slices.Contains([]string{"__export", "__problems", "__reason", "__source"}, name)
+}
+
+// A nameIndex finds names as people type them.
+type nameIndex struct {
+	names  []string
+	folded map[string][]int
+}
+
+func newNameIndex(count int, name func(int) string) *nameIndex {
+	index := &nameIndex{names: make([]string, count), folded: make(map[string][]int, count)}
+	for i := range count {
+		if index.names[i] = name(i); index.names[i] != "" {
+			key := names.Fold(index.names[i])
+			index.folded[key] = append(index.folded[key], i)
+		}
+	}
+	return index
+}
+
+// find returns the positions of the names that match but for case, surrounding
+// spaces and Unicode form.
+func (x *nameIndex) find(name string) []int { return x.folded[names.Fold(name)] }
+
+// claim is find for one of the wanted names. Where several of those match each
+// other, as `Size` and `size` may in a database, each takes its exact spelling.
+func (x *nameIndex) claim(name string, wanted *nameIndex) []int {
+	found := x.find(name)
+	if len(wanted.find(name)) > 1 {
+		return slices.DeleteFunc(slices.Clone(found), func(i int) bool { return x.names[i] != name })
+	}
+	return found
+}

@@ -1,0 +1,113 @@
+package csv
+
+import (
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const (
+	sampleSize    = 32 << 10
+	sampleRecords = 30
+)
+
+var (
+	// Excel takes a first line such as `sep=;` as the delimiter.
+	announcement = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
+	jsonStart    = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)
+)
+
+// detect completes the syntax from the start of the text.
+func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
+	firstLine, _, _ := strings.Cut(sample, "\n")
+	switch match := announcement.FindStringSubmatch(sample[:min(len(sample), 16)]); {
+	case strings.Count(firstLine[:min(len(firstLine), 8)], "\x00") > 1:
+		return syntax, errors.New("line 1 has NUL bytes, as UTF-16 has; name the file's encoding, as in --encoding utf-16le")
+	case syntax.Delimiter == "" && jsonStart.MatchString(sample):
+		return syntax, errors.New("this is JSON, not delimited text; use --input-format json or jsonl")
+	case match != nil:
+		if syntax.announced = true; syntax.Delimiter == "" {
+			syntax.Delimiter = match[1]
+		}
+	}
+	if syntax.Delimiter != "" {
+		return pad(sample, whole, syntax), nil
+	}
+	best, bestFit := syntax, []int{0}
+	best.Delimiter = syntax.Usual
+	// Commas are the likeliest to be inside values, so they lose a tie.
+	for _, syntax.Delimiter = range []string{"\t", ";", ",", "|"} {
+		if !strings.Contains(sample, syntax.Delimiter) {
+			continue
+		}
+		candidate := pad(sample, whole, syntax)
+		if fit := fitOf(sample, whole, candidate); slices.Compare(fit, bestFit) > 0 {
+			best, bestFit = candidate, fit
+		}
+	}
+	return best, nil
+}
+
+// pad notices text written as `id, name, price`, where the space belongs to the
+// delimiter. The first two rows that are split must both have it, since in a
+// title or a value it may be prose.
+func pad(sample string, whole bool, syntax Syntax) Syntax {
+	p := newParser(syntax)
+	p.rest, p.final = sample, whole
+	for record, split := 0, 0; record < sampleRecords && split < 2; record++ {
+		if _, err := p.record(); err != nil {
+			break
+		}
+		if len(p.cells) > 1 {
+			if split++; split == 1 {
+				syntax.padded = !p.cells[1].IsNull() && (record == 0 || len(p.cells) > 2)
+			}
+			// Past a quote, a field may be the tail of a quoted one.
+			for i := 1; i < len(p.cells) && strings.IndexByte(p.cells[i-1].Text(), p.Quote) < 0; i++ {
+				syntax.padded = syntax.padded && (p.cells[i].IsNull() || p.cells[i].Text()[0] == ' ')
+			}
+		}
+	}
+	return syntax
+}
+
+// fitOf scores a syntax: by the rows that have the commonest number of fields,
+// then the rows that are split at all, then that number. It is nil for a
+// delimiter that is only inside some values.
+func fitOf(sample string, whole bool, syntax Syntax) []int {
+	p := newParser(syntax)
+	p.rest, p.final = sample, whole
+	var widths []int
+	for len(widths) < sampleRecords {
+		_, err := p.record()
+		if errors.Is(err, errShort) && widths == nil {
+			widths = append(widths, strings.Count(sample, syntax.Delimiter)+1) // a header longer than the sample
+		}
+		if err != nil {
+			break
+		}
+		if len(p.cells) > 1 || strings.TrimSpace(p.cells[0].Text()) != "" {
+			widths = append(widths, len(p.cells))
+		}
+	}
+	counts := make(map[int]int)
+	split, commonest := 0, 0
+	for _, width := range widths {
+		if width > 1 {
+			split++
+			if counts[width]++; counts[width] >= counts[commonest] {
+				commonest = width
+			}
+		}
+	}
+	if split == 0 {
+		return nil
+	}
+	// A first row that is not split is a title only above a regular table.
+	regular := 2*counts[commonest] > len(widths)-slices.Index(widths, commonest) && (counts[commonest] > 1 || commonest > 2)
+	if widths[0] == 1 && (!regular || syntax.Delimiter == "|") {
+		return nil
+	}
+	return []int{counts[commonest], split, commonest}
+}

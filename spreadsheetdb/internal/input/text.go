@@ -1,0 +1,173 @@
+package input
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zstd"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+)
+
+const (
+	gzipMagic = "\x1f\x8b"
+	zstdMagic = "\x28\xb5\x2f\xfd"
+	// maxWindow is the most that the zstd program accepts by default.
+	maxWindow = 128 << 20
+)
+
+// Text is one pass over an input, inflated and in valid UTF-8.
+type Text struct {
+	pass    *pass
+	decoded io.Reader
+	release func()
+	size    uint64
+	// partial is the start of a character whose end has not been read.
+	partial           []byte
+	newlines, returns int
+	err               error
+}
+
+// Text starts a pass.
+func (in *Input) Text(ctx context.Context) (*Text, error) {
+	p, err := in.newPass(ctx)
+	if err != nil {
+		return nil, err
+	}
+	t := &Text{pass: p, release: func() {}}
+	raw, err := t.inflate(bufio.NewReaderSize(p, bufferSize(in.Size())))
+	if err != nil {
+		return nil, errors.Join(err, p.close())
+	}
+	decoder := transform.Transformer(transform.Nop)
+	if in.Encoding != nil {
+		decoder = in.Encoding.NewDecoder()
+	}
+	t.decoded = transform.NewReader(raw, unicode.BOMOverride(decoder))
+	return t, nil
+}
+
+func bufferSize(size int64) int {
+	if size > 0 && size < 64<<10 {
+		return int(size)
+	}
+	return 64 << 10
+}
+
+func (t *Text) inflate(raw *bufio.Reader) (io.Reader, error) {
+	magic, err := raw.Peek(4)
+	switch start := string(magic); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return nil, err
+	case start == zipMagic || start == compoundMagic:
+		return nil, errors.New("this is a spreadsheet or an archive, not text; give it its right extension, or use --input-format")
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+		inflater, err := gzip.NewReader(raw)
+		return inflater, explainInflation(err)
+	case start == zstdMagic:
+		inflater, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
+		if err == nil {
+			t.release = inflater.Close
+		}
+		return inflater, err
+	default:
+		return raw, nil
+	}
+}
+
+func explainInflation(err error) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("the compressed data is truncated; copy or download the file again")
+	}
+	return err
+}
+
+// Read fills the slice unless the text ends. Its error is io.EOF only at a
+// clean end.
+func (t *Text) Read(to []byte) (int, error) {
+	n := 0
+	for n < len(to) && t.err == nil {
+		var got int
+		got, t.err = t.decoded.Read(to[n:])
+		n += got
+	}
+	t.size += uint64(n)
+	if err := errors.Join(t.validate(to[:n]), grid.CheckInflation(uint64(t.pass.offset.Load()), t.size)); err != nil {
+		n, t.err = 0, err
+	}
+	return n, explainInflation(t.err)
+}
+
+func (t *Text) validate(data []byte) error {
+	for len(t.partial) > 0 && len(data) > 0 {
+		if t.partial, data = append(t.partial, data[0]), data[1:]; utf8.FullRune(t.partial) {
+			if t.firstInvalid(t.partial) >= 0 {
+				return t.invalid()
+			}
+			t.partial = t.partial[:0]
+		}
+	}
+	for start := len(data) - 1; start >= max(len(data)-utf8.UTFMax, 0); start-- {
+		if utf8.RuneStart(data[start]) {
+			if !utf8.FullRune(data[start:]) {
+				t.partial, data = append(t.partial, data[start:]...), data[:start]
+			}
+			break
+		}
+	}
+	bad := t.firstInvalid(data)
+	if bad >= 0 {
+		data = data[:bad]
+	}
+	if t.newlines += bytes.Count(data, []byte{'\n'}); t.newlines == 0 {
+		t.returns += bytes.Count(data, []byte{'\r'})
+	}
+	if bad >= 0 || len(t.partial) > 0 && errors.Is(t.err, io.EOF) {
+		return t.invalid()
+	}
+	return nil
+}
+
+// firstInvalid returns the position of the first bad byte, or -1. A decoder
+// gives the replacement character for bytes that its encoding lacks.
+func (t *Text) firstInvalid(data []byte) int {
+	if t.pass.in.Encoding == nil && utf8.Valid(data) {
+		return -1
+	}
+	return bytes.IndexRune(data, utf8.RuneError)
+}
+
+func (t *Text) invalid() error {
+	line := t.newlines + 1
+	if t.newlines == 0 {
+		line += t.returns
+	}
+	if t.pass.in.Encoding != nil {
+		return fmt.Errorf("line %d has bytes that are not valid in the encoding given with --encoding", line)
+	}
+	return fmt.Errorf("line %d is not valid UTF-8; name the file's encoding, as in --encoding windows-1252", line)
+}
+
+// Progress is how much of the input has been read, from 0 to 1, or 0 if its
+// size is not yet known.
+func (t *Text) Progress() float64 {
+	size := t.pass.in.Size()
+	if size == 0 {
+		return 0
+	}
+	return min(float64(t.pass.offset.Load())/float64(size), 1)
+}
+
+// Close ends the pass.
+func (t *Text) Close() error {
+	t.release()
+	return t.pass.close()
+}

@@ -1,0 +1,72 @@
+// Package local reads numbers and dates as people in different countries write
+// them. It gives every reading that a text allows, and leaves the choice to
+// whoever knows the rest of the column.
+package local
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/schemactl/schemactl/row"
+)
+
+// Style is a set of ways to write a number or a date.
+type Style uint8
+
+// The decimal marks, and the orders of a date's parts.
+const (
+	Point Style = 1 << iota
+	Comma
+	DayFirst
+	MonthFirst
+	YearFirst
+
+	AnyMark  = Point | Comma
+	AnyOrder = DayFirst | MonthFirst
+)
+
+// Number reads text with a decimal mark, [Point] or [Comma], as a Decimal. The
+// other mark, spaces or apostrophes may group the thousands.
+func Number(text string, mark Style) (row.Value, bool) {
+	decimal, other := byte('.'), ','
+	if mark == Comma {
+		decimal, other = ',', '.'
+	}
+	var buffer [48]byte
+	plain := buffer[:0]
+	if rest, ok := strings.CutPrefix(text, "\u2212"); ok { // the typographic minus
+		plain, text = append(plain, '-'), rest
+	} else if text != "" && (text[0] == '-' || text[0] == '+') {
+		plain, text = append(plain, text[0]), text[1:]
+	}
+	var separator rune
+	start, group := len(plain), 0
+	for text != "" && text[0] != decimal && text[0]|0x20 != 'e' {
+		r, size := utf8.DecodeRuneInString(text)
+		switch text = text[size:]; {
+		case r >= '0' && r <= '9':
+			plain, group = append(plain, byte(r)), group+1
+			continue
+		case separator == 0 && (r == other || strings.ContainsRune(" \u00a0\u202f\u2009'\u2019", r)):
+			if group < 1 || group > 3 || plain[start] == '0' {
+				return row.Value{}, false
+			}
+		case r != separator || group != 3 && (group != 2 || r != ','): // India has 12,34,567
+			return row.Value{}, false
+		}
+		separator, group = r, 0
+	}
+	if separator != 0 && (group != 3 || strings.ContainsAny(text, "eE")) {
+		return row.Value{}, false
+	}
+	if text != "" && text[0] == decimal {
+		plain, text = append(plain, '.'), text[1:]
+	}
+	return row.ParseDecimal(string(append(plain, text...)))
+}
+
+// Marks returns the decimal marks under which text is a number, and that number
+// under the first. If there are two, the readings differ unless same is set.
+func Marks(text string) (marks Style, number row.Value, same bool) {
+	return readings(func(mark Style) (row.Value, bool) { return Number(text, mark) }, Point, Comma)
+}

@@ -1,0 +1,95 @@
+package xlsx
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/xuri/excelize/v2"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
+)
+
+// maxCalculated bounds the XML of a workbook whose formulas are calculated,
+// which takes all of it into memory.
+const maxCalculated = 32 << 20
+
+// A calculator works out the formulas that were saved without their results.
+type calculator struct {
+	archive *input.Archive
+
+	mutex sync.Mutex
+	file  *excelize.File
+	err   error
+	// results keeps NOW() and RAND() the same on every pass.
+	results map[[2]string]result
+}
+
+type result struct {
+	formula, text string
+	err           error
+}
+
+func (c *calculator) calculate(sheet, cell string) result {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	r, known := c.results[[2]string{sheet, cell}]
+	if !known {
+		if r = c.evaluate(sheet, cell); c.results != nil {
+			c.results[[2]string{sheet, cell}] = r
+		}
+	}
+	return r
+}
+
+func (c *calculator) evaluate(sheet, cell string) (r result) {
+	defer func() {
+		if failure := recover(); failure != nil { // excelize is not proof against every formula
+			r.err = fmt.Errorf("%v", failure)
+		}
+	}()
+	if c.file == nil && c.err == nil {
+		c.err = errors.New("the workbook is too large")
+		if c.archive.Inflated <= maxCalculated {
+			c.file, c.err = excelize.OpenReader(io.NewSectionReader(c.archive.Bytes, 0, c.archive.Bytes.Size()))
+			c.results = make(map[[2]string]result)
+		}
+	}
+	if r.err = c.err; r.err == nil {
+		r.formula, _ = c.file.GetCellFormula(sheet, cell)
+		r.text, r.err = c.file.CalcCellValue(sheet, cell, excelize.Options{RawCellValue: true})
+	}
+	return r
+}
+
+func (c *calculator) Close() error {
+	if c.file == nil {
+		return nil
+	}
+	return c.file.Close()
+}
+
+// calculate returns the result of the current cell's formula. It comes as text,
+// so it is a number only if it is spelled as the calculator spells one.
+func (c *cursor) calculate(style int) row.Value {
+	r := c.book.calculator.calculate(c.sheet, grid.CellName(c.column, c.line))
+	number, isNumber := grid.Double([]byte(r.text))
+	switch {
+	case r.err != nil:
+		return row.NewInvalid("="+r.formula, fmt.Sprintf("%s (calculating it here failed: %v)", grid.NoResult, r.err))
+	case r.text == "":
+		return row.Value{}
+	case r.text == "TRUE" || r.text == "FALSE":
+		return row.NewBool(r.text == "TRUE")
+	case r.text == "#N/A" || strings.HasPrefix(r.text, "#") && strings.ContainsAny(r.text[len(r.text)-1:], "!?"):
+		return grid.FormulaError(r.text)
+	case isNumber && (number.String() == r.text || strings.Contains(r.text, "E+") || strings.Contains(r.text, "E-")):
+		return c.styled(number, style)
+	default:
+		return row.NewText(r.text)
+	}
+}

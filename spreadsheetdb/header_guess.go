@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 // chooseHeader returns which of a sheet's first rows is its header: the one with
@@ -163,6 +164,10 @@ func (s *sheet) checkGuess(h *header, rows []headRow) error {
 	}
 	for _, r := range below {
 		if fault := h.fault(r.cells); fault != "" && 2*misfits > len(below) {
+			if len(h.unnamed) > 0 && (s.Shape != grid.Fields || len(r.cells) == len(rows[0].cells)) {
+				return s.problem(h.line, h.unnamed[0], "column %s has values but no header; name it or, if this row is not the header, use --header-row",
+					row.ColumnLetters(h.unnamed[0]+1))
+			}
 			at := max(slices.IndexFunc(r.cells, isFilled), 0)
 			return s.problem(r.line, at, "%s %s (the header is taken to be row %d; if it is not, use --header-row)", r.cell(at).Quoted(), fault, h.line)
 		}

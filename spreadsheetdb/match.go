@@ -3,6 +3,7 @@ package spreadsheetdb
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -46,6 +47,9 @@ func (w *Workbook) Rows(ctx context.Context, want *schema.Schema) (*dialect.Cont
 		return nil, err
 	}
 	contents := &dialect.Contents{Tables: make(map[schema.Name]*dialect.Rows, len(located)), Skipped: skipped}
+	if book.declared != nil {
+		contents.Sequences = maps.Clone(book.declared.Sequences)
+	}
 	for i := range want.Tables {
 		table := &want.Tables[i]
 		bindings := located[table.ID()]

@@ -38,7 +38,7 @@ type part struct {
 // Its error is [*row.Problems], with the cell of each fault.
 func Decode(sheets ...Sheet) (*Document, error) {
 	d := decoder{
-		document:   Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout)},
+		document:   Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout), Sequences: make(map[schema.Name]int64)},
 		tables:     make(map[schema.Name]*schema.Table),
 		keyColumns: make(map[schema.Name][]string),
 		places:     make(map[part]row.Place),
@@ -185,7 +185,8 @@ func (d *decoder) readPart(r *record, implied bool) {
 		table.Indexes, name = append(table.Indexes, index), index.Label()
 	case foreignKeyRow:
 		key := schema.ForeignKey{Name: name}
-		d.apply(r, foreignKeyFields(&key), 0)
+		unstated := d.apply(r, foreignKeyFields(&key), schema.DeleteAction|schema.UpdateAction)
+		key.Unstated |= unstated
 		table.ForeignKeys, name = append(table.ForeignKeys, key), key.Label()
 	default:
 		check := schema.Check{Name: name}
@@ -249,7 +250,10 @@ func (d *decoder) readObject(r *record) {
 		s.Unmanaged = append(s.Unmanaged, unmanaged)
 	default:
 		object := schema.Object{Kind: kinds[at], Namespace: name.Namespace, Name: name.Name}
-		d.apply(r, objectFields(&object), 0)
+		var counter int64
+		if d.apply(r, objectFields(&object, &counter), 0); counter != 0 {
+			d.document.Sequences[name] = counter
+		}
 		s.Objects = append(s.Objects, object)
 		if d.tables[name] == nil {
 			d.places[part{table: name}] = r.place(r.nameAt)

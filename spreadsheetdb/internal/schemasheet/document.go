@@ -39,6 +39,8 @@ type Document struct {
 	Schema *schema.Schema
 	// Layouts says how tables are stored. It may lack any of them.
 	Layouts map[schema.Name]Layout
+	// Sequences holds the last value that each sequence has handed out.
+	Sequences map[schema.Name]int64
 	// Export is what an export records about itself. It is only carried here.
 	Export json.RawMessage
 }

@@ -37,7 +37,11 @@ func Encode(d *Document) []Entry {
 	}
 	for i := range d.Schema.Objects {
 		object := &d.Schema.Objects[i]
-		add(objectRow(object.Kind), joinPath(object.ID().Name), objectFields(object))
+		var counter int64
+		if object.Kind == schema.Sequence {
+			counter = d.Sequences[object.ID().Name]
+		}
+		add(objectRow(object.Kind), joinPath(object.ID().Name), objectFields(object, &counter))
 	}
 	for _, unmanaged := range d.Schema.Unmanaged {
 		name := ""

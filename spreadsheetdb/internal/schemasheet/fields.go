@@ -43,6 +43,9 @@ func tableFields(t *schema.Table, layout *Layout) []field {
 		{"storage_engine", schema.EngineOptions, text(&t.Options.StorageEngine)},
 		{"charset", schema.EngineOptions, text(&t.Options.Charset)},
 		{"collation", schema.EngineOptions, text(&t.Options.Collation)},
+		{"unlogged", schema.EngineOptions, flag(&t.Options.Unlogged)},
+		{"row_security", schema.EngineOptions, text(&t.Options.RowSecurity)},
+		{"inherits", schema.EngineOptions, text(&t.Options.Inherits)},
 		{"parameters", schema.EngineOptions, text(&t.Options.Parameters)},
 		{"partitioning", schema.EngineOptions, text(&t.Options.Partitioning)},
 		{"platform_options", 0, platforms(&t.Platforms)},
@@ -137,11 +140,12 @@ func foreignKeyFields(k *schema.ForeignKey) []field {
 		{"local_columns", 0, texts(&k.Columns)},
 		{"foreign_table", 0, qualified(&k.Parent)},
 		{"foreign_columns", 0, texts(&k.ParentColumns)},
-		{"on_delete", 0, action(&k.OnDelete)},
-		{"on_update", 0, action(&k.OnUpdate)},
+		{"on_delete", schema.DeleteAction, action(&k.OnDelete)},
+		{"on_update", schema.UpdateAction, action(&k.OnUpdate)},
 		{"deferral", 0, deferral(&k.Deferral)},
 		{"native", 0, text(&k.Native)},
 		{"comment", 0, text(&k.Comment)},
+		{"unstated", 0, aspects(&k.Unstated)},
 	}
 }
 
@@ -153,13 +157,14 @@ func checkFields(c *schema.Check) []field {
 	}
 }
 
-func objectFields(o *schema.Object) []field {
+func objectFields(o *schema.Object, counter *int64) []field {
 	return []field{
 		{"table", 0, text(&o.Table)},
 		{"arguments", 0, text(&o.Arguments)},
 		{"definition", 0, text(&o.Definition)},
 		{"depends_on", 0, list(&o.DependsOn, qualified)},
 		{"comment", 0, text(&o.Comment)},
+		{"counter", 0, number(counter)},
 	}
 }
 
@@ -168,7 +173,7 @@ func unmanagedFields(u *schema.Unmanaged) []field { return []field{{"what", 0, t
 // objectRow is the type of an object's row. An index that the model cannot hold
 // as part of a table is an object too, and needs a type of its own.
 func objectRow(kind schema.ObjectKind) string {
-	if kind == indexRow {
+	if kind == schema.OtherIndex {
 		return "other_index"
 	}
 	return keyword(string(kind))

@@ -106,6 +106,6 @@ func allKeys() []string {
 	return keysOf(slices.Concat(
 		tableFields(new(schema.Table), new(Layout)), columnFields(new(schema.Column), new(bool)),
 		indexFields(new(schema.Index)), foreignKeyFields(new(schema.ForeignKey)), checkFields(new(schema.Check)),
-		objectFields(new(schema.Object)), unmanagedFields(new(schema.Unmanaged)),
+		objectFields(new(schema.Object), new(int64)), unmanagedFields(new(schema.Unmanaged)),
 		metadataFields(&Document{Schema: new(schema.Schema)}, new(metadata))))
 }

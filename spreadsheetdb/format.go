@@ -14,8 +14,11 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/json"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/ods"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/yaml"
 )
 
 // A format is one sort of file.
@@ -36,6 +39,10 @@ func formats() []format {
 		{name: "xls", aliases: []string{"xlsb"}, read: plainly(xlsx.Read)},
 		{name: "csv", single: true, read: delimited(",")},
 		{name: "tsv", single: true, read: delimited("\t")},
+		{name: "ods", read: plainly(ods.Read)},
+		{name: "json", read: plainly(json.Read)},
+		{name: "jsonl", aliases: []string{"ndjson"}, single: true, read: plainly(json.ReadLines)},
+		{name: "yaml", aliases: []string{"yml"}, read: plainly(yaml.Read)},
 	}
 }
 

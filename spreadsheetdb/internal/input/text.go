@@ -3,6 +3,7 @@ package input
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -145,11 +146,11 @@ func (t *Text) firstInvalid(data []byte) int {
 	return bytes.IndexRune(data, utf8.RuneError)
 }
 
+// line is the number of the line that has been read up to.
+func (t *Text) line() int { return cmp.Or(t.newlines, t.returns) + 1 }
+
 func (t *Text) invalid() error {
-	line := t.newlines + 1
-	if t.newlines == 0 {
-		line += t.returns
-	}
+	line := t.line()
 	if t.pass.in.Encoding != nil {
 		return fmt.Errorf("line %d has bytes that are not valid in the encoding given with --encoding", line)
 	}
@@ -170,4 +171,21 @@ func (t *Text) Progress() float64 {
 func (t *Text) Close() error {
 	t.release()
 	return t.pass.close()
+}
+
+// LineAt returns the line of an offset in the text, and a little of the text
+// from there. It is for messages, since it reads from the start.
+func (in *Input) LineAt(ctx context.Context, offset int64) (line int, rest string, err error) {
+	t, err := in.Text(ctx)
+	if err != nil {
+		return 0, "", err
+	}
+	defer t.Close()
+	if _, err := io.CopyN(io.Discard, t, offset); err != nil {
+		return 0, "", err
+	}
+	line = t.line()
+	excerpt := make([]byte, 80)
+	n, _ := t.Read(excerpt) // whatever ends it, what came before is enough
+	return line, string(excerpt[:n]), nil
 }

@@ -265,3 +265,6 @@ func (s *Scanner) Raw(name string) []byte {
 
 // Attribute returns the value of an attribute, or "".
 func (s *Scanner) Attribute(name string) string { return string(s.Decode(nil, s.Raw(name))) }
+
+// Explain puts a place before the error that ended the scan.
+func (s *Scanner) Explain(place string) { s.err = fmt.Errorf("%s: %w", place, s.err) }

@@ -1,0 +1,237 @@
+// Package json reads workbooks in JSON and JSON Lines. A sheet's columns are not
+// known until its last row, so the file is parsed once, into a store.
+package json
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
+)
+
+// Read parses a map from sheet names to rows, or one list of rows.
+func Read(ctx context.Context, in *input.Input) (*grid.Book, error) {
+	return parse(ctx, in, (*parser).document)
+}
+
+// ReadLines parses one row after another.
+func ReadLines(ctx context.Context, in *input.Input) (*grid.Book, error) {
+	return parse(ctx, in, (*parser).lines)
+}
+
+type parser struct {
+	*jsontext.Decoder
+	source *input.Text
+	read   int64
+	// failure is the source's error, which the decoder would wrap in its own words.
+	failure error
+	book    grid.Book
+	store   grid.Store
+	texts   grid.Texts
+	plain   []byte
+}
+
+func parse(ctx context.Context, in *input.Input, top func(*parser) error) (*grid.Book, error) {
+	source, err := in.Text(ctx)
+	if err != nil {
+		return nil, err
+	}
+	p := &parser{source: source}
+	p.book.Closers = []io.Closer{&p.store}
+	// A row's keys are checked by its builder, which is quicker at it.
+	p.Decoder = jsontext.NewDecoder(readerFunc(p.feed), jsontext.AllowDuplicateNames(true))
+	if err = top(p); err != nil {
+		err = cmp.Or(p.failure, explain(ctx, in, err))
+	}
+	if err := errors.Join(err, source.Close()); err != nil {
+		return nil, errors.Join(err, p.book.Close())
+	}
+	return &p.book, nil
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(to []byte) (int, error) { return f(to) }
+
+// feed stops the decoder, which holds a whole value, from growing without end.
+func (p *parser) feed(to []byte) (int, error) {
+	if p.read-p.InputOffset() > 2*grid.MaxCell {
+		p.failure = grid.ErrTooLong
+		return 0, p.failure
+	}
+	n, err := p.source.Read(to)
+	if p.read += int64(n); !errors.Is(err, io.EOF) {
+		p.failure = err
+	}
+	return n, err
+}
+
+func (p *parser) document() error {
+	token, err := p.ReadToken()
+	switch {
+	case errors.Is(err, io.EOF):
+		return input.ErrEmpty
+	case err != nil:
+		return err
+	case token.Kind() == '[':
+		err = p.rows(grid.NewRecords(&p.book, &p.store, "", true))
+	case token.Kind() == '{':
+		err = p.sheets()
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := p.ReadToken(); err == nil {
+		return errors.New("the file has more than one JSON value; for one row a line, name it .jsonl or use --input-format jsonl")
+	} else if !errors.Is(err, io.EOF) {
+		return err
+	}
+	if p.book.Sheets == nil {
+		return grid.ErrNoSheets
+	}
+	return nil
+}
+
+func (p *parser) sheets() error {
+	for p.PeekKind() != '}' {
+		key, err := p.ReadToken()
+		if err != nil {
+			return err
+		}
+		if name := key.String(); p.PeekKind() != '[' {
+			p.book.Skipped = append(p.book.Skipped, name)
+			err = p.SkipValue()
+		} else if _, err = p.ReadToken(); err == nil {
+			err = p.rows(grid.NewRecords(&p.book, &p.store, name, false))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	_, err := p.ReadToken()
+	return err
+}
+
+// rows reads through the end of a list.
+func (p *parser) rows(records *grid.Records) error {
+	for p.PeekKind() != ']' {
+		if err := p.row(records); err != nil {
+			return records.Fail(err)
+		}
+	}
+	if _, err := p.ReadToken(); err != nil {
+		return err
+	}
+	return records.Finish()
+}
+
+func (p *parser) lines() error {
+	records := grid.NewRecords(&p.book, &p.store, "", true)
+	if p.PeekKind() == '[' && bytes.HasPrefix(bytes.TrimLeft(p.UnreadBuffer(), "[ \t\r\n"), []byte("{")) {
+		p.book.Sheets = nil
+		return p.document() // a header has no objects, so this is a list of rows
+	}
+	for {
+		if err := p.row(records); errors.Is(err, io.EOF) {
+			return records.Finish()
+		} else if err != nil {
+			return records.Fail(err)
+		}
+	}
+}
+
+func (p *parser) row(records *grid.Records) error {
+	open, err := p.ReadToken()
+	if err != nil {
+		return err
+	}
+	shape, closing := grid.Objects, jsontext.Kind('}')
+	if open.Kind() == '[' {
+		shape, closing = grid.Lists, ']'
+	} else if open.Kind() != '{' {
+		return grid.ErrNotRow
+	}
+	if err := records.Begin(shape); err != nil {
+		return err
+	}
+	for column := 0; p.PeekKind() != closing; column++ {
+		if shape == grid.Objects {
+			key, err := p.ReadValue()
+			if err != nil {
+				return err
+			}
+			if column, err = records.Column(p.unquote(key)); err != nil {
+				return err
+			}
+		}
+		cell, err := p.cell()
+		if err != nil {
+			return err
+		}
+		if err := records.Set(column, cell); err != nil {
+			return err
+		}
+	}
+	if _, err := p.ReadToken(); err != nil {
+		return err
+	}
+	return records.End()
+}
+
+// unquote returns the text of a string that the decoder has checked.
+func (p *parser) unquote(quoted jsontext.Value) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	p.plain, _ = jsontext.AppendUnquote(p.plain[:0], quoted)
+	return p.plain
+}
+
+func (p *parser) cell() (row.Value, error) {
+	value, err := p.ReadValue()
+	if err != nil {
+		return row.Value{}, err
+	}
+	switch value[0] {
+	case '"':
+		return row.NewText(p.texts.Keep(p.unquote(value))), nil
+	case 'n':
+		return row.Value{}, nil
+	case 't', 'f':
+		return row.NewBool(value[0] == 't'), nil
+	case '[', '{':
+		if tooDeep(value) {
+			return row.Value{}, grid.ErrTooDeep
+		}
+		compact := append(jsontext.Value(p.plain[:0]), value...)
+		err := compact.Compact(jsontext.AllowDuplicateNames(true))
+		p.plain = compact
+		return row.NewText(p.texts.Keep(compact)), err
+	default:
+		text := p.texts.Keep(value)
+		if number, ok := grid.Exact(text); ok {
+			return number, nil
+		}
+		return row.NewInvalid(text, "is out of range for a number"), nil
+	}
+}
+
+func tooDeep(value []byte) bool {
+	if bytes.Count(value, []byte("["))+bytes.Count(value, []byte("{")) <= grid.MaxNesting {
+		return false
+	}
+	d := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true))
+	for d.StackDepth() <= grid.MaxNesting {
+		if _, err := d.ReadToken(); err != nil {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,222 @@
+package yaml
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+)
+
+// libraryChunk is how much text the library is given at once.
+const libraryChunk = 64 << 10
+
+// An unusualError marks text that cannot be cut into rows, valid or not.
+type unusualError struct {
+	line  int
+	cause error
+}
+
+func (e *unusualError) Error() string {
+	if e.cause != nil {
+		return fmt.Sprintf("counting from line %d: %v", e.line, e.cause)
+	}
+	return fmt.Sprintf("line %d is neither a sheet's name nor part of a row", e.line)
+}
+
+// A cutter cuts block-style YAML into rows.
+type cutter struct {
+	*builder
+	records *grid.Records
+	// bare is set if the document is one list, and closed if the sheet was `[]`.
+	bare, closed bool
+	// indent is that of the sheet's dashes, or -1 before the first.
+	indent int
+
+	// pending holds rows for the library, and from rowStart the current one.
+	pending            []byte
+	rowStart           int
+	line               int
+	firstLine, rowLine int
+	members            []member
+	plain              []byte
+}
+
+type member struct {
+	key   []byte
+	value row.Value
+}
+
+func (b *builder) stream(text io.Reader) error {
+	c := cutter{builder: b, indent: -1}
+	lines := bufio.NewScanner(text)
+	lines.Buffer(make([]byte, 16<<10), 2*grid.MaxCell)
+	lines.Split(func(data []byte, ended bool) (int, []byte, error) {
+		if at := bytes.IndexByte(data, '\n'); at >= 0 {
+			return at + 1, data[:at+1], nil
+		} else if ended && len(data) > 0 {
+			return len(data), data, nil
+		}
+		return 0, nil, nil
+	})
+	var err error
+	for err == nil && lines.Scan() {
+		c.line++
+		err = c.add(lines.Bytes())
+	}
+	switch {
+	case errors.Is(lines.Err(), bufio.ErrTooLong):
+		return grid.ErrTooLong
+	case lines.Err() != nil:
+		return lines.Err()
+	case err != nil:
+		return err
+	case c.records == nil:
+		return &unusualError{line: 1}
+	default:
+		return c.endSheet()
+	}
+}
+
+func (c *cutter) add(whole []byte) error {
+	line := chomp(whole)
+	indent := 0
+	for indent < len(line) && line[indent] == ' ' {
+		indent++
+	}
+	content := line[indent:]
+	inRow := len(c.pending) > c.rowStart
+	switch {
+	case inRow && indent > c.indent:
+	case len(content) == 0 || content[0] == '#':
+		if !isPrintable(content) {
+			return &unusualError{line: c.line}
+		} else if !inRow {
+			return nil
+		}
+	case content[0] == '-' && (len(content) == 1 || content[1] == ' ') && !c.closed && (c.indent < 0 || indent == c.indent):
+		if c.records == nil {
+			c.records, c.bare = grid.NewRecords(&c.book, &c.store, "", true), true
+		}
+		if err := c.endRow(); err != nil {
+			return err
+		}
+		if c.indent, c.rowLine = indent, c.line; len(c.pending) == 0 {
+			c.firstLine = c.line
+		}
+	case string(line) == "---" && c.records == nil:
+		return nil
+	default:
+		return c.startSheet(line)
+	}
+	if c.pending = append(c.pending, whole...); len(c.pending) > 2*grid.MaxCell {
+		return grid.ErrTooLong
+	}
+	return nil
+}
+
+func chomp(line []byte) []byte {
+	if n := len(line); n > 0 && line[n-1] == '\n' {
+		if line = line[:n-1]; n > 1 && line[n-2] == '\r' {
+			return line[:n-2]
+		}
+	}
+	return line
+}
+
+func (c *cutter) startSheet(line []byte) error {
+	var name, value []byte
+	ok := !c.bare && len(line) > 0 && line[0] != ' '
+	if ok {
+		name, value, ok = c.splitMember(bytes.TrimRight(line, " "))
+	}
+	if !ok || len(value) > 0 && string(value) != "[]" {
+		return &unusualError{line: c.line}
+	}
+	sheet := string(name)
+	if err := c.endSheet(); err != nil {
+		return err
+	}
+	c.records, c.indent, c.closed = grid.NewRecords(&c.book, &c.store, sheet, false), -1, len(value) > 0
+	return nil
+}
+
+func (c *cutter) endSheet() error {
+	if c.records == nil {
+		return nil
+	}
+	if err := c.endRow(); err != nil {
+		return err
+	}
+	if err := c.flush(); err != nil {
+		return err
+	}
+	return c.records.Finish()
+}
+
+// endRow adds the current row if it is simple, and else leaves it for the library.
+func (c *cutter) endRow() error {
+	if len(c.pending) == c.rowStart {
+		return nil
+	}
+	if !c.parseSimple(c.pending[c.rowStart:]) {
+		if c.rowStart = len(c.pending); c.rowStart > libraryChunk {
+			return c.flush()
+		}
+		return nil
+	}
+	if err := c.flush(); err != nil {
+		return err
+	}
+	if err := c.addSimple(); err != nil {
+		return &unusualError{c.rowLine, c.records.Fail(err)}
+	}
+	return nil
+}
+
+func (c *cutter) addSimple() error {
+	if err := c.records.Begin(grid.Objects); err != nil {
+		return err
+	}
+	for _, m := range c.members {
+		column, err := c.records.Column(m.key)
+		if err != nil {
+			return err
+		}
+		if err := c.records.Set(column, m.value); err != nil {
+			return err
+		}
+	}
+	return c.records.End()
+}
+
+// flush has the library parse the rows before the current one, and drops that one.
+func (c *cutter) flush() error {
+	rows := c.pending[:c.rowStart]
+	c.pending, c.rowStart = c.pending[:0], 0
+	if len(rows) == 0 {
+		return nil
+	}
+	// The library sees other line ends than the cutter does.
+	if hasOtherLineEnd(rows) {
+		return &unusualError{line: c.firstLine}
+	}
+	list, err := parseDocument(rows)
+	if err == nil && list != nil && list.Kind == yaml.SequenceNode {
+		c.budget += 16 * len(rows) // only what aliases add counts
+		if err = c.rows(c.records, list); err == nil || errors.Is(err, errAliases) {
+			return err
+		}
+	}
+	return &unusualError{c.firstLine, err}
+}
+
+func hasOtherLineEnd(text []byte) bool {
+	return bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) || bytes.Contains(text, []byte("\u0085")) ||
+		bytes.Contains(text, []byte("\u2028")) || bytes.Contains(text, []byte("\u2029"))
+}

@@ -9,18 +9,16 @@ import (
 )
 
 // adoptWords gives a table the stored one's words wherever they say the same.
-func adoptWords(table, old *schema.Table, exact bool) {
+func adoptWords(table, old *schema.Table) {
 	adopt := func(sql *string, stored string) {
 		if equivalent(*sql, stored) {
 			*sql = stored
 		}
 	}
-	// A name is worth no rebuild, unless a SQLite schema asks for it.
-	adoptName := func(name *string, stored string) bool {
-		if sameName(*name, stored) || !exact && (*name == "" || stored == "") {
+	adoptName := func(name *string, stored string) {
+		if sameName(*name, stored) {
 			*name = stored
 		}
-		return *name == stored
 	}
 	for i := range table.Columns {
 		column := &table.Columns[i]
@@ -51,9 +49,7 @@ func adoptWords(table, old *schema.Table, exact bool) {
 		for p := range min(len(index.Parts), len(stored.Parts)) {
 			adopt(&index.Parts[p].Expression, stored.Parts[p].Expression)
 		}
-		if adoptName(&index.Name, stored.Name) && !exact {
-			index.Constraint = stored.Constraint
-		}
+		adoptName(&index.Name, stored.Name)
 	})
 }
 

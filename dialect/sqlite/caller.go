@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
 )
 
 // callerStore works in savepoints of someone else's transaction.
@@ -29,6 +30,10 @@ func (s callerStore) begin(ctx context.Context, _ dialect.Access) (*transaction,
 		return nil, err
 	}
 	tx := &transaction{session: session{conn: c}, enforced: enforced != 0}
+	err := c.query(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'", func(values []row.Value) error {
+		tx.path = values[0].Text()
+		return nil
+	})
 	undo := []string{"ROLLBACK TO schemactl"}
 	tx.commit = func(context.Context) error {
 		undo = nil
@@ -38,7 +43,7 @@ func (s callerStore) begin(ctx context.Context, _ dialect.Access) (*transaction,
 		return c.run(context.Background(), append(undo, "RELEASE schemactl",
 			fmt.Sprint("PRAGMA legacy_alter_table = ", legacy), fmt.Sprint("PRAGMA defer_foreign_keys = ", deferred))...)
 	}
-	if err := c.run(ctx, "PRAGMA legacy_alter_table = OFF"); err != nil {
+	if err = errors.Join(err, c.run(ctx, "PRAGMA legacy_alter_table = OFF")); err != nil {
 		return nil, errors.Join(err, tx.release())
 	}
 	return tx, nil

@@ -77,7 +77,7 @@ func columnDefinition(column *schema.Column, key string) string {
 	case column.Nullable, column.Numbering == rowidNumbering:
 	case column.Native != "":
 		sql += " " + column.Native
-	case !column.AutoIncrement || key == "":
+	case !column.AutoIncrement:
 		sql += " NOT NULL"
 	}
 	if sql += key; column.Default.Kind != schema.NoDefault {

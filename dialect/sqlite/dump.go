@@ -38,4 +38,6 @@ func (planner) Dump(ctx context.Context, w io.Writer, before []dialect.Statement
 }
 
 // Limit implements [dialect.Limiter]: it refuses what SQLite would store as something else.
-func (planner) Limit(_ *schema.Table, column *schema.Column) row.Converter { return limit(column.Type) }
+func (planner) Limit(table *schema.Table, column *schema.Column) row.Converter {
+	return limit(table, column.Type)
+}

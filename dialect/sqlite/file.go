@@ -83,22 +83,10 @@ func (f fileStore) beginWriting(ctx context.Context) (*transaction, error) {
 	if err != nil {
 		return nil, err
 	}
-	tx.commit = func(ctx context.Context) error {
-		if err := tx.run(ctx, waitForLocks, "COMMIT"); err != nil {
-			return confirmCommit(ctx, tx.conn, err)
-		}
-		return nil
-	}
+	// An interrupt would only hide whether the commit took effect.
+	tx.commit = func(ctx context.Context) error { return tx.run(context.WithoutCancel(ctx), waitForLocks, "COMMIT") }
+	tx.path = f.path
 	return tx, nil
-}
-
-// confirmCommit settles whether a commit failed. The driver reports a cancelled
-// context even if the statement completed; then there is nothing to roll back.
-func confirmCommit(ctx context.Context, c conn, err error) error {
-	if ctx.Err() != nil && errors.Is(err, ctx.Err()) && c.run(context.WithoutCancel(ctx), "ROLLBACK") != nil {
-		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)
-	}
-	return err
 }
 
 func (f fileStore) beginReading(ctx context.Context, access dialect.Access) (*transaction, error) {
@@ -113,7 +101,12 @@ func (f fileStore) beginReading(ctx context.Context, access dialect.Access) (*tr
 	if access == dialect.Scratch {
 		setup = tuning
 	}
-	return beginOn(ctx, fileURI(f.path, mode), waitForLocks, setup, "BEGIN", "SELECT 1 FROM sqlite_master LIMIT 1")
+	tx, err := beginOn(ctx, fileURI(f.path, mode), waitForLocks, setup, "BEGIN", "SELECT 1 FROM sqlite_master LIMIT 1")
+	if err != nil {
+		return nil, err
+	}
+	tx.path = f.path
+	return tx, nil
 }
 
 // beginOn starts a transaction on a connection of its own, which closing rolls back.

@@ -18,15 +18,13 @@ import (
 // normalizer writes each table as SQL and reads it back, so that the result is
 // what inspection will give.
 type normalizer struct {
-	// exact is set for a schema that comes from SQLite, which means each word.
-	exact    bool
 	problems schema.Problems
 	notes    []string
 	comments int
 }
 
 func (planner) Normalize(_ context.Context, desired, current *schema.Schema) ([]string, error) {
-	n := normalizer{exact: desired.Engine == schema.SQLite}
+	var n normalizer
 	desired.Engine = schema.SQLite
 	stored := tablesByFold(current)
 	for i := range desired.Tables {
@@ -84,62 +82,49 @@ func (n *normalizer) table(table, old *schema.Table) {
 	}
 	if n.checkFragments(table); len(n.problems) == problems {
 		n.readBack(table)
-		adoptWords(table, old, n.exact)
+		adoptWords(table, old)
 	}
 }
 
 func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable *schema.Table) {
 	n.dropComment(&column.Comment)
-	if column.Default.Kind == schema.Literal && !n.exact {
-		column.Default = canonicalLiteral(column)
+	if column.Default.Kind == schema.Literal && column.Type.Kind == schema.Boolean {
+		if value, err := row.To(column.Type)(row.NewText(column.Default.Value)); err == nil {
+			column.Default = schema.Default{Kind: schema.Expression, Value: fmt.Sprint(value.Int())} // as a STRICT table needs it too
+		}
 	}
-	t := &column.Type
-	if spelled := parseType(t.Native); t.Native != "" && t.Kind != schema.Other && !spelled.Like(*t) {
-		t.Native = "" // the size was edited, and the spelling was not
+	if column.Type.Kind != schema.Enum {
+		column.Type = settleType(column.Type, table.Options.Strict, findColumn(oldTable, column.Name))
 	}
-	if table.Options.Strict && t.Kind != schema.Enum {
-		*t = strictType(*t)
-	}
-	old, inKey := findColumn(oldTable, column.Name), slices.Contains(table.PrimaryKey, column.Name)
-	if old != nil && t.Kind != schema.Enum && (!n.exact && t.Native == "" && parseType(declaration(*t)).Like(old.Type) &&
-		table.Options.Strict == oldTable.Options.Strict || sameDeclaration(*t, old.Type)) {
-		*t = old.Type
-	}
-	if inKey && !n.exact && (old == nil || !old.Nullable || !slices.Contains(oldTable.PrimaryKey, old.Name)) {
-		column.Nullable = false
-	}
+	isKey := slices.Equal(table.PrimaryKey, []string{column.Name})
 	if !column.AutoIncrement {
-		column.Numbering = ""
-		if inKey && len(table.PrimaryKey) == 1 && rowidAlias(table) != nil {
+		if column.Numbering = ""; isKey && rowidAlias(table) != nil {
 			column.Nullable = false // or it would number itself
 		}
 		return
 	}
-	if !inKey || len(table.PrimaryKey) > 1 || table.Options.WithoutRowID {
+	if !isKey || table.Options.WithoutRowID {
 		n.refuse(table.ID(), column.Name, "SQLite can auto-increment only the whole primary key of a table with a rowid; turn auto_increment off for this column")
 	}
 	if column.Type, column.Nullable = (schema.Type{Kind: schema.BigInt}), false; column.Numbering != rowidNumbering {
 		column.Numbering = ""
 	}
-	if old != nil && old.AutoIncrement && !n.exact && column.Numbering == "" {
-		column.Numbering = old.Numbering
-	}
 }
 
-func sameDeclaration(a, b schema.Type) bool {
-	return a.Kind == b.Kind && equivalent(declaration(a), declaration(b))
-}
-
-// canonicalLiteral spells a default as a loaded value is stored, so that the two compare.
-func canonicalLiteral(column *schema.Column) schema.Default {
-	if kind := column.Type.Kind; kind == schema.Boolean || kind.IsTemporal() {
-		if value, err := row.To(column.Type)(row.NewText(column.Default.Value)); err == nil {
-			if column.Default.Value = value.String(); kind == schema.Boolean {
-				column.Default = schema.Default{Kind: schema.Expression, Value: fmt.Sprint(value.Int())} // also right for a STRICT integer
-			}
-		}
+// settleType keeps the stored spelling for a type that SQLite has no word for,
+// such as a 32-bit integer, if the stored one is what it would become.
+func settleType(given schema.Type, strict bool, old *schema.Column) schema.Type {
+	if given.Native != "" && given.Kind != schema.Other && !parseType(given.Native).Like(given) {
+		given.Native = "" // the size was edited, and the spelling was not
 	}
-	return column.Default
+	settled := parseType(declaration(given))
+	if old != nil && settled.Like(old.Type) && (!settled.Like(given) || equivalent(declaration(settled), declaration(old.Type))) {
+		settled = old.Type
+	}
+	if strict {
+		return strictType(settled)
+	}
+	return settled
 }
 
 func (n *normalizer) indexes(table *schema.Table) {
@@ -234,6 +219,9 @@ func (n *normalizer) readBack(table *schema.Table) {
 		column, given := &read.Columns[i], &table.Columns[i]
 		column.RenamedFrom, column.Using, column.Unstated = given.RenamedFrom, given.Using, given.Unstated
 	}
+	for k := range min(len(read.ForeignKeys), len(table.ForeignKeys)) {
+		read.ForeignKeys[k].Unstated = table.ForeignKeys[k].Unstated
+	}
 	read.Namespace, read.RenamedFrom, read.Steps, read.Unstated = table.Namespace, table.RenamedFrom, table.Steps, table.Unstated
 	*table = read
 }
@@ -271,20 +259,20 @@ func (n *normalizer) checkNames(s *schema.Schema) {
 	}
 }
 
-// checkParents refuses a new foreign key that SQLite would accept, and then fail
-// every write with.
+// checkParents points out a new foreign key that SQLite accepts and cannot enforce.
 func (n *normalizer) checkParents(table *schema.Table, stored, tables map[string]*schema.Table) {
 	old := stored[fold(table.Name)]
 	for k := range table.ForeignKeys {
 		key := &table.ForeignKeys[k]
 		parent := tables[fold(key.Parent.Name)]
-		if n.exact || parent == nil || old != nil && slices.ContainsFunc(old.ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }) {
+		if parent == nil || old != nil && slices.ContainsFunc(old.ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }) {
 			continue
 		}
 		if !slices.ContainsFunc(parent.UniqueKeys(), func(unique []string) bool {
 			return slices.Equal(slices.Sorted(slices.Values(unique)), slices.Sorted(slices.Values(key.ParentColumns)))
 		}) {
-			n.refuse(table.ID(), key.Label(), "SQLite needs (%s) to be the primary key or a unique index of %s", strings.Join(key.ParentColumns, ", "), parent.Name)
+			n.notes = append(n.notes, fmt.Sprintf("%s: with foreign keys on, SQLite refuses writes to it until (%s) is a unique key of %s",
+				table.Name, strings.Join(key.ParentColumns, ", "), parent.Name))
 		}
 	}
 }

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -77,6 +78,9 @@ func plan(ctx context.Context, m *dialect.Migration, limits connectionLimits) ([
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
+	// Guards lead, since they are what a diff and a dry run check.
+	guards := slices.DeleteFunc(slices.Clone(p.statements), func(s dialect.Statement) bool { return s.Guard == nil })
+	p.statements = append(guards, slices.DeleteFunc(p.statements, func(s dialect.Statement) bool { return s.Guard != nil })...)
 	dialect.SortByPhase(p.statements)
 	return p.statements, nil
 }
@@ -151,6 +155,10 @@ func (p *planning) tableChange(change schema.TableChange) {
 		}
 		if !c.Index.Constraint {
 			p.addFor(c, dialect.BuildIndexes, createIndex(table.Name, c.Index), hazards...)
+		}
+	case schema.ModifyColumn:
+		if unknown := quotedText(c.Old, c.To.Using); len(unknown) > 0 && c.Changed.Has(schema.DataType) {
+			p.problems = append(p.problems, fmt.Errorf("%s.%s: using names column %s, which the table does not have", table.Name, c.To.Name, unknown[0].Text))
 		}
 	case schema.AddForeignKey:
 		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil {

@@ -16,6 +16,7 @@ import (
 func (p *planning) rebuild(a *alteration) {
 	name, next := a.next.Name, inStoredOrder(a.old, a.next)
 	p.checkRebuild(a)
+	p.guardStorage(a)
 	copyName := p.taken.claim("new_" + name)
 	step := func(format string, args ...any) { p.add(dialect.Alter, name, fmt.Sprintf(format, args...)) }
 
@@ -42,7 +43,7 @@ func (p *planning) rebuild(a *alteration) {
 
 // assert adds a statement that fails if the condition holds.
 func (p *planning) assert(phase dialect.Phase, table, condition, message string) {
-	p.add(phase, table, syntax{}.Assert("SELECT 1 WHERE "+condition, message))
+	p.add(phase, table, failIf(condition, message))
 }
 
 // checkRebuild refuses a rebuild that would lose anything, now or when someone
@@ -81,10 +82,8 @@ func (p *planning) requireNoEnforcement(table, doing string) {
 	if p.enforced {
 		p.problems = append(p.problems, errors.New(message))
 	}
-	p.assert(dialect.Check, table, enforcement, message)
+	p.assert(dialect.Check, table, "(SELECT foreign_keys FROM pragma_foreign_keys)", message)
 }
-
-const enforcement = "(SELECT foreign_keys FROM pragma_foreign_keys)"
 
 func rebuildHazards(a *alteration) []dialect.Hazard {
 	var loses, fails bool

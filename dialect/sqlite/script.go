@@ -33,7 +33,7 @@ func (planner) Script(statements []dialect.Statement) string {
 	if strings.Contains(script, "PRAGMA legacy_alter_table = ON") {
 		script += "PRAGMA legacy_alter_table = OFF;\n"
 	}
-	if strings.Contains(script, enforcement) {
+	if strings.Contains(script, "\n; DROP TABLE ") {
 		script = "PRAGMA foreign_keys = OFF;\n" + script + "PRAGMA foreign_keys = ON;\n"
 	}
 	return script

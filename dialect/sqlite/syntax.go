@@ -19,10 +19,12 @@ func (syntax) Exact(_ *schema.Column, v string) string { return "(" + v + ") COL
 
 const assertionMark = "schemactl stopped: "
 
-// Assert uses a message as a JSON path, since RAISE works only in a trigger. It
+func (syntax) Assert(query, message string) string { return failIf("EXISTS ("+query+")", message) }
+
+// failIf uses the message as a JSON path, since RAISE works only in a trigger. It
 // is no valid path, and the error quotes it.
-func (syntax) Assert(query, message string) string {
-	return fmt.Sprintf("SELECT 1 WHERE json_extract('{}', (SELECT %s FROM (%s)))", quoteText(assertionMark+message), query)
+func failIf(condition, message string) string {
+	return "SELECT json_extract('{}', " + quoteText(assertionMark+message) + ") WHERE " + condition
 }
 
 // keepsValues reports whether a change of type leaves every value as it is stored.
@@ -72,7 +74,7 @@ func (syntax) Misfit(from, to *schema.Column, value string) string {
 	if class := affinityOf(to.Type); class == textAffinity {
 		conditions = append(conditions, "(typeof($) <> 'real' OR CAST(CAST($ AS TEXT) AS REAL) = $)")
 	} else if kind := to.Type.Kind; class != noAffinity && !kind.IsNumber() && !kind.IsBytes() && kind != schema.Boolean {
-		conditions = append(conditions, "(typeof($) <> 'text' OR CAST($ AS NUMERIC) <> $ OR CAST(CAST($ AS NUMERIC) AS TEXT) = $)")
+		conditions = append(conditions, survivesAffinity)
 	}
 	sql := fill(strings.Join(conditions, " AND "), value)
 	if to.Type.Kind == schema.Enum {
@@ -85,6 +87,8 @@ func (syntax) Misfit(from, to *schema.Column, value string) string {
 // number only if all of it is one.
 const (
 	isNumber = "CAST($ AS NUMERIC) = $"
+	// Numeric affinity leaves the value alone, or makes a number that reads the same.
+	survivesAffinity = "(typeof($) <> 'text' OR CAST($ AS NUMERIC) <> $ OR CAST(CAST($ AS NUMERIC) AS TEXT) = $)"
 	// Leading zeros and a plus sign mark a code, which a number would lose.
 	isNoCode = "$ NOT GLOB '0[0-9]*' AND $ NOT GLOB '+*'"
 	digits   = "length(trim(replace($, '.', ''), '-0'))"

@@ -14,7 +14,9 @@ import (
 type transaction struct {
 	planner
 	session
-	name   string
+	name string
+	// path is that of the file, if the database is one that was there already.
+	path   string
 	access dialect.Access
 	// enforced is set if the engine enforces foreign keys, which it does only in
 	// a caller's transaction.
@@ -27,9 +29,10 @@ type transaction struct {
 }
 
 var (
-	_ dialect.Planner   = (*transaction)(nil)
-	_ dialect.Previewer = (*transaction)(nil)
-	_ dialect.Limiter   = (*transaction)(nil)
+	_ dialect.Planner    = (*transaction)(nil)
+	_ dialect.Previewer  = (*transaction)(nil)
+	_ dialect.Limiter    = (*transaction)(nil)
+	_ dialect.Identifier = (*transaction)(nil)
 
 	errEnded    = errors.New("the transaction has ended")
 	errReadOnly = errors.New("the transaction may only read")

@@ -45,6 +45,12 @@ func declaredAffinity(upper string) affinity {
 	}
 }
 
+// isLooseAny reports whether the type is ANY outside a STRICT table, where it
+// has numeric affinity after all.
+func isLooseAny(table *schema.Table, t schema.Type) bool {
+	return t.Native == "ANY" && !table.Options.Strict
+}
+
 // declaration is the type as a column declares it.
 func declaration(t schema.Type) string {
 	switch kind := t.Kind; {

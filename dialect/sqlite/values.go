@@ -115,8 +115,11 @@ var (
 )
 
 // limit returns the converter that refuses what would not read back equal, or nil.
-func limit(t schema.Type) row.Converter {
+func limit(table *schema.Table, t schema.Type) row.Converter {
 	kind, class := t.Kind, affinityOf(t)
+	if isLooseAny(table, t) {
+		class = numericAffinity
+	}
 	if class == textAffinity || kind.IsInteger() || kind.IsTemporal() || kind.IsBytes() || kind == schema.Boolean ||
 		kind == schema.Decimal && t.Precision > 0 && t.Precision <= exactDigits {
 		return nil

@@ -1,0 +1,153 @@
+package sqlite_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/sqlite"
+	"github.com/schemactl/schemactl/schema"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+// migration is a case of testdata/migrations.txtar.
+type migration struct {
+	from, to   string
+	directives [][2]string
+}
+
+func parseMigration(text string) (m migration) {
+	m.from, text, _ = strings.Cut(text, "\nto\n")
+	for line := range strings.Lines(text) {
+		if word, rest, ok := strings.Cut(line, ": "); ok && !strings.Contains(word, " ") {
+			m.directives = append(m.directives, [2]string{word, strings.TrimSpace(rest)})
+		} else {
+			m.to += line
+		}
+	}
+	return m
+}
+
+func (m migration) all(word string) (found []string) {
+	for _, directive := range m.directives {
+		if directive[0] == word {
+			found = append(found, directive[1])
+		}
+	}
+	return found
+}
+
+func (m migration) source(t *testing.T, fresh file) dialect.Source {
+	s, err := fresh.Inspect(t.Context())
+	must(t, err)
+	for _, using := range m.all("using") {
+		name, sql, _ := strings.Cut(using, "=")
+		table, column, _ := strings.Cut(name, ".")
+		s.Table(schema.Name{Name: table}).Column(column).Using = sql
+	}
+	for _, rename := range m.all("rename") {
+		old, name, _ := strings.Cut(rename, "=")
+		if table, column, ok := strings.Cut(old, "."); ok {
+			s.Table(schema.Name{Name: table}).Column(name).RenamedFrom = column
+		} else {
+			s.Table(schema.Name{Name: name}).RenamedFrom = old
+		}
+	}
+	return dialect.Static{Schema: s}
+}
+
+func (m migration) judge(t *testing.T, target, fresh file, script string) {
+	if script != "" {
+		target.wantCatalog(fresh)
+	}
+	for _, directive := range m.directives {
+		switch word, text := directive[0], directive[1]; word {
+		case "plan", "not":
+			if strings.Contains(script, text) != (word == "plan") {
+				t.Errorf("%s: %s\n%s", word, text, script)
+			}
+		case "then":
+			target.exec(text)
+		case "fails":
+			if target.try(text) == nil {
+				t.Errorf("did not fail: %s", text)
+			}
+		case "rows":
+			query, rows, _ := strings.Cut(text, " => ")
+			target.want(query, strings.Split(rows, ";")...)
+		}
+	}
+}
+
+func eachMigration(t *testing.T, test func(t *testing.T, m migration, source dialect.Source, target, fresh file)) {
+	archive, err := txtar.ParseFile("testdata/migrations.txtar")
+	must(t, err)
+	for _, entry := range archive.Files {
+		t.Run(entry.Name, func(t *testing.T) {
+			m := parseMigration(string(entry.Data))
+			fresh := newFile(t, m.to)
+			test(t, m, m.source(t, fresh), newFile(t, m.from), fresh)
+		})
+	}
+}
+
+func TestMigrations(t *testing.T) {
+	eachMigration(t, func(t *testing.T, m migration, source dialect.Source, target, fresh file) {
+		if refusals := m.all("refused"); refusals != nil {
+			target.unchangedBy(func() { wantError(t, target.sync(source, prune), refusals...) })
+			return
+		}
+		script := sqlite.Offline().Script(target.plan(source, prune).Statements)
+		must(t, target.sync(source, prune))
+		m.judge(t, target, fresh, script)
+	})
+}
+
+func TestPrintedMigrationsInTheShell(t *testing.T) {
+	eachMigration(t, func(t *testing.T, m migration, source dialect.Source, target, fresh file) {
+		plan, err := schemasync.Diff(t.Context(), source, target, prune)
+		if err != nil {
+			wantError(t, err, append(m.all("refused"), "none was expected")[0])
+			return
+		}
+		script := sqlite.Offline().Script(plan.Statements)
+		if m.all("refused") == nil {
+			target.mustShell("PRAGMA foreign_keys = ON;\n" + script)
+			target.wantInSync(source, prune)
+			m.judge(t, target, fresh, script)
+			return
+		}
+		for _, input := range []string{script, "BEGIN;\n" + script + "COMMIT;\n"} {
+			target.unchangedBy(func() {
+				if output, err := target.shell(input); err == nil {
+					t.Errorf("the shell did not fail: %s\n%s", output, input)
+				}
+			})
+		}
+	})
+}
+
+// Each schema of the cases is also created from nothing, and copied with its rows.
+func TestCopies(t *testing.T) {
+	eachMigration(t, func(t *testing.T, m migration, _ dialect.Source, stored, fresh file) {
+		if m.all("refused") == nil {
+			created := newFile(t)
+			must(t, created.sync(fresh, prune))
+			created.wantCatalog(fresh)
+		}
+		if m.all("not") != nil || len(stored.query("SELECT 1 FROM pragma_foreign_key_check")) > 0 {
+			return // the defaults of one come back in the usual words, and orphans are refused
+		}
+		copied := newFile(t)
+		_, err := copied.load(stored, prune)
+		must(t, err)
+		copied.wantCatalog(stored)
+		copied.wantValues(stored)
+		copied.wantInSync(stored, prune)
+		if counts, err := copied.load(stored, prune); err != nil || counts.Inserted+counts.Updated > 0 {
+			t.Errorf("the second load gave %+v, %v", counts, err)
+		}
+	})
+}

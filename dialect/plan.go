@@ -21,6 +21,8 @@ type Planner interface {
 	// and parts of it were copied from current. Where the two say the same thing
 	// in other words, current's words win. What the engine cannot do is an error,
 	// or if it is only a plain index or a comment, removed and named in a note.
+	// desired.Unstated has [schema.EngineOptions] if the source was not written
+	// for this engine, and so could not choose between its synonyms.
 	Normalize(ctx context.Context, desired, current *schema.Schema) (notes []string, err error)
 	// Plan returns the statements for a migration, in order, guards first. It
 	// changes nothing and needs only the right to read.

@@ -92,6 +92,9 @@ func (c *comparison) adopt(declared *schema.Schema) error {
 		}
 		c.notes = append(c.notes, carrier.notes...)
 	}
+	if c.otherSpelling {
+		c.to.Unstated |= schema.EngineOptions
+	}
 	c.respellTables()
 	if err := c.declareRenames(c.options.Renames); err != nil {
 		return err

@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/render/review"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+type diffFlags struct {
+	schemaFlags
+	format, out          string
+	exitCode, allowExtra bool
+}
+
+func (a *App) diffCommand() *cobra.Command {
+	var f diffFlags
+	cmd := &cobra.Command{
+		Use:   "diff SOURCE TARGET",
+		Short: "Show what sync would do",
+		Long: `Diff shows the changes that would give the target the source's schema, with each
+statement and its hazards. It never writes to the target, and needs only the right to read.`,
+		Example: `  schemactl diff shop.xlsx shop.sqlite
+  schemactl diff schema.yaml env:DATABASE_URL --exit-code
+  schemactl diff schema.yaml shop.sqlite --format sql
+  schemactl diff schema.yaml shop.sqlite --out release.plan`,
+		Args: arguments(2, 2),
+		RunE: func(cmd *cobra.Command, args []string) error { return a.diff(cmd.Context(), args[0], args[1], &f) },
+	}
+	flags := cmd.Flags()
+	choiceFlag(cmd, &f.format, "format", "how to show the plan", "text", "sql", "json", "markdown")
+	flags.StringVar(&f.out, "out", "", "also save the plan to this `FILE`, for apply")
+	flags.BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if there are differences")
+	flags.BoolVar(&f.allowExtra, "allow-extra", false, "with --exit-code, what only the target has is no difference")
+	a.registerJSONFlag(cmd)
+	f.schemaFlags.register(cmd)
+	return cmd
+}
+
+func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) error {
+	a.json = a.json || f.format == "json"
+	e, err := a.openEnds(ctx, source, target, &f.schemaFlags)
+	if err != nil {
+		return err
+	}
+	defer e.close()
+	plan, err := schemasync.Diff(ctx, e.source, e.target, e.options)
+	if err != nil {
+		return err
+	}
+	if f.out != "" {
+		if err := savePlan(plan, f.out); err != nil {
+			return err
+		}
+	}
+	if err := a.printPlan(plan, f.format); err != nil {
+		return err
+	}
+	if f.exitCode && !plan.InSync(f.allowExtra) {
+		return found{}
+	}
+	return nil
+}
+
+// savePlan replaces an earlier plan, and no other file.
+func savePlan(plan *schemasync.Plan, path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		if _, err := readPlan(path); err != nil {
+			return fmt.Errorf("--out %s: the file exists and is not a plan", path)
+		}
+	}
+	var saved bytes.Buffer
+	if err := plan.Save(&saved); err != nil {
+		return err
+	}
+	return os.WriteFile(path, saved.Bytes(), 0o666)
+}
+
+func (a *App) printPlan(plan *schemasync.Plan, format string) error {
+	switch {
+	case a.json:
+		return review.JSON(a.Stdout, plan)
+	case format == "markdown":
+		return review.Markdown(a.Stdout, plan)
+	case format == "sql":
+		return a.printSQL(plan)
+	default:
+		return review.Plan(a.Stdout, plan, styleFor(a.Stdout))
+	}
+}
+
+// printSQL keeps standard output to the script alone.
+func (a *App) printSQL(plan *schemasync.Plan) error {
+	sql, err := plan.SQL()
+	if err != nil {
+		return err
+	}
+	a.printNotes(plan.Notes)
+	for _, violation := range plan.Violations {
+		a.printNotes([]string{fmt.Sprintf("this would fail now: %s has %s %s", violation.Table, names.Count(violation.Count, "row"), violation.Problem)})
+	}
+	_, err = io.WriteString(a.Stdout, sql)
+	return err
+}
+
+func (a *App) printNotes(notes []string) {
+	for _, note := range notes {
+		fmt.Fprintln(a.Stderr, "Note: "+names.Printable(note))
+	}
+}

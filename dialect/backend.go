@@ -83,6 +83,9 @@ type Contents struct {
 	Tables map[schema.Name]*Rows
 	// Skipped names the sheets and columns that match nothing in the schema.
 	Skipped []string
+	// Virtual gives the shape of each virtual table that has rows in Tables. Only
+	// the same engine takes them.
+	Virtual []schema.Table
 	// Notes are shown with the result.
 	Notes []string
 	// Engine is set by a live database. Its values are exact: NULL is never
@@ -112,6 +115,9 @@ type Rows struct {
 	// keys matter, and they are opened after those are read.
 	Omitted, Spare func(ctx context.Context) (row.Reader, error)
 	Unchanged      int64
+	// AllNew is set if none of the rows is stored, and no stored row is to go.
+	// They are appended, whatever the mode.
+	AllNew bool
 }
 
 // Identifier is a database that can tell itself from every other.
@@ -134,7 +140,8 @@ type Merge struct {
 	Target   Source
 	Current  *schema.Schema
 	Identity []string
-	Mode     Mode
+	// Mode returns the mode that a table of the source is loaded in.
+	Mode func(schema.Name) Mode
 }
 
 // Limiter is a backend that cannot hold every value of a type.

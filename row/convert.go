@@ -26,9 +26,12 @@ func (c Converter) Convert(v Value) (Value, error) {
 		return v, nil
 	case Invalid:
 		return v, errors.New(v.text[v.number:])
-	default:
-		return c(v)
 	}
+	if v.scale == asStored {
+		v.scale = 0
+		return v, nil
+	}
+	return c(v)
 }
 
 // Then returns a converter that applies c and then next.

@@ -79,6 +79,19 @@ func NewInvalid(text, reason string) Value {
 	return Value{kind: Invalid, text: text + reason, number: int64(len(text))}
 }
 
+// asStored is a bit of a value's scale.
+const asStored = 0x80
+
+// AsStored marks a value that was read from the very column that it is headed
+// for. [Converter.Convert], which must come before any other use, gives it back
+// as it was, whether or not it fits the column's type.
+func (v Value) AsStored() Value {
+	if v.kind == Text || v.kind == Int || v.kind == Float || v.kind == Bytes {
+		v.scale = asStored
+	}
+	return v
+}
+
 // Kind returns the sort of the value.
 func (v Value) Kind() Kind { return v.kind }
 

@@ -77,7 +77,29 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 			f.tables, f.size = append(f.tables, t), f.size+t.rows.Size
 		}
 	}
+	if verbatim {
+		f.addVirtual(contents, c)
+	}
 	return f, f.chooseKeys()
+}
+
+// addVirtual adds the rows of the virtual tables that the target will have.
+func (f *feed) addVirtual(contents *dialect.Contents, c *comparison) {
+	from, to := c.from.ObjectsByID(), c.to.ObjectsByID()
+	for i := range contents.Virtual {
+		table := &contents.Virtual[i]
+		id := schema.ObjectID{Kind: schema.VirtualTable, Name: table.ID()}
+		if to[id] == nil || !c.filter.hasObject(to[id]) {
+			continue
+		}
+		t := &tableFeed{source: table.ID(), rows: contents.Tables[table.ID()]}
+		t.load = dialect.TableLoad{Table: table, Fresh: from[id] == nil}
+		t.load.Size, t.load.Columns = t.rows.Size, t.rows.Columns
+		for position, name := range t.rows.Columns {
+			t.cells = append(t.cells, newCellRule(position, table, table.Column(name), true, f.options, nil))
+		}
+		f.tables, f.size = append(f.tables, t), f.size+t.rows.Size
+	}
 }
 
 // wanted is the declared tables, with the types that their values are headed for.
@@ -130,7 +152,9 @@ func (f *feed) chooseKeys() error {
 		problems = append(problems, err)
 	}
 	for _, t := range f.tables {
-		t.load.Mode = cmp.Or(t.load.Mode, f.options.Mode, dialect.Upsert)
+		if t.load.Mode = cmp.Or(t.load.Mode, f.options.Mode, dialect.Upsert); t.rows.AllNew {
+			t.load.Mode = dialect.Append
+		}
 		if t.load.Key == nil {
 			t.load.Key = t.naturalKey()
 		}

@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -142,7 +141,7 @@ func (l *loader) merged(ctx context.Context, t *target) (dialect.Source, *schema
 		return nil, nil, err
 	}
 	source, err := merger.MergeWith(ctx, dialect.Merge{
-		Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: cmp.Or(l.options.Mode, dialect.Upsert),
+		Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: l.options.modeOf,
 	})
 	if err != nil || source == l.source || l.declared == nil || l.options.Schema != nil {
 		return source, l.declared, err

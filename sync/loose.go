@@ -150,6 +150,7 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 		case object.Table != "" && object.Kind != schema.Partition:
 			late[object] = true
 		case object.Kind == schema.View || object.Kind == schema.MaterializedView ||
+			object.Kind == schema.VirtualTable && len(object.DependsOn) > 0 ||
 			slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool { return lateNames[name] }):
 			late[object], lateNames[object.ID().Name] = true, true
 		}

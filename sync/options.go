@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -99,6 +100,15 @@ func checkMode(mode dialect.Mode) error {
 		return nil
 	}
 	return fmt.Errorf("unknown mode %q: the modes are upsert, append, skip and mirror%s", mode, names.Hint(string(mode), known))
+}
+
+func (o *Options) modeOf(table schema.Name) dialect.Mode {
+	for name, mode := range o.Modes {
+		if names.Fold(name) == names.Fold(table.String()) {
+			return cmp.Or(mode, o.Mode, dialect.Upsert)
+		}
+	}
+	return cmp.Or(o.Mode, dialect.Upsert)
 }
 
 func (o *Options) report(progress Progress) {

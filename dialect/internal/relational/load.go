@@ -31,7 +31,7 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	}
 	// Deleting first frees unique values for the new rows. Where the engine
 	// would cascade or refuse, parents wait until their children have moved.
-	deleteFirst := func(t *tableWork, ctx context.Context) error { return t.delete(ctx, watch == nil) }
+	deleteFirst := func(t *tableWork, ctx context.Context) error { return t.delete(ctx, watch == nil || watch.Cascades) }
 	if err := eachTable(ctx, slices.Backward(w.tables), deleteFirst); err != nil {
 		return nil, err
 	}

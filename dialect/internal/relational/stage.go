@@ -14,7 +14,11 @@ import (
 // stageRows copies the rows to a temporary table, each with its ordinal and place.
 func (t *tableWork) stageRows(ctx context.Context, rows row.Reader) (err error) {
 	columns := slices.Concat(t.columns, numberColumns(ordinalColumn, placeColumn))
-	if t.stage, _, err = t.temp(ctx, columns, t.Key, ""); err != nil {
+	var lookup []string
+	if t.Mode == dialect.Mirror { // nothing else searches the stage
+		lookup = t.Key
+	}
+	if t.stage, _, err = t.temp(ctx, columns, lookup, ""); err != nil {
 		_ = rows.Close() // the first error is the one to report
 		return err
 	}

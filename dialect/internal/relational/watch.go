@@ -13,7 +13,12 @@ import (
 // OrphanWatch stands in for foreign keys that the engine is not enforcing. It
 // lets the orphans that were there before a load stay, and allows no new one.
 // The zero value is ready.
-type OrphanWatch struct{ watched []watchedKey }
+type OrphanWatch struct {
+	// Cascades is set if the engine still takes the keys' actions, and has only
+	// put off checking them.
+	Cascades bool
+	watched  []watchedKey
+}
 
 type watchedKey struct {
 	reference

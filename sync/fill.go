@@ -180,7 +180,7 @@ func pairParts[T any](c *comparison, kind partKind[T], table, before *schema.Tab
 					continue
 				}
 				paired[p], taken[s] = true, true
-				if name := kind.name(part); !stated(*name) || !c.options.Prune || c.otherSpelling || c.sameName(*name, *kind.name(old)) {
+				if name := kind.name(part); !stated(*name) || !c.options.Prune || c.sameName(*name, *kind.name(old)) {
 					*name = *kind.name(old)
 				}
 				kind.inherit(part, old, c.otherSpelling)

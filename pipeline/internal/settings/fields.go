@@ -1,0 +1,115 @@
+// Package settings fills Go values from YAML or JSON, reporting every problem
+// with its line, and describes the same values as a JSON Schema.
+//
+// A struct's exported fields are its settings, in snake case. Tags refine them:
+//
+//	setting:"required"    it must be given
+//	setting:"short"       it may stand for the whole struct: `filter: qty > 0`
+//	setting:"key"         a list of these structs is written as a mapping from this field
+//	setting:"inline"      a choice that sits among the struct's other settings
+//	setting:"expression"  variables in it become literals; "template" marks a URL template
+//	setting:"-"           it is for Go programs only
+//	enum:"a,b"            the allowed values
+//	help:"..."            its description in an editor
+//
+// A value with a method `Validate() error` is checked once it is filled.
+package settings
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Choice says how to fill an interface: by the name of one of its options,
+// alone or mapped to that option's settings.
+type Choice struct {
+	Noun string
+	// Options holds a value of each option, with its defaults.
+	Options map[string]any
+	// Bare, if set, is the option that takes plain text or a list as its settings.
+	Bare string
+	// Wrap, if set, is given each option once it is filled.
+	Wrap func(option any, name string, line int) any
+}
+
+// Choices holds the choice for each interface type.
+type Choices map[reflect.Type]Choice
+
+// Offer adds the options for the interface T.
+func Offer[T any](choices Choices, options map[string]T, choice Choice) {
+	choice.Options = map[string]any{}
+	for name, option := range options {
+		choice.Options[name] = option
+	}
+	choices[reflect.TypeFor[T]()] = choice
+}
+
+type field struct {
+	reflect.StructField
+	name string
+}
+
+func (f field) is(flag string) bool { return slices.Contains(list(f.Tag.Get("setting")), flag) }
+func (f field) enum() []string      { return list(f.Tag.Get("enum")) }
+
+func list(text string) []string {
+	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
+}
+
+type fields []field
+
+func fieldsOf(t reflect.Type) (all fields) {
+	if t.Kind() != reflect.Struct {
+		return nil
+	}
+	for _, f := range reflect.VisibleFields(t) {
+		if f.IsExported() && !f.Anonymous && f.Tag.Get("setting") != "-" && f.Type.Kind() != reflect.Func {
+			all = append(all, field{f, snakeCase(f.Name)})
+		}
+	}
+	return all
+}
+
+func (fs fields) with(flag string) (field, bool) {
+	if at := slices.IndexFunc(fs, func(f field) bool { return f.is(flag) }); at >= 0 {
+		return fs[at], true
+	}
+	return field{}, false
+}
+
+// named leaves out the fields that have no name in a file.
+func (fs fields) named() fields {
+	return slices.DeleteFunc(slices.Clone(fs), func(f field) bool { return f.is("key") || f.is("inline") })
+}
+
+func (fs fields) names() []string {
+	names := make([]string, len(fs))
+	for i, f := range fs {
+		names[i] = f.name
+	}
+	return names
+}
+
+func snakeCase(name string) string {
+	var out strings.Builder
+	previous := 'A'
+	for _, r := range name {
+		if unicode.IsUpper(r) && !unicode.IsUpper(previous) {
+			out.WriteByte('_')
+		}
+		out.WriteRune(unicode.ToLower(r))
+		previous = r
+	}
+	return out.String()
+}
+
+// takesMapping reports whether a type is written as a mapping.
+func takesMapping(t reflect.Type) bool {
+	if t.Kind() == reflect.Slice {
+		_, keyed := fieldsOf(t.Elem()).with("key")
+		return keyed
+	}
+	return t.Kind() == reflect.Map
+}

@@ -1,0 +1,122 @@
+package settings
+
+import (
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/schemactl/schemactl/row"
+)
+
+type object = map[string]any
+
+// Schema returns the JSON Schema of the documents that fill a type, ready to be
+// marshalled. It is draft 7, which every editor knows.
+func Schema(t reflect.Type, choices Choices) map[string]any {
+	s := describer{choices, object{}}
+	root := s.of(t, field{})
+	root["$schema"], root["definitions"] = "http://json-schema.org/draft-07/schema#", s.definitions
+	return root
+}
+
+type describer struct {
+	choices     Choices
+	definitions object
+}
+
+func anyOf(forms ...object) object {
+	if len(forms) == 1 {
+		return forms[0]
+	}
+	return object{"anyOf": forms}
+}
+
+func (s describer) of(t reflect.Type, f field) object {
+	switch kind := t.Kind(); {
+	case isScalar(t):
+		return scalarSchema(t, f)
+	case kind == reflect.Pointer:
+		return s.of(t.Elem(), f)
+	case kind == reflect.Struct:
+		return s.structure(t)
+	case takesMapping(t):
+		return object{"type": "object", "additionalProperties": s.of(t.Elem(), f)}
+	case kind == reflect.Slice:
+		item := s.of(t.Elem(), f)
+		return anyOf(object{"type": "array", "items": item}, item)
+	case kind == reflect.Interface && s.choices[t].Options != nil:
+		return s.choice(s.choices[t])
+	default:
+		return object{"type": "null"}
+	}
+}
+
+func scalarSchema(t reflect.Type, f field) object {
+	variable := object{"type": "string", "pattern": `\$\{`}
+	switch {
+	case len(f.enum()) > 0:
+		return anyOf(object{"enum": f.enum()}, variable)
+	case t == reflect.TypeFor[row.Value]():
+		return object{"type": []string{"string", "number", "boolean", "null"}}
+	case t.Kind() == reflect.Bool:
+		return anyOf(object{"type": "boolean"}, variable)
+	case t.Kind() <= reflect.Float64 && t.PkgPath() == "":
+		return anyOf(object{"type": "number"}, variable)
+	default:
+		return object{"type": []string{"string", "number", "boolean"}}
+	}
+}
+
+func (s describer) structure(t reflect.Type) object {
+	all := fieldsOf(t)
+	properties, required := object{}, []string{}
+	for _, f := range all.named() {
+		property := s.of(f.Type, f)
+		if help := f.Tag.Get("help"); help != "" {
+			property = object{"description": help, "allOf": []object{property}}
+		}
+		if properties[f.name] = property; f.is("required") {
+			required = append(required, f.name)
+		}
+	}
+	long := object{"type": "object", "properties": properties, "required": required, "additionalProperties": false}
+	if inline, ok := all.with("inline"); ok {
+		var one []object
+		options := s.options(s.choices[inline.Type])
+		for _, name := range slices.Sorted(maps.Keys(options)) {
+			properties[name], one = options[name], append(one, object{"required": []string{name}})
+		}
+		long["oneOf"] = one
+		return long
+	}
+	forms := []object{long}
+	if short, ok := all.with("short"); ok {
+		forms = append(forms, s.of(short.Type, short))
+	}
+	if len(required) == 0 {
+		forms = append(forms, object{"type": "null"})
+	}
+	return anyOf(forms...)
+}
+
+func (s describer) options(choice Choice) object {
+	options := object{}
+	for name, prototype := range choice.Options {
+		options[name] = s.of(reflect.TypeOf(prototype), field{})
+	}
+	return options
+}
+
+func (s describer) choice(choice Choice) object {
+	if _, started := s.definitions[choice.Noun]; !started {
+		s.definitions[choice.Noun] = nil // an option may hold the choice again
+		options := s.options(choice)
+		bare := object{"enum": slices.Sorted(maps.Keys(options))}
+		if choice.Bare != "" {
+			bare = object{"type": []string{"string", "array"}}
+		}
+		s.definitions[choice.Noun] = anyOf(
+			object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}, bare)
+	}
+	return object{"$ref": "#/definitions/" + choice.Noun}
+}

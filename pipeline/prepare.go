@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/schema"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+// Prepared is a source and options as the steps leave them, for any function of
+// the sync package. With no steps they are the very ones that were given.
+type Prepared struct {
+	Source  dialect.Source
+	Options schemasync.Options
+
+	steps   *step.Source
+	release func() error
+}
+
+// Prepare plans the steps, for a diff or a check in place of the load. It needs
+// no target, and reads no rows through the steps.
+func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Prepared, error) {
+	if err := p.validate(&options); err != nil {
+		return nil, err
+	}
+	settings := p.settings
+	settings.Schema, settings.ProblemLimit, settings.Steps = options.Schema, options.ProblemLimit, maps.Clone(p.steps)
+	for table, steps := range p.settings.Steps {
+		settings.Steps[table] = slices.Concat(steps, settings.Steps[table])
+	}
+	settings.Wanted = func(event string) bool {
+		return p.handlers[event] != nil || p.settings.Wanted != nil && p.settings.Wanted(event)
+	}
+	prepared := &Prepared{Source: p.source, Options: options}
+	if len(settings.Steps) == 0 {
+		if found, err := declaresSteps(ctx, cmp.Or(options.Schema, p.source)); !found {
+			return prepared, err
+		}
+	}
+	snapshot, release, err := dialect.Snapshot(ctx, p.source)
+	if err != nil {
+		return nil, err
+	}
+	prepared.release = release
+	if prepared.steps, err = step.Wrap(ctx, snapshot, settings); err != nil {
+		prepared.Close()
+		return nil, err
+	}
+	if prepared.Source = prepared.steps; options.Schema != nil {
+		prepared.Options.Schema = prepared.steps
+	}
+	prepared.applyMatches(ctx)
+	return prepared, nil
+}
+
+func declaresSteps(ctx context.Context, source dialect.Source) (_ bool, err error) {
+	var declared *schema.Schema
+	switch s := source.(type) {
+	case interface {
+		Declared(context.Context) (*schema.Schema, error)
+	}:
+		declared, err = s.Declared(ctx) // inferring a schema would read every row
+	case dialect.Transactor: // a database has nowhere to keep steps
+	default:
+		declared, err = source.Inspect(ctx)
+	}
+	return declared != nil && slices.ContainsFunc(declared.Tables, func(t schema.Table) bool { return len(t.Steps) > 0 }), err
+}
+
+// applyMatches adds the keys and modes of the steps, where the options have none.
+func (p *Prepared) applyMatches(ctx context.Context) {
+	o := &p.Options
+	keys, modes := map[string][]string{}, map[string]dialect.Mode{}
+	// A glob that matches nothing is for the load to report.
+	selected, _ := schemasync.Select(p.steps, o.Include, o.Exclude).Inspect(ctx)
+	for _, table := range p.steps.Tables() {
+		if selected != nil && selected.Table(table.Name()) == nil {
+			continue
+		}
+		name := table.Name().String()
+		key, mode := table.Match()
+		if len(key) > 0 && !mentions(o.Keys, name) {
+			keys[name] = key
+		}
+		if mode != "" && o.Mode == "" && !mentions(o.Modes, name) {
+			modes[name] = mode
+		}
+	}
+	maps.Copy(keys, o.Keys)
+	maps.Copy(modes, o.Modes)
+	o.Keys, o.Modes = keys, modes
+}
+
+func mentions[T any](byTable map[string]T, table string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(byTable)), func(name string) bool { return names.Fold(name) == names.Fold(table) })
+}
+
+// Spool finishes the steps that are not pure, so that no target waits on them.
+func (p *Prepared) Spool(ctx context.Context) error {
+	if p.steps == nil {
+		return nil
+	}
+	return p.steps.Spool(ctx)
+}
+
+// Load loads the source into a target.
+func (p *Prepared) Load(ctx context.Context, target dialect.Backend) (*schemasync.Result, error) {
+	if err := p.Spool(ctx); err != nil {
+		return nil, err
+	}
+	return schemasync.Load(ctx, p.Source, target, p.Options)
+}
+
+// Events returns the events that the steps have sent and somebody wants.
+func (p *Prepared) Events() []step.Event {
+	if p.steps == nil {
+		return nil
+	}
+	return p.steps.Events()
+}
+
+// Close deletes the spooled rows and ends the snapshot of the source, which stays
+// open. It has only read, so there is no failure to report.
+func (p *Prepared) Close() {
+	if p.steps != nil {
+		_ = p.steps.Close()
+	}
+	if p.release != nil {
+		_ = p.release()
+		p.release = nil
+	}
+}

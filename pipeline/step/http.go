@@ -1,0 +1,252 @@
+package step
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-retryablehttp"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+const (
+	defaultTimeout  = 30 * time.Second
+	defaultRetries  = 3
+	longestResponse = 16 << 20
+	longestWait     = 10 * time.Minute
+	mostConcurrency = 1000
+)
+
+// HTTP makes a request for each row, and sets columns from the JSON response.
+// A row with NULL in a column that the URL names is not requested, and gets NULL.
+type HTTP struct {
+	URL         string            `setting:"required,template" help:"The URL, in whose path and query {column} stands for a value."`
+	Method      string            `enum:"GET,POST,PUT,PATCH" help:"GET if omitted, or POST if there is a body."`
+	Headers     map[string]string `help:"Headers for every request."`
+	Body        map[string]string `help:"Each field of a JSON object to send, with the column that it comes from."`
+	Columns     []ResponseField   `help:"Each column to set, with its path in the response."`
+	Missing     string            `enum:"error,null,drop" help:"What becomes of a row that gets 404; it is an error if omitted."`
+	Timeout     time.Duration     `help:"For each attempt; 30s if omitted."`
+	Retries     *int              `help:"After a network error, 429 or 5xx; 3 if omitted."`
+	Concurrency int               `help:"How many requests run at once; 10 if omitted."`
+	// Transport, if set, makes the requests.
+	Transport http.RoundTripper `setting:"-"`
+}
+
+// ResponseField is a column that comes from a response.
+type ResponseField struct {
+	Column   string   `setting:"key"`
+	Path     string   `setting:"short,required" help:"Names and list positions separated by dots: results.0.name. A dot alone is the whole response."`
+	Type     TypeName `help:"The column's type; text if omitted."`
+	Optional bool     `help:"Give NULL, not an error, if the response has no such field."`
+}
+
+// Validate implements the optional method of [Step].
+func (h HTTP) Validate() error {
+	if h.Concurrency < 0 || h.Concurrency > mostConcurrency || h.Retries != nil && *h.Retries < 0 {
+		return fmt.Errorf("concurrency is from 1 to %d, and retries is not negative", mostConcurrency)
+	}
+	_, err := parseTemplate(h.URL)
+	return err
+}
+
+// Plan implements [Step].
+func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
+	c := caller{HTTP: h, body: map[string]Field{}, outputs: make([]Field, len(h.Columns))}
+	if c.template, err = parseTemplate(h.URL); err != nil {
+		return nil, err
+	}
+	if c.inputs, err = t.readAll(c.template.columns, t.Read); err != nil {
+		return nil, err
+	}
+	for name, column := range h.Body {
+		if c.body[name], err = t.Read(column); err != nil {
+			return nil, err
+		}
+	}
+	for i, column := range h.Columns {
+		if c.outputs[i], err = t.writeAs(column.Column, column.Type, schema.Type{Kind: schema.Text}); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
+		client := h.client()
+		defer client.HTTPClient.CloseIdleConnections()
+		return Concurrently(h.Concurrency, func(ctx context.Context, r *Row) error { return c.call(ctx, client, r) })(ctx, rows, out)
+	}, nil
+}
+
+func (h HTTP) client() *retryablehttp.Client {
+	client := retryablehttp.NewClient()
+	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
+	client.RetryMax, client.RetryWaitMin = *cmp.Or(h.Retries, new(defaultRetries)), 250*time.Millisecond
+	client.HTTPClient.Transport.(*http.Transport).MaxIdleConnsPerHost = cmp.Or(h.Concurrency, DefaultConcurrency)
+	client.HTTPClient.Transport = cmp.Or(h.Transport, client.HTTPClient.Transport)
+	client.HTTPClient.Timeout = cmp.Or(h.Timeout, defaultTimeout)
+	client.HTTPClient.CheckRedirect = func(request *http.Request, via []*http.Request) error {
+		// Headers may hold a key, which is for this server alone.
+		if first := via[0].URL; request.URL.Host != first.Host || request.URL.Scheme != first.Scheme || len(via) == 10 {
+			return http.ErrUseLastResponse
+		}
+		return nil
+	}
+	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
+		if err == nil && retryablehttp.DefaultBackoff(0, 0, 0, response) > longestWait {
+			return false, nil
+		}
+		if err == nil {
+			// Read here, so that a response that is cut short is retried too.
+			var body []byte
+			body, err = io.ReadAll(io.LimitReader(response.Body, longestResponse+1))
+			_ = response.Body.Close()
+			if response.Body = io.NopCloser(bytes.NewReader(body)); err != nil {
+				return ctx.Err() == nil, err
+			}
+		}
+		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+	}
+	return client
+}
+
+// caller is a planned [HTTP].
+type caller struct {
+	HTTP
+	template        *template
+	inputs, outputs []Field
+	body            map[string]Field
+}
+
+func (c *caller) call(ctx context.Context, client *retryablehttp.Client, r *Row) error {
+	if countNulls(r.values, c.inputs) > 0 {
+		return c.fill(r, nil)
+	}
+	request, err := c.request(ctx, r)
+	if err != nil {
+		return err
+	}
+	// The query may hold a key, so messages leave it out.
+	shown := request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath()
+	response, err := client.Do(request)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		err = withURL.Err
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", shown, err)
+	}
+	switch status := response.StatusCode; {
+	case status == http.StatusNotFound && c.Missing == "null":
+		return c.fill(r, nil)
+	case status == http.StatusNotFound && c.Missing == "drop":
+		return ErrDrop
+	case status == http.StatusNotFound:
+		return BadRow{Message: shown + ": " + response.Status}
+	case status/100 != 2 && response.Header.Get("Retry-After") != "":
+		return fmt.Errorf("%s: %s, with Retry-After: %s", shown, response.Status, response.Header.Get("Retry-After"))
+	case status/100 != 2:
+		return fmt.Errorf("%s: %s", shown, response.Status)
+	}
+	body, err := io.ReadAll(response.Body)
+	switch {
+	case err != nil || len(c.outputs) == 0:
+		return err
+	case len(body) > longestResponse:
+		return fmt.Errorf("%s: the response is longer than %d MB", shown, longestResponse>>20)
+	case !json.Valid(body):
+		return fmt.Errorf("%s: the response is not JSON", shown)
+	}
+	return c.fill(r, bytes.TrimSpace(body))
+}
+
+func (c *caller) request(ctx context.Context, r *Row) (*retryablehttp.Request, error) {
+	address, err := c.template.expand(r, c.inputs)
+	if err != nil {
+		return nil, err
+	}
+	method, body := cmp.Or(c.Method, http.MethodGet), []byte(nil)
+	if len(c.body) > 0 {
+		object := map[string]json.RawMessage{}
+		for name, f := range c.body {
+			object[name] = toJSON(r.Get(f), f.Type)
+		}
+		if body, err = json.Marshal(object); err != nil {
+			return nil, BadRow{Message: "the row cannot be sent as JSON: " + err.Error()}
+		}
+		method = cmp.Or(c.Method, http.MethodPost)
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, method, address, body)
+	if err != nil {
+		return nil, errors.New("the URL is not valid")
+	}
+	request.Header.Set("Accept", "application/json")
+	if body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range c.Headers {
+		request.Header.Set(name, value)
+	}
+	return request, nil
+}
+
+func toJSON(v row.Value, t schema.Type) json.RawMessage {
+	if v.IsNull() {
+		return nil
+	}
+	if t.Kind.IsNumber() || t.Kind == schema.Boolean || t.Kind == schema.JSON || t.Kind == schema.JSONB {
+		return v.Append(nil)
+	}
+	quoted, _ := json.Marshal(v.String()) // a string always marshals
+	return quoted
+}
+
+// fill sets the columns from a response, or with none to NULL.
+func (c *caller) fill(r *Row, response json.RawMessage) error {
+	for i, column := range c.Columns {
+		f := c.outputs[i]
+		found, ok := atPath(response, column.Path)
+		var text string
+		switch {
+		case !ok && response != nil && !column.Optional:
+			return BadRow{Message: fmt.Sprintf("the response has no %s for %s; mark the field optional if NULL will do", column.Path, f.Name)}
+		case !ok || string(found) == "null":
+			r.Set(f, row.Value{})
+		case f.Type.Kind != schema.JSON && f.Type.Kind != schema.JSONB && json.Unmarshal(found, &text) == nil:
+			r.Set(f, row.NewText(text))
+		default:
+			r.Set(f, row.NewText(string(found))) // a number keeps every digit
+		}
+	}
+	return nil
+}
+
+func atPath(document json.RawMessage, path string) (json.RawMessage, bool) {
+	for part := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
+		var object map[string]json.RawMessage
+		var list []json.RawMessage
+		if string(document) == "null" {
+			break
+		}
+		if at, err := strconv.Atoi(part); err == nil && json.Unmarshal(document, &list) == nil && at >= 0 && at < len(list) {
+			document = list[at]
+		} else if json.Unmarshal(document, &object) == nil {
+			document = object[part]
+		} else {
+			return nil, false
+		}
+	}
+	return document, document != nil
+}

@@ -1,0 +1,285 @@
+package step
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Options says what [Wrap] does to a source.
+type Options struct {
+	// Steps holds each table's steps. They follow those that its schema names.
+	Steps map[string][]Step
+	// Schema, if set, gives the schema in place of the source.
+	Schema dialect.Source
+	// Registry holds the steps that a schema may name; it is [Builtin] if nil.
+	Registry Registry
+	// Now is the time of the run; it is the present if zero.
+	Now time.Time
+	// Open opens the location that a [Lookup] names.
+	Open func(ctx context.Context, location string) (dialect.Source, error)
+	// Wanted says which events are kept.
+	Wanted func(event string) bool
+	// ProblemLimit is the [row.Problems.Limit] of each table.
+	ProblemLimit int
+	// Memory is about how many bytes of rows each buffer of a dedupe, group or
+	// lookup holds before it turns to the disk; it is 8 MB if 0.
+	Memory int
+}
+
+// Sheets is a source that has more than its schema declares, as a workbook may.
+type Sheets interface {
+	// Headers lists the columns of the table's sheet, or nil if it has none.
+	Headers(ctx context.Context, table schema.Name) ([]string, error)
+	// Infer returns the table that the sheet would be without a schema.
+	Infer(ctx context.Context, table schema.Name) (*schema.Table, error)
+}
+
+// Source is a source whose schema and rows have been through steps.
+type Source struct {
+	source  dialect.Source
+	sheets  Sheets
+	options Options
+	// input and schema are the schema before the steps and after them.
+	input, schema *schema.Schema
+	steps         map[schema.Name][]Step
+	tables        []*Table
+	closers       []func() error
+	mutex         sync.Mutex // guards the tables' events
+}
+
+type planState int
+
+const (
+	unplanned planState = iota
+	planning
+	planned
+)
+
+// Wrap plans the steps, and reads no rows through them yet. The source must not
+// change while the result is in use: see [dialect.Snapshot]. Closing the result
+// leaves the source open.
+func Wrap(ctx context.Context, source dialect.Source, options Options) (*Source, error) {
+	input, err := cmp.Or(options.Schema, source).Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if options.Registry == nil {
+		options.Registry = Builtin()
+	}
+	options.Now = cmp.Or(options.Now, time.Now())
+	s := &Source{source: source, sheets: sheetsOf(source), options: options, input: input, schema: input.Clone(), steps: map[schema.Name][]Step{}}
+	if err = s.gather(); err == nil {
+		err = s.planAll(ctx)
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func (s *Source) gather() error {
+	var problems []error
+	for i := range s.schema.Tables {
+		table := &s.schema.Tables[i]
+		steps, err := s.options.Registry.declared(table)
+		s.steps[table.ID()], table.Steps, problems = steps, nil, append(problems, err)
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.options.Steps)) {
+		if table, err := tableOf(s.input, name); err != nil {
+			problems = append(problems, err)
+		} else {
+			s.steps[table.ID()] = append(s.steps[table.ID()], s.options.Steps[name]...)
+		}
+	}
+	for i := range s.input.Tables {
+		if name := s.input.Tables[i].ID(); len(s.steps[name]) > 0 {
+			s.tables = append(s.tables, &Table{source: s, input: name, name: name, pure: true})
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func tableOf(s *schema.Schema, name string) (*schema.Table, error) {
+	known := make([]string, len(s.Tables))
+	for i := range s.Tables {
+		known[i] = s.Tables[i].ID().String()
+	}
+	if at := match(name, known, func(name string) string { return name }); at >= 0 {
+		return &s.Tables[at], nil
+	}
+	return nil, fmt.Errorf("the source has no table %q%s", name, names.Hint(name, known))
+}
+
+func (s *Source) planAll(ctx context.Context) error {
+	var problems []error
+	for _, t := range s.tables {
+		problems = append(problems, s.plan(ctx, t))
+	}
+	if err := errors.Join(problems...); err != nil || len(s.tables) == 0 {
+		return err
+	}
+	if err := s.schema.Validate(); err != nil {
+		return fmt.Errorf("after the steps the schema does not hold together:\n%w", err)
+	}
+	return nil
+}
+
+func (s *Source) plan(ctx context.Context, t *Table) error {
+	if t.state != unplanned {
+		return nil
+	}
+	t.state = planning
+	defer func() { t.state = planned }()
+	if err := s.fillSlots(ctx, t); err != nil {
+		return err
+	}
+	for i, step := range s.steps[t.input] {
+		t.label = labelOf(step, t.input, i)
+		if err := t.planStep(ctx, step); err != nil {
+			return fmt.Errorf("%s: %w", t.label, err)
+		}
+	}
+	return nil
+}
+
+func (t *Table) planStep(ctx context.Context, step Step) error {
+	if t.upsert != nil {
+		return errors.New("it follows upsert, which must be the last step")
+	}
+	if err := Validate(step); err != nil {
+		return err
+	}
+	transform, err := step.Plan(ctx, t)
+	t.addStage(transform)
+	t.pure = t.pure && isPure(step)
+	return err
+}
+
+func (t *Table) addStage(transform Transform) {
+	t.stages, t.pending = append(t.stages, stage{t.label, t.pending, transform}), nil
+}
+
+func (s *Source) fillSlots(ctx context.Context, t *Table) error {
+	headers, err := s.sheets.Headers(ctx, t.input)
+	t.sheetless = headers == nil
+	for _, header := range headers {
+		if defined := t.defined(header); defined == nil || defined.Generated == "" {
+			t.addInput(header)
+		}
+	}
+	inferred := sync.OnceValues(func() (*schema.Table, error) { return s.sheets.Infer(ctx, t.input) })
+	t.infer = func(header string) (schema.Type, error) {
+		if t.sheetless {
+			return schema.Type{Kind: schema.Other}, nil
+		}
+		table, err := inferred()
+		if err != nil || columnOf(table, header) == nil {
+			return schema.Type{Kind: schema.Text}, err
+		}
+		return columnOf(table, header).Type, nil
+	}
+	return err
+}
+
+// Tables returns the tables that have steps.
+func (s *Source) Tables() []*Table { return s.tables }
+
+// Inspect implements [dialect.Source].
+func (s *Source) Inspect(context.Context) (*schema.Schema, error) { return s.schema.Clone(), nil }
+
+// String names the source within.
+func (s *Source) String() string {
+	if named, ok := s.source.(fmt.Stringer); ok {
+		return named.String()
+	}
+	return "the source"
+}
+
+// MergeWith implements [dialect.Merger]. An export that goes back into its own
+// database writes only what was edited, which steps make impossible to tell.
+func (s *Source) MergeWith(ctx context.Context, merge dialect.Merge) (dialect.Source, error) {
+	merger, ok := s.source.(dialect.Merger)
+	if !ok {
+		return s, nil
+	}
+	edits, err := merger.MergeWith(ctx, merge)
+	if err != nil || edits == s.source {
+		return s, err
+	}
+	if closer, ok := edits.(io.Closer); ok {
+		defer closer.Close()
+	}
+	return nil, fmt.Errorf("%s was exported from this database, and with steps its edits cannot be told from the rest; "+
+		"--overwrite loads it whole, over what the database has changed since", s)
+}
+
+// Events returns the wanted events of each table's last complete pass.
+func (s *Source) Events() (events []Event) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	for _, t := range s.tables {
+		events = append(events, t.events...)
+	}
+	return events
+}
+
+func (s *Source) keepEvents(t *Table, events []Event) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	t.events = events
+}
+
+// Close deletes the spooled rows, and closes what lookups opened.
+func (s *Source) Close() (err error) {
+	for _, closer := range slices.Backward(s.closers) {
+		err = errors.Join(err, closer())
+	}
+	s.closers = nil
+	return err
+}
+
+func sheetsOf(source dialect.Source) Sheets {
+	if sheets, ok := source.(Sheets); ok {
+		return sheets
+	}
+	return &declaredSheets{source: source}
+}
+
+// declaredSheets serves for a source whose schema says all there is.
+type declaredSheets struct {
+	source dialect.Source
+	schema *schema.Schema
+}
+
+func (d *declaredSheets) Infer(ctx context.Context, name schema.Name) (_ *schema.Table, err error) {
+	if d.schema == nil {
+		if d.schema, err = d.source.Inspect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	table, _ := tableOf(d.schema, name.String())
+	return table, nil
+}
+
+func (d *declaredSheets) Headers(ctx context.Context, name schema.Name) ([]string, error) {
+	table, err := d.Infer(ctx, name)
+	if table == nil {
+		return nil, err
+	}
+	contents, err := d.source.Rows(ctx, &schema.Schema{Engine: d.schema.Engine, Tables: []schema.Table{*table}})
+	if err != nil || contents.Tables[table.ID()] == nil {
+		return nil, err
+	}
+	return contents.Tables[table.ID()].Columns, nil
+}

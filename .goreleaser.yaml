@@ -2,9 +2,12 @@
 version: 2
 project_name: schemactl
 
+env:
+  - SOURCE_DATE_EPOCH={{ .CommitTimestamp }}
+
 before:
   hooks:
-    - go run ./internal/manual build
+    - go run -ldflags "-X github.com/schemactl/schemactl/internal/cli.version={{ .Version }}" ./internal/manual build
 
 builds:
   - main: ./cmd/schemactl

@@ -51,7 +51,8 @@ func exporting(d workload.Dataset, from, to string) func(*lab) []contender {
 		source := l.filled(d, from)
 		contenders := []contender{l.transfer("export", d, source, to)}
 		if from == sqlite && to == "xlsx" {
-			contenders = append(contenders, l.streamWriter(d, source))
+			unhashed := l.transfer("export", d, source, to, "--no-record").as(subject, "without row hashes")
+			contenders = append(contenders, unhashed, l.streamWriter(d, source))
 		}
 		return contenders
 	}
@@ -91,11 +92,4 @@ func totalCounts(output string) (total counts) {
 		total = counts{total.Inserted + table.Inserted, total.Updated + table.Updated, total.Deleted + table.Deleted}
 	}
 	return total
-}
-
-// growing compares our time on a job with our time on a tenth of it.
-func growing(large, small func(*lab) []contender) func(*lab) []contender {
-	return func(l *lab) []contender {
-		return []contender{large(l)[0], small(l)[0].as(baseline, "a tenth of the input")}
-	}
 }

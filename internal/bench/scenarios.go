@@ -21,6 +21,7 @@ func (s settings) scenarios() []scenario {
 	c.addShapes()
 	c.addFormats()
 	c.addCommands()
+	c.addLibrary()
 	c.addScaling()
 	return c.all
 }
@@ -125,6 +126,15 @@ func (c *catalog) addCommands() {
 	c.add("tiny-validate", "Validate 22 rows", goal{}, reading("validate", tiny, "xlsx"))
 	c.add("tiny-inspect", "Inspect 3 tables", goal{}, reading("inspect", tiny, sqlite, "placed_at"))
 	c.add("tiny-docs", "Docs for 3 tables", goal{}, documenting(workload.Wide(3, 1, c.seed)))
+}
+
+func (c *catalog) addLibrary() {
+	c.add("api-tiny", "Go API: 22 rows, xlsx to SQLite", goal{}, throughLibrary(loading(workload.Shop(20, c.seed), "xlsx", sqlite)))
+	c.add("api-xlsx-sqlite", "Go API: shop, xlsx to SQLite", goal{}, throughLibrary(loading(c.shop, "xlsx", sqlite)))
+	for _, engine := range engines {
+		c.add("api-csv-"+engine, "Go API: shop, CSV to "+label(engine), goal{}, throughLibrary(loading(c.shop, "csv", engine)))
+		c.add("api-diff-"+engine, "Go API: diff wide, "+label(engine), goal{}, throughLibrary(diffing(c.tables, c.seed, engine)))
+	}
 }
 
 func (c *catalog) addScaling() {

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"compress/gzip"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemactl/schemactl/internal/cli"
+)
+
+func TestEveryCommandHasAPage(t *testing.T) {
+	dir := t.TempDir()
+	if err := writeAll(dir); err != nil {
+		t.Fatal(err)
+	}
+	for _, cmd := range new(cli.App).Command().Commands() {
+		file, err := os.Open(filepath.Join(dir, "man", "schemactl-"+cmd.Name()+".1.gz"))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer file.Close()
+		unpacked, err := gzip.NewReader(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if page, err := io.ReadAll(unpacked); err != nil || !strings.Contains(string(page), ".SH EXAMPLE") {
+			t.Errorf("%s: no examples (%v) in\n%s", cmd.Name(), err, page)
+		}
+	}
+	if scripts, _ := os.ReadDir(filepath.Join(dir, "completions")); len(scripts) != 4 {
+		t.Errorf("got completions %v, want four", scripts)
+	}
+}
+
+func TestHelpIsNotReadAsMarkdown(t *testing.T) {
+	const prose, table = "Reads __schema and __meta, <name> and *.csv or *.tsv.", "  add    one\n  drop   another"
+	cmd := &cobra.Command{Use: "try", Long: prose + "\n\nModes:\n" + table}
+	cmd.Flags().String("only", "", "a `GLOB` such as *a* or <b>")
+	var page strings.Builder
+	if err := writePage(&page, cmd); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{prose, ".EX\n" + table + "\n.EE", "a GLOB such as *a* or <b>"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("want %q in\n%s", want, page.String())
+		}
+	}
+}

@@ -46,7 +46,8 @@ func TestHelpIsNotReadAsMarkdown(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{prose, ".EX\n" + table + "\n.EE", "a GLOB such as *a* or <b>"} {
-		if !strings.Contains(page.String(), want) {
+		// \& prints nothing.
+		if !strings.Contains(strings.ReplaceAll(page.String(), `\&`, ""), want) {
 			t.Errorf("want %q in\n%s", want, page.String())
 		}
 	}

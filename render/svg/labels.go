@@ -4,24 +4,10 @@ import (
 	"image"
 	"iter"
 	"slices"
-
-	elk "github.com/d2lang/elk-go"
 )
 
 // labelGap is between a label and its edge.
 const labelGap = 2
-
-// label goes beside the row that its edge leaves, if there is room: there it is
-// plain whose it is, and it takes less width than in the middle of the edge.
-func (p *Painter) label(lines []string, roomAtRow bool) *elk.Label {
-	size := p.labelSize(lines)
-	label := &elk.Label{Text: elk.String("label"), Width: number(size.X), Height: number(size.Y)}
-	if roomAtRow && len(lines) == 1 {
-		label.Width = number(size.X + 2*portGap) // centred, it clears the crow's foot
-		label.LayoutOptions = elk.LayoutOptions{"elk.edgeLabels.placement": "TAIL"}
-	}
-	return label
-}
 
 // clearLabels moves each label that something runs through to the first free
 // place along its edge. ELK keeps room for labels, but not from the edges that

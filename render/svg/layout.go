@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"image"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -55,80 +54,66 @@ func padding(top, others int) string {
 	return fmt.Sprintf("[top=%d,left=%d,bottom=%[2]d,right=%[2]d]", top, others)
 }
 
+// graph is a diagram as ELK takes it, with its parts in the diagram's order.
+type graph struct {
+	root          *elk.Graph
+	frames, boxes []*elk.Node
+	wires         []wire
+	parents       map[string]*elk.Node
+}
+
 func (p *Painter) arrange(d *diagram.Diagram) (*layout, error) {
+	g := p.newGraph(d)
+	p.addWires(g, d)
+	if err := elk.Layout(g.root); err != nil {
+		return nil, err
+	}
+	placed := &layout{width: pixel(g.root.Width), height: pixel(g.root.Height)}
+	for _, n := range g.frames {
+		placed.frames = append(placed.frames, area(n.X, n.Y, n.Width, n.Height))
+	}
+	for _, n := range g.boxes {
+		placed.boxes = append(placed.boxes, area(n.X, n.Y, n.Width, n.Height))
+	}
+	for i, w := range g.wires {
+		route, label := w.read()
+		if len(route) < 2 {
+			return nil, fmt.Errorf("the edge from %s has no route", d.Boxes[d.Edges[i].From.Box].Title)
+		}
+		placed.routes, placed.labels = append(placed.routes, route), append(placed.labels, label)
+	}
+	placed.clearLabels()
+	placed.addCaption(p.labelSize([]string{d.Caption}))
+	return placed, nil
+}
+
+func (p *Painter) newGraph(d *diagram.Diagram) *graph {
 	root := &elk.Graph{ID: elk.StringID("root"), LayoutOptions: spacing(d)}
 	root.LayoutOptions["elk.algorithm"] = "layered"
 	root.LayoutOptions["elk.direction"] = strings.ToUpper(string(cmp.Or(d.Direction, diagram.Right)))
 	root.LayoutOptions["elk.padding"] = padding(margin, margin)
 	root.LayoutOptions["elk.json.edgeCoords"] = "ROOT"
 	root.LayoutOptions["elk.json.shapeCoords"] = "ROOT"
-
-	parents := map[string]*elk.Node{"": root}
-	var frames []*elk.Node
+	g := &graph{root: root, parents: map[string]*elk.Node{"": root}}
 	for i, name := range d.Frames() {
 		frame := &elk.Node{ID: elk.StringID("frame" + strconv.Itoa(i)), LayoutOptions: spacing(d)}
 		frame.LayoutOptions["elk.padding"] = padding(frameTitle, margin)
 		root.LayoutOptions["elk.hierarchyHandling"] = "INCLUDE_CHILDREN"
-		root.Children, frames, parents[name] = append(root.Children, frame), append(frames, frame), frame
+		root.Children, g.frames, g.parents[name] = append(root.Children, frame), append(g.frames, frame), frame
 	}
-	boxes := make([]*elk.Node, len(d.Boxes))
 	for i := range d.Boxes {
 		box := &d.Boxes[i]
 		size := p.boxSize(box)
 		size.X = max(size.X, p.bold.width(box.Group, titleFont))
-		boxes[i] = &elk.Node{ID: elk.StringID("box" + strconv.Itoa(i)), Width: number(size.X), Height: number(size.Y)}
-		parents[box.Group].Children = append(parents[box.Group].Children, boxes[i])
+		g.boxes = append(g.boxes, g.addNode("box"+strconv.Itoa(i), box.Group, size))
 	}
-	for i, ports := range addPorts(d, boxes) {
-		edge := &elk.Edge{
-			ID: elk.StringID("edge" + strconv.Itoa(i)), Sources: []elk.ID{ports.from}, Targets: []elk.ID{ports.to},
-			LayoutOptions: elk.LayoutOptions{"elk.edge.thickness": 0},
-		}
-		if lines := d.Edges[i].Label; len(lines) > 0 {
-			edge.Labels = []*elk.Label{p.label(lines, ports.alone && !isVertical(d.Direction))}
-		}
-		root.Edges = append(root.Edges, edge)
-	}
-	for _, box := range boxes {
-		if len(box.Ports) > 0 {
-			box.LayoutOptions["elk.priority"] = 1 // the largest connected part comes first
-		}
-	}
-	if err := elk.Layout(root); err != nil {
-		return nil, err
-	}
-	placed, err := read(root, frames, boxes)
-	if err == nil {
-		placed.clearLabels()
-		placed.addCaption(p.labelSize([]string{d.Caption}))
-	}
-	return placed, err
+	return g
 }
 
-func read(root *elk.Graph, frames, boxes []*elk.Node) (*layout, error) {
-	placed := &layout{width: pixel(root.Width), height: pixel(root.Height), labels: make([]image.Rectangle, len(root.Edges))}
-	for _, n := range frames {
-		placed.frames = append(placed.frames, area(n.X, n.Y, n.Width, n.Height))
-	}
-	for _, n := range boxes {
-		placed.boxes = append(placed.boxes, area(n.X, n.Y, n.Width, n.Height))
-	}
-	for i, edge := range root.Edges {
-		var route []image.Point
-		for _, section := range edge.Sections {
-			for _, point := range slices.Concat([]elk.Point{*section.StartPoint}, section.BendPoints, []elk.Point{*section.EndPoint}) {
-				route = append(route, image.Pt(pixel(&point.X), pixel(&point.Y)))
-			}
-		}
-		if route = slices.Compact(route); len(route) < 2 {
-			return nil, fmt.Errorf("edge %d has no route", i+1)
-		}
-		placed.routes = append(placed.routes, route)
-		for _, l := range edge.Labels {
-			placed.labels[i] = area(l.X, l.Y, l.Width, l.Height)
-		}
-	}
-	return placed, nil
+func (g *graph) addNode(id, group string, size image.Point) *elk.Node {
+	node := &elk.Node{ID: elk.StringID(id), Width: number(size.X), Height: number(size.Y), LayoutOptions: elk.LayoutOptions{}}
+	g.parents[group].Children = append(g.parents[group].Children, node)
+	return node
 }
 
 func (l *layout) addCaption(size image.Point) {

@@ -64,7 +64,7 @@ func TestNothingOverlapsOrIsCutOff(t *testing.T) {
 		t.Fatal(err)
 	}
 	schemas := []*schema.Schema{rendertest.Library(), rendertest.Foreign(), rendertest.Tree(120), {}}
-	for seed := range uint64(100) {
+	for seed := range uint64(400) {
 		schemas = append(schemas, rendertest.Tangle(seed))
 	}
 	for i, s := range schemas {

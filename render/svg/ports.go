@@ -23,6 +23,7 @@ type ending struct {
 	cardinality diagram.Cardinality
 	dashed      bool
 	mark        diagram.Mark
+	loop        bool
 }
 
 // link is the ports that an edge leaves and enters by.
@@ -44,6 +45,7 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 	berths, merged := map[berth][]*elk.Port{}, map[ending]elk.ID{}
 	add := func(at berth) elk.ID {
 		node := nodes[at.box]
+		node.LayoutOptions["elk.priority"] = 1 // the largest connected part comes first
 		port := &elk.Port{
 			ID:            elk.StringID(node.ID.String() + "." + strconv.Itoa(len(node.Ports))),
 			LayoutOptions: elk.LayoutOptions{"elk.port.side": at.side},
@@ -52,26 +54,29 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 		return port.ID
 	}
 	links, starts := make([]link, len(d.Edges)), make([]berth, len(d.Edges))
-	for i, edge := range d.Edges {
-		if edge.From.Box == edge.To.Box {
-			continue
-		}
-		out, _, _ := sides(d.Direction, atRows[edge.From.Box])
-		_, in, _ := sides(d.Direction, atRows[edge.To.Box])
-		key := ending{berth{edge.To.Box, edge.To.Row, in}, edge.To.Cardinality, edge.Dashed, edge.Mark}
+	connect := func(i int, out, in string) {
+		edge := d.Edges[i]
+		key := ending{berth{edge.To.Box, edge.To.Row, in}, edge.To.Cardinality, edge.Dashed, edge.Mark, isLoop(edge)}
 		if !merged[key].IsValid() {
 			merged[key] = add(key.berth)
 		}
 		starts[i] = berth{edge.From.Box, edge.From.Row, out}
 		links[i] = link{from: add(starts[i]), to: merged[key]}
 	}
+	for i, edge := range d.Edges {
+		if !isLoop(edge) {
+			out, _ := sides(d.Direction, atRows[edge.From.Box])
+			_, in := sides(d.Direction, atRows[edge.To.Box])
+			connect(i, out, in)
+		}
+	}
 	// Loops come last, and so below the edges that arrive at the same row.
 	for i, edge := range d.Edges {
-		if box := edge.From.Box; box == edge.To.Box {
-			_, _, side := sides(d.Direction, atRows[box])
-			links[i] = link{to: add(berth{box, edge.To.Row, side}), from: add(berth{box, edge.From.Row, side})}
+		if isLoop(edge) {
+			side := loopSide(d.Direction)
+			connect(i, side, side)
 		} else {
-			links[i].alone = atRows[box] && len(berths[starts[i]]) == 1
+			links[i].alone = atRows[edge.From.Box] && len(berths[starts[i]]) == 1
 		}
 	}
 	for at, ports := range berths {
@@ -84,21 +89,31 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 	return links
 }
 
-// sides gives where edges leave a box, enter one, and loop back to the same one
-// without crossing those that leave. A row has only a left and a right.
-func sides(direction diagram.Direction, atRows bool) (out, in, loop string) {
+func isLoop(edge diagram.Edge) bool { return edge.From.Box == edge.To.Box }
+
+// sides gives where edges leave a box and enter one. A row has only a left and
+// a right.
+func sides(direction diagram.Direction, atRows bool) (out, in string) {
 	switch {
 	case direction == diagram.Left:
-		return "WEST", "EAST", "EAST"
+		return "WEST", "EAST"
 	case !isVertical(direction):
-		return "EAST", "WEST", "WEST"
+		return "EAST", "WEST"
 	case atRows:
-		return "EAST", "EAST", "WEST"
+		return "EAST", "EAST"
 	case direction == diagram.Down:
-		return "SOUTH", "NORTH", "EAST"
+		return "SOUTH", "NORTH"
 	default:
-		return "NORTH", "SOUTH", "EAST"
+		return "NORTH", "SOUTH"
 	}
+}
+
+// loopSide is where a loop crosses none of the edges that leave its box.
+func loopSide(direction diagram.Direction) string {
+	if direction == diagram.Left {
+		return "EAST"
+	}
+	return "WEST"
 }
 
 func isVertical(direction diagram.Direction) bool {
@@ -106,7 +121,7 @@ func isVertical(direction diagram.Direction) bool {
 }
 
 func fixAtRow(node *elk.Node, at berth, ports []*elk.Port) {
-	node.LayoutOptions = elk.LayoutOptions{"elk.portConstraints": "FIXED_POS"}
+	node.LayoutOptions["elk.portConstraints"] = "FIXED_POS"
 	for i, port := range ports {
 		port.X, port.Y = number(0), number(rowHeight*(at.row+1)+rowHeight*(2*i+1)/(2*len(ports)))
 		if at.side == "EAST" {
@@ -117,7 +132,7 @@ func fixAtRow(node *elk.Node, at berth, ports []*elk.Port) {
 
 // makeRoom leaves alone the height of a box with rows, which would stretch them.
 func makeRoom(node *elk.Node, at berth, ports int, bare bool) {
-	node.LayoutOptions = elk.LayoutOptions{"elk.portConstraints": "FIXED_SIDE"}
+	node.LayoutOptions["elk.portConstraints"] = "FIXED_SIDE"
 	needed := float64(portGap * (ports + 1))
 	if at.side == "NORTH" || at.side == "SOUTH" {
 		*node.Width = max(*node.Width, needed)

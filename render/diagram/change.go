@@ -54,11 +54,9 @@ func OfChanges(from, to *schema.Schema, changes []schema.Change, options Options
 func overlay(from, to *schema.Schema, changes []schema.Change) *schema.Schema {
 	old, both := from.Clone(), to.Clone()
 	for _, change := range changes {
-		switch c := change.(type) {
-		case schema.RenameTable:
-			old.RenameTable(c.From, c.To.Name)
-		case schema.RenameColumn:
-			old.RenameColumn(c.Table, c.From, c.To, nil)
+		switch change.(type) {
+		case schema.RenameTable, schema.RenameColumn:
+			old.Apply(change, nil)
 		}
 	}
 	kept := both.TablesByName()

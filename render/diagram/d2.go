@@ -5,9 +5,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
@@ -15,14 +15,14 @@ import (
 
 // D2 writes a diagram in the D2 language, with an sql_table shape for each box.
 func D2(w io.Writer, d *Diagram) error {
-	out := d2Writer{Diagram: d, word: regexp.MustCompile(`^[A-Za-z][A-Za-z0-9_]*$`), paths: make([]string, len(d.Boxes)), rows: make([][]string, len(d.Boxes))}
+	out := d2Writer{Diagram: d, paths: make([]string, len(d.Boxes)), rows: make([][]string, len(d.Boxes))}
 	out.header()
 	top := keySet{}
 	out.boxes("", "", "", top)
 	for _, group := range d.Frames() {
-		key := top.add(group)
-		out.printf("\n%s: {\n  label: %s\n", out.key(key), d2String(group))
-		out.boxes(group, out.key(key)+".", "  ", keySet{})
+		key := top.add(shapeName(group))
+		out.printf("\n%s: {\n  label: %s\n", d2Key(key), d2String(group))
+		out.boxes(group, d2Key(key)+".", "  ", keySet{})
 		out.printf("}\n")
 	}
 	if len(d.Edges) > 0 {
@@ -32,7 +32,7 @@ func D2(w io.Writer, d *Diagram) error {
 		out.edge(&d.Edges[i])
 	}
 	if d.Caption != "" {
-		out.printf("\n%s: %s {shape: text; near: bottom-center}\n", out.key(top.add("caption")), d2String(d.Caption))
+		out.printf("\n%s: %s {shape: text; near: bottom-center}\n", d2Key(top.add("caption")), d2String(d.Caption))
 	}
 	_, err := w.Write(out.text.Bytes())
 	return err
@@ -41,7 +41,6 @@ func D2(w io.Writer, d *Diagram) error {
 type d2Writer struct {
 	*Diagram
 	text  bytes.Buffer
-	word  *regexp.Regexp
 	paths []string
 	rows  [][]string
 }
@@ -62,20 +61,20 @@ func (out *d2Writer) boxes(group, path, indent string, keys keySet) {
 		if box.Group != group {
 			continue
 		}
-		key := keys.add(box.Title)
-		out.paths[i] = path + out.key(key)
-		out.printf("\n%s%s: %s{\n", indent, out.key(key), describe.When(key != box.Title, d2String(box.Title)+" "))
+		key := keys.add(shapeName(box.Title))
+		out.paths[i] = path + d2Key(key)
+		out.printf("\n%s%s: %s{\n", indent, d2Key(key), describe.When(key != box.Title, d2String(box.Title)+" "))
 		out.printf("%s  shape: sql_table\n", indent)
 		if box.Mark != "" {
 			out.printf("%s  style.fill: %q\n", indent, box.Mark.colour())
 		}
 		columns := keySet{}
 		for _, row := range box.Rows {
-			name := columns.add(row.Name)
-			out.rows[i] = append(out.rows[i], out.key(name))
+			name := columns.add(rowName(row.Name))
+			out.rows[i] = append(out.rows[i], d2Key(name))
 			// D2 hides a type that is spelled like its column, as in `date date`.
 			text := row.Type + describe.When(names.Printable(row.Type) == name, " ")
-			out.printf("%s  %s: %s", indent, out.key(name), d2String(text))
+			out.printf("%s  %s: %s", indent, d2Key(name), d2String(text))
 			if len(row.Keys) > 0 {
 				out.printf(" {constraint: [%s]}", constraints.Replace(strings.Join(row.Keys, "; ")))
 			}
@@ -113,32 +112,52 @@ func (m Mark) colour() string {
 	return map[Mark]string{Added: "#1a7f4b", Changed: "#9a6700", Removed: "#c9303e"}[m]
 }
 
-// keySet keeps apart the names that D2, which ignores case, would merge. It
-// adds a space of no width, so that they still read the same.
+// keySet keeps apart the names that a format would merge, as D2 does those that
+// differ in case. It adds a space, so that they still read the same.
 type keySet map[string]bool
 
 func (keys keySet) add(name string) string {
 	name = names.Printable(name)
 	folded := func() string { return strings.ToLower(strings.ToUpper(name)) }
 	for name == "" || keys[folded()] {
-		name += "\u200b"
+		name += " "
 	}
 	keys[folded()] = true
 	return name
 }
 
-// key quotes all but a plain word that means nothing to D2.
-func (out *d2Writer) key(name string) string {
-	if out.word.MatchString(name) && !slices.Contains(strings.Fields(d2Keywords), strings.ToLower(name)) {
+// shapeName adds a space to a keyword, since D2 obeys some even in quotes. The
+// shape's label has the name as it is.
+func shapeName(name string) string {
+	return name + describe.When(isKeyword(strings.ToLower(name)), " ")
+}
+
+// rowName does so only where it must, because a row has no label: D2 puts a
+// keyword in lower case, and takes these few for its own.
+func rowName(name string) string {
+	if name != strings.ToLower(name) || slices.Contains([]string{"shape", "layers", "scenarios", "steps"}, name) {
+		return shapeName(name)
+	}
+	return name
+}
+
+// d2Key quotes all but a plain word that means nothing to D2.
+func d2Key(name string) string {
+	if strings.Trim(name, asciiWord) == "" && unicode.IsLetter(rune(name[0])) && !isKeyword(name) {
 		return name
 	}
 	return d2String(name)
 }
 
-// d2Keywords leaves out those with a hyphen, which are quoted anyway.
-const d2Keywords = `label shape icon constraint tooltip link near width height direction top left class classes vars
-	style opacity stroke fill font bold italic underline shadow multiple animated filled layers scenarios steps
-	null true false suspend unsuspend`
+const asciiWord = "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+func isKeyword(word string) bool {
+	const keywords = " label shape icon constraint tooltip link near width height direction top left class classes vars" +
+		" grid-rows grid-columns grid-gap vertical-gap horizontal-gap source-arrowhead target-arrowhead layers scenarios steps" +
+		" style opacity stroke fill fill-pattern stroke-width stroke-dash border-radius font font-size font-color bold italic" +
+		" underline text-transform shadow multiple double-border 3d animated filled null true false suspend unsuspend "
+	return !strings.Contains(word, " ") && strings.Contains(keywords, " "+word+" ")
+}
 
 func d2String(lines ...string) string {
 	var text strings.Builder

@@ -68,7 +68,7 @@ func mermaidWord(text string) string {
 		return '_'
 	}, text)
 	// A word cannot start with a digit or a bracket, nor as a key marker does.
-	first := word[:len(word)-len(strings.TrimLeft(word, "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"))]
+	first := word[:len(word)-len(strings.TrimLeft(word, asciiWord))]
 	if word == "" || strings.ContainsAny(word[:1], "0123456789()") || slices.Contains([]string{"PK", "FK", "UK"}, strings.ToUpper(first)) {
 		return "_" + word
 	}

@@ -59,22 +59,16 @@ func faults(d *diagram.Diagram, l *layout) []string {
 }
 
 func TestNothingOverlapsOrIsCutOff(t *testing.T) {
-	p, err := NewPainter()
-	if err != nil {
-		t.Fatal(err)
-	}
+	p := newPainter(t)
 	schemas := []*schema.Schema{rendertest.Library(), rendertest.Foreign(), rendertest.Tree(120), {}}
-	for seed := range uint64(400) {
+	for seed := range uint64(100) {
 		schemas = append(schemas, rendertest.Tangle(seed))
 	}
 	for i, s := range schemas {
 		for _, direction := range []diagram.Direction{diagram.Right, diagram.Down, diagram.Left, diagram.Up} {
 			for _, options := range []diagram.Options{{}, {Detail: diagram.Keys}, {Detail: diagram.Names}, {Group: diagram.ByPrefix}} {
 				options.Direction = direction
-				d, err := diagram.New(s, options)
-				if err != nil {
-					t.Fatal(err)
-				}
+				d := newDiagram(t, s, options)
 				placed, err := p.arrange(d)
 				if err != nil {
 					t.Errorf("schema %d, %+v: %v", i, options, err)

@@ -35,7 +35,7 @@
     if (item.name.startsWith(query)) return 1;
     const text = item.full + " " + item.comment;
     if (!terms.every((term) => text.includes(term))) return -1;
-    if (terms.some((term) => item.name.includes(term))) return 2;
+    if (terms.some((term) => item.name.includes(term))) return terms.every((term) => item.full.includes(term)) ? 2 : 3;
     return terms.some((term) => item.comment.includes(term) || term.includes(".")) ? 3 : -1;
   };
 

@@ -34,7 +34,7 @@ func count(n int, noun string) string {
 	if n == 0 {
 		return ""
 	}
-	return strings.Replace(names.Count(n, noun), "policys", "policies", 1)
+	return strings.NewReplacer("policys", "policies", "indexs", "indexes").Replace(names.Count(n, noun))
 }
 
 // Markers lists the keys that a column is part of: PK, FK and, if it is unique
@@ -89,6 +89,7 @@ func Table(t *schema.Table) string {
 	o := t.Options
 	return Join(", ", When(o.Strict, "strict"), When(o.WithoutRowID, "without rowid"), Clause("engine", o.StorageEngine),
 		Clause("charset", o.Charset), Clause("collate", o.Collation), platforms(t.Platforms), o.Parameters,
+		When(o.Unlogged, "unlogged"), Clause("row security", o.RowSecurity), Clause("inherits", o.Inherits),
 		Clause("partition by", o.Partitioning))
 }
 

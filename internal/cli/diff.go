@@ -51,7 +51,7 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 		return err
 	}
 	defer e.close()
-	plan, err := schemasync.Diff(ctx, e.source, e.target, e.options)
+	plan, err := afterSteps(ctx, a.extract(e.source), e.target, e.options, schemasync.Diff)
 	if err != nil {
 		return err
 	}

@@ -83,7 +83,7 @@ func (a *App) load(ctx context.Context, args []string, f *loadFlags) error {
 	options.Mode, options.Keys, options.AllowEmpty = dialect.Mode(f.mode), keys, f.allowEmpty
 	options.Widen, options.NoSync, options.Overwrite = f.widen, f.noSync, f.overwrite
 	return a.write(ctx, e.target, options, f.writeFlags, func(options schemasync.Options) (*schemasync.Result, error) {
-		return schemasync.Load(ctx, e.source, e.target, options)
+		return a.extract(e.source).Load(e.target, options).Execute(ctx)
 	})
 }
 

@@ -31,7 +31,7 @@ be cut, rounded or rejected, the run is refused with their count and keys.`,
 			}
 			defer e.close()
 			return a.write(cmd.Context(), e.target, e.options, write, func(options schemasync.Options) (*schemasync.Result, error) {
-				return schemasync.Sync(cmd.Context(), e.source, e.target, options)
+				return afterSteps(cmd.Context(), a.extract(e.source), e.target, options, schemasync.Sync)
 			})
 		},
 	}

@@ -2,9 +2,6 @@
 version: 2
 project_name: schemactl
 
-env:
-  - SOURCE_DATE_EPOCH={{ .CommitTimestamp }}
-
 before:
   hooks:
     - go run -ldflags "-X github.com/schemactl/schemactl/internal/cli.version={{ .Version }}" ./internal/manual build

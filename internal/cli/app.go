@@ -80,6 +80,8 @@ Exit codes:
 		a.diffCommand(),
 		a.applyCommand(),
 		a.inspectCommand(),
+		a.docsCommand(),
+		a.diagramCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -16,7 +16,7 @@ import (
 
 type diffFlags struct {
 	schemaFlags
-	format, out          string
+	format, out, diagram string
 	exitCode, allowExtra bool
 }
 
@@ -37,6 +37,7 @@ statement and its hazards. It never writes to the target, and needs only the rig
 	flags := cmd.Flags()
 	choiceFlag(cmd, &f.format, "format", "how to show the plan", "text", "sql", "json", "markdown")
 	flags.StringVar(&f.out, "out", "", "also save the plan to this `FILE`, for apply")
+	flags.StringVar(&f.diagram, "diagram", "", "also draw the changes in this `FILE`: .svg, .d2 or .mmd")
 	flags.BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if there are differences")
 	flags.BoolVar(&f.allowExtra, "allow-extra", false, "with --exit-code, what only the target has is no difference")
 	a.registerJSONFlag(cmd)
@@ -57,6 +58,11 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 	}
 	if f.out != "" {
 		if err := savePlan(plan, f.out); err != nil {
+			return err
+		}
+	}
+	if f.diagram != "" {
+		if err := saveChangeDiagram(f.diagram, plan.From, plan.To, plan.Changes); err != nil {
 			return err
 		}
 	}

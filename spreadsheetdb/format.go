@@ -144,7 +144,12 @@ func (s *settings) listFiles(path string) ([]bookFile, error) {
 	for _, extension := range []string{rest, "." + file.format.name} {
 		sidecar, err := input.File(strings.TrimSuffix(path, rest) + "." + schemasheet.Name + extension)
 		if err == nil {
-			return []bookFile{file, {sidecar, file.format, schemasheet.Name}}, nil
+			files := []bookFile{file, {sidecar, file.format, schemasheet.Name}}
+			// A record that cannot be opened is reported if a load needs it.
+			if record, err := input.File(strings.TrimSuffix(path, rest) + ".__export" + extension); err == nil {
+				files = append(files, bookFile{record, file.format, "__export"})
+			}
+			return files, nil
 		} else if !errors.Is(err, fs.ErrNotExist) && info.Mode().IsRegular() {
 			return nil, err
 		}
@@ -170,6 +175,8 @@ func listFolder(path string) ([]bookFile, error) {
 		}
 		if strings.HasSuffix(stem, "."+schemasheet.Name) {
 			stem = schemasheet.Name
+		} else if strings.HasSuffix(stem, ".__export") {
+			stem = "__export"
 		}
 		files = append(files, bookFile{in, f, stem})
 	}

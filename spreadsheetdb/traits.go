@@ -150,10 +150,15 @@ func readText(text string, s *settings) reading {
 func readWrittenNumber(text string, mark local.Style) reading {
 	var r reading
 	var extra traits
-	number, ok := row.ParseDecimal(text)
-	point := strings.IndexByte(text, '.')
+	var number row.Value
+	point, ok := strings.IndexByte(text, '.'), false
+	if strings.IndexByte(text, ':') >= 0 || strings.IndexByte(text, '/') >= 0 {
+		return r
+	} else if mark == 0 && point >= 0 && len(text)-point != len(".000") && strings.IndexByte(text, ',') < 0 {
+		number, ok = row.ParseDecimal(text)
+	}
 	switch {
-	case ok && mark == 0 && point >= 0 && len(text)-point != len(".000"):
+	case ok:
 		r.needs = local.Point
 	case mark != 0:
 		number, ok = local.Number(text, mark)
@@ -177,8 +182,8 @@ func readWrittenNumber(text string, mark local.Style) reading {
 		r.traits = whole // until the column's mark is known
 	}
 	r.traits, r.needs = r.traits|extra|spelled, needs
-	digits := strings.TrimLeft(text, "-\u2212")
-	exponent := strings.IndexAny(digits, "eE")
+	digits := strings.TrimPrefix(strings.TrimPrefix(text, "-"), "\u2212")
+	exponent := max(strings.IndexByte(digits, 'e'), strings.IndexByte(digits, 'E'))
 	switch {
 	case digits[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9, digits[len(digits)-1]-'0' > 9:
 		r.traits |= code

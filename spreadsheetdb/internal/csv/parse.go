@@ -88,10 +88,9 @@ func (p *parser) fields() error {
 }
 
 func countLines(text string) (lines int64) {
-	for i := range len(text) {
-		if c := text[i]; c <= '\r' && (c == '\n' || c == '\r' && !strings.HasPrefix(text[i+1:], "\n")) {
-			lines++
-		}
+	lines = int64(strings.Count(text, "\n"))
+	if returns := strings.Count(text, "\r"); returns > 0 {
+		lines += int64(returns - strings.Count(text, "\r\n"))
 	}
 	return lines
 }
@@ -164,6 +163,14 @@ func (p *parser) cell(raw string, quoted bool) row.Value {
 		return row.NewText(raw)
 	}
 	plain := p.plain[:0]
+	for !escaped { // whole runs between the doubled quotes
+		at := strings.IndexByte(raw, p.Quote)
+		if at < 0 {
+			plain, raw = append(plain, raw...), ""
+			break
+		}
+		plain, raw = append(plain, raw[:at+1]...), raw[at+2:]
+	}
 	for i := 0; i < len(raw); i++ {
 		c := raw[i]
 		if quoted && c == p.Quote {

@@ -110,7 +110,9 @@ func (in *Input) checkUnchanged(file *os.File) error {
 
 // pass is one reading of the bytes, from the start.
 type pass struct {
-	ctx      context.Context
+	ctx context.Context
+	// stop ends a read that is waiting for a stream.
+	stop     context.CancelFunc
 	in       *Input
 	file     *os.File // nil for a stream
 	offset   atomic.Int64
@@ -118,11 +120,14 @@ type pass struct {
 }
 
 func (in *Input) newPass(ctx context.Context) (p *pass, err error) {
-	p = &pass{ctx: ctx, in: in}
+	p = &pass{in: in}
 	if in.stream == nil {
-		p.file, err = in.openFile()
+		if p.file, err = in.openFile(); err != nil {
+			return nil, err
+		}
 	}
-	return p, err
+	p.ctx, p.stop = context.WithCancel(ctx)
+	return p, nil
 }
 
 func (p *pass) Read(to []byte) (n int, err error) {
@@ -150,7 +155,7 @@ func (p *pass) Read(to []byte) (n int, err error) {
 }
 
 func (p *pass) close() error {
-	if p.file == nil {
+	if p.stop(); p.file == nil {
 		return nil
 	}
 	return p.file.Close()

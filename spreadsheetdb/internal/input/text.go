@@ -29,8 +29,9 @@ const (
 type Text struct {
 	pass    *pass
 	decoded io.Reader
-	release func()
-	size    uint64
+	// inflater is closed at the end.
+	inflater io.Closer
+	size     uint64
 	// partial is the start of a character whose end has not been read.
 	partial           []byte
 	newlines, returns int
@@ -43,11 +44,12 @@ func (in *Input) Text(ctx context.Context) (*Text, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Text{pass: p, release: func() {}}
-	raw, err := t.inflate(bufio.NewReaderSize(p, bufferSize(in.Size())))
+	t := &Text{pass: p}
+	raw, err := inflate(bufio.NewReaderSize(p, bufferSize(in.Size())))
 	if err != nil {
 		return nil, errors.Join(err, p.close())
 	}
+	t.inflater = raw
 	decoder := transform.Transformer(transform.Nop)
 	if in.Encoding != nil {
 		decoder = in.Encoding.NewDecoder()
@@ -63,7 +65,7 @@ func bufferSize(size int64) int {
 	return 64 << 10
 }
 
-func (t *Text) inflate(raw *bufio.Reader) (io.Reader, error) {
+func inflate(raw *bufio.Reader) (io.ReadCloser, error) {
 	magic, err := raw.Peek(4)
 	switch start := string(magic); {
 	case err != nil && !errors.Is(err, io.EOF):
@@ -72,15 +74,15 @@ func (t *Text) inflate(raw *bufio.Reader) (io.Reader, error) {
 		return nil, errors.New("this is a spreadsheet or an archive, not text; give it its right extension, or use --input-format")
 	case bytes.HasPrefix(magic, []byte(gzipMagic)):
 		inflater, err := gzip.NewReader(raw)
-		return inflater, explainInflation(err)
+		return &aheadReader{ReadCloser: inflater}, explainInflation(err)
 	case start == zstdMagic:
 		inflater, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		if err == nil {
-			t.release = inflater.Close
+		if err != nil {
+			return nil, err
 		}
-		return inflater, err
+		return &aheadReader{ReadCloser: inflater.IOReadCloser()}, nil
 	default:
-		return raw, nil
+		return io.NopCloser(raw), nil
 	}
 }
 
@@ -169,7 +171,8 @@ func (t *Text) Progress() float64 {
 
 // Close ends the pass.
 func (t *Text) Close() error {
-	t.release()
+	t.pass.stop()
+	_ = t.inflater.Close() // it only repeats the error that Read gave
 	return t.pass.close()
 }
 

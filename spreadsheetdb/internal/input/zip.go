@@ -125,7 +125,7 @@ func (a *Archive) Open(ctx context.Context, name string) (io.ReadCloser, error) 
 	if changed := a.checkUnchanged(); changed != nil || err != nil {
 		return nil, errors.Join(changed, damaged(err))
 	}
-	return &partReader{part, ctx, a}, nil
+	return &aheadReader{ReadCloser: &partReader{part, ctx, a}}, nil
 }
 
 func (a *Archive) checkUnchanged() error {

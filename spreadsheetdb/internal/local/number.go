@@ -62,6 +62,9 @@ func Number(text string, mark Style) (row.Value, bool) {
 	if text != "" && text[0] == decimal {
 		plain, text = append(plain, '.'), text[1:]
 	}
+	if strings.IndexByte(text, byte(other)) >= 0 {
+		return row.Value{}, false
+	}
 	return row.ParseDecimal(string(append(plain, text...)))
 }
 

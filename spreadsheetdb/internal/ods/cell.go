@@ -14,7 +14,7 @@ import (
 // many times. It returns how many columns the cell fills.
 func (p *parser) cell(column int, rowRepeats int64) int {
 	var v row.Value
-	var formula string
+	var formula []byte
 	repeats, across, down := 1, 1, 1
 	isText, isError, typed := true, false, false
 	// What a merged range covers is not shown, and may be left from before.
@@ -24,6 +24,8 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 		case "value-type":
 			typed, isError = true, isError || string(a.Value) == "error"
 			isText = isText && (string(a.Value) == "string" || string(a.Value) == "void")
+		case "formula":
+			formula = a.Value
 		case "number-columns-repeated":
 			repeats = p.count(a.Value)
 		case "number-columns-spanned":
@@ -32,11 +34,15 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 			down = p.count(a.Value)
 		}
 	}
+	var unsaved string
 	switch {
+	case string(formula) == "of:=TRUE()" || string(formula) == "of:=FALSE()":
+		// This is how LibreOffice saves a truth from Excel, as the number 1 or 0.
+		v = row.NewBool(string(formula) == "of:=TRUE()")
 	case !isText && !isError:
 		v = p.storedValue()
 	case !typed:
-		formula = p.Attribute("formula")
+		unsaved = string(p.Decode(nil, formula))
 	case !isError && len(p.Raw("string-value")) > 0:
 		v = row.NewText(p.Attribute("string-value"))
 	}
@@ -44,8 +50,8 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 		p.SkipElement()
 	} else if text, shown := p.paragraphs(); isError {
 		v = grid.FormulaError(string(text))
-	} else if !shown && formula != "" {
-		v = row.NewInvalid(strings.TrimPrefix(formula, "of:"), grid.NoResult)
+	} else if !shown && unsaved != "" {
+		v = row.NewInvalid(strings.TrimPrefix(unsaved, "of:"), grid.NoResult)
 	} else if len(text) > 0 {
 		v = row.NewText(p.texts.Keep(text))
 	}

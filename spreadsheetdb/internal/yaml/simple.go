@@ -6,50 +6,97 @@ import (
 	"unicode/utf8"
 
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
-// parseSimple reads a row into members if each of its lines is `key: value`,
-// as programs write them. That is ten times faster than the library.
+// parseSimple reads a row into members if it is written as programs do: one
+// value a line, or all on one line in brackets. That is ten times faster than
+// the library.
 func (c *cutter) parseSimple(text []byte) bool {
-	c.members = c.members[:0]
+	c.members, c.shape = c.members[:0], grid.Objects
 	margin := c.indent + len("- ")
 	for whole := range bytes.Lines(text) {
-		line := chomp(whole)
-		if len(line) <= margin || len(c.members) > 0 && len(bytes.TrimLeft(line[:margin], " ")) > 0 {
+		line, first := chomp(whole), len(c.members) == 0
+		if len(line) <= margin || !isPrintable(line) || !first && len(bytes.TrimLeft(line[:margin], " ")) > 0 {
 			return false
 		}
-		key, raw, ok := c.splitMember(line[margin:])
-		if !ok {
+		line = line[margin:]
+		if first && (line[0] == '{' || line[0] == '[') {
+			return len(whole) == len(text) && c.parseFlow(line)
+		}
+		rest, listed := bytes.CutPrefix(line, []byte("- "))
+		if first && listed {
+			c.shape = grid.Lists
+		}
+		if rest, ok := c.addMember(rest, false); !ok || len(rest) > 0 || listed != (c.shape == grid.Lists) {
 			return false
 		}
-		var value row.Value
-		switch {
-		case len(raw) > 0 && (raw[0] == '"' || raw[0] == '\''):
-			text, rest, ok := c.unquote(raw)
-			if !ok || len(rest) > 0 {
-				return false
-			}
-			value = row.NewText(c.texts.Keep(text))
-		case len(raw) == 0 || isSimplePlain(raw):
-			value = plainScalar(c.texts.Keep(raw))
-		default:
-			return false
-		}
-		c.members = append(c.members, member{key, value})
 	}
 	return true
+}
+
+func (c *cutter) parseFlow(line []byte) bool {
+	closing := "}"
+	if line[0] == '[' {
+		c.shape, closing = grid.Lists, "]"
+	}
+	for rest, ok := line[1:], true; ok; {
+		if rest, ok = c.addMember(bytes.TrimLeft(rest, " "), true); ok && string(rest) == closing {
+			return true
+		} else if ok {
+			rest, ok = bytes.CutPrefix(rest, []byte(","))
+		}
+	}
+	return false
+}
+
+// addMember reads a value, with its key in an object, and returns what follows.
+func (c *cutter) addMember(text []byte, inFlow bool) (rest []byte, ok bool) {
+	var m member
+	if c.shape == grid.Objects {
+		if m.key, text, ok = c.splitMember(text); !ok || inFlow && endOfFlowPlain(m.key) < len(m.key) {
+			return nil, false
+		}
+	}
+	if len(text) > 0 && (text[0] == '"' || text[0] == '\'') {
+		text, rest, ok = c.unquote(text)
+		m.value = row.NewText(c.texts.Keep(text))
+	} else {
+		if inFlow {
+			end := endOfFlowPlain(text)
+			text, rest = text[:end], text[end:]
+		}
+		ok = len(text) == 0 && !inFlow || len(text) > 0 && isSimplePlain(text)
+		m.value = plainScalar(c.texts.Keep(text))
+	}
+	c.members = append(c.members, m)
+	return rest, ok
+}
+
+// endOfFlowPlain returns where text with no quotes ends inside brackets.
+func endOfFlowPlain(text []byte) int {
+	for i, c := range text {
+		if c == ',' || c == '?' || c|0x20 == '{' || c|0x20 == '}' {
+			return i
+		}
+	}
+	return len(text)
 }
 
 // splitMember returns the key of `key: value`, and the value as it is written.
 func (c *cutter) splitMember(line []byte) (key, value []byte, ok bool) {
 	const longestKey = 1000 // YAML's limit for a key on the line of its value
-	if len(line) == 0 || !isPrintable(line) {
+	if len(line) == 0 {
 		return nil, nil, false
 	}
 	var rest []byte
 	if line[0] == '"' || line[0] == '\'' {
 		key, rest, ok = c.unquote(line)
-		key = bytes.Clone(key)
+		if len(key) == len(line)-len(rest)-len(`""`) { // it has no escapes
+			key = line[1 : 1+len(key)]
+		} else {
+			key = bytes.Clone(key)
+		}
 	} else if colon := bytes.IndexByte(line, ':'); colon > 0 {
 		key, rest = line[:colon], line[colon:]
 		ok = isSimplePlain(key) && key[0] != '<' && key[0] != '.'

@@ -43,8 +43,10 @@ type cutter struct {
 	rowStart           int
 	line               int
 	firstLine, rowLine int
-	members            []member
-	plain              []byte
+	// shape and members are those of a simple row.
+	shape   grid.Shape
+	members []member
+	plain   []byte
 }
 
 type member struct {
@@ -131,7 +133,7 @@ func chomp(line []byte) []byte {
 
 func (c *cutter) startSheet(line []byte) error {
 	var name, value []byte
-	ok := !c.bare && len(line) > 0 && line[0] != ' '
+	ok := !c.bare && len(line) > 0 && line[0] != ' ' && isPrintable(line)
 	if ok {
 		name, value, ok = c.splitMember(bytes.TrimRight(line, " "))
 	}
@@ -179,14 +181,15 @@ func (c *cutter) endRow() error {
 	return nil
 }
 
-func (c *cutter) addSimple() error {
-	if err := c.records.Begin(grid.Objects); err != nil {
+func (c *cutter) addSimple() (err error) {
+	if err := c.records.Begin(c.shape); err != nil {
 		return err
 	}
-	for _, m := range c.members {
-		column, err := c.records.Column(m.key)
-		if err != nil {
-			return err
+	for column, m := range c.members {
+		if c.shape == grid.Objects {
+			if column, err = c.records.Column(m.key); err != nil {
+				return err
+			}
 		}
 		if err := c.records.Set(column, m.value); err != nil {
 			return err

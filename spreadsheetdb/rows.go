@@ -142,7 +142,7 @@ func (p *sheetPass) fill(batch *row.Batch) error {
 		}
 		if fault := h.fault(cells); fault != "" && len(values) > 0 {
 			at := p.lastFilled(values)
-			values[at] = row.NewInvalid(values[at].String(), fault)
+			values[at] = row.NewRowFault(values[at].String(), fault)
 		}
 	}
 	return nil

@@ -8,6 +8,9 @@ type Column struct {
 	Type     Type    `json:"type"`
 	Nullable bool    `json:"nullable"`
 	Default  Default `json:"default,omitzero"`
+	// DefaultNative is the engine's own text for the default, where that is not
+	// the usual one. It is never compared, and is used only while it says the same.
+	DefaultNative string `json:"default_native,omitempty"`
 
 	AutoIncrement bool `json:"auto_increment,omitempty"`
 	// Numbering is the engine's own word for how it auto-increments, where it
@@ -99,7 +102,7 @@ func (c *Column) Take(aspects Aspect, from *Column) {
 		c.Nullable = from.Nullable
 	}
 	if aspects.Has(DefaultValue) {
-		c.Default = from.Default
+		c.Default, c.DefaultNative = from.Default, from.DefaultNative
 	}
 	if aspects.Has(AutoIncrement) {
 		c.AutoIncrement, c.Numbering = from.AutoIncrement, from.Numbering

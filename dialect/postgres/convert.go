@@ -1,0 +1,184 @@
+package postgres
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// The text that converts to each kind. It is what the server reads the same way
+// whatever its settings.
+const (
+	numberPattern  = `'^\s*[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,3})?\s*$'`
+	booleanPattern = `'^\s*(t|true|y|yes|1|f|false|n|no|0)\s*$'`
+	uuidPattern    = `'^([0-9a-f]{32}|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12})$'`
+	dayPattern     = `(?!0000)[0-9]{4}-(0[1-9]|1[0-2])-(0[1-9]|[12][0-9]|3[01])`
+	clockPattern   = `([01]?[0-9]|2[0-3]):[0-5][0-9](:[0-5][0-9](\.[0-9]{1,6}0*)?)?`
+	zonePattern    = `( ?(Z|UTC|[+-](0[0-9]|1[0-5])(:?[0-5][0-9])?))?`
+)
+
+func (s syntax) Convert(from, to *schema.Column, value string) string {
+	converted := cast(convertible(from.Type, to.Type, value), s.valueType(to.Type))
+	if to.Collation != "" {
+		return "(" + converted + " " + collate(to.Collation) + ")"
+	}
+	return converted
+}
+
+// convertible is the value in a form that casts to the type. Through text, a
+// cast exists between any two types, and fails rather than guess. It relies on
+// the session's zone being UTC.
+func convertible(from, to schema.Type, value string) string {
+	asText := cast(value, "text")
+	switch a, b := from.Kind, to.Kind; {
+	case a == b && a != schema.Other && a != schema.Enum, a.IsText() && b.IsText(), a.IsInteger() && b.IsNumber(),
+		isDay(a) && isDay(b):
+		return value
+	case a == schema.Boolean && b.IsNumber():
+		return cast(value, "integer")
+	case a == schema.Blob && b.IsText():
+		return "convert_from(" + value + ", 'UTF8')"
+	case a == schema.Other && b == schema.Blob: // a `using` expression may give either
+		return "CASE WHEN pg_typeof(" + value + ") = 'bytea'::regtype THEN " + cast(asText, "bytea") + " ELSE convert_to(" + asText + ", 'UTF8') END"
+	case b == schema.Blob:
+		return "convert_to(" + asText + ", 'UTF8')"
+	case b.IsInteger():
+		return cast(asText, "numeric")
+	case isDay(b):
+		return cast(asText, "timestamptz")
+	default:
+		return asText
+	}
+}
+
+func isDay(kind schema.Kind) bool { return kind.IsTemporal() && kind != schema.Time }
+
+// firstOf is true if one of the conditions is. It tries them in order, so each
+// may rely on those before it being false.
+func firstOf(conditions ...string) string {
+	conditions = present(conditions)
+	last := len(conditions) - 1
+	if last < 1 {
+		return strings.Join(conditions, "")
+	}
+	return "CASE WHEN " + strings.Join(conditions[:last], " THEN true WHEN ") + " THEN true ELSE " + conditions[last] + " END"
+}
+
+func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
+	from, to := fromColumn.Type, toColumn.Type
+	if to.Holds(from) && (from.Kind != schema.Other || from.Native != "") {
+		return ""
+	}
+	asText := "(" + cast(value, "text") + ` COLLATE "C")`
+	switch kind := to.Kind; {
+	case kind.IsText() && from.Kind == schema.Blob:
+		return firstOf(notUTF8(value), textMisfit(to, convertible(from, to, value)))
+	case kind.IsText():
+		return textMisfit(to, asText)
+	case kind.IsNumber() && from.Kind == schema.Boolean:
+		return numberMisfit(from, to, cast(cast(value, "integer"), "text"))
+	case kind.IsNumber():
+		return numberMisfit(from, to, asText)
+	case kind.IsTemporal():
+		return temporalMisfit(from, to, value, asText)
+	case kind == schema.Boolean:
+		return asText + " !~* " + booleanPattern
+	case kind == schema.UUID:
+		return asText + " !~* " + uuidPattern
+	case kind == schema.Enum:
+		return asText + " NOT IN (" + list(each(to.Values, text)) + ")"
+	case kind == schema.JSON || kind == schema.JSONB:
+		return jsonMisfit(from, to, asText)
+	case kind == schema.Blob:
+		return ""
+	default:
+		return nativeMisfit(from, to, asText)
+	}
+}
+
+func textMisfit(to schema.Type, asText string) string {
+	if to.Length == 0 {
+		return ""
+	}
+	return fmt.Sprintf("length(%s) > %d%s", asText, to.Length, when(to.Fixed, " OR right("+asText+", 1) = ' '"))
+}
+
+func notUTF8(value string) string {
+	const more = "[89ab]."
+	return "encode(" + value + ", 'hex') !~ '^(0[1-9a-f]|[1-7].|(c[2-9a-f]|d.)" + more +
+		"|(e0[ab].|e[1-9abcef]" + more + "|ed[89].)" + more + "|(f0[9ab].|f[123]" + more + "|f48.)" + more + more + ")*$'"
+}
+
+func numberMisfit(from, to schema.Type, asText string) string {
+	number := cast(asText, "numeric")
+	malformed := when(!from.Kind.IsInteger(), "length("+asText+") > 16000 OR "+asText+" !~ "+numberPattern)
+	var lossy string
+	switch {
+	case to.Kind.IsInteger():
+		lowest, highest := to.IntegerRange()
+		return firstOf(malformed, fmt.Sprintf("%[1]s <> trunc(%[1]s) OR %[1]s NOT BETWEEN %d AND %d", number, lowest, highest))
+	case to.Kind == schema.Decimal && to.Precision > 0:
+		return firstOf(malformed, fmt.Sprintf("%[1]s <> round(%[1]s, %d) OR abs(%[1]s) >= 1e%d", number, to.Scale, to.Precision-to.Scale))
+	case to.Kind.IsFloat():
+		limits := map[schema.Kind]string{schema.SmallFloat: "1.5e-45 AND 3.4e38", schema.Float: "5e-324 AND 1.797e308"}
+		lossy = firstOf(fmt.Sprintf("%[1]s <> 0 AND abs(%[1]s) NOT BETWEEN %s", number, limits[to.Kind]),
+			number+" <> "+cast(cast(cast(asText, builtinSQL(to)), "text"), "numeric"))
+	}
+	if misfit := firstOf(malformed, lossy); misfit != "" {
+		return "CASE WHEN " + asText + " IN ('NaN', 'Infinity', '-Infinity') THEN false ELSE " + misfit + " END"
+	}
+	return ""
+}
+
+func temporalMisfit(from, to schema.Type, value, asText string) string {
+	converted := cast(convertible(from, to, value), builtinSQL(to))
+	switch {
+	case from.Kind == to.Kind || isDay(from.Kind) && isDay(to.Kind):
+		return converted + " <> " + value
+	case to.Kind == schema.Time:
+		return firstOf(asText+` !~ '^\s*`+clockPattern+`\s*$'`, converted+" <> "+cast(asText, "time"))
+	default:
+		day := "substring(" + asText + " FROM '[0-9-]{10}')"
+		return firstOf(asText+` !~ '^\s*`+dayPattern+`([ T]`+clockPattern+zonePattern+`)?\s*$'`,
+			fmt.Sprintf("to_char(CAST(left(%[1]s, 8) || '01' AS date) + CAST(right(%[1]s, 2) AS integer) - 1, 'YYYY-MM-DD') <> %[1]s", day),
+			converted+" <> "+cast(asText, "timestamptz"))
+	}
+}
+
+// jsonMisfit parses without a cast, which would fail: strings become \1 and other
+// scalars \2, then arrays and objects of those become \2 until nothing changes.
+func jsonMisfit(from, to schema.Type, asText string) string {
+	unstorable := when(to.Kind == schema.JSONB, asText+` ~ '(^|[^\\])(\\\\)*\\u0000'`)
+	if from.Kind == schema.JSON || from.Kind == schema.JSONB {
+		return unstorable
+	}
+	const (
+		str     = `'"([^"\\\x01-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'`
+		scalar  = `'true|false|null|-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][+-]?[0-9]+)?'`
+		element = `[\x01\x02]`
+		nested  = `'\[(` + element + `(,` + element + `)*)?\]|\{(\x01:` + element + `(,\x01:` + element + `)*)?\}'`
+	)
+	reduced := fmt.Sprintf(`regexp_replace(regexp_replace(regexp_replace(%s, %s, chr(1), 'g'), %s, chr(2), 'g'), '[ \t\r\n]', '', 'g')`, asText, str, scalar)
+	return firstOf(asText+` ~ '`+element+`'`, unstorable, fmt.Sprintf(
+		"NOT EXISTS (WITH RECURSIVE r(s) AS (SELECT %s UNION SELECT regexp_replace(s, %s, chr(2), 'g') FROM r) SELECT 1 FROM r WHERE s IN (chr(1), chr(2)))",
+		reduced, nested))
+}
+
+// nativeMisfit finds what a type with no neutral kind would cut or round. What it
+// would reject, its own input function rejects.
+func nativeMisfit(from, to schema.Type, asText string) string {
+	converted := cast(cast(asText, typeSQL(to)), "text")
+	if !from.Kind.IsText() && typeSQL(from) != "text" {
+		return cast(cast(converted, builtinSQL(from)), "text") + " <> " + asText
+	}
+	bare, modifier := splitModifier(typeSQL(to))
+	if modifier == "" {
+		return ""
+	}
+	unbounded := strings.NewReplacer("bit varying", "varbit", "bit", "varbit", "character varying", "text", "character", "bpchar").Replace(bare)
+	if strings.HasPrefix(bare, "numeric") {
+		return cast(converted, bare) + " <> " + cast(asText, bare)
+	}
+	return converted + " <> " + cast(cast(asText, unbounded), "text")
+}

@@ -1,0 +1,183 @@
+package postgres
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+type offline struct{}
+
+// Offline returns the engine without a server. It plans and dumps for a database
+// whose default schema is public, and compares expressions only as text.
+func Offline() dialect.Dumper { return offline{} }
+
+func (offline) Engine() dialect.Engine { return engine }
+
+func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) ([]string, error) {
+	return normalize(ctx, nil, "public", desired, current)
+}
+
+func (offline) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
+	p, err := plan(m)
+	if err != nil {
+		return nil, err
+	}
+	return p.withGuards(ctx, nil)
+}
+
+func (offline) Script(statements []dialect.Statement) string { return script(statements, "") }
+
+// Script implements [dialect.Planner].
+func (t *tx) Script(statements []dialect.Statement) string {
+	return script(statements, when(t.home != "public", "SET search_path = "+t.earlier["search_path"]+";\n"))
+}
+
+// preamble makes psql stop at the first error, and gives the session the
+// settings that the statements rely on.
+const preamble = `\set ON_ERROR_STOP on
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SET TimeZone = 'UTC';
+SET DateStyle = 'ISO, YMD';
+SET IntervalStyle = 'postgres';
+`
+
+func script(statements []dialect.Statement, path string) string {
+	if len(statements) == 0 {
+		return ""
+	}
+	var out strings.Builder
+	last := slices.IndexFunc(statements, func(s dialect.Statement) bool { return s.Phase == dialect.Finish })
+	if last < 0 {
+		last = len(statements)
+	}
+	out.WriteString(preamble + path)
+	if last > 0 {
+		fmt.Fprintf(&out, "\nBEGIN;\nDO $do$ BEGIN PERFORM pg_advisory_xact_lock(%d); END $do$;\nSET LOCAL lock_timeout = '%s';\nSET LOCAL row_security = off;\n\n",
+			int64(runLock), lockTimeout)
+		writeStatements(&out, statements[:last])
+		out.WriteString("\nCOMMIT;\n")
+	}
+	for _, statement := range statements[last:] {
+		if statement.Has(dialect.BlocksWrites) {
+			fmt.Fprintf(&out, "SET lock_timeout = '%s';\n%s;\nRESET lock_timeout;\n", lockTimeout, statement.SQL)
+		} else {
+			out.WriteString(statement.SQL + ";\n")
+		}
+	}
+	return out.String()
+}
+
+func writeStatements(w io.Writer, statements []dialect.Statement) {
+	for _, statement := range statements {
+		fmt.Fprint(w, statement.SQL, ";\n")
+	}
+}
+
+func (offline) Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
+	out := bufio.NewWriter(w) // it keeps the first error for Flush
+	fmt.Fprint(out, preamble, "\nBEGIN;\n\n")
+	writeStatements(out, before)
+	for i := range load.Tables {
+		if err := dumpRows(ctx, out, &load.Tables[i]); err != nil {
+			return fmt.Errorf("%s: %w", load.Tables[i].Table.ID(), err)
+		}
+	}
+	fmt.Fprintln(out)
+	dumpCounters(out, load)
+	writeStatements(out, after)
+	fmt.Fprint(out, "\nCOMMIT;\n")
+	return out.Flush()
+}
+
+func dumpRows(ctx context.Context, out io.Writer, load *dialect.TableLoad) error {
+	if len(load.Columns) == 0 {
+		return nil
+	}
+	columns := each(load.Columns, load.Table.Column)
+	// COPY has no way to ask for a default.
+	if load.Defaults && slices.ContainsFunc(columns, func(c *schema.Column) bool {
+		return c.AutoIncrement || !c.Nullable && c.Default.Kind != schema.NoDefault
+	}) {
+		fmt.Fprintln(out)
+		return dumpInserts(ctx, out, load)
+	}
+	rows, err := load.Open(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(out, "\nCOPY %s %s FROM stdin;\n", qualified(load.Table.ID()), columnList(load.Columns))
+	var buffer []byte
+	err = row.Each(rows, func(batch *row.Batch) (err error) {
+		if buffer, err = appendText(buffer[:0], batch); err == nil {
+			_, err = out.Write(buffer)
+		}
+		return err
+	})
+	fmt.Fprint(out, "\\.\n")
+	return err
+}
+
+// dumpInserts writes the rows that have an id first, so that the others are
+// numbered after them.
+func dumpInserts(ctx context.Context, out io.Writer, load *dialect.TableLoad) error {
+	auto := slices.IndexFunc(load.Columns, func(name string) bool { return load.Table.Column(name).AutoIncrement })
+	blanks := false
+	write := func(blank bool) error {
+		some := *load
+		some.Open = func(ctx context.Context) (row.Reader, error) {
+			rows, err := load.Open(ctx)
+			if err != nil || auto < 0 {
+				return rows, err
+			}
+			return row.Map(rows, func(batch *row.Batch) error {
+				batch.Keep(func(i int) bool {
+					blanks = blanks || batch.Row(i)[auto].IsNull()
+					return batch.Row(i)[auto].IsNull() == blank
+				})
+				return nil
+			}), nil
+		}
+		return relational.WriteInserts(ctx, out, syntax{typesExist: true}, &some, when(auto >= 0, "OVERRIDING SYSTEM VALUE "),
+			func(to []byte, _ *schema.Column, value row.Value) []byte { return append(to, text(value.String())...) })
+	}
+	if err := write(false); err != nil || !blanks {
+		return err
+	}
+	dumpCounters(out, &dialect.Load{Tables: []dialect.TableLoad{*load}})
+	return write(true)
+}
+
+// dumpCounters moves each sequence past the source's and past the rows.
+func dumpCounters(out io.Writer, load *dialect.Load) {
+	used := map[string][]string{}
+	for name, last := range load.Sequences {
+		used[text(qualified(name))] = []string{fmt.Sprint(last)}
+	}
+	for _, loaded := range load.Tables {
+		counter := loaded.Counter
+		for i := range loaded.Table.Columns {
+			column := &loaded.Table.Columns[i]
+			if name := sequenceBehind(loaded.Table, column); name != "" {
+				used[name] = append(used[name], furthest(loaded.Table, column, name))
+				if column.AutoIncrement && counter > 0 {
+					used[name], counter = append(used[name], fmt.Sprint(counter)), 0
+				}
+			}
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(used)) {
+		// One sequence can go by two spellings, and must not move back.
+		fmt.Fprint(out, catchUp(name, list(append(used[name], "pg_sequence_last_value(seqrelid)"))), ";\n")
+	}
+}

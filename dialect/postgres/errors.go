@@ -1,0 +1,127 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/schemactl/schemactl/dialect"
+)
+
+// The SQLSTATE codes that are acted on.
+const (
+	foreignKeyViolation   = "23503"
+	insufficientPrivilege = "42501"
+	undefinedObject       = "42704"
+	undefinedFunction     = "42883"
+	lockNotAvailable      = "55P03"
+	raisedException       = "P0001"
+)
+
+var errOnlineInTx = errors.New("an online change cannot run inside the caller's transaction")
+
+func codeOf(err error) string {
+	if server, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return server.Code
+	}
+	return ""
+}
+
+// explained replaces the text of an error, and keeps its causes.
+type explained struct {
+	text   string
+	causes []error
+}
+
+func (e *explained) Error() string   { return e.text }
+func (e *explained) Unwrap() []error { return e.causes }
+
+func explainConnect(ctx context.Context, config *pgconn.Config, err error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	// The driver lists each attempt, with and without TLS; the last says the most.
+	lines := strings.Split(errors.Unwrap(err).Error(), "\n")
+	problem, advice := strings.TrimSpace(lines[len(lines)-1]), "check the host, the port and sslmode"
+	server, refused := errors.AsType[*pgconn.PgError](err)
+	dial, unreachable := errors.AsType[*net.OpError](err)
+	if refused {
+		problem, advice = server.Message, "ask the server's administrator, or try again later"
+	}
+	switch code := codeOf(err); {
+	case code == "28P01":
+		advice = "give the right password in the URL, in PGPASSWORD or in ~/.pgpass"
+	case code == "28000":
+		advice = "check the user's name and sslmode, and that the server's pg_hba.conf lets this user in"
+	case code == "3D000":
+		advice = "check its name, or create it first: CREATE DATABASE " + quote(config.Database)
+	case code == insufficientPrivilege:
+		advice = fmt.Sprintf("an administrator can allow it: GRANT CONNECT ON DATABASE %s TO %s", quote(config.Database), quote(config.User))
+	case !refused && unreachable && dial.Op == "dial":
+		problem, advice = dial.Err.Error(), "check that the server is running and listens at "+address(config)
+	}
+	// The driver's own error holds the configuration, password included.
+	return &explained{fmt.Sprintf("cannot connect to %s: %s; %s", displayName(config), problem, advice), []error{errors.Unwrap(err)}}
+}
+
+func (l link) explain(ctx context.Context, err error) error {
+	if err == nil {
+		return nil
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if l.conn.IsClosed() {
+		reason := err.Error()
+		if ok {
+			reason = server.Message
+		}
+		return &explained{"the connection to PostgreSQL was lost (" + reason + "); check the server and the network, then run it again", []error{err}}
+	}
+	if !ok {
+		return err
+	}
+	e := &explained{server.Message, []error{err}}
+	if server.Detail != "" {
+		e.text += ": " + strings.ReplaceAll(strings.TrimSuffix(server.Detail, "."), "\n", "; ")
+	}
+	if advice := adviceFor(server); advice != "" {
+		e.text += "; " + advice
+	}
+	if strings.HasPrefix(server.Code, "23") {
+		e.causes = append(e.causes, dialect.ErrRejected)
+	}
+	return e
+}
+
+func adviceFor(server *pgconn.PgError) string {
+	switch server.Code {
+	case lockNotAvailable:
+		return "another session is using the table, and waiting longer would hold up those behind it: " +
+			"try again, or allow more than " + lockTimeout + " with ?lock_timeout=30s in the URL"
+	case insufficientPrivilege:
+		if server.Routine == "check_enable_rls" {
+			return "it would hide some of the rows, so connect as a role that has BYPASSRLS"
+		}
+		return "connect as the owner, or have the privilege granted"
+	case "53200":
+		if strings.Contains(server.Hint, "max_locks_per_transaction") {
+			return "the server has too few locks for this many tables in one transaction: " +
+				"raise max_locks_per_transaction and restart it, or work in parts with --include"
+		}
+	case "25006":
+		return "the server is a standby, or the user may only read: connect to the primary as a user who may write"
+	case "40P01":
+		return "run it again"
+	case "55P04":
+		return "sync the schema first, and load the rows in a second run"
+	case "2BP01":
+		return "" // the server's hint is CASCADE, which drops things unasked
+	}
+	return server.Hint
+}

@@ -1,0 +1,285 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// inspection turns the rows of the catalog into a schema.
+type inspection struct {
+	schema.Schema
+	home string
+	// These are keyed by OID, as text.
+	namespaces map[string]string
+	relations  map[string]*relation
+	types      map[[2]string]columnType
+	collations map[string]string
+	enums      map[string][]string
+	// named holds the name that stands for an OID among dependencies, and
+	// objectAt the position of its object.
+	named    map[string]schema.Name
+	objectAt map[string]int
+
+	comments map[string]string
+	ordered  []*relation
+	indexes  map[string]*storedIndex
+}
+
+// relation is anything in pg_class that has columns.
+type relation struct {
+	schema.Table
+	oid, kind string
+	// bound is set for a partition, and query for a view.
+	bound, query string
+	parents      []*relation
+	// positions maps attnum to a position in Columns.
+	positions map[string]int
+	// defaults are as the server prints them.
+	defaults map[string]string
+}
+
+func (r *relation) isTable() bool { return (r.kind == "r" || r.kind == "p") && r.bound == "" }
+
+func (r *relation) column(attnum string) *schema.Column {
+	if at, ok := r.positions[attnum]; ok {
+		return &r.Columns[at]
+	}
+	return nil
+}
+
+// names reads a list of attnums, such as `{1,2}` or `1 2`.
+func (r *relation) names(attnums string) (names []string) {
+	for attnum := range strings.FieldsFuncSeq(attnums, func(c rune) bool { return strings.ContainsRune("{}, ", c) }) {
+		if column := r.column(attnum); column != nil {
+			names = append(names, column.Name)
+		}
+	}
+	return names
+}
+
+type columnType struct {
+	schema.Type
+	collation, storage string
+}
+
+func nameIn(home, namespace, name string) schema.Name {
+	return schema.Name{Namespace: when(namespace != home, namespace), Name: name}
+}
+
+// Inspect implements [dialect.Source] and [dialect.Backend].
+func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
+	n := &inspection{
+		Schema: schema.Schema{Engine: schema.Postgres}, home: t.home,
+		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},
+		collations: map[string]string{}, enums: map[string][]string{}, named: map[string]schema.Name{}, objectAt: map[string]int{},
+		comments: map[string]string{}, indexes: map[string]*storedIndex{},
+	}
+	steps := []struct {
+		query string
+		read  func(record)
+	}{
+		{"SELECT current_database()", func(r record) { n.Name = r[0] }},
+		{commentsQuery, func(r record) { n.comments[r[0]] = r[1] }},
+		{collationsQuery, func(r record) { n.collations[r[0]] = r[1] }},
+		{namespacesQuery, n.readNamespace},
+		{extensionsQuery, n.readExtension},
+		{relationsQuery, n.readRelation},
+		{parentsQuery, n.readParent},
+		{typesQuery, n.readType},
+		{columnTypesQuery, n.readColumnType},
+		{defaultsQuery, n.readDefault},
+		{columnsQuery, n.readColumn},
+		{sequencesQuery, n.readSequence},
+		{routinesQuery, n.readRoutine},
+		{indexesQuery, n.readIndex},
+		{constraintsQuery, n.readConstraint},
+		{triggersQuery, n.readTrigger},
+		{policiesQuery, n.readPolicy},
+		{unmanagedQuery, n.readUnmanaged},
+	}
+	// With only the default schema on the path, the server qualifies all other names.
+	queries := []string{"SAVEPOINT schemactl_inspect", "SET LOCAL search_path = " + quote(t.home) + ", pg_temp"}
+	for _, step := range steps {
+		queries = append(queries, step.query)
+	}
+	queries = append(queries, dependenciesQuery, "ROLLBACK TO schemactl_inspect", "RELEASE schemactl_inspect")
+	sets, err := t.script(ctx, strings.Join(queries, ";\n"))
+	if err != nil {
+		return nil, err
+	}
+	for i, step := range steps {
+		for _, r := range sets[i] {
+			step.read(r)
+		}
+	}
+	n.finish(sets[len(steps)])
+	return &n.Schema, nil
+}
+
+func (n *inspection) comment(catalog, oid, part string) string {
+	if len(n.comments) == 0 {
+		return ""
+	}
+	return n.comments[oid+"."+part+catalog]
+}
+
+// name reports false for something outside the user's schemas.
+func (n *inspection) name(namespaceOID, name string) (schema.Name, bool) {
+	namespace, ok := n.namespaces[namespaceOID]
+	return nameIn(n.home, namespace, name), ok
+}
+
+func (n *inspection) unmanaged(table schema.Name, what string) {
+	n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: what})
+}
+
+func (n *inspection) readUnmanaged(r record) {
+	if table := n.relations[r[0]]; table != nil {
+		n.unmanaged(table.ID(), r[2])
+	} else if r[0] == "0" {
+		namespace, _ := n.name(r[1], "")
+		n.unmanaged(namespace, r[2])
+	}
+}
+
+func (n *inspection) readRelation(r record) {
+	name, ok := n.name(r[1], r[2])
+	if !ok {
+		return
+	}
+	if r[3] == "f" {
+		n.unmanaged(schema.Name{Namespace: name.Namespace}, "foreign table "+name.String())
+		return
+	}
+	rel := &relation{oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: map[string]int{}}
+	rel.Table = schema.Table{Namespace: name.Namespace, Name: name.Name, Comment: n.comment("pg_class", r[0], "0"), Options: schema.Options{
+		Unlogged: r[4] == "u", Parameters: r[7], Partitioning: r[8],
+		RowSecurity: strings.Join(present([]string{when(r[5] == "t", "enabled"), when(r[6] == "t", "forced")}), ","),
+	}}
+	n.relations[r[0]], n.ordered = rel, append(n.ordered, rel)
+	n.named[r[0]], n.named[r[12]] = name, name
+	if r[11] != "" {
+		n.unmanaged(name, r[11])
+	}
+}
+
+func (n *inspection) readParent(r record) {
+	if child, parent := n.relations[r[0]], n.relations[r[1]]; child != nil && parent != nil {
+		child.parents = append(child.parents, parent)
+	}
+}
+
+func (n *inspection) readColumnType(r record) {
+	t := parseType(r[3])
+	if values := n.enums[r[0]]; len(values) > 0 {
+		t = schema.Type{Kind: schema.Enum, Values: values, Native: r[2]}
+	} else if r[2] != r[3] {
+		t.Native = r[2]
+	}
+	n.types[[2]string{r[0], r[1]}] = columnType{t, r[4], r[5]}
+}
+
+func (n *inspection) readDefault(r record) {
+	if rel := n.relations[r[0]]; rel != nil {
+		if rel.defaults == nil {
+			rel.defaults = map[string]string{}
+		}
+		rel.defaults[r[1]] = r[2]
+	}
+}
+
+var (
+	storages     = map[string]string{"p": "PLAIN", "e": "EXTERNAL", "m": "MAIN", "x": "EXTENDED"}
+	compressions = map[string]string{"p": "PGLZ", "l": "LZ4"}
+)
+
+func (n *inspection) readColumn(r record) {
+	rel := n.relations[r[0]]
+	if rel == nil {
+		return
+	}
+	t := n.types[[2]string{r[3], r[4]}]
+	column := schema.Column{
+		Name: r[2], Type: t.Type, Nullable: r[5] == "f", Comment: n.comment("pg_class", r[0], r[1]),
+		AutoIncrement: r[6] != "", Numbering: when(r[6] == "a", always),
+	}
+	column.Type.Values = slices.Clone(t.Values)
+	c := clauses{virtual: r[7] == "v", inherited: r[8] == "f" && rel.bound == "", compression: compressions[r[11]], statistics: r[12]}
+	if r[9] != t.collation {
+		column.Collation = n.collations[r[9]]
+	}
+	if r[10] != t.storage {
+		c.storage = storages[r[10]]
+	}
+	if expression := rel.defaults[r[1]]; r[7] != "" {
+		column.Generated, column.Stored = unwrapped(expression), !c.virtual
+	} else if expression != "" {
+		column.Default, c.synonym = parseDefault(expression, t.Type)
+	}
+	if c != (clauses{}) {
+		column.Native = c.String()
+	}
+	if r[13] == "t" {
+		n.unmanaged(rel.ID(), "planner options of column "+quote(column.Name))
+	}
+	rel.positions[r[1]] = len(rel.Columns)
+	rel.Columns = append(rel.Columns, column)
+}
+
+func (n *inspection) readSequence(r record) {
+	rel := n.relations[r[0]]
+	if rel == nil {
+		return
+	}
+	options := sequence{as: r[1], increment: r[2], lowest: r[3], highest: r[4], start: r[5], cache: r[6], cycle: r[7] == "t"}
+	owner := n.relations[r[8]]
+	var column *schema.Column
+	if owner != nil {
+		column = owner.column(r[9])
+	}
+	if column == nil && r[10] == "i" {
+		return
+	}
+	if column != nil && (r[10] == "i" || owner.isTable() && owner.defaults[r[9]] == r[11] && column.Type.Kind.IsInteger() &&
+		column.Type.Native == "" && !column.Nullable && rel.Comment == "") {
+		c := clausesOf(column)
+		c.sequence = options.shortest(column.Type.Kind)
+		c.sequence.name = when(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
+		column.AutoIncrement, column.Default, column.Native = true, schema.Default{}, c.String()
+		column.Numbering = cmp.Or(when(r[10] == "a", serial), column.Numbering)
+		delete(n.named, r[0])
+		return
+	}
+	name := qualified(rel.ID())
+	definition := []string{words("CREATE", when(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, options.shortest(schema.BigInt).String())}
+	if column != nil {
+		definition = append(definition, "ALTER SEQUENCE "+name+" OWNED BY "+qualified(owner.ID())+"."+quote(column.Name))
+	}
+	n.add(r[0], schema.Object{Kind: schema.Sequence, Comment: rel.Comment}, rel.ID(), definition...)
+}
+
+func (n *inspection) finish(dependencies []record) {
+	n.addRemainingIndexes()
+	for _, rel := range n.ordered {
+		switch {
+		case rel.isTable() && len(rel.Columns) == 0:
+			n.unmanaged(schema.Name{Namespace: rel.Namespace}, "table "+rel.ID().String()+", which has no columns")
+		case rel.isTable():
+			rel.Options.Inherits = list(each(rel.parents, func(parent *relation) string { return qualified(parent.ID()) }))
+			n.Tables = append(n.Tables, rel.Table)
+		case rel.bound != "":
+			n.addPartition(rel)
+		case rel.query != "":
+			n.addView(rel)
+		case rel.kind == "c":
+			n.completeComposite(rel)
+		}
+	}
+	n.addDependencies(dependencies)
+	dropImplied(&n.Schema)
+	n.Sort()
+}

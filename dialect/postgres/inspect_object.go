@@ -1,0 +1,182 @@
+package postgres
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// add records an object, whose definition is one or more statements.
+func (n *inspection) add(oid string, object schema.Object, name schema.Name, definition ...string) {
+	object.Namespace, object.Name, object.Definition = name.Namespace, name.Name, strings.Join(present(definition), ";\n")
+	if object.Table != "" && object.Kind != schema.Partition {
+		object.DependsOn = append(object.DependsOn, schema.Name{Namespace: name.Namespace, Name: object.Table})
+	}
+	n.named[oid], n.objectAt[oid] = name, len(n.Objects)
+	n.Objects = append(n.Objects, object)
+}
+
+// unqualify removes the default schema from the name after each of the keywords,
+// where the server prints it whatever the search path.
+func (n *inspection) unqualify(sql string, keywords ...string) string {
+	for _, keyword := range keywords {
+		tokens := tokenize(sql)
+		if at := find(tokens, keyword) + 1; at+2 < len(tokens) && tokens[at+1].Is(".") && identifier(tokens[at]) == n.home {
+			sql = sql[:tokens[at].Start] + sql[tokens[at+2].Start:]
+		}
+	}
+	return sql
+}
+
+func (n *inspection) readNamespace(r record) {
+	n.namespaces[r[0]] = r[1]
+	if r[1] != n.home && r[1] != "public" && r[2] == "f" {
+		n.add(r[0], schema.Object{Kind: schema.Namespace, Comment: n.comment("pg_namespace", r[0], "0")},
+			schema.Name{Name: r[1]}, "CREATE SCHEMA "+quote(r[1]))
+	}
+}
+
+func (n *inspection) readExtension(r record) {
+	name, _ := n.name(r[1], r[2])
+	n.add(r[0], schema.Object{Kind: schema.Extension, Comment: r[4]}, name,
+		extensionSQL(r[2], when(r[3] != n.home, r[3])))
+}
+
+func (n *inspection) readType(r record) {
+	name, ok := n.name(r[1], r[2])
+	if !ok {
+		return
+	}
+	object, spelled, body := schema.Object{Kind: schema.CompositeType, Comment: n.comment("pg_type", r[0], "0")}, r[4], r[6]
+	switch r[3] {
+	case "e":
+		// A name that a built-in type hides needs the default schema, which the model leaves out.
+		if printed, _ := leadingName(tokenize(spelled)); printed == name {
+			n.enums[r[0]] = enumValues(tokenize("(" + body + ")"))
+			n.add(r[0], object, name, enumSQL(name, n.enums[r[0]]))
+		} else {
+			n.add(r[0], object, name, "CREATE TYPE "+spelled+" AS ENUM ("+body+")")
+		}
+	case "d":
+		object.Kind = schema.Domain
+		n.add(r[0], object, name, "CREATE DOMAIN "+spelled+" AS "+body, r[7])
+	case "r":
+		n.add(r[0], object, name, "CREATE TYPE "+spelled+" AS RANGE ("+body+")")
+	case "c":
+		n.add(r[5], object, name, "CREATE TYPE "+spelled+" AS ")
+	default:
+		n.unmanaged(schema.Name{Namespace: name.Namespace}, "base type "+name.String())
+	}
+}
+
+func (n *inspection) completeComposite(rel *relation) {
+	if at, ok := n.objectAt[rel.oid]; ok {
+		attributes := each(rel.Columns, func(c schema.Column) string { return words(quote(c.Name), typeSQL(c.Type), collate(c.Collation)) })
+		n.Objects[at].Definition += strings.Join(append([]string{"(" + list(attributes) + ")"}, columnComments(&rel.Table)...), ";\n")
+	}
+}
+
+func (n *inspection) readRoutine(r record) {
+	name, ok := n.name(r[1], r[2])
+	object := schema.Object{Kind: schema.Function, Arguments: r[4], Comment: n.comment("pg_proc", r[0], "0")}
+	switch {
+	case !ok:
+	case r[3] == "a":
+		n.unmanaged(schema.Name{Namespace: name.Namespace}, "aggregate "+name.String()+"("+r[4]+")")
+	case r[3] == "p":
+		object.Kind = schema.Procedure
+		fallthrough
+	default:
+		definition := strings.Replace(strings.TrimSpace(r[5]), " OR REPLACE", "", 1)
+		n.add(r[0], object, name, n.unqualify(definition, string(object.Kind)))
+	}
+}
+
+var triggerStates = map[string]string{"D": "DISABLE", "R": "ENABLE REPLICA", "A": "ENABLE ALWAYS"}
+
+func (n *inspection) readTrigger(r record) {
+	if table := n.relations[r[1]]; table != nil {
+		state := around("ALTER TABLE "+qualified(table.ID())+" ", triggerStates[r[4]], " TRIGGER "+quote(r[2]))
+		n.add(r[0], schema.Object{Kind: schema.Trigger, Table: table.Name, Comment: n.comment("pg_trigger", r[0], "0")},
+			schema.Name{Namespace: table.Namespace, Name: r[2]}, n.unqualify(r[3], "ON"), state)
+	}
+}
+
+func (n *inspection) readPolicy(r record) {
+	if table := n.relations[r[1]]; table != nil {
+		n.add(r[0], schema.Object{Kind: schema.Policy, Table: table.Name, Comment: n.comment("pg_policy", r[0], "0")},
+			schema.Name{Namespace: table.Namespace, Name: r[2]}, words("CREATE POLICY", quote(r[2]), "ON", qualified(table.ID()), r[3]))
+	}
+}
+
+func (n *inspection) addView(rel *relation) {
+	object := schema.Object{Kind: schema.View, Comment: rel.Comment}
+	if rel.kind == "m" {
+		object.Kind = schema.MaterializedView
+	}
+	name := qualified(rel.ID())
+	definition := []string{words("CREATE", keywordOf(object.Kind), name, around("WITH (", rel.Options.Parameters, ")"), "AS") +
+		"\n" + strings.TrimSuffix(rel.query, ";")}
+	for i := range rel.Columns {
+		if column := &rel.Columns[i]; column.Default.Kind != schema.NoDefault {
+			definition = append(definition, words("ALTER VIEW", name, "ALTER COLUMN", quote(column.Name), "SET DEFAULT", defaultSQL(column)))
+		}
+	}
+	n.add(rel.oid, object, rel.ID(), append(definition, columnComments(&rel.Table)...)...)
+}
+
+func (n *inspection) addPartition(rel *relation) {
+	if len(rel.parents) == 0 {
+		return // its table is an extension's
+	}
+	parent, name := rel.parents[0], qualified(rel.ID())
+	root := parent
+	for root.bound != "" && len(root.parents) > 0 {
+		root = root.parents[0]
+	}
+	object := schema.Object{
+		Kind: schema.Partition, Table: when(root.Namespace == rel.Namespace, root.Name), Comment: rel.Comment, DependsOn: []schema.Name{parent.ID()},
+	}
+	definition := []string{words("CREATE", when(rel.Options.Unlogged, "UNLOGGED"), "TABLE", name, "PARTITION OF", qualified(parent.ID()), rel.bound,
+		around("PARTITION BY ", rel.Options.Partitioning, ""), around("WITH (", rel.Options.Parameters, ")"))}
+	for i := range rel.Columns {
+		column := &rel.Columns[i]
+		shared, alter := parent.Column(column.Name), "ALTER TABLE "+name+" ALTER COLUMN "+quote(column.Name)
+		if shared.Nullable && !column.Nullable {
+			definition = append(definition, alter+" SET NOT NULL")
+		}
+		if column.Default != shared.Default && !root.Column(column.Name).AutoIncrement && column.Default.Kind != schema.NoDefault {
+			definition = append(definition, alter+" SET DEFAULT "+defaultSQL(column))
+		}
+	}
+	definition = slices.Concat(definition, rowSecuritySQL(rel.ID(), "", rel.Options.RowSecurity), columnComments(&rel.Table))
+	n.add(rel.oid, object, rel.ID(), definition...)
+}
+
+func (n *inspection) addDependencies(dependencies []record) {
+	for _, r := range dependencies {
+		at, isObject := n.objectAt[r[0]]
+		if name, known := n.named[r[1]]; isObject && known && name != n.named[r[0]] {
+			n.Objects[at].DependsOn = append(n.Objects[at].DependsOn, name)
+		}
+	}
+	for i := range n.Objects {
+		object := &n.Objects[i]
+		slices.SortFunc(object.DependsOn, schema.Name.Compare)
+		object.DependsOn = slices.Compact(object.DependsOn)
+	}
+}
+
+// enumValues reads the list in the first parentheses.
+func enumValues(tokens []sqltext.Token) []string {
+	values := []string{}
+	inside, _ := group(tokens)
+	for _, token := range inside {
+		if token.Kind == sqltext.String {
+			values = append(values, token.Value())
+		}
+	}
+	return values
+}

@@ -1,0 +1,156 @@
+package postgres
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Load implements [dialect.Backend].
+func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
+	s := newSession(t, load.Schema)
+	loaded := map[schema.Name]int{}
+	for i, table := range load.Tables {
+		loaded[table.Table.ID()] = i + 1
+	}
+	deferrable, deferred := deferrableConstraints(load.Schema, loaded)
+	// Defaults and triggers see the zone that the application's sessions have.
+	before := []string{"SET LOCAL TimeZone = " + text(t.earlier["TimeZone"]), around("SET CONSTRAINTS ", list(deferrable), " DEFERRED")}
+	// A table with checks still pending cannot be altered.
+	after := []string{"SET CONSTRAINTS ALL IMMEDIATE", "SET LOCAL TimeZone = 'UTC'"}
+	if t.db.caller != nil {
+		after = []string{around("SET CONSTRAINTS ", list(deferrable), " IMMEDIATE"), around("SET CONSTRAINTS ", list(deferred), " DEFERRED"), after[1]}
+	}
+	for _, table := range load.Tables {
+		// Forced row security would keep out even the owner, who has just made the table.
+		if security := table.Table.Options.RowSecurity; table.Fresh {
+			before = append(before, rowSecuritySQL(table.Table.ID(), security, "")...)
+			after = append(after, rowSecuritySQL(table.Table.ID(), "", security)...)
+		}
+	}
+	write := func(first, last []string) error {
+		if err := t.run(ctx, slices.Concat(before, cascadeLocks(load), first)); err != nil {
+			return err
+		}
+		if counts, err = relational.Load(ctx, s, load, nil); err != nil {
+			return err
+		}
+		return t.run(ctx, slices.Concat(last, after))
+	}
+	if loosen, tighten := forwardKeys(load, loaded); len(loosen) == 0 {
+		err = write(nil, nil)
+	} else {
+		// Altering a constraint locks its table, so first see whether the rows need it.
+		clear(t.created) // freezing is not allowed in a later savepoint
+		if err = t.attempt(ctx, true, func() error { return write(nil, nil) }); codeOf(err) == foreignKeyViolation {
+			err = write(loosen, tighten)
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return counts, s.advanceOthers(ctx, load)
+}
+
+func (l link) run(ctx context.Context, statements []string) error {
+	for _, sql := range present(statements) {
+		if _, err := l.Exec(ctx, sql); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// canFreeze reports whether COPY may write the rows as already visible to all,
+// which spares every later reader, the index builds first, from marking them.
+func (t *tx) canFreeze(table *schema.Table) bool {
+	return t.db.caller == nil && t.created[table.ID()] && table.Options.Partitioning == ""
+}
+
+// deferrableConstraints names those of the loaded tables, and of these the ones
+// that start deferred.
+func deferrableConstraints(s *schema.Schema, loaded map[schema.Name]int) (deferrable, deferred []string) {
+	for i := range s.Tables {
+		table := &s.Tables[i]
+		add := func(name string, deferral schema.Deferral) {
+			name = qualified(schema.Name{Namespace: table.Namespace, Name: name})
+			if deferral != schema.Immediate {
+				deferrable = append(deferrable, name)
+			}
+			if deferral == schema.Deferred {
+				deferred = append(deferred, name)
+			}
+		}
+		for _, key := range table.ForeignKeys {
+			if loaded[table.ID()]+loaded[key.Parent] > 0 {
+				add(key.Name, key.Deferral)
+			}
+		}
+		for _, index := range table.Indexes {
+			if loaded[table.ID()] > 0 {
+				add(index.Name, index.Deferral)
+			}
+		}
+	}
+	return deferrable, deferred
+}
+
+// forwardKeys returns what puts off, and then makes, the checks of foreign keys
+// whose parents are not loaded before their children.
+func forwardKeys(load *dialect.Load, loaded map[schema.Name]int) (loosen, tighten []string) {
+	for i := range load.Schema.Tables {
+		table := &load.Schema.Tables[i]
+		for _, key := range table.ForeignKeys {
+			if own := loaded[table.ID()]; own == 0 || loaded[key.Parent] < own || key.Deferral != schema.Immediate {
+				continue
+			}
+			alter := fmt.Sprintf("ALTER TABLE %s ALTER CONSTRAINT %s ", qualified(table.ID()), quote(key.Name))
+			check := "SET CONSTRAINTS " + qualified(schema.Name{Namespace: table.Namespace, Name: key.Name})
+			loosen = append(loosen, alter+"DEFERRABLE", check+" DEFERRED")
+			tighten = append(append([]string{check + " IMMEDIATE"}, tighten...), alter+"NOT DEFERRABLE")
+		}
+	}
+	return loosen, tighten
+}
+
+// cascadeLocks keep others from giving a child to a row that a mirror has found
+// childless, and would then cascade into.
+func cascadeLocks(load *dialect.Load) (locks []string) {
+	cascades := map[schema.Name]bool{}
+	for i := range load.Schema.Tables {
+		for _, key := range load.Schema.Tables[i].ForeignKeys {
+			if key.OnDelete != schema.NoAction && key.OnDelete != schema.Restrict {
+				cascades[key.Parent] = true
+			}
+		}
+	}
+	for _, table := range load.Tables {
+		if table.Mode == dialect.Mirror && cascades[table.Table.ID()] {
+			locks = append(locks, "LOCK TABLE "+qualified(table.Table.ID())+" IN EXCLUSIVE MODE")
+		}
+	}
+	return locks
+}
+
+// Preview implements [dialect.Previewer]. The types and functions that the rows
+// will need are made in a savepoint that is rolled back.
+func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) (counts []dialect.Counts, err error) {
+	withRows := *m
+	withRows.RowsFollow, withRows.Online = true, false
+	p, err := plan(&withRows)
+	if err != nil {
+		return nil, err
+	}
+	err = t.attempt(ctx, false, func() (err error) {
+		if err := t.run(ctx, p.ground); err != nil {
+			return err
+		}
+		counts, err = relational.Preview(ctx, newSession(t, m.Stored), m, load)
+		return err
+	})
+	return counts, err
+}

@@ -1,0 +1,97 @@
+package postgres
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// index reports false for a plain index that the engine cannot build.
+func (n *normalizer) index(table *schema.Table, index *schema.Index) bool {
+	id, label := table.ID(), index.Label()
+	n.checkSQL(id, label, sqltext.CheckExpression, index.Where)
+	n.checkSQL(id, label, sqltext.CheckClause, index.Native)
+	n.comment(id, &index.Comment)
+	if index.Method = strings.ToLower(index.Method); index.Method == "btree" ||
+		index.Method == "hash" && (index.Type == schema.Unique || len(index.Parts) > 1) {
+		index.Method = ""
+	}
+	if len(index.Include) == 0 {
+		index.Include = nil
+	}
+	for i := range index.Parts {
+		part := &index.Parts[i]
+		n.checkSQL(id, label, sqltext.CheckExpression, part.Expression)
+		n.checkSQL(id, label, sqltext.CheckClause, part.Native)
+		normalizePart(table, index, part)
+	}
+	if obstacle := indexObstacle(table, index); obstacle != "" && index.Type == schema.Unique {
+		n.refuse(id, label, "PostgreSQL cannot build the unique index: %s", obstacle)
+	} else if obstacle != "" {
+		n.notes = append(n.notes, fmt.Sprintf("%s: index %s is left out: %s", id, label, obstacle))
+		return false
+	}
+	recogniseIndex(index, table)
+	plain := index.UniqueKey() != nil && index.Method == "" && slices.Equal(index.Parts, schema.PartsOf(index.Columns()...))
+	if index.Deferral != schema.Immediate && !plain {
+		n.refuse(id, label, "only a unique constraint on plain columns can be deferrable")
+	}
+	index.Constraint = plain && (index.Constraint || index.Deferral != schema.Immediate)
+	return true
+}
+
+func normalizePart(table *schema.Table, index *schema.Index, part *schema.IndexPart) {
+	if tokens := sqltext.Unwrap(tokenize(part.Expression)); len(tokens) == 1 && tokens[0].IsName() && table.Column(identifier(tokens[0])) != nil {
+		part.Column, part.Expression = identifier(tokens[0]), ""
+	}
+	if part.Descending {
+		part.Native = without(part.Native, "NULLS FIRST")
+	} else {
+		part.Native = without(part.Native, "NULLS LAST")
+	}
+	column := table.Column(part.Column)
+	if column == nil {
+		return
+	}
+	if part.Collation == column.Collation {
+		part.Collation = ""
+	}
+	if index.Type == schema.Fulltext || index.Type == schema.Spatial {
+		*part = schema.IndexPart{Column: part.Column}
+	}
+	// A prefix matters if it must be unique, or if a whole value may not fit an index.
+	if part.Prefix > 0 && (index.Type == schema.Unique || column.Type.Length == 0) {
+		part.Column, part.Expression = "", fmt.Sprintf("substr(%s, 1, %d)", quote(part.Column), part.Prefix)
+	}
+	part.Prefix = 0
+}
+
+// indexObstacle says why an index cannot be built, or is "". It settles the
+// portable types that have a plainer form.
+func indexObstacle(table *schema.Table, index *schema.Index) string {
+	all := func(fits func(schema.Type) bool) bool {
+		return !slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool {
+			column := table.Column(part.Column)
+			return column == nil || !fits(column.Type)
+		})
+	}
+	switch {
+	case index.Type == schema.Fulltext && all(func(t schema.Type) bool { return t.Native == "tsvector" }):
+		index.Type, index.Method = schema.Regular, "gin"
+	case index.Type == schema.Fulltext:
+		index.Method = ""
+		return when(!all(func(t schema.Type) bool { return t.Kind.IsText() }), "a fulltext index needs text columns")
+	case index.Type == schema.Spatial:
+		index.Type, index.Method = schema.Regular, "gist"
+		return when(!all(isGeometric), "a spatial index needs columns of a geometric type")
+	}
+	for _, part := range index.Parts {
+		if column := table.Column(part.Column); column != nil && column.Type.Kind == schema.JSON && part.Native == "" {
+			return "json has no order; jsonb does"
+		}
+	}
+	return ""
+}

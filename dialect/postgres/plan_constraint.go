@@ -1,0 +1,204 @@
+package postgres
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// parts are the indexes, foreign keys or checks that a table loses and gains.
+type parts[T any] struct {
+	dropped, added []*T
+	// becomes and was pair those that are altered in place instead.
+	becomes, was map[*T]*T
+	// blocked holds those that are in the way of another change.
+	blocked map[*T]bool
+}
+
+// redo has a stored part dropped and, if it is to stay, added again.
+func redo[T any](ps *parts[T], old *T, wanted []T, equal func(a, b *T) bool) {
+	if ps.blocked == nil {
+		ps.blocked = map[*T]bool{}
+	}
+	if at := slices.IndexFunc(ps.dropped, func(other *T) bool { return equal(old, other) }); at >= 0 {
+		old = ps.dropped[at]
+		ps.blocked[old] = true
+		delete(ps.was, ps.becomes[old])
+		delete(ps.becomes, old)
+		return
+	}
+	ps.dropped, ps.blocked[old] = append(ps.dropped, old), true
+	for i := range wanted {
+		if equal(old, &wanted[i]) {
+			ps.added = append(ps.added, &wanted[i])
+		}
+	}
+}
+
+// pair finds the parts that need no rebuilding. A name that another part takes is
+// not freed by renaming, since the order would matter.
+func (ps *parts[T]) pair(name func(*T) string, inPlace func(old, next *T) bool) {
+	ps.becomes, ps.was = map[*T]*T{}, map[*T]*T{}
+	for _, old := range ps.dropped {
+		for _, next := range ps.added {
+			reused := slices.ContainsFunc(ps.added, func(other *T) bool { return other != next && name(other) == name(old) })
+			if !ps.blocked[old] && !reused && ps.becomes[old] == nil && ps.was[next] == nil && inPlace(old, next) {
+				ps.becomes[old], ps.was[next] = next, old
+			}
+		}
+	}
+}
+
+func onlyValidates(old, next string) bool { return old == next || without(old, notValid) == next }
+
+func (e *edit) pairParts() {
+	e.indexes.pair(func(x *schema.Index) string { return x.Name }, func(old, next *schema.Index) bool {
+		attaches := !old.Constraint && next.Constraint && e.next.Options.Partitioning == ""
+		return old.Like(next) && old.Native == next.Native && (attaches || old.Constraint == next.Constraint && old.Deferral == next.Deferral)
+	})
+	e.keys.pair(func(k *schema.ForeignKey) string { return k.Name }, func(old, next *schema.ForeignKey) bool {
+		return old.Like(next) && old.OnDelete == next.OnDelete && old.OnUpdate == next.OnUpdate && onlyValidates(old.Native, next.Native)
+	})
+	e.checks.pair(func(c *schema.Check) string { return c.Name }, func(old, next *schema.Check) bool {
+		return old.Like(next) && onlyValidates(old.Native, next.Native)
+	})
+}
+
+func (p *planner) dropConstraint(phase dialect.Phase, e *edit, concerns any, name string) {
+	p.alter(phase, e, concerns, "DROP CONSTRAINT "+quote(name))
+}
+
+func (e *edit) sibling(name string) string {
+	return qualified(schema.Name{Namespace: e.next.Namespace, Name: name})
+}
+
+func (p *planner) dropParts(e *edit) {
+	if e.key && !e.keyIsRenamed() && len(e.old.PrimaryKey) > 0 {
+		p.dropConstraint(dialect.DropConstraints, e, &e.key, e.old.PrimaryKeyName)
+	}
+	for _, index := range e.indexes.dropped {
+		switch {
+		case e.indexes.becomes[index] != nil:
+		case index.Constraint:
+			p.dropConstraint(dialect.DropConstraints, e, index, index.Name)
+		case !p.dropsOnline(e, index):
+			p.emit(dialect.DropConstraints, e.next.ID(), index, "DROP INDEX "+e.sibling(index.Name), dialect.BlocksWrites)
+		}
+	}
+	for _, check := range e.checks.dropped {
+		if e.checks.becomes[check] == nil {
+			p.dropConstraint(dialect.DropConstraints, e, check, check.Name)
+		}
+	}
+}
+
+func (p *planner) addParts(e *edit) {
+	if e.key && e.keyIsRenamed() {
+		p.renameConstraint(e, &e.key, e.old.PrimaryKeyName, e.next.PrimaryKeyName)
+	} else if e.key && len(e.next.PrimaryKey) > 0 {
+		p.alter(dialect.BuildIndexes, e, &e.key, "ADD "+primaryKeySQL(e.next), dialect.MayFail)
+	}
+	p.dropIndexesOnline(e)
+	for _, index := range e.indexes.added {
+		p.addIndex(e, index)
+	}
+	for _, check := range e.checks.added {
+		old := e.checks.was[check]
+		if old == nil {
+			old = &schema.Check{Name: check.Name, Native: p.addConstraint(dialect.Tighten, e, check, checkSQL(check), check.Native)}
+		}
+		p.renameConstraint(e, check, old.Name, check.Name)
+		p.validate(dialect.Tighten, e, check, check.Name, old.Native != check.Native)
+		p.commentOnConstraint(dialect.Tighten, e, check, check.Name, old.Comment, check.Comment)
+		p.credit(e.checks.was[check])
+	}
+	for _, key := range e.keys.added {
+		old, phase := e.keys.was[key], dialect.AddForeignKeys
+		if old == nil {
+			if p.awaitsOnlineKey(key) {
+				phase = dialect.Finish
+				p.table(key.Parent)
+			}
+			old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Native: p.addConstraint(phase, e, key, foreignKeySQL(key), key.Native)}
+		}
+		p.renameConstraint(e, key, old.Name, key.Name)
+		p.alter(phase, e, key, when(old.Deferral != key.Deferral, "ALTER CONSTRAINT "+quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE")))
+		p.validate(phase, e, key, key.Name, old.Native != key.Native)
+		p.commentOnConstraint(phase, e, key, key.Name, old.Comment, key.Comment)
+		p.credit(e.keys.was[key])
+	}
+}
+
+// addConstraint returns the native clauses that the constraint then has.
+func (p *planner) addConstraint(phase dialect.Phase, e *edit, concerns any, sql, native string) string {
+	checked := !has(native, notValid) && !has(native, "NOT ENFORCED")
+	if checked && p.online(e) {
+		p.alter(phase, e, concerns, "ADD "+sql+" "+notValid)
+		return words(native, notValid)
+	}
+	p.alter(phase, e, concerns, "ADD "+sql, hazardIf(checked, dialect.MayFail))
+	return native
+}
+
+func (p *planner) validate(phase dialect.Phase, e *edit, concerns any, name string, needed bool) {
+	if p.online(e) {
+		phase = dialect.Finish
+	}
+	p.emit(phase, e.next.ID(), concerns, when(needed, "ALTER TABLE "+qualified(e.next.ID())+" VALIDATE CONSTRAINT "+quote(name)), dialect.MayFail)
+}
+
+func (p *planner) renameConstraint(e *edit, concerns any, from, to string) {
+	p.alter(dialect.Rename, e, concerns, when(from != to, "RENAME CONSTRAINT "+quote(from)+" TO "+quote(to)))
+}
+
+func (p *planner) commentOnConstraint(phase dialect.Phase, e *edit, concerns any, name, from, to string) {
+	p.emit(phase, e.next.ID(), concerns, when(from != to, commentSQL("CONSTRAINT "+quote(name)+" ON "+qualified(e.next.ID()), to)))
+}
+
+func (p *planner) addIndex(e *edit, index *schema.Index) {
+	id, phase, old := e.next.ID(), dialect.BuildIndexes, e.indexes.was[index]
+	mayFail := hazardIf(index.Type == schema.Unique, dialect.MayFail)
+	if slices.Contains(p.m.From.Unmanaged, schema.Unmanaged{Table: id, What: invalidIndex(index.Name)}) {
+		if p.online(e) && old == nil {
+			p.emit(dialect.Finish, id, index, "DROP INDEX CONCURRENTLY "+e.sibling(index.Name))
+		} else {
+			p.emit(dialect.DropConstraints, id, index, "DROP INDEX IF EXISTS "+e.sibling(index.Name), dialect.BlocksWrites)
+		}
+	}
+	switch {
+	case old != nil:
+		p.emit(dialect.Rename, id, index, when(old.Name != index.Name, "ALTER INDEX "+e.sibling(old.Name)+" RENAME TO "+quote(index.Name)))
+	case p.online(e):
+		phase, old = dialect.Finish, &schema.Index{}
+		p.buildOnline(e, index)
+	case index.Constraint:
+		old = &schema.Index{Constraint: true}
+		p.alter(phase, e, index, "ADD "+uniqueSQL(index), mayFail)
+	default:
+		old = &schema.Index{}
+		p.emit(phase, id, index, indexSQL(id, index, false), mayFail, dialect.BlocksWrites)
+	}
+	comment := old.Comment
+	if index.Constraint && !old.Constraint {
+		p.emit(phase, id, index, when(comment != "", commentSQL("INDEX "+e.sibling(index.Name), "")))
+		p.alter(phase, e, index, words("ADD CONSTRAINT", quote(index.Name), "UNIQUE USING INDEX", quote(index.Name), string(index.Deferral)))
+		comment = ""
+	}
+	if index.Constraint {
+		p.commentOnConstraint(phase, e, index, index.Name, comment, index.Comment)
+	} else {
+		p.emit(phase, id, index, when(comment != index.Comment, commentSQL("INDEX "+e.sibling(index.Name), index.Comment)))
+	}
+	if index.Clustered && !old.Clustered {
+		p.alter(phase, e, index, "CLUSTER ON "+quote(index.Name))
+	} else if old.Clustered && !index.Clustered {
+		p.alter(dialect.Alter, e, index, "SET WITHOUT CLUSTER")
+	}
+	p.credit(e.indexes.was[index])
+}
+
+// scaffold names something that exists only while an online change is under way.
+func scaffold(name string) string { return names.Fit(name+"_schemactl", maxNameBytes) }

@@ -1,0 +1,225 @@
+package postgres
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// phaseOf is when an object is created: as early as what it needs allows, for
+// those that tables can use.
+func (p *planner) phaseOf(object *schema.Object) dialect.Phase {
+	if phase, known := p.phases[object]; known {
+		return phase
+	}
+	phase := dialect.Prepare
+	switch object.Kind {
+	case schema.Partition:
+		phase = dialect.Alter
+	case schema.View, schema.MaterializedView, schema.Trigger, schema.Policy, schema.OtherIndex, schema.OtherConstraint:
+		phase = dialect.CreateObjects
+	}
+	p.phases[object] = phase // which also ends a cycle
+	for _, name := range object.DependsOn {
+		if p.to[name] != nil {
+			phase = max(phase, dialect.Alter)
+		}
+		for _, needed := range p.byName[name] {
+			phase = max(phase, p.phaseOf(needed))
+		}
+	}
+	p.phases[object] = phase
+	return phase
+}
+
+// need plans whatever has the name.
+func (p *planner) need(name schema.Name) {
+	p.table(name)
+	for _, object := range p.byName[name] {
+		p.object(object)
+	}
+}
+
+func subjectOf(object *schema.Object) schema.Name {
+	return schema.Name{Namespace: object.Namespace, Name: cmp.Or(object.Table, object.Name)}
+}
+
+// object plans an object of To, after what it needs.
+func (p *planner) object(object *schema.Object) {
+	id := object.ID()
+	if p.planned[object] {
+		return
+	}
+	p.planned[object] = true
+	for _, name := range object.DependsOn {
+		p.need(name)
+	}
+	phase, old := p.phaseOf(object), p.old[id]
+	var before []string
+	statements, comment := statementsOf(object.Definition), ""
+	if old == nil || p.aside[id] || p.replaced[id] {
+		p.createObject(object, statements[0])
+	} else {
+		before, comment = statementsOf(old.Definition), old.Comment
+		if before[0] != statements[0] {
+			p.alterObject(object, before[0], statements[0])
+		}
+		before = before[1:]
+	}
+	rest := phase
+	if object.Kind == schema.Sequence {
+		rest = dialect.CreateObjects // its owner is a column
+	}
+	for _, sql := range before {
+		if !slices.Contains(statements, sql) && !p.namesRenamed(old, sql) && !p.namesDropped(old, sql) {
+			p.emit(phase, subjectOf(object), id, undoSQL(sql))
+		}
+	}
+	for _, sql := range statements[1:] {
+		p.emit(rest, subjectOf(object), id, when(!slices.Contains(before, sql), sql))
+	}
+	p.emit(phase, subjectOf(object), id,
+		when(comment != object.Comment, commentSQL(keywordOf(object.Kind)+" "+objectName(object, tableOf(object)), object.Comment)))
+}
+
+// namesDropped reports whether a statement that completed an object is about a
+// part of it that has gone.
+func (p *planner) namesDropped(old *schema.Object, sql string) bool {
+	tokens := tokenize(sql)
+	if !isType(old) || !startsWith(tokens, "COMMENT ON") {
+		return false
+	}
+	part := tokens[find(tokens, "IS")-1]
+	if tokens[2].Is("CONSTRAINT") {
+		part = tokens[3]
+	}
+	return !mentions(p.next[old.ID()].Definition, identifier(part))
+}
+
+// undoSQL takes back a statement that completes a definition. It is "" for one
+// that may not be there.
+func undoSQL(sql string) string {
+	tokens := tokenize(sql)
+	if !startsWith(tokens, "COMMENT ON") && !startsWith(tokens, "ALTER") || find(tokens, ",") < len(tokens) {
+		return ""
+	}
+	for _, pair := range [][2]string{
+		{"SET DEFAULT", "DROP DEFAULT"}, {"SET NOT NULL", "DROP NOT NULL"}, {"OWNED BY", "OWNED BY NONE"},
+		{"ENABLE ROW", "DISABLE ROW LEVEL SECURITY"}, {"FORCE ROW", "NO FORCE ROW LEVEL SECURITY"},
+		{"DISABLE TRIGGER", ""}, {"ENABLE REPLICA TRIGGER", ""}, {"ENABLE ALWAYS TRIGGER", ""}, {"IS", "IS NULL"},
+	} {
+		if at := find(tokens, pair[0]); at < len(tokens) {
+			return sqltext.Span(sql, tokens[:at]) + " " + cmp.Or(pair[1], "ENABLE TRIGGER "+tokens[len(tokens)-1].Text)
+		}
+	}
+	return ""
+}
+
+func (p *planner) createObject(object *schema.Object, sql string) {
+	id, phase, subject := object.ID(), p.phaseOf(object), subjectOf(object)
+	var hazards []dialect.Hazard
+	switch object.Kind {
+	case schema.Function, schema.Procedure:
+		p.allowForwardReferences()
+	case schema.Partition, schema.OtherConstraint:
+		hazards = []dialect.Hazard{dialect.MayFail, dialect.BlocksWrites}
+	case schema.Trigger, schema.Policy, schema.OtherIndex:
+		hazards = []dialect.Hazard{dialect.BlocksWrites}
+	}
+	if p.replaced[id] {
+		rename := "ALTER TYPE " + qualified(id.Name) + " RENAME TO " + quote(retiredName(object).Name)
+		p.emit(phase, subject, id, rename)
+		p.ground = append(p.ground, when(phase == dialect.Prepare, rename))
+	}
+	p.emit(phase, subject, id, sql, hazards...)
+	p.ground = append(p.ground, when(phase == dialect.Prepare && !p.aside[id], sql))
+}
+
+// allowForwardReferences lets the body of a routine name what is created later.
+func (p *planner) allowForwardReferences() {
+	const sql = "SET LOCAL check_function_bodies = off"
+	if !slices.Contains(p.ground, sql) {
+		p.ground = append(p.ground, sql)
+		p.emit(dialect.Prepare, schema.Name{}, nil, sql)
+	}
+}
+
+func (p *planner) alterObject(object *schema.Object, from, to string) {
+	id, phase, name := object.ID(), p.phaseOf(object), qualified(object.ID().Name)
+	switch object.Kind {
+	case schema.Function, schema.Procedure:
+		sql := "CREATE OR REPLACE" + to[len("CREATE"):]
+		p.allowForwardReferences()
+		p.emit(phase, id.Name, id, sql)
+		p.ground = append(p.ground, when(phase == dialect.Prepare, sql))
+	case schema.Sequence:
+		options, err := sequenceOptions(to)
+		if err != nil {
+			p.refuse(id.Name, "", "%v", err)
+		}
+		p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" "+options.complete(schema.BigInt), dialect.BlocksWrites)
+		if unlogged := has(to, "UNLOGGED"); unlogged != has(from, "UNLOGGED") {
+			p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" SET "+when(unlogged, "UN")+"LOGGED")
+		}
+	case schema.Partition:
+		p.alterPartition(object, parsePartition(from), parsePartition(to))
+	case schema.Domain:
+		p.alterDomain(object, parseDomain(from), parseDomain(to))
+	case schema.CompositeType:
+		p.alterType(object, from, to)
+	default:
+		p.refuse(id.Name, "", "the %s cannot be changed from `%s` to `%s`", object.Kind, from, to)
+	}
+}
+
+type partition struct {
+	parent  schema.Name
+	bound   string
+	options schema.Options
+}
+
+func parsePartition(create string) partition {
+	tokens := tokenize(create)
+	parent, rest := leadingName(tokens[min(find(tokens, "PARTITION OF")+2, len(tokens)):])
+	rest = rest[find(rest, "FOR VALUES", "DEFAULT"):]
+	bound := 1
+	if startsWith(rest, "FOR VALUES") {
+		bound = 3 // past the WITH of a hash
+	}
+	bound = min(bound, len(rest))
+	bound += find(rest[bound:], "PARTITION BY", "WITH")
+	with := bound + find(rest[bound:], "WITH")
+	parameters, _ := group(rest[with:])
+	return partition{parent, sqltext.Span(create, rest[:bound]), schema.Options{
+		Unlogged: has(create, "UNLOGGED"), Parameters: sqltext.Span(create, parameters), Partitioning: strings.Join(canonical(rest[bound:with]), " "),
+	}}
+}
+
+// alterPartition keeps the rows: the server refuses new bounds that leave one out.
+func (p *planner) alterPartition(object *schema.Object, from, to partition) {
+	id, name := object.ID(), qualified(object.ID().Name)
+	if from.options.Partitioning != to.options.Partitioning {
+		p.refuse(id.Name, "", "PostgreSQL cannot change how a partition is divided; load its rows into a new one instead")
+	}
+	if from.parent != p.m.StoredTable(to.parent) || !slices.Equal(boundValues(from.bound), boundValues(to.bound)) {
+		p.emit(dialect.DropConstraints, subjectOf(object), id, "ALTER TABLE "+qualified(from.parent)+" DETACH PARTITION "+name, dialect.BlocksWrites)
+		// Before any column changes, which reach only the partitions that are attached.
+		p.emit(dialect.Prepare, subjectOf(object), id, "ALTER TABLE "+qualified(to.parent)+" ATTACH PARTITION "+name+" "+to.bound, dialect.MayFail, dialect.BlocksWrites)
+	}
+	p.alterStorage(id.Name, id, from.options, to.options)
+}
+
+func (p *planner) dropObject(phase dialect.Phase, object *schema.Object) {
+	table, stays := tableOf(object), p.next[object.ID()] != nil
+	if phase < dialect.Rename {
+		table = p.m.StoredTable(table)
+	}
+	holdsData := object.Kind == schema.Partition || object.Kind == schema.Sequence || object.Kind == schema.Extension ||
+		object.Kind == schema.MaterializedView && !stays
+	p.emit(phase, subjectOf(object), object.ID(), dropSQL(object, table),
+		hazardIf(holdsData, dialect.LosesData), hazardIf(object.Table != "", dialect.BlocksWrites))
+}

@@ -1,0 +1,131 @@
+package postgres
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (e *edit) sequenceFor(column *schema.Column) schema.Name {
+	return sequenceName(e.next.ID(), column.Name, clausesOf(column))
+}
+
+// createSequence makes a serial column's sequence, before any default names it.
+func (p *planner) createSequence(e *edit, column *schema.Column) {
+	if column.Numbering != serial {
+		return
+	}
+	phase := dialect.Prepare
+	if e.old != nil {
+		phase = dialect.Alter // after an identity of the same name has gone
+	}
+	options := clausesOf(column).sequence
+	options.as = cmp.Or(options.as, typeNames[column.Type.Kind])
+	p.emit(phase, e.next.ID(), nil, words("CREATE", when(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", qualified(e.sequenceFor(column)), options.String()))
+}
+
+func (p *planner) ownSequence(e *edit, column *schema.Column) {
+	if column.Numbering != serial {
+		return
+	}
+	id, name := e.next.ID(), qualified(e.sequenceFor(column))
+	if e.old != nil {
+		// The two must have one owner, and the table's may be another role.
+		p.emit(dialect.Alter, id, nil, block(fmt.Sprintf("BEGIN EXECUTE %s || (SELECT relowner::regrole FROM pg_class WHERE oid = %s); END",
+			text("ALTER SEQUENCE "+name+" OWNER TO "), regclass(id))))
+	}
+	p.emit(dialect.Alter, id, nil, "ALTER SEQUENCE "+name+" OWNED BY "+qualified(id)+"."+quote(column.Name))
+}
+
+// storedSequence names the sequence of a column of From, as it is before the renames.
+func (p *planner) storedSequence(table schema.Name, old *schema.Column) schema.Name {
+	return sequenceName(p.m.StoredTable(table), p.m.StoredColumn(table, old.Name), clausesOf(old))
+}
+
+// renameSequences lets sequences follow their tables and columns.
+func (p *planner) renameSequences() {
+	eachColumn(p.m.From, func(table *schema.Table, old *schema.Column) {
+		if !old.AutoIncrement || p.to[table.ID()] == nil {
+			return
+		}
+		// One that goes is renamed too, so that its name is known until then.
+		next := p.to[table.ID()].Column(old.Name)
+		if next == nil || !next.AutoIncrement {
+			next = old
+		}
+		if from, to := p.storedSequence(table.ID(), old), sequenceName(table.ID(), next.Name, clausesOf(next)); from != to {
+			p.emit(dialect.Rename, table.ID(), nil, "ALTER SEQUENCE "+qualified(from)+" RENAME TO "+quote(to.Name))
+		}
+	})
+}
+
+func swapsSequence(old, next *schema.Column) bool {
+	return old.AutoIncrement && next.AutoIncrement && (old.Numbering == serial) != (next.Numbering == serial)
+}
+
+// counterSetting carries a counter from a sequence to the one that replaces it.
+func counterSetting(e *edit, column *schema.Column) string {
+	for i := range e.next.Columns {
+		if e.next.Columns[i].Name == column.Name {
+			return fmt.Sprintf("'schemactl.counter_%d'", i)
+		}
+	}
+	return ""
+}
+
+func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
+	name := e.sequenceFor(old)
+	if swapsSequence(old, next) {
+		name = e.sequenceFor(next)
+		p.regranted = append(p.regranted, regrant{kind: "SEQUENCE", stored: qualified(p.storedSequence(e.next.ID(), old)), name: qualified(name)})
+		p.emit(dialect.Alter, e.next.ID(), next, block(fmt.Sprintf("BEGIN LOCK TABLE %s; PERFORM set_config(%s, (%s)::text, true); END",
+			qualified(e.next.ID()), counterSetting(e, next), lastValue(name))), dialect.BlocksWrites)
+	} else if !old.AutoIncrement || next.AutoIncrement {
+		return
+	}
+	if old.Numbering == serial {
+		p.alterColumn(dialect.Alter, e, next, "DROP DEFAULT")
+		p.emit(dialect.Alter, e.next.ID(), next, "DROP SEQUENCE "+qualified(name))
+	} else {
+		p.alterColumn(dialect.Alter, e, next, "DROP IDENTITY")
+	}
+}
+
+func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
+	id := e.next.ID()
+	if !next.AutoIncrement {
+		return
+	}
+	name, options := e.sequenceFor(next), clausesOf(next).sequence
+	if old.AutoIncrement && !swapsSequence(old, next) {
+		p.alterColumn(dialect.Alter, e, next, when(old.Numbering != next.Numbering, "SET "+generatedWhen(next)))
+		before := clausesOf(old).sequence
+		if options.name, before.name = "", ""; options != before || next.Numbering == serial && old.Type.Kind != next.Type.Kind {
+			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+qualified(name)+" "+options.complete(next.Type.Kind), dialect.BlocksWrites)
+		}
+		return
+	}
+	p.alterColumn(dialect.Alter, e, next, when(old.Nullable, "SET NOT NULL"), dialect.MayFail)
+	if next.Numbering == serial {
+		p.createSequence(e, next)
+		p.alterColumn(dialect.Alter, e, next, "SET DEFAULT "+nextValue(id, next))
+		p.ownSequence(e, next)
+	} else {
+		p.alterColumn(dialect.Alter, e, next, when(old.Default.Kind != schema.NoDefault, "DROP DEFAULT"))
+		p.alterColumn(dialect.Alter, e, next, "ADD "+identitySQL(id, next))
+	}
+	used := furthest(e.next, next, text(qualified(name)))
+	if old.AutoIncrement {
+		used += ", current_setting(" + counterSetting(e, next) + ")::numeric"
+	}
+	p.emit(dialect.Alter, id, next, catchUp(text(qualified(name)), used))
+}
+
+// catchUp moves a sequence that is new in this transaction past some values.
+func catchUp(sequence, values string) string {
+	return block(fmt.Sprintf("BEGIN PERFORM setval(seqrelid, v::bigint) FROM pg_sequence, LATERAL (SELECT CASE WHEN seqincrement > 0 "+
+		"THEN max(v) ELSE min(v) END FROM unnest(ARRAY[%s]::numeric[]) u(v)) used(v) "+
+		"WHERE seqrelid = to_regclass(%s) AND (v - seqstart) * seqincrement >= 0; END", values, sequence))
+}

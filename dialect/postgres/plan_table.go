@@ -1,0 +1,259 @@
+package postgres
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// edit is what happens to one table.
+type edit struct {
+	// old is nil for a new table.
+	old, next *schema.Table
+	stored    schema.Name
+	planned   bool
+	// key is set if the primary key is added, dropped, renamed or made again.
+	key     bool
+	indexes parts[schema.Index]
+	keys    parts[schema.ForeignKey]
+	checks  parts[schema.Check]
+	// retyped holds the columns that are converted, and rebuilt the generated
+	// ones that are dropped early and, if they stay, added again.
+	retyped, rebuilt map[string]bool
+}
+
+func (p *planner) editOf(name schema.Name) *edit {
+	if p.edits[name] == nil {
+		p.edits[name] = &edit{old: p.from[name], next: p.to[name], stored: p.m.StoredTable(name), retyped: map[string]bool{}, rebuilt: map[string]bool{}}
+	}
+	return p.edits[name]
+}
+
+// editsInOrder lists the edits of stored tables.
+func (p *planner) editsInOrder() (edits []*edit) {
+	for i := range p.m.To.Tables {
+		if e := p.edits[p.m.To.Tables[i].ID()]; e != nil && e.old != nil {
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+func (e *edit) touches(sql string) bool {
+	return len(e.retyped)+len(e.rebuilt) > 0 && mentionsAny(sql, e.retyped, e.rebuilt)
+}
+
+func (e *edit) keyIsRenamed() bool {
+	return slices.Equal(e.old.PrimaryKey, e.next.PrimaryKey) && e.old.PrimaryKeyNative == e.next.PrimaryKeyNative &&
+		!slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] })
+}
+
+// droppedColumns lists generated columns first, since they need the others.
+func (e *edit) droppedColumns() (dropped []*schema.Column) {
+	for i := 0; e.old != nil && i < len(e.old.Columns); i++ {
+		if column := &e.old.Columns[i]; e.next.Column(column.Name) == nil && column.Generated != "" {
+			dropped = slices.Insert(dropped, 0, column)
+		} else if e.next.Column(column.Name) == nil {
+			dropped = append(dropped, column)
+		}
+	}
+	return dropped
+}
+
+// alter emits an ALTER TABLE, under the name that the table has in that phase.
+func (p *planner) alter(phase dialect.Phase, e *edit, concerns any, action string, hazards ...dialect.Hazard) {
+	name := e.next.ID()
+	if phase < dialect.Rename {
+		name = e.stored
+	}
+	p.emit(phase, e.next.ID(), concerns, around("ALTER TABLE "+qualified(name)+" ", action, ""), append(hazards, dialect.BlocksWrites)...)
+}
+
+// table plans a table, after the tables and objects that its columns need.
+func (p *planner) table(name schema.Name) {
+	e := p.edits[name]
+	if e == nil || e.planned {
+		return
+	}
+	e.planned = true
+	for _, parent := range parentsOf(e.next) {
+		p.table(parent)
+	}
+	for i := range e.next.Columns {
+		column := &e.next.Columns[i]
+		p.need(namedType(column.Type))
+		for _, routine := range p.lateRoutinesIn(column.Generated + " " + when(column.Default.Kind == schema.Expression, column.Default.Value)) {
+			p.object(routine)
+		}
+	}
+	if e.old == nil {
+		p.createTable(e)
+	} else {
+		p.alterColumns(e)
+		p.alterOptions(e, e.old)
+	}
+	p.addParts(e)
+}
+
+// lateRoutinesIn lists the routines that an expression calls and that need a table.
+func (p *planner) lateRoutinesIn(sql string) (late []*schema.Object) {
+	if strings.TrimSpace(sql) == "" {
+		return nil
+	}
+	for _, object := range p.newObjects {
+		if isRoutine(object) && p.phaseOf(object) > dialect.Prepare && callsOrCasts(sql, object.Name) {
+			late = append(late, object)
+		}
+	}
+	return late
+}
+
+func (p *planner) createTable(e *edit) {
+	table, id := e.next, e.next.ID()
+	var lines []string
+	for i := range table.Columns {
+		if column := &table.Columns[i]; !p.onlyInherits(table, column) {
+			p.createSequence(e, column)
+			lines = append(lines, columnSQL(id, column))
+		}
+	}
+	if len(table.PrimaryKey) > 0 {
+		lines = append(lines, primaryKeySQL(table))
+	}
+	var inline []*schema.Check
+	for i := range table.Checks {
+		// CREATE TABLE ignores NOT VALID, and a routine may need this very table.
+		if check := &table.Checks[i]; has(check.Native, notValid) || p.lateRoutinesIn(check.Expression) != nil {
+			e.checks.added = append(e.checks.added, check)
+		} else {
+			lines, inline = append(lines, checkSQL(check)), append(inline, check)
+		}
+	}
+	o := table.Options
+	p.emit(dialect.Alter, id, e, words("CREATE", when(o.Unlogged, "UNLOGGED"), "TABLE", qualified(id), "("+around("\n  ", strings.Join(lines, ",\n  "), "\n")+")",
+		around("INHERITS (", o.Inherits, ")"), around("PARTITION BY ", o.Partitioning, ""), around("WITH (", o.Parameters, ")")))
+	for i := range table.Columns {
+		p.completeColumn(e, &table.Columns[i], p.onlyInherits(table, &table.Columns[i]))
+	}
+	for _, check := range inline {
+		p.commentOnConstraint(dialect.Alter, e, nil, check.Name, "", check.Comment)
+	}
+	made := schema.Table{Options: o}
+	made.Options.RowSecurity = ""
+	p.alterOptions(e, &made)
+	for i := range table.Indexes {
+		e.indexes.added = append(e.indexes.added, &table.Indexes[i])
+	}
+	for i := range table.ForeignKeys {
+		e.keys.added = append(e.keys.added, &table.ForeignKeys[i])
+	}
+}
+
+func (p *planner) onlyInherits(table *schema.Table, column *schema.Column) bool {
+	return table.Options.Inherits != "" && clausesOf(column).inherited && p.parentColumn(table, column.Name) != nil
+}
+
+// parentColumn is the column as a table that this one inherits from will have it,
+// or nil. Adding, converting and renaming it there reaches the children.
+func (p *planner) parentColumn(table *schema.Table, name string) *schema.Column {
+	for _, parent := range parentsOf(table) {
+		old := p.from[table.ID()]
+		if p.to[parent] != nil && p.to[parent].Column(name) != nil && (old == nil || p.inheritsFrom(old, parent)) {
+			return p.to[parent].Column(name)
+		}
+	}
+	return nil
+}
+
+// inheritsFrom takes a table of From, whose list of parents has the stored names.
+func (p *planner) inheritsFrom(old *schema.Table, parent schema.Name) bool {
+	return slices.Contains(parentsOf(old), p.m.StoredTable(parent))
+}
+
+func (p *planner) alterOptions(e *edit, old *schema.Table) {
+	id, from, to := e.next.ID(), old.Options, e.next.Options
+	if from.Partitioning != to.Partitioning {
+		p.refuse(id, "", "PostgreSQL cannot change how a table is partitioned (from %s to %s); load its rows into a new table instead",
+			cmp.Or(from.Partitioning, "not at all"), cmp.Or(to.Partitioning, "not at all"))
+	}
+	p.alterStorage(id, e, from, to)
+	wanted := each(parentsOf(e.next), p.m.StoredTable)
+	for _, parent := range parentsOf(old) {
+		p.alter(dialect.SetAside, e, e, when(!slices.Contains(wanted, parent), "NO INHERIT "+qualified(parent)))
+	}
+	for _, parent := range parentsOf(e.next) {
+		p.alter(dialect.BuildIndexes, e, e, when(!p.inheritsFrom(old, parent), "INHERIT "+qualified(parent)), dialect.MayFail)
+	}
+	// It comes after the rows, which it could keep out.
+	for _, sql := range rowSecuritySQL(id, from.RowSecurity, to.RowSecurity) {
+		p.emit(dialect.CreateObjects, id, e, sql, dialect.BlocksWrites)
+	}
+	p.emit(dialect.Alter, id, e, when(old.Comment != e.next.Comment, commentSQL("TABLE "+qualified(id), e.next.Comment)))
+}
+
+func (p *planner) alterStorage(table schema.Name, concerns any, from, to schema.Options) {
+	alter := "ALTER TABLE " + qualified(table) + " "
+	if from.Unlogged != to.Unlogged {
+		// A logged table may not refer to an unlogged one, so old foreign keys go first.
+		p.emit(dialect.Alter, table, concerns, alter+"SET "+when(to.Unlogged, "UN")+"LOGGED", dialect.RewritesTable, dialect.BlocksWrites)
+	}
+	if from.Parameters != to.Parameters {
+		kept := parameterNames(to.Parameters)
+		reset := slices.DeleteFunc(parameterNames(from.Parameters), func(name string) bool { return slices.Contains(kept, name) })
+		p.emit(dialect.Alter, table, concerns, alter+list(present([]string{around("RESET (", list(reset), ")"), around("SET (", to.Parameters, ")")})))
+	}
+}
+
+// dropRest drops what nothing had to wait for: columns, tables, then what they used.
+func (p *planner) dropRest() {
+	for _, object := range slices.Backward(p.oldObjects) {
+		if object.Kind == schema.Partition && p.next[object.ID()] == nil {
+			// Early, since a new partition may take over its range.
+			p.dropObject(dialect.DropConstraints, object)
+		}
+	}
+	edits := p.editsInOrder()
+	slices.SortStableFunc(edits, func(a, b *edit) int { return p.ancestors(a.old) - p.ancestors(b.old) })
+	for _, e := range edits {
+		for _, column := range e.droppedColumns() {
+			if !e.rebuilt[column.Name] && (!clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits) {
+				p.alter(dialect.Drop, e, column, "DROP COLUMN "+when(e.old.Options.Inherits != "", "IF EXISTS ")+quote(column.Name), dialect.LosesData)
+			}
+		}
+	}
+	var dropped []*schema.Table
+	for i := range p.m.From.Tables {
+		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
+			dropped = append(dropped, table)
+		}
+	}
+	slices.SortStableFunc(dropped, func(a, b *schema.Table) int { return p.ancestors(b) - p.ancestors(a) })
+	for _, table := range dropped {
+		// A view that takes the name needs it free.
+		phase := dialect.Drop
+		if p.byName[table.ID()] != nil {
+			phase = dialect.DropConstraints
+		}
+		p.emit(phase, table.ID(), table.ID(), "DROP TABLE "+qualified(table.ID()), dialect.LosesData)
+	}
+	for _, object := range slices.Backward(p.oldObjects) {
+		if id := object.ID(); p.replaced[id] {
+			p.emit(dialect.Drop, id.Name, nil, "DROP TYPE "+qualified(retiredName(object)))
+		} else if p.next[id] == nil && !p.aside[id] && object.Kind != schema.Partition {
+			p.dropObject(dialect.Drop, object)
+		}
+	}
+}
+
+// ancestors counts the tables that a stored one inherits from, however remotely.
+func (p *planner) ancestors(table *schema.Table) (count int) {
+	for _, parent := range parentsOf(table) {
+		if count++; p.from[parent] != nil {
+			count += p.ancestors(p.from[parent])
+		}
+	}
+	return count
+}

@@ -1,0 +1,204 @@
+package postgres
+
+import (
+	"context"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"strconv"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// fetchRows bounds what a reader that is closed early has to drain.
+const fetchRows = 20_000
+
+// Rows implements [dialect.Source].
+func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
+	stored, err := t.Inspect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	sizes, counters, err := t.measure(ctx)
+	if err != nil {
+		return nil, err
+	}
+	contents := &dialect.Contents{Engine: schema.Postgres, Tables: map[schema.Name]*dialect.Rows{}, Sequences: map[schema.Name]int64{}}
+	for _, object := range stored.Objects {
+		if last, used := counters[object.ID().Name]; used && object.Kind == schema.Sequence {
+			contents.Sequences[object.ID().Name] = last
+		}
+	}
+	tables, spelling := stored.TablesByName(), syntaxFor(stored)
+	for i := range want.Tables {
+		table := tables[want.Tables[i].ID()]
+		if table == nil {
+			continue
+		}
+		rows := &dialect.Rows{Size: sizes[table.ID()]}
+		for _, wanted := range want.Tables[i].Columns {
+			column := table.Column(wanted.Name)
+			if column == nil || wanted.Generated != "" {
+				continue
+			}
+			rows.Columns = append(rows.Columns, column.Name)
+			if c := clausesOf(column); column.AutoIncrement && rows.Counter == 0 && !c.sequence.descends() {
+				rows.Counter = counters[sequenceName(table.ID(), column.Name, c)]
+			}
+		}
+		query := words("SELECT", list(each(rows.Columns, quote)), "FROM", spelling.Table(table.ID()),
+			around("ORDER BY ", list(each(table.PrimaryKey, quote)), ""))
+		rows.Open = func(ctx context.Context) (row.Reader, error) {
+			t.cursors++
+			r := &tableReader{
+				link: t.link, ctx: ctx, cursor: fmt.Sprint("schemactl_", t.cursors), width: len(rows.Columns), estimate: rows.Size,
+				origin: &row.Origin{File: t.db.name, Sheet: table.ID().String()},
+			}
+			if _, err := t.Exec(ctx, "DECLARE "+r.cursor+" NO SCROLL CURSOR FOR "+query); err != nil {
+				return nil, fmt.Errorf("reading %s: %w", table.ID(), err)
+			}
+			return r, nil
+		}
+		contents.Tables[table.ID()] = rows
+	}
+	return contents, nil
+}
+
+// measure returns the estimated rows of each table, and the last value of each
+// sequence that has moved and that the user may read.
+func (t *tx) measure(ctx context.Context) (sizes, counters map[schema.Name]int64, err error) {
+	found, err := t.records(ctx, `SELECT nspname, relname, relkind, CASE WHEN relkind <> 'S' THEN greatest(reltuples, 0)::bigint
+WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(c.oid) END,
+CASE WHEN relkind = 'S' THEN has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') END,
+(SELECT seqstart - sign(seqincrement::numeric) FROM pg_sequence WHERE seqrelid = c.oid)
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'S') AND `+userNamespace)
+	sizes, counters = map[schema.Name]int64{}, map[schema.Name]int64{}
+	var restarted []record
+	var queries []string
+	for _, r := range found {
+		switch name := nameIn(t.home, r[0], r[1]); {
+		case r[2] != "S":
+			sizes[name] = number(r[3])
+		case r[3] != "":
+			counters[name] = number(r[3])
+		case r[4] == "t": // only the sequence itself knows whether it was restarted
+			restarted, queries = append(restarted, r), append(queries, lastValue(name))
+		}
+	}
+	if err != nil || len(queries) == 0 {
+		return sizes, counters, err
+	}
+	answers, err := t.ask(ctx, queries)
+	for i, a := range answers {
+		if r := restarted[i]; len(a.rows) > 0 && a.rows[0][0] != r[5] {
+			counters[nameIn(t.home, r[0], r[1])] = number(a.rows[0][0])
+		}
+	}
+	return sizes, counters, err
+}
+
+type tableReader struct {
+	link
+	ctx             context.Context
+	cursor          string
+	origin          *row.Origin
+	width           int
+	count, estimate int64
+	result          *pgconn.ResultReader
+	decoder         *decoder
+	ended           bool
+}
+
+func (r *tableReader) Read(batch *row.Batch) error {
+	batch.Reset(r.width, r.origin)
+	for !r.ended && !batch.Full() {
+		if r.result == nil {
+			r.result = r.conn.ExecParams(r.ctx, fmt.Sprint("FETCH ", fetchRows, " FROM ", r.cursor), nil, nil, nil, nil)
+			r.decoder = newDecoder(r.result.FieldDescriptions())
+		}
+		if r.result.NextRow() {
+			r.count++
+			r.decoder.decode(r.result.Values(), batch.Add(r.count))
+			continue
+		}
+		tag, err := r.result.Close()
+		if r.result, r.ended = nil, tag.RowsAffected() < fetchRows; err != nil {
+			return fmt.Errorf("reading %s: %w", r.origin.Sheet, r.explain(r.ctx, err))
+		}
+	}
+	if batch.Len() == 0 {
+		return io.EOF
+	}
+	if r.estimate > 0 {
+		batch.Progress = min(1, float64(r.count)/float64(r.estimate))
+	}
+	return nil
+}
+
+func (r *tableReader) Close() error {
+	if r.result != nil {
+		_, _ = r.result.Close() // these rows are no longer wanted
+		r.result = nil
+	}
+	if r.ctx.Err() != nil || r.conn.IsClosed() || r.conn.TxStatus() != 'T' {
+		return nil //nolint:nilerr // the cursor ends with the transaction
+	}
+	_, err := r.Exec(r.ctx, "CLOSE "+r.cursor)
+	return err
+}
+
+// decoder reads rows in the text format.
+type decoder struct {
+	types  []uint32
+	joined []byte
+}
+
+func newDecoder(fields []pgconn.FieldDescription) *decoder {
+	return &decoder{types: each(fields, func(f pgconn.FieldDescription) uint32 { return f.DataTypeOID })}
+}
+
+// decode makes one string for the whole row, which its values share.
+func (d *decoder) decode(fields [][]byte, into []row.Value) {
+	d.joined = d.joined[:0]
+	for _, field := range fields {
+		d.joined = append(d.joined, field...)
+	}
+	rest := string(d.joined)
+	for i, field := range fields {
+		if into[i] = (row.Value{}); field != nil {
+			into[i], rest = decodeValue(d.types[i], rest[:len(field)]), rest[len(field):]
+		}
+	}
+}
+
+// decodeValue leaves as text what no kind of value can hold, such as infinity.
+func decodeValue(oid uint32, field string) row.Value {
+	switch oid {
+	case pgtype.BoolOID:
+		return row.NewBool(field == "t")
+	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
+		return row.NewInt(number(field))
+	case pgtype.Float4OID, pgtype.Float8OID:
+		if f, err := strconv.ParseFloat(field, 64); err == nil {
+			return row.NewFloat(f)
+		}
+	case pgtype.NumericOID:
+		if value, ok := row.ParseDecimal(field); ok {
+			return value
+		}
+	case pgtype.DateOID, pgtype.TimeOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
+		if value, ok := row.ParseTemporal(field); ok {
+			return value
+		}
+	case pgtype.ByteaOID:
+		if bytes, err := hex.DecodeString(field[2:]); err == nil {
+			return row.NewBytes(bytes)
+		}
+	}
+	return row.NewText(field)
+}

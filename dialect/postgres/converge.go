@@ -105,7 +105,12 @@ func (c *converger) ownNames(sql string) (names []string) {
 	return slices.Compact(names)
 }
 
-func equivalent(a, b string) bool { return sqltext.Equivalent(schema.Postgres, a, b) }
+func equivalent(a, b string) bool {
+	again := func(sql string) string {
+		return strings.Join(each(reprinted(tokenize("("+sql+")")), func(t sqltext.Token) string { return t.Text }), " ")
+	}
+	return sqltext.Equivalent(schema.Postgres, a, b) || sqltext.Equivalent(schema.Postgres, again(a), again(b))
+}
 
 // sameValue compares expressions over the columns that relation defines.
 func (c *converger) sameValue(a, b, relation string) bool {

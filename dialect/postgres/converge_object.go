@@ -14,6 +14,7 @@ import (
 // canonical gives one spelling to tokens that differ in case, quoting, the name
 // of a type, the cast of a constant, or naming the default schema.
 func canonical(tokens []sqltext.Token) (spelled []string) {
+	tokens = reprinted(tokens)
 	for at := 0; at < len(tokens); at++ {
 		token := tokens[at]
 		switch {

@@ -177,7 +177,6 @@ func dumpCounters(out io.Writer, load *dialect.Load) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
-		// One sequence can go by two spellings, and must not move back.
-		fmt.Fprint(out, catchUp(name, list(append(used[name], "pg_sequence_last_value(seqrelid)"))), ";\n")
+		fmt.Fprint(out, catchUp(name, list(used[name])), ";\n")
 	}
 }

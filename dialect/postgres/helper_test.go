@@ -30,7 +30,10 @@ type database struct {
 func onEach(t *testing.T, test func(*testing.T, *testdb.Server)) {
 	t.Helper()
 	t.Parallel()
-	testdb.Each(t, test, testdb.Postgres)
+	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
+		t.Parallel()
+		test(t, server)
+	}, testdb.Postgres)
 }
 
 func newDatabase(t *testing.T, server *testdb.Server, scripts ...string) database {

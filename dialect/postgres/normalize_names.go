@@ -90,8 +90,7 @@ func (n *normalizer) name() {
 			for _, s := range slots[i] {
 				name := schema.Name{Namespace: table.Namespace, Name: names.Fit(*s.name, maxNameBytes)}
 				holder := holders[name]
-				if s.shared && !settled[s.name] && name.Name != "" && !taken[name] && (holder != nil && holder == n.storedFor(table) ||
-					!holdersOnly && (holder == nil || n.wanted[holder.ID()] != nil) && n.stored[name] == nil) {
+				if s.shared && !settled[s.name] && name.Name != "" && !taken[name] && (!holdersOnly || holder != nil && holder == n.storedFor(table)) {
 					*s.name, taken[name], settled[s.name] = name.Name, true, true
 				}
 			}

@@ -29,6 +29,8 @@ type planner struct {
 	// phases holds when each object that has been seen is created.
 	phases  map[*schema.Object]dialect.Phase
 	planned map[*schema.Object]bool
+	// handedOver holds the sequences that become a serial column's, or stop being.
+	handedOver map[schema.Name]bool
 	// regranted holds what is dropped and made again, and must keep its grants.
 	regranted []regrant
 
@@ -73,6 +75,7 @@ func plan(m *dialect.Migration) (*planner, error) {
 	for _, change := range m.Changes {
 		p.sort(change)
 	}
+	p.findHandovers()
 	p.findObstacles()
 	p.checkLosses()
 	p.clearTheWay()

@@ -102,7 +102,7 @@ func (p *planner) isInTheWay(object *schema.Object) bool {
 	case schema.Namespace, schema.Extension, schema.Sequence, schema.Partition:
 		return false
 	case schema.Function, schema.Procedure:
-		if next != nil && !canReplace(object, next) || next == nil && p.phaseBefore(object) > dialect.Prepare {
+		if next != nil && !canReplace(object, next) || next == nil && p.needsRelation(object) {
 			return true
 		}
 	default:
@@ -137,14 +137,12 @@ func (p *planner) namesRetypedByOldName(e *edit, sql string) bool {
 	return false
 }
 
-// phaseBefore tells an old routine that needs a table or a view from one that does not.
-func (p *planner) phaseBefore(object *schema.Object) dialect.Phase {
-	if slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
-		return p.from[name] != nil || slices.ContainsFunc(p.oldObjects, func(o *schema.Object) bool { return isView(o) && o.ID().Name == name })
-	}) {
-		return dialect.Alter
-	}
-	return dialect.Prepare
+// needsRelation reports whether a stored routine depends on a table or a view.
+func (p *planner) needsRelation(object *schema.Object) bool {
+	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
+		return p.from[name] != nil || p.old[schema.ObjectID{Kind: schema.View, Name: name}] != nil ||
+			p.old[schema.ObjectID{Kind: schema.MaterializedView, Name: name}] != nil
+	})
 }
 
 // canReplace reports whether CREATE OR REPLACE can turn one routine into the
@@ -212,16 +210,18 @@ func (p *planner) clearTheWay() {
 	}
 	for i := range p.m.From.Tables {
 		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
-			for _, key := range table.ForeignKeys {
-				p.emit(dialect.DropConstraints, table.ID(), nil, "ALTER TABLE "+qualified(table.ID())+" DROP CONSTRAINT "+quote(key.Name), dialect.BlocksWrites)
-			}
+			p.untie(table)
 		}
 	}
-	// Tables use routines and views use tables, so routines wait where they can.
+	// Tables use routines, so those wait for the tables, as does what they use.
 	var waiting []*schema.Object
+	needed := map[schema.Name]bool{}
 	for _, object := range slices.Backward(p.oldObjects) {
-		if id := object.ID(); p.aside[id] && isRoutine(object) && p.phaseBefore(object) == dialect.Prepare {
+		if id := object.ID(); p.aside[id] && (isRoutine(object) || isView(object) && needed[id.Name]) {
 			waiting = append(waiting, object)
+			for _, name := range object.DependsOn {
+				needed[name] = true
+			}
 		} else if p.aside[id] {
 			p.dropObject(dialect.SetAside, object)
 		}
@@ -233,4 +233,26 @@ func (p *planner) clearTheWay() {
 	for _, object := range waiting {
 		p.dropObject(dialect.DropConstraints, object)
 	}
+}
+
+// untie frees a table that is dropped at the end from what goes before it.
+func (p *planner) untie(table *schema.Table) {
+	var actions []string
+	for _, key := range table.ForeignKeys {
+		actions = append(actions, "DROP CONSTRAINT "+quote(key.Name))
+	}
+	for _, check := range table.Checks {
+		actions = append(actions, when(p.usesGone(check.Expression), "DROP CONSTRAINT "+quote(check.Name)))
+	}
+	for i := range table.Indexes {
+		if index := &table.Indexes[i]; len(p.gone) > 0 && p.usesGone(indexSQL(table.ID(), index, false)) && !index.Constraint {
+			p.emit(dialect.DropConstraints, table.ID(), nil, "DROP INDEX "+qualified(schema.Name{Namespace: table.Namespace, Name: index.Name}), dialect.BlocksWrites)
+		}
+	}
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		actions = append(actions, when(p.usesGone(column.Generated), "ALTER COLUMN "+quote(column.Name)+" DROP EXPRESSION"),
+			when(p.usesGone(defaultSQL(column)), "ALTER COLUMN "+quote(column.Name)+" DROP DEFAULT"))
+	}
+	p.emit(dialect.DropConstraints, table.ID(), nil, around("ALTER TABLE "+qualified(table.ID())+" ", list(present(actions)), ""), dialect.BlocksWrites)
 }

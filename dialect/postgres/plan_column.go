@@ -140,10 +140,11 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	if old.Default != next.Default && !next.AutoIncrement {
 		p.alterColumn(dialect.Alter, e, next, cmp.Or(around("SET DEFAULT ", defaultSQL(next), ""), "DROP DEFAULT"))
 	}
-	switch {
+	switch inherited := p.parentColumn(e.next, next.Name); {
 	case old.Nullable == next.Nullable || next.AutoIncrement:
 	case next.Nullable:
 		p.alterColumn(dialect.Alter, e, next, "DROP NOT NULL")
+	case inherited != nil && !inherited.Nullable: // the parent's statement reaches this table
 	case p.online(e) && !(e.key && !e.keyIsRenamed()):
 		p.requireOnline(e, next)
 	default:

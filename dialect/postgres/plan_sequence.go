@@ -3,6 +3,7 @@ package postgres
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
@@ -10,6 +11,28 @@ import (
 
 func (e *edit) sequenceFor(column *schema.Column) schema.Name {
 	return sequenceName(e.next.ID(), column.Name, clausesOf(column))
+}
+
+// findHandovers keeps a sequence, with its counter, when only its owner changes.
+func (p *planner) findHandovers() {
+	p.handedOver = map[schema.Name]bool{}
+	for _, e := range p.editsInOrder() {
+		for i := range e.old.Columns {
+			old, next := &e.old.Columns[i], e.next.Column(e.old.Columns[i].Name)
+			if next == nil || old.AutoIncrement == next.AutoIncrement {
+				continue
+			}
+			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(next)}); next.Numbering == serial && p.old[id] != nil && p.next[id] == nil {
+				p.handedOver[id.Name] = true
+				p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return o == p.old[id] })
+			}
+			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(old)}); old.Numbering == serial && p.old[id] == nil && p.next[id] != nil {
+				p.handedOver[id.Name] = true
+				owned := "ALTER SEQUENCE " + qualified(id.Name) + " OWNED BY " + qualified(e.next.ID()) + "." + quote(old.Name)
+				p.old[id] = &schema.Object{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name.Name, Definition: "CREATE SEQUENCE s;\n" + owned}
+			}
+		}
+	}
 }
 
 // createSequence makes a serial column's sequence, before any default names it.
@@ -22,6 +45,10 @@ func (p *planner) createSequence(e *edit, column *schema.Column) {
 		phase = dialect.Alter // after an identity of the same name has gone
 	}
 	options := clausesOf(column).sequence
+	if p.handedOver[e.sequenceFor(column)] {
+		p.emit(phase, e.next.ID(), nil, "ALTER SEQUENCE "+qualified(e.sequenceFor(column))+" "+options.complete(column.Type.Kind))
+		return
+	}
 	options.as = cmp.Or(options.as, typeNames[column.Type.Kind])
 	p.emit(phase, e.next.ID(), nil, words("CREATE", when(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", qualified(e.sequenceFor(column)), options.String()))
 }
@@ -87,7 +114,7 @@ func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
 	}
 	if old.Numbering == serial {
 		p.alterColumn(dialect.Alter, e, next, "DROP DEFAULT")
-		p.emit(dialect.Alter, e.next.ID(), next, "DROP SEQUENCE "+qualified(name))
+		p.emit(dialect.Alter, e.next.ID(), next, when(!p.handedOver[name], "DROP SEQUENCE "+qualified(name)))
 	} else {
 		p.alterColumn(dialect.Alter, e, next, "DROP IDENTITY")
 	}
@@ -123,9 +150,10 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 	p.emit(dialect.Alter, id, next, catchUp(text(qualified(name)), used))
 }
 
-// catchUp moves a sequence that is new in this transaction past some values.
+// catchUp moves a sequence past some values. It must have been made or altered in
+// this transaction, so that a rollback takes the move back.
 func catchUp(sequence, values string) string {
 	return block(fmt.Sprintf("BEGIN PERFORM setval(seqrelid, v::bigint) FROM pg_sequence, LATERAL (SELECT CASE WHEN seqincrement > 0 "+
-		"THEN max(v) ELSE min(v) END FROM unnest(ARRAY[%s]::numeric[]) u(v)) used(v) "+
+		"THEN max(v) ELSE min(v) END FROM unnest(ARRAY[%s, pg_sequence_last_value(seqrelid)]::numeric[]) u(v)) used(v) "+
 		"WHERE seqrelid = to_regclass(%s) AND (v - seqstart) * seqincrement >= 0; END", values, sequence))
 }

@@ -232,9 +232,8 @@ func (p *planner) dropRest() {
 	}
 	slices.SortStableFunc(dropped, func(a, b *schema.Table) int { return p.ancestors(b) - p.ancestors(a) })
 	for _, table := range dropped {
-		// A view that takes the name needs it free.
 		phase := dialect.Drop
-		if p.byName[table.ID()] != nil {
+		if p.namesAreWanted(table) {
 			phase = dialect.DropConstraints
 		}
 		p.emit(phase, table.ID(), table.ID(), "DROP TABLE "+qualified(table.ID()), dialect.LosesData)
@@ -246,6 +245,33 @@ func (p *planner) dropRest() {
 			p.dropObject(dialect.Drop, object)
 		}
 	}
+}
+
+// namesAreWanted reports whether something new takes a name of a dropped table.
+func (p *planner) namesAreWanted(table *schema.Table) bool {
+	held := relationNames(table)
+	for _, e := range p.edits {
+		if slices.ContainsFunc(relationNames(e.next), func(name schema.Name) bool { return slices.Contains(held, name) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(held, func(name schema.Name) bool { return p.byName[name] != nil })
+}
+
+// relationNames lists the names that a table takes up in its schema.
+func relationNames(table *schema.Table) []schema.Name {
+	names := []schema.Name{table.ID()}
+	for _, s := range slotsOf(table) {
+		if s.shared {
+			names = append(names, schema.Name{Namespace: table.Namespace, Name: *s.name})
+		}
+	}
+	for i := range table.Columns {
+		if column := &table.Columns[i]; column.AutoIncrement {
+			names = append(names, sequenceName(table.ID(), column.Name, clausesOf(column)))
+		}
+	}
+	return names
 }
 
 // ancestors counts the tables that a stored one inherits from, however remotely.

@@ -26,7 +26,15 @@ func (p *planner) needsReplacing(old, next *schema.Object) bool {
 		return false
 	case old.Kind == schema.Domain:
 		a, b := parseDomain(from), parseDomain(to)
-		return !slices.Equal(canonical(tokenize(a.base)), canonical(tokenize(b.base))) || !equivalent(a.collation, b.collation)
+		if slices.Equal(canonical(tokenize(a.base)), canonical(tokenize(b.base))) {
+			return !equivalent(a.collation, b.collation)
+		}
+		if before, after := parseType(a.base), parseType(b.base); !after.Holds(before) {
+			// A guard sees the values only of a plain column, whose kind is the base's.
+			p.refuseHolders(next, "whose base type can then only be widened", func(c *schema.Column) bool {
+				return c.Type.Kind != schema.Other && after.Kind != schema.Other
+			})
+		}
 	case isEnum(old) && isEnum(next):
 		before, after := enumValues(tokenize(from)), enumValues(tokenize(to))
 		added := slices.DeleteFunc(slices.Clone(after), func(value string) bool { return slices.Contains(before, value) })
@@ -92,16 +100,23 @@ func (p *planner) checkAttributes(object *schema.Object, from, to []attribute) {
 	}) {
 		return
 	}
+	p.refuseHolders(object, "whose attributes can then only be added at the end or widened", func(*schema.Column) bool { return false })
+}
+
+// refuseHolders refuses for each column that stays and stores the type, however
+// deeply, unless its values are guarded.
+func (p *planner) refuseHolders(object *schema.Object, limit string, guarded func(*schema.Column) bool) {
 	holders := map[schema.Name]bool{object.ID().Name: true}
 	for _, other := range p.oldObjects {
 		if isType(other) && slices.ContainsFunc(other.DependsOn, func(name schema.Name) bool { return holders[name] }) {
 			holders[other.ID().Name] = true
 		}
 	}
-	eachColumn(p.m.From, func(table *schema.Table, column *schema.Column) {
-		if kept := p.to[table.ID()]; holders[namedType(column.Type)] && kept != nil && kept.Column(column.Name) != nil && kept.Column(column.Name).Using == "" {
-			p.refuse(table.ID(), column.Name, "it stores type %s, whose attributes can then only be added at the end or widened; "+
-				"give the column a type of another name, with a `using` expression", object.ID().Name)
+	eachColumn(p.m.To, func(table *schema.Table, column *schema.Column) {
+		if stored := p.from[table.ID()]; stored != nil && stored.Column(column.Name) != nil {
+			if old := stored.Column(column.Name); holders[namedType(old.Type)] && holders[namedType(column.Type)] && (!guarded(old) || old.Type.Equal(column.Type)) {
+				p.refuse(table.ID(), column.Name, "it stores %s, %s; give the column a type of another name, with a `using` expression", object.ID(), limit)
+			}
 		}
 	})
 }

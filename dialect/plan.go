@@ -166,8 +166,10 @@ type Statement struct {
 	// Changes are the causes. When several statements make one change, the first
 	// has it. A step that only serves another has none.
 	Changes []schema.Change `json:"-"`
-	Hazards []Hazard        `json:"hazards,omitempty"`
-	Guard   *Guard          `json:"guard,omitempty"`
+	// Engine is whose spelling the changes use, for a backend that works from them.
+	Engine  string   `json:"engine,omitempty"`
+	Hazards []Hazard `json:"hazards,omitempty"`
+	Guard   *Guard   `json:"guard,omitempty"`
 	// Undo takes a [NotAtomic] statement back without loss, where SQL can.
 	Undo string `json:"undo,omitempty"`
 }

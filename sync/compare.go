@@ -201,7 +201,7 @@ func statementsFor(ctx context.Context, planner dialect.Planner, m *dialect.Migr
 	}
 	statements := make([]dialect.Statement, len(m.Changes))
 	for i, change := range m.Changes {
-		statement := dialect.Statement{Phase: dialect.Alter, Table: change.Subject(), Changes: []schema.Change{change}}
+		statement := dialect.Statement{Phase: dialect.Alter, Table: change.Subject(), Changes: []schema.Change{change}, Engine: m.To.Engine}
 		switch change.(type) {
 		case schema.RenameTable, schema.RenameColumn:
 			statement.Phase = dialect.Rename

@@ -55,12 +55,17 @@ func Markers(t *schema.Table, column string) []string {
 	return markers
 }
 
-// Type is the engine's own spelling where the neutral one would hide something.
+// Type is the engine's own spelling where the neutral one would hide something,
+// in lower case like the neutral ones around it unless the case may matter.
 func Type(t schema.Type) string {
-	if t.Kind == schema.Enum {
+	switch {
+	case t.Native == "", t.Kind == schema.Enum, t.Kind == schema.Other:
 		return t.String()
+	case strings.ContainsAny(t.Native, `"'`):
+		return t.Native
+	default:
+		return strings.ToLower(t.Native)
 	}
-	return cmp.Or(t.Native, t.String())
 }
 
 // Default is the value that a column takes when an insert leaves it out.

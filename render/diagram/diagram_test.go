@@ -164,7 +164,7 @@ func TestNeighboursOfAHubStayReadable(t *testing.T) {
 		s.Tables = append(s.Tables, child)
 	}
 	d := newGraph(t, s, diagram.Options{}).Neighbours(&s.Tables[0])
-	expect(t, append(boxes(d)[:3], d.Caption), "hub: id, zone_id", "(zones)", "(child0)", "40 of 301 related tables")
+	expect(t, append(boxes(d)[:3], d.Caption), "hub: id, zone_id", "(zones)", "(child0)", "24 of 301 related tables")
 }
 
 func TestGroups(t *testing.T) {
@@ -179,7 +179,7 @@ func TestGroups(t *testing.T) {
 		s.Tables = append(s.Tables, rendertest.Table(name, "id"))
 	}
 	s.Tables = append(s.Tables, schema.Table{Namespace: "audit", Name: "log"})
-	expect(t, names(newGraph(t, s, diagram.Options{}).Groups(6)), "auth 4", "shop 5", "Other tables 1", "audit 1")
+	expect(t, names(newGraph(t, s, diagram.Options{}).Groups(6)), "auth 4", "shop 5", "misc 1", "audit 1")
 	expect(t, names(newGraph(t, s, diagram.Options{Group: diagram.ByNamespace}).Groups(6)), "auth_a to shopA 6", "shopB to shopE 4", "audit 1")
 	expect(t, newDiagram(t, s, diagram.Options{Group: diagram.ByPrefix}).Frames(), "auth", "shop")
 	expect(t, newDiagram(t, s, diagram.Options{Group: diagram.ByNamespace}).Frames(), "audit")

@@ -170,8 +170,8 @@ func (g *Graph) find(name string) (*schema.Table, error) {
 
 // Past these numbers of neighbours, they are drawn by name, and then not at all.
 const (
-	mostDetailedNeighbours = 12
-	mostNeighbours         = 40
+	mostDetailedNeighbours = 8
+	mostNeighbours         = 24
 )
 
 // Neighbours gives the diagram of a table with its own relations and the keys

@@ -15,6 +15,8 @@ import (
 type Group struct {
 	Name   string
 	Tables []*schema.Table
+	// Hub is the table that the group is named after, if any.
+	Hub *schema.Table
 }
 
 // groupNames leaves out the tables that are in no group.
@@ -43,7 +45,7 @@ func split(tables []*schema.Table, grouping Grouping) (groups []Group, rest []*s
 	}
 	for _, name := range slices.Sorted(maps.Keys(members)) {
 		if name != "" {
-			groups = append(groups, Group{name, members[name]})
+			groups = append(groups, Group{Name: name, Tables: members[name]})
 		}
 	}
 	return groups, members[""]
@@ -62,7 +64,7 @@ func (g *Graph) Groups(limit int) []Group {
 		parts := []Group{space}
 		if g.options.Group == ByPrefix || g.options.Group == "" && len(space.Tables) > limit && g.followsPrefixes(space.Tables) {
 			parts, rest = split(space.Tables, ByPrefix)
-			parts = append(parts, Group{space.Name, rest})
+			parts = append(parts, Group{Name: space.Name, Tables: rest})
 		}
 		for _, part := range parts {
 			groups = append(groups, g.cluster(part, max(limit, 1))...)
@@ -88,8 +90,10 @@ func (g *Graph) cluster(whole Group, limit int) []Group {
 	switch {
 	case len(whole.Tables) == 0:
 		return nil
+	case len(whole.Tables) == 1:
+		return []Group{{Name: cmp.Or(whole.Name, whole.Tables[0].Name), Tables: whole.Tables}}
 	case len(whole.Tables) <= limit:
-		return []Group{{cmp.Or(whole.Name, "Other tables"), whole.Tables}}
+		return []Group{{Name: cmp.Or(whole.Name, "Other tables"), Tables: whole.Tables}}
 	}
 	degree := func(t *schema.Table) int { return len(g.relations[t]) }
 	relations := g.within(whole.Tables)
@@ -116,13 +120,13 @@ func (g *Graph) cluster(whole Group, limit int) []Group {
 		} else if members[0] == t {
 			members = slices.SortedStableFunc(slices.Values(members), byName)
 			hub := slices.MaxFunc(members, func(a, b *schema.Table) int { return cmp.Compare(degree(a), degree(b)) })
-			groups = append(groups, Group{"Around " + hub.ID().String(), members})
+			groups = append(groups, Group{"Around " + hub.ID().String(), members, hub})
 		}
 	}
 	slices.SortStableFunc(groups, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
 	for chunk := range slices.Chunk(loose, limit) {
 		name := chunk[0].ID().String() + describe.When(len(chunk) > 1, " to "+chunk[len(chunk)-1].Name)
-		groups = append(groups, Group{name, chunk})
+		groups = append(groups, Group{Name: name, Tables: chunk})
 	}
 	return groups
 }
@@ -136,7 +140,11 @@ func (g *Graph) Map(groups []Group) *Diagram {
 	d := g.newDiagram()
 	home := map[*schema.Table]int{}
 	for i, group := range groups {
-		d.Boxes = append(d.Boxes, Box{Title: group.Name, Rows: []Row{{Name: names.Count(len(group.Tables), "table"), Aside: true}}})
+		title, size := group.Name, names.Count(len(group.Tables), "table")
+		if group.Hub != nil {
+			title, size = group.Hub.ID().String(), "and "+names.Number(len(group.Tables)-1)+" more"
+		}
+		d.Boxes = append(d.Boxes, Box{Title: title, Rows: []Row{{Name: size, Aside: true}}})
 		for _, t := range group.Tables {
 			home[t] = i
 		}

@@ -61,12 +61,12 @@ func mermaidRow(row Row) string {
 }
 
 func mermaidWord(text string) string {
-	word := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) && (r < unicode.MaxASCII || r >= 'À' && r <= 0xffff) || strings.ContainsRune("0123456789()", r) {
-			return r
-		}
-		return '_'
-	}, text)
+	word := strings.Join(strings.FieldsFunc(text, func(r rune) bool {
+		return !strings.ContainsRune(asciiWord+"()", r) && (!isWordRune(r) || r < 'À' || r > 0xffff)
+	}), "_")
+	if strings.HasPrefix(word, "_") {
+		word = strings.TrimRight(word, "_") // or it would be emphasis
+	}
 	// A word cannot start with a digit or a bracket, nor as a key marker does.
 	first := word[:len(word)-len(strings.TrimLeft(word, asciiWord))]
 	if word == "" || strings.ContainsAny(word[:1], "0123456789()") || slices.Contains([]string{"PK", "FK", "UK"}, strings.ToUpper(first)) {

@@ -10,7 +10,7 @@ import (
 )
 
 func TestMermaidKeepsNamesOutOfItsSyntax(t *testing.T) {
-	const text, word = `"(?:[\pL\pN\pM ,.()→…_]|#\d+;)*"`, `[\pL_][\pL\d_()]*`
+	const text, word = `"(?:[\pL\pN\pM ,.()→…_]|#\d+;)*"`, `[\pL\pM_][\pL\pM\pN_()]*`
 	valid := regexp.MustCompile(`^(?:erDiagram|  direction LR|  ` + text + ` \{|  \}|` +
 		`    ` + word + ` ` + word + `(?: [PFU]K(?:, [PFU]K)*)?(?: ` + text + `)?|` +
 		`  ` + text + ` [|}][o|]--[o|]\| ` + text + ` : ` + text + `)\n$`)

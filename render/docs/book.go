@@ -16,13 +16,6 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-// How many tables one picture holds and stays readable, at each level of detail.
-const (
-	mostInFull  = 12
-	mostByKeys  = 20
-	mostByNames = 40
-)
-
 // The folders within a docs folder.
 const (
 	tablesDir  = "tables/"
@@ -62,7 +55,7 @@ type page struct {
 	// trail is the pages above this one.
 	trail   []crumb
 	intro   string
-	picture func() *diagram.Diagram
+	picture func() (*diagram.Diagram, error)
 	body    func(*markdown.Page)
 }
 
@@ -141,7 +134,7 @@ func (b *book) pages() []page {
 	for _, g := range b.groups {
 		pages = append(pages, page{
 			path: g.path, title: g.Name, trail: top, intro: names.Count(len(g.Tables), "table") + ".",
-			picture: func() *diagram.Diagram { return b.draw(g.Tables) },
+			picture: func() (*diagram.Diagram, error) { return b.draw(g.Tables) },
 			body:    func(p *markdown.Page) { p.TableList(g.Tables) },
 		})
 	}
@@ -152,7 +145,7 @@ func (b *book) pages() []page {
 		}
 		pages = append(pages, page{
 			path: b.pathOf(markdown.TableID(t.ID())), title: t.ID().String(), trail: trail, intro: t.Comment,
-			picture: func() *diagram.Diagram { return b.graph.Neighbours(t) },
+			picture: func() (*diagram.Diagram, error) { return b.graph.Neighbours(t), nil },
 			body:    func(p *markdown.Page) { p.Details(t, b.implied(t)) },
 		})
 	}
@@ -171,7 +164,7 @@ func (b *book) overview() page {
 	case len(b.groups) > 0:
 		overview.picture = b.groupMap
 	case len(b.schema.Tables) > 0:
-		overview.picture = func() *diagram.Diagram { return b.draw(b.graph.Tables()) }
+		overview.picture = func() (*diagram.Diagram, error) { return b.draw(b.graph.Tables()) }
 	}
 	overview.body = func(p *markdown.Page) {
 		if len(b.groups) == 0 {
@@ -189,31 +182,6 @@ func (b *book) overview() page {
 		p.ObjectList()
 	}
 	return overview
-}
-
-func (b *book) groupMap() *diagram.Diagram {
-	groups := make([]diagram.Group, len(b.groups))
-	for i, g := range b.groups {
-		groups[i] = g.Group
-	}
-	d := b.graph.Map(groups)
-	d.Direction = cmp.Or(b.options.Diagram.Direction, diagram.Up)
-	if b.options.Format == HTML {
-		for i, g := range b.groups {
-			d.Boxes[i].Link = b.href(b.home, g.path)
-		}
-	}
-	return d
-}
-
-func (b *book) draw(tables []*schema.Table) *diagram.Diagram {
-	detail := diagram.Names
-	if len(tables) <= mostInFull {
-		detail = diagram.Full
-	} else if len(tables) <= mostByKeys {
-		detail = diagram.Keys
-	}
-	return b.graph.Draw(tables, cmp.Or(b.options.Diagram.Detail, detail))
 }
 
 func (b *book) implied(t *schema.Table) []markdown.Reference {

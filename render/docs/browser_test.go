@@ -152,7 +152,7 @@ func TestSiteDiagramsPanZoomAndOpenTables(t *testing.T) {
 	group := value[string](b, `document.querySelector("figure a text").textContent`)
 	x, y, _ = b.place("figure a")
 	b.follow(chromedp.MouseClickXY(x, y))
-	b.expect("h1", group)
+	b.expect("h1", "Around "+group)
 }
 
 func TestSiteFollowsTheSystemThemeUntilOneIsChosen(t *testing.T) {

@@ -65,7 +65,11 @@ func (s site) page(p page) ([]byte, error) {
 		return nil, err
 	}
 	if p.picture != nil {
-		picture, err := s.painter.Element(s.linked(p.path, p.picture()))
+		d, err := p.picture()
+		if err != nil {
+			return nil, err
+		}
+		picture, err := s.painter.Element(s.linked(p.path, d))
 		if err != nil {
 			return nil, err
 		}

@@ -29,7 +29,7 @@ type ending struct {
 // link is the ports that an edge leaves and enters by.
 type link struct {
 	from, to elk.ID
-	// alone is set if the edge has a row to itself, and so room for a line of text.
+	// alone is set if the edge has a row or a side to itself, and so room for a line of text.
 	alone bool
 }
 
@@ -76,7 +76,7 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 			side := loopSide(d.Direction)
 			connect(i, side, side)
 		} else {
-			links[i].alone = atRows[edge.From.Box] && len(berths[starts[i]]) == 1
+			links[i].alone = len(berths[starts[i]]) == 1
 		}
 	}
 	for at, ports := range berths {

@@ -58,6 +58,15 @@ func (p *Painter) File(d *diagram.Diagram) ([]byte, error) {
 // Element draws a picture to put in an HTML page that has the [Painter.Stylesheet].
 func (p *Painter) Element(d *diagram.Diagram) ([]byte, error) { return p.paint(d, "") }
 
+// Width is how many pixels wide the picture of a diagram is.
+func (p *Painter) Width(d *diagram.Diagram) (int, error) {
+	placed, err := p.arrange(d)
+	if err != nil {
+		return 0, fmt.Errorf("laying out the diagram: %w", err)
+	}
+	return placed.width, nil
+}
+
 // paint gives D2 shapes that are already laid out. Compiling D2's language
 // first would show the same, but takes time that grows with the square of the
 // number of columns.

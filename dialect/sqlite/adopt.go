@@ -24,8 +24,8 @@ func adoptWords(table, old *schema.Table) {
 		column := &table.Columns[i]
 		if stored := old.Column(column.Name); stored != nil {
 			adopt(&column.Generated, stored.Generated)
-			if sameDefault(column.Default, stored.Default, column.Type) {
-				column.Default = stored.Default
+			if column.Type.Kind == stored.Type.Kind && column.Generated == "" && sameDefault(column.Default, stored.Default, column.Type) {
+				column.Default, column.DefaultNative = stored.Default, stored.DefaultNative
 			}
 			if column.AutoIncrement && stored.AutoIncrement && column.Numbering == stored.Numbering &&
 				cmp.Or(column.Native, "NOT NULL") == cmp.Or(stored.Native, "NOT NULL") {

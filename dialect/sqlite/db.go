@@ -13,6 +13,7 @@ import (
 	"fmt"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
 )
 
 // DB is a SQLite database: a [dialect.Source], a [dialect.Backend] and a
@@ -21,6 +22,8 @@ type DB struct {
 	dialect.AutoCommit
 	name  string
 	store store
+	// unmanaged is what a script made beside the database.
+	unmanaged []schema.Unmanaged
 }
 
 // store is where a database lives, which decides how a transaction starts and ends.
@@ -72,7 +75,7 @@ func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, err
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", db.name, err)
 	}
-	tx.name, tx.access = db.name, access
+	tx.name, tx.access, tx.unmanaged = db.name, access, db.unmanaged
 	return tx, nil
 }
 

@@ -80,7 +80,9 @@ func columnDefinition(column *schema.Column, key string) string {
 	case !column.AutoIncrement:
 		sql += " NOT NULL"
 	}
-	if sql += key; column.Default.Kind != schema.NoDefault {
+	if sql += key; column.DefaultNative != "" {
+		sql += " DEFAULT " + column.DefaultNative
+	} else if column.Default.Kind != schema.NoDefault {
 		sql += " DEFAULT " + defaultSQL(column)
 	}
 	if sql += collateClause(column.Collation); column.Generated != "" {

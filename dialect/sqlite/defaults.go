@@ -80,7 +80,6 @@ func isBlob(tokens []sqltext.Token) bool {
 // parseDefault gives a literal only where [defaultSQL] would store the same
 // value. Anything else stays the SQL that it is.
 func parseDefault(sql string, tokens []sqltext.Token, t schema.Type) schema.Default {
-	tokens = sqltext.Unwrap(tokens)
 	text := sqltext.Span(sql, tokens)
 	if len(tokens) == 1 && tokens[0].Is("NULL") {
 		return schema.Default{}
@@ -127,6 +126,18 @@ func literalValue(value string, isText, isBlob bool, t schema.Type) (string, boo
 	default:
 		return value, isText || affinityOf(t) == textAffinity && integerPattern.MatchString(value)
 	}
+}
+
+// saysDefault reports whether the column's own words for its default are one
+// value, and still that default.
+func saysDefault(column *schema.Column) bool {
+	words := column.DefaultNative
+	if sqltext.CheckClause(schema.SQLite, words) != nil || column.Generated != "" {
+		return false
+	}
+	tokens := tokenize(words)
+	value := sqltext.Unwrap(tokens)
+	return len(value) > 0 && (len(value) < len(tokens) || len(value) == 1 || isConstant(value)) && parseDefault(words, value, column.Type) == column.Default
 }
 
 // sameDefault reports whether two defaults of a type give the same value.

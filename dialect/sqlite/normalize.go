@@ -88,6 +88,9 @@ func (n *normalizer) table(table, old *schema.Table) {
 
 func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable *schema.Table) {
 	n.dropComment(&column.Comment)
+	if column.DefaultNative != "" && !saysDefault(column) {
+		column.DefaultNative = ""
+	}
 	if column.Default.Kind == schema.Literal && column.Type.Kind == schema.Boolean {
 		if value, err := row.To(column.Type)(row.NewText(column.Default.Value)); err == nil {
 			column.Default = schema.Default{Kind: schema.Expression, Value: fmt.Sprint(value.Int())} // as a STRICT table needs it too

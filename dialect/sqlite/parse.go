@@ -135,11 +135,14 @@ func (p *tableParser) attribute(column *schema.Column) bool {
 		} else if p.atAny("+", "-") || isBlob(p.rest) {
 			size = 2
 		}
-		value := sqltext.Unwrap(p.take(size))
-		if len(value) == 0 {
+		value := p.take(size)
+		if len(sqltext.Unwrap(value)) == 0 {
 			return false
 		}
-		column.Default = parseDefault(p.sql, value, column.Type)
+		column.Default, column.DefaultNative = parseDefault(p.sql, sqltext.Unwrap(value), column.Type), ""
+		if typed := sqltext.Span(p.sql, value); typed != defaultSQL(column) || column.Default.Kind == schema.NoDefault {
+			column.DefaultNative = typed
+		}
 	case p.accept("COLLATE"):
 		if column.Collation = collationName(p.next().Value()); column.Collation == "BINARY" {
 			column.Collation = ""

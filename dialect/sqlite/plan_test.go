@@ -137,8 +137,8 @@ func TestCopies(t *testing.T) {
 			must(t, created.sync(fresh, prune))
 			created.wantCatalog(fresh)
 		}
-		if m.all("not") != nil || len(stored.query("SELECT 1 FROM pragma_foreign_key_check")) > 0 {
-			return // the defaults of one come back in the usual words, and orphans are refused
+		if len(stored.query("SELECT 1 FROM pragma_foreign_key_check")) > 0 {
+			return // a load refuses orphans
 		}
 		copied := newFile(t)
 		_, err := copied.load(stored, prune)

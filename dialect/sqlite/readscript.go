@@ -15,6 +15,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -32,7 +33,9 @@ func ReadScript(ctx context.Context, name string, script io.Reader) (*DB, error)
 	if err := r.read(ctx, script); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: line %d: %w", name, r.line, err), c.Close())
 	}
-	return newDB(name, newMemoryStore(c)), nil
+	db := newDB(name, newMemoryStore(c))
+	db.unmanaged = r.attached
+	return db, nil
 }
 
 type scriptReader struct {
@@ -40,6 +43,8 @@ type scriptReader struct {
 	// pending is the text that has not run yet, and line the one that it starts on.
 	pending strings.Builder
 	line    int
+	// attached names the tables that the script made in other databases.
+	attached []schema.Unmanaged
 }
 
 func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
@@ -60,8 +65,14 @@ func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
 	if r.run(ctx, "BEGIN", "COMMIT") != nil {
 		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
 	}
+	err := r.query(ctx, "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2", func(v []row.Value) error {
+		if !isReserved(v[1].Text()) {
+			r.attached = append(r.attached, schema.Unmanaged{What: fmt.Sprintf("%s %s of the attached database %s", v[0], v[1], v[2])})
+		}
+		return nil
+	})
 	// A dump writes its virtual tables straight into the catalog.
-	return errors.Join(guard.RegisterAuthorizer(nil), r.run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
+	return errors.Join(err, guard.RegisterAuthorizer(nil), r.run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
 }
 
 // displayCommands are the shell's commands that build nothing.

@@ -182,11 +182,8 @@ func (p *planning) replaceVirtualTable(c schema.ModifyObject) {
 			"drop it first, or give the new one another name", name))
 		return
 	}
-	columns := old.columns
-	if old.module == "fts5" {
-		columns = append([]string{"rowid"}, columns...)
-	}
-	holder, list := quote(p.taken.claim("old_"+name)), nameList(columns)
+	shape := old.shape(name)
+	holder, list := quote(p.taken.claim("old_"+name)), nameList(shape.ColumnNames())
 	p.addFor(c, dialect.Alter, fmt.Sprintf("CREATE TABLE %s %s", holder, list), dialect.RewritesTable, dialect.BlocksWrites)
 	for _, sql := range []string{
 		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", holder, list[1:len(list)-1], quote(name)),

@@ -25,15 +25,37 @@ func (tx *transaction) Rows(ctx context.Context, want *schema.Schema) (*dialect.
 		if table == nil || wanted.Namespace != "" {
 			continue
 		}
-		rows, err := tx.tableRows(ctx, table, wanted)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %s: %w", tx.name, table.Name, err)
+		if err := tx.addRows(ctx, contents, table, wanted); err != nil {
+			return nil, err
 		}
-		if len(rows.Columns) > 0 {
-			contents.Tables[wanted.ID()] = rows
+	}
+	objects := want.ObjectsByID()
+	for _, object := range stored.Objects {
+		if object.Kind != schema.VirtualTable || objects[object.ID()] == nil {
+			continue
+		}
+		if v := parseVirtual(object.Definition); v.keepsRows() {
+			shape := v.shape(object.Name)
+			if err := tx.addRows(ctx, contents, &shape, &shape); err != nil {
+				return nil, err
+			}
+			contents.Virtual = append(contents.Virtual, shape)
+		} else if !v.isDerived() {
+			contents.Notes = append(contents.Notes, fmt.Sprintf("%s does not give back its rows, so they are not copied", object.ID()))
 		}
 	}
 	return contents, nil
+}
+
+func (tx *transaction) addRows(ctx context.Context, contents *dialect.Contents, table, wanted *schema.Table) error {
+	rows, err := tx.tableRows(ctx, table, wanted)
+	if err != nil {
+		return fmt.Errorf("%s: %s: %w", tx.name, table.Name, err)
+	}
+	if len(rows.Columns) > 0 {
+		contents.Tables[wanted.ID()] = rows
+	}
+	return nil
 }
 
 func (tx *transaction) tableRows(ctx context.Context, table, wanted *schema.Table) (rows *dialect.Rows, err error) {

@@ -17,6 +17,8 @@ type session struct {
 	conn
 	// triggered holds the tables of a load that have triggers.
 	triggered map[string]bool
+	// spellings holds those of its temporal columns that have a way of their own.
+	spellings map[*schema.Column]*spelling
 }
 
 func (s session) Exec(ctx context.Context, sql string) (int64, error) { return s.exec(ctx, sql) }

@@ -11,11 +11,24 @@ import (
 // that a printed guard works in any client.
 type syntax struct{}
 
-func (syntax) Name() string                            { return schema.SQLite }
-func (syntax) Table(name schema.Name) string           { return quote(name.Name) }
-func (syntax) Default(column *schema.Column) string    { return defaultSQL(column) }
-func (syntax) Same(a, b string) string                 { return "(" + a + ") IS (" + b + ")" }
-func (syntax) Exact(_ *schema.Column, v string) string { return "(" + v + ") COLLATE BINARY" }
+func (syntax) Name() string                         { return schema.SQLite }
+func (syntax) Table(name schema.Name) string        { return quote(name.Name) }
+func (syntax) Default(column *schema.Column) string { return defaultSQL(column) }
+func (syntax) Same(a, b string) string              { return "(" + a + ") IS (" + b + ")" }
+
+// Exact gives all the ways to write one moment the usual text, which is known at
+// a glance for the commonest values.
+func (syntax) Exact(column *schema.Column, value string) string {
+	const fraction = " || iif(instr($, '.') AND CAST(substr($, instr($, '.')) AS REAL), CAST(substr($, instr($, '.')) AS REAL), '')"
+	template := "($) COLLATE BINARY"
+	switch column.Type.Kind {
+	case schema.Date, schema.DateTime, schema.DateTimeTZ:
+		template = "CASE WHEN $ GLOB '?????????? ????????' THEN $ WHEN " + isDay + " THEN coalesce(datetime($)" + fraction + ", $) ELSE $ END COLLATE BINARY"
+	case schema.Time:
+		template = "CASE WHEN $ GLOB '[0-2][0-9]:*' THEN coalesce(time($)" + fraction + ", $) ELSE $ END COLLATE BINARY"
+	}
+	return fill(template, value)
+}
 
 const assertionMark = "schemactl stopped: "
 

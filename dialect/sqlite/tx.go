@@ -16,8 +16,9 @@ type transaction struct {
 	session
 	name string
 	// path is that of the file, if the database is one that was there already.
-	path   string
-	access dialect.Access
+	path      string
+	access    dialect.Access
+	unmanaged []schema.Unmanaged
 	// enforced is set if the engine enforces foreign keys, which it does only in
 	// a caller's transaction.
 	enforced bool
@@ -58,6 +59,7 @@ func (tx *transaction) Inspect(ctx context.Context) (*schema.Schema, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", tx.name, err)
 	}
+	s.Unmanaged = append(s.Unmanaged, tx.unmanaged...)
 	return s, nil
 }
 

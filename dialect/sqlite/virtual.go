@@ -65,7 +65,21 @@ func (v virtualTable) isDerived() bool {
 // keepsRows reports whether its columns give back all that was inserted.
 func (v virtualTable) keepsRows() bool {
 	_, elsewhere := v.options["content"]
-	return v.module == "fts5" && !elsewhere || strings.HasPrefix(v.module, "rtree")
+	return len(v.columns) > 0 && (v.module == "fts5" && !elsewhere || strings.HasPrefix(v.module, "rtree"))
+}
+
+// shape is the table that a virtual one that keeps its rows behaves like.
+func (v virtualTable) shape(name string) schema.Table {
+	columns := v.columns
+	if v.module == "fts5" {
+		columns = append([]string{"rowid"}, columns...)
+	}
+	table := schema.Table{Name: name, PrimaryKey: columns[:1]}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, schema.Column{Name: column, Type: schema.Type{Kind: schema.Other}, Nullable: true})
+	}
+	table.Columns[0].Type.Kind, table.Columns[0].Nullable = schema.BigInt, false
+	return table
 }
 
 // shadows holds the virtual tables by their folded names.

@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package atomicfile
+
+func exchange(staged, path string) error { return exchangeInSteps(staged, path) }

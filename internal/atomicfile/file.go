@@ -1,0 +1,132 @@
+// Package atomicfile writes a file or a folder that appears whole or not at
+// all: it is staged beside its place, flushed to disk, and renamed.
+package atomicfile
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// File is a file that is not yet in its place.
+type File struct {
+	*os.File
+	path    string
+	replace bool
+}
+
+// Create stages a file. Unless replace is set, a path that exists gives an error
+// that wraps [fs.ErrExist]. A file that is replaced keeps its permissions, and a
+// symbolic link to it stays a link.
+func Create(path string, replace bool) (*File, error) {
+	real, old, err := resolve(path, replace)
+	if err != nil {
+		return nil, err
+	}
+	if old != nil && !old.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	if old != nil && old.Mode().Perm()&0o222 == 0 {
+		return nil, fmt.Errorf("%s is read-only", path)
+	}
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = old.Mode().Perm()
+	}
+	staged, err := os.OpenFile(stagingPath(real), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	if old != nil {
+		_ = staged.Chmod(mode) // past the umask; some file systems have no permissions
+	}
+	return &File{File: staged, path: real, replace: replace}, nil
+}
+
+// resolve follows links, and returns what is at the path, if anything.
+func resolve(path string, replace bool) (string, fs.FileInfo, error) {
+	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
+		return filepath.Clean(path), nil, nil
+	} else if err != nil {
+		return "", nil, cannotWrite(path, err)
+	}
+	if !replace {
+		return "", nil, existsError(path)
+	}
+	real, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return "", nil, cannotWrite(path, err)
+	}
+	old, err := os.Stat(real)
+	return real, old, err
+}
+
+type existsError string
+
+func (path existsError) Error() string { return string(path) + " already exists" }
+func (existsError) Unwrap() error      { return fs.ErrExist }
+
+// cannotWrite names the file that was asked for, rather than the staged one.
+func cannotWrite(path string, err error) error {
+	var pathErr *fs.PathError
+	if errors.As(err, &pathErr) {
+		err = pathErr.Err
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("cannot write %s: its folder does not exist", path)
+	}
+	return fmt.Errorf("cannot write %s: %w", path, err)
+}
+
+func stagingPath(path string) string {
+	return filepath.Join(filepath.Dir(path), ".schemactl-"+rand.Text()[:10]+".tmp")
+}
+
+// Write implements [io.Writer].
+func (f *File) Write(data []byte) (int, error) {
+	n, err := f.File.Write(data)
+	if err != nil {
+		err = cannotWrite(f.path, err)
+	}
+	return n, err
+}
+
+// Commit puts the file in its place.
+func (f *File) Commit() error {
+	if err := errors.Join(f.Sync(), f.Close()); err != nil {
+		return cannotWrite(f.path, err)
+	}
+	if !f.replace {
+		// Unlike a rename, a link fails if someone else has made the file meanwhile.
+		if err := os.Link(f.Name(), f.path); errors.Is(err, fs.ErrExist) {
+			return existsError(f.path)
+		} else if err == nil {
+			f.Discard()
+			syncFolder(filepath.Dir(f.path))
+			return nil
+		}
+	}
+	if err := os.Rename(f.Name(), f.path); err != nil {
+		return fmt.Errorf("cannot replace %s: %w", f.path, errors.Unwrap(err))
+	}
+	syncFolder(filepath.Dir(f.path))
+	return nil
+}
+
+// Discard removes the staged file. After a Commit it does nothing.
+func (f *File) Discard() {
+	_ = f.Close()
+	_ = os.Remove(f.Name())
+}
+
+// syncFolder makes a rename durable. It has taken effect by now, and not every
+// system can flush a folder, so a failure is not reported.
+func syncFolder(path string) {
+	if folder, err := os.Open(path); err == nil {
+		_ = folder.Sync()
+		_ = folder.Close()
+	}
+}

@@ -1,0 +1,81 @@
+package csv
+
+import (
+	"io"
+	"strings"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+)
+
+// Writer is a [grid.Writer] for the one sheet of a delimited file.
+type Writer struct {
+	To        io.Writer
+	Delimiter byte
+}
+
+// WriteSheet implements [grid.Writer].
+func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
+	header := make([]row.Value, len(outline.Columns))
+	for i := range header {
+		header[i] = row.NewText(outline.Columns[i].Name)
+	}
+	appendRow := func(to []byte, values []row.Value) []byte { return w.appendRow(to, outline, values) }
+	var title []byte
+	for _, cells := range outline.Title {
+		title = appendRow(title, cells)
+	}
+	if _, err := w.To.Write(appendRow(title, header)); err != nil {
+		_ = rows.Close() // the first error is the one to report
+		return err
+	}
+	return grid.WriteLines(w.To, rows, appendRow)
+}
+
+func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value) []byte {
+	if outline.NeedsMarker(values) {
+		to = append(to, grid.NullMarker...)
+	}
+	for i, v := range values {
+		if i > 0 {
+			to = append(to, w.Delimiter)
+		}
+		switch kind := v.Kind(); {
+		case kind == row.Text, kind == row.Invalid, kind == row.Float && !grid.IsLiteral(v):
+			to = w.appendField(to, outline.Text(v.String(), grid.ForCSV))
+		default:
+			start := len(to)
+			if to = v.Append(to); w.Delimiter != ',' && strings.IndexByte(string(to[start:]), w.Delimiter) >= 0 {
+				to = w.appendField(to[:start], v.String())
+			}
+		}
+	}
+	return append(to, '\n')
+}
+
+// appendField also quotes the other usual delimiters, at which a spreadsheet
+// set for another country would split the text.
+func (w *Writer) appendField(to []byte, text string) []byte {
+	plain := true
+	for i := 0; plain && i < len(text); i++ {
+		c := text[i]
+		plain = c >= ' ' && c != '"' && c != ',' && c != ';' && c != '|' && c != w.Delimiter
+	}
+	if plain {
+		return append(to, text...)
+	}
+	to = append(to, '"')
+	for {
+		before, after, found := strings.Cut(text, `"`)
+		if to = append(append(to, before...), '"'); !found {
+			return to
+		}
+		to, text = append(to, '"'), after
+	}
+}
+
+// Finish implements [grid.Writer].
+func (*Writer) Finish() error { return nil }
+
+// Close implements [grid.Writer].
+func (*Writer) Close() error { return nil }

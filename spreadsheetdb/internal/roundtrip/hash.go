@@ -1,0 +1,154 @@
+package roundtrip
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// shownDigits is how many digits of a double survive a spreadsheet program.
+const shownDigits = 15
+
+// cellHasher hashes what a cell means, so that the hash is the same whether the
+// value comes from the database or from any program's copy of the file. A row's
+// hash is the sum of its cells', so a column that one side lacks can be made up
+// from the other. NULL is 0.
+type cellHasher struct {
+	seed    uint64
+	kind    schema.Kind
+	convert row.Converter
+	// rounded is set if floats count to [shownDigits] only.
+	rounded bool
+}
+
+func newCellHasher(name string, kind schema.Kind, rounded bool) cellHasher {
+	h := cellHasher{seed: xxhash.Sum64String(name), kind: kind, rounded: rounded}
+	switch {
+	case kind.IsFloat():
+		h.convert = row.To(schema.Type{Kind: schema.Float})
+	case kind.IsNumber():
+		h.convert = row.To(schema.Type{Kind: schema.Decimal})
+	case kind == schema.Date:
+		h.convert = row.To(schema.Type{Kind: schema.DateTime})
+	case kind.IsTemporal(), kind.IsBytes(), kind == schema.Boolean:
+		h.convert = row.To(schema.Type{Kind: kind})
+	}
+	return h
+}
+
+func (h *cellHasher) sum(v row.Value) uint64 {
+	switch kind := v.Kind(); {
+	case kind == row.Null:
+		return 0
+	case kind == row.Float && h.kind.IsNumber(), kind == row.Int && h.kind.IsInteger(), kind == row.Invalid:
+	case h.convert != nil:
+		if converted, err := h.convert(v); err == nil {
+			v = converted
+		}
+	}
+	switch kind := v.Kind(); {
+	case kind == row.Text || kind == row.Bytes:
+		return h.ofText(v.Text())
+	case kind == row.Float && v.Float()*0 == 0:
+		return h.ofFloat(v.Float())
+	case h.convert == nil || kind == row.Invalid || kind == row.Float:
+		return h.ofText(v.String())
+	case kind == row.Int:
+		return h.ofNumber(v.Int(), 0)
+	case kind == row.Decimal:
+		return h.ofDecimal(v)
+	default:
+		return h.ofNumber(v.Micros(), math.MaxInt32) // a moment, or a boolean
+	}
+}
+
+func (h *cellHasher) ofText(text string) uint64 { return mix(xxhash.Sum64String(text), h.seed) }
+
+// ofNumber hashes digits times a power of ten.
+func (h *cellHasher) ofNumber(digits int64, power int) uint64 {
+	if digits == 0 {
+		power = 0
+	}
+	for ; digits != 0 && digits%10 == 0; digits /= 10 {
+		power++
+	}
+	return mix(uint64(digits), h.seed+uint64(power)+1<<40)
+}
+
+func (h *cellHasher) ofDecimal(v row.Value) uint64 {
+	if unscaled, scale, short := v.Unscaled(); short {
+		return h.ofNumber(unscaled, -scale)
+	}
+	whole, fraction, _ := strings.Cut(v.String(), ".")
+	digits := strings.TrimRight(whole+fraction, "0")
+	power := len(whole) - len(digits)
+	if n, err := strconv.ParseInt(digits, 10, 64); err == nil || digits == "" {
+		return h.ofNumber(n, power)
+	}
+	return h.ofText(digits + "e" + strconv.Itoa(power))
+}
+
+// ofFloat rounds as LibreOffice does: half up, from the shortest digits.
+func (h *cellHasher) ofFloat(f float64) uint64 {
+	var buffer [32]byte
+	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], math.Abs(f), 'e', -1, 64), []byte("e"))
+	power, _ := strconv.Atoi(string(exponent))
+	var digits int64
+	count := 0
+	for _, c := range mantissa {
+		if c == '.' {
+			continue
+		}
+		if h.rounded && count == shownDigits {
+			if c >= '5' {
+				digits++
+			}
+			break
+		}
+		digits, count = digits*10+int64(c-'0'), count+1
+	}
+	if power -= count - 1; f < 0 {
+		digits = -digits
+	}
+	if h.convert == nil {
+		// With no type to go by, a number and its text are the same cell.
+		f, _ = strconv.ParseFloat(strconv.FormatInt(digits, 10)+"e"+strconv.Itoa(power), 64)
+		return h.ofText(row.NewFloat(f).String())
+	}
+	return h.ofNumber(digits, power)
+}
+
+func mix(a, b uint64) uint64 {
+	var both [16]byte
+	binary.LittleEndian.PutUint64(both[:], a)
+	binary.LittleEndian.PutUint64(both[8:], b)
+	return xxhash.Sum64(both[:])
+}
+
+// field is a column to hash, and where it is in a row.
+type field struct {
+	cellHasher
+	at    int
+	isKey bool
+}
+
+// sumOf returns the hash of some cells, and of those among them that are the
+// key. A key with NULL in it identifies nothing, so it is not usable.
+func sumOf(fields []field, values []row.Value) (sum, key uint64, usable bool) {
+	nulls := false
+	for i := range fields {
+		f := &fields[i]
+		cell := f.sum(values[f.at])
+		if sum += cell; f.isKey {
+			key, usable, nulls = key+cell, true, nulls || values[f.at].IsNull()
+		}
+	}
+	return sum, key, usable && !nulls
+}

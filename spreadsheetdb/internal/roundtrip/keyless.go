@@ -1,0 +1,73 @@
+package roundtrip
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
+)
+
+// keylessTally is what is known of a table whose rows are told apart only by
+// their cells. An edit there is one row removed and another added.
+type keylessTally struct {
+	inFile, removed int64
+	// contested is set if both sides have removed or changed the same row.
+	contested bool
+	// firstAdded stands for all the added rows in a message.
+	firstAdded fileCells
+}
+
+// keylessRow takes a row as new unless the export or the database has as many like it.
+func (j *join) keylessRow(e *entry, r fileCells) error {
+	if j.keyless.inFile++; e.inFile <= max(e.inExport, e.inStored) {
+		return nil
+	}
+	if j.edits.rows == 0 {
+		j.keyless.firstAdded = fileCells{origin: r.origin, line: r.line}
+	}
+	return j.edits.take(r)
+}
+
+// keylessLeftOver puts the stored rows that stay among the omitted ones.
+func (j *join) keylessLeftOver(e *entry) error {
+	byPerson, byDatabase := max(e.inExport-e.inFile, 0), max(e.inExport-e.inStored, 0)
+	removed := max(byPerson-byDatabase, 0)
+	j.keyless.removed += int64(removed)
+	j.keyless.contested = j.keyless.contested || byPerson > 0 && byDatabase > 0
+	j.newer += int64(max(byDatabase-byPerson, 0))
+	for range e.inStored - removed {
+		if err := j.omitted.add(nil, 0, j.restore(j.asFileRow(e.stored), e.stored)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keylessRows appends the added rows if that is all there is to do. Otherwise it
+// gives the whole table as it should be, for a mirror or a named key.
+func (j *join) keylessRows() (*dialect.Rows, error) {
+	rows, tally := *j.file.rows, &j.keyless
+	switch {
+	case j.edits.rows > 0 && j.stored.rows == nil:
+		j.conflict(tally.firstAdded, -1, "the row was edited here, and the database has dropped its table")
+	case j.edits.rows > 0 && tally.contested:
+		j.conflict(tally.firstAdded, -1, "the table has no key, and a row of it was changed or removed both here and in the database; this may be that row")
+	case tally.removed > 0 && (j.mode == dialect.Mirror || j.mode == dialect.Upsert && j.edits.rows > 0):
+		for _, column := range j.stored.table.Columns {
+			if column.Generated == "" && !slices.ContainsFunc(j.inStored, func(f field) bool { return j.stored.rows.Columns[f.at] == column.Name }) {
+				return nil, fmt.Errorf("%s: %s has no key, so its rows must be replaced, and that would lose the column %s, which the sheet lacks; %s",
+					j.fileName, j.file.table.ID(), column.Name, orOverwrite)
+			}
+		}
+		rows.Open = func(ctx context.Context) (row.Reader, error) {
+			staying, _ := j.omitted.open(ctx)
+			added, _ := j.edits.open(ctx)
+			return row.Concat(staying, added), nil
+		}
+		return &rows, nil
+	}
+	rows.Open, rows.AllNew, rows.Unchanged = j.edits.open, true, tally.inFile-j.edits.rows
+	return &rows, nil
+}

@@ -1,0 +1,184 @@
+// Package roundtrip lets an export be loaded back with only its edits. An export
+// carries a record of what it held: a hash of each part of the schema and of
+// each row. Comparing the file and the database with that tells who changed what.
+package roundtrip
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+const (
+	// Sheet holds the record, in the one column Header. Each cell is a piece of
+	// one stream: the length of the head, the head, and for each row of each
+	// table the hashes of its key and of its cells.
+	Sheet  = "__export"
+	Header = "record"
+
+	version   = 1
+	entrySize = 16
+	// pieceSize fills most of a spreadsheet's cell.
+	pieceSize = 24_000
+	// piecePrefix keeps a piece from looking like a number or a formula.
+	piecePrefix = "h"
+)
+
+// stamp is the part of the record that is kept in `__schema`, so that the loss of
+// the hidden sheet is noticed. It shows no path or host.
+type stamp struct {
+	Version int      `json:"version"`
+	Origin  []string `json:"origin"`
+}
+
+// Stamp returns what `__schema` says of an export from a database.
+func Stamp(identity []string) json.RawMessage {
+	data, _ := json.Marshal(stamp{Version: version, Origin: hashMarks(identity)}) // only numbers and text
+	return data
+}
+
+func hashMarks(identity []string) []string {
+	hashes := make([]string, len(identity))
+	for i, mark := range identity {
+		hashes[i] = fmt.Sprintf("%016x", xxhash.Sum64String(mark))
+	}
+	return hashes
+}
+
+type head struct {
+	// Rounded is set if a spreadsheet program may have rounded the floats.
+	Rounded bool `json:"rounded,omitempty"`
+	// Parts maps the hash of each part's name to that of its definition.
+	Parts  map[uint64]uint64 `json:"parts"`
+	Tables []*exportedTable  `json:"tables"`
+}
+
+type exportedTable struct {
+	Name    schema.Name      `json:"name"`
+	Columns []exportedColumn `json:"columns"`
+	Rows    int64            `json:"rows"`
+	// Bytes is about what the rows take in memory.
+	Bytes int64 `json:"bytes"`
+}
+
+type exportedColumn struct {
+	Name string      `json:"name"`
+	Kind schema.Kind `json:"kind"`
+	Key  bool        `json:"key,omitempty"`
+	// Stray is set if it held text that is not of its type, as SQLite allows.
+	Stray bool `json:"stray,omitempty"`
+}
+
+// KeyOf returns the columns that identify a table's rows among those given.
+func KeyOf(table *schema.Table, columns []string) []string {
+	for _, key := range table.UniqueKeys() {
+		unusable := func(name string) bool {
+			column := table.Column(name)
+			return !slices.Contains(columns, name) || column.Generated != "" || column.Nullable && !slices.Equal(key, table.PrimaryKey)
+		}
+		if !slices.ContainsFunc(key, unusable) {
+			return key
+		}
+	}
+	return nil
+}
+
+// Recorder makes the record as the rows of an export go by.
+type Recorder struct {
+	head    head
+	pending []byte
+	pieces  row.Spool
+}
+
+// NewRecorder starts the record of a schema. Set rounded for a spreadsheet.
+func NewRecorder(s *schema.Schema, rounded bool) *Recorder {
+	return &Recorder{head: head{Rounded: rounded, Parts: hashParts(s)}}
+}
+
+// Watch records the rows of a table as they are read. One table follows another.
+func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader) row.Reader {
+	exported, key := &exportedTable{Name: table.ID()}, KeyOf(table, columns)
+	r.head.Tables = append(r.head.Tables, exported)
+	var fields []field
+	for at, name := range columns {
+		if column := table.Column(name); column.Generated == "" {
+			isKey := slices.Contains(key, name)
+			exported.Columns = append(exported.Columns, exportedColumn{Name: name, Kind: column.Type.Kind, Key: isKey})
+			fields = append(fields, field{newCellHasher(name, column.Type.Kind, r.head.Rounded), at, isKey})
+		}
+	}
+	return row.Map(rows, func(batch *row.Batch) error {
+		exported.Rows += int64(batch.Len())
+		for _, v := range batch.Values {
+			exported.Bytes += valueSize + int64(len(v.Text()))
+		}
+		for i := range batch.Len() {
+			for f := range fields {
+				if v := batch.Row(i)[fields[f].at]; v.Kind() == row.Text && fields[f].convert != nil {
+					if _, err := fields[f].convert(v); err != nil {
+						exported.Columns[f].Stray = true
+					}
+				}
+			}
+			sum, keySum, usable := sumOf(fields, batch.Row(i))
+			r.pending = binary.LittleEndian.AppendUint64(r.pending, rowID(sum, keySum, usable, key != nil))
+			r.pending = binary.LittleEndian.AppendUint64(r.pending, sum)
+		}
+		whole := len(r.pending) / pieceSize * pieceSize
+		err := row.Each(piecesOf(r.pending[:whole]), r.pieces.Write)
+		r.pending = append(r.pending[:0], r.pending[whole:]...)
+		return err
+	})
+}
+
+// rowID is what a row is known by: its key or else its cells. The low byte picks
+// a share of the table; rows with a blank key stay together, and so in order.
+func rowID(sum, key uint64, usable, keyed bool) uint64 {
+	switch {
+	case usable:
+		return key
+	case keyed:
+		return sum &^ 0xFF
+	default:
+		return sum
+	}
+}
+
+func piecesOf(data []byte) row.Reader {
+	var rows [][]row.Value
+	for piece := range slices.Chunk(data, pieceSize) {
+		rows = append(rows, []row.Value{row.NewText(piecePrefix + base64.RawStdEncoding.EncodeToString(piece))})
+	}
+	return row.FromRows(nil, rows...)
+}
+
+// Rows returns the rows of the record's sheet, once every table has been read.
+func (r *Recorder) Rows() (row.Reader, error) {
+	encoded, err := json.Marshal(r.head)
+	start := binary.LittleEndian.AppendUint64(nil, uint64(len(encoded)))
+	start = binary.LittleEndian.AppendUint64(start, xxhash.Sum64(encoded))
+	return row.Concat(piecesOf(append(start, encoded...)), r.pieces.Reader(), piecesOf(r.pending)), err
+}
+
+// Close deletes what was kept on disk.
+func (r *Recorder) Close() error { return r.pieces.Close() }
+
+func (t *exportedTable) keyed() bool {
+	return slices.ContainsFunc(t.Columns, func(c exportedColumn) bool { return c.Key })
+}
+
+// originalName is the name that was exported for something that may declare a rename.
+func originalName(name, renamedFrom string, exported func(string) bool) string {
+	if exported(name) || !exported(renamedFrom) {
+		return name
+	}
+	return cmp.Or(renamedFrom, name)
+}

@@ -1,0 +1,231 @@
+package xlsx
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/xuri/excelize/v2"
+	"golang.org/x/text/width"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+)
+
+const (
+	narrowest, widest = 9, 60
+	// filterButton is the room that a header leaves for its arrow.
+	filterButton = 4
+	textFormat   = "@"
+	author       = "schemactl"
+	textFormatID = 49
+	// The size of a note, in pixels.
+	noteWidth, noteLine = 320, 18
+)
+
+// look is all that the styles of written cells differ in.
+type look struct {
+	format     string
+	align      string
+	ink, paper string
+	bold       bool
+}
+
+func (w *Writer) style(l look) (int, error) {
+	if id, ok := w.styles[l]; ok {
+		return id, nil
+	}
+	style := excelize.Style{Alignment: &excelize.Alignment{Horizontal: l.align}}
+	switch l.format {
+	case "":
+	case "0":
+		style.NumFmt = 1
+	case textFormat:
+		style.NumFmt = textFormatID
+	default:
+		style.CustomNumFmt = &l.format
+	}
+	if l.ink != "" {
+		style.Font = &excelize.Font{Family: "Calibri", Size: 11, Bold: l.bold, Color: l.ink}
+	}
+	if l.paper != "" {
+		style.Fill = solid(l.paper)
+	}
+	if l.bold {
+		style.Alignment.Vertical = "center"
+	}
+	id, err := w.file.NewStyle(&style)
+	w.styles[l] = id
+	return id, err
+}
+
+func solid(color string) excelize.Fill {
+	return excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{color}}
+}
+
+// lookOf returns how a column of a type shows a kind of value. The text format
+// keeps a spreadsheet from turning 0042 or a long number into something else
+// when the cell is edited.
+func lookOf(t schema.Type, kind row.Kind) look {
+	switch kind {
+	case row.Bool:
+		return look{align: "center"}
+	case row.Int, row.Decimal, row.Float:
+		if t.Kind == schema.Decimal && t.Scale > 0 {
+			return look{format: "0." + strings.Repeat("0", min(t.Scale, savedDecimals))}
+		}
+		if t.Kind.IsInteger() || t.Kind == schema.Decimal && t.Precision > 0 {
+			return look{format: "0"}
+		}
+		return look{}
+	case row.Date:
+		return look{format: "yyyy-mm-dd"}
+	case row.Time:
+		return look{format: "hh:mm:ss"}
+	case row.DateTime, row.Instant:
+		return look{format: "yyyy-mm-dd hh:mm:ss"}
+	}
+	if t.Kind.IsNumber() || t.Kind.IsTemporal() {
+		return look{format: textFormat, align: "right"}
+	}
+	return look{format: textFormat}
+}
+
+// usualKind is the kind of value that a person types into a column.
+func usualKind(t schema.Type) row.Kind {
+	switch {
+	case t.Kind == schema.Boolean:
+		return row.Bool
+	case t.Kind.IsNumber(), t.Kind == schema.Other:
+		return row.Float
+	case t.Kind == schema.Date:
+		return row.Date
+	case t.Kind == schema.Time:
+		return row.Time
+	case t.Kind.IsTemporal():
+		return row.DateTime
+	default:
+		return row.Text
+	}
+}
+
+func headerLook(column *grid.Column) look {
+	header := look{format: textFormat, align: "left", ink: "FFFFFF", paper: "2F5079", bold: true}
+	if column.Ignored {
+		header.paper = "6B7280"
+	} else if column.Key {
+		header.paper = "1B2F4A"
+	}
+	return header
+}
+
+func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, err error) {
+	if len(outline.Columns) > grid.MaxColumns {
+		return nil, grid.ErrTooWide
+	}
+	styleOf := func(l look) (int, string) {
+		id, styleErr := w.style(l)
+		err = errors.Join(err, styleErr)
+		return id, styleAttribute(id)
+	}
+	columns = make([]columnWriter, len(outline.Columns))
+	for i := range columns {
+		column, out := &outline.Columns[i], &columns[i]
+		out.reference, out.floats = `<c r="`+row.ColumnLetters(i+1), column.Type.Kind.IsFloat()
+		_, out.header = styleOf(headerLook(column))
+		for kind := row.Bool; kind <= row.Instant; kind++ {
+			cell := lookOf(column.Type, kind)
+			if column.Ignored {
+				cell.ink = "9C0006"
+			} else if column.Link {
+				cell.ink = "0563C1"
+			}
+			var id int
+			if id, out.styles[kind] = styleOf(cell); kind == usualKind(column.Type) {
+				out.style = id
+			}
+		}
+		out.widest = textWidth(column.Name) + filterButton
+		if kind := usualKind(column.Type); kind >= row.Date {
+			out.widest = max(out.widest, len(lookOf(column.Type, kind).format))
+		}
+	}
+	return columns, err
+}
+
+func styleAttribute(id int) string { return fmt.Sprintf(`" s="%d"`, id) }
+
+func shownWidth(v row.Value) int {
+	if v.Kind() == row.Float {
+		return min(len(v.String()), shownDigits)
+	}
+	return textWidth(v.String())
+}
+
+// textWidth is about how many digits the text is as wide as.
+func textWidth(text string) int {
+	tenths := 0
+	for _, r := range text {
+		switch kind := width.LookupRune(r).Kind(); {
+		case tenths >= widest*10:
+			return widest
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			tenths += 20
+		case r >= 'A' && r <= 'Z':
+			tenths += 12
+		default:
+			tenths += 10
+		}
+	}
+	return (tenths + 9) / 10
+}
+
+// decorate gives a sheet all but its cells.
+func (w *Writer) decorate(sheet *writtenSheet, lists listRanges, heights map[string]int64) error {
+	file, name := w.file, sheet.name
+	area := "A1:" + grid.CellName(max(len(sheet.columns), 1), max(sheet.lines, 1))
+	err := file.SetSheetDimension(name, area)
+	if sheet.outline.Hidden {
+		return errors.Join(err, file.SetSheetVisible(name, false, true))
+	}
+	for i := range sheet.columns {
+		letters := row.ColumnLetters(i + 1)
+		err = errors.Join(err, file.SetColWidth(name, letters, letters, float64(min(max(sheet.columns[i].widest+2, narrowest), widest))))
+	}
+	// Excel would offer to convert 0042 to a number.
+	if err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText)); sheet.copied {
+		return err
+	}
+	for i := range sheet.columns {
+		letters, column := row.ColumnLetters(i+1), &sheet.outline.Columns[i]
+		err = errors.Join(err,
+			file.SetColStyle(name, letters, sheet.columns[i].style),
+			w.addNote(name, letters+"1", column.Note),
+			w.addDropDown(name, letters, column, lists, heights))
+	}
+	return errors.Join(err,
+		file.SetPanes(name, &excelize.Panes{
+			Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft",
+			Selection: []excelize.Selection{{SQRef: "A2", ActiveCell: "A2", Pane: "bottomLeft"}},
+		}),
+		file.AutoFilter(name, area, nil))
+}
+
+func (w *Writer) addNote(sheet, cell, note string) error {
+	if note == "" {
+		return nil
+	}
+	const perLine, mostLines = 44, 20
+	lines, height := strings.Split(note, "\n"), 0
+	for i, line := range lines {
+		lines[i] = names.Printable(line)
+		height += 1 + utf8.RuneCountInString(line)/perLine
+	}
+	return w.file.AddComment(sheet, excelize.Comment{
+		Cell: cell, Author: author, Width: noteWidth, Height: uint(min(height+1, mostLines) * noteLine),
+		Paragraph: []excelize.RichTextRun{{Text: strings.Join(lines, "\n"), Font: &excelize.Font{Family: "Calibri", Size: 10, Color: "000000"}}},
+	})
+}

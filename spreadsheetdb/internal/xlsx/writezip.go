@@ -1,0 +1,176 @@
+package xlsx
+
+import (
+	"archive/zip"
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"slices"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/xuri/excelize/v2"
+)
+
+// deflateLevel trades a few percent of size for a third of the usual time.
+const deflateLevel = 2
+
+// body is the rows of a sheet as deflate blocks that end on a byte and are not
+// the last, so that other blocks can go before and after them.
+type body struct {
+	offset, packed, size int64
+	sum                  uint32
+}
+
+// bodyStore keeps the bodies in one temporary file.
+type bodyStore struct {
+	file    *os.File
+	buffer  *bufio.Writer
+	deflate *flate.Writer
+	current body
+}
+
+func (s *bodyStore) begin() (err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "schemactl-sheets-"); err != nil {
+			return err
+		}
+		// Where an open file can be unlinked, a kill leaves no rows behind.
+		_ = os.Remove(s.file.Name())
+		s.buffer = bufio.NewWriterSize(s.file, 256<<10)
+		s.deflate, err = flate.NewWriter(s.buffer, deflateLevel)
+		return err
+	}
+	s.deflate.Reset(s.buffer)
+	s.current = body{offset: s.current.offset + s.current.packed}
+	return nil
+}
+
+func (s *bodyStore) write(xml []byte) error {
+	s.current.size += int64(len(xml))
+	s.current.sum = crc32.Update(s.current.sum, crc32.IEEETable, xml)
+	_, err := s.deflate.Write(xml)
+	return err
+}
+
+func (s *bodyStore) end() (body, error) {
+	if err := errors.Join(s.deflate.Flush(), s.buffer.Flush()); err != nil {
+		return body{}, err
+	}
+	end, err := s.file.Seek(0, io.SeekCurrent)
+	s.current.packed = end - s.current.offset
+	return s.current, err
+}
+
+func (s *bodyStore) close() error {
+	if s.file == nil {
+		return nil
+	}
+	err := s.file.Close()
+	_ = os.Remove(s.file.Name()) // for systems that kept the name
+	s.file = nil
+	return err
+}
+
+// after returns the checksum of some bytes followed by the body. A CRC is linear,
+// so it is enough to know what as many zeros would do to theirs.
+func (b body) after(sum uint32) uint32 {
+	zeros := make([]byte, min(b.size, 64<<10))
+	sum = ^sum
+	for left := b.size; left > 0; left -= int64(len(zeros)) {
+		sum = crc32.Update(sum, crc32.IEEETable, zeros[:min(left, int64(len(zeros)))])
+	}
+	return ^sum ^ b.sum
+}
+
+// partCatcher takes the parts of the document from excelize, uncompressed.
+type partCatcher map[string]*bytes.Buffer
+
+func (p partCatcher) Create(name string) (io.Writer, error) {
+	p[name] = new(bytes.Buffer)
+	return p[name], nil
+}
+func (partCatcher) AddFS(fs.FS) error { return errors.ErrUnsupported }
+func (partCatcher) Close() error      { return nil }
+
+// save writes the archive, in name order and with no times, so that the same
+// document gives the same bytes.
+func (w *Writer) save() error {
+	caught := partCatcher{}
+	w.file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return caught })
+	if _, err := w.file.WriteToBuffer(); err != nil {
+		return err
+	}
+	bodies, ids := map[string]body{}, map[string]int{}
+	for id, name := range w.file.GetSheetMap() {
+		ids[name] = id
+	}
+	for _, sheet := range w.written {
+		bodies[fmt.Sprintf("xl/worksheets/sheet%d.xml", ids[sheet.name])] = sheet.body
+	}
+	deflate, err := flate.NewWriter(nil, deflateLevel)
+	if err != nil {
+		return err
+	}
+	archive := zip.NewWriter(w.to)
+	for _, name := range slices.Sorted(maps.Keys(caught)) {
+		if err := w.savePart(archive, deflate, name, caught[name].Bytes(), bodies[name]); err != nil {
+			return err
+		}
+		delete(bodies, name)
+	}
+	if len(bodies) > 0 {
+		return errors.New("the document has no place for the rows of a new sheet")
+	}
+	return archive.Close()
+}
+
+func (w *Writer) savePart(archive *zip.Writer, deflate *flate.Writer, name string, xml []byte, rows body) error {
+	at := 0
+	if rows.size > 0 {
+		// The sheet has empty cells where it has links.
+		start, end := bytes.Index(xml, []byte("<sheetData>")), bytes.Index(xml, []byte("</sheetData>"))
+		if start < 0 || end < start {
+			return fmt.Errorf("%s has no place for its rows", name)
+		}
+		at = start + len("<sheetData>")
+		xml = slices.Delete(xml, at, end)
+	}
+	var head, tail bytes.Buffer
+	pack := func(to *bytes.Buffer, data []byte, end func() error) error {
+		deflate.Reset(to)
+		_, err := deflate.Write(data)
+		return errors.Join(err, end())
+	}
+	if at > 0 {
+		if err := pack(&head, xml[:at], deflate.Flush); err != nil {
+			return err
+		}
+	}
+	if err := pack(&tail, xml[at:], deflate.Close); err != nil {
+		return err
+	}
+	const firstOf1980, plainZip, zip64 = 1<<5 | 1, 20, 45
+	header := &zip.FileHeader{
+		Name: name, Method: zip.Deflate, CreatorVersion: plainZip, ReaderVersion: plainZip,
+		CRC32:              crc32.Update(rows.after(crc32.ChecksumIEEE(xml[:at])), crc32.IEEETable, xml[at:]),
+		CompressedSize64:   uint64(int64(head.Len()+tail.Len()) + rows.packed),
+		UncompressedSize64: uint64(int64(len(xml)) + rows.size),
+	}
+	header.ModifiedDate = firstOf1980 //nolint:staticcheck // CreateRaw does not read Modified
+	if header.UncompressedSize64 >= math.MaxUint32 {
+		const sizesFollow = 0x8
+		header.ReaderVersion, header.Flags = zip64, sizesFollow
+	}
+	part, err := archive.CreateRaw(header)
+	if err == nil {
+		_, err = io.Copy(part, io.MultiReader(&head, io.NewSectionReader(w.bodies.file, rows.offset, rows.packed), &tail))
+	}
+	return err
+}

@@ -1,0 +1,231 @@
+package spreadsheetdb
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/atomicfile"
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
+)
+
+const (
+	problemsSheet = "__problems"
+	// mostLinks is about how many links Excel allows on a sheet.
+	mostLinks = 65_000
+)
+
+// CheckReport refuses a path that [WriteReport] would: one that is not xlsx, or
+// that holds anything but an earlier report.
+func CheckReport(ctx context.Context, path string) error {
+	if !strings.EqualFold(filepath.Ext(path), ".xlsx") {
+		return fmt.Errorf("%s: a report is an .xlsx file", path)
+	}
+	return checkOwnOutput(ctx, path, "a report", func(s *grid.Sheet) bool { return s.Name == problemsSheet })
+}
+
+// checkOwnOutput refuses a path unless it is free, or a sheet shows that it was
+// written for the same purpose.
+func checkOwnOutput(ctx context.Context, path, what string, shows func(*grid.Sheet) bool) error {
+	if _, err := os.Stat(filepath.Dir(filepath.Clean(path))); err != nil {
+		return fmt.Errorf("cannot write %s: its folder does not exist", path)
+	}
+	if entries, err := os.ReadDir(path); errors.Is(err, os.ErrNotExist) || err == nil && len(entries) == 0 {
+		return nil
+	}
+	if old, err := Open(path, Options{}); err == nil {
+		defer old.Close()
+		if book, err := old.rawBook(ctx); err == nil {
+			defer book.Close()
+			if slices.ContainsFunc(book.Sheets, shows) {
+				return nil
+			}
+		}
+	}
+	return fmt.Errorf("%s exists and is not %s, so it is not replaced; name another file", path, what)
+}
+
+// rawBook reads the files afresh, whatever `__schema` says.
+func (w *Workbook) rawBook(ctx context.Context) (*grid.Book, error) {
+	book := new(grid.Book)
+	for _, file := range w.files {
+		file.Encoding = w.settings.encoding
+		part, err := file.format.read(ctx, file.Input, w.settings)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), book.Close())
+		}
+		for _, s := range part.Sheets {
+			if s.File = file.Name; s.Nameless {
+				s.Name = file.stem
+			}
+		}
+		book.Sheets, book.Closers = append(book.Sheets, part.Sheets...), append(book.Closers, part.Closers...)
+	}
+	return book, nil
+}
+
+// WriteReport writes an xlsx file with a sheet that lists the problems. If the
+// source is a [*Workbook], the rest is a copy of it, in which each bad cell is
+// highlighted and explained. The copy can be mended and loaded.
+func WriteReport(ctx context.Context, source dialect.Source, problems *row.Problems, path string) error {
+	if err := CheckReport(ctx, path); err != nil {
+		return err
+	}
+	r := &report{problems: problems, book: new(grid.Book), marks: map[*grid.Sheet]xlsx.Marks{}, names: map[*grid.Sheet]string{}}
+	w, isWorkbook := source.(*Workbook)
+	if isWorkbook {
+		// A file that cannot be read at all is itself the problem that is listed.
+		if book, err := w.rawBook(ctx); err == nil {
+			r.book = book
+		}
+	}
+	defer r.book.Close()
+	r.place()
+	staged, err := atomicfile.Create(path, true)
+	if err != nil {
+		return err
+	}
+	defer staged.Discard()
+	err = xlsx.ErrTooLarge
+	if isWorkbook && r.book.Sheets != nil && strings.EqualFold(filepath.Ext(w.files[0].Name), ".xlsx") {
+		err = r.markCopy(ctx, w, staged)
+	}
+	if errors.Is(err, xlsx.ErrTooLarge) {
+		err = r.writeAnew(ctx, staged)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return staged.Commit()
+}
+
+type report struct {
+	problems *row.Problems
+	book     *grid.Book
+	marks    map[*grid.Sheet]xlsx.Marks
+	// spots holds each problem's cell, and names each sheet's name in the report.
+	spots []spot
+	names map[*grid.Sheet]string
+}
+
+type spot struct {
+	sheet *grid.Sheet
+	cell  xlsx.Cell
+}
+
+// place finds each problem's cell. One that concerns a whole row has the first.
+func (r *report) place() {
+	r.spots = make([]spot, len(r.problems.List))
+	for i, problem := range r.problems.List {
+		at := slices.IndexFunc(r.book.Sheets, func(s *grid.Sheet) bool { return s.File == problem.File && (s.Name == problem.Sheet || s.Nameless) })
+		if at < 0 || problem.Row == 0 {
+			continue
+		}
+		s, cell := r.book.Sheets[at], xlsx.Cell{Line: problem.Row}
+		for _, letter := range strings.TrimRight(problem.Cell, "0123456789") {
+			cell.Column = cell.Column*26 + int(letter-'A') + 1
+		}
+		if s.Shape == grid.Objects {
+			cell.Line++
+			cell.Column = 1 + slices.IndexFunc(s.Keys, func(key string) bool { return names.Fold(key) == names.Fold(problem.Column) })
+		}
+		if cell.Column = max(cell.Column, 1); r.marks[s] == nil {
+			r.marks[s] = xlsx.Marks{}
+		}
+		r.marks[s][cell], r.spots[i] = append(r.marks[s][cell], problem.Message), spot{s, cell}
+	}
+}
+
+// markCopy keeps an xlsx file's formatting and formulas.
+func (r *report) markCopy(ctx context.Context, w *Workbook, to io.Writer) error {
+	editor, err := xlsx.Edit(ctx, w.files[0].Input, to)
+	if err != nil {
+		return err
+	}
+	defer editor.Close()
+	for _, s := range r.book.Sheets {
+		if r.names[s] = s.Name; s.Name != problemsSheet {
+			if err := editor.Mark(s.Name, r.marks[s]); err != nil {
+				return err
+			}
+		}
+	}
+	if err := errors.Join(editor.Replace(r.summary()), r.link(editor.Writer)); err != nil {
+		return err
+	}
+	return editor.Finish()
+}
+
+// writeAnew copies only the values.
+func (r *report) writeAnew(ctx context.Context, to io.Writer) error {
+	writer := xlsx.NewWriter(to)
+	defer writer.Close()
+	e, _ := encoderOf("report.xlsx")
+	namer := newSheetNamer(e)
+	sheets := slices.DeleteFunc(slices.Clone(r.book.Sheets), func(s *grid.Sheet) bool { return s.Name == problemsSheet })
+	for _, s := range sheets {
+		if r.names[s] = s.Name; !strings.HasPrefix(s.Name, "__") || len(s.Name) > longestSheet {
+			r.names[s] = namer.name(s.Name)
+		}
+	}
+	if err := writer.WriteSheet(r.summary()); err != nil {
+		return err
+	}
+	for _, s := range sheets {
+		if err := writer.WriteCopy(ctx, r.names[s], s, r.marks[s], isReserved(s.Name)); err != nil {
+			return err
+		}
+	}
+	if err := r.link(writer); err != nil {
+		return err
+	}
+	return writer.Finish()
+}
+
+func (r *report) summary() (*grid.Outline, row.Reader) {
+	text := func(text string) row.Value {
+		const longest = 1000
+		if runes := []rune(names.Printable(text)); len(runes) > longest {
+			return row.NewText(string(runes[:longest]) + "...")
+		} else if len(runes) > 0 {
+			return row.NewText(string(runes))
+		}
+		return row.Value{}
+	}
+	var rows [][]row.Value
+	for i, problem := range r.problems.List {
+		where := problem.Place
+		if s := r.spots[i]; s.sheet != nil {
+			where = row.Place{Sheet: r.names[s.sheet], Cell: s.cell.String()}
+		}
+		rows = append(rows, []row.Value{text(cmp.Or(where.String(), problem.Table)), text(problem.Column), text(problem.Value), text(problem.Message)})
+	}
+	if more := r.problems.Total - int64(len(rows)); more > 0 {
+		rows = append(rows, []row.Value{{}, {}, {}, text("... and " + names.Number(more) + " more")})
+	} else if len(rows) == 0 {
+		rows = append(rows, []row.Value{{}, {}, {}, text("No problems were found.")})
+	}
+	outline := &grid.Outline{Name: problemsSheet, Columns: grid.TextColumns("cell", "column", "value", "problem")}
+	outline.Columns[0].Link = true
+	return outline, row.FromRows(nil, rows...)
+}
+
+func (r *report) link(writer *xlsx.Writer) (err error) {
+	writer.OpenAt(problemsSheet)
+	for i, s := range r.spots[:min(len(r.spots), mostLinks)] {
+		if s.sheet != nil {
+			err = errors.Join(err, writer.Link(problemsSheet, xlsx.Cell{Line: int64(i) + 2, Column: 1}, r.names[s.sheet], s.cell))
+		}
+	}
+	return err
+}

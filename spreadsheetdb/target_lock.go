@@ -1,0 +1,98 @@
+package spreadsheetdb
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	lockWait  = 30 * time.Second
+	lockRetry = 25 * time.Millisecond
+)
+
+// realPath follows links, so that every name of a workbook leads to one lock.
+func realPath(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		path = real
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		return absolute
+	}
+	return path
+}
+
+// checkWritable refuses a format that cannot be written, and a workbook that a
+// spreadsheet program has open: its next save would undo this run.
+func checkWritable(path string) error {
+	if isFolder(path) {
+		return nil
+	}
+	_, missing := os.Stat(path)
+	if _, err := encoderOf(path); err != nil && (missing != nil || !strings.EqualFold(filepath.Ext(path), ".xlsm")) {
+		return err
+	}
+	folder, name := filepath.Split(realPath(path))
+	for _, marker := range []string{"~$" + name, ".~lock." + name + "#"} {
+		if _, err := os.Stat(filepath.Join(folder, marker)); err == nil {
+			return fmt.Errorf("%s is open in a spreadsheet program; close it or, if none has it open, delete %s", path, marker)
+		}
+	}
+	return nil
+}
+
+// lockWorkbook keeps other runs out. The lock is a file beside the workbook,
+// since the workbook itself is replaced; the system frees it if the run is killed.
+func lockWorkbook(ctx context.Context, path string) (unlock func(), err error) {
+	folder, name := filepath.Split(realPath(path))
+	waiting, stop := context.WithTimeout(ctx, lockWait)
+	defer stop()
+	for {
+		lock := flock.New(filepath.Join(folder, "."+name+".lock"), flock.SetPermissions(0o666))
+		switch _, err := lock.TryLockContext(waiting, lockRetry); {
+		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+			return nil, fmt.Errorf("%s: another run has been writing to it for %s; try again when that has ended", path, lockWait)
+		case errors.Is(err, fs.ErrNotExist):
+			return nil, fmt.Errorf("cannot write %s: its folder does not exist", path)
+		case err != nil:
+			return nil, fmt.Errorf("lock %s: %w", path, err)
+		}
+		// Whoever held the lock has removed its file, so this may be a stale one.
+		held, _ := lock.Stat()
+		if current, err := os.Stat(lock.Path()); err == nil && os.SameFile(held, current) {
+			return func() {
+				stuck := os.Remove(lock.Path()) != nil
+				if _ = lock.Close(); stuck {
+					_ = os.Remove(lock.Path()) // Windows removes only a file that nobody has open
+				}
+			}, nil
+		}
+		_ = lock.Close()
+	}
+}
+
+// A fileState tells whether a file, or the files of a folder, have been changed.
+type fileState map[string]string
+
+func stateOf(path string) fileState {
+	state, paths := fileState{}, []string{path, sidecarPath(path, "__schema")}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(path, entry.Name()))
+	}
+	for _, path := range paths {
+		if _, _, known := formatOf(path); known {
+			if info, err := os.Stat(path); err == nil && !info.IsDir() {
+				state[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return state
+}

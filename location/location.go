@@ -75,6 +75,9 @@ func OpenTarget(ctx context.Context, location string, options Options) (Target, 
 	if engine, ok := engines()[p.kind]; ok {
 		return engine.open(ctx, p.address)
 	}
+	if p.kind == workbook {
+		return workbookTarget(p.address), nil
+	}
 	return nil, fmt.Errorf("%s can be read, but cannot be a target", Redact(p.address))
 }
 

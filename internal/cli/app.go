@@ -79,6 +79,8 @@ Exit codes:
 		a.syncCommand(),
 		a.diffCommand(),
 		a.applyCommand(),
+		a.exportCommand(),
+		a.validateCommand(),
 		a.inspectCommand(),
 		a.docsCommand(),
 		a.diagramCommand(),

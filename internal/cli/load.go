@@ -15,6 +15,7 @@ import (
 type loadFlags struct {
 	schemaFlags
 	writeFlags
+	badRows                              badRowFlags
 	mode                                 string
 	keys                                 []string
 	widen, noSync, allowEmpty, overwrite bool
@@ -54,6 +55,7 @@ Modes:
 	flags.BoolVar(&f.widen, "widen", false, "let a source with no __schema widen a column that its values do not fit")
 	flags.BoolVar(&f.noSync, "no-sync", false, "load into the target's schema as it is")
 	flags.BoolVar(&f.overwrite, "overwrite", false, "let an export win over what its database has changed since")
+	f.badRows.register(cmd)
 	a.registerWriteFlags(cmd, &f.writeFlags)
 	f.schemaFlags.register(cmd)
 	return cmd
@@ -83,7 +85,9 @@ func (a *App) load(ctx context.Context, args []string, f *loadFlags) error {
 	options.Mode, options.Keys, options.AllowEmpty = dialect.Mode(f.mode), keys, f.allowEmpty
 	options.Widen, options.NoSync, options.Overwrite = f.widen, f.noSync, f.overwrite
 	return a.write(ctx, e.target, options, f.writeFlags, func(options schemasync.Options) (*schemasync.Result, error) {
-		return a.extract(e.source).Load(e.target, options).Execute(ctx)
+		return a.withBadRows(ctx, &f.badRows, args, e.source, options, func(options schemasync.Options) (*schemasync.Result, error) {
+			return a.extract(e.source).Load(e.target, options).Execute(ctx)
+		})
 	})
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -68,11 +69,15 @@ func reloading(first, next workload.Dataset, engine, mode string, want counts) f
 		again := contender{name: us, trial: func() trial {
 			target := l.empty(first, engine)
 			l.time(l.command("load", source.location, target.location))
+			before := target.writeMark(first)
 			return trial{
 				commands: []*exec.Cmd{l.command("load", l.file(next, "csv"), target.location, "--mode", mode, "--json")},
 				check: func(output string) {
 					if got := totalCounts(output); got != want {
 						must(fmt.Errorf("wrong result: wrote %+v, not %+v", got, want))
+					}
+					if want == (counts{}) && target.writeMark(first) != before {
+						must(errors.New("wrong result: unchanged rows were written"))
 					}
 					l.verify(next, target, workload.Exact)
 				},

@@ -121,6 +121,24 @@ func (p place) execute(statement string) {
 	get(db.Exec(statement))
 }
 
+// writeMark changes when a row is written, even with the values that it had.
+// MySQL offers no such mark.
+func (p place) writeMark(d workload.Dataset) (mark string) {
+	switch p.kind {
+	case sqlite:
+		return get(os.Stat(p.location)).ModTime().String()
+	case "postgres":
+		db := p.open()
+		defer db.Close()
+		for _, t := range d.Tables {
+			var newest string
+			must(db.QueryRow("SELECT max(xmin::text::bigint) FROM " + t.Name).Scan(&newest))
+			mark += newest + " "
+		}
+	}
+	return mark
+}
+
 // verify checks that the place holds exactly the dataset's rows. A workbook is
 // first loaded into SQLite, with the flags.
 func (l *lab) verify(d workload.Dataset, p place, strictness workload.Strictness, flags ...string) {

@@ -154,7 +154,7 @@ func (l *lab) time(cmd *exec.Cmd) sample {
 		timed.Stdout = &stdout
 	}
 	if timed.Run() != nil {
-		must(fmt.Errorf("%s: %.2000s", filepath.Base(cmd.Path), strings.TrimSpace(stderr.String()+stdout.String())))
+		must(fmt.Errorf("%s: %.1000s", filepath.Base(cmd.Path), strings.TrimSpace(stderr.String()+stdout.String())))
 	}
 	s := sample{output: stdout.String()}
 	get(fmt.Sscan(string(get(os.ReadFile(report))), &s.wall, &s.peak))

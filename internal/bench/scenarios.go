@@ -104,7 +104,8 @@ func (c *catalog) addFormats() {
 			c.add("format-sqlite-"+format, what+", SQLite to "+label(format), goal{}, exporting(d, sqlite, format))
 		}
 	}
-	both(shop, what, "xlsx", "ods", "csv", "json", "yaml", "sql")
+	both(shop, what, "xlsx", "csv", "json", "yaml", "sql")
+	c.addLoad("format", what, shop, "ods", sqlite, goal{}) // it is only read
 	both(shop.LastTable(), "Its orders, undeclared", "tsv", "jsonl", "csv.gz", "csv.zst")
 	c.addLoad("format", what, shop, "csv", "xlsx", goal{})
 	for _, engine := range engines[1:] {

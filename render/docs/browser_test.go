@@ -187,7 +187,7 @@ func TestDrawnTextStaysInItsPlace(t *testing.T) {
 		return texts.filter(t => {
 			const own = box(t), frame = box(t.closest(".box")?.querySelector("rect") ?? document.querySelector(".paper"));
 			return own.left < frame.left || own.right > frame.right || texts.some(other => other !== t && meet(own, box(other)));
-		}).map(t => t.textContent).concat(texts.length ? [] : ["no text at all"]);
+		}).map(t => t.textContent).concat([...document.fonts].filter(f => f.status === "loaded").length === 2 ? [] : ["the fonts are not in use"]);
 	})`
 	b := newBrowser(t)
 	for _, s := range append([]*schema.Schema{rendertest.Library(), rendertest.Tree(100)}, rendertest.Troublesome(5)...) {

@@ -1,6 +1,7 @@
 package svg
 
 import (
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"math"
@@ -13,13 +14,14 @@ import (
 	"golang.org/x/image/font/sfnt"
 	"golang.org/x/image/math/fixed"
 	"oss.terrastruct.com/d2/d2renderers/d2fonts"
+	d2font "oss.terrastruct.com/d2/lib/font"
 
 	"github.com/schemactl/schemactl/internal/names"
 )
 
 // face measures text in one of the fonts that D2 carries.
 type face struct {
-	d2    d2fonts.Font
+	file  []byte
 	font  *sfnt.Font
 	ascii [utf8.RuneSelf]int
 }
@@ -34,9 +36,9 @@ func loadFaces() (regular, bold *face, err error) {
 }
 
 func loadFace(style d2fonts.FontStyle) (*face, error) {
-	f := &face{d2: d2fonts.SourceSansPro.Font(0, style)}
+	f := &face{file: d2fonts.FontFaces.Get(d2fonts.SourceSansPro.Font(0, style))}
 	var err error
-	if f.font, err = sfnt.Parse(d2fonts.FontFaces.Get(f.d2)); err != nil {
+	if f.font, err = sfnt.Parse(f.file); err != nil {
 		return nil, fmt.Errorf("reading the %s font: %w", style, err)
 	}
 	for r := range f.ascii {
@@ -99,4 +101,11 @@ func (f *face) alphabet(text string) string {
 	}
 	slices.Sort(runes)
 	return string(slices.Compact(runes))
+}
+
+// rule embeds some characters. They are not compressed to WOFF, as D2 would do,
+// because then every picture would change with Go's deflate.
+func (f *face) rule(weight int, alphabet string) string {
+	subset := d2font.UTF8CutFont(slices.Clone(f.file), alphabet) // it writes to what it is given
+	return fmt.Sprintf("@font-face{font-family:er;font-weight:%d;src:url(data:font/ttf;base64,%s)}\n", weight, base64.StdEncoding.EncodeToString(subset))
 }

@@ -2,7 +2,6 @@ package svg
 
 import (
 	_ "embed"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -31,10 +30,6 @@ func (p *Painter) Stylesheet(theme diagram.Theme, text string) string {
 		return shapesCSS + Colours(theme, "") + p.regular.rule(400, key.alphabet) + p.bold.rule(600, key.alphabet)
 	}))
 	return style.(func() string)()
-}
-
-func (f *face) rule(weight int, alphabet string) string {
-	return fmt.Sprintf("@font-face{font-family:er;font-weight:%d;src:url(%s)}\n", weight, f.d2.GetEncodedSubset(alphabet))
 }
 
 // Colours is the part of the stylesheet that a theme sets, for the pictures

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -31,6 +32,13 @@ func engines() map[string]engine {
 				return opened(sqlite.ReadScript(ctx, name, script))
 			},
 			offline: func() dialect.Dumper { return sqlite.Offline() },
+		},
+		schema.Postgres: {
+			open: func(ctx context.Context, url string) (Database, error) { return database(postgres.Open(ctx, url)) },
+			readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
+				return opened(postgres.ReadScript(ctx, server, name, script))
+			},
+			offline: func() dialect.Dumper { return postgres.Offline() },
 		},
 	}
 }

@@ -59,7 +59,7 @@ func OpenSource(ctx context.Context, location string, options Options) (Source, 
 	case script:
 		return openScript(ctx, p.address, &options)
 	case remote:
-		return nil, fmt.Errorf("%s: remote files cannot be read", Redact(p.address))
+		return nil, fmt.Errorf("%s: remote files cannot be read", shown(p.address))
 	default:
 		return engines()[p.kind].open(ctx, p.address)
 	}
@@ -78,7 +78,7 @@ func OpenTarget(ctx context.Context, location string, options Options) (Target, 
 	if p.kind == workbook {
 		return workbookTarget(p.address), nil
 	}
-	return nil, fmt.Errorf("%s can be read, but cannot be a target", Redact(p.address))
+	return nil, fmt.Errorf("%s can be read, but cannot be a target", shown(p.address))
 }
 
 // opened keeps a nil pointer out of the interface.

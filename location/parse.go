@@ -24,7 +24,9 @@ const (
 // place is a location with its kind settled. address is a path or a URL.
 type place struct{ kind, address string }
 
-func (p place) isFile() bool { return p.kind == workbook || p.kind == script || p.kind == schema.SQLite }
+func (p place) isFile() bool {
+	return p.kind == workbook || p.kind == script || p.kind == schema.SQLite
+}
 
 func parse(text string, options *Options) (place, error) {
 	name, fromEnvironment := strings.CutPrefix(text, "env:")
@@ -33,7 +35,7 @@ func parse(text string, options *Options) (place, error) {
 	}
 	value := os.Getenv(name)
 	if value == "" {
-		return place{}, fmt.Errorf("the environment variable %s is not set", Redact(name))
+		return place{}, fmt.Errorf("the environment variable %s is not set", shown(name))
 	}
 	p, err := classify(value, options)
 	if err != nil {
@@ -70,12 +72,13 @@ func classify(text string, options *Options) (place, error) {
 	case spreadsheetdb.IsWorkbook(text), strings.HasSuffix(text, "/"), options.Workbook.Format != "":
 		return place{workbook, text}, nil
 	}
-	return place{}, fmt.Errorf("%s: unknown kind of location; %s", Redact(text), knownLocations)
+	return place{}, fmt.Errorf("%s: unknown kind of location; %s", shown(text), knownLocations)
 }
 
 var (
 	// A password that was not escaped may hold any character, so this runs to the last @.
 	passwordInURL       = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
+	passwordInLocation  = regexp.MustCompile(`(://[^:/@]*):.*@`)
 	passwordAsParameter = regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|token|signature)=)[^\s&"]+`)
 )
 
@@ -84,11 +87,16 @@ func Redact(text string) string {
 	return passwordAsParameter.ReplaceAllString(passwordInURL.ReplaceAllString(text, "$1@"), "${1}xxxxx")
 }
 
+// shown is a whole location for a message. Its password may even hold spaces.
+func shown(location string) string {
+	return Redact(passwordInLocation.ReplaceAllString(location, "$1@"))
+}
+
 // DefaultTarget is the SQLite file named after a source file, beside it.
 func DefaultTarget(source string) (string, error) {
 	p, err := parse(source, &Options{})
 	if err != nil || p.kind != workbook && p.kind != script {
-		return "", fmt.Errorf("name a target for %s: only a workbook or a .sql file has one by default", Redact(source))
+		return "", fmt.Errorf("name a target for %s: only a workbook or a .sql file has one by default", shown(source))
 	}
 	path := filepath.Clean(p.address)
 	if info, err := os.Stat(path); err == nil && info.IsDir() {

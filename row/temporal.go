@@ -31,7 +31,9 @@ func ParseTemporal(text string) (Value, bool) {
 		return NewTemporal(DateTime, day+clock), true
 	}
 	offset, ok := parseOffset(strings.TrimPrefix(zone, " "))
-	return NewTemporal(Instant, day+clock-offset), ok
+	instant := NewTemporal(Instant, day+clock-offset)
+	year := instant.Time().Year()
+	return instant, ok && year >= 1 && year <= 9999
 }
 
 // twoDigits returns the number at text[at:], or a negative one.

@@ -95,7 +95,7 @@ func (c *carrier) strip(t *schema.Table) {
 			column.Type = schema.Type{Kind: schema.Text}
 			column.Unstated |= schema.DataType
 		}
-		if column.Native != "" {
+		if strings.Contains(column.Native, " ") { // one word only spells something that is carried
 			c.note("%s.%s: %s is not carried to %s", t.ID(), column.Name, column.Native, c.to)
 		}
 		if collation := strings.ToLower(column.Collation); collation != "" && collation != "c" && !strings.Contains(collation, "bin") {

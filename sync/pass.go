@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -103,6 +104,14 @@ func (t *tableFeed) projector() func(*row.Batch) {
 				projected = &row.Origin{File: source.File, Sheet: source.Sheet}
 				for _, rule := range t.cells {
 					projected.Cells = append(projected.Cells, source.Cells[rule.position])
+				}
+			}
+		}
+		for i := range batch.Len() {
+			// A broken line is still reported when its fault is in a column that goes.
+			if values := batch.Row(i); !slices.ContainsFunc(positions, func(at int) bool { return values[at].IsRowFault() }) {
+				if at := slices.IndexFunc(values, row.Value.IsRowFault); at >= 0 {
+					values[positions[0]] = values[at]
 				}
 			}
 		}

@@ -85,7 +85,7 @@ func (c *comparison) declareColumnRename(stored map[schema.Name]*schema.Table, r
 func (c *comparison) checkRenames() error {
 	var problems []error
 	stuck := func(kind, owner, old, name string) {
-		problems = append(problems, fmt.Errorf("%s %s%s cannot be renamed to %s: the target has both; drop one of them, or remove the rename", kind, owner, old, name))
+		problems = append(problems, fmt.Errorf("%s %s%s cannot be renamed to %s: the target has both; if the new one is empty drop it first, and otherwise remove the rename", kind, owner, old, name))
 	}
 	from, to := c.from.TablesByName(), c.to.TablesByName()
 	for i := range c.to.Tables {

@@ -31,9 +31,10 @@ func (r *Result) Changed() bool {
 	return len(r.Plan.Changes) > 0 || slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Inserted+t.Updated+t.Deleted > 0 })
 }
 
-// alters reports whether the run changes or deletes anything that exists.
+// alters reports whether the run changes or deletes anything that exists, or
+// adds what may be meant as a rename.
 func (r *Result) alters() bool {
-	return r.Plan.Alters() || slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Updated+t.Deleted > 0 })
+	return r.Plan.Alters() || len(r.Plan.Suggestions) > 0 || slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Updated+t.Deleted > 0 })
 }
 
 // MarshalJSON gives the form that the command prints.

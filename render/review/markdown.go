@@ -26,7 +26,7 @@ func Markdown(w io.Writer, plan *schemasync.Plan) error {
 		}
 		writeStatements(out, g)
 	}
-	for _, s := range remarks(plan) {
+	for _, s := range remarks(plan, false) {
 		fmt.Fprintf(out, "\n### %s\n\n", markdown.Text(s.title))
 		for _, item := range s.items {
 			fmt.Fprintf(out, "- %s\n", markdown.Text(item))

@@ -21,7 +21,7 @@ const listed = 25
 // writes the whole plan, and samples of the rows.
 func Result(w io.Writer, result *schemasync.Result, target string, style Style) error {
 	p := printer{bufio.NewWriter(w), style}
-	sections, most := remarks(result.Plan), 0
+	sections, most := remarks(result.Plan, !result.DryRun), 0
 	if result.DryRun {
 		p.groups(result.Plan)
 	} else {

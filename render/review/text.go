@@ -55,7 +55,7 @@ func (p printer) change(mark, text string) {
 func Plan(w io.Writer, plan *schemasync.Plan, style Style) error {
 	p := printer{bufio.NewWriter(w), style}
 	p.groups(plan)
-	p.sections(remarks(plan), 0)
+	p.sections(remarks(plan, false), 0)
 	fmt.Fprintln(p, p.paint(bold, summary(plan)))
 	return p.Flush()
 }

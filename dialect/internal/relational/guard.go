@@ -129,7 +129,7 @@ func (g *guarder) tightening(change schema.TableChange) {
 			g.nulls(table, c.Column, "Give the new column a default, make it nullable, or fill it with the same run's load.")
 		}
 	case schema.ModifyColumn:
-		if c.From.Nullable || slices.Contains(g.altered[table.ID()], c.To.Name) {
+		if c.From.Nullable || (c.To.Using != "" || c.To.Generated != "") && slices.Contains(g.altered[table.ID()], c.To.Name) {
 			g.nulls(table, c.To, "Fill those rows first, or with the same run's load.")
 		}
 	case schema.ModifyPrimaryKey:

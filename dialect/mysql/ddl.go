@@ -1,0 +1,138 @@
+package mysql
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (s server) createTable(table *schema.Table) string {
+	return "CREATE TABLE " + quote(table.Name) + " " + s.tableBody(table)
+}
+
+// tableBody is what follows the name in CREATE TABLE.
+func (s server) tableBody(table *schema.Table) string {
+	var items []string
+	for i := range table.Columns {
+		items = append(items, s.columnSQL(table, &table.Columns[i]))
+	}
+	if len(table.PrimaryKey) > 0 {
+		items = append(items, primaryKeySQL(table))
+	}
+	for i := range table.Indexes {
+		items = append(items, s.indexSQL(&table.Indexes[i]))
+	}
+	for i := range table.ForeignKeys {
+		items = append(items, foreignKeySQL(&table.ForeignKeys[i]))
+	}
+	for _, check := range table.Checks {
+		if check.Name != "" {
+			items = append(items, checkSQL(check))
+		}
+	}
+	return words("(\n  "+strings.Join(items, ",\n  ")+"\n)", s.optionsSQL(table, &schema.Table{})) +
+		when(table.Options.Partitioning != "", "\nPARTITION BY "+table.Options.Partitioning)
+}
+
+// optionsSQL is the options of a table that old lacks.
+func (s server) optionsSQL(table, old *schema.Table) string {
+	now, was := table.Options, old.Options
+	return words(
+		when(now.StorageEngine != was.StorageEngine, "ENGINE="+now.StorageEngine),
+		when(now.Charset != was.Charset || now.Collation != was.Collation,
+			"DEFAULT CHARSET="+now.Charset+when(now.Collation != "", " COLLATE="+s.collationSQL(now.Collation))),
+		parseParameters(now.Parameters).changesFrom(parseParameters(was.Parameters)),
+		when(table.Comment != old.Comment, "COMMENT="+quoteText(table.Comment)))
+}
+
+// typeAndText is a column's type, with its collation unless that is the table's.
+func (s server) typeAndText(table *schema.Table, column *schema.Column) string {
+	sql := typeSQL(column.Type)
+	if strings.HasPrefix(column.Native, "COMPRESSED") {
+		sql += " /*M!100301 COMPRESSED */"
+	}
+	if charset, collation := textOf(table, column); hasCollation(column.Type) && (charset != table.Options.Charset || collation != table.Options.Collation) {
+		sql += " CHARACTER SET " + charset + when(collation != "", " COLLATE "+s.collationSQL(collation))
+	}
+	return sql
+}
+
+func (s server) columnSQL(table *schema.Table, column *schema.Column) string {
+	parts := []string{quote(column.Name), s.typeAndText(table, column)}
+	if column.Generated != "" {
+		parts = append(parts, "GENERATED ALWAYS AS ("+column.Generated+")", map[bool]string{true: "STORED", false: "VIRTUAL"}[column.Stored])
+	}
+	switch {
+	case !column.Nullable && column.Generated != "" && s.flavor == either:
+		parts = append(parts, forEach("NOT NULL", ""))
+	case !column.Nullable:
+		parts = append(parts, "NOT NULL")
+	case column.Type.Kind == schema.DateTimeTZ && column.Generated == "":
+		parts = append(parts, "NULL") // on some settings a timestamp is NOT NULL unless it says so
+	}
+	if value := defaultSQL(column); value != "" {
+		parts = append(parts, "DEFAULT", value)
+	}
+	native, check, _ := strings.Cut(strings.TrimPrefix(column.Native, "COMPRESSED"), "CHECK ")
+	parts = append(parts, when(column.AutoIncrement, "AUTO_INCREMENT"), strings.TrimSpace(native),
+		when(column.Comment != "", "COMMENT "+quoteText(column.Comment)), when(check != "", "CHECK "+check))
+	if condition := ownCheck(table, column); condition != "" {
+		parts = append(parts, "CHECK ("+condition+")")
+	}
+	return words(parts...)
+}
+
+func primaryKeySQL(table *schema.Table) string {
+	if table.PrimaryKeyNative != "" {
+		return "PRIMARY KEY " + table.PrimaryKeyNative
+	}
+	return "PRIMARY KEY " + quotedList(table.PrimaryKey)
+}
+
+func partsSQL(parts []schema.IndexPart, separator string) string {
+	return "(" + strings.Join(each(parts, func(part schema.IndexPart) string {
+		sql := "(" + part.Expression + ")"
+		if part.Column != "" {
+			sql = quote(part.Column) + when(part.Prefix > 0, fmt.Sprintf("(%d)", part.Prefix))
+		}
+		return sql + when(part.Descending, " DESC")
+	}), separator) + ")"
+}
+
+func (s server) indexSQL(index *schema.Index) string {
+	native := index.Native
+	if s.flavor == either {
+		native = strings.Replace(native, "INVISIBLE", forEach("INVISIBLE", "IGNORED"), 1)
+	}
+	return words(strings.ToUpper(string(index.Type)), "INDEX", quote(index.Name), partsSQL(index.Parts, ", "),
+		when(index.Method != "", "USING "+strings.ToUpper(index.Method)), native, when(index.Comment != "", "COMMENT "+quoteText(index.Comment)))
+}
+
+func foreignKeySQL(key *schema.ForeignKey) string {
+	return words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", quotedList(key.Columns), "REFERENCES", quote(key.Parent.Name), quotedList(key.ParentColumns),
+		when(key.OnDelete != schema.NoAction, "ON DELETE "+string(key.OnDelete)), when(key.OnUpdate != schema.NoAction, "ON UPDATE "+string(key.OnUpdate)))
+}
+
+func checkSQL(check schema.Check) string {
+	return words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
+}
+
+func (s server) dropCheckSQL(check schema.Check) string {
+	if s.flavor == mySQL { // there a unique index may have the same name
+		return "DROP CHECK " + quote(check.Name)
+	}
+	return "DROP CONSTRAINT " + quote(check.Name)
+}
+
+// alterSQL is one ALTER TABLE with all the clauses, or "" if there are none.
+func alterSQL(table string, clauses ...string) string {
+	switch len(clauses) {
+	case 0:
+		return ""
+	case 1:
+		return "ALTER TABLE " + quote(table) + " " + clauses[0]
+	default:
+		return "ALTER TABLE " + quote(table) + "\n  " + strings.Join(clauses, ",\n  ")
+	}
+}

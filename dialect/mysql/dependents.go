@@ -1,0 +1,145 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// dependents looks after the objects that a migration leaves as they are. The
+// servers let a table be renamed or dropped from under them, and they then fail.
+type dependents struct {
+	// tables holds the new name of each stored table, view or routine that is
+	// renamed, or "" if it is dropped. columns holds the same by the stored
+	// table's name and the column's in lower case.
+	tables  map[string]string
+	columns map[string]map[string]string
+	stored  map[schema.Name]*schema.Table
+	own     map[string]bool
+}
+
+func (p *planning) dependents() dependents {
+	d := dependents{tables: map[string]string{}, columns: map[string]map[string]string{}, stored: p.m.Stored.TablesByName(), own: ownNames(p.m.Stored)}
+	column := func(table schema.Name, old, name string) {
+		stored := p.m.StoredTable(table).Name
+		if d.columns[stored] == nil {
+			d.columns[stored] = map[string]string{}
+		}
+		d.columns[stored][strings.ToLower(old)] = name
+	}
+	remaining := ownNames(p.m.To)
+	for _, change := range p.m.Changes {
+		switch c := change.(type) {
+		case schema.RenameTable:
+			d.tables[c.From.Name] = c.To.Name
+		case schema.RenameColumn:
+			column(c.Table, c.From, c.To)
+		case schema.DropColumn:
+			column(c.Subject(), c.Column.Name, "")
+		case schema.DropTable:
+			if !remaining[c.Table.Name] {
+				d.tables[c.Table.Name] = ""
+			}
+		case schema.DropObject:
+			if c.Object.Kind != schema.Trigger && !remaining[c.Object.Name] {
+				d.tables[c.Object.Name] = ""
+			}
+		}
+	}
+	return d
+}
+
+// follow returns the rest of a definition with the renames made in it. It fails
+// if the definition uses what is dropped, or if it cannot be sure of a name.
+func (d dependents) follow(object *schema.Object, def definition) (_ string, err error) {
+	if len(d.tables) == 0 && len(d.columns) == 0 {
+		return def.rest, nil
+	}
+	for old, name := range d.tables {
+		if name != "" && name == def.table {
+			def.table = old
+		}
+	}
+	used := each(def.dependencies(d.own), func(name schema.Name) string { return name.Name })
+	aliases := aliasesIn(def, used)
+	broken := func(what string) {
+		err = fmt.Errorf("%s uses %s, which would be dropped; change it in the source too, or drop it with --prune", object.ID(), what)
+	}
+	return rewrite(def.rest, func(in tokens, i int) (edit, bool) {
+		token, before, after := in[i], at(in, i-1), at(in, i+1)
+		if !token.IsName() || before.Is("@") || before.Is("AS") {
+			return edit{}, false
+		}
+		name := token.Value()
+		if to, changes := d.tables[name]; changes && slices.Contains(used, name) && !before.Is(".") &&
+			(startsTable(before) || isAny(after, ".", "(") || def.kind == schema.View && isAny(before, "(", ",")) {
+			if to == "" {
+				broken(name)
+			}
+			return replacing(token, quote(to)), to != ""
+		}
+		owners := used
+		if before.Is(".") {
+			owners = aliases[strings.ToLower(at(in, i-2).Value())]
+		} else if isAny(after, ".", "(") {
+			return edit{}, false
+		}
+		owners = slices.DeleteFunc(slices.Clone(owners), func(table string) bool { return !d.has(table, name) })
+		changing := slices.DeleteFunc(slices.Clone(owners), func(table string) bool {
+			_, changes := d.columns[table][strings.ToLower(name)]
+			return !changes
+		})
+		if len(changing) == 0 {
+			return edit{}, false
+		}
+		column, to := changing[0]+"."+name, d.columns[changing[0]][strings.ToLower(name)]
+		switch sure := len(changing) == len(owners); {
+		case sure && to == "":
+			broken(column)
+		case sure && before.Is("."):
+			return replacing(token, quote(to)), true
+		case def.kind == schema.View && !before.Is("."): // the server qualifies every column of a view
+		case sure || to != "":
+			// A bare name could be a variable's, or another table's.
+			err = fmt.Errorf("%s may use %s, which is renamed to %s; give its new definition in the source", object.ID(), column, to)
+		}
+		return edit{}, false
+	}), err
+}
+
+func (d dependents) has(table, column string) bool {
+	stored := d.stored[schema.Name{Name: table}]
+	return stored != nil && slices.ContainsFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, column) })
+}
+
+// aliasesIn holds the tables that each name before a dot, in lower case, may stand for.
+func aliasesIn(def definition, used []string) map[string][]string {
+	aliases := map[string][]string{}
+	add := func(alias, table string) {
+		if alias = strings.ToLower(alias); !slices.Contains(aliases[alias], table) {
+			aliases[alias] = append(aliases[alias], table)
+		}
+	}
+	if def.kind == schema.Trigger {
+		add("new", def.table)
+		add("old", def.table)
+	}
+	in := tokenize(def.rest)
+	for i, token := range in {
+		if !token.IsName() || !slices.Contains(used, token.Value()) || at(in, i-1).Is(".") {
+			continue
+		}
+		add(token.Value(), token.Value())
+		alias := at(in, i+1)
+		if alias.Is("AS") {
+			alias = at(in, i+2)
+		}
+		if alias.Kind == sqltext.Identifier || alias.Kind == sqltext.Word {
+			add(alias.Value(), token.Value())
+		}
+	}
+	return aliases
+}

@@ -1,0 +1,173 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// manyTables is where SHOW CREATE TABLE gets too slow on MySQL to use for all.
+const manyTables = 200
+
+// inspection is a schema, and what a plan needs to know beside it.
+type inspection struct {
+	server
+	tx     *tx
+	schema *schema.Schema
+	// definers holds the account that each view, trigger and routine runs as, in SQL.
+	definers map[schema.ObjectID]string
+	// hidden holds what the user may not see. An entry with no name is a whole kind.
+	hidden map[schema.ObjectID]bool
+}
+
+// listedTable is a row of information_schema.tables.
+type listedTable struct{ name, engine, collation, options, comment string }
+
+// inspect reads the schema in a number of round trips that does not grow with it.
+//
+// The definitions come from SHOW CREATE, since information_schema garbles
+// expressions and binary defaults, and omits options. With more than most tables
+// on MySQL, those that have none of that are read from information_schema.
+func inspect(ctx context.Context, t *tx, most int) (*inspection, error) {
+	in := &inspection{
+		server: t.server, tx: t, schema: &schema.Schema{Name: t.database, Engine: schema.MySQL},
+		definers: map[schema.ObjectID]string{}, hidden: map[schema.ObjectID]bool{},
+	}
+	var tables []listedTable
+	var views []string
+	err := t.eachRow(ctx, "SELECT table_type, table_name, engine, table_collation, create_options, table_comment "+
+		"FROM information_schema.tables WHERE "+t.here("table_schema"), func(row []string) {
+		switch row[0] {
+		case "VIEW", "SYSTEM VIEW":
+			views = append(views, row[1])
+		case "SEQUENCE":
+			in.unmanaged("", "sequence "+row[1])
+		case "TEMPORARY":
+		default:
+			tables = append(tables, listedTable{row[1], row[2], row[3], row[4], row[5]})
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if t.flavor == mySQL && len(tables) > most {
+		if tables, err = in.readPlainTables(ctx, tables); err != nil {
+			return nil, err
+		}
+	}
+	if err := in.readTables(ctx, tables); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(in.schema.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
+	in.setForeignParentsAside()
+	if err := in.readObjects(ctx, views); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(in.schema.Unmanaged, func(a, b schema.Unmanaged) int { return strings.Compare(a.String(), b.String()) })
+	return in, nil
+}
+
+// here is the condition that a catalog column names this database.
+func (s server) here(column string) string { return column + " = " + quoteText(s.database) }
+
+func (in *inspection) unmanaged(table, what string) {
+	in.schema.Unmanaged = append(in.schema.Unmanaged, schema.Unmanaged{Table: schema.Name{Name: table}, What: what})
+}
+
+func (in *inspection) readTables(ctx context.Context, listed []listedTable) error {
+	first := len(in.schema.Tables)
+	err := in.tx.showAll(ctx, each(listed, func(t listedTable) string { return "SHOW CREATE TABLE " + quote(t.name) }), func(i int, row []string) {
+		if row == nil {
+			in.unmanaged("", "table "+listed[i].name+", whose definition this user may not see")
+			return
+		}
+		table, unmanaged := in.parseTable(row[1])
+		in.schema.Tables = append(in.schema.Tables, table)
+		for _, what := range unmanaged {
+			in.unmanaged(table.Name, what)
+		}
+	})
+	for i := first; err == nil && i < len(in.schema.Tables); i++ {
+		table := &in.schema.Tables[i]
+		for c := 0; err == nil && c < len(table.Columns); c++ {
+			err = in.recoverText(ctx, table, &table.Columns[c])
+		}
+	}
+	return err
+}
+
+// setForeignParentsAside lists as unmanaged the foreign keys whose parent is in
+// another database, or gone.
+func (in *inspection) setForeignParentsAside() {
+	tables := in.schema.TablesByName()
+	for _, table := range tables {
+		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool {
+			if tables[key.Parent] == nil {
+				in.unmanaged(table.Name, fmt.Sprintf("foreign key %s %s, whose parent is not in this database", key.Name, key.Link()))
+			}
+			return tables[key.Parent] == nil
+		})
+	}
+}
+
+// recoverText finds the true values of an enum, a set or a default in which the
+// server may have printed an emoji as a question mark. It stores each in a
+// temporary copy of the column, and reads it back.
+func (in *inspection) recoverText(ctx context.Context, table *schema.Table, column *schema.Column) error {
+	doubtful := func(text string) bool { return strings.Contains(text, "?") }
+	charset, _ := textOf(table, column)
+	values, literal := members(column.Type), column.Default.Kind == schema.Literal && in.flavor == mariaDB
+	if !hasCollation(column.Type) || in.charWidth(charset) < 4 || !slices.ContainsFunc(values, doubtful) && (!literal || !doubtful(column.Default.Value)) {
+		return nil
+	}
+	inserted := make([]string, len(values))
+	for i := range values {
+		if inserted[i] = fmt.Sprintf("(%d)", i+1); column.Type.Kind != schema.Enum {
+			inserted[i] = fmt.Sprintf("(1 << %d)", i)
+		}
+	}
+	if literal {
+		inserted = append(inserted, "(DEFAULT)")
+	}
+	var stored []string
+	err := in.tx.aside(ctx, func(c *conn) error {
+		return c.withProbe(ctx, fmt.Sprintf("SELECT %s FROM %s LIMIT 0", quote(column.Name), quote(table.Name)), func() error {
+			if err := c.run(ctx, "INSERT INTO "+probeTable+" VALUES "+list(inserted)); err != nil {
+				return err
+			}
+			return c.eachRow(ctx, "SELECT "+quote(column.Name)+" FROM "+probeTable, func(row []string) { stored = append(stored, row[0]) })
+		})
+	})
+	switch {
+	case isRefusal(err):
+		in.unmanaged(table.Name, fmt.Sprintf("any emoji that a ? stands for in the definition of %s; telling needs CREATE TEMPORARY TABLES", column.Name))
+		return nil
+	case err != nil:
+		return err
+	case column.Type.Kind == schema.Enum:
+		column.Type.Values = stored[:len(values):len(values)]
+	case values != nil:
+		column.Type = setOf(stored[:len(values)])
+	}
+	if literal {
+		column.Default.Value = stored[len(values)]
+	}
+	return nil
+}
+
+const probeTable = "`schemactl_probe`"
+
+// withProbe runs do while probeTable is a temporary table with the definition.
+func (c *conn) withProbe(ctx context.Context, definition string, do func() error) error {
+	if err := c.run(ctx, "CREATE TEMPORARY TABLE "+probeTable+" "+definition); err != nil {
+		return err
+	}
+	err := do()
+	if dropErr := c.run(context.WithoutCancel(ctx), "DROP TEMPORARY TABLE "+probeTable); err == nil {
+		err = dropErr
+	}
+	return err
+}

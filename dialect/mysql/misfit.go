@@ -1,0 +1,175 @@
+package mysql
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// holds reports whether every value of one column fits another unchanged.
+func holds(to, from *schema.Column) bool {
+	t, old := to.Type, from.Type
+	if hasCollation(t) && hasCollation(old) && to.Charset != from.Charset && to.Charset != "utf8mb4" {
+		return false
+	}
+	switch {
+	case t.Equal(old):
+		return !isLong(t) || to.Charset == from.Charset || byteLimit(t) > 1<<24
+	case old.Kind == schema.Other || isGeometry(t) || isGeometry(old):
+		return t.Native == "geometry" && isGeometry(old)
+	case isWhole(t) && isWhole(old):
+		low, high := integerRange(t)
+		oldLow, oldHigh := integerRange(old)
+		if old.Kind == schema.Boolean && old.Native == "" { // a tinyint(1) holds any tinyint
+			oldLow, oldHigh = -128, 127
+		}
+		return low <= oldLow && high >= oldHigh && baseOf(t) != "year"
+	case baseOf(t) == "set":
+		return hasCollation(old) && members(old) != nil &&
+			!slices.ContainsFunc(members(old), func(member string) bool { return !slices.Contains(members(t), member) })
+	case isLong(t) && (hasCollation(old) && t.Kind == schema.Text || old.Kind.IsBytes() && t.Kind == schema.Blob):
+		return byteLimit(t) > 1<<24 || to.Charset == from.Charset && byteLimit(t) >= cmp.Or(byteLimit(old), maxRowBytes)
+	case t.Kind.IsFloat() && t.Native != "", t.Kind == schema.DateTimeTZ && old.Kind != t.Kind:
+		return false
+	default:
+		return t.Holds(old) && (old.Kind != schema.JSON || byteLimit(t) > 1<<24)
+	}
+}
+
+// Misfit implements [relational.Syntax]. Strict mode alone would let a decimal
+// be rounded, a fraction of a second go, and trailing spaces be cut.
+func (s server) Misfit(from, to *schema.Column, value string) string {
+	if holds(to, from) {
+		return ""
+	}
+	t, text := to.Type, asText(from, value)
+	switch {
+	case t.Kind.IsNumber() || t.Kind == schema.Boolean:
+		return s.numberMisfit(from, to, value)
+	case t.Kind.IsTemporal():
+		return s.timeMisfit(from, to, value)
+	case t.Kind == schema.Enum:
+		return bytesOf(text) + " NOT IN (" + list(each(t.Values, quoteText)) + ")"
+	case baseOf(t) == "set":
+		rest := "CONCAT(',', " + bytesOf(text) + ", ',')"
+		for _, member := range members(t) {
+			rest = "REPLACE(" + rest + ", " + quoteText(","+member+",") + ", ',')"
+		}
+		return "LENGTH(" + text + ") > 0 AND " + rest + " <> ','"
+	case t.Kind == schema.JSON:
+		// MySQL keeps a number in 64 bits.
+		return "NOT JSON_VALID(" + inUnicode(text) + ")" +
+			when(s.flavor == mySQL, " OR NOT "+lacks(text, `(^|[,:\[])\s*-?([0-9]{20}|(?=[0-9]+\.)[0-9.]{19})`))
+	case t.Kind == schema.UUID:
+		return lacks(text, `^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}\z`)
+	case t.Kind.IsText():
+		return s.textMisfit(from, to, value)
+	case isGeometry(t):
+		if isGeometry(from.Type) {
+			return "REPLACE(ST_GeometryType(" + value + "), 'GEOMCOLLECTION', 'GEOMETRYCOLLECTION') <> " + quoteText(strings.ToUpper(t.Native))
+		}
+		return ""
+	case t.Kind.IsBytes():
+		return fmt.Sprintf("LENGTH(%s) %s %d", s.Convert(from, to, value), map[bool]string{true: "<>", false: ">"}[t.Fixed], cmp.Or(byteLimit(t), int64(t.Length)))
+	default:
+		return ""
+	}
+}
+
+func inUnicode(text string) string { return "CONVERT(" + text + " USING utf8mb4)" }
+
+func bytesOf(text string) string { return "CAST(" + inUnicode(text) + " AS BINARY)" }
+
+func lacks(text, pattern string) string {
+	return "(" + inUnicode(text) + " NOT REGEXP " + quoteText(pattern) + ")"
+}
+
+func anyOf(conditions ...string) string {
+	return strings.Join(slices.DeleteFunc(conditions, func(c string) bool { return c == "" }), " OR ")
+}
+
+func (s server) numberMisfit(from, to *schema.Column, value string) string {
+	t, old := to.Type, from.Type
+	notNumber := ""
+	switch {
+	case isWhole(old):
+		value = "(" + value + " + 0)"
+	case !old.Kind.IsNumber():
+		// Leading zeros would be lost. The digits are bounded so that the cast is exact.
+		pattern := `^-?(0|[1-9][0-9]{0,34})(\.[0-9]{1,30})?\z`
+		if t.Kind.IsFloat() {
+			pattern = `^-?(0|[1-9][0-9]{0,34})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?\z`
+		}
+		text := asText(from, value)
+		notNumber, value = lacks(text, pattern), "CAST("+text+" AS DECIMAL(65,30))"
+		if t.Kind.IsFloat() {
+			notNumber += " OR CHAR_LENGTH(" + text + ") > 16 AND " + lacks(text, `[.e]`)
+			value, old = "CAST("+text+" AS DOUBLE)", schema.Type{Kind: schema.Float}
+		}
+	}
+	// A float's value is the one that it prints as.
+	differs := func(converted string) string {
+		if old.Kind == schema.SmallFloat {
+			converted = "CAST(" + converted + " AS FLOAT)"
+		}
+		return converted + " <> " + value
+	}
+	var misfit string
+	switch digits, places := sizesOf(t); {
+	case isWhole(t):
+		low, high := integerRange(t)
+		if t.Kind == schema.Boolean && t.Native == "" && isWhole(old) {
+			low, high = -128, 127
+		}
+		misfit = anyOf(fmt.Sprintf("%s NOT BETWEEN %d AND %d", value, low, high), when(!isWhole(old), value+" <> FLOOR("+value+")"),
+			when(baseOf(t) == "year", value+" BETWEEN 1 AND 1900"))
+	case t.Kind == schema.Decimal:
+		misfit = anyOf(differs(s.cast(to, value)), when(t.Unsigned, value+" < 0"))
+	case digits > 0:
+		misfit = differs(fmt.Sprintf("CAST(%s AS DECIMAL(%d,%d))", value, min(digits, maxPrecision), places))
+	case t.Kind == schema.SmallFloat:
+		misfit = fmt.Sprintf("CASE WHEN ABS(%s) > 3.4e38 THEN 1 ELSE CAST(%[1]s AS FLOAT) <> %[1]s AND CAST(CAST(CAST(%[1]s AS FLOAT) AS CHAR) AS DOUBLE) <> %[1]s END", value)
+	case !old.Kind.IsFloat():
+		misfit = fmt.Sprintf("CAST(CAST(%s AS DOUBLE) AS DECIMAL(65,%d)) <> %[1]s", value, old.Scale)
+	}
+	return anyOf(notNumber, misfit, when(t.Kind.IsFloat() && strings.Contains(t.Native, "unsigned"), value+" < 0"))
+}
+
+func (s server) timeMisfit(from, to *schema.Column, value string) string {
+	t, old := to.Type, from.Type
+	const clock = `[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?`
+	fine, pattern := "DATETIME(6)", `^[0-9]{4}-(?!00)[0-9]{2}-(?!00)[0-9]{2}([ T]`+clock+`)?\z`
+	if t.Kind == schema.Time {
+		fine, pattern = "TIME(6)", `^`+clock+`\z`
+	}
+	malformed := ""
+	if !old.Kind.IsTemporal() {
+		value = asText(from, value)
+		malformed = lacks(value, pattern)
+	} else if (old.Kind == schema.Time) != (t.Kind == schema.Time) {
+		return "1 = 1"
+	}
+	exact := "CAST(" + value + " AS " + fine + ")"
+	return anyOf(malformed, "NOT (CAST("+s.cast(to, value)+" AS "+fine+") <=> "+exact+")", when(malformed != "", exact+" IS NULL"),
+		when(t.Kind == schema.DateTimeTZ, exact+" NOT BETWEEN '1970-01-01 00:00:01' AND '2038-01-19 03:14:07.999999'"))
+}
+
+func (s server) textMisfit(from, to *schema.Column, value string) string {
+	t, old := to.Type, from.Type
+	converted := s.Convert(from, to, value)
+	lost := when(to.Charset != from.Charset && to.Charset != "utf8mb4", bytesOf(converted)+" <> "+bytesOf(asText(from, value)))
+	switch {
+	case old.Kind.IsBytes():
+		lost = "NOT (CAST(" + converted + " AS BINARY) <=> " + value + ")"
+	case old.Kind == schema.SmallFloat: // it prints with six digits
+		lost = "CAST(" + converted + " AS FLOAT) <> " + value
+	}
+	tooLong := fmt.Sprintf("CHAR_LENGTH(%s) > %d", converted, t.Length)
+	if isLong(t) {
+		tooLong = fmt.Sprintf("LENGTH(%s) > %d", converted, byteLimit(t))
+	}
+	return anyOf(tooLong, lost, when(t.Fixed, "RIGHT("+bytesOf(converted)+", 1) = ' '"))
+}

@@ -1,0 +1,166 @@
+package mysql
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// column settles what a column decides alone. old is nil for a new one.
+func (n *normalizer) column(ctx context.Context, table *schema.Table, column, old *schema.Column) (err error) {
+	if problem := nameProblem(column.Name); problem != "" {
+		n.refuse(table, "%s takes no name that %s, as column %q does; rename it in the source", n.flavor, problem, column.Name)
+	}
+	column.Numbering, column.Stored = "", column.Stored && column.Generated != ""
+	column.Comment = n.comment(table, column.Name, column.Comment, maxComment)
+	if column.Generated != "" && !column.Nullable && n.flavor == mariaDB {
+		column.Nullable = true
+		n.note(table, "generated column %s cannot be NOT NULL on MariaDB", column.Name)
+	}
+
+	charset, collation := textOf(table, column)
+	if column.Charset != "" || column.Collation != "" {
+		if charset, collation, err = n.text(ctx, table, charset, collation); err != nil {
+			return err
+		}
+	} else if column.Unstated.Has(schema.Collation) && old != nil && hasCollation(old.Type) {
+		charset, collation = textOf(n.old(table), old) // even if the table's changes
+	}
+	column.Type = n.storable(column.Type, old, n.charWidth(charset))
+	if values := column.Type.Values; values != nil {
+		if slices.ContainsFunc(values, func(v string) bool { return strings.HasSuffix(v, " ") || len([]rune(v)) > maxChar }) {
+			n.refuse(table, "%s cannot hold the values of enum %s: one ends with a space or has over %d characters", n.flavor, column.Name, maxChar)
+		}
+		mayClash := len(slices.Compact(slices.Sorted(slices.Values(each(values, names.Fold))))) < len(values) || !isASCII(strings.Join(values, ""))
+		if mayClash && n.isOpen(table, column) && (old == nil || !old.Type.Equal(column.Type) || old.Collation != "") {
+			charset, collation = n.complete("", n.exactCollation())
+		}
+	}
+	setText(table, column, charset, collation)
+
+	column.Native = columnNative(column.Type, column.Native)
+	if in := tokenize(column.Native); n.flavor != either && len(in) > 0 {
+		column.Native = n.ownClauses(table, column, in)
+	}
+	return nil
+}
+
+// isOpen reports whether nobody has chosen a collation for a column of text.
+func (n *normalizer) isOpen(table *schema.Table, column *schema.Column) bool {
+	return hasCollation(column.Type) && column.Charset == "" && column.Collation == "" && !hasOwnText(table) &&
+		(n.foreign[table] || column.Unstated.Has(schema.Collation))
+}
+
+// hasOwnText reports whether a workbook names a table's collation for these servers.
+func hasOwnText(table *schema.Table) bool {
+	return slices.ContainsFunc(table.Platforms, func(p schema.Platform) bool { return p.Engine == schema.MySQL && p.Collation != "" })
+}
+
+// ownClauses leaves out the clauses of a column that only the other server has.
+func (n *normalizer) ownClauses(table *schema.Table, column *schema.Column, in tokens) string {
+	foreign := map[flavor][]string{mySQL: {"COMPRESSED", "REF_SYSTEM_ID"}, mariaDB: {"SRID", "COLUMN_FORMAT", "STORAGE"}}[n.flavor]
+	var kept []string
+	for c := (&cursor{column.Native, in}); !c.done(); {
+		clause := c.until(append([]string{"ON", "INVISIBLE", "CHECK"}, foreign...)...)
+		if isAny(clause[0], foreign...) {
+			n.note(table, "%s has no %s for column %s", n.flavor, c.span(clause), column.Name)
+		} else {
+			kept = append(kept, c.span(clause))
+		}
+	}
+	return words(kept...)
+}
+
+// storable returns the type that the server will report for the one wanted.
+func (n *normalizer) storable(t schema.Type, old *schema.Column, width int) schema.Type {
+	if t.Native == "" {
+		// A source that names no size of text, or no way to keep an instant, accepts the target's.
+		if old != nil && old.Type.Like(t) && (isLong(old.Type) || t.Kind == schema.DateTimeTZ || t.Kind == schema.UUID || showsWidth(old.Type)) {
+			return old.Type
+		}
+		return neutralType(t, width)
+	}
+	c := newCursor(t.Native)
+	parsed := n.parseType(c)
+	switch {
+	case !c.done():
+		return t
+	case n.flavor == mySQL && parsed.Kind == schema.UUID:
+		return neutralType(parsed, width)
+	case n.flavor == mySQL && (parsed.Native == "inet4" || parsed.Native == "inet6"):
+		return schema.Type{Kind: schema.String, Length: len("ffff:ffff:ffff:ffff:ffff:ffff:255.255.255.255")}
+	default:
+		return parsed
+	}
+}
+
+// showsWidth reports whether an integer differs from the plain one only in its display width.
+func showsWidth(t schema.Type) bool {
+	return slices.Contains([]string{"smallint", "int", "bigint"}, baseOf(t)) && !strings.HasSuffix(t.Native, "zerofill")
+}
+
+func (s server) bytesOf(table *schema.Table, column *schema.Column) int {
+	charset, _ := textOf(table, column)
+	return storedBytes(column.Type, s.charWidth(charset))
+}
+
+// fitRow moves the longest columns of a table from another engine out of the
+// row, until it fits the 65,535 bytes that a row may have.
+func (n *normalizer) fitRow(table *schema.Table) {
+	const overhead, staging = 3, 32 // a length and a NULL flag; the columns that a load adds
+	for n.foreign[table] {
+		size, longest := staging, (*schema.Column)(nil)
+		for i := range table.Columns {
+			column := &table.Columns[i]
+			size += n.bytesOf(table, column) + overhead
+			if old := n.old(table).Column(column.Name); column.Type.Length > maxKeyBytes/16 && (old == nil || !old.Type.Equal(column.Type)) &&
+				(longest == nil || n.bytesOf(table, column) >= n.bytesOf(table, longest)) && !inKey(table, column.Name) {
+				longest = column
+			}
+		}
+		if size <= maxRowBytes || longest == nil {
+			return
+		}
+		n.note(table, "%s loses its limit of %d, since a row holds only 65,535 bytes of such columns", longest.Name, longest.Type.Length)
+		longest.Type = neutralType(schema.Type{Kind: longest.Type.Kind}, 0)
+	}
+}
+
+// defaults follows the choice of types, on which the form of a default depends.
+func (n *normalizer) defaults(table *schema.Table) {
+	before := n.old(table)
+	var counters []string
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		if column.AutoIncrement {
+			counters, column.Default = append(counters, column.Name), schema.Default{}
+		}
+		if column.Default.Kind == schema.NoDefault {
+			continue
+		}
+		if old := before.Column(column.Name); old != nil && old.Default == column.Default && old.Type.Equal(column.Type) {
+			continue
+		}
+		if column.Default.Kind == schema.Expression {
+			column.Default = parseDefault(column.Type, column.Default.Value)
+		}
+		switch d, kind := &column.Default, column.Type.Kind; {
+		case d.Kind == schema.Now && kind == schema.Date:
+			d.Kind = schema.CurrentDate
+		case d.Kind == schema.Now && kind == schema.Time:
+			d.Kind = schema.CurrentTime
+		case d.Kind == schema.Literal:
+			value, err := canonicalLiteral(column.Type, d.Value)
+			// These servers take a zero date, a time beyond a day, and any tinyint for a boolean.
+			if d.Value = value; err != nil && (n.foreign[table] || !kind.IsTemporal() && kind != schema.Boolean) {
+				n.refuse(table, "the default %s of %s %w", d, column.Name, err)
+			}
+		}
+	}
+	if len(counters) > 1 {
+		n.refuse(table, "%s lets only one column auto-increment, and the source has %s", n.flavor, list(counters))
+	}
+}

@@ -1,0 +1,233 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (n *normalizer) indexes(table *schema.Table) {
+	before := n.old(table)
+	table.PrimaryKeyName = ""
+	if sameKeyText(table, before) {
+		table.PrimaryKeyNative = before.PrimaryKeyNative
+	} else if table.PrimaryKeyNative != "" {
+		table.PrimaryKeyNative = n.primaryKeyText(table)
+	}
+	kept := table.Indexes[:0]
+	for _, index := range table.Indexes {
+		if hasIndex(before, &index) && n.fits(table, &index) {
+			kept = append(kept, index)
+		} else if why := n.index(table, &index); why == "" {
+			kept = append(kept, index)
+		} else if index.Type == schema.Unique {
+			n.cannotCarry(table, "unique index "+index.Label(), index.Name, why)
+		} else {
+			n.note(table, "index %s is not carried to %s, which %s", index.Label(), n.flavor, why)
+		}
+	}
+	table.Indexes = slices.DeleteFunc(kept, func(index schema.Index) bool { return strings.HasPrefix(index.Name, helperPrefix) })
+}
+
+func hasIndex(table *schema.Table, index *schema.Index) bool {
+	return slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Equal(index) })
+}
+
+// fits reports whether the columns of a stored index keep their types.
+func (n *normalizer) fits(table *schema.Table, index *schema.Index) bool {
+	return !slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool {
+		column, old := table.Column(part.Column), n.old(table).Column(part.Column)
+		return column != nil && old != nil && !column.Type.Equal(old.Type)
+	})
+}
+
+// sameKeyText ignores USING BTREE, which is what a primary key is anyway.
+func sameKeyText(a, b *schema.Table) bool {
+	text := func(t *schema.Table) string {
+		if t.PrimaryKeyNative == "" {
+			return quotedList(t.PrimaryKey)
+		}
+		return strings.Replace(t.PrimaryKeyNative, " USING BTREE", "", 1)
+	}
+	return slices.Equal(a.PrimaryKey, b.PrimaryKey) && (a.PrimaryKeyNative == b.PrimaryKeyNative || equivalent(text(a), text(b)))
+}
+
+// primaryKeyText is the key as the server will print it.
+func (n *normalizer) primaryKeyText(table *schema.Table) string {
+	c := newCursor(table.PrimaryKeyNative)
+	parts := indexParts(c)
+	return when(!c.done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), words(partsSQL(parts, ","), c.remainder()))
+}
+
+// index puts an index in the server's terms, or says what the server lacks for it.
+func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string) {
+	if index.Type == schema.Unique && onlySkipsNulls(index) {
+		index.Where = ""
+	}
+	if why := n.obstacle(table, index); why != "" {
+		return why
+	}
+	if index.Include != nil {
+		n.note(table, "index %s goes without its included columns", index.Label())
+	}
+	index.Constraint, index.Clustered, index.Include = false, false, nil
+	index.Comment = n.comment(table, "index "+index.Label(), index.Comment, maxComment)
+	innoDB := table.Options.StorageEngine == "InnoDB"
+	index.Native = words(slices.DeleteFunc(n.indexOptions(index.Native), func(option string) bool {
+		if n.flavor == mariaDB && option == "WITH PARSER `ngram`" {
+			n.note(table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
+			return true
+		}
+		return n.flavor == mySQL && innoDB && strings.HasPrefix(option, "KEY_BLOCK_SIZE=") // it is dropped without a word
+	})...)
+	ordered := index.Type == schema.Regular || index.Type == schema.Unique
+	if index.Method = strings.ToLower(index.Method); !ordered || index.Method == "hash" && n.flavor == mySQL && innoDB {
+		index.Method = ""
+	}
+	for i := range index.Parts {
+		part := &index.Parts[i]
+		part.Collation, part.Native = "", ""
+		part.Descending = part.Descending && ordered && (n.flavor != mariaDB || n.version >= 100800)
+		if column := table.Column(part.Column); column == nil || !ordered || !isLong(column.Type) && part.Prefix >= column.Type.Length {
+			part.Prefix = 0
+		}
+	}
+	if index.Type == schema.Regular {
+		n.addPrefixes(table, index)
+	}
+	for _, old := range n.old(table).Indexes {
+		// USING BTREE says what an index is anyway, and is not seen among many tables.
+		if strings.EqualFold(old.Name, index.Name) && innoDB && old.Method+index.Method == "btree" {
+			index.Method = old.Method
+		}
+	}
+	return ""
+}
+
+func (n *normalizer) obstacle(table *schema.Table, index *schema.Index) string {
+	anyPart := func(has func(part schema.IndexPart, t schema.Type) bool) bool {
+		return slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool {
+			if column := table.Column(part.Column); column != nil {
+				return has(part, column.Type)
+			}
+			return has(part, schema.Type{})
+		})
+	}
+	switch {
+	case index.Where != "":
+		return "has no partial indexes"
+	case index.Deferral != schema.Immediate:
+		return "cannot defer a constraint"
+	case len(index.Parts) > map[bool]int{true: 32, false: 16}[n.flavor == mariaDB]:
+		return "takes fewer columns in an index"
+	case n.flavor == mariaDB && index.Columns() == nil:
+		return "has no indexes on expressions"
+	case index.Type == schema.Unique && anyPart(func(part schema.IndexPart, _ schema.Type) bool { return part.Collation != "" }):
+		return "has no collations in an index"
+	case index.Type == schema.Fulltext && anyPart(func(_ schema.IndexPart, t schema.Type) bool { return !t.Kind.IsText() }):
+		return "has fulltext indexes only on text columns"
+	case index.Type == schema.Spatial && (anyPart(func(_ schema.IndexPart, t schema.Type) bool { return !isGeometry(t) }) ||
+		len(index.Parts) > 1 || table.Column(index.Parts[0].Column).Nullable):
+		return "has spatial indexes only on one geometry column that is NOT NULL"
+	case anyPart(func(part schema.IndexPart, t schema.Type) bool {
+		return t.Kind == schema.JSON && (n.flavor == mySQL || part.Prefix == 0)
+	}):
+		return "cannot index JSON"
+	case index.Type != schema.Fulltext && index.Type != schema.Spatial && !slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method)):
+		return "has no index method " + index.Method
+	case anyPart(func(part schema.IndexPart, _ schema.Type) bool {
+		return part.Expression != "" && givesLongText(table, part.Expression)
+	}):
+		return "cannot index an expression that gives text of any length"
+	default:
+		return ""
+	}
+}
+
+// givesLongText knows the functions that come from other engines.
+func givesLongText(table *schema.Table, expression string) bool {
+	return isAny(at(tokenize(expression), 0), "lower", "upper", "trim", "replace", "coalesce", "nullif") &&
+		slices.ContainsFunc(table.Columns, func(c schema.Column) bool {
+			return (isLong(c.Type) || c.Type.Length > maxKeyBytes/4) && mentions(expression, c.Name)
+		})
+}
+
+// onlySkipsNulls reports whether the predicate of a unique index leaves out only
+// rows with a NULL in the key, which never clash anyway.
+func onlySkipsNulls(index *schema.Index) bool {
+	c := newCursor(strings.NewReplacer("(", " ", ")", " ").Replace(index.Where))
+	for slices.Contains(index.Columns(), c.next().Value()) && c.take("IS", "NOT", "NULL") {
+		if !c.take("AND") {
+			return c.done()
+		}
+	}
+	return false
+}
+
+// addPrefixes makes a plain index take only the start of what is too long for it.
+func (n *normalizer) addPrefixes(table *schema.Table, index *schema.Index) {
+	if slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Prefix > 0 }) {
+		return
+	}
+	for i, length := range n.shares(table, each(index.Parts, func(part schema.IndexPart) string { return part.Column })) {
+		index.Parts[i].Prefix = min(length, indexPrefix)
+		for _, old := range n.old(table).Indexes {
+			if length > 0 && old.Type == schema.Regular && slices.Equal(old.Columns(), index.Columns()) && old.Parts[i].Prefix > 0 {
+				index.Parts[i].Prefix = old.Parts[i].Prefix
+			}
+		}
+	}
+}
+
+func (n *normalizer) constraints(table *schema.Table) {
+	dropComment := func(comment *string, owner string) {
+		if *comment != "" {
+			n.note(table, "%s keeps no comment on %s", n.flavor, owner)
+			*comment = ""
+		}
+	}
+	for i := range table.ForeignKeys {
+		key := &table.ForeignKeys[i]
+		if key.Deferral != schema.Immediate {
+			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, "cannot defer a constraint")
+		} else if key.OnDelete == schema.SetDefault || key.OnUpdate == schema.SetDefault {
+			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, "has no SET DEFAULT")
+		} else if table.Options.StorageEngine != "InnoDB" && n.old(table).ForeignKeys == nil {
+			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, fmt.Sprintf("would ignore it on a %s table", table.Options.StorageEngine))
+		}
+		key.Native = ""
+		dropComment(&key.Comment, "foreign key "+key.Name)
+		var old schema.ForeignKey
+		if at := slices.IndexFunc(n.old(table).ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }); at >= 0 {
+			old = n.old(table).ForeignKeys[at]
+		}
+		key.OnDelete, key.OnUpdate = n.action(key.OnDelete, old.OnDelete, old.Name != ""), n.action(key.OnUpdate, old.OnUpdate, old.Name != "")
+	}
+	kept := table.Checks[:0]
+	for _, check := range table.Checks {
+		dropComment(&check.Comment, "check "+check.Label())
+		if check.Native = when(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
+			n.note(table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
+		} else {
+			kept = append(kept, check)
+		}
+	}
+	table.Checks = kept
+}
+
+const notEnforced = "NOT ENFORCED"
+
+// action chooses between RESTRICT and NO ACTION, which are one. MariaDB prints neither.
+func (n *normalizer) action(wanted, old schema.Action, exists bool) schema.Action {
+	restricts := func(a schema.Action) bool { return a == schema.NoAction || a == schema.Restrict }
+	switch {
+	case restricts(wanted) && exists && restricts(old):
+		return old
+	case restricts(wanted) && n.flavor == mariaDB:
+		return schema.NoAction
+	default:
+		return wanted
+	}
+}

@@ -1,0 +1,179 @@
+package mysql
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+const (
+	// indexPrefix is how many characters of a long text a plain index takes.
+	indexPrefix = 255
+	maxKeyChain = 32
+)
+
+// isHashed reports whether a unique index is MariaDB's kind that takes any length.
+func (s server) isHashed(index *schema.Index) bool {
+	return s.flavor != mySQL && index.Type == schema.Unique && strings.EqualFold(index.Method, "hash")
+}
+
+// keysOf lists the sets of columns whose whole values must fit in an index.
+func (s server) keysOf(table *schema.Table) (keys [][]string) {
+	if table.PrimaryKeyNative == "" {
+		keys = append(keys, table.PrimaryKey)
+	}
+	for i := range table.Indexes {
+		if index := &table.Indexes[i]; index.Type == schema.Unique && !s.isHashed(index) {
+			var whole []string
+			for _, part := range index.Parts {
+				if part.Column != "" && part.Prefix == 0 {
+					whole = append(whole, part.Column)
+				}
+			}
+			keys = append(keys, whole)
+		}
+	}
+	for i := range table.ForeignKeys {
+		keys = append(keys, table.ForeignKeys[i].Columns)
+	}
+	return keys
+}
+
+func inKey(table *schema.Table, column string) bool {
+	return slices.ContainsFunc(server{}.keysOf(table), func(key []string) bool { return slices.Contains(key, column) })
+}
+
+// fitKeys gives text in keys an exact collation and a length that an index
+// takes, and gives both ends of each foreign key one type.
+func (n *normalizer) fitKeys() {
+	for i := range n.desired.Tables {
+		table := &n.desired.Tables[i]
+		for _, key := range n.keysOf(table) {
+			for _, name := range key {
+				if column := table.Column(name); column != nil && n.isOpen(table, column) {
+					n.keyCollation(table, column)
+				}
+			}
+		}
+	}
+	// A type passes down one foreign key a round. Two parents that disagree would never settle.
+	for round, changed := 0, true; changed && round < maxKeyChain; round++ {
+		changed = false
+		for i := range n.desired.Tables {
+			for k := range n.desired.Tables[i].ForeignKeys {
+				changed = n.alignEnds(&n.desired.Tables[i], &n.desired.Tables[i].ForeignKeys[k]) || changed
+			}
+		}
+	}
+	for i := range n.desired.Tables {
+		table := &n.desired.Tables[i]
+		keys := n.keysOf(table)
+		for k := range table.ForeignKeys {
+			if parent := n.tables[table.ForeignKeys[k].Parent]; parent != nil {
+				n.boundKey(parent, table.ForeignKeys[k].ParentColumns)
+			}
+		}
+		for _, key := range keys {
+			n.boundKey(table, key)
+		}
+	}
+}
+
+// keyCollation makes a key exact, unless the target has it as a key already, or
+// has the column and the source is silent.
+func (n *normalizer) keyCollation(table *schema.Table, column *schema.Column) {
+	before := n.old(table)
+	charset, collation := "utf8mb4", n.exactCollation()
+	if old := before.Column(column.Name); old != nil && hasCollation(old.Type) &&
+		(inKey(before, old.Name) || column.Unstated.Has(schema.Collation) && !isLong(old.Type)) {
+		charset, collation = textOf(before, old)
+	}
+	setText(table, column, charset, collation)
+}
+
+// alignEnds gives the columns of a foreign key the integer type or the collation
+// of their parent's, as the servers demand, and reports whether any changed.
+func (n *normalizer) alignEnds(table *schema.Table, key *schema.ForeignKey) (changed bool) {
+	parent := n.tables[key.Parent]
+	for i, name := range key.Columns {
+		if parent == nil || i >= len(key.ParentColumns) {
+			break
+		}
+		child, referred := table.Column(name), parent.Column(key.ParentColumns[i])
+		switch {
+		case child == nil || referred == nil:
+		case child.Type.Kind.IsInteger() && referred.Type.Kind.IsInteger():
+			childLow, childHigh := integerRange(child.Type)
+			parentLow, parentHigh := integerRange(referred.Type)
+			if childLow == parentLow && childHigh == parentHigh {
+				continue
+			}
+			// Every value of the child is one of the parent's, so the parent's type loses nothing.
+			n.note(table, "%s takes the type of %s.%s, as a foreign key needs", name, parent.Name, referred.Name)
+			child.Type, changed = referred.Type, true
+		case hasCollation(child.Type) && hasCollation(referred.Type):
+			charset, collation := textOf(parent, referred)
+			if _, own := textOf(table, child); own != collation {
+				setText(table, child, charset, collation)
+				changed = true
+			}
+		}
+	}
+	return changed
+}
+
+// shares returns the length that each of the columns may have in an index, or 0
+// for those that fit whole. The long ones share what the others leave.
+func (s server) shares(table *schema.Table, columns []string) []int {
+	size := func(i int) int {
+		column := table.Column(columns[i])
+		switch {
+		case column == nil:
+			return 8
+		case isLong(column.Type):
+			return maxRowBytes
+		default:
+			return s.bytesOf(table, column)
+		}
+	}
+	order := make([]int, len(columns))
+	for i := range order {
+		order[i] = i
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return size(a) - size(b) })
+	lengths, room := make([]int, len(columns)), maxKeyBytes
+	for done, i := range order {
+		share := room / (len(order) - done)
+		if room -= min(size(i), share); size(i) > share {
+			column := table.Column(columns[i])
+			if lengths[i] = share; hasCollation(column.Type) {
+				charset, _ := textOf(table, column)
+				lengths[i] /= s.charWidth(charset)
+			}
+		}
+	}
+	return lengths
+}
+
+// boundKey shortens the columns of a key to what an index takes. Loading then
+// refuses a longer value.
+func (n *normalizer) boundKey(table *schema.Table, key []string) {
+	for i, length := range n.shares(table, key) {
+		if length == 0 {
+			continue
+		}
+		column := table.Column(key[i])
+		if old := n.old(table).Column(key[i]); old != nil && old.Type.Equal(column.Type) && !isLong(old.Type) && !n.foreign[table] {
+			continue // the server is the judge of what it has
+		}
+		if column.Type.Length > 0 {
+			n.note(table, "%s is limited to %d rather than %d, to fit in a key", column.Name, length, column.Type.Length)
+		}
+		kind := schema.Binary
+		if column.Type.Kind.IsText() {
+			kind = schema.String
+		}
+		column.Type = schema.Type{Kind: kind, Length: length}
+	}
+}

@@ -1,0 +1,260 @@
+package mysql
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// tableParser reads what SHOW CREATE TABLE prints. Every clause ends up in the
+// model, in a Native field if nowhere else, or in unmanaged.
+type tableParser struct {
+	server
+	table     schema.Table
+	unmanaged []string
+}
+
+func (s server) parseTable(sql string) (schema.Table, []string) {
+	p := tableParser{server: s}
+	c := newCursor(s.unversioned(sql))
+	c.until("TABLE")
+	c.next()
+	_, p.table.Name = c.name()
+	items := sqltext.SplitList(c.group())
+	p.options(c)
+	for _, item := range items {
+		p.item(c.over(item))
+	}
+	return p.table, p.unmanaged
+}
+
+func (p *tableParser) item(c *cursor) {
+	whole, name := c.remainder(), ""
+	if c.take("CONSTRAINT") {
+		name = c.next().Value()
+	}
+	switch {
+	case c.peek().Kind == sqltext.Identifier:
+		p.column(c)
+	case c.take("PRIMARY", "KEY"):
+		p.primaryKey(c)
+	case c.take("KEY"):
+		p.index(c, schema.Regular)
+	case isAny(c.peek(), "UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
+		indexType := schema.IndexType(strings.ToLower(c.next().Text))
+		c.take("KEY")
+		p.index(c, indexType)
+	case c.take("FOREIGN", "KEY"):
+		p.foreignKey(c, name)
+	case c.take("CHECK"):
+		check := schema.Check{Name: name, Expression: c.expression(c.group())}
+		check.Native = c.remainder()
+		p.table.Checks = append(p.table.Checks, check)
+	default:
+		p.unmanaged = append(p.unmanaged, whole)
+	}
+}
+
+func (p *tableParser) column(c *cursor) {
+	column := schema.Column{Name: c.next().Value(), Nullable: true}
+	column.Type = p.parseType(c)
+	var charset, collation string
+	var native []string
+	attributes := []string{
+		"NOT", "NULL", "DEFAULT", "ON", "AUTO_INCREMENT", "COMMENT", "CHECK", "INVISIBLE", "CHARACTER", "COLLATE",
+		"COLUMN_FORMAT", "STORAGE", "WITHOUT", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
+	}
+	for !c.done() {
+		switch {
+		case c.take("CHARACTER", "SET"):
+			charset = c.next().Value()
+		case c.take("COLLATE"):
+			collation = c.next().Value()
+		case c.take("NOT", "NULL"):
+			column.Nullable = false
+		case c.take("NULL"), c.take("VIRTUAL"):
+		case c.take("STORED"):
+			column.Stored = true
+		case c.take("AUTO_INCREMENT"):
+			column.AutoIncrement = true
+		case at(c.rest, 3).Is("(") && c.take("GENERATED", "ALWAYS", "AS"):
+			column.Generated = c.expression(c.group())
+		case c.take("DEFAULT"):
+			column.Default = parseDefault(column.Type, p.unqualifiedSequence(c.span(c.until(attributes...))))
+		case c.take("COMMENT"):
+			column.Comment = c.next().Value()
+		case c.take("CHECK"):
+			condition := c.expression(c.group())
+			if condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && collation == "utf8mb4_bin" {
+				column.Type = schema.Type{Kind: schema.JSON} // what MariaDB makes of JSON
+			} else if checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name {
+				p.table.Checks = append(p.table.Checks, schema.Check{Expression: condition})
+			} else {
+				native = append(native, "CHECK ("+condition+")")
+			}
+		default:
+			native = append(native, c.span(c.until(attributes...)))
+		}
+	}
+	if charset != "" || collation != "" {
+		charset, collation = p.complete(charset, collation)
+		setText(&p.table, &column, charset, collation)
+	}
+	column.Native = columnNative(column.Type, words(native...))
+	p.table.Columns = append(p.table.Columns, column)
+}
+
+// unqualifiedSequence keeps a copy of a table from drawing on the original's sequence.
+func (s server) unqualifiedSequence(sql string) string {
+	return strings.ReplaceAll(sql, "nextval("+quote(s.database)+".", "nextval(")
+}
+
+// checkOwner is the column that a check with no name is declared on: the first
+// that it names. Only MariaDB has such checks.
+func checkOwner(table *schema.Table, condition string) string {
+	in := tokenize(condition)
+	for i, token := range in {
+		for c := range table.Columns {
+			if name := table.Columns[c].Name; token.Names(schema.MySQL, name) && !at(in, i+1).Is("(") {
+				return name
+			}
+		}
+	}
+	return ""
+}
+
+// columnNative gives one spelling and order to the further clauses of a column.
+func columnNative(t schema.Type, sql string) string {
+	var compressed, onUpdate, invisible string
+	var others []string
+	for c := newCursor(sql); !c.done(); {
+		switch {
+		case c.take("ON", "UPDATE"):
+			c.next()
+			c.group()
+			onUpdate = "ON UPDATE CURRENT_TIMESTAMP" + fraction(t.Coarseness)
+		case c.take("INVISIBLE"):
+			invisible = "INVISIBLE"
+		case c.take("VISIBLE"):
+		case c.take("COMPRESSED"):
+			compressed = "COMPRESSED"
+		default:
+			others = append(others, c.span(c.until("ON", "INVISIBLE", "VISIBLE", "COMPRESSED")))
+		}
+	}
+	return words(compressed, onUpdate, invisible, words(others...))
+}
+
+func indexParts(c *cursor) []schema.IndexPart {
+	return each(sqltext.SplitList(c.group()), func(item tokens) (part schema.IndexPart) {
+		c := c.over(item)
+		if c.peek().Is("(") {
+			part.Expression = c.expression(c.group())
+		} else {
+			part.Column = c.next().Value()
+			part.Prefix = atoi(at(c.group(), 0).Text)
+		}
+		part.Descending = c.take("DESC")
+		return part
+	})
+}
+
+func (p *tableParser) primaryKey(c *cursor) {
+	whole := c.remainder()
+	plain := true
+	for _, part := range indexParts(c) {
+		p.table.PrimaryKey = append(p.table.PrimaryKey, part.Column)
+		plain = plain && part.Prefix == 0 && !part.Descending
+	}
+	p.table.PrimaryKeyNative = when(!plain || !c.done(), whole)
+}
+
+func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
+	index := schema.Index{Name: c.next().Value(), Type: indexType, Parts: indexParts(c)}
+	var native []string
+	for !c.done() {
+		switch {
+		case c.take("USING"):
+			index.Method = strings.ToLower(c.next().Text)
+		case c.take("COMMENT"):
+			index.Comment = c.next().Value()
+		default:
+			native = append(native, c.span(c.until("USING", "COMMENT")))
+		}
+	}
+	index.Native = strings.Join(p.indexOptions(words(native...)), " ")
+	p.table.Indexes = append(p.table.Indexes, index)
+}
+
+// indexOptions gives one spelling and order to the further clauses of an index.
+func (s server) indexOptions(sql string) (options []string) {
+	for c := newCursor(sql); !c.done(); {
+		switch {
+		case c.take("INVISIBLE"), c.take("IGNORED"):
+			options = append(options, map[bool]string{true: "IGNORED", false: "INVISIBLE"}[s.flavor == mariaDB])
+		case c.take("VISIBLE"), c.take("NOT", "IGNORED"):
+		case c.take("WITH", "PARSER"):
+			options = append(options, "WITH PARSER "+quote(c.next().Value()))
+		default:
+			options = append(options, strings.ToUpper(c.next().Text)+"="+c.value().Text)
+		}
+	}
+	slices.Sort(options)
+	return options
+}
+
+func (p *tableParser) foreignKey(c *cursor, name string) {
+	key := schema.ForeignKey{Name: name, Columns: c.nameList()}
+	c.take("REFERENCES")
+	key.Parent.Namespace, key.Parent.Name = c.name()
+	key.ParentColumns = c.nameList()
+	for c.take("ON") {
+		event := c.next()
+		if action := parseAction(c.span(c.until("ON"))); event.Is("DELETE") {
+			key.OnDelete = action
+		} else {
+			key.OnUpdate = action
+		}
+	}
+	if key.Parent.Namespace == p.database {
+		key.Parent.Namespace = ""
+	}
+	p.table.ForeignKeys = append(p.table.ForeignKeys, key)
+}
+
+func parseAction(text string) schema.Action {
+	if text == "NO ACTION" {
+		return schema.NoAction
+	}
+	return schema.Action(text)
+}
+
+func (p *tableParser) options(c *cursor) {
+	options := &p.table.Options
+	var parameters []string
+	for !c.done() {
+		switch {
+		case c.take("ENGINE"):
+			options.StorageEngine = c.value().Value()
+		case c.take("AUTO_INCREMENT"):
+			c.value()
+		case c.take("DEFAULT", "CHARSET"):
+			options.Charset = c.value().Value()
+		case c.take("COLLATE"):
+			options.Collation = c.value().Value()
+		case c.take("COMMENT"):
+			p.table.Comment = c.value().Value()
+		case c.take("PARTITION", "BY"):
+			options.Partitioning, c.rest = c.remainder(), nil
+		case at(c.rest, 1).Is("=") && !at(c.rest, 2).Is("("):
+			parameters = append(parameters, c.next().Text+"="+c.value().Text)
+		default:
+			p.unmanaged = append(p.unmanaged, fmt.Sprint("table option ", c.span(c.until("ENGINE", "AUTO_INCREMENT", "DEFAULT", "COMMENT", "PARTITION"))))
+		}
+	}
+	options.Charset, options.Collation = p.complete(options.Charset, options.Collation)
+	options.Parameters = parseParameters(words(parameters...)).String()
+}

@@ -1,0 +1,118 @@
+package mysql
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Query implements [relational.Session].
+func (t *tx) Query(ctx context.Context, query string, each func([]row.Value) error) error {
+	return t.results(ctx, query, func(rows *sql.Rows) error {
+		scanner, err := newScanner(rows, nil)
+		if err != nil {
+			return err
+		}
+		values := make([]row.Value, len(scanner.cells))
+		for rows.Next() {
+			if err := scanner.scan(values); err != nil {
+				return err
+			}
+			if err := each(values); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// CreateTemp implements [relational.Session]. The index is made with the table,
+// since altering a temporary table would commit.
+func (t *tx) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
+	table := schema.Table{Name: name, Options: schema.Options{StorageEngine: "InnoDB"}}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, schema.Column{
+			Name: column.Name, Type: column.Type, Charset: column.Charset, Collation: column.Collation, Nullable: true,
+		})
+	}
+	var parts []schema.IndexPart
+	for i, length := range t.shares(&table, lookup) {
+		if kind := table.Column(lookup[i]).Type; kind.Kind != schema.JSON && !isGeometry(kind) && i < 16 {
+			parts = append(parts, schema.IndexPart{Column: lookup[i], Prefix: min(length, int(max(byteLimit(kind)/4, int64(kind.Length))))})
+		}
+	}
+	if parts != nil && (t.searchesStage || !slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
+		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
+	}
+	return quote(name), t.run(ctx, "CREATE TEMPORARY TABLE "+quote(name)+" "+t.tableBody(&table))
+}
+
+// DropTemp implements [relational.Session].
+func (t *tx) DropTemp(ctx context.Context, table string) error {
+	return t.run(ctx, "DROP TEMPORARY TABLE "+table)
+}
+
+func columnList(columns []*schema.Column) string {
+	return quotedList(each(columns, func(c *schema.Column) string { return c.Name }))
+}
+
+// InsertFrom implements [relational.Session].
+func (*tx) InsertFrom(into relational.Destination, query string) string {
+	return "INSERT INTO " + into.SQL + " " + columnList(into.Columns) + " " + query
+}
+
+// UpdateFrom implements [relational.Session].
+func (*tx) UpdateFrom(into relational.Destination, source, condition string) string {
+	assigned := each(into.Columns, func(c *schema.Column) string { return "t." + quote(c.Name) + " = s." + quote(c.Name) })
+	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, list(assigned))
+}
+
+// Counter implements [relational.Session].
+func (t *tx) Counter(ctx context.Context, table *schema.Table, _ *schema.Column) (int64, error) {
+	return t.counter(ctx, table.Name)
+}
+
+func (t *tx) counter(ctx context.Context, table string) (int64, error) {
+	next, err := t.firstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+t.here("table_schema")+" AND table_name = "+quoteText(table))
+	if err != nil {
+		return 0, err
+	}
+	return handedOut(next[0]), nil
+}
+
+// handedOut is the highest id before the catalog's next one.
+func handedOut(next string) int64 {
+	n, _ := strconv.ParseInt(next, 10, 64) // NULL gives 0, and a larger number the largest
+	return max(n-1, 0)
+}
+
+// AdvanceCounter implements [relational.Session]. That takes DDL, so it waits for the commit.
+func (t *tx) AdvanceCounter(_ context.Context, table *schema.Table, _ *schema.Column, highest int64) error {
+	t.advances[table.Name] = highest
+	return nil
+}
+
+func setCounterSQL(table string, highest int64) string {
+	return alterSQL(table, fmt.Sprint("AUTO_INCREMENT = ", uint64(highest)+1))
+}
+
+// Identity implements [dialect.Identifier].
+func (t *tx) Identity(ctx context.Context) ([]string, error) {
+	query := "SELECT @@server_uuid"
+	if t.flavor == mariaDB {
+		query = "SELECT @@hostname, @@port, @@datadir"
+	}
+	facts, err := t.firstRow(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	return []string{"mysql:" + fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(facts, "\x00")))) + ":" + t.database}, nil
+}

@@ -1,0 +1,247 @@
+package mysql
+
+import (
+	"context"
+	"crypto/sha256"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// tx is one pinned session. With [dialect.ReadWrite] it is a transaction only
+// from a Load until the next DDL statement or Commit.
+type tx struct {
+	planner
+	*conn
+	access dialect.Access
+	// origin names the database in the place of a row.
+	origin string
+	// restore gives a caller's session its settings back. It is nil on our own.
+	restore func() error
+
+	locked, loading, ended bool
+	// searchesStage is set while staged rows are looked up by key, not only read through.
+	searchesStage bool
+	// loaded holds the counters of the tables in the open load as they were
+	// before it, and advances those that are to move once it has committed.
+	loaded, advances map[string]int64
+	// seen is what the last Inspect learnt beside the schema.
+	seen *inspection
+}
+
+// Begin implements [dialect.Transactor].
+func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
+	t, err := db.begin(ctx, access)
+	if err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (db *DB) begin(ctx context.Context, access dialect.Access) (*tx, error) {
+	c, err := db.connect(ctx, db.pool)
+	if err != nil {
+		return nil, err
+	}
+	t := newTx(db.server, c, access)
+	// READ COMMITTED lets a preview copy stored rows without locking them.
+	isolation := "READ COMMITTED"
+	if access == dialect.ReadOnly || db.server.logsStatements {
+		isolation = "REPEATABLE READ"
+	}
+	if err = c.run(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL "+isolation); err == nil {
+		switch access {
+		case dialect.ReadOnly:
+			err = c.run(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+		case dialect.ReadWrite:
+			err = t.lock(ctx, db.address.runTimeout)
+		}
+	}
+	if err != nil {
+		c.discard()
+		return nil, err
+	}
+	return t, nil
+}
+
+func newTx(s server, c *conn, access dialect.Access) *tx {
+	t := &tx{conn: c, access: access, origin: s.database, loaded: map[string]int64{}, advances: map[string]int64{}}
+	t.planner = planner{server: s, live: t}
+	return t
+}
+
+// Nested is a caller's transaction as a source and a backend.
+type Nested struct {
+	dialect.AutoCommit
+	outer *sql.Tx
+}
+
+// InTx works inside the caller's transaction, through a savepoint, and never
+// commits it. A change of schema is refused, since DDL would commit it. The
+// session's settings are put back afterwards.
+func InTx(outer *sql.Tx) *Nested {
+	n := &Nested{outer: outer}
+	n.AutoCommit = dialect.AutoCommit{Transactor: n}
+	return n
+}
+
+// String names the backend in messages.
+func (*Nested) String() string { return "the caller's MySQL transaction" }
+
+const savepoint = "SAVEPOINT schemactl"
+
+// Begin implements [dialect.Transactor].
+func (n *Nested) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
+	c := &conn{runner: n.outer}
+	s, err := identify(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	if s.database == "" {
+		return nil, errors.New("the transaction's connection has no current database")
+	}
+	t := newTx(s, c, access)
+	text := []setting{{"character_set_client", "utf8mb4"}, {"character_set_results", "utf8mb4"}, {"collation_connection", s.charsets["utf8mb4"].collation}}
+	if t.restore, err = c.change(ctx, append(text, s.settings(defaultLockTimeout)...)...); err != nil {
+		return nil, err
+	}
+	if err := c.run(ctx, savepoint); err != nil {
+		return nil, errors.Join(err, t.restore())
+	}
+	if access == dialect.ReadWrite {
+		if err := t.lock(ctx, defaultRunTimeout); err != nil {
+			return nil, errors.Join(err, t.Rollback())
+		}
+	}
+	return t, nil
+}
+
+func (t *tx) isNested() bool { return t.restore != nil }
+
+// lockName is hashed, since it may have only 64 characters.
+func (t *tx) lockName() string {
+	return fmt.Sprintf("'schemactl:%.16x'", sha256.Sum256([]byte(t.database)))
+}
+
+func (t *tx) lock(ctx context.Context, timeout time.Duration) error {
+	got, err := t.firstRow(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %s), IS_USED_LOCK(%[1]s)", t.lockName(), seconds(timeout)))
+	switch {
+	case err != nil:
+		return err
+	case got[0] == "1":
+		t.locked = true
+		return nil
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	default:
+		return fmt.Errorf("timed out after %s waiting for the lock on %s, which another run holds (connection %s); "+
+			"run again when it is done, or wait longer with lock-timeout=30m in the URL", timeout, t.database, got[1])
+	}
+}
+
+var errNestedDDL = errors.New("the schema has to change, and on MySQL that would commit the caller's transaction; " +
+	"sync the schema first, outside the transaction")
+
+// Apply implements [dialect.Backend].
+func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
+	switch {
+	case statement.Guard != nil:
+		return relational.CheckGuard(ctx, t, statement)
+	case t.access != dialect.ReadWrite:
+		return errors.New("the transaction may not write")
+	case t.isNested():
+		return errNestedDDL
+	}
+	// The statement would commit the rows itself, even if it then failed.
+	if err := t.commitLoad(ctx); err != nil {
+		return err
+	}
+	settings, ddl := t.splitSettings(statement.SQL)
+	if statement.Phase >= dialect.Alter && statement.Phase <= dialect.BuildIndexes && t.flavor == mySQL && t.version >= 80027 {
+		// With the default of 1 MB, an index is sorted in many small runs on disk.
+		if err := t.run(ctx, "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 64 << 20)"); err != nil && !isRefusal(err) {
+			return err
+		}
+	}
+	return t.with(ctx, settings, func() error { return unknownIfLost(t.run(ctx, ddl)) })
+}
+
+func unknownIfLost(err error) error {
+	if isLost(err) {
+		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)
+	}
+	return err
+}
+
+// Commit implements [dialect.Tx].
+func (t *tx) Commit(ctx context.Context) error {
+	if t.ended {
+		return sql.ErrTxDone
+	}
+	if t.isNested() {
+		if err := t.run(ctx, "RELEASE "+savepoint); err != nil {
+			return err
+		}
+		return t.end(nil)
+	}
+	if err := t.commitLoad(ctx); err != nil {
+		return err
+	}
+	return t.Rollback()
+}
+
+// Rollback implements [dialect.Tx].
+func (t *tx) Rollback() error {
+	if t.ended {
+		return nil
+	}
+	ctx := context.Background()
+	if t.isNested() {
+		return t.end(t.run(ctx, "ROLLBACK TO "+savepoint, "RELEASE "+savepoint))
+	}
+	return t.end(t.rollBackLoad(ctx))
+}
+
+func (t *tx) end(err error) error {
+	t.ended = true
+	if t.locked {
+		err = errors.Join(err, t.run(context.Background(), "DO RELEASE_LOCK("+t.lockName()+")"))
+	}
+	switch {
+	case t.isNested():
+		return errors.Join(err, t.restore())
+	case err != nil:
+		t.discard() // the server then rolls back and unlocks, so nothing is left to report
+	default:
+		t.release()
+	}
+	return nil
+}
+
+// aside lends a session that may create temporary tables.
+func (t *tx) aside(ctx context.Context, do func(*conn) error) error {
+	if t.access != dialect.ReadOnly || t.isNested() {
+		return do(t.conn)
+	}
+	side, err := t.db.connect(ctx, t.db.pool)
+	if err != nil {
+		return err
+	}
+	defer side.release()
+	return do(side)
+}
+
+// Inspect implements [dialect.Source] and [dialect.Backend].
+func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
+	seen, err := inspect(ctx, t, manyTables)
+	if err != nil {
+		return nil, err
+	}
+	t.seen = seen
+	return seen.schema.Clone(), nil
+}

@@ -1,0 +1,302 @@
+package mysql
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// The limits of both servers.
+const (
+	maxPrecision = 65
+	maxScale     = 30
+	maxChar      = 255
+	maxRowBytes  = 65535
+	maxKeyBytes  = 3072
+)
+
+// parseType reads a type as a server prints it or a person writes it. Native is
+// set unless [typeSQL] gives the type back from the neutral fields. Sizes of text
+// and blob always have it, so that a source which names none accepts any.
+func (s server) parseType(c *cursor) schema.Type {
+	base := strings.ToLower(c.next().Text)
+	if base == "double" {
+		c.take("PRECISION")
+	}
+	inside := c.group()
+	var arguments []string
+	if len(inside) > 0 {
+		arguments = each(sqltext.SplitList(inside), func(item tokens) string { return at(item, 0).Value() })
+	}
+	size := func(i, fallback int) int {
+		if i < len(arguments) {
+			return atoi(arguments[i])
+		}
+		return fallback
+	}
+	c.take("SIGNED")
+	unsigned, zerofill := c.take("UNSIGNED"), c.take("ZEROFILL")
+	unsigned = unsigned || zerofill
+	sized := func() string {
+		return words(base+when(arguments != nil, "("+strings.Join(arguments, ",")+")"), when(unsigned, "unsigned"), when(zerofill, "zerofill"))
+	}
+
+	switch base {
+	case "bool", "boolean":
+		return schema.Type{Kind: schema.Boolean}
+	case "tinyint", "smallint", "mediumint", "int", "integer", "bigint":
+		if base == "tinyint" && size(0, 0) == 1 && !unsigned {
+			return schema.Type{Kind: schema.Boolean}
+		}
+		base = strings.TrimSuffix(base, "eger")
+		kind, width := integerType(base, unsigned)
+		if width := size(0, width); zerofill {
+			arguments = []string{fmt.Sprint(width)}
+		}
+		if !zerofill && (s.flavor == mySQL || size(0, width) == width) {
+			arguments = nil // MySQL drops a display width, and MariaDB prints the usual one
+		}
+		return schema.Type{Kind: kind, Unsigned: unsigned, Native: when(arguments != nil || base == "tinyint" || base == "mediumint", sized())}
+	case "bit":
+		arguments = []string{fmt.Sprint(size(0, 1))}
+		if size(0, 1) == 1 {
+			return schema.Type{Kind: schema.Boolean, Native: sized()}
+		}
+		return schema.Type{Kind: schema.BigInt, Unsigned: size(0, 1) == 64, Native: sized()}
+	case "year":
+		return schema.Type{Kind: schema.SmallInt, Native: base}
+	case "decimal", "dec", "numeric", "fixed":
+		base, arguments = "decimal", []string{fmt.Sprint(size(0, 10)), fmt.Sprint(size(1, 0))}
+		return schema.Type{Kind: schema.Decimal, Precision: size(0, 0), Scale: size(1, 0), Unsigned: unsigned, Native: when(zerofill, sized())}
+	case "float", "double", "real":
+		kind := schema.SmallFloat
+		if base != "float" || len(arguments) == 1 && size(0, 0) > 24 {
+			base, kind = "double", schema.Float
+		}
+		if len(arguments) == 1 {
+			arguments = nil
+		}
+		return schema.Type{Kind: kind, Native: when(arguments != nil || unsigned, sized())}
+	case "char", "varchar", "binary", "varbinary":
+		t := schema.Type{Kind: schema.Binary, Length: size(0, 1), Fixed: !strings.HasPrefix(base, "var")}
+		if strings.HasSuffix(base, "char") {
+			t.Kind = schema.String
+		}
+		t.Native = when(t.Length == 0, sized())
+		return t
+	case "tinytext", "text", "mediumtext", "longtext":
+		return schema.Type{Kind: schema.Text, Native: base}
+	case "tinyblob", "blob", "mediumblob", "longblob":
+		return schema.Type{Kind: schema.Blob, Native: base}
+	case "enum":
+		return schema.Type{Kind: schema.Enum, Values: arguments}
+	case "set":
+		return setOf(arguments)
+	case "json":
+		return schema.Type{Kind: schema.JSON}
+	case "date":
+		return schema.Type{Kind: schema.Date}
+	case "time", "datetime":
+		return schema.Type{Kind: schema.Kind(base), Coarseness: 6 - size(0, 0)}
+	case "timestamp":
+		return schema.Type{Kind: schema.DateTimeTZ, Coarseness: 6 - size(0, 0), Native: base + fraction(6-size(0, 0))}
+	case "uuid":
+		return schema.Type{Kind: schema.UUID, Native: base}
+	case "geomcollection":
+		return schema.Type{Kind: schema.Blob, Native: "geometrycollection"}
+	default:
+		if t := (schema.Type{Kind: schema.Blob, Native: base}); isGeometry(t) {
+			return t
+		}
+		return schema.Type{Kind: schema.Other, Native: sized()}
+	}
+}
+
+// integerType returns the kind that holds an integer type, and its usual display width.
+func integerType(base string, unsigned bool) (kind schema.Kind, width int) {
+	sign := 1
+	if unsigned {
+		sign = 0
+	}
+	switch base {
+	case "tinyint":
+		return schema.SmallInt, 3 + sign
+	case "smallint":
+		return schema.SmallInt, 5 + sign
+	case "mediumint":
+		return schema.Integer, 8 + sign
+	case "int":
+		return schema.Integer, 10 + sign
+	default:
+		return schema.BigInt, 20
+	}
+}
+
+func setOf(members []string) schema.Type {
+	return schema.Type{Kind: schema.Text, Native: "set(" + strings.Join(each(members, quoteText), ",") + ")"}
+}
+
+// members lists the values of an enum or a set.
+func members(t schema.Type) []string {
+	if baseOf(t) == "set" {
+		return newCursor(t.Native[len("set"):]).nameList()
+	}
+	return t.Values
+}
+
+func fraction(coarseness int) string { return when(coarseness < 6, fmt.Sprintf("(%d)", 6-coarseness)) }
+
+// typeSQL spells a type that [normalizer.storable] has passed.
+func typeSQL(t schema.Type) string {
+	if t.Native != "" {
+		return t.Native
+	}
+	unsigned := when(t.Unsigned, " unsigned")
+	switch t.Kind {
+	case schema.Boolean:
+		return "tinyint(1)"
+	case schema.Integer:
+		return "int" + unsigned
+	case schema.Decimal:
+		return fmt.Sprintf("decimal(%d,%d)%s", t.Precision, t.Scale, unsigned)
+	case schema.SmallFloat:
+		return "float"
+	case schema.Float:
+		return "double"
+	case schema.String:
+		return fmt.Sprintf("%schar(%d)", when(!t.Fixed, "var"), t.Length)
+	case schema.Binary:
+		return fmt.Sprintf("%sbinary(%d)", when(!t.Fixed, "var"), t.Length)
+	case schema.Text, schema.Blob:
+		return "long" + string(t.Kind)
+	case schema.Enum:
+		return "enum(" + strings.Join(each(t.Values, quoteText), ",") + ")"
+	case schema.Time, schema.DateTime:
+		return string(t.Kind) + fraction(t.Coarseness)
+	default:
+		return string(t.Kind) + unsigned
+	}
+}
+
+// neutralType is the type that holds every value of one with no native spelling.
+// width is the most bytes in a character of its text.
+func neutralType(t schema.Type, width int) schema.Type {
+	text, blob := schema.Type{Kind: schema.Text, Native: "longtext"}, schema.Type{Kind: schema.Blob, Native: "longblob"}
+	switch kind := t.Kind; {
+	case kind.IsInteger():
+		return schema.Type{Kind: kind, Unsigned: t.Unsigned}
+	case kind == schema.Decimal && t.Precision == 0:
+		return schema.Type{Kind: kind, Precision: maxPrecision, Scale: maxScale, Unsigned: t.Unsigned}
+	case kind == schema.Decimal:
+		return schema.Type{Kind: kind, Precision: min(t.Precision, maxPrecision), Scale: min(t.Scale, maxScale), Unsigned: t.Unsigned}
+	case kind.IsText() && t.Length > 0 && t.Length*width < maxRowBytes-2:
+		return schema.Type{Kind: schema.String, Length: t.Length, Fixed: t.Fixed && t.Length <= maxChar}
+	case kind.IsBytes() && t.Length > 0 && t.Length < maxRowBytes-2:
+		return schema.Type{Kind: schema.Binary, Length: t.Length, Fixed: t.Fixed && t.Length <= maxChar}
+	case kind.IsBytes():
+		return blob
+	case kind == schema.Enum:
+		return schema.Type{Kind: kind, Values: t.Values}
+	case kind == schema.UUID:
+		return schema.Type{Kind: schema.String, Length: 36, Fixed: true}
+	case kind == schema.JSON || kind == schema.JSONB:
+		return schema.Type{Kind: schema.JSON}
+	case kind == schema.Time:
+		return schema.Type{Kind: kind, Coarseness: t.Coarseness}
+	case kind == schema.DateTime || kind == schema.DateTimeTZ: // a timestamp ends in 2038
+		return schema.Type{Kind: schema.DateTime, Coarseness: t.Coarseness}
+	case kind == schema.Interval:
+		return schema.Type{Kind: schema.String, Length: maxChar}
+	case kind == schema.Boolean || kind == schema.Date || kind.IsFloat():
+		return schema.Type{Kind: kind}
+	default:
+		return text
+	}
+}
+
+// baseOf is the first word of a type's native spelling.
+func baseOf(t schema.Type) string {
+	if end := strings.IndexAny(t.Native, "( "); end >= 0 {
+		return t.Native[:end]
+	}
+	return t.Native
+}
+
+// sizesOf returns the numbers in a type's native spelling.
+func sizesOf(t schema.Type) (first, second int) {
+	_, _ = fmt.Sscanf(strings.TrimPrefix(t.Native, baseOf(t)), "(%d,%d)", &first, &second) // those that it lacks are 0
+	return first, second
+}
+
+func isGeometry(t schema.Type) bool {
+	return t.Kind == schema.Blob && slices.Contains([]string{
+		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection",
+	}, t.Native)
+}
+
+func hasCollation(t schema.Type) bool { return t.Kind.IsText() || t.Kind == schema.Enum }
+
+// isLong reports whether the type is a text or a blob, which an index takes only a prefix of.
+func isLong(t schema.Type) bool { return byteLimit(t) > 0 }
+
+// byteLimit is the most bytes in a text or a blob, and 0 for other types.
+func byteLimit(t schema.Type) int64 {
+	size, isLong := strings.CutSuffix(cmp.Or(t.Native, "long"+string(t.Kind)), string(t.Kind))
+	switch {
+	case !isLong || t.Kind != schema.Text && t.Kind != schema.Blob:
+		return 0
+	case size == "tiny":
+		return math.MaxUint8
+	case size == "":
+		return math.MaxUint16
+	case size == "medium":
+		return 1<<24 - 1
+	default:
+		return math.MaxUint32
+	}
+}
+
+// integerRange returns the bounds of a boolean or an integer, whatever its native size.
+func integerRange(t schema.Type) (lowest int64, highest uint64) {
+	bits := 0
+	switch base := baseOf(t); {
+	case t.Kind == schema.Boolean:
+		return 0, 1
+	case base == "year":
+		return 0, 2155
+	case base == "bit":
+		bits, _ = sizesOf(t)
+		return 0, math.MaxUint64 >> (64 - bits)
+	case base == "tinyint":
+		bits = 8
+	case base == "mediumint":
+		bits = 24
+	default:
+		return t.IntegerRange()
+	}
+	if t.Unsigned {
+		return 0, 1<<bits - 1
+	}
+	return -1 << (bits - 1), 1<<(bits-1) - 1
+}
+
+// storedBytes is the most that a value takes in a row or a key, lengths aside.
+func storedBytes(t schema.Type, width int) int {
+	switch t.Kind {
+	case schema.String:
+		return t.Length * width
+	case schema.Binary:
+		return t.Length
+	case schema.Decimal:
+		return t.Precision/2 + 2
+	case schema.Text, schema.Blob, schema.JSON, schema.UUID, schema.Other:
+		return 16
+	default:
+		return 8
+	}
+}

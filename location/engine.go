@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql"
 	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/schema"
@@ -26,6 +27,13 @@ type engine struct {
 
 func engines() map[string]engine {
 	return map[string]engine{
+		schema.MySQL: {
+			open: func(ctx context.Context, url string) (Database, error) { return database(mysql.Open(ctx, url)) },
+			readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
+				return opened(mysql.ReadScript(ctx, server, name, script))
+			},
+			offline: mysql.Offline,
+		},
 		schema.SQLite: {
 			open: func(_ context.Context, path string) (Database, error) { return database(sqlite.Open(path)) },
 			readScript: func(ctx context.Context, _, name string, script io.Reader) (Source, error) {

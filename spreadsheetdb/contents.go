@@ -56,7 +56,7 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 			if raw.File = file.Name; raw.Nameless {
 				raw.Name = file.stem
 			}
-			s := &sheet{Sheet: raw, settings: w.settings, table: raw.Name}
+			s := &sheet{Sheet: raw, settings: w.settings, table: raw.Name, streamed: file.IsStream()}
 			if book.all = append(book.all, s); names.Fold(s.Name) == schemasheet.Name {
 				s.settings = new(settings) // the options describe the data
 				declarations = append(declarations, s)

@@ -30,8 +30,8 @@ type header struct {
 	gaps []int
 	// unnamed lists the columns that have no name, and values in the first rows.
 	unnamed []int
-	// tolerated lists the unnamed columns that have been reported as skipped.
-	tolerated []int
+	// tolerated holds the unnamed columns that have been reported as skipped.
+	tolerated map[int]bool
 	// titleLine is the first filled row above the header, or 0.
 	titleLine int64
 }
@@ -137,12 +137,13 @@ func (s *sheet) name(h *header, cells []row.Value, below []headRow) error {
 	for _, r := range below {
 		shortest = min(shortest, len(r.cells))
 		for at, cell := range r.cells {
-			if (at >= len(h.names) || h.names[at] == "") && isFilled(cell) && !slices.Contains(h.unnamed, at) {
+			if (at >= len(h.names) || h.names[at] == "") && isFilled(cell) {
 				h.unnamed = append(h.unnamed, at)
 			}
 		}
 	}
 	slices.Sort(h.unnamed)
+	h.unnamed = slices.Compact(h.unnamed)
 	if h.most = grid.MaxColumns; s.Shape == grid.Fields {
 		// A delimiter may end every row, but not just some: there it means that a
 		// field has been split.
@@ -161,7 +162,7 @@ func (h *header) fault(cells []row.Value) string {
 	}
 	stray := -1
 	for at := len(cells) - 1; at >= 0; at-- {
-		if (at >= len(h.names) || h.names[at] == "") && isFilled(cells[at]) && !slices.Contains(h.tolerated, at) {
+		if (at >= len(h.names) || h.names[at] == "") && isFilled(cells[at]) && !h.tolerated[at] {
 			stray = at
 		}
 	}

@@ -140,7 +140,7 @@ func (r headRow) isWords() bool {
 func (r headRow) isData() bool {
 	first := slices.IndexFunc(r.cells, isFilled)
 	return first == 0 && !isWord(r.cells[0]) || !slices.ContainsFunc(r.cells, isWord) ||
-		slices.ContainsFunc(r.cells, func(cell row.Value) bool { return traitsOf(cell)&fraction != 0 })
+		slices.ContainsFunc(r.cells, func(cell row.Value) bool { return traitsOf(cell)&decimals != 0 })
 }
 
 // isWord reports whether a cell is text that is no number, date or the like.

@@ -189,7 +189,7 @@ func (v *survey) kind(column int) schema.Kind {
 	case has(code | shortYear), has(spelled) && !v.sheet.hasGrid(), // JSON and YAML have numbers of their own
 		c.proven&local.AnyMark == local.AnyMark, c.proven&local.AnyOrder == local.AnyOrder,
 		has(eitherPoint|eitherComma) && v.mark(column) == 0, has(eitherOrder) && v.order(column) == 0,
-		has(grouped) && !has(fraction):
+		has(doubtful) && !has(decimals):
 		return schema.Text
 	case only(numeric):
 		return v.numberKind(column)
@@ -216,6 +216,10 @@ func (v *survey) kind(column int) schema.Kind {
 
 func (v *survey) numberKind(column int) schema.Kind {
 	t, mark := v.columns[column].traits, v.mark(column)
+	// Data frames write whole numbers as 12.0. Of an id, no fraction is expected.
+	if t&pointZero != 0 && v.columns[column].keys == nil {
+		t |= fraction
+	}
 	switch {
 	case t&fraction == 0 && (t&eitherPoint == 0 || mark != local.Point) && (t&eitherComma == 0 || mark != local.Comma):
 		return schema.BigInt

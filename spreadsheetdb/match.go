@@ -65,6 +65,7 @@ func (w *Workbook) Rows(ctx context.Context, want *schema.Schema) (*dialect.Cont
 		}
 		for _, b := range bindings {
 			rows.Size += b.sheet.Size
+			contents.Notes = append(contents.Notes, b.notes(kinds)...)
 		}
 		rows.Open = func(ctx context.Context) (row.Reader, error) { return newRowReader(ctx, bindings, kinds), nil }
 		contents.Tables[table.ID()] = rows
@@ -164,6 +165,11 @@ func (m *matcher) bindAll(ctx context.Context, table *schema.Table, sheets []*sh
 		if err != nil {
 			return nil, err
 		}
+		// A program that has no rows may print nothing, but an empty file is what
+		// a failed export leaves.
+		if h.empty && s.Shape == grid.Fields && !s.streamed && !s.settings.NoHeader {
+			return nil, s.problem(0, -1, "the file is empty; if the table has no rows, give the file just its header")
+		}
 		b, err := m.bind(table, s, h)
 		if err != nil {
 			return nil, err
@@ -234,9 +240,10 @@ func (m *matcher) leaveOut(table *schema.Table, b *binding, matched []bool, abse
 		}
 	}
 	// Beyond the fields of a header, a value is the rest of a split field.
+	h.tolerated = make(map[int]bool)
 	for _, at := range h.unnamed {
 		if !m.inferred && absent == nil && (s.Shape != grid.Fields || at < len(h.names)) {
-			h.tolerated = append(slices.Clip(h.tolerated), at)
+			h.tolerated[at] = true
 			m.skip(s, fmt.Sprintf(" column %s (no header)", row.ColumnLetters(at+1)))
 		}
 	}

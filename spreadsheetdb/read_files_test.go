@@ -133,6 +133,7 @@ func TestLimits(t *testing.T) {
 		{name: "a long row", file: "t.csv.gz", data: strings.Repeat(mebibyte("x"), 65), fails: []string{"limit of 64 MiB"}},
 		{name: "columns", data: strings.Repeat("a,", 17_000), fails: []string{"16,384 columns"}},
 		{name: "columns in xlsx", file: "t.xlsx", data: booktest.Xlsx(`<sheetData><row><c r="ZZZ1"><v>1</v></c></row></sheetData>`, ""), fails: []string{"16,384 columns"}},
+		{name: "empty cells", file: "t.json", data: "[[" + strings.Repeat("0,", 16_000) + "0]" + strings.Repeat(",[]", 10_000) + "]", fails: []string{"50 million empty cells"}},
 		{name: "nesting in JSON", file: "t.json", data: deep, fails: []string{"500 levels"}},
 		{name: "nesting in YAML", file: "t.yaml", data: deep, fails: []string{"500 levels"}},
 		{name: "an alias to itself", file: "t.yaml", data: "- &a {v: *a}\n", fails: []string{"500 levels"}},

@@ -70,6 +70,7 @@ func TestHeaders(t *testing.T) {
 		{name: "totals", data: "item,mass\na,2\nb,3\nTotal,5\n", fails: []string{"row 4", "total"}},
 		{name: "a firm named Total", data: "firm,n\na,2\nb,3\nTotal,9\n", want: `t(firm text, n bigint) "a" 2 | "b" 3 | "Total" 9`},
 		{name: "only a header", data: "id,v\n", want: "t(id text, v text)"},
+		{name: "nothing, declared", columns: "v int", data: "\n", fails: []string{"t.csv", "empty"}},
 		{name: "nothing", data: "", fails: []string{"t.csv", "empty"}},
 		{
 			name: "a table away from the corner", file: "t.xlsx", want: `t(a bigint, b text) 1 "x"`,

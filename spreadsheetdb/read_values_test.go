@@ -41,6 +41,10 @@ func TestInferredTypesLoseNothing(t *testing.T) {
 		{"7,25|7.25", `text) "7,25" | "7.25"`},
 		{"192.168.100.200|10.100.100.100", `text) "192.168.100.200" | "10.100.100.100"`},
 		{"555 123 456", `text) "555 123 456"`},
+		{"(3.5)|2-|１２．５", `float) -3.5 | -2 | 12.5`},
+		{"(3)|2", `text) "(3)" | "2"`},
+		{"０４２|2", `text) "０４２" | "2"`},
+		{"12.0|3.00", `float) 12 | 3`},
 		{"TRUE|false", `boolean) true | false`},
 		{"yes|no", `text) "yes" | "no"`},
 		{"2031-03-04|2031/3/5|6 Mar 2031|March 7, 2031", `date) 2031-03-04 | 2031-03-05 | 2031-03-06 | 2031-03-07`},
@@ -61,6 +65,7 @@ func TestInferredTypesLoseNothing(t *testing.T) {
 	runReadCases(t, append(cases,
 		readCase{name: "a fraction after many integers", data: "v\n" + strings.Repeat("1\n", 5000) + "2.75\n", want: "t(v float)" + strings.Repeat(" 1 |", 5000) + " 2.75"},
 		readCase{name: "a key", data: "ID\n3\n4\n1\n", want: "t(*ID bigint) 3 | 4 | 1"},
+		readCase{name: "a key from a data frame", data: "id\n1.0\n2.0\n", want: "t(*id bigint) 1 | 2"},
 		readCase{name: "a key of text", data: "id\n01\n1\n", want: `t(*id text) "01" | "1"`},
 		readCase{name: "a repeated id", data: "id\n3\n4\n1\n4\n", want: "t(id bigint) 3 | 4 | 1 | 4"},
 		readCase{name: "a blank id", data: "id,v\n1,a\n,b\n", want: `t(id bigint, v text) 1 "a" | NULL "b"`},
@@ -93,7 +98,8 @@ func TestDeclaredTypesSettleLocalForms(t *testing.T) {
 		{name: "two orders", columns: "v date", data: oneColumn("25/04/2031", "04/25/2031"), fails: []string{"t!A3", "day first"}},
 		{name: "a short year", columns: "v date", data: oneColumn("25/04/31"), fails: []string{"--date-order"}},
 		{name: "a year in front", columns: "v date", data: oneColumn("31/04/25", "69.1.2"), options: spreadsheetdb.Options{DateOrder: "ymd"}, want: "t(v) 2031-04-25 | 1969-01-02"},
-		{name: "text is no serial", columns: "v date", data: oneColumn("46000"), fails: []string{"is not a date"}},
+		{name: "text is no serial", columns: "v date", data: oneColumn("46000"), fails: []string{"is not a date", "serial"}},
+		{name: "digits that Excel dropped", columns: "v bigint", data: oneColumn("4.00638E+12"), fails: []string{"losing digits"}},
 		{name: "spaces stay only in text", columns: "a text, b int, c int", data: "a,b,c\n x , 7 , \n", want: `t(a, b, c) " x " 7 NULL`},
 		{name: "an empty cell, quoted or not", columns: "a text, b text, c int", data: "a,b,c\n\"\",,1\n", want: "t(a, b, c) NULL NULL 1"},
 	})
@@ -166,6 +172,30 @@ func TestTargetTypeWinsAfterInference(t *testing.T) {
 	for _, c := range [][2]string{{"", "t(v date) 2025-12-09"}, {"v int", "t(v) 46000"}} {
 		if got, err := readBook(t.Context(), book, declaredTable(t, c[0])); err != nil || got != c[1] {
 			t.Errorf("got %s (%v), want %s", got, err, c[1])
+		}
+	}
+}
+
+func TestTextThatLooksTypedIsExplained(t *testing.T) {
+	for values, want := range map[string]string{
+		"1|n/a|2": `"n/a" in t!A3 is not a number`, "$7.25": "currency", "1,234": "--decimal", "03/04/2031": "--date-order",
+		"7,25|7.25": "both", "0042|7": "", "oak|elm|3": "", "1|2": "",
+	} {
+		book, err := spreadsheetdb.OpenReader("t.csv", strings.NewReader(oneColumn(strings.Split(values, "|")...)), spreadsheetdb.Options{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer book.Close()
+		inferred, err := book.Inspect(t.Context())
+		if err != nil {
+			t.Fatal(err)
+		}
+		contents, err := book.Rows(t.Context(), inferred)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(contents.Notes, "\n"); (got == "") != (want == "") || !strings.Contains(got, want) {
+			t.Errorf("%s: notes %q, want %q", values, got, want)
 		}
 	}
 }

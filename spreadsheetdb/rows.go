@@ -1,6 +1,7 @@
 package spreadsheetdb
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -19,7 +20,9 @@ type rowReader struct {
 	// done counts the sheets that have been read.
 	done int
 	pass *sheetPass
-	err  error
+	// merged cells are known only at a sheet's end, and reported after all the rows.
+	merged row.Problems
+	err    error
 }
 
 // A sheetPass is the reading of one sheet.
@@ -47,7 +50,7 @@ func (r *rowReader) Read(batch *row.Batch) error {
 			break
 		}
 		if r.done == len(r.bindings) {
-			return io.EOF
+			return cmp.Or(r.merged.Err(), io.EOF)
 		}
 		b := r.bindings[r.done]
 		if r.pass == nil {
@@ -58,17 +61,17 @@ func (r *rowReader) Read(batch *row.Batch) error {
 		batch.Reset(len(r.kinds), r.pass.origin)
 		err := r.pass.fill(batch)
 		batch.Progress = (float64(r.done) + r.pass.cursor.Progress()) / float64(len(r.bindings))
+		if r.pass.err != nil {
+			r.err = r.pass.err
+			break
+		}
 		if errors.Is(err, io.EOF) {
 			r.done++
 			batch.Progress = float64(r.done) / float64(len(r.bindings))
-			if err = b.sheet.checkMerged(r.pass.cursor.Merged(), b.cells, r.pass.first, r.pass.last); err == nil {
-				err = r.Close()
-			}
+			_ = collect(&r.merged, b.sheet.checkMerged(r.pass.cursor.Merged(), b.cells, r.pass.first, r.pass.last))
+			err = r.Close()
 		}
-		if r.err = b.sheet.fail(err); r.pass != nil && r.pass.err != nil {
-			r.err = r.pass.err
-		}
-		if r.err == nil && batch.Len() > 0 {
+		if r.err = b.sheet.fail(err); r.err == nil && batch.Len() > 0 {
 			return nil
 		}
 	}

@@ -3,6 +3,7 @@ package spreadsheetdb
 import (
 	"context"
 	"math"
+	"regexp"
 	"strings"
 
 	"github.com/schemactl/schemactl/row"
@@ -93,7 +94,13 @@ func (c *settler) fromSerial(cell row.Value) row.Value {
 	return cell
 }
 
+// shortened is how a spreadsheet saves a number of twelve digits or more as CSV.
+var shortened = regexp.MustCompile(`^-?\d([.,]\d{1,5})?E\+1[1-9]$`)
+
 func (c *settler) settleNumber(cell row.Value, text string) row.Value {
+	if len(text) > 4 && text[len(text)-3] == '+' && c.kind.IsInteger() && shortened.MatchString(text) {
+		return row.NewInvalid(cell.Text(), "is a long number that a spreadsheet has shortened, losing digits; format the column as text there, and save it again")
+	}
 	if c.style == local.Point {
 		if number, ok := grid.Exact(text); ok {
 			return number
@@ -128,6 +135,9 @@ func (c *settler) settleDate(cell row.Value, text string) row.Value {
 	if !ok {
 		if moment, ok := row.ParseTemporal(local.Clock(text)); ok {
 			return moment
+		}
+		if whole, _, _ := strings.Cut(text, "."); len(whole) == len("46000") && strings.Trim(text, "0123456789.") == "" {
+			return row.NewInvalid(cell.Text(), "is not a date, though it may be a spreadsheet's serial number for one; format the column as dates there, and save it again")
 		}
 		return cell
 	}

@@ -18,6 +18,8 @@ type sheet struct {
 	settings *settings
 	// table is the name that the sheet is matched by.
 	table string
+	// streamed marks a sheet that comes from a reader, not a file.
+	streamed bool
 
 	mutex sync.Mutex
 	// guessed is the header that the sheet's table was inferred from.

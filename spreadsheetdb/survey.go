@@ -33,6 +33,11 @@ type columnSurvey struct {
 	// each that came first.
 	proven, first local.Style
 	sum           float64
+	// typed counts the numbers and dates, and words what is neither; word is the
+	// first of those.
+	typed, words int64
+	word         row.Value
+	wordLine     int64
 	// keys is set for a column that may be the primary key.
 	keys *keySet
 }
@@ -83,6 +88,13 @@ func (v *survey) add(line int64, cells []row.Value) {
 		if c.traits |= r.traits; r.traits&numeric != 0 {
 			c.sum += r.value.Float()
 		}
+		if r.traits&(numeric|day|dayAndClock|instant) != 0 {
+			c.typed++
+		} else if r.traits&word != 0 {
+			if c.words++; c.words == 1 {
+				c.word, c.wordLine = row.NewText(strings.Clone(cell.Text()[:min(len(cell.Text()), 256)])), line
+			}
+		}
 		if r.needs&^c.proven != 0 {
 			c.prove(r.needs)
 		}
@@ -132,7 +144,7 @@ func (v *survey) mark(column int) local.Style {
 	}
 	var elsewhere local.Style
 	for _, other := range v.columns {
-		if other.traits&sorts&^numeric == 0 && other.traits&fraction != 0 && other.traits&code == 0 {
+		if other.traits&sorts&^numeric == 0 && other.traits&decimals != 0 && other.traits&code == 0 {
 			elsewhere |= other.proven
 		}
 	}

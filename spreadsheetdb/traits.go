@@ -2,9 +2,10 @@ package spreadsheetdb
 
 import (
 	"encoding/json"
-	"math"
 	"strconv"
 	"strings"
+
+	"golang.org/x/text/width"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -19,6 +20,7 @@ const (
 	truth
 	whole
 	fraction
+	pointZero // a whole number with decimals, as in 12.0
 	day
 	clock
 	dayAndClock
@@ -33,8 +35,9 @@ const (
 	code
 	// beyondDouble has more digits than a float holds.
 	beyondDouble
-	// grouped may be an address or a telephone number: 10.200.100.250, 555 123 456.
-	grouped
+	// doubtful is a number only among fractions. It may be an address, a telephone
+	// number or a footnote: 10.200.100.250, 555 123 456, (3).
+	doubtful
 	// spelled is a number or a truth that was stored as text.
 	spelled
 	// eitherPoint is 1.234, eitherComma 1,234 and eitherOrder 03/04/2031.
@@ -43,8 +46,9 @@ const (
 	eitherOrder
 	shortYear
 
-	sorts   = code - 1
-	numeric = whole | fraction
+	sorts    = code - 1
+	decimals = fraction | pointZero
+	numeric  = whole | decimals
 )
 
 // A reading is what one cell may be.
@@ -105,10 +109,14 @@ func readNumber(number row.Value) reading {
 			r.traits |= code
 		}
 	}
-	if short && scale == 0 {
-		r.value = row.NewInt(unscaled)
-	} else {
+	written := scale
+	for ; scale > 0 && unscaled%10 == 0; scale-- {
+		unscaled /= 10
+	}
+	if !short || scale > 0 {
 		r.traits ^= whole | fraction
+	} else if r.value = row.NewInt(unscaled); written > 0 {
+		r.traits ^= whole | pointZero
 	}
 	return r
 }
@@ -127,7 +135,7 @@ func readText(text string, s *settings) reading {
 	switch first := text[0]; {
 	case len(text) == 36 && isUUID(text):
 		return reading{traits: identifier}
-	case first-'0' <= 9 || first == '-' || first == '+' || first == '.' || first == ',' || first == "\u2212"[0]:
+	case first-'0' <= 9 || first == '(' || first-'+' <= '.'-'+' || first == "\u2212"[0] || first == "０"[0]:
 		if moment, ok := row.ParseTemporal(text); ok && len(text) > len("1:23") { // that may be a score or a ratio
 			return reading{traits: temporalTraits(moment)}
 		}
@@ -182,19 +190,35 @@ func readWrittenNumber(text string, mark local.Style) reading {
 		r.traits = whole // until the column's mark is known
 	}
 	r.traits, r.needs = r.traits|extra|spelled, needs
-	digits := strings.TrimPrefix(strings.TrimPrefix(text, "-"), "\u2212")
-	exponent := max(strings.IndexByte(digits, 'e'), strings.IndexByte(digits, 'E'))
-	switch {
-	case digits[0] == '+' || len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9, digits[len(digits)-1]-'0' > 9:
-		r.traits |= code
-	case exponent >= 0 && !strings.ContainsAny(digits, ".,+-"): // 12E3 is as likely a part number
-		r.traits |= code
-	case exponent < 0 && r.traits&fraction == 0 && mark == 0 && extra == 0 && strings.ContainsAny(digits, ". "):
-		r.traits |= grouped
-	case exponent < 0 && r.traits&beyondDouble == 0 && math.Abs(number.Float()) >= 1<<63 && !strings.ContainsAny(digits, ".,"):
-		r.traits |= code
-	}
+	r.traits |= spellingTraits(text, r, mark != 0)
 	return r
+}
+
+// spellingTraits says what the way that a number is written makes of it.
+func spellingTraits(text string, r reading, markGiven bool) traits {
+	if strings.IndexByte(text, "０"[0]) >= 0 {
+		text = width.Narrow.String(text)
+	}
+	digits := strings.TrimPrefix(strings.TrimPrefix(text, "-"), "\u2212")
+	accounting := digits[0] == '(' || digits[len(digits)-1] == '-'
+	if accounting {
+		digits = strings.Trim(digits, "()-")
+	}
+	exponent := strings.IndexByte(digits, 'e') >= 0 || strings.IndexByte(digits, 'E') >= 0
+	switch {
+	case digits[0] == '+', len(digits) > 1 && digits[0] == '0' && digits[1]-'0' <= 9, digits[len(digits)-1]-'0' > 9:
+		return code
+	case exponent && !strings.ContainsAny(digits, ".,+-"): // 12E3 is as likely a part number
+		return code
+	case !exponent && r.traits&fraction != 0 && !strings.ContainsAny(digits, ".,"): // too long for an integer
+		return code
+	case r.traits&decimals != 0 || exponent:
+		return 0
+	case accounting, !markGiven && r.traits&(eitherPoint|eitherComma) == 0 && strings.ContainsAny(digits, ". "):
+		return doubtful
+	default:
+		return 0
+	}
 }
 
 func readWrittenDate(text string, order local.Style) reading {

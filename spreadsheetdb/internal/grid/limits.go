@@ -19,6 +19,10 @@ const (
 	// maxInflation times its size.
 	freeInflation = 128 << 20
 	maxInflation  = 500
+
+	// Past freeVacancy empty cells, one cell in sparsest must have a value.
+	freeVacancy = 50_000_000
+	sparsest    = 1000
 )
 
 // The errors for what passes a limit.
@@ -26,6 +30,7 @@ var (
 	ErrTooWide   = errors.New("a row has more than the limit of 16,384 columns")
 	ErrTooLong   = fmt.Errorf("a value is longer than the limit of %d MiB", MaxCell>>20)
 	ErrTooDeep   = fmt.Errorf("values are nested deeper than the limit of %d levels", MaxNesting)
+	ErrTooSparse = errors.New("the sheet is past the limit of 50 million empty cells with under one value in 1,000")
 	ErrInflation = fmt.Errorf("the file inflates to more than the limit of %d times its size", maxInflation)
 )
 

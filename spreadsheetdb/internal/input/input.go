@@ -61,6 +61,9 @@ func Stream(name string, r io.Reader) (*Input, error) {
 	return &Input{Name: name, stream: s}, nil
 }
 
+// IsStream reports whether the input can be read only once at its source.
+func (in *Input) IsStream() bool { return in.stream != nil }
+
 // Size is the number of bytes, or 0 while a stream has not ended.
 func (in *Input) Size() int64 {
 	if in.stream == nil {

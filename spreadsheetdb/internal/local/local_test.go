@@ -48,7 +48,7 @@ func FuzzLocal(f *testing.F) {
 		return strings.TrimLeft(strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}[r >= '0' && r <= '9'] }, text), "0")
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if marks, number, _ := Marks(text); marks != 0 && !strings.ContainsAny(text, "eE") && digits(number.String()) != digits(text) {
+		if marks, number, _ := Marks(text); marks != 0 && !strings.ContainsAny(text, "eE") && !strings.Contains(text, "\xef") && digits(number.String()) != digits(text) {
 			t.Fatalf("%q became %s", text, number)
 		}
 		if date, ok := ParseDate(text); ok {

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -34,10 +36,12 @@ func Number(text string, mark Style) (row.Value, bool) {
 	}
 	var buffer [48]byte
 	plain := buffer[:0]
-	if rest, ok := strings.CutPrefix(text, "\u2212"); ok { // the typographic minus
-		plain, text = append(plain, '-'), rest
-	} else if text != "" && (text[0] == '-' || text[0] == '+') {
-		plain, text = append(plain, text[0]), text[1:]
+	if strings.IndexByte(text, "０"[0]) >= 0 {
+		text = width.Narrow.String(text)
+	}
+	text, negative := cutSign(text)
+	if negative {
+		plain = append(plain, '-')
 	}
 	var separator rune
 	start, group := len(plain), 0
@@ -66,6 +70,22 @@ func Number(text string, mark Style) (row.Value, bool) {
 		return row.Value{}, false
 	}
 	return row.ParseDecimal(string(append(plain, text...)))
+}
+
+// cutSign removes a sign, which accountants write as (3.5) and some programs as 3.5-.
+func cutSign(text string) (rest string, negative bool) {
+	switch last := len(text) - 1; {
+	case last < 1:
+		return text, false
+	case text[0] == '+' || text[0] == '-':
+		return text[1:], text[0] == '-'
+	case text[0] == '(' && text[last] == ')':
+		return text[1:last], true
+	case text[last] == '-':
+		return text[:last], true
+	default:
+		return strings.CutPrefix(text, "\u2212") // the typographic minus
+	}
 }
 
 // Marks returns the decimal marks under which text is a number, and that number

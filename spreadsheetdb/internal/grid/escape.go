@@ -2,6 +2,7 @@ package grid
 
 import (
 	"encoding/hex"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -29,7 +30,7 @@ const (
 // text itself unless the medium would change it, and else the text in quotes.
 func Escape(text string, medium Medium) string {
 	if needsQuotes(text, medium) {
-		return strconv.Quote(text)
+		return strings.ReplaceAll(strconv.Quote(text), "_x", `\x5fx`)
 	}
 	return text
 }
@@ -75,5 +76,9 @@ func lostInCell(text string) bool {
 			return true
 		}
 	}
-	return false
+	return strings.Contains(text, "_x") && chainedCodes.MatchString(text)
 }
+
+// chainedCodes is two of xlsx's character codes with one underscore between them,
+// of which LibreOffice protects only the first.
+var chainedCodes = regexp.MustCompile(`_x[[:xdigit:]]{4}_x[[:xdigit:]]{4}_`)

@@ -32,6 +32,13 @@ type Planner interface {
 	Script(statements []Statement) string
 }
 
+// Stepper is a planner whose statements need settings of the session.
+type Stepper interface {
+	// Steps returns the statements and those settings for another program to send
+	// in order on one connection. It adds no transaction, and no client's syntax.
+	Steps(statements []Statement) []string
+}
+
 // Dumper is a planner that can write a whole database as a script.
 type Dumper interface {
 	Planner

@@ -94,6 +94,21 @@ func (p *Plan) SQL() (string, error) {
 	return p.planner.Script(p.Statements), nil
 }
 
+// Steps returns the plan's SQL for a program that sends it, a statement at a time.
+func (p *Plan) Steps() ([]string, error) {
+	if _, err := p.SQL(); err != nil || len(p.Statements) == 0 {
+		return nil, err
+	}
+	if stepper, ok := p.planner.(dialect.Stepper); ok {
+		return stepper.Steps(p.Statements), nil
+	}
+	steps := make([]string, len(p.Statements))
+	for i := range p.Statements {
+		steps[i] = p.Statements[i].SQL
+	}
+	return steps, nil
+}
+
 // outline is the plan without its statements.
 func (c *comparison) outline() *Plan {
 	plan := &Plan{

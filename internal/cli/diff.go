@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -9,7 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/render/migration"
 	"github.com/schemactl/schemactl/render/review"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
@@ -18,6 +19,8 @@ type diffFlags struct {
 	schemaFlags
 	format, out, diagram string
 	exitCode, allowExtra bool
+	migrations           string
+	migration            migration.Options
 }
 
 func (a *App) diffCommand() *cobra.Command {
@@ -30,7 +33,8 @@ statement and its hazards. It never writes to the target, and needs only the rig
 		Example: `  schemactl diff shop.xlsx shop.sqlite
   schemactl diff schema.yaml env:DATABASE_URL --exit-code
   schemactl diff schema.yaml shop.sqlite --format sql
-  schemactl diff schema.yaml shop.sqlite --out release.plan`,
+  schemactl diff schema.yaml shop.sqlite --out release.plan
+  schemactl diff schema.yaml env:DATABASE_URL --migration db/migrations --style goose`,
 		Args: arguments(2, 2),
 		RunE: func(cmd *cobra.Command, args []string) error { return a.diff(cmd.Context(), args[0], args[1], &f) },
 	}
@@ -38,6 +42,9 @@ statement and its hazards. It never writes to the target, and needs only the rig
 	choiceFlag(cmd, &f.format, "format", "how to show the plan", "text", "sql", "json", "markdown")
 	flags.StringVar(&f.out, "out", "", "also save the plan to this `FILE`, for apply")
 	flags.StringVar(&f.diagram, "diagram", "", "also draw the changes in this `FILE`: .svg, .d2 or .mmd")
+	flags.StringVar(&f.migrations, "migration", "", "also write the next up and down migration files in this `DIR`")
+	choiceFlag(cmd, &f.migration.Style, "style", "the tool that runs the migration files", migration.Goose, migration.GolangMigrate)
+	flags.StringVar(&f.migration.Name, "name", "", "the `NAME` in the migration files' names (default from the changes)")
 	flags.BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if there are differences")
 	flags.BoolVar(&f.allowExtra, "allow-extra", false, "with --exit-code, what only the target has is no difference")
 	a.registerJSONFlag(cmd)
@@ -52,6 +59,7 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 		return err
 	}
 	defer e.close()
+	e.options.Reversible = f.migrations != ""
 	plan, err := afterSteps(ctx, a.extract(e.source), e.target, e.options, schemasync.Diff)
 	if err != nil {
 		return err
@@ -64,6 +72,15 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 	if f.diagram != "" {
 		if err := saveChangeDiagram(f.diagram, plan.From, plan.To, plan.Changes); err != nil {
 			return err
+		}
+	}
+	if f.migrations != "" {
+		paths, err := migration.Write(f.migrations, plan, f.migration)
+		if err != nil {
+			return err
+		}
+		for _, path := range paths {
+			fmt.Fprintln(a.Stderr, "Wrote", names.Printable(path))
 		}
 	}
 	if err := a.printPlan(plan, f.format); err != nil {
@@ -82,11 +99,15 @@ func savePlan(plan *schemasync.Plan, path string) error {
 			return fmt.Errorf("--out %s: the file exists and is not a plan", path)
 		}
 	}
-	var saved bytes.Buffer
-	if err := plan.Save(&saved); err != nil {
+	file, err := atomicfile.Create(path, true)
+	if err != nil {
 		return err
 	}
-	return os.WriteFile(path, saved.Bytes(), 0o666)
+	defer file.Discard()
+	if err := plan.Save(file); err != nil {
+		return err
+	}
+	return file.Commit()
 }
 
 func (a *App) printPlan(plan *schemasync.Plan, format string) error {

@@ -67,7 +67,7 @@ func exitsCommand(ts *testscript.TestScript, _ bool, args []string) {
 	}
 }
 
-// sqlCommand is `sql FILE|URL STATEMENT`. It goes through the plain driver, and
+// sqlCommand is `sql FILE|URL STATEMENT|@FILE`. It goes through the plain driver, and
 // prints rows as a|b|NULL.
 func sqlCommand(ts *testscript.TestScript, negated bool, args []string) {
 	open := testdb.Open
@@ -77,6 +77,9 @@ func sqlCommand(ts *testscript.TestScript, negated bool, args []string) {
 	db, err := open(args[0])
 	ts.Check(err)
 	defer db.Close()
+	if path, ok := strings.CutPrefix(args[1], "@"); ok {
+		args[1] = ts.ReadFile(path)
+	}
 	if err := printRows(ts, db, args[1]); (err != nil) != negated {
 		ts.Fatalf("sql: error %v", err)
 	}

@@ -158,6 +158,10 @@ func (c *converger) convergeTable(table, stored *schema.Table) {
 	if slices.Equal(table.PrimaryKey, stored.PrimaryKey) && table.PrimaryKeyName == "" {
 		table.PrimaryKeyName = stored.PrimaryKeyName
 	}
+	// The name that the server would give follows the table, unless the source chose it.
+	if c.desired.Unstated.Has(schema.EngineOptions) && table.RenamedFrom != "" && table.PrimaryKeyName == serverName(table.RenamedFrom, "", "pkey") {
+		table.PrimaryKeyName = serverName(table.Name, "", "pkey")
+	}
 	adoptClause(&table.PrimaryKeyNative, stored.PrimaryKeyNative)
 	adoptClause(&table.Options.Partitioning, stored.Options.Partitioning)
 	if a, b := table.Options.Parameters, stored.Options.Parameters; a != b && slices.Equal(items(tokenize(a), ","), items(tokenize(b), ",")) {
@@ -234,7 +238,9 @@ func (c *converger) convergeIndex(table, stored *schema.Table, index, before *sc
 }
 
 func (c *converger) convergeColumn(table, stored *schema.Table, column, before *schema.Column) {
-	if a, b := column.Type, before.Type; a.Native != b.Native && a.Native != "" {
+	if a, b := column.Type, before.Type; a.Kind == schema.Other && a.Native == b.Native {
+		column.Type = b
+	} else if a.Native != b.Native && a.Native != "" {
 		key := func(t schema.Type) string {
 			return c.key("SELECT v, pg_typeof(v) FROM (SELECT 1) one LEFT JOIN (SELECT " + cast("NULL", typeSQL(t)) + " AS v WHERE false) none ON true")
 		}

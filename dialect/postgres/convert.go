@@ -67,7 +67,7 @@ func firstOf(conditions ...string) string {
 
 func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
 	from, to := fromColumn.Type, toColumn.Type
-	if to.Holds(from) && (from.Kind != schema.Other || from.Native != "") {
+	if to.Holds(from) && (to.Kind != schema.Interval || to.Native == "" || to.Native == from.Native) {
 		return ""
 	}
 	asText := "(" + cast(value, "text") + ` COLLATE "C")`
@@ -77,9 +77,9 @@ func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
 	case kind.IsText():
 		return textMisfit(to, asText)
 	case kind.IsNumber() && from.Kind == schema.Boolean:
-		return numberMisfit(from, to, cast(cast(value, "integer"), "text"))
+		return numberMisfit(schema.Type{Kind: schema.Integer}, to, cast(value, "integer"))
 	case kind.IsNumber():
-		return numberMisfit(from, to, asText)
+		return numberMisfit(from, to, value)
 	case kind.IsTemporal():
 		return temporalMisfit(from, to, value, asText)
 	case kind == schema.Boolean:
@@ -110,25 +110,30 @@ func notUTF8(value string) string {
 		"|(e0[ab].|e[1-9abcef]" + more + "|ed[89].)" + more + "|(f0[9ab].|f[123]" + more + "|f48.)" + more + more + ")*$'"
 }
 
-func numberMisfit(from, to schema.Type, asText string) string {
-	number := cast(asText, "numeric")
-	malformed := when(!from.Kind.IsInteger(), "length("+asText+") > 16000 OR "+asText+" !~ "+numberPattern)
+func numberMisfit(from, to schema.Type, value string) string {
+	asText := cast(value, "text")
+	number, malformed := cast(asText, "numeric"), ""
+	if from.Kind.IsInteger() || from.Kind == schema.Decimal {
+		number = cast(value, "numeric")
+	} else if !from.Kind.IsFloat() {
+		malformed = "length(" + asText + ") > 16000 OR " + asText + " !~ " + numberPattern
+	}
 	var lossy string
 	switch {
 	case to.Kind.IsInteger():
 		lowest, highest := to.IntegerRange()
 		return firstOf(malformed, fmt.Sprintf("%[1]s <> trunc(%[1]s) OR %[1]s NOT BETWEEN %d AND %d", number, lowest, highest))
 	case to.Kind == schema.Decimal && to.Precision > 0:
-		return firstOf(malformed, fmt.Sprintf("%[1]s <> round(%[1]s, %d) OR abs(%[1]s) >= 1e%d", number, to.Scale, to.Precision-to.Scale))
+		lossy = fmt.Sprintf("%[1]s <> round(%[1]s, %[2]d) OR abs(%[1]s) >= 1e%[3]d", number, to.Scale, to.Precision-to.Scale)
 	case to.Kind.IsFloat():
 		limits := map[schema.Kind]string{schema.SmallFloat: "1.5e-45 AND 3.4e38", schema.Float: "5e-324 AND 1.797e308"}
 		lossy = firstOf(fmt.Sprintf("%[1]s <> 0 AND abs(%[1]s) NOT BETWEEN %s", number, limits[to.Kind]),
 			number+" <> "+cast(cast(cast(asText, builtinSQL(to)), "text"), "numeric"))
 	}
-	if misfit := firstOf(malformed, lossy); misfit != "" {
-		return "CASE WHEN " + asText + " IN ('NaN', 'Infinity', '-Infinity') THEN false ELSE " + misfit + " END"
+	if misfit := firstOf(malformed, lossy); misfit != "" && !from.Kind.IsInteger() {
+		return "CASE WHEN " + asText + " IN ('NaN'" + when(to.Precision == 0, ", 'Infinity', '-Infinity'") + ") THEN false ELSE " + misfit + " END"
 	}
-	return ""
+	return lossy
 }
 
 func temporalMisfit(from, to schema.Type, value, asText string) string {
@@ -169,10 +174,10 @@ func jsonMisfit(from, to schema.Type, asText string) string {
 // would reject, its own input function rejects.
 func nativeMisfit(from, to schema.Type, asText string) string {
 	converted := cast(cast(asText, typeSQL(to)), "text")
-	if !from.Kind.IsText() && typeSQL(from) != "text" {
+	bare, modifier := splitModifier(typeSQL(to))
+	if same, _ := splitModifier(builtinSQL(from)); !from.Kind.IsText() && typeSQL(from) != "text" && (same != bare || from.Kind == schema.Interval) {
 		return cast(cast(converted, builtinSQL(from)), "text") + " <> " + asText
 	}
-	bare, modifier := splitModifier(typeSQL(to))
 	if modifier == "" {
 		return ""
 	}

@@ -109,18 +109,19 @@ func (db *DB) Apply(ctx context.Context, statement dialect.Statement) error {
 }
 
 func parseConfig(url string) (*pgconn.Config, error) {
+	const escape = "percent-encode any @ / ? or % in the password, as %40 %2F %3F and %25"
+	if hasStrayAt(url) {
+		return nil, errors.New("the PostgreSQL URL has an @ out of place: " + escape)
+	}
 	config, err := pgconn.ParseConfig(url)
 	if err != nil {
 		// The parser quotes the URL, and cannot always find the password in a broken one.
-		reason := "check its port and options, and percent-encode any @ : / ? # or % in the password"
+		reason := "check its port and options, and " + escape
 		if cause := errors.Unwrap(err); cause != nil && !strings.Contains(err.Error(), "failed to parse as") &&
 			!strings.Contains(err.Error(), "invalid port") {
 			reason = cause.Error()
 		}
 		return nil, errors.New("the PostgreSQL URL cannot be used: " + reason)
-	}
-	if strings.Contains(config.Host, "@") && !strings.HasPrefix(config.Host, "/") || strings.Contains(config.Database, "@") && config.Password == "" && strings.Count(url, ":") > 1 && !strings.Contains(url, "%40") {
-		return nil, errors.New("the PostgreSQL URL has an @ out of place: percent-encode any @ or / in the password, as %40 and %2F")
 	}
 	if config.ConnectTimeout == 0 {
 		config.ConnectTimeout = connectTimeout
@@ -134,6 +135,18 @@ func parseConfig(url string) (*pgconn.Config, error) {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: cleanupTimeout / 2}
 	}
 	return config, nil
+}
+
+// hasStrayAt finds a password whose end would be taken for the host or the
+// database, and then be shown. An @ may be in the value of an option.
+func hasStrayAt(url string) bool {
+	_, rest, isURL := strings.Cut(url, "://")
+	if end := strings.IndexAny(rest, "@/"); end >= 0 && rest[end] == '@' {
+		rest = rest[end+1:]
+	}
+	before, _, found := strings.Cut(rest, "@")
+	_, options, _ := strings.Cut(before, "?")
+	return isURL && found && !strings.Contains(options, "=")
 }
 
 func address(config *pgconn.Config) string {

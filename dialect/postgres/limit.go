@@ -25,8 +25,10 @@ func (offline) Limit(_ *schema.Table, column *schema.Column) row.Converter { ret
 
 func limit(column *schema.Column) row.Converter {
 	switch column.Type.Kind {
-	case schema.String, schema.Text, schema.JSON, schema.Interval, schema.Other:
+	case schema.String, schema.Text, schema.JSON:
 		return storableText
+	case schema.Interval, schema.Other:
+		return unrounded(column.Type.Native).Then(storableText)
 	case schema.JSONB:
 		return func(v row.Value) (row.Value, error) {
 			if strings.Contains(v.Text(), `\u0000`) && escapedNUL.MatchString(v.Text()) {
@@ -36,6 +38,32 @@ func limit(column *schema.Column) row.Converter {
 		}
 	default:
 		return nil
+	}
+}
+
+var (
+	roundingType = regexp.MustCompile(`^(?:numeric\(\d+,|(?:time|timestamp|interval[a-z ]*)\()(-?\d+)\)`)
+	decimals     = regexp.MustCompile(`(\d+)(?:\.(\d*))?`)
+)
+
+// unrounded refuses the digits that the server would round away as it reads a
+// value: in an array of decimals or times, in money, in an interval.
+func unrounded(native string) row.Converter {
+	places := 2
+	if match := roundingType.FindStringSubmatch(native); match != nil {
+		places = int(number(match[1]))
+	} else if native != "money" && native != "money[]" {
+		return row.Unchanged
+	}
+	tooFine := errors.New("has more decimal places than " + native)
+	return func(v row.Value) (row.Value, error) {
+		for _, match := range decimals.FindAllStringSubmatch(v.String(), -1) {
+			digits := match[1] + match[2]
+			if kept := max(len(match[1])+places, 0); kept < len(digits) && strings.Trim(digits[kept:], "0") != "" {
+				return v, tooFine
+			}
+		}
+		return v, nil
 	}
 }
 

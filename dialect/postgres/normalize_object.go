@@ -83,8 +83,8 @@ func checkDefinition(object *schema.Object) error {
 		return errors.New("PostgreSQL has no such object")
 	case len(statements) == 0 || slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(`\`) }):
 		return errors.New("it is not SQL")
-	case isView(object) && (tokens[0].Is("SELECT") || tokens[0].Is("WITH") || tokens[0].Is("VALUES")):
-		statements[0] = words("CREATE", keywordOf(object.Kind), qualified(object.ID().Name), "AS", statements[0])
+	case statementEnd(tokenize(statements[len(statements)-1]+";")) < 0:
+		return errors.New("its parentheses, or BEGIN and END, do not pair up")
 	}
 	if startsWith(tokens, "CREATE OR REPLACE") {
 		statements[0] = without(statements[0], "OR REPLACE")

@@ -41,9 +41,15 @@ func (p *planner) findObstacles() {
 			p.markParts(p.edits[name])
 		}
 	}
+	repartitioned := map[schema.Name]bool{}
+	for _, object := range p.oldObjects {
+		if next := p.next[object.ID()]; object.Kind == schema.Partition && (next == nil || p.moves(object.Definition, next.Definition)) {
+			repartitioned[p.wholeOf(object)] = true
+		}
+	}
 	for name, table := range p.from {
 		for i := range table.ForeignKeys {
-			if key := &table.ForeignKeys[i]; p.to[name] != nil && p.undermines(name, key) {
+			if key := &table.ForeignKeys[i]; p.to[name] != nil && (repartitioned[key.Parent] || p.undermines(name, key)) {
 				redo(&p.editOf(name).keys, key, p.to[name].ForeignKeys, (*schema.ForeignKey).Equal)
 			}
 		}
@@ -116,7 +122,7 @@ func (p *planner) isInTheWay(object *schema.Object) bool {
 		}
 		// What is on a partition depends on the columns of the whole table.
 		if partition := p.byName[name]; len(partition) > 0 && partition[0].Kind == schema.Partition {
-			name = tableOf(partition[0])
+			name = p.wholeOf(partition[0])
 		}
 		e := p.edits[name]
 		if e == nil || e.old == nil || isRoutine(object) && !has(object.Definition, "BEGIN ATOMIC") && !has(object.Definition, "RETURN") {

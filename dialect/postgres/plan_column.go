@@ -98,7 +98,7 @@ func (p *planner) convertColumns(e *edit) {
 		using = when(using != quote(next.Name), using)
 		actions = append(actions, words("ALTER COLUMN", quote(next.Name), "TYPE", typeSQL(next.Type), collate(next.Collation), around("USING ", using, "")))
 		converted = append(converted, next)
-		holds := next.Type.Holds(from.Type)
+		holds := p.spelling.Misfit(from, next, value) == ""
 		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed || old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
 		rewrites, mayFail = rewrites || using != "" || !holds || !sameBytes, mayFail || !holds
 	}

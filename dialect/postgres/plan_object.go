@@ -3,7 +3,6 @@ package postgres
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/sqltext"
@@ -166,7 +165,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 			p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" SET "+when(unlogged, "UN")+"LOGGED")
 		}
 	case schema.Partition:
-		p.alterPartition(object, parsePartition(from), parsePartition(to))
+		p.alterPartition(object, from, to)
 	case schema.Domain:
 		p.alterDomain(object, parseDomain(from), parseDomain(to))
 	case schema.CompositeType:
@@ -174,43 +173,6 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 	default:
 		p.refuse(id.Name, "", "the %s cannot be changed from `%s` to `%s`", object.Kind, from, to)
 	}
-}
-
-type partition struct {
-	parent  schema.Name
-	bound   string
-	options schema.Options
-}
-
-func parsePartition(create string) partition {
-	tokens := tokenize(create)
-	parent, rest := leadingName(tokens[min(find(tokens, "PARTITION OF")+2, len(tokens)):])
-	rest = rest[find(rest, "FOR VALUES", "DEFAULT"):]
-	bound := 1
-	if startsWith(rest, "FOR VALUES") {
-		bound = 3 // past the WITH of a hash
-	}
-	bound = min(bound, len(rest))
-	bound += find(rest[bound:], "PARTITION BY", "WITH")
-	with := bound + find(rest[bound:], "WITH")
-	parameters, _ := group(rest[with:])
-	return partition{parent, sqltext.Span(create, rest[:bound]), schema.Options{
-		Unlogged: has(create, "UNLOGGED"), Parameters: sqltext.Span(create, parameters), Partitioning: strings.Join(canonical(rest[bound:with]), " "),
-	}}
-}
-
-// alterPartition keeps the rows: the server refuses new bounds that leave one out.
-func (p *planner) alterPartition(object *schema.Object, from, to partition) {
-	id, name := object.ID(), qualified(object.ID().Name)
-	if from.options.Partitioning != to.options.Partitioning {
-		p.refuse(id.Name, "", "PostgreSQL cannot change how a partition is divided; load its rows into a new one instead")
-	}
-	if from.parent != p.m.StoredTable(to.parent) || !slices.Equal(boundValues(from.bound), boundValues(to.bound)) {
-		p.emit(dialect.DropConstraints, subjectOf(object), id, "ALTER TABLE "+qualified(from.parent)+" DETACH PARTITION "+name, dialect.BlocksWrites)
-		// Before any column changes, which reach only the partitions that are attached.
-		p.emit(dialect.Prepare, subjectOf(object), id, "ALTER TABLE "+qualified(to.parent)+" ATTACH PARTITION "+name+" "+to.bound, dialect.MayFail, dialect.BlocksWrites)
-	}
-	p.alterStorage(id.Name, id, from.options, to.options)
 }
 
 func (p *planner) dropObject(phase dialect.Phase, object *schema.Object) {

@@ -34,6 +34,14 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 			contents.Sequences[object.ID().Name] = last
 		}
 	}
+	eachColumn(stored, func(table *schema.Table, column *schema.Column) {
+		// A table's Counter cannot speak for one that descends.
+		if c := clausesOf(column); c.sequence.descends() {
+			if last, used := counters[sequenceName(table.ID(), column.Name, c)]; used {
+				contents.Sequences[sequenceName(table.ID(), column.Name, c)] = last
+			}
+		}
+	})
 	tables, spelling := stored.TablesByName(), syntaxFor(stored)
 	for i := range want.Tables {
 		table := tables[want.Tables[i].ID()]

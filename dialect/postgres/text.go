@@ -159,7 +159,8 @@ func statementEnd(tokens []sqltext.Token) int {
 	atomic := false
 	for at, token := range tokens {
 		switch {
-		case token.Is("BEGIN") && tokens[0].Is("CREATE") && startsWith(tokens[at:], "BEGIN ATOMIC"):
+		case token.Is("BEGIN") && startsWith(tokens[at:], "BEGIN ATOMIC") && slices.ContainsFunc([]string{"CREATE FUNCTION", "CREATE PROCEDURE",
+			"CREATE OR REPLACE FUNCTION", "CREATE OR REPLACE PROCEDURE"}, func(phrase string) bool { return startsWith(tokens, phrase) }):
 			atomic = true
 			depth++
 		case token.Is("("), atomic && token.Is("CASE"):

@@ -1,0 +1,66 @@
+package postgres_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/schemactl/schemactl/internal/testdb"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+const (
+	beforeOnline = `CREATE TABLE p (id int, code text); CREATE TABLE t (id int PRIMARY KEY, a int, code text);
+		CREATE INDEX gone ON t (code); CREATE UNIQUE INDEX changed ON t (a); INSERT INTO p VALUES (1, 'x'); INSERT INTO t VALUES (1, 1, 'x');`
+	afterOnline = `CREATE TABLE p (id int, code text UNIQUE); CREATE TABLE t (id int PRIMARY KEY, a int NOT NULL CHECK (a > 0), code text REFERENCES p (code));
+		CREATE INDEX added ON t (a DESC); CREATE UNIQUE INDEX changed ON t (a, id); COMMENT ON INDEX changed IS 'c'; CREATE TABLE fresh (a int UNIQUE);`
+)
+
+var online = schemasync.Options{Prune: true, Online: true}
+
+func TestOnline(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source, target := newDatabase(t, server, afterOnline), newDatabase(t, server, beforeOnline)
+		want, plan := source.catalog(), target.plan(source, online)
+		script := sqlOf(plan)
+		for _, part := range []string{`CREATE INDEX CONCURRENTLY "added"`, `DROP INDEX CONCURRENTLY "gone"`, "NOT VALID", "UNIQUE USING INDEX", `VALIDATE CONSTRAINT "t_code_fkey"`} {
+			if !strings.Contains(script, part) || plan.Atomic() {
+				t.Errorf("the plan is atomic or lacks %s:\n%s", part, script)
+			}
+		}
+		if out, err := target.psql(script); err != nil {
+			t.Fatalf("%s\n%s", out, script)
+		}
+		target.wantCatalog(want)
+
+		// Wherever a run stops after its commit, the next one finishes the work.
+		_, rest, _ := strings.Cut(script, "COMMIT;\n")
+		for cut := len(script) - len(rest); cut < len(script); cut += strings.Index(script[cut:], "\n") + 1 {
+			if strings.HasPrefix(script[cut:], "SET") || strings.HasPrefix(script[cut:], "RESET") {
+				continue
+			}
+			target.exec("DROP TABLE IF EXISTS t, p, fresh; " + beforeOnline)
+			if out, err := target.psql(script[:cut]); err != nil {
+				t.Fatal(out)
+			}
+			target.sync(source, schemasync.Options{Online: true})
+			target.exec("DROP INDEX IF EXISTS gone")
+			target.wantCatalog(want)
+		}
+	})
+}
+
+func TestInterruptedBuildIsMended(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, "CREATE TABLE t (a int); CREATE UNIQUE INDEX u ON t (a)")
+		target := newDatabase(t, server)
+		for _, options := range []schemasync.Options{online, keep} {
+			target.exec("DROP TABLE IF EXISTS t; CREATE TABLE t (a int); INSERT INTO t VALUES (1), (1)")
+			if _, err := target.psql("CREATE UNIQUE INDEX CONCURRENTLY u ON t (a)"); err == nil {
+				t.Fatal("the build did not fail")
+			}
+			target.exec("DELETE FROM t")
+			target.sync(source, options)
+			target.want("SELECT indisvalid FROM pg_index WHERE indrelid = 't'::regclass", "t")
+		}
+	})
+}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"modernc.org/sqlite"
-	codes "modernc.org/sqlite/lib"
+	engine "modernc.org/sqlite/lib"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -106,6 +106,26 @@ func (c conn) open(ctx context.Context, sql string) (cursor, error) {
 	return cursor{rows, make([]driver.Value, len(rows.Columns()))}, nil
 }
 
+type rowSource interface {
+	next(values []row.Value) error
+	io.Closer
+}
+
+// stream is for many rows, which its caller may stop reading but cannot interrupt.
+func (c conn) stream(ctx context.Context, sql string) (rowSource, error) {
+	statement, err := c.PrepareContext(ctx, sql)
+	if err != nil {
+		return nil, explain(err)
+	}
+	if fast := nativeOf(statement); fast != nil {
+		return fast, nil
+	}
+	if err := statement.Close(); err != nil {
+		return nil, err
+	}
+	return c.open(context.WithoutCancel(ctx), sql)
+}
+
 func (c cursor) next(values []row.Value) error {
 	if err := c.Next(c.cells); err != nil {
 		return explain(err)
@@ -119,7 +139,7 @@ func (c cursor) next(values []row.Value) error {
 // engineError is an error of the engine, without the driver's decoration.
 type engineError struct {
 	message string
-	cause   *sqlite.Error
+	cause   error
 }
 
 func (e engineError) Error() string { return e.message }
@@ -130,22 +150,26 @@ var (
 	assertion  = regexp.MustCompile(`(?s)'` + assertionMark + `(.*)'`)
 )
 
-// explain rewords an error of the engine, and marks one that rows may explain.
+// explain rewords an error of the driver.
 func explain(err error) error {
 	var cause *sqlite.Error
 	if !errors.As(err, &cause) {
 		return err
 	}
-	message := decoration.ReplaceAllString(cause.Error(), "")
+	return reword(cause.Code(), decoration.ReplaceAllString(cause.Error(), ""), cause)
+}
+
+// reword also marks the failures that rows may explain.
+func reword(code int, message string, cause error) error {
 	if found := assertion.FindStringSubmatch(message); found != nil {
 		message = strings.ReplaceAll(found[1], "''", "'")
 	}
-	switch cause.Code() & 0xff {
-	case codes.SQLITE_CONSTRAINT, codes.SQLITE_MISMATCH:
+	switch code & 0xff {
+	case engine.SQLITE_CONSTRAINT, engine.SQLITE_MISMATCH:
 		return fmt.Errorf("%w: %w", dialect.ErrRejected, engineError{message, cause})
-	case codes.SQLITE_BUSY:
+	case engine.SQLITE_BUSY:
 		message = "the database is locked by another program; try again when that has finished"
-	case codes.SQLITE_NOTADB:
+	case engine.SQLITE_NOTADB:
 		message = "the file is not a SQLite database, or is encrypted"
 	}
 	return engineError{message, cause}

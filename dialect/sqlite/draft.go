@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/schemactl/schemactl/internal/names"
 )
@@ -72,19 +73,35 @@ func lockFile(ctx context.Context, path string) (*flock.Flock, error) {
 }
 
 func (d *draft) begin(ctx context.Context) (*transaction, error) {
-	// A draft needs no journal on disk, since a failure discards all of it.
-	tx, err := beginOn(ctx, fileURI(d.hidden, "rwc"), "PRAGMA journal_mode = MEMORY", "PRAGMA synchronous = FULL", tuning, "BEGIN IMMEDIATE")
+	// A draft needs no journal on disk, since a failure discards all of it. Pages
+	// of twice the usual size halve the number of writes.
+	tx, err := beginOn(ctx, fileURI(d.hidden, "rwc"),
+		"PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL", tuning, "BEGIN IMMEDIATE")
 	if err != nil {
 		return nil, errors.Join(err, d.discard())
 	}
+	// The rows go to the disk while their indexes are built, and not only at the commit.
+	var flushing errgroup.Group
+	tx.afterLoad = func() { flushing.Go(func() error { return flush(d.hidden, os.O_RDWR) }) }
 	tx.commit = func(ctx context.Context) error {
-		if err := errors.Join(tx.run(ctx, "COMMIT"), tx.conn.Close()); err != nil {
+		if err := errors.Join(tx.run(ctx, "COMMIT"), flushing.Wait(), tx.Close()); err != nil {
 			return err
 		}
 		return d.publish()
 	}
-	tx.release = func() error { return errors.Join(tx.conn.Close(), d.discard()) }
+	tx.release = func() error {
+		_ = flushing.Wait() // the commit has reported its error, or the draft is discarded
+		return errors.Join(tx.Close(), d.discard())
+	}
 	return tx, nil
+}
+
+func flush(path string, flag int) error {
+	file, err := os.OpenFile(path, flag, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
 }
 
 func (d *draft) publish() error {
@@ -98,10 +115,7 @@ func (d *draft) publish() error {
 	if err := os.Rename(d.hidden, d.path); err != nil {
 		return err
 	}
-	// As in SQLite itself, a file system that cannot sync a folder is no failure.
-	if folder, err := os.Open(filepath.Dir(d.path)); err == nil {
-		_ = errors.Join(folder.Sync(), folder.Close())
-	}
+	_ = flush(filepath.Dir(d.path), os.O_RDONLY) // as in SQLite itself: not every system can sync a folder
 	return nil
 }
 

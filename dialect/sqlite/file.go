@@ -19,9 +19,16 @@ const lockWait = 2 * time.Minute
 
 var waitForLocks = fmt.Sprint("PRAGMA busy_timeout = ", lockWait.Milliseconds())
 
-// tuning gives a transaction that writes a bounded cache, and a second thread
-// for sorting. It must come before BEGIN, inside which SQLite ignores foreign_keys.
-const tuning = `PRAGMA foreign_keys = OFF; PRAGMA cache_size = -16000; PRAGMA temp.cache_size = -8000; PRAGMA threads = 2`
+// tuning must come before BEGIN, inside which SQLite ignores foreign_keys.
+const tuning = "PRAGMA foreign_keys = OFF; PRAGMA threads = 2; PRAGMA temp.page_size = 16384; " + sortingCache
+
+// The cache also sets the length of a sorted run. Short runs stay in the
+// processor's own cache and keep a second thread busy, while a load into indexes
+// that are there already wants their pages at hand.
+const (
+	sortingCache = "PRAGMA cache_size = -2000"
+	loadingCache = "PRAGMA cache_size = -32000"
+)
 
 // fileStore opens one connection for each transaction.
 type fileStore struct{ path string }

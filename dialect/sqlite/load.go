@@ -2,23 +2,19 @@ package sqlite
 
 import (
 	"context"
-	"database/sql/driver"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
-	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
-func (tx *transaction) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
+func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Counts, err error) {
 	if err := tx.usable(dialect.ReadWrite); err != nil {
 		return nil, err
 	}
 	loading := tx.session
-	var err error
 	if loading.spellings, err = learnSpellings(ctx, tx.conn, &dialect.Migration{From: load.Schema}, load); err != nil {
 		return nil, err
 	}
@@ -30,6 +26,15 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) ([]dialect.
 		if err := tx.run(ctx, "PRAGMA defer_foreign_keys = ON"); err != nil {
 			return nil, err
 		}
+	}
+	if !tx.borrowed() && slices.ContainsFunc(load.Tables, func(t dialect.TableLoad) bool { return !t.Fresh }) {
+		if err := tx.run(ctx, loadingCache); err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, tx.run(context.WithoutCancel(ctx), sortingCache)) }()
+	}
+	if tx.afterLoad != nil {
+		defer tx.afterLoad()
 	}
 	tables, virtual := splitVirtual(load)
 	counts, err := relational.Load(ctx, loading, tables, &tx.watch)
@@ -83,67 +88,4 @@ func (tx *transaction) Preview(ctx context.Context, m *dialect.Migration, load *
 		}
 	}
 	return relational.Preview(ctx, previewing, m, load)
-}
-
-// insertValues is about how many values one INSERT takes. More gain nothing,
-// and the oldest engines allow only 999.
-const insertValues = 500
-
-func (s session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
-	width := len(into.Columns)
-	inserter := inserter{session: s, into: into, prepared: map[int]driver.Stmt{}}
-	defer func() { err = errors.Join(err, inserter.close()) }()
-	args := make([]driver.NamedValue, 0, max(insertValues/width, 1)*width)
-	err = row.Each(rows, func(batch *row.Batch) error {
-		copied += int64(batch.Len())
-		for c, column := range into.Columns {
-			for at, spelling := c, s.spellings[column]; spelling != nil && at < len(batch.Values); at += width {
-				batch.Values[at] = spelling.spell(batch.Values[at])
-			}
-		}
-		for _, value := range batch.Values {
-			if args = append(args, driver.NamedValue{Ordinal: len(args) + 1, Value: toDriver(value)}); len(args) == cap(args) {
-				if err := inserter.insert(ctx, args); err != nil {
-					return err
-				}
-				args = args[:0]
-			}
-		}
-		return ctx.Err()
-	})
-	if err == nil && len(args) > 0 {
-		err = inserter.insert(ctx, args)
-	}
-	return copied, err
-}
-
-// inserter keeps a prepared INSERT for each number of rows.
-type inserter struct {
-	session
-	into     relational.Destination
-	prepared map[int]driver.Stmt
-}
-
-func (i inserter) insert(ctx context.Context, args []driver.NamedValue) (err error) {
-	width := len(i.into.Columns)
-	count := len(args) / width
-	statement := i.prepared[count]
-	if statement == nil {
-		tuple := "(?" + strings.Repeat(",?", width-1) + ")"
-		statement, err = i.PrepareContext(ctx, i.InsertFrom(i.into, "VALUES "+tuple+strings.Repeat(","+tuple, count-1)))
-		if err != nil {
-			return explain(err)
-		}
-		i.prepared[count] = statement
-	}
-	// A context that can be cancelled would cost a goroutine each time.
-	_, err = statement.(driver.StmtExecContext).ExecContext(context.Background(), args)
-	return explain(err)
-}
-
-func (i inserter) close() (err error) {
-	for _, statement := range i.prepared {
-		err = errors.Join(err, statement.Close())
-	}
-	return err
 }

@@ -90,7 +90,8 @@ type tableReader struct {
 	total  int64
 
 	ctx    context.Context
-	cursor cursor
+	tx     *transaction
+	cursor rowSource
 	line   int64
 	ended  bool
 }
@@ -99,15 +100,17 @@ func (r tableReader) start(ctx context.Context, tx *transaction, query string) (
 	if err := tx.usable(dialect.ReadOnly); err != nil {
 		return nil, err
 	}
-	// The reader watches the context itself, once a batch and not once a row.
-	if r.cursor, err = tx.open(context.WithoutCancel(ctx), query); err != nil {
+	if r.cursor, err = tx.stream(ctx, query); err != nil {
 		return nil, fmt.Errorf("%s: %w", r.origin.Place(0, -1), err)
 	}
-	r.ctx = ctx
+	r.ctx, r.tx = ctx, tx
 	return &r, nil
 }
 
 func (r *tableReader) Read(batch *row.Batch) error {
+	if err := r.tx.usable(dialect.ReadOnly); err != nil {
+		return err
+	}
 	batch.Reset(len(r.types), r.origin)
 	for !r.ended && !batch.Full() {
 		values := batch.Add(r.line + 1)
@@ -132,4 +135,7 @@ func (r *tableReader) Read(batch *row.Batch) error {
 	return r.ctx.Err()
 }
 
-func (r *tableReader) Close() error { return r.cursor.Close() }
+func (r *tableReader) Close() error {
+	r.ended = true
+	return r.cursor.Close()
+}

@@ -27,6 +27,8 @@ type transaction struct {
 	// the connection, and is nil once it has.
 	commit  func(context.Context) error
 	release func() error
+	// afterLoad, if set, is told that many rows may have been written.
+	afterLoad func()
 }
 
 var (
@@ -38,6 +40,12 @@ var (
 	errEnded    = errors.New("the transaction has ended")
 	errReadOnly = errors.New("the transaction may only read")
 )
+
+// borrowed reports whether the connection, and so its settings, are the caller's.
+func (tx *transaction) borrowed() bool {
+	_, ok := tx.link.(callerLink)
+	return ok
+}
 
 // usable keeps calls off a connection that is closed or lent to someone else.
 func (tx *transaction) usable(needed dialect.Access) error {
@@ -68,7 +76,7 @@ func (tx *transaction) Plan(ctx context.Context, m *dialect.Migration) ([]dialec
 		return nil, err
 	}
 	limits := connectionLimits{enforced: tx.enforced}
-	if _, borrowed := tx.link.(callerLink); borrowed {
+	if tx.borrowed() {
 		var err error
 		if limits.temporaryTriggers, err = readCatalog(ctx, tx.conn, "sqlite_temp_master WHERE type = 'trigger'"); err != nil {
 			return nil, err

@@ -204,8 +204,10 @@ func (s *sheet) checkMerged(merged []grid.Range, columns []int, first, last int6
 			return column >= r.Left && column <= r.Right && (column > r.Left || r.Bottom > r.Top)
 		}
 		if r.Bottom >= first && r.Top <= last && first > 0 && slices.ContainsFunc(columns, hides) {
+			place := s.place(r.Top, r.Left-1)
+			place.Row = 0 // rejecting one row would leave the others with their blanks
 			problems.Add(row.Problem{
-				Place:   s.place(r.Top, r.Left-1),
+				Place:   place,
 				Message: fmt.Sprintf("the cells %s are merged, so only the first has a value; unmerge them and fill in each", r),
 			})
 		}

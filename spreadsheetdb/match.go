@@ -124,12 +124,13 @@ func (b *loaded) sheetsOf(table schema.Name, wanted *nameIndex) ([]*sheet, error
 	var sheets []*sheet
 	var missing []string
 	add := func(name string, found []int) error {
-		if len(found) > 1 {
-			return b.data[found[1]].twin(b.data[found[0]])
-		} else if len(found) == 0 {
+		switch len(found) {
+		case 0:
 			missing = append(missing, name)
-		} else {
+		case 1:
 			sheets = append(sheets, b.data[found[0]])
+		default:
+			return b.data[found[1]].twin(b.data[found[0]])
 		}
 		return nil
 	}

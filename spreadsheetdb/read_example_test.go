@@ -14,14 +14,14 @@ func ExampleOpenReader() {
 	const file = "id;price;sold\n1;7,25;03/04/2031\n2;12;25/04/2031\n"
 	book, err := spreadsheetdb.OpenReader("plants.csv", strings.NewReader(file), spreadsheetdb.Options{})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer book.Close()
 
 	ctx := context.Background()
 	inferred, err := book.Inspect(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	plants := inferred.Tables[0]
 	for _, column := range plants.Columns {
@@ -30,11 +30,11 @@ func ExampleOpenReader() {
 
 	contents, err := book.Rows(ctx, inferred)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	reader, err := contents.Tables[plants.ID()].Open(ctx)
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	err = row.Each(reader, func(batch *row.Batch) error {
 		for i := range batch.Len() {
@@ -43,7 +43,7 @@ func ExampleOpenReader() {
 		return nil
 	})
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	// Output:
 	// id bigint

@@ -48,7 +48,7 @@ func TestHeaders(t *testing.T) {
 		{name: "a database's two spellings", columns: "size int, Size int", data: "Size,size\n1,2\n", want: "t(size, Size) 2 1"},
 		{name: "a further column", columns: "id int", data: "id,note\n1,x\n", want: "t(id) 1; skipped: t.note"},
 		{name: "a missing column", columns: "id int, name text", data: "id\n1\n", want: "t(id) 1"},
-		{name: "a typo", columns: "id int, name text", data: "id,nmae\n1,x\n", fails: []string{"t!B1", `did you mean "name"`}},
+		{name: "a typo", columns: "id int, name text", data: "id,naem\n1,x\n", fails: []string{"t!B1", `did you mean "name"`}},
 		{name: "no name matches", columns: "id int, name text", data: "1,x\n", fails: []string{"no header names a column of t", "--no-header"}},
 		{name: "bookkeeping", data: "id,__reason,__v\n1,x,2\n", want: "t(*id bigint, __v bigint) 1 2"},
 		{name: "too many fields", data: "a,b\n1,2\n3,4,5\n6,7\n", fails: []string{"t!B3", "3 fields", `"5"`}},

@@ -101,33 +101,37 @@ func (c *settler) settleNumber(cell row.Value, text string) row.Value {
 	if len(text) > 4 && text[len(text)-3] == '+' && c.kind.IsInteger() && shortened.MatchString(text) {
 		return row.NewInvalid(cell.Text(), "is a long number that a spreadsheet has shortened, losing digits; format the column as text there, and save it again")
 	}
-	if c.style == local.Point {
-		if number, ok := grid.Exact(text); ok {
-			return number
-		}
-	} else if c.style == local.Comma {
-		if number, ok := local.Number(text, c.style); ok {
-			return number
-		}
+	if number, ok := c.withMark(text); ok {
+		return number
 	}
 	marks, number, same := local.Marks(text)
 	switch {
 	case marks == 0:
 		return cell
-	case same && strings.Trim(text, "-0.") == "":
-		number, _ = grid.Exact(text) // keeps the sign of zero
-		return number
+	case text == "-0": // only a Float has a sign on its zero
+		return row.NewFloat(math.Copysign(0, -1))
 	case same:
 		return number
 	case c.resolve(marks, local.AnyMark) == 0:
 		return row.NewInvalid(cell.Text(), "may have a decimal mark or a thousands separator, and no value in the column shows which; use --decimal point or --decimal comma")
 	}
-	if number, ok := grid.Exact(text); ok && c.style == local.Point {
-		return number
-	} else if number, ok = local.Number(text, c.style); ok {
+	if number, ok := c.withMark(text); ok {
 		return number
 	}
 	return c.conflict(cell, "--decimal")
+}
+
+// withMark reads a number with the column's decimal mark, if that is known.
+func (c *settler) withMark(text string) (row.Value, bool) {
+	if c.style == 0 {
+		return row.Value{}, false
+	}
+	if c.style == local.Point {
+		if number, ok := grid.Exact(text); ok {
+			return number, true
+		}
+	}
+	return local.Number(text, c.style)
 }
 
 func (c *settler) settleDate(cell row.Value, text string) row.Value {

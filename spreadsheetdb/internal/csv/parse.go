@@ -105,7 +105,7 @@ func (p *parser) field(s string, at int, line int64) (row.Value, int, error) {
 		return p.quoted(s, at+1, line)
 	}
 	start := at
-	for at < len(s) && !(p.stops[s[at]] && p.ends(s, at)) {
+	for at < len(s) && (!p.stops[s[at]] || !p.ends(s, at)) {
 		if s[at] == p.Escape && p.Escape != 0 && at+1 < len(s) {
 			at++
 		}

@@ -63,7 +63,7 @@ func (r *Records) Column(key []byte) (int, error) {
 			if column = len(keys); column == MaxColumns {
 				return 0, ErrTooWide
 			}
-			r.sheet.Keys, r.setIn = append(keys, string(key)), append(r.setIn, 0)
+			r.sheet.Keys, r.setIn = append(r.sheet.Keys, string(key)), append(r.setIn, 0)
 			r.columns[r.sheet.Keys[column]] = column
 		}
 	}

@@ -33,11 +33,11 @@ func (r *aheadReader) Read(to []byte) (int, error) {
 		}
 		go r.fill()
 	}
-	for open := true; len(r.rest) == 0; r.rest = r.chunk {
+	for ; len(r.rest) == 0; r.rest = r.chunk {
 		if r.chunk != nil {
 			r.free <- r.chunk[:aheadChunk]
 		}
-		if r.chunk, open = <-r.filled; !open {
+		if r.chunk = <-r.filled; r.chunk == nil {
 			return 0, r.err
 		}
 	}

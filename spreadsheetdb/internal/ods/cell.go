@@ -76,7 +76,7 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 func (p *parser) storedValue() row.Value {
 	for _, a := range p.Attributes {
 		var v row.Value
-		ok := false
+		var ok bool
 		switch string(a.Name) {
 		case "value":
 			v, ok = grid.Double(a.Value)

@@ -225,6 +225,13 @@ func TestPropertyColumns(t *testing.T) {
 	}
 }
 
+func TestColumnsImplyTheirTablesInAnyOrder(t *testing.T) {
+	got, err := decodeText("type|name|columns\nindex|t.x|a\ncolumn|t.a")
+	if err != nil || len(got.Schema.Tables) != 1 || len(got.Schema.Tables[0].Indexes) != 1 || !got.Schema.Tables[0].Unstated.Has(schema.PrimaryKey) {
+		t.Errorf("got %+v, error %v", got, err)
+	}
+}
+
 func TestTypeNames(t *testing.T) {
 	for spelling, want := range map[string]string{
 		"int": "integer", "BOOL": "boolean", "guid": "uuid", "timestamp(3)": "datetime(3)", "timestamp(0) with time zone": "datetimetz(0)", "varchar(40)": "string(40)",
@@ -252,6 +259,7 @@ func TestFaultsGiveTheCellAndTheNearestSpelling(t *testing.T) {
 		start + `column|orders.a|{"type":"int"} x`:                 {"!C4", "follows"},
 		start + `column|orders.a|{"scale":1,"scale":2}`:            {"!C4", "twice"},
 		start + `column|orders.a|int`:                              {"!C4", "JSON object"},
+		start + `column|orders.a|{"type":"varchar(80)"}|40`:        {"!B4", "disagrees"},
 		start + `column|orders.a||long`:                            {"!D4", "whole number"},
 		start + `column|orders.a|{"length":1}|2`:                   {"!D4", "both"},
 		start + `index|orders.x|{"columns":["idd"]}`:               {"!B4", `did you mean "id"`},

@@ -161,7 +161,7 @@ func platforms(target *[]schema.Platform) codec {
 			if properties == nil {
 				return nil
 			}
-			return appendObject(nil, properties)
+			return objectOf(properties)
 		},
 		set: func(value json.RawMessage) error {
 			properties, err := parseObject(value)

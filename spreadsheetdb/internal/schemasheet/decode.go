@@ -62,10 +62,15 @@ func Decode(sheets ...Sheet) (*Document, error) {
 	}
 	implied := len(d.tables) == 0
 	for _, r := range records {
-		switch r.rowType {
-		case metadataRow, tableRow:
-		case columnRow, indexRow, foreignKeyRow, checkRow:
+		if r.rowType == columnRow {
 			d.readPart(r, implied)
+		}
+	}
+	for _, r := range records {
+		switch r.rowType {
+		case metadataRow, tableRow, columnRow:
+		case indexRow, foreignKeyRow, checkRow:
+			d.readPart(r, false)
 		default:
 			d.readObject(r)
 		}
@@ -154,7 +159,7 @@ func (d *decoder) owner(r *record, implied bool) (*schema.Table, string, error) 
 	case r.rowType == columnRow && rest == "":
 		return nil, "", fmt.Errorf("the name of a column is table.column, not %q", r.name)
 	case d.tables[name] != nil:
-	case implied && r.rowType == columnRow:
+	case implied:
 		d.addTable(name, r).Unstated = d.apply(new(record), nil, tableAspects)
 	default:
 		return nil, "", fmt.Errorf("%s %s: no row of type table defines %q%s", r.rowType, r.name, name.Name, names.Hint(name.Name, d.tableNames()))
@@ -195,39 +200,6 @@ func (d *decoder) readPart(r *record, implied bool) {
 	}
 	if name != "" {
 		d.places[part{table.ID(), name}] = r.place(r.nameAt)
-	}
-}
-
-func (d *decoder) readColumn(r *record, table schema.Name, name string) schema.Column {
-	column := schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}
-	inKey := false
-	unstated := d.apply(r, columnFields(&column, &inKey), columnAspects)
-	if r.has("length") || r.has("values") {
-		unstated &^= schema.DataType
-	}
-	if column.Unstated |= unstated; inKey {
-		d.keyColumns[table] = append(d.keyColumns[table], name)
-	}
-	if !r.has("type") && r.has("values") {
-		column.Type.Kind = schema.Enum
-	}
-	if !d.metadata.complete {
-		dropIdleSizes(&column.Type)
-		settleDefault(&column)
-	}
-	return column
-}
-
-// settleDefault reads a default as Doctrine and people mean it.
-func settleDefault(c *schema.Column) {
-	function := portableDefault(c.Default.Value)
-	switch literal := c.Default.Kind == schema.Literal; {
-	case function != schema.NoDefault && (!literal || c.Type.Kind.IsTemporal() && function != schema.RandomUUID):
-		c.Default = schema.Default{Kind: function}
-	case literal && c.Type.Kind == schema.Boolean:
-		if value, err := parseBool(quote(c.Default.Value)); err == nil {
-			c.Default.Value = row.NewBool(value).String()
-		}
 	}
 }
 

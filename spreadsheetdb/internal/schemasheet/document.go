@@ -69,4 +69,4 @@ type Property struct {
 }
 
 // JSON returns the properties as one object.
-func (e Entry) JSON() string { return string(appendObject(nil, e.Properties)) }
+func (e Entry) JSON() string { return string(objectOf(e.Properties)) }

@@ -82,7 +82,7 @@ func Cells(entries []Entry, spread ...string) [][]row.Value {
 			cells[1] = row.NewText(entry.Name)
 		}
 		if rest != nil {
-			cells[2] = row.NewText(string(appendObject(nil, rest)))
+			cells[2] = row.NewText(string(objectOf(rest)))
 		}
 		rows = append(rows, cells)
 	}

@@ -52,8 +52,8 @@ func unwrap(value json.RawMessage) (json.RawMessage, error) {
 	return json.RawMessage(compact), nil
 }
 
-func appendObject(out []byte, properties []Property) []byte {
-	out = append(out, '{')
+func objectOf(properties []Property) []byte {
+	out := []byte{'{'}
 	for i, property := range properties {
 		if i > 0 {
 			out = append(out, ',')

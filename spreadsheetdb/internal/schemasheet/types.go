@@ -92,7 +92,7 @@ func ParseType(spelling string, t *schema.Type) error {
 	}
 	switch {
 	case kind == schema.Decimal && len(sizes) <= 2:
-		t.Precision, t.Scale = sizes[0], append(sizes, 0)[1]
+		t.Precision, t.Scale = sizes[0], append(sizes, t.Scale)[1]
 	case len(sizes) == 1 && (kind == schema.String || kind == schema.Binary):
 		t.Length = sizes[0]
 	case len(sizes) == 1 && kind.IsTemporal() && kind != schema.Date:

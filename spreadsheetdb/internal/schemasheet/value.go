@@ -198,7 +198,7 @@ func splitList(value json.RawMessage) ([]json.RawMessage, error) {
 // nested is an object with fields of its own.
 func nested(fields []field) codec {
 	return codec{
-		get: func() json.RawMessage { return appendObject(nil, getAll(fields)) },
+		get: func() json.RawMessage { return objectOf(getAll(fields)) },
 		set: func(value json.RawMessage) error {
 			properties, err := parseObject(value)
 			for _, property := range properties {

@@ -1,0 +1,66 @@
+package schemasheet
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (d *decoder) readColumn(r *record, table schema.Name, name string) schema.Column {
+	column := schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}
+	inKey := false
+	unstated := d.apply(r, columnFields(&column, &inKey), columnAspects)
+	d.report(r.place(r.nameAt), checkSizes(r))
+	if r.has("length") || r.has("values") {
+		unstated &^= schema.DataType
+	}
+	if column.Unstated |= unstated; inKey {
+		d.keyColumns[table] = append(d.keyColumns[table], name)
+	}
+	if !r.has("type") && r.has("values") {
+		column.Type.Kind = schema.Enum
+	}
+	if !d.metadata.complete {
+		dropIdleSizes(&column.Type)
+		settleDefault(&column)
+	}
+	return column
+}
+
+// checkSizes refuses a size that is in the type's name and in a key as well,
+// unless they agree.
+func checkSizes(r *record) error {
+	at := slices.IndexFunc(r.properties, func(p placed) bool { return p.Key == typeHeader && bytes.IndexByte(p.Value, '(') >= 0 })
+	if at < 0 {
+		return nil
+	}
+	var named schema.Column
+	fields := columnFields(&named, new(bool))
+	_, _ = set(fields, r.properties[at].Property) // any fault has been reported
+	for _, property := range r.properties {
+		before := named.Type
+		if slices.Contains([]string{"length", "precision", "scale", "values"}, property.Key) {
+			_, _ = set(fields, property.Property)
+		}
+		if dropIdleSizes(&named.Type); !named.Type.Equal(before) && (property.Key != "scale" || before.Scale != 0) {
+			return fmt.Errorf("column %s: the type %s disagrees with the %s %s", r.name, r.properties[at].Value, property.Key, property.Value)
+		}
+	}
+	return nil
+}
+
+// settleDefault reads a default as Doctrine and people mean it.
+func settleDefault(c *schema.Column) {
+	function := portableDefault(c.Default.Value)
+	switch literal := c.Default.Kind == schema.Literal; {
+	case function != schema.NoDefault && (!literal || c.Type.Kind.IsTemporal() && function != schema.RandomUUID):
+		c.Default = schema.Default{Kind: function}
+	case literal && c.Type.Kind == schema.Boolean:
+		if value, err := parseBool(quote(c.Default.Value)); err == nil {
+			c.Default.Value = row.NewBool(value).String()
+		}
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
@@ -47,7 +48,7 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 	var declarations []*sheet
 	for _, file := range w.files {
 		file.Encoding = w.settings.encoding
-		part, err := file.format.read(ctx, file.Input, w.settings)
+		part, err := file.format.read(ctx, file.Input, w.settingsFor(file.stem))
 		if err != nil {
 			return fmt.Errorf("%s: %w", file.Name, err)
 		}
@@ -56,9 +57,8 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 			if raw.File = file.Name; raw.Nameless {
 				raw.Name = file.stem
 			}
-			s := &sheet{Sheet: raw, settings: w.settings, table: raw.Name, streamed: file.IsStream()}
+			s := &sheet{Sheet: raw, settings: w.settingsFor(raw.Name), table: raw.Name, streamed: file.IsStream()}
 			if book.all = append(book.all, s); names.Fold(s.Name) == schemasheet.Name {
-				s.settings = new(settings) // the options describe the data
 				declarations = append(declarations, s)
 			} else {
 				book.data = append(book.data, s)
@@ -81,6 +81,15 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 	}
 	book.index = newNameIndex(len(book.data), func(i int) string { return book.data[i].table })
 	return nil
+}
+
+// settingsFor returns how to read a sheet. The options describe the data, not
+// the sheets that are about it.
+func (w *Workbook) settingsFor(sheet string) *settings {
+	if names.Fold(sheet) == schemasheet.Name || isReserved(sheet) {
+		return &settings{syntax: csv.Syntax{Quote: '"'}}
+	}
+	return w.settings
 }
 
 // selectSheets applies [Options.Sheets].

@@ -26,8 +26,9 @@ func chooseHeader(rows []headRow, wanted []string) int {
 		if len(seen) > most {
 			best, most = i, len(seen)
 		}
-		// A row of several cells, most of them wanted names, is no title.
-		if len(seen) > 1 && 2*len(seen) > rows[i].filled() && best == i && 2*len(seen) > len(wanted) {
+		// Several wanted names and nothing else are no title, even if a row of data
+		// has more of them.
+		if len(seen) > 1 && len(seen) == rows[i].filled() && rows[i].line+1 == rows[min(i+1, len(rows)-1)].line {
 			break
 		}
 	}

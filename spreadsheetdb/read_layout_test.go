@@ -46,6 +46,7 @@ func TestHeaders(t *testing.T) {
 		{name: "twice", data: "id,Size,size\n1,2,3\n", fails: []string{"t!C1", "B1"}},
 		{name: "twice, declared", columns: "id int, size int", data: "id,Size,size\n1,2,3\n", fails: []string{"t!C1", "B1"}},
 		{name: "a database's two spellings", columns: "size int, Size int", data: "Size,size\n1,2\n", want: "t(size, Size) 2 1"},
+		{name: "names as data", columns: "a text, b text, c text", data: "a,b\nb,a\nx,y\n", want: `t(a, b) "b" "a" | "x" "y"`},
 		{name: "a further column", columns: "id int", data: "id,note\n1,x\n", want: "t(id) 1; skipped: t.note"},
 		{name: "a missing column", columns: "id int, name text", data: "id\n1\n", want: "t(id) 1"},
 		{name: "a typo", columns: "id int, name text", data: "id,naem\n1,x\n", fails: []string{"t!B1", `did you mean "name"`}},
@@ -92,7 +93,11 @@ func TestSheets(t *testing.T) {
 	runReadCases(t, []readCase{
 		{
 			name: "a folder", file: ".", want: `t(v text) "1"; skipped: other`,
-			more: map[string]string{"__schema.csv": declared("[]"), "T.CSV": "v\n1\n", "other.tsv": "x\n", "._t.csv": "\xff", "notes.txt": "x"},
+			more: map[string]string{"__schema.csv": declared("[]"), "T.CSV": "v\n1\n", "other.tsv": "\xff", "._t.csv": "\xff", "notes.txt": "x"},
+		},
+		{
+			name: "the options are not the schema's", file: ".", want: `t(v text) "a,b"`, options: spreadsheetdb.Options{Delimiter: ";", Quote: "'", HeaderRow: 1},
+			more: map[string]string{"__schema.csv": declared("[]"), "t.csv": "v\n'a,b'\n"},
 		},
 		{name: "an empty folder", file: ".", fails: []string{"no .csv"}},
 		{name: "two files for a table", file: ".", more: map[string]string{"t.csv": "v\n1\n", "t.tsv": "v\n2\n"}, fails: []string{"t.csv", "t.tsv"}},

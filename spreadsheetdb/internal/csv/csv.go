@@ -29,32 +29,34 @@ type Syntax struct {
 	announced bool
 }
 
-// Read returns the one sheet of an input.
+// Read returns the one sheet of an input. A fault in the text is reported when
+// the sheet is opened, so that a file which nobody wants does no harm.
 func Read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
-	text, err := in.Text(ctx)
-	if err != nil {
-		return nil, err
-	}
-	size := int64(sampleSize)
-	if known := in.Size(); known > 0 && known < sampleSize/8 {
-		size /= 8
-	}
-	sample := make([]byte, size)
-	n, err := text.Read(sample)
-	if whole := errors.Is(err, io.EOF); whole || err == nil {
-		syntax, err = detect(string(sample[:n]), whole, syntax)
-	}
-	if err := errors.Join(err, text.Close()); err != nil {
-		return nil, err
-	}
+	syntax, fault := complete(ctx, in, syntax)
 	return &grid.Sheet{
 		Shape: grid.Fields, Nameless: true, Semicolons: syntax.Delimiter == ";", OwnNulls: syntax.Escape != 0, Size: in.Size(),
 		Open: func(ctx context.Context, _ grid.Pass) (grid.Cursor, error) {
+			if fault != nil {
+				return nil, fault
+			}
 			text, err := in.Text(ctx)
 			if err != nil {
 				return nil, err
 			}
 			return &cursor{parser: newParser(syntax), text: text}, nil
 		},
-	}, nil
+	}, ctx.Err()
+}
+
+func complete(ctx context.Context, in *input.Input, syntax Syntax) (Syntax, error) {
+	text, err := in.Text(ctx)
+	if err != nil {
+		return syntax, err
+	}
+	sample := make([]byte, sampleSize)
+	n, err := text.Read(sample)
+	if whole := errors.Is(err, io.EOF); whole || err == nil {
+		syntax, err = detect(string(sample[:n]), whole, syntax)
+	}
+	return syntax, errors.Join(err, text.Close())
 }

@@ -83,6 +83,7 @@ func columnFields(c *schema.Column, inKey *bool) []field {
 			err := named.set(value)
 			return errors.Join(err, setDefault(&c.Default, function, ""))
 		}}},
+		{"default_native", 0, text(&c.DefaultNative)},
 		{"auto_increment", schema.AutoIncrement, flag(&c.AutoIncrement)},
 		{"numbering", 0, text(&c.Numbering)},
 		{"generated", schema.Generation, text(&c.Generated)},

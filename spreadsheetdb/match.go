@@ -23,6 +23,8 @@ type binding struct {
 	// order, and cells holds the sheet's column for each, from 1.
 	columns []string
 	cells   []int
+	// untyped lists the columns, from 0, that were written with grid.MarkUntyped.
+	untyped []int
 }
 
 func (b *binding) origin() *row.Origin {
@@ -208,6 +210,11 @@ func (m *matcher) bind(table *schema.Table, s *sheet, h *header) (*binding, erro
 			return nil, s.repeatedHeader(h, found[0], found[1])
 		case len(found) == 1:
 			b.columns, b.cells = append(b.columns, column.Name), append(b.cells, found[0]+1)
+			if own := m.declared[table.ID()]; h.escapes && s.hasGrid() && own != nil {
+				if declared := own.Column(column.Name); declared != nil && declared.Type.Kind == schema.Other {
+					b.untyped = append(b.untyped, found[0])
+				}
+			}
 		case !isReserved(column.Name):
 			absent = append(absent, column.Name)
 		}

@@ -133,6 +133,11 @@ func (p *sheetPass) fill(batch *row.Batch) error {
 			p.first = line
 		}
 		s.clean(cells, h.escapes)
+		for _, at := range p.untyped {
+			if at < len(cells) {
+				cells[at] = grid.ReadUntyped(cells[at])
+			}
+		}
 		values := batch.Add(line)
 		for i := range values {
 			if c := &p.settlers[i]; c.column >= len(cells) {

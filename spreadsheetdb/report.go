@@ -128,13 +128,11 @@ func (r *report) place() {
 	r.spots = make([]spot, len(r.problems.List))
 	for i, problem := range r.problems.List {
 		at := slices.IndexFunc(r.book.Sheets, func(s *grid.Sheet) bool { return s.File == problem.File && (s.Name == problem.Sheet || s.Nameless) })
-		if at < 0 || problem.Row == 0 {
+		cell := xlsx.ParseCell(problem.Cell)
+		if cell.Line = cmp.Or(cell.Line, problem.Row); at < 0 || cell.Line == 0 {
 			continue
 		}
-		s, cell := r.book.Sheets[at], xlsx.Cell{Line: problem.Row}
-		for _, letter := range strings.TrimRight(problem.Cell, "0123456789") {
-			cell.Column = cell.Column*26 + int(letter-'A') + 1
-		}
+		s := r.book.Sheets[at]
 		if s.Shape == grid.Objects {
 			cell.Line++
 			cell.Column = 1 + slices.IndexFunc(s.Keys, func(key string) bool { return names.Fold(key) == names.Fold(problem.Column) })
@@ -147,7 +145,8 @@ func (r *report) place() {
 }
 
 // markCopy keeps an xlsx file's formatting and formulas.
-func (r *report) markCopy(ctx context.Context, w *Workbook, to io.Writer) error {
+func (r *report) markCopy(ctx context.Context, w *Workbook, to io.Writer) (err error) {
+	defer xlsx.Recover(&err)
 	editor, err := xlsx.Edit(ctx, w.files[0].Input, to)
 	if err != nil {
 		return err

@@ -139,6 +139,9 @@ func (tx *targetTx) allSequences() map[schema.Name]int64 {
 }
 
 func (tx *targetTx) Apply(ctx context.Context, statement dialect.Statement) error {
+	if statement.Guard != nil && !tx.ended {
+		return tx.stage.Check(ctx, statement.Guard)
+	}
 	if err := tx.usable(dialect.ReadWrite); err != nil {
 		return err
 	}

@@ -112,8 +112,9 @@ type tableEdit struct {
 	outline  *grid.Outline
 	bindings []*binding
 	// kept holds each saved row as it is now, in their order, or nil if it is gone.
-	kept  [][]row.Value
-	added [][]row.Value
+	kept   [][]row.Value
+	added  [][]row.Value
+	digest digest
 }
 
 // savedCell returns where a column is in a batch of a sheet's saved rows, or -1.
@@ -161,7 +162,7 @@ func (s *saving) readEdit(ctx context.Context, table *schema.Table) (_ *tableEdi
 	err = row.Each(rows, func(batch *row.Batch) error {
 		for i := range batch.Len() {
 			values, number := slices.Clone(batch.Row(i)[:len(columns)]), batch.Row(i)[len(columns)]
-			if id >= 0 {
+			if e.digest.add(values); id >= 0 {
 				highest = max(highest, values[id].Int())
 			}
 			if number.IsNull() {

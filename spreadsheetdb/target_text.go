@@ -197,6 +197,9 @@ func (r *rewriting) write(ctx context.Context, out *output) error {
 		}
 		rows[i] = append(rows[i], make([]row.Value, max(len(outline.Columns)-len(rows[i]), 0))...)[:len(outline.Columns)]
 		for column, v := range values {
+			if medium == grid.ForCSV && r.edit.outline.Columns[column].Type.Kind == schema.Other {
+				v = grid.MarkUntyped(v)
+			}
 			if v.Kind() == row.Text || v.Kind() == row.Float && !grid.IsLiteral(v) {
 				v = row.NewText(grid.Escape(v.String(), medium))
 			}

@@ -1,20 +1,26 @@
 package spreadsheetdb
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/stage"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
 )
 
 // editSpreadsheet changes a copy of the workbook cell by cell.
-func (s *saving) editSpreadsheet(ctx context.Context) error {
+func (s *saving) editSpreadsheet(ctx context.Context) (err error) {
+	defer xlsx.Recover(&err)
 	staged, err := atomicfile.Create(s.path, true)
 	if err != nil {
 		return err
@@ -25,6 +31,7 @@ func (s *saving) editSpreadsheet(ctx context.Context) error {
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	defer editor.Close()
+	digests := map[*schema.Table]digest{}
 	for _, table := range s.changed {
 		e, err := s.readEdit(ctx, table)
 		if err == nil && e.bindings == nil {
@@ -35,11 +42,14 @@ func (s *saving) editSpreadsheet(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		digests[table] = e.digest
 	}
-	for _, gone := range s.dropped {
-		if err := editor.Remove(gone.Name); err != nil {
-			return fmt.Errorf("%s: %w", s.path, err)
-		}
+	var gone []string
+	for _, sheet := range s.dropped {
+		gone = append(gone, sheet.Name)
+	}
+	if err := editor.RemoveSheets(gone); err != nil {
+		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	if s.redeclared {
 		outline, rows := schemaSheet(&s.document, s.encoder)
@@ -50,10 +60,68 @@ func (s *saving) editSpreadsheet(ctx context.Context) error {
 	if err := editor.Finish(); err != nil {
 		return err
 	}
+	if err := readBack(ctx, staged.Name(), digests, editor.HasFormulas()); err != nil {
+		return fmt.Errorf("%s: the changed workbook does not read back as it should; save it again in a spreadsheet program, and retry: %w", s.path, err)
+	}
 	if err := s.saved.checkUnchanged(); err != nil {
 		return err
 	}
 	return staged.Commit()
+}
+
+// A digest stands for a table's rows, in any order.
+type digest struct {
+	rows int64
+	sum  uint64
+}
+
+func (d *digest) add(values []row.Value) {
+	var hash xxhash.Digest
+	hash.Reset()
+	for _, v := range values {
+		text := v.String()
+		if v.Kind() >= row.Int && v.Kind() <= row.Decimal {
+			text = row.NewFloat(v.Float()).String() // 1.50 is stored as 1.5
+		}
+		_, _ = hash.WriteString(text + "\x00") // it cannot fail
+	}
+	d.rows, d.sum = d.rows+1, d.sum+hash.Sum64()
+}
+
+// readBack checks the edited copy, since a library has rewritten a file that any
+// program may have made. Cells with formulas may rightly have new values.
+func readBack(ctx context.Context, path string, digests map[*schema.Table]digest, formulas bool) error {
+	book, err := Open(path, Options{Format: "xlsx", Name: "the copy"})
+	if err != nil {
+		return err
+	}
+	defer book.Close()
+	copied := &savedBook{book: book}
+	for table, want := range digests {
+		source, err := copied.Rows(ctx, table)
+		if err != nil || source == nil {
+			return cmp.Or(err, fmt.Errorf("%s has no sheet", table.ID()))
+		}
+		rows, err := source.Open(ctx)
+		if err != nil {
+			return err
+		}
+		if !formulas {
+			rows = stage.Typed(rows, table, source.Columns)
+		}
+		var got digest
+		err = row.Each(rows, func(batch *row.Batch) error {
+			for i := range batch.Len() {
+				got.add(batch.Row(i))
+			}
+			return nil
+		})
+		if err != nil || got.rows != want.rows || got.sum != want.sum && !formulas {
+			return cmp.Or(err, fmt.Errorf("%s has other rows", table.ID()))
+		}
+	}
+	_, err = book.document(ctx)
+	return err
 }
 
 // A cellEdit is a row with the columns of it that are to be written.
@@ -144,15 +212,15 @@ func (s *saving) editSheet(editor *xlsx.Editor, e *tableEdit, b *binding, edit *
 	}
 	for _, r := range edit.rows {
 		for column, v := range r.values {
-			if slices.Contains(r.columns, column) || escapeOld && looksEscaped(v) {
+			untyped := e.outline.Columns[column].Type.Kind == schema.Other
+			if slices.Contains(r.columns, column) || escapeOld && (looksEscaped(v) || untyped && grid.MarkUntyped(v) != v) {
 				sheet.Set(r.line, column, v)
 			}
 		}
 		sheet.MarkIfBlank(r.line, r.values)
 	}
 	sheet.Append(added)
-	sheet.RemoveRows(edit.removed)
-	sheet.RemoveColumns(dropped)
+	sheet.Remove(edit.removed, dropped)
 	if e.Saved.ID() != e.table.ID() {
 		sheet.Rename(s.namer.name(e.table.ID().String()))
 	}

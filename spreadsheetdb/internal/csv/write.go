@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
@@ -39,6 +40,9 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 	for i, v := range values {
 		if i > 0 {
 			to = append(to, w.Delimiter)
+		}
+		if outline.Escapes && outline.Columns[i].Type.Kind == schema.Other {
+			v = grid.MarkUntyped(v)
 		}
 		switch kind := v.Kind(); {
 		case kind == row.Text, kind == row.Invalid, kind == row.Float && !grid.IsLiteral(v):

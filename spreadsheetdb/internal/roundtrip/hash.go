@@ -49,9 +49,11 @@ func (h *cellHasher) sum(v row.Value) uint64 {
 		return 0
 	case kind == row.Float && h.kind.IsNumber(), kind == row.Int && h.kind.IsInteger(), kind == row.Invalid:
 	case h.convert != nil:
-		if converted, err := h.convert(v); err == nil {
-			v = converted
+		converted, err := h.convert(v)
+		if err != nil {
+			return h.ofText(v.String())
 		}
+		v = converted
 	}
 	switch kind := v.Kind(); {
 	case kind == row.Text || kind == row.Bytes:
@@ -67,6 +69,11 @@ func (h *cellHasher) sum(v row.Value) uint64 {
 	default:
 		return h.ofNumber(v.Micros(), math.MaxInt32) // a moment, or a boolean
 	}
+}
+
+// mayBeStray reports whether a reader could take the value for something else.
+func (h *cellHasher) mayBeStray(v row.Value) bool {
+	return h.convert != nil && (v.Kind() == row.Text || h.kind.IsTemporal() && v.Kind() > row.Null && v.Kind() < row.Text)
 }
 
 func (h *cellHasher) ofText(text string) uint64 { return mix(xxhash.Sum64String(text), h.seed) }

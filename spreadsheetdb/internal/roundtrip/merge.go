@@ -168,7 +168,7 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	return contents, nil
 }
 
-// readAs returns the schema to read the file by. A column that held stray text is
+// readAs returns the schema to read the file by. A column that held stray values is
 // read as text, or a cell such as 25/04/2031 would be settled into a date and
 // pass for an edit.
 func (e *Edits) readAs(record *head) *schema.Schema {
@@ -177,7 +177,7 @@ func (e *Edits) readAs(record *head) *schema.Schema {
 	for _, exported := range record.Tables {
 		for _, column := range exported.Columns {
 			if table := tables[exported.Name]; column.Stray && table != nil && table.Column(column.Name) != nil {
-				table.Column(column.Name).Type = schema.Type{Kind: schema.Other}
+				table.Column(column.Name).Type = schema.Type{Kind: schema.Text}
 			}
 		}
 	}

@@ -73,7 +73,7 @@ type exportedColumn struct {
 	Name string      `json:"name"`
 	Kind schema.Kind `json:"kind"`
 	Key  bool        `json:"key,omitempty"`
-	// Stray is set if it held text that is not of its type, as SQLite allows.
+	// Stray is set if it held a value that is not of its type, as SQLite allows.
 	Stray bool `json:"stray,omitempty"`
 }
 
@@ -122,7 +122,7 @@ func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader)
 		}
 		for i := range batch.Len() {
 			for f := range fields {
-				if v := batch.Row(i)[fields[f].at]; v.Kind() == row.Text && fields[f].convert != nil {
+				if v := batch.Row(i)[fields[f].at]; fields[f].mayBeStray(v) {
 					if _, err := fields[f].convert(v); err != nil {
 						exported.Columns[f].Stray = true
 					}

@@ -3,7 +3,6 @@ package stage
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"math"
 	"slices"
@@ -221,65 +220,4 @@ func (s *Stage) Rows(ctx context.Context, table *schema.Table, columns []string,
 		return Typed(reader, table, rows.Columns), nil
 	}
 	return rows, nil
-}
-
-// checkTypes refuses a change of type that a stored value does not fit. The
-// scratch database has wider types than a workbook may declare.
-func (s *Stage) checkTypes(ctx context.Context, changes []schema.Change) error {
-	before := &dialect.Migration{Changes: changes}
-	for _, change := range changes {
-		c, ok := change.(schema.ModifyColumn)
-		if !ok || c.To.Using != "" || c.From.Generated != "" || c.To.Type.Holds(c.From.Type) {
-			continue
-		}
-		stored := schema.Table{Name: before.StoredTable(c.Subject()).String()}
-		for _, name := range append([]string{c.To.Name}, c.Old.PrimaryKey...) {
-			if column := c.Old.Column(name).Clone(); name != c.To.Name || stored.Columns == nil {
-				column.Name = before.StoredColumn(c.Subject(), name)
-				stored.Columns = append(stored.Columns, column)
-			}
-		}
-		if err := s.checkType(ctx, &stored, c); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Stage) checkType(ctx context.Context, stored *schema.Table, c schema.ModifyColumn) error {
-	const samples = 5
-	rows, err := s.read(ctx, stored, stored.ColumnNames())
-	if err != nil || rows == nil || rows.Columns[0] != stored.Columns[0].Name {
-		return err
-	}
-	reader, err := rows.Open(ctx)
-	if err != nil {
-		return err
-	}
-	convert := row.To(c.To.Type)
-	violation := &dialect.Violation{
-		Table: c.Subject(), Problem: fmt.Sprintf("where %s does not fit %s", c.To.Name, c.To.Type),
-		Advice: "mend those cells, or give the column a `using` expression that converts them",
-	}
-	err = row.Each(reader, func(batch *row.Batch) error {
-		for i := range batch.Len() {
-			values := batch.Row(i)
-			if _, err := convert.Convert(values[0]); err == nil {
-				continue
-			}
-			if violation.Count++; violation.Count <= samples {
-				var cells []string
-				for n := range values {
-					at := (n + 1) % len(values) // the key, then the cell
-					cells = append(cells, rows.Columns[at]+"="+values[at].Quoted())
-				}
-				violation.Samples = append(violation.Samples, strings.Join(cells, ", "))
-			}
-		}
-		return nil
-	})
-	if err == nil && violation.Count > 0 {
-		return violation
-	}
-	return err
 }

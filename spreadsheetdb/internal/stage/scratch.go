@@ -43,8 +43,10 @@ func (s *Stage) reconcile(ctx context.Context, more []schema.Name) error {
 	if err := s.copyTables(ctx, append(more, withRelatives(s.Schema, subjects(changes))...)); err != nil {
 		return err
 	}
-	if err := s.checkTypes(ctx, changes); err != nil {
-		return err
+	for _, c := range narrowings(changes) {
+		if err := s.checkType(ctx, &dialect.Migration{Changes: changes}, c); err != nil {
+			return err
+		}
 	}
 	m, err := s.migrationTo(ctx, s.Schema, changes)
 	if err != nil {

@@ -42,6 +42,7 @@ type Stage struct {
 	tables map[schema.Name]*Table
 	// pending are the changes that the scratch database has not seen.
 	pending []schema.Change
+	checks  map[*dialect.Guard]func(context.Context) error
 
 	newScratch func() (Scratch, error)
 	scratch    Scratch
@@ -69,6 +70,7 @@ func (t *Table) Concerned() bool { return t.copied || t.Changed }
 // New starts from a saved schema.
 func New(saved *schema.Schema, book Book, scratch func() (Scratch, error)) *Stage {
 	s := &Stage{Schema: saved.Clone(), book: book, tables: map[schema.Name]*Table{}, newScratch: scratch}
+	s.checks = map[*dialect.Guard]func(context.Context) error{}
 	for i := range saved.Tables {
 		s.tables[saved.Tables[i].ID()] = track(&saved.Tables[i])
 	}
@@ -198,11 +200,21 @@ func (s *Stage) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts,
 
 // Preview implements [dialect.Previewer].
 func (s *Stage) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) ([]dialect.Counts, error) {
-	concerned := subjects(m.Changes)
+	var loaded []schema.Name
 	for i := range load.Tables {
-		concerned = append(concerned, load.Tables[i].Table.ID())
+		loaded = append(loaded, load.Tables[i].Table.ID())
 	}
-	concerned = withRelatives(m.To, concerned)
+	shadow, err := s.foresee(ctx, m, loaded)
+	if err != nil {
+		return nil, err
+	}
+	return s.tx.(dialect.Previewer).Preview(ctx, shadow, s.shadowLoad(load, shadow.To, shadow.To, m.StoredTable))
+}
+
+// foresee returns the shadow of a migration that has not been applied, with the
+// tables that it concerns, and some more, ready in the scratch database.
+func (s *Stage) foresee(ctx context.Context, m *dialect.Migration, more []schema.Name) (*dialect.Migration, error) {
+	concerned := withRelatives(m.To, append(subjects(m.Changes), more...))
 	for i, name := range concerned {
 		concerned[i] = m.StoredTable(name)
 	}
@@ -216,14 +228,7 @@ func (s *Stage) Preview(ctx context.Context, m *dialect.Migration, load *dialect
 	if err := s.reconcile(ctx, concerned); err != nil {
 		return nil, err
 	}
-	if err := s.checkTypes(ctx, m.Changes); err != nil {
-		return nil, err
-	}
-	shadow, err := s.migrationTo(ctx, m.To, m.Changes)
-	if err != nil {
-		return nil, err
-	}
-	return s.tx.(dialect.Previewer).Preview(ctx, shadow, s.shadowLoad(load, shadow.To, shadow.To, m.StoredTable))
+	return s.migrationTo(ctx, m.To, m.Changes)
 }
 
 // Finish makes the checks that wait for a commit. The rows can then only be read.

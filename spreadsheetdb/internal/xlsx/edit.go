@@ -2,12 +2,12 @@ package xlsx
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -32,8 +32,10 @@ var formulaTag = regexp.MustCompile(`<(\w+:)?f[ >/]`)
 type Editor struct {
 	*Writer
 	inflated uint64
-	// formulas is set if any cell has one, and stale once a cell has changed.
-	formulas, stale bool
+	// hasFormulas is set if any cell has one, and stale once a cell has changed.
+	hasFormulas, stale bool
+	// arrays is set if a formula may fill several cells.
+	arrays bool
 	// removed names the sheets that go last, since a workbook is never without one.
 	removed []string
 	derived map[derivedStyle]int
@@ -55,7 +57,11 @@ func Edit(ctx context.Context, in *input.Input, to io.Writer) (*Editor, error) {
 		return nil, err
 	}
 	e := &Editor{Writer: newWriter(to, file), inflated: archive.Inflated, derived: map[derivedStyle]int{}}
-	e.eachPart("xl/worksheets/", func(_ string, xml []byte) { e.formulas = e.formulas || formulaTag.Match(xml) })
+	e.eachPart("xl/worksheets/", func(_ string, xml []byte) {
+		e.hasFormulas = e.hasFormulas || formulaTag.Match(xml)
+		e.arrays = e.arrays || bytes.Contains(xml, []byte(`t="array"`)) || bytes.Contains(xml, []byte(`t="dataTable"`))
+	})
+	e.supplyStyles()
 	properties, err := file.GetWorkbookProps()
 	if err != nil {
 		return nil, errors.Join(err, file.Close())
@@ -64,6 +70,26 @@ func Edit(ctx context.Context, in *input.Input, to io.Writer) (*Editor, error) {
 		e.calendar = calendar1904
 	}
 	return e, nil
+}
+
+// Recover, deferred, turns a panic of excelize over an unusual file into an error.
+func Recover(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("the workbook is built in a way that cannot be edited (%v); save it again in a spreadsheet program", cause)
+	}
+}
+
+// HasFormulas reports whether any cell of the workbook has one.
+func (e *Editor) HasFormulas() bool { return e.hasFormulas }
+
+// supplyStyles fills in the lists of styles that a minimal workbook goes without,
+// and that excelize needs.
+func (e *Editor) supplyStyles() {
+	blank := excelize.NewFile()
+	defer blank.Close()
+	own, usual := e.file.Styles, blank.Styles
+	own.Fonts, own.Fills, own.Borders = cmp.Or(own.Fonts, usual.Fonts), cmp.Or(own.Fills, usual.Fills), cmp.Or(own.Borders, usual.Borders)
+	own.CellXfs, own.CellStyleXfs = cmp.Or(own.CellXfs, usual.CellXfs), cmp.Or(own.CellStyleXfs, usual.CellStyleXfs)
 }
 
 func (e *Editor) eachPart(prefix string, do func(name string, xml []byte)) {
@@ -88,33 +114,6 @@ func (e *Editor) isReferred(sheet string) (referred bool) {
 	return referred || strings.ContainsAny(sheet, `'"`)
 }
 
-// Remove deletes a sheet, unless cells elsewhere are computed from it.
-func (e *Editor) Remove(sheet string) error {
-	for _, other := range e.file.GetSheetList() {
-		if other != sheet && !slices.Contains(e.removed, other) && e.formulas && e.isReferred(sheet) {
-			if cell := e.formulaNaming(other, sheet); cell != "" {
-				return fmt.Errorf("the sheet %s cannot be dropped: the formula in %s!%s reads it", sheet, other, cell)
-			}
-		}
-	}
-	e.removed = append(e.removed, sheet)
-	return nil
-}
-
-// formulaNaming returns a cell of a sheet whose formula reads another, or "".
-func (e *Editor) formulaNaming(in, sheet string) string {
-	rows, _ := e.file.GetRows(in) // a chart sheet has none
-	for r, cells := range rows {
-		for c := range cells {
-			cell := grid.CellName(c+1, int64(r+1))
-			if formula, _ := e.file.GetCellFormula(in, cell); strings.Contains(formula, sheet+"!") || strings.Contains(formula, quoteSheet(sheet)+"!") {
-				return cell
-			}
-		}
-	}
-	return ""
-}
-
 // Replace writes a sheet in place of any that has its name.
 func (e *Editor) Replace(outline *grid.Outline, rows row.Reader) error {
 	for i, sheet := range e.file.GetSheetList() {
@@ -136,7 +135,7 @@ func (e *Editor) Finish() error {
 			return err
 		}
 	}
-	if e.formulas && e.stale {
+	if e.hasFormulas && e.stale {
 		// A result that is kept would be read as if it were still true.
 		yes := true
 		if err := errors.Join(e.file.UpdateLinkedValue(), e.file.SetCalcProps(&excelize.CalcPropsOptions{FullCalcOnLoad: &yes})); err != nil {

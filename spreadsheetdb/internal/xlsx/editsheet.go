@@ -14,12 +14,9 @@ import (
 
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
-
-// removalBudget bounds the rows removed times the workbook's inflated size. To
-// remove a row, every cell and formula is visited; past this they are emptied.
-const removalBudget = 8 << 30
 
 // SheetEditor changes the rows of one sheet. Its calls come in the order in
 // which they are declared, and [SheetEditor.Done] returns their first error.
@@ -100,7 +97,7 @@ func (s *SheetEditor) SetHeader(column int) {
 // Set changes a cell, and keeps its style. A formula stays if it gives the value.
 func (s *SheetEditor) Set(line int64, column int, v row.Value) {
 	cell := grid.CellName(s.cells[column], line)
-	if s.editor.stale = true; s.editor.formulas {
+	if s.editor.stale = true; s.editor.hasFormulas {
 		if formula, _ := s.file.GetCellFormula(s.name, cell); formula != "" {
 			s.computed = append(s.computed, computedCell{cell, v})
 			return
@@ -128,11 +125,12 @@ func (s *SheetEditor) write(cell, model string, column int, v row.Value) {
 		err = s.file.SetCellDefault(s.name, cell, "")
 	case kind == row.Bool:
 		err = s.file.SetCellBool(s.name, cell, v.Bool())
-	case s.editor.calendar.isNative(v, described.Type.Kind.IsFloat()):
-		err = s.file.SetCellDefault(s.name, cell, string(s.editor.calendar.appendNumber(nil, v)))
+	case s.editor.calendar.isNative(v, described.Type.Kind):
+		// A number alone would leave the cell's inline text in place.
+		err = errors.Join(s.file.SetCellDefault(s.name, cell, ""), s.file.SetCellDefault(s.name, cell, string(s.editor.calendar.appendNumber(nil, v))))
 	default:
 		var text string
-		if text, err = cellText(s.outline, v); err != nil {
+		if text, err = cellText(s.outline, described.Type.Kind, v); err != nil {
 			s.refuse(cell, "%s %v", v.Quoted(), err)
 		}
 		kind, err = row.Text, s.setText(cell, text)
@@ -145,7 +143,19 @@ func (s *SheetEditor) write(cell, model string, column int, v row.Value) {
 	s.try(s.file.SetCellStyle(s.name, cell, cell, style))
 }
 
-func (s *SheetEditor) setText(cell, text string) error { return s.file.SetCellStr(s.name, cell, text) }
+func (s *SheetEditor) setText(cell, text string) error {
+	var protected []byte
+	for i := range len(text) {
+		if protected = append(protected, text[i]); looksEscaped(text[i:]) {
+			protected = append(protected, "x005F_"...)
+		}
+	}
+	if len(protected) > len(text) {
+		// SetCellStr would let _x000D_ turn into a character. This stores it as it is given.
+		return s.file.SetCellDefault(s.name, cell, string(protected))
+	}
+	return s.file.SetCellStr(s.name, cell, text)
+}
 
 type derivedStyle struct {
 	base int
@@ -179,6 +189,7 @@ func (e *Editor) styleFor(base int, kind row.Kind, format string) (int, error) {
 // Append adds rows after all that the sheet holds, styled like its last.
 func (s *SheetEditor) Append(rows [][]row.Value) {
 	end := max(s.last, int64(s.height))
+	s.height = int(end)
 	if end+int64(len(rows)) > excelize.TotalRows {
 		s.try(fmt.Errorf("%s would have more than the %s that a sheet holds; export a new workbook instead", s.name, names.Count(excelize.TotalRows, "row")))
 	}
@@ -194,7 +205,7 @@ func (s *SheetEditor) Append(rows [][]row.Value) {
 		}
 		s.MarkIfBlank(line, rows[i])
 	}
-	if len(rows) > 0 {
+	if s.width = max(s.width, slices.Max(s.cells)); len(rows) > 0 {
 		s.editor.stale, s.height = true, int(end)+len(rows)
 		s.extendTables()
 	}
@@ -242,75 +253,11 @@ func (s *SheetEditor) checkComputed() {
 // shows reports whether the result of a formula is the value.
 func (c calendar) shows(result string, v row.Value) bool {
 	number, err := strconv.ParseFloat(result, 64)
-	if err != nil || v.Kind() == row.Bool || !c.isNative(v, true) {
+	if err != nil || v.Kind() == row.Bool || !c.isNative(v, schema.Float) {
 		return result == v.String() || v.Kind() == row.Bool && strings.EqualFold(result, v.String())
 	}
 	wanted, _ := strconv.ParseFloat(string(c.appendNumber(nil, v)), 64)
 	return math.Abs(number-wanted) <= math.Abs(wanted)*1e-14
-}
-
-// RemoveRows deletes some lines, given in order. Formulas and notes follow.
-func (s *SheetEditor) RemoveRows(lines []int64) {
-	if len(lines) == 0 || s.err != nil {
-		return
-	}
-	s.editor.stale = true
-	closesUp := uint64(len(lines))*s.editor.inflated <= removalBudget
-	s.moveNotes(func(column int, line int64) (int, int64) {
-		above, gone := slices.BinarySearch(lines, line)
-		if gone {
-			return 0, 0
-		} else if closesUp {
-			line -= int64(above)
-		}
-		return column, line
-	})
-	for _, line := range slices.Backward(lines) {
-		if closesUp {
-			s.try(s.file.RemoveRow(s.name, int(line)))
-			continue
-		}
-		for column := range max(s.width, slices.Max(s.cells)) {
-			s.try(s.file.SetCellDefault(s.name, grid.CellName(column+1, line), ""))
-		}
-	}
-}
-
-// RemoveColumns deletes some columns, numbered from 1.
-func (s *SheetEditor) RemoveColumns(columns []int) {
-	if len(columns) == 0 || s.err != nil {
-		return
-	}
-	s.editor.stale, columns = true, slices.Sorted(slices.Values(columns))
-	s.moveNotes(func(column int, line int64) (int, int64) {
-		before, gone := slices.BinarySearch(columns, column)
-		if gone {
-			return 0, 0
-		}
-		return column - before, line
-	})
-	for _, column := range slices.Backward(columns) {
-		s.try(s.file.RemoveCol(s.name, row.ColumnLetters(column)))
-	}
-}
-
-// moveNotes does what excelize leaves undone when cells move. Column 0 deletes a note.
-func (s *SheetEditor) moveNotes(to func(column int, line int64) (int, int64)) {
-	notes, err := s.file.GetComments(s.name)
-	s.try(err)
-	var moved []excelize.Comment
-	for _, note := range notes {
-		area := areaOf(note.Cell)
-		if column, line := to(area.Left, area.Top); column != area.Left || line != area.Top {
-			if s.try(s.file.DeleteComment(s.name, note.Cell)); column > 0 {
-				note.Cell, note.Width, note.Height = grid.CellName(column, line), noteWidth, 5*noteLine
-				moved = append(moved, note)
-			}
-		}
-	}
-	for _, note := range moved {
-		s.try(s.file.AddComment(s.name, note))
-	}
 }
 
 // Rename renames the sheet, unless a formula or a chart would be left behind.
@@ -324,6 +271,6 @@ func (s *SheetEditor) Rename(name string) {
 // Done returns the sheet's name and the first error.
 func (s *SheetEditor) Done() (string, error) {
 	// Some readers stop where a sheet says that it ends.
-	s.try(s.file.SetSheetDimension(s.name, "A1:"+grid.CellName(max(s.width, slices.Max(s.cells)), int64(max(s.height, 1)))))
+	s.try(s.file.SetSheetDimension(s.name, "A1:"+grid.CellName(max(s.width, 1), int64(max(s.height, 1)))))
 	return s.name, s.err
 }

@@ -33,12 +33,20 @@ type Cell struct {
 
 func (c Cell) String() string { return grid.CellName(c.Column, c.Line) }
 
+func (c Cell) compare(other Cell) int {
+	return cmp.Or(cmp.Compare(c.Line, other.Line), c.Column-other.Column)
+}
+
+// ParseCell returns the first cell of a reference, or the zero one.
+func ParseCell(reference string) Cell {
+	area := areaOf(reference)
+	return Cell{max(area.Top, 0), max(area.Left, 0)}
+}
+
 // Marks holds what is wrong with some cells of a sheet.
 type Marks map[Cell][]string
 
-func (m Marks) inOrder() []Cell {
-	return slices.SortedFunc(maps.Keys(m), func(a, b Cell) int { return cmp.Or(cmp.Compare(a.Line, b.Line), a.Column-b.Column) })
-}
+func (m Marks) inOrder() []Cell { return slices.SortedFunc(maps.Keys(m), Cell.compare) }
 
 // addNotes explains the marks, after what the cells' own notes say.
 func (w *Writer) addNotes(sheet string, marks Marks, own map[string]string) (err error) {
@@ -176,7 +184,7 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 	if c.sheet.lines <= measuredRows {
 		column.widest = max(column.widest, shownWidth(v))
 	}
-	native, style := c.calendar.isNative(v, false), look{}
+	native, style := c.calendar.isNative(v, schema.Other), look{}
 	if native {
 		style = lookOf(schema.Type{}, v.Kind())
 	} else if !v.IsNull() {
@@ -195,7 +203,7 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 	case native:
 		c.xml = c.calendar.appendCell(c.xml, v)
 	default:
-		text, err := cellText(c.sheet.outline, v)
+		text, err := cellText(c.sheet.outline, schema.Text, v)
 		if err != nil && c.err == nil {
 			c.err = fmt.Errorf("%s row %s: %s %w", c.sheet.name, line, v.Quoted(), err)
 		}

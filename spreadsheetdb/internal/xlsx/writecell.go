@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
@@ -45,7 +46,7 @@ type columnWriter struct {
 	header    string
 	styles    [row.Invalid + 1]string
 	style     int // of the cells below the rows
-	floats    bool
+	kind      schema.Kind
 	widest    int
 }
 
@@ -69,11 +70,11 @@ func (w *Writer) appendRow(sheet *writtenSheet, values []row.Value) (int, error)
 		if sheet.lines <= measuredRows {
 			column.widest = max(column.widest, shownWidth(v))
 		}
-		if w.calendar.isNative(v, column.floats) {
+		if w.calendar.isNative(v, column.kind) {
 			to = w.calendar.appendCell(column.open(to, line, column.styles[v.Kind()]), v)
 			continue
 		}
-		text, err := cellText(sheet.outline, v)
+		text, err := cellText(sheet.outline, column.kind, v)
 		if err != nil {
 			return i, err
 		}
@@ -85,8 +86,11 @@ func (w *Writer) appendRow(sheet *writtenSheet, values []row.Value) (int, error)
 
 // isNative reports whether a cell holds the value as a number, and gives it
 // back after a spreadsheet program has saved the file.
-func (c calendar) isNative(v row.Value, floats bool) bool {
+func (c calendar) isNative(v row.Value, column schema.Kind) bool {
 	const tooManyDigits = 1e15
+	if v.Kind() < row.Text && column.IsTemporal() {
+		return false // a stray number, which SQLite allows, would read back as a date
+	}
 	switch v.Kind() {
 	case row.Bool:
 		return true
@@ -106,7 +110,7 @@ func (c calendar) isNative(v row.Value, floats bool) bool {
 		case size < 1e-6:
 			return len(strconv.FormatFloat(size, 'f', -1, 64)) <= len("0.")+savedDecimals
 		default:
-			return size < tooManyDigits || floats && size < 1e307
+			return size < tooManyDigits || column.IsFloat() && size < 1e307
 		}
 	case row.Time:
 		return v.Micros()%1e6 == 0
@@ -142,7 +146,10 @@ func (c calendar) appendNumber(to []byte, v row.Value) []byte {
 }
 
 // cellText returns the text that stands for a value that is not native.
-func cellText(outline *grid.Outline, v row.Value) (string, error) {
+func cellText(outline *grid.Outline, column schema.Kind, v row.Value) (string, error) {
+	if outline.Escapes && column == schema.Other {
+		v = grid.MarkUntyped(v)
+	}
 	text := v.String()
 	if v.Kind() == row.Text {
 		text = outline.Text(text, grid.ForCells)

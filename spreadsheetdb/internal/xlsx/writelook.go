@@ -134,7 +134,7 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 	columns = make([]columnWriter, len(outline.Columns))
 	for i := range columns {
 		column, out := &outline.Columns[i], &columns[i]
-		out.reference, out.floats = `<c r="`+row.ColumnLetters(i+1), column.Type.Kind.IsFloat()
+		out.reference, out.kind = `<c r="`+row.ColumnLetters(i+1), column.Type.Kind
 		_, out.header = styleOf(headerLook(column))
 		for kind := row.Bool; kind <= row.Instant; kind++ {
 			cell := lookOf(column.Type, kind)

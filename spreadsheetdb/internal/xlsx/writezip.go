@@ -13,13 +13,14 @@ import (
 	"math"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/xuri/excelize/v2"
 )
 
-// deflateLevel trades a few percent of size for a third of the usual time.
-const deflateLevel = 2
+// deflateLevel is where a smaller file starts to cost much more time.
+const deflateLevel = 5
 
 // body is the rows of a sheet as deflate blocks that end on a byte and are not
 // the last, so that other blocks can go before and after them.
@@ -99,6 +100,14 @@ func (p partCatcher) Create(name string) (io.Writer, error) {
 func (partCatcher) AddFS(fs.FS) error { return errors.ErrUnsupported }
 func (partCatcher) Close() error      { return nil }
 
+// declare adds an entry to a part that does not mention it. excelize writes styles
+// for a workbook that had none, and leaves them out of its lists.
+func (p partCatcher) declare(name, end, mention, entry string) {
+	if part := p[name]; part != nil && !bytes.Contains(part.Bytes(), []byte(mention)) {
+		p[name] = bytes.NewBuffer(bytes.Replace(part.Bytes(), []byte(end), []byte(entry+end), 1))
+	}
+}
+
 // save writes the archive, in name order and with no times, so that the same
 // document gives the same bytes.
 func (w *Writer) save() error {
@@ -107,6 +116,10 @@ func (w *Writer) save() error {
 	if _, err := w.file.WriteToBuffer(); err != nil {
 		return err
 	}
+	caught.declare("[Content_Types].xml", "</Types>", "spreadsheetml.styles+xml",
+		`<Override PartName="/xl/styles.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.styles+xml"/>`)
+	caught.declare("xl/_rels/workbook.xml.rels", "</Relationships>", "relationships/styles",
+		`<Relationship Id="rIdStyles" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/styles" Target="styles.xml"/>`)
 	bodies, ids := map[string]body{}, map[string]int{}
 	for id, name := range w.file.GetSheetMap() {
 		ids[name] = id
@@ -120,6 +133,9 @@ func (w *Writer) save() error {
 	}
 	archive := zip.NewWriter(w.to)
 	for _, name := range slices.Sorted(maps.Keys(caught)) {
+		if strings.HasSuffix(name, "/") {
+			continue // a folder, which some programs list
+		}
 		if err := w.savePart(archive, deflate, name, caught[name].Bytes(), bodies[name]); err != nil {
 			return err
 		}

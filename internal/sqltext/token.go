@@ -67,7 +67,11 @@ func (t Token) Value() string {
 // Tokenize splits SQL by the lexical rules of an engine. With no engine it
 // takes standard SQL, and the backquotes that people also type.
 func Tokenize(engine, sql string) ([]Token, error) {
-	tokens := make([]Token, 0, len(sql)/4+1)
+	return AppendTokens(make([]Token, 0, len(sql)/4+1), engine, sql)
+}
+
+// AppendTokens is [Tokenize] for a caller that reuses its slice.
+func AppendTokens(tokens []Token, engine, sql string) ([]Token, error) {
 	for at := 0; at < len(sql); {
 		if c := sql[at]; c == ' ' || c >= '\t' && c <= '\r' {
 			at++

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -59,10 +60,15 @@ func (t *tableWork) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var passed row.Spool
+	defer passed.Close()
+	if rows, err = t.sift(ctx, rows, &passed); err != nil {
+		return err
+	}
 	if err := t.findChanges(ctx, rows); err != nil {
 		return err
 	}
-	if t.Mode == dialect.Append && t.known > 0 {
+	if t.counts.Unchanged += t.sifted; t.Mode == dialect.Append && t.known > 0 {
 		return fmt.Errorf("%w: some of their keys are already stored", dialect.ErrRejected)
 	}
 	return nil

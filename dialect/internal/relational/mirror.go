@@ -58,7 +58,7 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !t.previewing && stored == t.staged-t.counts.Inserted {
+	if !t.previewing && stored == t.sifted+t.staged-t.counts.Inserted {
 		return nil // every stored row was matched
 	}
 	missing := "NOT " + t.hasKeyIn(t.stage)

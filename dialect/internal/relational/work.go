@@ -72,6 +72,8 @@ type tableWork struct {
 	ascending bool
 	// tightened is set if a preview must check all the stored rows again.
 	tightened bool
+	// sifted counts the rows that were found equal without being staged.
+	sifted int64
 	// known counts the staged rows that an append finds stored, and doomed the
 	// rows that a mirror has still to delete.
 	staged, known, doomed int64

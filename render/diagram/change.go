@@ -23,7 +23,7 @@ func OfChanges(from, to *schema.Schema, changes []schema.Change, options Options
 	}
 	tables, isTouched := both.TablesByName(), map[*schema.Table]bool{}
 	for _, change := range changes {
-		isTouched[tables[change.Subject()]] = true
+		isTouched[tableOf(change, tables)] = true
 	}
 	touched := slices.DeleteFunc(slices.Clone(g.tables), func(t *schema.Table) bool { return !isTouched[t] })
 	context := g.around(touched, 1)
@@ -106,13 +106,21 @@ func objectOf(change schema.Change) (*schema.Object, Mark) {
 	}
 }
 
+// tableOf is nil for a view or a routine, even if a table has its name.
+func tableOf(change schema.Change, tables map[schema.Name]*schema.Table) *schema.Table {
+	if object, _ := objectOf(change); object != nil && object.Table == "" {
+		return nil
+	}
+	return tables[change.Subject()]
+}
+
 type marker struct {
 	*builder
 	tables map[schema.Name]*schema.Table
 }
 
 func (m marker) mark(change schema.Change) {
-	t := m.tables[change.Subject()]
+	t := tableOf(change, m.tables)
 	if object, mark := objectOf(change); object != nil {
 		m.object(t, object, mark)
 		return

@@ -62,3 +62,8 @@ func TestOnlyTheGivenChangesAreMarked(t *testing.T) {
 	d := ofChanges(t, rendertest.Library(), rendertest.NextLibrary(), nil)
 	expect(t, append(boxes(d), d.Caption), "No changes")
 }
+
+func TestARoutineDoesNotMarkTheTableOfItsName(t *testing.T) {
+	added := schema.AddObject{Object: &schema.Object{Kind: schema.Function, Name: "books"}}
+	expect(t, boxes(ofChanges(t, rendertest.Library(), rendertest.Library(), []schema.Change{added})), "+ function books")
+}

@@ -13,7 +13,7 @@ const labelGap = 2
 // place along its edge. ELK keeps room for labels, but not from the edges that
 // it adds last: loops, and those that leave a box across the direction.
 func (l *layout) clearLabels() {
-	obstacles := slices.Clone(l.boxes)
+	obstacles := slices.Concat(l.boxes, l.titles)
 	for _, route := range l.routes {
 		obstacles = slices.AppendSeq(obstacles, segments(route))
 	}

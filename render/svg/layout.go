@@ -14,18 +14,19 @@ import (
 )
 
 const (
-	margin     = 24
-	frameTitle = 40
+	margin      = 24
+	titleHeight = 20
+	titleInset  = 10
 	// mostBySimplex bounds the boxes and edges that get the straighter but slower placement.
 	mostBySimplex = 200
 )
 
 // layout is where everything goes, in whole pixels and in the diagram's order.
 type layout struct {
-	width, height         int
-	frames, boxes, labels []image.Rectangle
-	routes                [][]image.Point
-	caption               image.Rectangle
+	width, height                 int
+	frames, titles, boxes, labels []image.Rectangle
+	routes                        [][]image.Point
+	caption                       image.Rectangle
 }
 
 // spacing holds for the whole picture and within each frame. An edge runs
@@ -50,8 +51,8 @@ func spacing(d *diagram.Diagram) elk.LayoutOptions {
 	}
 }
 
-func padding(top, others int) string {
-	return fmt.Sprintf("[top=%d,left=%d,bottom=%[2]d,right=%[2]d]", top, others)
+func padding(top, left int) string {
+	return fmt.Sprintf("[top=%d,left=%d,bottom=%d,right=%[3]d]", top, left, margin)
 }
 
 // graph is a diagram as ELK takes it, with its parts in the diagram's order.
@@ -69,8 +70,11 @@ func (p *Painter) arrange(d *diagram.Diagram) (*layout, error) {
 		return nil, err
 	}
 	placed := &layout{width: pixel(g.root.Width), height: pixel(g.root.Height)}
-	for _, n := range g.frames {
-		placed.frames = append(placed.frames, area(n.X, n.Y, n.Width, n.Height))
+	for i, name := range d.Frames() {
+		n := g.frames[i]
+		frame := area(n.X, n.Y, n.Width, n.Height)
+		title := image.Rect(0, 0, p.bold.width(name, titleFont), titleHeight).Add(frame.Min.Add(image.Pt(titleInset, titleInset)))
+		placed.frames, placed.titles = append(placed.frames, frame), append(placed.titles, title)
 	}
 	for _, n := range g.boxes {
 		placed.boxes = append(placed.boxes, area(n.X, n.Y, n.Width, n.Height))
@@ -97,7 +101,11 @@ func (p *Painter) newGraph(d *diagram.Diagram) *graph {
 	g := &graph{root: root, parents: map[string]*elk.Node{"": root}}
 	for i, name := range d.Frames() {
 		frame := &elk.Node{ID: elk.StringID("frame" + strconv.Itoa(i)), LayoutOptions: spacing(d)}
-		frame.LayoutOptions["elk.padding"] = padding(frameTitle, margin)
+		left := margin
+		if isVertical(d.Direction) { // edges come in at the top, so the title needs a corner of its own
+			left += p.bold.width(name, titleFont)
+		}
+		frame.LayoutOptions["elk.padding"] = padding(titleHeight+2*titleInset, left)
 		root.LayoutOptions["elk.hierarchyHandling"] = "INCLUDE_CHILDREN"
 		root.Children, g.frames, g.parents[name] = append(root.Children, frame), append(g.frames, frame), frame
 	}

@@ -14,7 +14,7 @@ import (
 // faults lists what would make a picture hard to read, or wrong.
 func faults(d *diagram.Diagram, l *layout) []string {
 	var found []string
-	things := slices.Concat(l.boxes, l.labels, []image.Rectangle{l.caption})
+	things := slices.Concat(l.boxes, l.titles, l.labels, []image.Rectangle{l.caption})
 	for i, thing := range things {
 		if !thing.In(image.Rect(0, 0, l.width, l.height)) {
 			found = append(found, fmt.Sprint(thing, " is cut off"))
@@ -26,7 +26,7 @@ func faults(d *diagram.Diagram, l *layout) []string {
 	for i, route := range l.routes {
 		for segment := range segments(route) {
 			crosses := func(box image.Rectangle) bool { return box.Inset(2).Overlaps(segment) }
-			if slices.ContainsFunc(l.boxes, crosses) || slices.ContainsFunc(l.labels, segment.Overlaps) {
+			if slices.ContainsFunc(l.boxes, crosses) || slices.ContainsFunc(slices.Concat(l.labels, l.titles), segment.Overlaps) {
 				found = append(found, fmt.Sprint("an edge runs through something at ", segment))
 			}
 			if min(segment.Dx(), segment.Dy()) > 3 {

@@ -76,12 +76,10 @@ func (p *Painter) shapes(d *diagram.Diagram, placed *layout) []d2target.Shape {
 	var shapes []d2target.Shape
 	for i, name := range d.Frames() {
 		frame := shapeAt(placed.frames[i], d2target.ShapeRectangle, "frame")
-		frame.BorderRadius, frame.LabelPosition = 10, label.InsideTopLeft.String()
-		frame.Text = d2target.Text{
-			Label: names.Printable(name), FontSize: titleFont, Color: color.N2,
-			LabelWidth: p.bold.width(name, titleFont) + 2*d2target.HeaderPadding, LabelHeight: lineHeight,
-		}
-		shapes = append(shapes, frame)
+		frame.BorderRadius = 10
+		title := textAt(placed.titles[i], []string{name}, color.N2)
+		title.Classes, title.FontSize = []string{"title"}, titleFont
+		shapes = append(shapes, frame, title)
 	}
 	for i := range d.Boxes {
 		shapes = append(shapes, p.table(&d.Boxes[i], placed.boxes[i]))

@@ -25,7 +25,10 @@ func Summary(s *schema.Schema) string {
 	}
 	counts := []string{names.Count(len(s.Tables), "table"), count(columns, "column"), count(keys, "foreign key")}
 	for _, kind := range schema.ObjectKinds() {
-		counts = append(counts, count(objects[kind], string(kind)))
+		// Most indexes and constraints are not objects, so a count would mislead.
+		if kind != schema.OtherIndex && kind != schema.OtherConstraint {
+			counts = append(counts, count(objects[kind], string(kind)))
+		}
 	}
 	return Join(", ", counts...)
 }
@@ -34,7 +37,7 @@ func count(n int, noun string) string {
 	if n == 0 {
 		return ""
 	}
-	return strings.NewReplacer("policys", "policies", "indexs", "indexes").Replace(names.Count(n, noun))
+	return strings.Replace(names.Count(n, noun), "policys", "policies", 1)
 }
 
 // Markers lists the keys that a column is part of: PK, FK and, if it is unique

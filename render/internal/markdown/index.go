@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/schemactl/schemactl/schema"
 )
@@ -9,8 +10,8 @@ import (
 // Index holds what the section of each table or object needs from the rest of
 // the schema. A table is known by an ID with no kind.
 type Index struct {
-	// Standalone are the objects with sections of their own: all but the
-	// triggers and policies, which are shown with what they are on.
+	// Standalone are the objects with sections of their own: all but those,
+	// such as triggers, that are shown with the table or view that they are on.
 	Standalone []*schema.Object
 	// Slugs name the file or anchor of each table and standalone object.
 	Slugs map[schema.ObjectID]string
@@ -66,6 +67,8 @@ func NewIndex(s *schema.Schema) *Index {
 			}
 		}
 	}
+	kinds := schema.ObjectKinds() // views come first
+	slices.SortStableFunc(x.Standalone, func(a, b *schema.Object) int { return slices.Index(kinds, a.Kind) - slices.Index(kinds, b.Kind) })
 	for _, unmanaged := range s.Unmanaged {
 		owner := x.named[unmanaged.Table]
 		x.unmanaged[owner] = append(x.unmanaged[owner], unmanaged)
@@ -82,5 +85,5 @@ func (x *Index) owner(object *schema.Object) (id schema.ObjectID, attached bool)
 	return object.ID(), false
 }
 
-// Attached lists the triggers and policies on a table or a view.
+// Attached lists the triggers and other objects on a table or a view.
 func (x *Index) Attached(id schema.ObjectID) []*schema.Object { return x.attached[id] }

@@ -202,10 +202,10 @@ func (s tally) Plan(_ context.Context, table *step.Table) (step.Transform, error
 func TestEventsFollowTheCommit(t *testing.T) {
 	db, source := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY)"), csv(t, "id\n1\n2\n")
 	var seen []string
-	note := func(_ context.Context, event step.Event) error {
+	note := func(ctx context.Context, event step.Event) error {
 		db.has("id", "1 2 102")
 		seen = append(seen, event.Name+" "+event.Data["id"]+event.File)
-		return nil
+		return ctx.Err()
 	}
 	load := func(s step.Step, options schemasync.Options) *pipeline.Pipeline {
 		return pipeline.Extract(source).Transform("t", s).On("seen", note).On(pipeline.FileRead, note).Load(db, options)

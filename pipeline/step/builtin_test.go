@@ -19,7 +19,7 @@ func TestRename(t *testing.T) {
 	check(t, book(t, "t", "_id,a\nk,x\n"), on(step.Rename{Columns: names{"_id": "ext_id"}, NewKey: "id"}),
 		"id bigint, ext_id text, a text, key(id), key(ext_id)", "|k|x")
 	checkError(t, book(t, "t", sheet), on(step.Rename{Columns: names{"a": "b"}}), `t: step 1: rename: cannot rename "a": t already has a column "b"`)
-	checkError(t, book(t, "t", "name\nx\n"), on(step.Rename{Columns: names{"nmae": "b"}}), `no column "nmae"; did you mean "name"?`)
+	checkError(t, book(t, "t", "name\nx\n"), on(step.Rename{Columns: names{"naame": "b"}}), `no column "naame"; did you mean "name"?`)
 	check(t, book(t, "week", sheet), step.Options{Steps: map[string][]step.Step{"week": {step.Rename{Table: "t"}}}},
 		"id bigint, a text, b bigint, key(id)", "1|x|2")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -30,6 +31,8 @@ type spooled struct {
 	row.Spool
 	columns []string
 }
+
+func (s *spooled) open(ctx context.Context) (row.Reader, error) { return s.Reader(), ctx.Err() }
 
 func (s *Source) spool(ctx context.Context, t *Table) error {
 	if t.pure || t.spool != nil {
@@ -91,7 +94,7 @@ func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 			if rows, err = t.transformed(rows, wanted[t], contents.Engine != ""); err != nil {
 				return nil, err
 			}
-			name = wanted[t].ID()
+			name, result.Notes = wanted[t].ID(), slices.DeleteFunc(slices.Clone(result.Notes), t.outdates)
 			for _, column := range t.Columns() {
 				if columnOf(wanted[t], column) == nil {
 					result.Skipped = append(result.Skipped, name.String()+"."+column)
@@ -101,6 +104,21 @@ func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 		result.Tables[name] = rows
 	}
 	return result, nil
+}
+
+// outdates reports whether a source's note is about a column that the steps have
+// since rewritten or dropped.
+func (t *Table) outdates(note string) bool {
+	return slices.ContainsFunc(t.slots, func(s *slot) bool {
+		return s.from != nil && (s.written || s.gone) && strings.HasPrefix(note, t.input.String()+"."+s.from.Name+" is ")
+	})
+}
+
+// Repeats reports whether a column has the same values in every run over the same
+// source. One that is written where a step is not pure may not.
+func (s *Source) Repeats(table schema.Name, column string) bool {
+	t := s.tableNamed(table)
+	return t == nil || t.pure || t.find(column) == nil || !t.find(column).written
 }
 
 func (s *Source) tableNamed(name schema.Name) *Table {
@@ -167,7 +185,7 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 		for _, column := range spool.columns {
 			inputs = append(inputs, t.find(column).index)
 		}
-		open = func(context.Context) (row.Reader, error) { return spool.Reader(), nil }
+		open = spool.open
 	}
 	replay := t.spool != nil
 	rows.Open = func(ctx context.Context) (row.Reader, error) {

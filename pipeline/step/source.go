@@ -78,7 +78,7 @@ func Wrap(ctx context.Context, source dialect.Source, options Options) (*Source,
 		options.Registry = Builtin()
 	}
 	options.Now = cmp.Or(options.Now, time.Now())
-	s := &Source{source: source, sheets: sheetsOf(source), options: options, input: input, schema: input.Clone(), steps: map[schema.Name][]Step{}}
+	s := &Source{source: source, sheets: SheetsOf(source), options: options, input: input, schema: input.Clone(), steps: map[schema.Name][]Step{}}
 	if err = s.gather(); err == nil {
 		err = s.planAll(ctx)
 	}
@@ -206,22 +206,28 @@ func (s *Source) String() string {
 	return "the source"
 }
 
-// MergeWith implements [dialect.Merger]. An export that goes back into its own
-// database writes only what was edited, which steps make impossible to tell.
+// MergeWith implements [dialect.Merger], to refuse what it cannot do.
 func (s *Source) MergeWith(ctx context.Context, merge dialect.Merge) (dialect.Source, error) {
-	merger, ok := s.source.(dialect.Merger)
+	return s, RefuseExport(ctx, s.source, merge, "with steps")
+}
+
+// RefuseExport fails if the source was exported from the target. Such a workbook
+// writes only what was edited in it, which a source that wraps it cannot tell.
+// The circumstance goes into the message: "with steps".
+func RefuseExport(ctx context.Context, source dialect.Source, merge dialect.Merge, circumstance string) error {
+	merger, ok := source.(dialect.Merger)
 	if !ok {
-		return s, nil
+		return nil
 	}
 	edits, err := merger.MergeWith(ctx, merge)
-	if err != nil || edits == s.source {
-		return s, err
+	if err != nil || edits == source {
+		return err
 	}
 	if closer, ok := edits.(io.Closer); ok {
 		defer closer.Close()
 	}
-	return nil, fmt.Errorf("%s was exported from this database, and with steps its edits cannot be told from the rest; "+
-		"--overwrite loads it whole, over what the database has changed since", s)
+	return fmt.Errorf("%v was exported from this database, and %s its edits cannot be told from the rest; "+
+		"overwrite loads it whole, over what the database has changed since", source, circumstance)
 }
 
 // Events returns the wanted events of each table's last complete pass.
@@ -249,7 +255,8 @@ func (s *Source) Close() (err error) {
 	return err
 }
 
-func sheetsOf(source dialect.Source) Sheets {
+// SheetsOf returns the source's own [Sheets], or else one that goes by its schema.
+func SheetsOf(source dialect.Source) Sheets {
 	if sheets, ok := source.(Sheets); ok {
 		return sheets
 	}

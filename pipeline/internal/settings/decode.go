@@ -1,19 +1,15 @@
 package settings
 
 import (
-	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/schemactl/schemactl/internal/names"
-	"github.com/schemactl/schemactl/row"
 )
 
 // mostNodes bounds a document once its aliases are followed.
@@ -114,82 +110,6 @@ func (d *Decoder) fill(node *yaml.Node, v reflect.Value, f field) {
 	}
 }
 
-func isScalar(t reflect.Type) bool {
-	return t.Kind() <= reflect.Float64 || t.Kind() == reflect.String || t == reflect.TypeFor[row.Value]() ||
-		reflect.PointerTo(t).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
-}
-
-func (d *Decoder) scalar(node *yaml.Node, v reflect.Value, f field) {
-	if node.Kind != yaml.ScalarNode {
-		hint := ""
-		if node.Kind == yaml.MappingNode && node.Style == yaml.FlowStyle {
-			hint = "; put text that starts with { in quotes"
-		}
-		d.report(node, "%s takes a single value%s", f.name, hint)
-		return
-	}
-	if isNull(node) {
-		v.SetZero()
-		return
-	}
-	text, err := node.Value, error(nil)
-	if d.Expand != nil {
-		syntax := ""
-		for _, flag := range []string{"expression", "template"} {
-			if f.is(flag) {
-				syntax = flag
-			}
-		}
-		text, err = d.Expand(text, syntax)
-	}
-	switch allowed := f.enum(); {
-	case errors.Is(err, ErrNotYet):
-		d.postponed++
-	case err != nil:
-		d.report(node, "%v", err)
-	case len(allowed) > 0 && !slices.Contains(allowed, text):
-		d.report(node, "%s is one of %s, not %q%s", f.name, strings.Join(allowed, ", "), text, names.Hint(text, allowed))
-	default:
-		if expected := setScalar(v, text); expected != "" {
-			d.report(node, "%s takes %s, not %q", f.name, expected, text)
-		}
-	}
-}
-
-// setScalar returns what was expected, if the text is not that.
-func setScalar(v reflect.Value, text string) (expected string) {
-	var err error
-	switch target := v.Addr().Interface().(type) {
-	case *row.Value:
-		*target = row.NewText(text)
-	case *time.Duration:
-		if *target, err = time.ParseDuration(text); err != nil || *target < 0 {
-			return "a duration such as 30s or 5m"
-		}
-	case encoding.TextUnmarshaler:
-		err, expected = target.UnmarshalText([]byte(text)), "a valid "+snakeCase(v.Type().Name())
-	default:
-		switch {
-		case v.Kind() == reflect.String:
-			v.SetString(text)
-		case v.Kind() == reflect.Bool:
-			err, expected = yaml.Unmarshal([]byte(text), target), "true or false"
-		case v.CanFloat():
-			err, expected = yaml.Unmarshal([]byte(text), target), "a number"
-		default:
-			var whole int64
-			if whole, err = strconv.ParseInt(strings.ReplaceAll(text, "_", ""), 10, 64); err == nil {
-				err = yaml.Unmarshal(strconv.AppendInt(nil, whole, 10), target)
-			}
-			expected = "a whole number"
-		}
-	}
-	if err != nil {
-		return expected
-	}
-	return ""
-}
-
 type pair struct{ key, value *yaml.Node }
 
 // pairs lists a mapping in order, with what `<<` merges into it.
@@ -204,15 +124,16 @@ func (d *Decoder) pairs(node *yaml.Node, f field) (own []pair) {
 	lines := map[string]int{}
 	for at := 0; at < len(node.Content); at += 2 {
 		key, value := node.Content[at], node.Content[at+1]
-		if first, seen := lines[key.Value]; seen {
+		switch first, seen := lines[key.Value]; {
+		case seen:
 			d.report(key, "%q is given twice, first on line %d", key.Value, first)
-		} else if key.Kind != yaml.ScalarNode {
+		case key.Kind != yaml.ScalarNode:
 			d.report(key, "a name in %s is not plain text", f.name)
-		} else if key.ShortTag() == "!!merge" {
+		case key.ShortTag() == "!!merge":
 			for _, item := range items(value) {
 				d.follow(item, func(item *yaml.Node) { merged = append(merged, d.pairs(item, f)...) })
 			}
-		} else {
+		default:
 			lines[key.Value] = key.Line
 			own = append(own, pair{key, value})
 		}
@@ -265,6 +186,9 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 	known := named.names()
 	short, hasShort := all.with("short")
 	inline, hasInline := all.with("inline")
+	if own, ok := all.with("node"); ok {
+		v.FieldByIndex(own.Index).Set(reflect.ValueOf(node))
+	}
 	var pairs, rest []pair
 	if node.Kind == yaml.MappingNode || !hasShort {
 		pairs = d.pairs(node, f)

@@ -8,6 +8,7 @@
 //	setting:"key"         a list of these structs is written as a mapping from this field
 //	setting:"inline"      a choice that sits among the struct's other settings
 //	setting:"expression"  variables in it become literals; "template" marks a URL template
+//	setting:"node"        it is no setting, and receives the struct's *yaml.Node
 //	setting:"-"           it is for Go programs only
 //	enum:"a,b"            the allowed values
 //	help:"..."            its description in an editor
@@ -81,7 +82,7 @@ func (fs fields) with(flag string) (field, bool) {
 
 // named leaves out the fields that have no name in a file.
 func (fs fields) named() fields {
-	return slices.DeleteFunc(slices.Clone(fs), func(f field) bool { return f.is("key") || f.is("inline") })
+	return slices.DeleteFunc(slices.Clone(fs), func(f field) bool { return f.is("key") || f.is("inline") || f.is("node") })
 }
 
 func (fs fields) names() []string {

@@ -11,7 +11,8 @@ import (
 type object = map[string]any
 
 // Schema returns the JSON Schema of the documents that fill a type, ready to be
-// marshalled. It is draft 7, which every editor knows.
+// marshalled. It is draft 7, which every editor knows; they also show a
+// description that stands beside a reference.
 func Schema(t reflect.Type, choices Choices) map[string]any {
 	s := describer{choices, object{}}
 	root := s.of(t, field{})
@@ -31,19 +32,22 @@ func anyOf(forms ...object) object {
 	return object{"anyOf": forms}
 }
 
+func oneOrMore(item object) object { return anyOf(object{"type": "array", "items": item}, item) }
+
 func (s describer) of(t reflect.Type, f field) object {
 	switch kind := t.Kind(); {
 	case isScalar(t):
-		return scalarSchema(t, f)
+		return s.scalar(t, f)
 	case kind == reflect.Pointer:
 		return s.of(t.Elem(), f)
 	case kind == reflect.Struct:
 		return s.structure(t)
 	case takesMapping(t):
 		return object{"type": "object", "additionalProperties": s.of(t.Elem(), f)}
+	case t == reflect.TypeFor[[]string]() && len(f.enum()) == 0:
+		return s.shared("texts", func() object { return oneOrMore(s.of(t.Elem(), f)) })
 	case kind == reflect.Slice:
-		item := s.of(t.Elem(), f)
-		return anyOf(object{"type": "array", "items": item}, item)
+		return oneOrMore(s.of(t.Elem(), f))
 	case kind == reflect.Interface && s.choices[t].Options != nil:
 		return s.choice(s.choices[t])
 	default:
@@ -51,19 +55,36 @@ func (s describer) of(t reflect.Type, f field) object {
 	}
 }
 
-func scalarSchema(t reflect.Type, f field) object {
-	variable := object{"type": "string", "pattern": `\$\{`}
+// shared returns a reference to a definition, which describe gives the first time.
+func (s describer) shared(name string, describe func() object) object {
+	if _, started := s.definitions[name]; !started {
+		s.definitions[name] = nil // it may refer to itself
+		s.definitions[name] = describe()
+	}
+	return object{"$ref": "#/definitions/" + name}
+}
+
+func (s describer) scalar(t reflect.Type, f field) object {
+	orVariable := func(form object) object {
+		return anyOf(form, s.shared("variable", func() object { return object{"type": "string", "pattern": `\$\{`} }))
+	}
 	switch {
 	case len(f.enum()) > 0:
-		return anyOf(object{"enum": f.enum()}, variable)
+		var allowed []any
+		for _, value := range f.enum() {
+			if allowed = append(allowed, value); value == "null" {
+				allowed = append(allowed, nil) // as YAML reads it without quotes
+			}
+		}
+		return orVariable(object{"enum": allowed})
 	case t == reflect.TypeFor[row.Value]():
 		return object{"type": []string{"string", "number", "boolean", "null"}}
 	case t.Kind() == reflect.Bool:
-		return anyOf(object{"type": "boolean"}, variable)
+		return s.shared("boolean", func() object { return orVariable(object{"type": "boolean"}) })
 	case t.Kind() <= reflect.Float64 && t.PkgPath() == "":
-		return anyOf(object{"type": "number"}, variable)
+		return s.shared("number", func() object { return orVariable(object{"type": "number"}) })
 	default:
-		return object{"type": []string{"string", "number", "boolean"}}
+		return s.shared("text", func() object { return object{"type": []string{"string", "number", "boolean"}} })
 	}
 }
 
@@ -73,7 +94,7 @@ func (s describer) structure(t reflect.Type) object {
 	for _, f := range all.named() {
 		property := s.of(f.Type, f)
 		if help := f.Tag.Get("help"); help != "" {
-			property = object{"description": help, "allOf": []object{property}}
+			property["description"] = help
 		}
 		if properties[f.name] = property; f.is("required") {
 			required = append(required, f.name)
@@ -102,21 +123,18 @@ func (s describer) structure(t reflect.Type) object {
 func (s describer) options(choice Choice) object {
 	options := object{}
 	for name, prototype := range choice.Options {
-		options[name] = s.of(reflect.TypeOf(prototype), field{})
+		options[name] = s.shared(choice.Noun+"."+name, func() object { return s.of(reflect.TypeOf(prototype), field{}) })
 	}
 	return options
 }
 
 func (s describer) choice(choice Choice) object {
-	if _, started := s.definitions[choice.Noun]; !started {
-		s.definitions[choice.Noun] = nil // an option may hold the choice again
+	return s.shared(choice.Noun, func() object {
 		options := s.options(choice)
 		bare := object{"enum": slices.Sorted(maps.Keys(options))}
 		if choice.Bare != "" {
 			bare = object{"type": []string{"string", "array"}}
 		}
-		s.definitions[choice.Noun] = anyOf(
-			object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}, bare)
-	}
-	return object{"$ref": "#/definitions/" + choice.Noun}
+		return anyOf(object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}, bare)
+	})
 }

@@ -1,0 +1,24 @@
+//go:build unix
+
+package process
+
+import (
+	"os/exec"
+	"syscall"
+)
+
+func startInGroup(command *exec.Cmd) error {
+	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	return command.Start()
+}
+
+// A group that is gone already needs no signal, so the errors do not matter.
+func askGroupToEnd(command *exec.Cmd) { _ = syscall.Kill(-command.Process.Pid, syscall.SIGTERM) }
+func killGroup(command *exec.Cmd)     { _ = syscall.Kill(-command.Process.Pid, syscall.SIGKILL) }
+
+func wasSignalled(command *exec.Cmd) bool { return !command.ProcessState.Exited() }
+
+func lostItsReader(command *exec.Cmd) bool {
+	status, ok := command.ProcessState.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGPIPE
+}

@@ -125,6 +125,7 @@ AND classid NOT IN ('pg_attrdef'::regclass) AND (c.oid IS NULL OR contype <> 'f'
 // What the model cannot hold: its table if any, its schema if any, and what it is.
 var unmanagedQuery = `SELECT ev_class, 0::oid, 'rule ' || rulename || ': ' || regexp_replace(pg_get_ruledef(oid), '\s+', ' ', 'g') FROM pg_rewrite WHERE oid >= ` + firstUserOID + ` AND rulename <> '_RETURN'
 UNION ALL SELECT stxrelid, 0, 'statistics ' || quote_ident(stxname) || ' on ' || pg_get_statisticsobjdef_columns(oid) FROM pg_statistic_ext
+UNION ALL SELECT 0, 0, 'large objects' WHERE EXISTS (SELECT FROM pg_largeobject_metadata)
 UNION ALL SELECT 0, 0, 'publication ' || pubname FROM pg_publication
 UNION ALL SELECT 0, 0, 'subscription ' || subname FROM pg_subscription WHERE subdbid = (SELECT oid FROM pg_database WHERE datname = current_database())
 UNION ALL SELECT 0, 0, 'event trigger ' || evtname FROM pg_event_trigger WHERE ` + own("pg_event_trigger", "oid") + `

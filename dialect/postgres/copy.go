@@ -17,6 +17,9 @@ import (
 
 func (s *session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (_ int64, err error) {
 	defer func() { err = errors.Join(err, rows.Close()) }()
+	if err := s.beforeCopy(ctx, into); err != nil {
+		return 0, err
+	}
 	stream := &copyStream{ctx: ctx, rows: rows, encode: appendText}
 	options := "FORMAT text"
 	if !slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return !hasBinaryForm(c.Type) }) {

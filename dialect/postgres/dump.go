@@ -37,20 +37,36 @@ func (offline) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statem
 
 func (offline) Script(statements []dialect.Statement) string { return script(statements, "") }
 
+func (offline) Steps(statements []dialect.Statement) []string { return steps(statements) }
+
 // Script implements [dialect.Planner].
 func (t *tx) Script(statements []dialect.Statement) string {
-	return script(statements, when(t.home != "public", "SET search_path = "+t.earlier["search_path"]+";\n"))
+	return script(statements, when(t.home != "public", "SET search_path = "+quote(t.home)+", "+t.earlier["search_path"]+";\n"))
 }
 
-// preamble makes psql stop at the first error, and gives the session the
-// settings that the statements rely on.
-const preamble = `\set ON_ERROR_STOP on
-SET client_encoding = 'UTF8';
-SET standard_conforming_strings = on;
-SET TimeZone = 'UTC';
-SET DateStyle = 'ISO, YMD';
-SET IntervalStyle = 'postgres';
-`
+// Steps implements [dialect.Stepper].
+func (*tx) Steps(statements []dialect.Statement) []string { return steps(statements) }
+
+// spelledFor are the settings that the text of the statements relies on.
+var spelledFor = []string{
+	"client_encoding = 'UTF8'", "standard_conforming_strings = on", "TimeZone = 'UTC'", "DateStyle = 'ISO, YMD'", "IntervalStyle = 'postgres'",
+}
+
+// safeguards start the transaction of a migration.
+var safeguards = []string{
+	block(fmt.Sprintf("BEGIN PERFORM pg_advisory_xact_lock(%d); END", int64(runLock))),
+	"SET LOCAL lock_timeout = '" + lockTimeout + "'", "SET LOCAL row_security = off",
+}
+
+// preamble also makes psql stop at the first error.
+func preamble() string {
+	return "\\set ON_ERROR_STOP on\nSET " + strings.Join(spelledFor, ";\nSET ") + ";\n"
+}
+
+func steps(statements []dialect.Statement) []string {
+	return slices.Concat(each(spelledFor, func(setting string) string { return "SET LOCAL " + setting }), safeguards,
+		each(statements, func(s dialect.Statement) string { return s.SQL }))
+}
 
 func script(statements []dialect.Statement, path string) string {
 	if len(statements) == 0 {
@@ -61,10 +77,9 @@ func script(statements []dialect.Statement, path string) string {
 	if last < 0 {
 		last = len(statements)
 	}
-	out.WriteString(preamble + path)
+	out.WriteString(preamble() + path)
 	if last > 0 {
-		fmt.Fprintf(&out, "\nBEGIN;\nDO $do$ BEGIN PERFORM pg_advisory_xact_lock(%d); END $do$;\nSET LOCAL lock_timeout = '%s';\nSET LOCAL row_security = off;\n\n",
-			int64(runLock), lockTimeout)
+		out.WriteString("\nBEGIN;\n" + strings.Join(safeguards, ";\n") + ";\n\n")
 		writeStatements(&out, statements[:last])
 		out.WriteString("\nCOMMIT;\n")
 	}
@@ -86,7 +101,7 @@ func writeStatements(w io.Writer, statements []dialect.Statement) {
 
 func (offline) Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
-	fmt.Fprint(out, preamble, "\nBEGIN;\n\n")
+	fmt.Fprint(out, preamble(), "\nBEGIN;\n\n")
 	writeStatements(out, before)
 	for i := range load.Tables {
 		if err := dumpRows(ctx, out, &load.Tables[i]); err != nil {

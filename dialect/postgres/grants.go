@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -24,7 +25,8 @@ var catalogRows = map[string]string{
 
 // noteGrants keeps, until the end of the transaction, the statements that bring
 // back each owner and grant, and that take away what default privileges add.
-const noteGrants = `BEGIN PERFORM set_config('schemactl.grants', (WITH kept(kind, name, owner, acl, relation) AS (
+const noteGrants = `/* note the owners and grants of what is made again */
+BEGIN PERFORM set_config('schemactl.grants', (WITH kept(kind, name, owner, acl, relation) AS (
   %s),
 granted(name, privilege, grantee, grantable) AS (
   SELECT kind || ' ' || name, privilege_type, grantee, is_grantable FROM kept, aclexplode(acl)
@@ -38,7 +40,8 @@ SELECT ARRAY(SELECT format('ALTER %%s %%s OWNER TO %%s', kind, name, role) FROM 
     FROM granted JOIN roles ON id = grantee))::text, true); END`
 
 // restoreGrants passes over a column that a view no longer has.
-const restoreGrants = `DECLARE step text; BEGIN FOREACH step IN ARRAY current_setting('schemactl.grants')::text[] LOOP
+const restoreGrants = `/* restore the owners and grants */
+DECLARE step text; BEGIN FOREACH step IN ARRAY current_setting('schemactl.grants')::text[] LOOP
   BEGIN EXECUTE step; EXCEPTION WHEN undefined_column THEN NULL; END;
 END LOOP; END`
 
@@ -53,9 +56,10 @@ func (p *planner) keepGrants() {
 			p.regranted, subject = append(p.regranted, regrant{kind, name, name}), id.Name
 		}
 	}
-	if len(p.regranted) == 0 {
+	if len(p.regranted) == 0 || len(p.statements) == 0 {
 		return
 	}
+	subject = cmp.Or(subject, p.statements[0].Table)
 	rows := each(slices.Compact(p.regranted), func(r regrant) string {
 		return fmt.Sprintf("SELECT '%s', %s, "+catalogRows[r.kind], r.kind, text(r.name), text(r.stored))
 	})

@@ -251,7 +251,9 @@ func (n *inspection) readSequence(r record) {
 		c.sequence.name = when(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
 		column.AutoIncrement, column.Default, column.Native = true, schema.Default{}, c.String()
 		column.Numbering = cmp.Or(when(r[10] == "a", serial), column.Numbering)
-		delete(n.named, r[0])
+		if delete(n.named, r[0]); rel.Comment != "" {
+			n.unmanaged(owner.ID(), "comment on sequence "+quote(rel.Name))
+		}
 		return
 	}
 	name := qualified(rel.ID())

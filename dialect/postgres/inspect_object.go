@@ -144,6 +144,9 @@ func (n *inspection) addPartition(rel *relation) {
 	for i := range rel.Columns {
 		column := &rel.Columns[i]
 		shared, alter := parent.Column(column.Name), "ALTER TABLE "+name+" ALTER COLUMN "+quote(column.Name)
+		if shared == nil || root.Column(column.Name) == nil {
+			continue // the table is being altered meanwhile
+		}
 		if shared.Nullable && !column.Nullable {
 			definition = append(definition, alter+" SET NOT NULL")
 		}

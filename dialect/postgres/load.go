@@ -2,7 +2,6 @@ package postgres
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -15,7 +14,7 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 	s := newSession(t, load.Schema)
 	loaded := map[schema.Name]int{}
 	for i, table := range load.Tables {
-		loaded[table.Table.ID()] = i + 1
+		loaded[table.Table.ID()], s.defaults = i+1, s.defaults || table.Defaults
 	}
 	deferrable, deferred := deferrableConstraints(load.Schema, loaded)
 	// Defaults and triggers see the zone that the application's sessions have.
@@ -32,25 +31,18 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 			after = append(after, rowSecuritySQL(table.Table.ID(), "", security)...)
 		}
 	}
-	write := func(first, last []string) error {
-		if err := t.run(ctx, slices.Concat(before, cascadeLocks(load), first)); err != nil {
-			return err
-		}
-		if counts, err = relational.Load(ctx, s, load, nil); err != nil {
-			return err
-		}
-		return t.run(ctx, slices.Concat(last, after))
-	}
-	if loosen, tighten := forwardKeys(load, loaded); len(loosen) == 0 {
-		err = write(nil, nil)
-	} else {
-		// Altering a constraint locks its table, so first see whether the rows need it.
-		clear(t.created) // freezing is not allowed in a later savepoint
-		if err = t.attempt(ctx, true, func() error { return write(nil, nil) }); codeOf(err) == foreignKeyViolation {
-			err = write(loosen, tighten)
-		}
-	}
+	lifted, restore, err := t.liftKeys(ctx, load)
 	if err != nil {
+		return nil, err
+	}
+	s.forward = forwardKeys(load, loaded, lifted)
+	if err := t.run(ctx, slices.Concat(before, cascadeLocks(load))); err != nil {
+		return nil, err
+	}
+	if counts, err = relational.Load(ctx, s, load, nil); err != nil {
+		return nil, err
+	}
+	if err := t.run(ctx, slices.Concat(s.forward.tighten(), after, restore)); err != nil {
 		return nil, err
 	}
 	return counts, s.advanceOthers(ctx, load)
@@ -97,24 +89,6 @@ func deferrableConstraints(s *schema.Schema, loaded map[schema.Name]int) (deferr
 		}
 	}
 	return deferrable, deferred
-}
-
-// forwardKeys returns what puts off, and then makes, the checks of foreign keys
-// whose parents are not loaded before their children.
-func forwardKeys(load *dialect.Load, loaded map[schema.Name]int) (loosen, tighten []string) {
-	for i := range load.Schema.Tables {
-		table := &load.Schema.Tables[i]
-		for _, key := range table.ForeignKeys {
-			if own := loaded[table.ID()]; own == 0 || loaded[key.Parent] < own || key.Deferral != schema.Immediate {
-				continue
-			}
-			alter := fmt.Sprintf("ALTER TABLE %s ALTER CONSTRAINT %s ", qualified(table.ID()), quote(key.Name))
-			check := "SET CONSTRAINTS " + qualified(schema.Name{Namespace: table.Namespace, Name: key.Name})
-			loosen = append(loosen, alter+"DEFERRABLE", check+" DEFERRED")
-			tighten = append(append([]string{check + " IMMEDIATE"}, tighten...), alter+"NOT DEFERRABLE")
-		}
-	}
-	return loosen, tighten
 }
 
 // cascadeLocks keep others from giving a child to a row that a mirror has found

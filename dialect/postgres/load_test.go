@@ -2,14 +2,17 @@ package postgres_test
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/postgres"
+	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/internal/testdb"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -146,7 +149,35 @@ func TestRowsThatReferForward(t *testing.T) {
 		d.loadRows(sheet("a", "id|b", "1|2"), sheet("b", "id|a", "2|1"), sheet("tree", "id|up", "1|2", "2|"))
 		d.want("SELECT * FROM a, b, tree WHERE tree.id = 1", "1|2|2|1|1|2")
 		d.refuseRows([]dialect.Sheet{sheet("a", "id|b", "3|9")}, "a row 1 (b): no row in b has id 9")
+		d.loadRows(sheet("a", "id|b", "1|4", "5|4"), sheet("b", "id|a", "4|5"))
+		d.want("SELECT * FROM a ORDER BY id", "1|4", "5|4")
 		d.wantCatalog(before)
+	})
+}
+
+func TestBulkIntoEmptyTablesKeepsTheKeys(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		d := newDatabase(t, server, `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p_id int CONSTRAINT k REFERENCES p ON DELETE CASCADE);
+			COMMENT ON CONSTRAINT k ON c IS 'kept'`)
+		before, children := d.catalog(), slices.Repeat([]string{"1"}, 50_000)
+		d.refuseRows([]dialect.Sheet{sheet("p", "id", "1"), sheet("c", "p_id", append(children, "2")...)}, "c row 50001 (p_id): no row in p has id 2")
+		d.loadRows(sheet("p", "id", "1"), sheet("c", "p_id", children...))
+		d.want("SELECT count(*) FROM c", "50000")
+		d.wantCatalog(before)
+	})
+}
+
+func TestFromSQLite(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source, err := sqlite.ReadScript(t.Context(), "in.sql", strings.NewReader(`CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT,
+			made DATETIME DEFAULT (datetime('now')), word TEXT DEFAULT 'now', ok BOOLEAN DEFAULT 1 CHECK (ok IN (0, 1)), twice INTEGER AS (id * 2));
+			INSERT INTO t (id) VALUES (7), (90); DELETE FROM t WHERE id = 90`))
+		must(t, err)
+		defer source.Close()
+		d := newDatabase(t, server)
+		d.load(source, keep)
+		d.wantInSync(source, prune)
+		d.want("INSERT INTO t DEFAULT VALUES RETURNING pg_typeof(id), id, made = now(), word, ok, twice", "bigint|91|t|now|t|182")
 	})
 }
 
@@ -240,5 +271,48 @@ func TestDumpNumbersBlankRowsLast(t *testing.T) {
 			t.Fatalf("%s\n%s", out, &dump)
 		}
 		d.want("INSERT INTO t DEFAULT VALUES; SELECT * FROM t ORDER BY id", "1|none", "5|five", `6|it's \ :x`, "7|none")
+	})
+}
+
+// TestLargeReloads covers the rows that are compared without being staged.
+func TestLargeReloads(t *testing.T) {
+	const size = 30_000
+	lines := func(edit func(id int) string, more ...string) dialect.Sheet {
+		var all []string
+		for id := 1; id <= size; id++ {
+			if note := edit(id); note != "gone" {
+				all = append(all, fmt.Sprint(2*id, "|", note))
+			}
+		}
+		return sheet("t", "id|note", append(all, more...)...)
+	}
+	same := func(id int) string { return fmt.Sprint("n", id) }
+	some := func(id int) string {
+		return cmp.Or(map[int]string{1: "gone", 7: "edited", 20_000: "gone", size: "edited"}[id], same(id))
+	}
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		d := newDatabase(t, server, "CREATE TABLE t (id serial PRIMARY KEY, note text)")
+		for _, c := range []struct {
+			mode dialect.Mode
+			rows dialect.Sheet
+			want string // inserted, updated, unchanged, deleted; then what the table has
+		}{
+			{dialect.Mirror, lines(same), "0 0 30000 0; 30000|0"},
+			{dialect.Upsert, lines(some, "3|edited"), "1 2 29996 0; 30001|3"},
+			{dialect.Mirror, lines(some, "3|edited"), "1 2 29996 2; 29999|3"},
+			{dialect.Skip, lines(some), "0 0 29998 0; 30000|0"},
+			{dialect.Mirror, lines(func(int) string { return "edited" }), "0 30000 0 0; 30000|30000"},
+			{dialect.Upsert, lines(some, "|n1", "|n2"), "1 2 29997 0; 30001|2"},
+			{dialect.Upsert, sheet("t", "id|note", "2|n1", "60000|n30000", "4|edited"), "0 1 2 0; 30000|1"},
+		} {
+			d.exec(fmt.Sprintf("TRUNCATE t; INSERT INTO t SELECT 2 * i, 'n' || i FROM generate_series(1, %d) i", size))
+			result, err := d.tryRows(schemasync.Options{Mode: c.mode}, c.rows)
+			must(t, err)
+			n := result.Tables[0]
+			if got := fmt.Sprint(n.Inserted, n.Updated, n.Unchanged, n.Deleted, "; ", d.query("SELECT count(*), count(*) FILTER (WHERE note = 'edited') FROM t")[0]); got != c.want {
+				t.Errorf("%s gives %s, want %s", c.mode, got, c.want)
+			}
+		}
+		d.refuseRows([]dialect.Sheet{lines(same, "10|n5")}, "t row 30001 (id): 10 is also in row 5")
 	})
 }

@@ -26,6 +26,8 @@ type planner struct {
 	aside, replaced map[schema.ObjectID]bool
 	// gone holds the names of both.
 	gone map[schema.Name]bool
+	// rewritten holds the immutable functions whose stored results go stale.
+	rewritten []string
 	// phases holds when each object that has been seen is created.
 	phases  map[*schema.Object]dialect.Phase
 	planned map[*schema.Object]bool

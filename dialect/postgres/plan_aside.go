@@ -14,12 +14,14 @@ func (p *planner) findObstacles() {
 	for _, object := range p.oldObjects {
 		if next := p.next[object.ID()]; isType(object) && next != nil && p.needsReplacing(object, next) {
 			p.replaced[object.ID()], p.gone[object.ID().Name] = true, true
+		} else if isRoutine(object) && next != nil && next.Definition != object.Definition && has(object.Definition, "IMMUTABLE") {
+			p.rewritten = append(p.rewritten, object.Name)
 		}
 	}
 	for found := -1; found < len(p.gone)+len(p.aside); {
 		found = len(p.gone) + len(p.aside)
 		for name := range p.from {
-			if p.to[name] != nil && (p.edits[name] != nil || len(p.gone) > 0) {
+			if p.to[name] != nil && (p.edits[name] != nil || len(p.gone)+len(p.rewritten) > 0) {
 				p.markColumns(p.editOf(name))
 			}
 		}
@@ -67,7 +69,7 @@ func (p *planner) usesGone(sql string) bool {
 			return true
 		}
 	}
-	return false
+	return sql != "" && slices.ContainsFunc(p.rewritten, func(name string) bool { return callsOrCasts(sql, name) })
 }
 
 func mentionsAny(sql string, names ...map[string]bool) bool {
@@ -117,7 +119,7 @@ func (p *planner) isInTheWay(object *schema.Object) bool {
 		}
 	}
 	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
-		if p.gone[name] {
+		if p.gone[name] || (object.Kind == schema.OtherIndex || object.Kind == schema.OtherConstraint) && slices.Contains(p.rewritten, name.Name) {
 			return true
 		}
 		// What is on a partition depends on the columns of the whole table.
@@ -210,7 +212,7 @@ func (p *planner) clearTheWay() {
 	for _, e := range edits {
 		for _, key := range e.keys.dropped {
 			if e.keys.becomes[key] == nil {
-				p.dropConstraint(dialect.DropConstraints, e, key, key.Name)
+				p.dropConstraint(e, key, key.Name)
 			}
 		}
 	}

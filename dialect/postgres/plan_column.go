@@ -145,7 +145,7 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	case next.Nullable:
 		p.alterColumn(dialect.Alter, e, next, "DROP NOT NULL")
 	case inherited != nil && !inherited.Nullable: // the parent's statement reaches this table
-	case p.online(e) && !(e.key && !e.keyIsRenamed()):
+	case p.online(e) && (!e.key || e.keyIsRenamed()):
 		p.requireOnline(e, next)
 	default:
 		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL", dialect.MayFail)

@@ -67,8 +67,8 @@ func (e *edit) pairParts() {
 	})
 }
 
-func (p *planner) dropConstraint(phase dialect.Phase, e *edit, concerns any, name string) {
-	p.alter(phase, e, concerns, "DROP CONSTRAINT "+quote(name))
+func (p *planner) dropConstraint(e *edit, concerns any, name string) {
+	p.alter(dialect.DropConstraints, e, concerns, "DROP CONSTRAINT "+quote(name))
 }
 
 func (e *edit) sibling(name string) string {
@@ -77,20 +77,20 @@ func (e *edit) sibling(name string) string {
 
 func (p *planner) dropParts(e *edit) {
 	if e.key && !e.keyIsRenamed() && len(e.old.PrimaryKey) > 0 {
-		p.dropConstraint(dialect.DropConstraints, e, &e.key, e.old.PrimaryKeyName)
+		p.dropConstraint(e, &e.key, e.old.PrimaryKeyName)
 	}
 	for _, index := range e.indexes.dropped {
 		switch {
 		case e.indexes.becomes[index] != nil:
 		case index.Constraint:
-			p.dropConstraint(dialect.DropConstraints, e, index, index.Name)
+			p.dropConstraint(e, index, index.Name)
 		case !p.dropsOnline(e, index):
 			p.emit(dialect.DropConstraints, e.next.ID(), index, "DROP INDEX "+e.sibling(index.Name), dialect.BlocksWrites)
 		}
 	}
 	for _, check := range e.checks.dropped {
 		if e.checks.becomes[check] == nil {
-			p.dropConstraint(dialect.DropConstraints, e, check, check.Name)
+			p.dropConstraint(e, check, check.Name)
 		}
 	}
 }

@@ -123,7 +123,9 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	var hazards []dialect.Hazard
 	switch object.Kind {
 	case schema.Function, schema.Procedure:
-		p.allowForwardReferences()
+		p.allowForwardReferences(id.Name)
+	case schema.MaterializedView:
+		hazards = []dialect.Hazard{hazardIf(p.aside[id], dialect.RewritesTable)}
 	case schema.Partition, schema.OtherConstraint:
 		hazards = []dialect.Hazard{dialect.MayFail, dialect.BlocksWrites}
 	case schema.Trigger, schema.Policy, schema.OtherIndex:
@@ -139,11 +141,11 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 }
 
 // allowForwardReferences lets the body of a routine name what is created later.
-func (p *planner) allowForwardReferences() {
+func (p *planner) allowForwardReferences(routine schema.Name) {
 	const sql = "SET LOCAL check_function_bodies = off"
 	if !slices.Contains(p.ground, sql) {
 		p.ground = append(p.ground, sql)
-		p.emit(dialect.Prepare, schema.Name{}, nil, sql)
+		p.emit(dialect.Prepare, routine, nil, sql)
 	}
 }
 
@@ -152,7 +154,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 	switch object.Kind {
 	case schema.Function, schema.Procedure:
 		sql := "CREATE OR REPLACE" + to[len("CREATE"):]
-		p.allowForwardReferences()
+		p.allowForwardReferences(id.Name)
 		p.emit(phase, id.Name, id, sql)
 		p.ground = append(p.ground, when(phase == dialect.Prepare, sql))
 	case schema.Sequence:

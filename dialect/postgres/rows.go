@@ -2,13 +2,10 @@ package postgres
 
 import (
 	"context"
-	"encoding/hex"
 	"fmt"
 	"io"
-	"strconv"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -62,15 +59,7 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 		query := words("SELECT", list(each(rows.Columns, quote)), "FROM", spelling.Table(table.ID()),
 			around("ORDER BY ", list(each(table.PrimaryKey, quote)), ""))
 		rows.Open = func(ctx context.Context) (row.Reader, error) {
-			t.cursors++
-			r := &tableReader{
-				link: t.link, ctx: ctx, cursor: fmt.Sprint("schemactl_", t.cursors), width: len(rows.Columns), estimate: rows.Size,
-				origin: &row.Origin{File: t.db.name, Sheet: table.ID().String()},
-			}
-			if _, err := t.Exec(ctx, "DECLARE "+r.cursor+" NO SCROLL CURSOR FOR "+query); err != nil {
-				return nil, fmt.Errorf("reading %s: %w", table.ID(), err)
-			}
-			return r, nil
+			return t.read(ctx, query, &row.Origin{File: t.db.name, Sheet: table.ID().String()}, rows.Size)
 		}
 		contents.Tables[table.ID()] = rows
 	}
@@ -110,24 +99,48 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r
 	return sizes, counters, err
 }
 
+// Scan implements relational.Scanner.
+func (s *session) Scan(ctx context.Context, query string) (row.Reader, error) {
+	return s.read(ctx, query, &row.Origin{Sheet: "the stored rows"}, 0)
+}
+
+// read opens a cursor on a query that gives about so many rows.
+func (t *tx) read(ctx context.Context, query string, origin *row.Origin, estimate int64) (row.Reader, error) {
+	t.cursors++
+	cursor := fmt.Sprint("schemactl_", t.cursors)
+	r := &tableReader{link: t.link, ctx: ctx, cursor: cursor, origin: origin, estimate: estimate}
+	if _, err := t.Exec(ctx, "DECLARE "+cursor+" NO SCROLL CURSOR FOR "+query); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", origin.Sheet, err)
+	}
+	fetch, err := t.conn.Prepare(ctx, "", "FETCH 0 FROM "+cursor, nil)
+	if err != nil {
+		return nil, t.explain(ctx, err)
+	}
+	r.decoder = newDecoder(fetch.Fields)
+	r.decoder.preferBinary()
+	return r, nil
+}
+
 type tableReader struct {
 	link
 	ctx             context.Context
 	cursor          string
 	origin          *row.Origin
-	width           int
 	count, estimate int64
-	result          *pgconn.ResultReader
-	decoder         *decoder
-	ended           bool
+	// asked is the size of the last fetch. They start small, for a reader that
+	// is soon closed.
+	asked   int64
+	result  *pgconn.ResultReader
+	decoder *decoder
+	ended   bool
 }
 
 func (r *tableReader) Read(batch *row.Batch) error {
-	batch.Reset(r.width, r.origin)
+	batch.Reset(len(r.decoder.types), r.origin)
 	for !r.ended && !batch.Full() {
 		if r.result == nil {
-			r.result = r.conn.ExecParams(r.ctx, fmt.Sprint("FETCH ", fetchRows, " FROM ", r.cursor), nil, nil, nil, nil)
-			r.decoder = newDecoder(r.result.FieldDescriptions())
+			r.asked = min(max(2*r.asked, 2000), fetchRows)
+			r.result = r.conn.ExecParams(r.ctx, fmt.Sprint("FETCH ", r.asked, " FROM ", r.cursor), nil, nil, nil, r.decoder.formats)
 		}
 		if r.result.NextRow() {
 			r.count++
@@ -135,7 +148,7 @@ func (r *tableReader) Read(batch *row.Batch) error {
 			continue
 		}
 		tag, err := r.result.Close()
-		if r.result, r.ended = nil, tag.RowsAffected() < fetchRows; err != nil {
+		if r.result, r.ended = nil, tag.RowsAffected() < r.asked; err != nil {
 			return fmt.Errorf("reading %s: %w", r.origin.Sheet, r.explain(r.ctx, err))
 		}
 	}
@@ -158,55 +171,4 @@ func (r *tableReader) Close() error {
 	}
 	_, err := r.Exec(r.ctx, "CLOSE "+r.cursor)
 	return err
-}
-
-// decoder reads rows in the text format.
-type decoder struct {
-	types  []uint32
-	joined []byte
-}
-
-func newDecoder(fields []pgconn.FieldDescription) *decoder {
-	return &decoder{types: each(fields, func(f pgconn.FieldDescription) uint32 { return f.DataTypeOID })}
-}
-
-// decode makes one string for the whole row, which its values share.
-func (d *decoder) decode(fields [][]byte, into []row.Value) {
-	d.joined = d.joined[:0]
-	for _, field := range fields {
-		d.joined = append(d.joined, field...)
-	}
-	rest := string(d.joined)
-	for i, field := range fields {
-		if into[i] = (row.Value{}); field != nil {
-			into[i], rest = decodeValue(d.types[i], rest[:len(field)]), rest[len(field):]
-		}
-	}
-}
-
-// decodeValue leaves as text what no kind of value can hold, such as infinity.
-func decodeValue(oid uint32, field string) row.Value {
-	switch oid {
-	case pgtype.BoolOID:
-		return row.NewBool(field == "t")
-	case pgtype.Int2OID, pgtype.Int4OID, pgtype.Int8OID:
-		return row.NewInt(number(field))
-	case pgtype.Float4OID, pgtype.Float8OID:
-		if f, err := strconv.ParseFloat(field, 64); err == nil {
-			return row.NewFloat(f)
-		}
-	case pgtype.NumericOID:
-		if value, ok := row.ParseDecimal(field); ok {
-			return value
-		}
-	case pgtype.DateOID, pgtype.TimeOID, pgtype.TimestampOID, pgtype.TimestamptzOID:
-		if value, ok := row.ParseTemporal(field); ok {
-			return value
-		}
-	case pgtype.ByteaOID:
-		if bytes, err := hex.DecodeString(field[2:]); err == nil {
-			return row.NewBytes(bytes)
-		}
-	}
-	return row.NewText(field)
 }

@@ -1,12 +1,14 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -41,7 +43,9 @@ func ReadScript(ctx context.Context, scratchURL, name string, file io.Reader) (_
 		return nil, err
 	}
 	defer disconnect(conn)
-	s := &Script{admin: admin, throwaway: "schemactl_scratch_" + strings.ToLower(rand.Text()[:16]), standIns: map[string]string{}}
+	sweep(ctx, link{conn})
+	s := &Script{admin: admin, standIns: map[string]string{}}
+	s.throwaway = fmt.Sprintf("schemactl_scratch_%d_%s", time.Now().Unix(), strings.ToLower(rand.Text()[:12]))
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.Close())
@@ -66,6 +70,7 @@ func ReadScript(ctx context.Context, scratchURL, name string, file io.Reader) (_
 	if err := r.run(ctx, config, file); err != nil {
 		return nil, err
 	}
+	config.RuntimeParams["search_path"] = cmp.Or(admin.RuntimeParams["search_path"], "public")
 	if s.db, err = open(ctx, config, name); err != nil {
 		return nil, err
 	}
@@ -105,6 +110,22 @@ func (s *Script) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 	return s.db.Rows(ctx, want)
 }
 
+// Begin implements [dialect.Transactor], for reading only.
+func (s *Script) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, error) {
+	tx, err := s.db.Begin(ctx, dialect.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	return scriptTx{tx, s}, nil
+}
+
+type scriptTx struct {
+	dialect.Tx
+	script *Script
+}
+
+func (t scriptTx) Inspect(ctx context.Context) (*schema.Schema, error) { return t.script.Inspect(ctx) }
+
 // Close removes the throwaway database and roles.
 func (s *Script) Close() error {
 	if s.db != nil {
@@ -112,23 +133,38 @@ func (s *Script) Close() error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 6*cleanupTimeout)
 	defer cancel()
-	roles := []string{s.throwaway}
-	for _, standIn := range s.standIns {
-		roles = append(roles, standIn)
-	}
 	conn, err := connect(ctx, s.admin)
 	if err == nil {
 		defer disconnect(conn)
-		var made []record
-		l := link{conn}
-		if made, err = l.records(ctx, "SELECT 1 FROM pg_roles WHERE rolname = "+text(s.throwaway)); len(made) > 0 {
-			// The owner can mark its database as a template, which cannot be dropped.
-			_, _ = l.Exec(ctx, "ALTER DATABASE "+s.throwaway+" IS_TEMPLATE false")
-			err = l.run(ctx, []string{"DROP DATABASE IF EXISTS " + s.throwaway + " WITH (FORCE)", "DROP ROLE IF EXISTS " + list(roles)})
-		}
+		err = discard(ctx, link{conn}, s.throwaway)
 	}
 	if err != nil {
 		return fmt.Errorf("the throwaway database and role %s are left on %s; drop them yourself: %w", s.throwaway, displayName(s.admin), err)
 	}
 	return nil
+}
+
+// discard removes a throwaway's database, its role, and the stand-ins named after it.
+func discard(ctx context.Context, admin link, throwaway string) error {
+	roles, err := admin.records(ctx, "SELECT quote_ident(rolname) FROM pg_roles WHERE starts_with(rolname, "+text(throwaway)+")")
+	if err != nil || len(roles) == 0 {
+		return err
+	}
+	// The owner can mark its database as a template, which cannot be dropped.
+	_, _ = admin.Exec(ctx, "ALTER DATABASE "+throwaway+" IS_TEMPLATE false")
+	return admin.run(ctx, []string{
+		"DROP DATABASE IF EXISTS " + throwaway + " WITH (FORCE)", "DROP ROLE " + list(each(roles, func(r record) string { return r[0] })),
+	})
+}
+
+// sweep removes what this user's killed runs left: throwaways that nobody is
+// connected to, and that were made more than an hour ago.
+func sweep(ctx context.Context, admin link) {
+	stale, _ := admin.records(ctx, `SELECT rolname FROM pg_roles r
+WHERE substring(rolname FROM '^schemactl_scratch_([0-9]{10})_[a-z2-7]{12}$')::bigint < extract(epoch FROM now()) - 3600
+AND EXISTS (SELECT FROM pg_auth_members WHERE roleid = r.oid AND pg_get_userbyid(member) = current_user)
+AND NOT EXISTS (SELECT FROM pg_stat_activity WHERE usesysid = r.oid)`)
+	for _, r := range stale {
+		_ = discard(ctx, admin, r[0]) // it is no concern of this run's, and the next tries again
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -53,7 +54,8 @@ func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, file io.Read
 	if conn.TxStatus() != 'I' {
 		return errors.New(r.name + ": the file ends inside a transaction; is it cut short?")
 	}
-	return nil
+	_, err = r.link.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS public")
+	return err
 }
 
 // The statements that are passed over, because they concern the server and not
@@ -65,7 +67,7 @@ var (
 		"SET ROLE", "SET LOCAL ROLE", "SET SESSION AUTHORIZATION", "SET default_tablespace", "SET default_with_oids", "SET transaction_timeout",
 		"CREATE TABLESPACE", "COMMENT ON EXTENSION plpgsql", "SECURITY LABEL",
 	}
-	neverManaged = []string{"EVENT TRIGGER", "PUBLICATION", "SUBSCRIPTION"}
+	neverManaged = []string{"EVENT TRIGGER", "PUBLICATION", "SUBSCRIPTION", "SERVER", "FOREIGN TABLE", "FOREIGN DATA WRAPPER"}
 )
 
 func (r *scriptRun) piece(ctx context.Context, p piece, pieces *splitter) error {
@@ -101,6 +103,10 @@ func (r *scriptRun) piece(ctx context.Context, p piece, pieces *splitter) error 
 		return r.link.explain(ctx, err)
 	case starts("CREATE POLICY"), starts("ALTER POLICY") && !has(p.sql, "RENAME"):
 		return r.policy(ctx, p)
+	case starts("CREATE SCHEMA") && find(p.tokens, "AUTHORIZATION") == len(p.tokens)-2:
+		if p.sql = sqltext.Span(p.sql, p.tokens[:len(p.tokens)-2]); strings.EqualFold(p.sql, "CREATE SCHEMA") {
+			p.sql += " " + p.tokens[len(p.tokens)-1].Text
+		}
 	case starts("CREATE EXTENSION"):
 		return r.extension(ctx, p)
 	case starts("COMMENT ON EXTENSION") && slices.ContainsFunc(r.extensions, func(o schema.Object) bool { return mentions(p.sql, o.Name) }):

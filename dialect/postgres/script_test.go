@@ -1,6 +1,8 @@
 package postgres_test
 
 import (
+	"crypto/rand"
+	"errors"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -81,5 +83,18 @@ func TestScriptReachesNothingElse(t *testing.T) {
 		if _, err := os.Stat(file); err == nil {
 			t.Error("the script wrote a file")
 		}
+	})
+}
+
+func TestLeftoversOfAKilledRunAreRemoved(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		scratch := scratchAs(t, server)
+		user, name := database{t: t, url: scratch}, "schemactl_scratch_1700000000_"+strings.ToLower(rand.Text()[:12])
+		user.exec("CREATE ROLE " + name + "; GRANT " + name + " TO CURRENT_USER")
+		conn := user.connect()
+		_, err := conn.Exec(t.Context(), "CREATE DATABASE "+name+" OWNER "+name)
+		must(t, errors.Join(err, conn.Close(t.Context())))
+		readScript(t, scratch, "DROP SCHEMA public; CREATE SCHEMA app AUTHORIZATION nobody_at_all")
+		user.want("SELECT datname FROM pg_database WHERE datname = '" + name + "'")
 	})
 }

@@ -17,6 +17,9 @@ type session struct {
 	syntax
 	// lookups holds the columns that each temporary table is searched by.
 	lookups map[string][]string
+	forward forward
+	// defaults is set if a NULL may stand for a default.
+	defaults bool
 }
 
 func newSession(t *tx, s *schema.Schema) *session {

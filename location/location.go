@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"time"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
@@ -24,6 +25,9 @@ type Options struct {
 	Scratch string
 	// Stdin is what the location "-" reads.
 	Stdin io.Reader
+	// StallTimeout fails the download of a remote file that makes no progress for
+	// so long; 0 means a minute.
+	StallTimeout time.Duration
 }
 
 // Source is an open source. Its String shows no password.
@@ -59,7 +63,7 @@ func OpenSource(ctx context.Context, location string, options Options) (Source, 
 	case script:
 		return openScript(ctx, p.address, &options)
 	case remote:
-		return nil, fmt.Errorf("%s: remote files cannot be read", shown(p.address))
+		return openRemote(ctx, p.address, options)
 	default:
 		return engines()[p.kind].open(ctx, p.address)
 	}

@@ -12,12 +12,16 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/schemactl/schemactl/pipeline/job"
 )
 
 // App is one run of the command.
 type App struct {
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// Registry holds the steps, sources and stages; nil means the built-in ones.
+	Registry *job.Registry
 
 	// json is the --json flag of whichever command runs.
 	json bool
@@ -84,6 +88,7 @@ Exit codes:
 		a.inspectCommand(),
 		a.docsCommand(),
 		a.diagramCommand(),
+		a.runCommand(),
 		a.versionCommand(),
 	)
 	return root

@@ -36,6 +36,7 @@ func (f *sourceFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&book.Decimal, "decimal", "", "the decimal `MARK` of numbers in text: point or comma")
 	flags.StringArrayVar(&book.Null, "null", nil, "`TEXT` that stands for NULL (repeatable)")
 	flags.StringVar(&book.Format, "input-format", "", "the `FORMAT` of standard input, or of a file whose name does not say")
+	flags.DurationVar(&f.StallTimeout, "stall-timeout", 0, "fail a download that makes no progress for this `DURATION` (default 1m)")
 	flags.StringVar(&f.Scratch, "scratch", "", "read a .sql source in a throwaway database on the server at this `URL`")
 }
 

@@ -5,13 +5,21 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline"
+	"github.com/schemactl/schemactl/pipeline/job"
 	"github.com/schemactl/schemactl/pipeline/step"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // extract starts a pipeline that runs the steps in the source's schema.
 func (a *App) extract(source dialect.Source) *pipeline.Pipeline {
-	return pipeline.Extract(source).With(step.Options{Registry: step.Builtin()})
+	return pipeline.Extract(source).With(step.Options{Registry: a.registry().Steps})
+}
+
+func (a *App) registry() *job.Registry {
+	if a.Registry == nil {
+		return job.Builtin()
+	}
+	return a.Registry
 }
 
 // afterSteps calls a function of the sync package on the source as the steps in

@@ -63,7 +63,7 @@ func (a *App) validate(ctx context.Context, name string, f *validateFlags) error
 	defer scratch.Close()
 	bar := a.newProgress()
 	e.options.ProblemLimit, e.options.Progress = f.limit, bar.report
-	result, err := schemasync.Validate(ctx, e.source, scratch, e.options)
+	result, err := afterSteps(ctx, a.extract(e.source), scratch, e.options, schemasync.Validate)
 	bar.clear()
 	problems := problemsIn(err)
 	if err != nil && problems == nil {

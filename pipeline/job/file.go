@@ -1,0 +1,235 @@
+package job
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/pipeline/internal/settings"
+	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/row"
+)
+
+// FileVersion is the version of the format of pipeline files.
+const FileVersion = 1
+
+const longestFile = 4 << 20
+
+// File is a pipeline file that has been checked.
+type File struct {
+	Path      string
+	Pipelines []Pipeline
+}
+
+// Problem is a fault in a pipeline file.
+type Problem struct {
+	File    string
+	Line    int
+	Message string
+}
+
+func (p Problem) Error() string { return fmt.Sprintf("%s:%d: %s", p.File, p.Line, p.Message) }
+
+// The settings of a file. A variable whose value is null must be set.
+type (
+	fileSettings struct {
+		Version   int                  `setting:"required" help:"The version of the format: 1."`
+		Variables map[string]row.Value `help:"Defaults for ${name} in every pipeline; one with no value must be given with --set."`
+		Pipelines []pipelineSettings   `setting:"required"`
+	}
+	pipelineSettings struct {
+		Name      string               `setting:"key"`
+		Label     string               `help:"What the pipeline does, for people."`
+		Variables map[string]row.Value `help:"Defaults for ${name}; one with no value must be given with --set."`
+		Stages    []entrySettings      `setting:"required"`
+		Node      *yaml.Node           `setting:"node"`
+	}
+	entrySettings struct {
+		Entry
+		Node *yaml.Node `setting:"node"`
+	}
+)
+
+// origin is a pipeline's place in its file. Its stages are decoded again before
+// they run, when their variables have values.
+type origin struct {
+	path      string
+	registry  *Registry
+	variables map[string]row.Value
+	nodes     []*yaml.Node
+}
+
+// ReadFile reads a file and checks all of it. The error joins every [Problem].
+func ReadFile(path string, registry *Registry) (*File, error) {
+	root, err := readYAML(path)
+	if err != nil {
+		return nil, err
+	}
+	decoder := settings.Decoder{Choices: registry.choices(path), Expand: new(variables).postponing}
+	document := decoder.Fill(root, "the file", fileSettings{Version: FileVersion}).(fileSettings)
+	if document.Version != FileVersion {
+		return nil, Problem{path, root.Line, fmt.Sprintf("the file has version %d, and this schemactl reads version %d", document.Version, FileVersion)}
+	}
+	file, problems := &File{Path: path}, decoder.Problems
+	for _, found := range document.Pipelines {
+		p := Pipeline{Name: found.Name, Label: found.Label, Dir: filepath.Dir(path)}
+		p.origin = &origin{path: path, registry: registry, variables: map[string]row.Value{}}
+		maps.Copy(p.origin.variables, document.Variables)
+		maps.Copy(p.origin.variables, found.Variables)
+		for _, entry := range found.Stages {
+			if entry.Stage != nil {
+				p.Stages, p.origin.nodes = append(p.Stages, entry.Entry), append(p.origin.nodes, entry.Node)
+			}
+		}
+		registry.nameStages(p.Stages)
+		file.Pipelines, problems = append(file.Pipelines, p), append(problems, p.check()...)
+	}
+	if len(problems) == 0 && len(file.Pipelines) == 0 {
+		problems = append(problems, settings.Problem{Line: root.Line, Message: "the file has no pipelines"})
+	}
+	return file, placed(path, problems)
+}
+
+func readYAML(path string) (*yaml.Node, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(file, longestFile+1))
+	if err != nil {
+		return nil, err
+	} else if len(text) > longestFile {
+		return nil, fmt.Errorf("%s is longer than the %d MB that a pipeline file may be", path, longestFile>>20)
+	}
+	var document, second yaml.Node
+	documents := yaml.NewDecoder(bytes.NewReader(text))
+	if err = documents.Decode(&document); errors.Is(err, io.EOF) {
+		return nil, Problem{path, 1, "the file is empty"}
+	} else if err == nil {
+		if err = documents.Decode(&second); errors.Is(err, io.EOF) {
+			return document.Content[0], nil
+		} else if err == nil {
+			return nil, Problem{path, second.Line, "a second document starts here; put every pipeline under one `pipelines`"}
+		}
+	}
+	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
+	line, _ := strconv.Atoi(parts[1])
+	if bytes.Contains(text, []byte("${")) && strings.Contains(parts[2], "expected ','") {
+		parts[2] += "; within [ ] or { }, put text that has ${...} in quotes"
+	}
+	return nil, Problem{path, max(line, 1), "this is not YAML: " + parts[2]}
+}
+
+// check finds the problems that need the pipeline's other stages.
+func (p *Pipeline) check() (problems []settings.Problem) {
+	report := func(position int, err error) {
+		problems = append(problems, settings.Problem{Line: p.origin.nodes[position].Line, Message: err.Error()})
+	}
+	known := &variables{declared: slices.Collect(maps.Keys(p.origin.variables))}
+	for i, entry := range p.Stages {
+		_, found := p.origin.decode(i, known.checking)
+		problems = append(problems, found...)
+		if ask, ok := entry.Stage.(Ask); ok {
+			known.declared = append(known.declared, ask.variable())
+		}
+		for _, event := range slices.Sorted(maps.Keys(entry.On)) {
+			if events := p.origin.registry.Events; !slices.Contains(events, event) {
+				report(i, fmt.Errorf("there is no event %q%s", event, cmp.Or(names.Hint(event, events), "; there are "+strings.Join(events, ", "))))
+			}
+		}
+	}
+	checkOrder(p.Stages, report)
+	return problems
+}
+
+func (o *origin) decode(position int, expand func(text, syntax string) (string, error)) (Entry, []settings.Problem) {
+	decoder := settings.Decoder{Choices: o.registry.choices(o.path), Expand: expand}
+	entry := decoder.Fill(o.nodes[position], "stages", entrySettings{}).(entrySettings)
+	return entry.Entry, decoder.Problems
+}
+
+// Validate has the decoder check an entry as a whole.
+func (e entrySettings) Validate() error { return e.validate() }
+
+func placed(path string, problems []settings.Problem) error {
+	slices.SortStableFunc(problems, func(a, b settings.Problem) int { return a.Line - b.Line })
+	var all []error
+	seen := map[settings.Problem]bool{}
+	for _, problem := range problems {
+		if !seen[problem] {
+			seen[problem], all = true, append(all, Problem{path, problem.Line, problem.Message})
+		}
+	}
+	return errors.Join(all...)
+}
+
+// Pipeline returns the pipeline with a name or, with none, the only one.
+func (f *File) Pipeline(name string) (*Pipeline, error) {
+	known := make([]string, len(f.Pipelines))
+	for i := range f.Pipelines {
+		if known[i] = f.Pipelines[i].Name; known[i] == name || name == "" && len(known) == 1 {
+			return &f.Pipelines[i], nil
+		}
+	}
+	if name == "" {
+		return nil, fmt.Errorf("%s has several pipelines; name one of %s", f.Path, strings.Join(known, ", "))
+	}
+	return nil, fmt.Errorf("%s has no pipeline %q%s", f.Path, name, cmp.Or(names.Hint(name, known), "; there are "+strings.Join(known, ", ")))
+}
+
+func (r *Registry) choices(path string) settings.Choices {
+	choices := settings.Choices{}
+	settings.Offer(choices, r.Sources, settings.Choice{Noun: "source", Bare: "files"})
+	settings.Offer(choices, r.Stages, settings.Choice{Noun: "stage"})
+	settings.Offer(choices, r.Steps, settings.Choice{Noun: "step", Wrap: func(s any, name string, line int) any {
+		return step.Labelled(fmt.Sprintf("%s:%d: %s", path, line, name), s.(step.Step))
+	}})
+	return choices
+}
+
+// JSONSchema describes pipeline files to an editor, with all that the registry has.
+func (r *Registry) JSONSchema() ([]byte, error) {
+	description := settings.Schema(reflect.TypeFor[fileSettings](), r.choices(""))
+	description["title"] = "schemactl pipelines"
+	text, err := json.MarshalIndent(description, "", " ")
+	return append(text, '\n'), err
+}
+
+// definition changes with a pipeline's settings, and not with its comments or layout.
+func (p *Pipeline) definition() string {
+	hash := sha256.New()
+	if p.origin == nil {
+		for _, entry := range p.Stages {
+			text, _ := json.Marshal(entry) // a function cannot be compared
+			fmt.Fprintf(hash, "%s %T %s\n", entry.Name, entry.Stage, text)
+		}
+		return fmt.Sprintf("%x", hash.Sum(nil))
+	}
+	var write func(nodes []*yaml.Node)
+	write = func(nodes []*yaml.Node) {
+		for _, node := range nodes {
+			node = cmp.Or(node.Alias, node)
+			fmt.Fprintf(hash, "%d %q %d\n", node.Kind, node.Value, len(node.Content))
+			write(node.Content)
+		}
+	}
+	write(p.origin.nodes)
+	fmt.Fprint(hash, p.origin.variables)
+	return fmt.Sprintf("%x", hash.Sum(nil))
+}

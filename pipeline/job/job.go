@@ -1,0 +1,152 @@
+// Package job runs long pipelines: ordered stages that fetch, load, export, write
+// docs, run commands and ask. Progress is saved after each stage, so a run that
+// failed, was killed or waits for an answer can be resumed.
+//
+// [ReadFile] reads pipelines from YAML, and a Go program may also build a
+// [Pipeline] from the same stages. A stage is plain settings and is safe to
+// repeat; there is no scheduler here.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/pipeline"
+	"github.com/schemactl/schemactl/pipeline/step"
+)
+
+// Stage is one piece of a run. After a kill it may be run again.
+//
+// A stage or a [Source] may also have a method `Validate() error`, which is
+// called before anything runs, and may be an [Inputter].
+type Stage interface {
+	Run(ctx context.Context, session *Session) error
+}
+
+// Source is where a stage gets a schema and rows.
+type Source interface {
+	// Open returns a source that no longer waits on anything slow. The stage
+	// closes it, if it is an io.Closer.
+	Open(ctx context.Context, session *Session) (dialect.Source, error)
+}
+
+// Inputter is a stage or a source that can tell whether what it reads has changed.
+type Inputter interface {
+	// Inputs returns a version for each input, by a name that has no secret in it.
+	Inputs(ctx context.Context, session *Session) (map[string]string, error)
+}
+
+// Registry holds what a file may name. Each use gets a copy of the value, whose
+// exported fields are its settings, in snake case.
+type Registry struct {
+	Steps   step.Registry
+	Sources map[string]Source
+	Stages  map[string]Stage
+	// Events names the events that steps and stages send.
+	Events []string
+}
+
+// Builtin returns a new registry of all that is built in.
+func Builtin() *Registry {
+	return &Registry{
+		Steps:   step.Builtin(),
+		Sources: map[string]Source{"files": Files{}, "command": CommandSource{}},
+		Stages: map[string]Stage{
+			"fetch": Fetch{}, "load": Load{}, "export": Export{}, "docs": Docs{}, "command": Command{}, "ask": Ask{},
+			"move": Move{}, "archive": Archive{}, "upload": Upload{}, "delete": Delete{},
+		},
+		Events: []string{pipeline.FileRead, pipeline.FileWritten},
+	}
+}
+
+// Pipeline is an ordered list of stages.
+type Pipeline struct {
+	Name, Label string
+	// Dir is where relative paths start, and where commands run.
+	Dir    string
+	Stages []Entry
+
+	// origin is set if the pipeline comes from a file.
+	origin *origin
+}
+
+// Entry is a stage in its place.
+type Entry struct {
+	// Name is the kind of stage if empty, with a number if there are several.
+	Name  string `help:"The stage's name; its kind if omitted."`
+	Label string `help:"What the stage does, for people."`
+	Stage Stage  `setting:"inline"`
+	// On holds what to do for each event once the stage has succeeded.
+	On map[string][]Stage `help:"What to do for each event, once the stage has succeeded."`
+}
+
+func (e *Entry) validate() error {
+	if e.Stage == nil {
+		return errors.New("the stage is nil")
+	}
+	problems := []error{validate(e.Stage)}
+	for event, actions := range e.On {
+		for _, action := range actions {
+			switch action.(type) {
+			case Ask, Load, nil:
+				problems = append(problems, fmt.Errorf("on %s: an ask or a load must be a stage of its own", event))
+			default:
+				problems = append(problems, validate(action))
+			}
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func validate(settings any) error {
+	if valid, ok := settings.(interface{ Validate() error }); ok {
+		return valid.Validate()
+	}
+	return nil
+}
+
+func (r *Registry) kindOf(stage Stage) string {
+	for kind, known := range r.Stages {
+		if reflect.TypeOf(known) == reflect.TypeOf(stage) {
+			return kind
+		}
+	}
+	name := fmt.Sprintf("%T", stage)
+	return strings.ToLower(name[strings.LastIndex(name, ".")+1:])
+}
+
+// nameStages names the entries that have no name.
+func (r *Registry) nameStages(entries []Entry) {
+	taken := map[string]bool{}
+	for _, entry := range entries {
+		taken[entry.Name] = true
+	}
+	for i := range entries {
+		kind := r.kindOf(entries[i].Stage)
+		for n, name := 2, kind; entries[i].Name == ""; n, name = n+1, fmt.Sprint(kind, "-", n) {
+			if !taken[name] {
+				entries[i].Name, taken[name] = name, true
+			}
+		}
+	}
+}
+
+// checkOrder calls report for each entry that does not fit with the others.
+func checkOrder(entries []Entry, report func(position int, problem error)) {
+	for i, entry := range entries {
+		for _, earlier := range entries[:i] {
+			if earlier.Name == entry.Name {
+				report(i, fmt.Errorf("two stages are named %q", entry.Name))
+			}
+		}
+		if ask, ok := entry.Stage.(Ask); ok && ask.Approve != "" {
+			if _, err := ask.subject(entries[i:]); err != nil {
+				report(i, err)
+			}
+		}
+	}
+}

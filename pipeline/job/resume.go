@@ -1,0 +1,80 @@
+package job
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+const startAnew = "; run without --resume to start from the beginning"
+
+func (r *run) adopt(saved *state) error {
+	switch o := &r.options; {
+	case saved == nil:
+		return errors.New("there is no run to resume" + startAnew)
+	case saved.Definition != r.pipeline.definition() || len(saved.Stages) != len(r.pipeline.Stages):
+		return errors.New("cannot resume: the pipeline has changed since the run began" + startAnew)
+	case o.Mode != "" && o.Mode != saved.Mode || len(o.Keys) > 0 && !reflect.DeepEqual(o.Keys, saved.Keys):
+		return errors.New("cannot resume: the run began with another --mode or --key" + startAnew)
+	}
+	r.state = saved
+	for _, name := range slices.Sorted(maps.Keys(r.options.Set)) {
+		if value, settled := saved.Values[name]; !settled {
+			saved.Answers[name] = r.options.Set[name]
+		} else if value != r.normalized(name, r.options.Set[name]) {
+			return fmt.Errorf("cannot resume: %s is %q in this run%s", name, value, startAnew)
+		}
+	}
+	return nil
+}
+
+// checkInputs refuses to go on if what the run has relied on is no longer the same.
+func (r *run) checkInputs(ctx context.Context) error {
+	var changed []string
+	for i, saved := range r.state.Stages {
+		// Actions that are under way move inputs, and check each for themselves.
+		if !saved.Done && len(saved.Memory) == 0 || len(saved.Events) > 0 || r.allFinished() {
+			continue
+		}
+		now, err := r.session(i).inputs(ctx)
+		if err != nil {
+			return err
+		}
+		for name, version := range saved.Inputs {
+			if _, found := now[name]; !found {
+				changed = append(changed, name+" is gone")
+			} else if now[name] != version {
+				changed = append(changed, name+" has changed")
+			}
+		}
+		for name := range now {
+			if _, found := saved.Inputs[name]; !found {
+				changed = append(changed, name+" is new")
+			}
+		}
+	}
+	if slices.Sort(changed); len(changed) == 0 {
+		return nil
+	}
+	return fmt.Errorf("cannot resume: %s since the run stopped%s", strings.Join(slices.Compact(changed), ", "), startAnew)
+}
+
+// refreshInputs takes in what the run itself has done to the inputs of its stages.
+func (r *run) refreshInputs(ctx context.Context) {
+	for i := range r.state.Stages {
+		if saved := &r.state.Stages[i]; saved.Done && !r.allFinished() {
+			if now, err := r.session(i).inputs(ctx); err == nil {
+				saved.Inputs = now
+			}
+		}
+	}
+}
+
+func (r *run) allFinished() bool {
+	return !slices.ContainsFunc(r.state.Stages, func(s stageState) bool { return !s.finished() && cmp.Or(r.options.Only, s.Name) == s.Name })
+}

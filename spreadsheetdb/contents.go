@@ -146,9 +146,10 @@ func readDeclarations(ctx context.Context, sheets []*sheet) (*schemasheet.Docume
 		}
 		part.Rows.Reset(len(b.cells), b.origin())
 		err = row.Each(newRowReader(ctx, []*binding{b}, make([]schema.Kind, len(b.cells))), func(batch *row.Batch) error {
-			for i, line := range batch.Lines {
-				copy(part.Rows.Add(line), batch.Row(i))
+			if part.Rows.Len() == 0 { // growing it by steps would copy it many times
+				part.Rows.Values = make([]row.Value, 0, int(float64(len(batch.Values))/max(batch.Progress, 0.05)))
 			}
+			part.Rows.Values, part.Rows.Lines = append(part.Rows.Values, batch.Values...), append(part.Rows.Lines, batch.Lines...)
 			return nil
 		})
 		if err != nil {

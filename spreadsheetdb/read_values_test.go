@@ -1,6 +1,9 @@
 package spreadsheetdb_test
 
 import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -196,6 +199,44 @@ func TestTextThatLooksTypedIsExplained(t *testing.T) {
 		}
 		if got := strings.Join(contents.Notes, "\n"); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: notes %q, want %q", values, got, want)
+		}
+	}
+}
+
+// Inference and reading judge a cell apart. They must agree on whatever can be
+// put together from the pieces of numbers and dates.
+func TestInferredTypeHoldsEveryValue(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	digits := []string{"1", "0", "25", "04", "234", "000", "2031", "9007199254740993", "12345678901234567890", "１", "Mar"}
+	marks := []string{".", ".", ",", ",", "/", "-", " ", ":", "e", "E+", "'", ""}
+	ends := []string{"", "", "", "", "", "", "-", "(", ")", "+", ".", ",", "\u2212", " PM", "Z", " 10:00"}
+	pick := func(from []string) string { return from[random.IntN(len(from))] }
+	for round := range 40 {
+		const width = 400
+		lines := make([][]string, 2+round%3)
+		for column := range width {
+			lines[0] = append(lines[0], fmt.Sprint("c", column))
+			for i := 1; i < len(lines); i++ {
+				text, mark := pick(ends)+pick(digits), pick(marks)
+				for range random.IntN(3) {
+					if text += mark + pick(digits); random.IntN(4) == 0 {
+						mark = pick(marks)
+					}
+				}
+				lines[i] = append(lines[i], text+pick(ends))
+			}
+		}
+		var text strings.Builder
+		for _, line := range lines {
+			text.WriteString(strings.Join(line, "\t") + "\n")
+		}
+		options := spreadsheetdb.Options{Delimiter: "tab", HeaderRow: 1, Decimal: pick([]string{"", "", "point", "comma"}), DateOrder: pick([]string{"", "", "dmy", "ymd"})}
+		book, err := spreadsheetdb.OpenReader("t", strings.NewReader(text.String()), options)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := readBook(t.Context(), book, nil); errors.Join(err, book.Close()) != nil {
+			t.Fatalf("round %d, %+v: %v", round, options, err)
 		}
 	}
 }

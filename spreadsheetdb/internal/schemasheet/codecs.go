@@ -72,6 +72,25 @@ func defaultOf(target *schema.Default, kind schema.DefaultKind) codec {
 	}
 }
 
+func defaultFunction(target *schema.Default) codec {
+	var function schema.DefaultKind
+	named := choice(&function, []string{"now", "current_date", "current_time", "uuid"}, schema.Now, schema.CurrentDate, schema.CurrentTime, schema.RandomUUID)
+	return codec{
+		get: func() json.RawMessage {
+			if function = target.Kind; function == schema.Literal || function == schema.Expression {
+				return nil
+			}
+			return named.get()
+		},
+		set: func(value json.RawMessage) error {
+			if err := named.set(value); err != nil {
+				return err
+			}
+			return setDefault(target, function, "")
+		},
+	}
+}
+
 func setDefault(target *schema.Default, kind schema.DefaultKind, value string) error {
 	if target.Kind != schema.NoDefault {
 		return errors.New("the column already has a default")

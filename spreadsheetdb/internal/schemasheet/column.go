@@ -9,15 +9,17 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-func (d *decoder) readColumn(r *record, table schema.Name, name string) schema.Column {
-	column := schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}
-	inKey := false
-	unstated := d.apply(r, columnFields(&column, &inKey), columnAspects)
-	d.report(r.place(r.nameAt), checkSizes(r))
+func (d *decoder) readColumn(r *record, table schema.Name, name string) *schema.Column {
+	column := &d.one.column
+	*column, d.one.inKey = schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}, false
+	unstated := d.apply(r, d.one.columnFields, columnAspects)
+	if err := checkSizes(r); err != nil {
+		d.report(r.place(r.nameAt), err)
+	}
 	if r.has("length") || r.has("values") {
 		unstated &^= schema.DataType
 	}
-	if column.Unstated |= unstated; inKey {
+	if column.Unstated |= unstated; d.one.inKey {
 		d.keyColumns[table] = append(d.keyColumns[table], name)
 	}
 	if !r.has("type") && r.has("values") {
@@ -25,7 +27,7 @@ func (d *decoder) readColumn(r *record, table schema.Name, name string) schema.C
 	}
 	if !d.metadata.complete {
 		dropIdleSizes(&column.Type)
-		settleDefault(&column)
+		settleDefault(column)
 	}
 	return column
 }
@@ -54,6 +56,9 @@ func checkSizes(r *record) error {
 
 // settleDefault reads a default as Doctrine and people mean it.
 func settleDefault(c *schema.Column) {
+	if c.Default.Kind == schema.NoDefault {
+		return
+	}
 	function := portableDefault(c.Default.Value)
 	switch literal := c.Default.Kind == schema.Literal; {
 	case function != schema.NoDefault && (!literal || c.Type.Kind.IsTemporal() && function != schema.RandomUUID):

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -22,31 +24,51 @@ type decoder struct {
 	metadata metadata
 	tables   map[schema.Name]*schema.Table
 	order    []schema.Name
+	// columnCounts estimates, by the prefix of their names, each table's columns.
+	columnCounts map[string]int
 	// keyColumns holds, by table, the columns that say they are in its key.
 	keyColumns map[schema.Name][]string
 	// places is where each table, object and part of a table is defined.
-	places   map[part]row.Place
+	places   []definition
 	problems row.Problems
+	one      *scratch
+	json     jsontext.Decoder
 }
 
-type part struct {
+// A definition is the row that defines a table, an object or a part of a table.
+type definition struct {
 	table schema.Name
-	name  string
+	part  string
+	row   *record
+}
+
+// place returns the last cell to define a part or else its table.
+func (d *decoder) place(table schema.Name, part string) row.Place {
+	for _, name := range []string{part, ""} {
+		for _, found := range slices.Backward(d.places) {
+			if found.table == table && found.part == name {
+				return found.row.place(found.row.nameAt)
+			}
+		}
+	}
+	return row.Place{}
 }
 
 // Decode reads the rows of one or more sheets, in any order, as one document.
 // Its error is [*row.Problems], with the cell of each fault.
 func Decode(sheets ...Sheet) (*Document, error) {
 	d := decoder{
-		document:   Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout), Sequences: make(map[schema.Name]int64)},
-		tables:     make(map[schema.Name]*schema.Table),
-		keyColumns: make(map[schema.Name][]string),
-		places:     make(map[part]row.Place),
+		document:     Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout), Sequences: make(map[schema.Name]int64)},
+		tables:       make(map[schema.Name]*schema.Table),
+		columnCounts: make(map[string]int),
+		keyColumns:   make(map[schema.Name][]string),
+		one:          newScratch(),
 	}
 	var records []*record
 	for _, sheet := range sheets {
 		records = append(records, d.readRecords(sheet)...)
 	}
+	d.places = make([]definition, 0, len(records))
 	for _, r := range records {
 		if r.rowType == metadataRow && !d.readMetadata(r) {
 			return nil, d.problems.Err()
@@ -56,8 +78,11 @@ func Decode(sheets ...Sheet) (*Document, error) {
 		d.document.Export = nil // each was an export of its own
 	}
 	for _, r := range records {
-		if r.rowType == tableRow {
+		switch r.rowType {
+		case tableRow:
 			d.readTable(r)
+		case columnRow:
+			d.columnCounts[r.prefix()]++
 		}
 	}
 	implied := len(d.tables) == 0
@@ -120,17 +145,18 @@ func (d *decoder) readMetadata(r *record) bool {
 func (d *decoder) readTable(r *record) {
 	name, err := parseName(r.name)
 	if err == nil && d.tables[name] != nil {
-		err = fmt.Errorf("table %s is already defined in row %d", name, d.places[part{table: name}].Row)
+		err = fmt.Errorf("table %s is already defined in row %d", name, d.place(name, "").Row)
 	}
 	if err != nil {
 		d.report(r.place(r.nameAt), err)
 		return
 	}
 	table := d.addTable(name, r)
-	var layout Layout
-	unstated := d.apply(r, tableFields(table, &layout), tableAspects)
+	d.one.table, d.one.layout = *table, Layout{}
+	unstated := d.apply(r, d.one.tableFields, tableAspects)
+	*table = d.one.table
 	table.Unstated |= unstated
-	if layout.Sheets != nil || layout.Escapes || layout.Counter != 0 {
+	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 {
 		d.document.Layouts[name] = layout
 	}
 }
@@ -138,7 +164,7 @@ func (d *decoder) readTable(r *record) {
 func (d *decoder) addTable(name schema.Name, r *record) *schema.Table {
 	d.tables[name] = &schema.Table{Namespace: name.Namespace, Name: name.Name}
 	d.order = append(d.order, name)
-	d.places[part{table: name}] = r.place(r.nameAt)
+	d.places = append(d.places, definition{name, "", r})
 	return d.tables[name]
 }
 
@@ -183,23 +209,26 @@ func (d *decoder) readPart(r *record, implied bool) {
 	}
 	switch r.rowType {
 	case columnRow:
-		table.Columns = append(table.Columns, d.readColumn(r, table.ID(), name))
+		if table.Columns == nil {
+			table.Columns = make([]schema.Column, 0, d.columnCounts[r.prefix()])
+		}
+		table.Columns = append(table.Columns, *d.readColumn(r, table.ID(), name))
 	case indexRow:
-		index := schema.Index{Name: name}
-		d.apply(r, indexFields(&index), 0)
-		table.Indexes, name = append(table.Indexes, index), index.Label()
+		d.one.index = schema.Index{Name: name}
+		d.apply(r, d.one.indexFields, 0)
+		table.Indexes, name = append(table.Indexes, d.one.index), d.one.index.Label()
 	case foreignKeyRow:
-		key := schema.ForeignKey{Name: name}
-		unstated := d.apply(r, foreignKeyFields(&key), schema.DeleteAction|schema.UpdateAction)
-		key.Unstated |= unstated
-		table.ForeignKeys, name = append(table.ForeignKeys, key), key.Label()
+		d.one.key = schema.ForeignKey{Name: name}
+		unstated := d.apply(r, d.one.keyFields, schema.DeleteAction|schema.UpdateAction)
+		d.one.key.Unstated |= unstated
+		table.ForeignKeys, name = append(table.ForeignKeys, d.one.key), d.one.key.Label()
 	default:
 		check := schema.Check{Name: name}
 		d.apply(r, checkFields(&check), 0)
 		table.Checks = append(table.Checks, check)
 	}
 	if name != "" {
-		d.places[part{table.ID(), name}] = r.place(r.nameAt)
+		d.places = append(d.places, definition{table.ID(), name, r})
 	}
 }
 
@@ -228,7 +257,7 @@ func (d *decoder) readObject(r *record) {
 		}
 		s.Objects = append(s.Objects, object)
 		if d.tables[name] == nil {
-			d.places[part{table: name}] = r.place(r.nameAt)
+			d.places = append(d.places, definition{name, "", r})
 		}
 	}
 }

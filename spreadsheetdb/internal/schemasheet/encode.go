@@ -13,6 +13,7 @@ import (
 // Encode returns the rows that [Decode] reads back as the same document.
 func Encode(d *Document) []Entry {
 	var entries []Entry
+	one := newScratch()
 	add := func(rowType, name string, fields []field) {
 		entries = append(entries, Entry{Type: rowType, Name: name, Properties: getAll(fields)})
 	}
@@ -20,16 +21,16 @@ func Encode(d *Document) []Entry {
 	for i := range d.Schema.Tables {
 		table := &d.Schema.Tables[i]
 		id := table.ID()
-		layout := d.Layouts[id]
-		add(tableRow, joinPath(id), tableFields(table, &layout))
-		for i := range table.Columns {
-			add(columnRow, joinPath(id, table.Columns[i].Name), columnFields(&table.Columns[i], new(bool)))
+		one.table, one.layout = *table, d.Layouts[id]
+		add(tableRow, joinPath(id), one.tableFields)
+		for _, one.column = range table.Columns {
+			add(columnRow, joinPath(id, one.column.Name), one.columnFields)
 		}
-		for i := range table.Indexes {
-			add(indexRow, joinPath(id, table.Indexes[i].Name), indexFields(&table.Indexes[i]))
+		for _, one.index = range table.Indexes {
+			add(indexRow, joinPath(id, one.index.Name), one.indexFields)
 		}
-		for i := range table.ForeignKeys {
-			add(foreignKeyRow, joinPath(id, table.ForeignKeys[i].Name), foreignKeyFields(&table.ForeignKeys[i]))
+		for _, one.key = range table.ForeignKeys {
+			add(foreignKeyRow, joinPath(id, one.key.Name), one.keyFields)
 		}
 		for i := range table.Checks {
 			add(checkRow, joinPath(id, table.Checks[i].Name), checkFields(&table.Checks[i]))

@@ -2,8 +2,6 @@ package schemasheet
 
 import (
 	"encoding/json"
-	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/schemactl/schemactl/schema"
@@ -16,6 +14,26 @@ type metadata struct {
 	version int
 	// complete means that a key that is left out is stated to be empty.
 	complete bool
+}
+
+// scratch holds one of each thing that a schema has many of, with its fields.
+// Binding those anew for every row would take most of the time.
+type scratch struct {
+	table  schema.Table
+	layout Layout
+	column schema.Column
+	inKey  bool
+	index  schema.Index
+	key    schema.ForeignKey
+
+	tableFields, columnFields, indexFields, keyFields []field
+}
+
+func newScratch() *scratch {
+	p := new(scratch)
+	p.tableFields = tableFields(&p.table, &p.layout)
+	p.columnFields, p.indexFields, p.keyFields = columnFields(&p.column, &p.inKey), indexFields(&p.index), foreignKeyFields(&p.key)
+	return p
 }
 
 func metadataFields(d *Document, m *metadata) []field {
@@ -59,12 +77,6 @@ func tableFields(t *schema.Table, layout *Layout) []field {
 
 func columnFields(c *schema.Column, inKey *bool) []field {
 	t := &c.Type
-	functions := []schema.DefaultKind{schema.Now, schema.CurrentDate, schema.CurrentTime, schema.RandomUUID}
-	var function schema.DefaultKind
-	if slices.Contains(functions, c.Default.Kind) {
-		function = c.Default.Kind
-	}
-	named := choice(&function, []string{"now", "current_date", "current_time", "uuid"}, functions...)
 	return []field{
 		{"type", schema.DataType, spelled(func() string { return typeName(t.Kind) }, func(s string) error { return ParseType(s, t) })},
 		{"nullable", schema.Nullability, codec{func() json.RawMessage { return strconv.AppendBool(nil, c.Nullable) }, flag(&c.Nullable).set}},
@@ -79,10 +91,7 @@ func columnFields(c *schema.Column, inKey *bool) []field {
 		{"primary_key", 0, flag(inKey)},
 		{"default", schema.DefaultValue, defaultOf(&c.Default, schema.Literal)},
 		{"default_expression", schema.DefaultValue, defaultOf(&c.Default, schema.Expression)},
-		{"default_function", schema.DefaultValue, codec{named.get, func(value json.RawMessage) error {
-			err := named.set(value)
-			return errors.Join(err, setDefault(&c.Default, function, ""))
-		}}},
+		{"default_function", schema.DefaultValue, defaultFunction(&c.Default)},
 		{"default_native", 0, text(&c.DefaultNative)},
 		{"auto_increment", schema.AutoIncrement, flag(&c.AutoIncrement)},
 		{"numbering", 0, text(&c.Numbering)},

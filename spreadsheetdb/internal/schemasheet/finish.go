@@ -39,11 +39,11 @@ func (d *decoder) finish() {
 	var problems schema.Problems
 	if d.problems.Total == 0 && errors.As(s.Validate(), &problems) {
 		for _, problem := range problems {
-			place, known := d.places[part{problem.Table, problem.Part}]
-			if !known {
-				place = d.places[part{table: problem.Table}]
+			if d.problems.Room() == 0 {
+				d.problems.Total++ // finding its place takes a search
+				continue
 			}
-			d.report(place, errors.New(problem.String()+d.hint(problem)))
+			d.report(d.place(problem.Table, problem.Part), errors.New(problem.String()+d.hint(problem)))
 		}
 	}
 }
@@ -56,7 +56,7 @@ func (d *decoder) settleKey(table *schema.Table) {
 	}
 	for _, name := range marked {
 		if !slices.Contains(table.PrimaryKey, name) {
-			d.report(d.places[part{table.ID(), name}], fmt.Errorf("column %s.%s is marked as primary_key, but its table's row gives the key (%s)",
+			d.report(d.place(table.ID(), name), fmt.Errorf("column %s.%s is marked as primary_key, but its table's row gives the key (%s)",
 				table.ID(), name, strings.Join(table.PrimaryKey, ", ")))
 		}
 	}

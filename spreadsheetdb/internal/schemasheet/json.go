@@ -14,7 +14,7 @@ import (
 
 // quote returns JSON that every file format can hold.
 func quote(text string) json.RawMessage {
-	quoted, _ := jsontext.AppendQuote(nil, text) // its only error is invalid UTF-8, which it replaces
+	quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+2), text) // its only error is invalid UTF-8, which it replaces
 	return spellNoncharacters(quoted)
 }
 
@@ -29,6 +29,9 @@ func spellNoncharacters(value json.RawMessage) json.RawMessage {
 func scalar(value json.RawMessage) (string, error) {
 	switch value[0] {
 	case '"':
+		if bytes.IndexByte(value, '\\') < 0 {
+			return string(value[1 : len(value)-1]), nil
+		}
 		text, err := jsontext.AppendUnquote(nil, value)
 		return string(text), err
 	case '[', '{':
@@ -41,6 +44,9 @@ func scalar(value json.RawMessage) (string, error) {
 // unwrap returns the JSON list or object that a string spells, as it does in a
 // property's own column, or else the value as it is.
 func unwrap(value json.RawMessage) (json.RawMessage, error) {
+	if value[0] != '"' {
+		return value, nil
+	}
 	inner, _ := scalar(value)
 	if inner = strings.TrimSpace(inner); !strings.HasPrefix(inner, "[") && !strings.HasPrefix(inner, "{") {
 		return value, nil
@@ -65,6 +71,10 @@ func objectOf(properties []Property) []byte {
 
 // parseObject reads a JSON object, in order. PHP writes an empty one as `[]`.
 func parseObject(value json.RawMessage) ([]Property, error) {
+	return parseObjectWith(new(jsontext.Decoder), value)
+}
+
+func parseObjectWith(decoder *jsontext.Decoder, value json.RawMessage) ([]Property, error) {
 	value, err := unwrap(value)
 	if err != nil || string(value) == "[]" || string(value) == "null" {
 		return nil, err
@@ -72,9 +82,9 @@ func parseObject(value json.RawMessage) ([]Property, error) {
 	if value[0] != '{' {
 		return nil, fmt.Errorf(`must be a JSON object such as {"key": "value"}, not %s`, value)
 	}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(value))
+	decoder.Reset(bytes.NewReader(value))
 	_, err = decoder.ReadToken()
-	var properties []Property
+	properties := make([]Property, 0, 4)
 	for err == nil && decoder.PeekKind() == '"' {
 		var key jsontext.Token
 		if key, err = decoder.ReadToken(); err != nil {
@@ -83,7 +93,8 @@ func parseObject(value json.RawMessage) ([]Property, error) {
 		property := Property{Key: key.String()}
 		var member jsontext.Value
 		member, err = decoder.ReadValue()
-		property.Value = json.RawMessage(member.Clone())
+		end := int(decoder.InputOffset())
+		property.Value = value[end-len(member) : end : end]
 		properties = append(properties, property)
 	}
 	if err == nil {

@@ -25,7 +25,7 @@ func joinPath(name schema.Name, inside ...string) string {
 }
 
 func splitPath(path string) ([]string, error) {
-	var parts []string
+	parts := make([]string, 0, 3)
 	for rest, more := path, true; more; {
 		var part string
 		if rest = strings.TrimSpace(rest); strings.HasPrefix(rest, `"`) {

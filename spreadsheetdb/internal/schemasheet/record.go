@@ -54,10 +54,14 @@ func (d *decoder) readRecords(sheet Sheet) []*record {
 	if d.problems.Total > 0 {
 		return nil
 	}
-	var records []*record
+	records := make([]*record, 0, sheet.Rows.Len())
+	var spare []placed
 	for i, line := range sheet.Rows.Lines {
 		cells := sheet.Rows.Row(i)
-		r := &record{origin: origin, line: line, typeAt: typeAt, nameAt: nameAt}
+		if cap(spare) < 16 {
+			spare = make([]placed, 0, 512)
+		}
+		r := &record{origin: origin, line: line, typeAt: typeAt, nameAt: nameAt, properties: spare}
 		r.rowType, r.name = keyword(cells[typeAt].String()), strings.TrimSpace(cells[nameAt].String())
 		if r.rowType == typeHeader && keyword(r.name) == nameHeader {
 			continue // Derafu repeats the header
@@ -66,26 +70,34 @@ func (d *decoder) readRecords(sheet Sheet) []*record {
 			if cell.Kind() == row.Invalid {
 				_, err := row.Converter(row.Unchanged).Convert(cell)
 				d.report(r.place(column), fmt.Errorf("%s %w", cell.Quoted(), err))
-			} else if column != typeAt && column != nameAt && strings.TrimSpace(cell.String()) != "" {
-				d.report(r.place(column), r.addCell(keys[column], column, cell.String()))
+			} else if column != typeAt && column != nameAt && !cell.IsNull() {
+				if err := d.addCell(r, keys[column], column, cell); err != nil {
+					d.report(r.place(column), err)
+				}
 			}
 		}
+		// The properties of all the rows share a few arrays.
+		count := len(r.properties)
+		r.properties, spare = r.properties[:count:count], r.properties[count:]
 		records = append(records, r)
 	}
 	return records
 }
 
-func (r *record) addCell(key string, column int, cell string) (err error) {
+func (d *decoder) addCell(r *record, key string, column int, cell row.Value) (err error) {
 	if key == dataTypeHeader {
 		key = typeHeader
 	}
-	properties := []Property{{key, nil}}
-	if key != propertiesHeader {
-		properties[0].Value = quote(cell)
-	} else if cell = strings.TrimSpace(cell); cell[0] == '{' {
-		properties, err = parseObject(json.RawMessage(cell))
-	} else {
-		properties, err = parseObject(quote(cell))
+	properties := []Property{{Key: key}}
+	switch content := strings.TrimSpace(cell.Text()); {
+	case cell.Kind() == row.Text && content == "":
+		return nil
+	case key != propertiesHeader:
+		properties[0].Value = quote(cell.String())
+	case strings.HasPrefix(content, "{"):
+		properties, err = parseObjectWith(&d.json, json.RawMessage(content))
+	default:
+		properties, err = parseObject(quote(cell.String()))
 	}
 	for _, property := range properties {
 		if slices.ContainsFunc(r.properties, func(p placed) bool { return p.Key == property.Key }) {
@@ -97,6 +109,8 @@ func (r *record) addCell(key string, column int, cell string) (err error) {
 }
 
 func (r *record) place(column int) row.Place { return r.origin.Place(r.line, column) }
+
+func (r *record) prefix() string { return r.name[:strings.LastIndexByte(r.name, '.')+1] }
 
 func (r *record) has(key string) bool {
 	return slices.ContainsFunc(r.properties, func(p placed) bool { return p.Key == key })

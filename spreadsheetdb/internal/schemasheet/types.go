@@ -58,6 +58,10 @@ var kindsByName = func() map[string]schema.Kind {
 // ParseType reads a name such as `string`, `decimal(10,2)` or `int unsigned`
 // into t. It sets only what the name says.
 func ParseType(spelling string, t *schema.Type) error {
+	if kind, known := kindsByName[spelling]; known {
+		t.Kind = kind
+		return nil
+	}
 	name, arguments, sized := strings.Cut(spelling, "(")
 	if closing := strings.LastIndex(arguments, ")"); closing >= 0 {
 		name, arguments = name+" "+arguments[closing+1:], arguments[:closing]

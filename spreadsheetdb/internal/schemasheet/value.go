@@ -224,8 +224,11 @@ func getAll(fields []field) []Property {
 
 // set stores a property in its field, and returns what that states.
 func set(fields []field, property Property) (schema.Aspect, error) {
-	at := slices.IndexFunc(fields, func(f field) bool { return f.key == property.Key })
-	if at < 0 {
+	at := 0
+	for at < len(fields) && fields[at].key != property.Key {
+		at++
+	}
+	if at == len(fields) {
 		return 0, fmt.Errorf("unknown key %q%s", property.Key, hintOrList(property.Key, keysOf(fields)))
 	}
 	if string(property.Value) != "null" {

@@ -8,6 +8,32 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
+// sameTable reports whether a table is the stored one, word for word.
+func sameTable(table, old *schema.Table) bool {
+	for i := range min(len(table.Columns), len(old.Columns)) {
+		if a, b := &table.Columns[i], &old.Columns[i]; a.Name != b.Name || a.Differences(b) != 0 || a.DefaultNative != b.DefaultNative {
+			return false
+		}
+	}
+	return len(table.Columns) == len(old.Columns) && table.Comment == "" && table.Options == old.Options &&
+		slices.Equal(table.PrimaryKey, old.PrimaryKey) && table.PrimaryKeyName == old.PrimaryKeyName && table.PrimaryKeyNative == old.PrimaryKeyNative &&
+		sameItems(table.Indexes, old.Indexes, (*schema.Index).Equal) && sameItems(table.Checks, old.Checks, (*schema.Check).Equal) &&
+		sameItems(table.ForeignKeys, old.ForeignKeys, (*schema.ForeignKey).Equal)
+}
+
+func sameItems[T any](items, stored []T, equal func(a, b *T) bool) bool {
+	for i := range items {
+		found := false
+		for s := 0; s < len(stored) && !found; s++ {
+			found = equal(&items[i], &stored[s])
+		}
+		if !found {
+			return false
+		}
+	}
+	return len(items) == len(stored)
+}
+
 // adoptWords gives a table the stored one's words wherever they say the same.
 func adoptWords(table, old *schema.Table) {
 	adopt := func(sql *string, stored string) {

@@ -30,6 +30,7 @@ func inspect(ctx context.Context, c conn) (*schema.Schema, error) {
 		return nil, err
 	}
 	s := &schema.Schema{Engine: schema.SQLite, Objects: objectsIn(entries)}
+	var p parser
 	shadows := shadowsOf(s.Objects)
 	for _, e := range entries {
 		if e.kind != "table" || isVirtual(e.sql) {
@@ -41,7 +42,7 @@ func inspect(ctx context.Context, c conn) (*schema.Schema, error) {
 			}
 			continue
 		}
-		table, unknown := parseTable(e.name, e.sql)
+		table, unknown := p.parseTable(e.name, e.sql)
 		s.Tables = append(s.Tables, table)
 		for _, clause := range unknown {
 			s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{Table: table.ID(), What: clause})
@@ -54,7 +55,7 @@ func inspect(ctx context.Context, c conn) (*schema.Schema, error) {
 		if e.kind != "index" || table == nil {
 			continue
 		}
-		if index, ok := parseIndex(e.name, e.sql, table); ok {
+		if index, ok := p.parseIndex(e.name, e.sql, table); ok {
 			table.Indexes = append(table.Indexes, index)
 		} else {
 			s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{Table: table.ID(), What: e.sql})

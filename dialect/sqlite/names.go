@@ -38,7 +38,15 @@ func fold(name string) string {
 }
 
 func sameName(a, b string) bool {
-	return a == b || len(a) == len(b) && strings.EqualFold(a, b) && fold(a) == fold(b)
+	if len(a) != len(b) {
+		return false
+	}
+	for at := range len(a) {
+		if x, y := a[at], b[at]; x != y && (x^y != 'a'-'A' || x|0x20-'a' >= 26) {
+			return false
+		}
+	}
+	return true
 }
 
 // isReserved reports whether the name is one of those that SQLite keeps for itself.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -18,6 +17,7 @@ import (
 // normalizer writes each table as SQL and reads it back, so that the result is
 // what inspection will give.
 type normalizer struct {
+	parser
 	problems schema.Problems
 	notes    []string
 	comments int
@@ -31,7 +31,7 @@ func (planner) Normalize(_ context.Context, desired, current *schema.Schema) ([]
 		table := &desired.Tables[i]
 		if old := stored[fold(table.Name)]; old == nil {
 			n.table(table, &schema.Table{})
-		} else if !reflect.DeepEqual(table, old) {
+		} else if !sameTable(table, old) {
 			n.table(table, old)
 		}
 	}
@@ -80,6 +80,9 @@ func (n *normalizer) table(table, old *schema.Table) {
 	for i := range table.Checks {
 		n.dropComment(&table.Checks[i].Comment)
 	}
+	if sameTable(table, old) {
+		return
+	}
 	if n.checkFragments(table); len(n.problems) == problems {
 		n.readBack(table)
 		adoptWords(table, old)
@@ -97,7 +100,7 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 		}
 	}
 	if column.Type.Kind != schema.Enum {
-		column.Type = settleType(column.Type, table.Options.Strict, findColumn(oldTable, column.Name))
+		column.Type = n.settleType(column.Type, table.Options.Strict, findColumn(oldTable, column.Name))
 	}
 	isKey := slices.Equal(table.PrimaryKey, []string{column.Name})
 	if !column.AutoIncrement {
@@ -116,11 +119,14 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 
 // settleType keeps the stored spelling for a type that SQLite has no word for,
 // such as a 32-bit integer, if the stored one is what it would become.
-func settleType(given schema.Type, strict bool, old *schema.Column) schema.Type {
-	if given.Native != "" && given.Kind != schema.Other && !parseType(given.Native).Like(given) {
+func (n *normalizer) settleType(given schema.Type, strict bool, old *schema.Column) schema.Type {
+	if old != nil && given.Equal(old.Type) && !strict {
+		return given
+	}
+	if given.Native != "" && given.Kind != schema.Other && !n.parseType(given.Native).Like(given) {
 		given.Native = "" // the size was edited, and the spelling was not
 	}
-	settled := parseType(declaration(given))
+	settled := n.parseType(declaration(given))
 	if old != nil && settled.Like(old.Type) && (!settled.Like(given) || equivalent(declaration(settled), declaration(old.Type))) {
 		settled = old.Type
 	}
@@ -207,14 +213,14 @@ func (n *normalizer) checkQuoted(table *schema.Table, sql string) {
 
 // readBack replaces the definitions, and keeps what only guides a migration.
 func (n *normalizer) readBack(table *schema.Table) {
-	read, unknown := parseTable(table.Name, createTable(table.Name, table))
+	read, unknown := n.parseTable(table.Name, createTable(table.Name, table))
 	if len(unknown) > 0 || len(read.Columns) != len(table.Columns) {
 		n.refuse(table.ID(), "", "SQLite has no such clause: %s", strings.Join(unknown, "; "))
 		return
 	}
 	for i := range table.Indexes {
 		if index := &table.Indexes[i]; !index.Constraint {
-			parsed, _ := parseIndex(index.Name, createIndex(table.Name, index), &read)
+			parsed, _ := n.parseIndex(index.Name, createIndex(table.Name, index), &read)
 			read.Indexes = append(read.Indexes, parsed)
 		}
 	}

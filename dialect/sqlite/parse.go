@@ -16,11 +16,34 @@ const (
 	enumCheck = "enum_values"
 )
 
+// parser keeps what one statement's parse can pass to the next. The zero value is ready.
+type parser struct {
+	tokens []sqltext.Token
+	types  map[string]schema.Type
+}
+
+func (p *parser) scan(sql string) scanner {
+	p.tokens, _ = sqltext.AppendTokens(p.tokens[:0], schema.SQLite, sql) // see tokenize
+	return scanner{sql, p.tokens}
+}
+
+func (p *parser) parseType(declared string) schema.Type {
+	t, known := p.types[declared]
+	if !known {
+		if t = parseType(declared); p.types == nil {
+			p.types = map[string]schema.Type{}
+		}
+		p.types[declared] = t
+	}
+	return t
+}
+
 // tableParser reads CREATE TABLE. Checks, collations and generated columns
 // exist only in that text.
 type tableParser struct {
 	scanner
-	table schema.Table
+	shared *parser
+	table  schema.Table
 	// unknown holds the clauses that the model has no place for.
 	unknown []string
 	// keyOnColumn is set if PRIMARY KEY follows a column, and not the list of them.
@@ -30,8 +53,8 @@ type tableParser struct {
 }
 
 // parseTable accounts for every clause: each is in the table, or among the unknown.
-func parseTable(name, sql string) (table schema.Table, unknown []string) {
-	p := tableParser{scanner: scan(sql), table: schema.Table{Name: name}}
+func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown []string) {
+	p := tableParser{scanner: shared.scan(sql), shared: shared, table: schema.Table{Name: name}}
 	for !p.done() && !p.at("(") {
 		p.next()
 	}
@@ -79,10 +102,10 @@ func (p *tableParser) column() {
 	}
 	p.group()
 	declared := p.since(start)
-	if len(start) == len(p.rest)+1 && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
+	if len(start) == len(p.rest)+1 && start[0].Kind != sqltext.Word && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
 		declared = start[0].Value() // SQLite unquotes these
 	}
-	column.Type = parseType(declared)
+	column.Type = p.shared.parseType(declared)
 	p.table.Columns = append(p.table.Columns, column)
 	p.constraints(&p.table.Columns[len(p.table.Columns)-1])
 }
@@ -307,8 +330,8 @@ func isOperand(tokens []sqltext.Token) bool {
 }
 
 // parseIndex reads CREATE INDEX. It returns false for a clause that it does not know.
-func parseIndex(name, sql string, table *schema.Table) (schema.Index, bool) {
-	s, index := scan(sql), schema.Index{Name: name}
+func (shared *parser) parseIndex(name, sql string, table *schema.Table) (schema.Index, bool) {
+	s, index := shared.scan(sql), schema.Index{Name: name}
 	if s.at("CREATE", "UNIQUE") {
 		index.Type = schema.Unique
 	}

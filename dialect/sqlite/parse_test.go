@@ -54,8 +54,9 @@ func FuzzParseTable(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body string) {
 		sql := "CREATE TABLE t " + body
-		parseTable("t", sql) // whatever it is given, it must not panic
-		parseIndex("i", sql, &schema.Table{})
+		var p parser
+		p.parseTable("t", sql) // whatever it is given, it must not panic
+		p.parseIndex("i", sql, &schema.Table{})
 		relationsIn(&schema.Object{Definition: body})
 		parseVirtual(body)
 		if !strings.HasPrefix(body, "(") || strings.ContainsAny(body, ";\x00") {
@@ -65,7 +66,7 @@ func FuzzParseTable(f *testing.F) {
 		if err != nil {
 			return
 		}
-		table, unknown := parseTable("t", stored)
+		table, unknown := p.parseTable("t", stored)
 		if len(unknown) > 0 {
 			return
 		}
@@ -74,7 +75,7 @@ func FuzzParseTable(f *testing.F) {
 		if diff := cmp.Diff(facts, again); err != nil || diff != "" {
 			t.Fatalf("%s\nbecame %s\n%v\n%s", sql, written, err, diff)
 		}
-		if reread, _ := parseTable("t", written); !cmp.Equal(table, reread) {
+		if reread, _ := p.parseTable("t", written); !cmp.Equal(table, reread) {
 			t.Fatalf("%s\nreads back as another table:\n%s", sql, cmp.Diff(table, reread))
 		}
 	})

@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -63,13 +62,13 @@ func declaration(t schema.Type) string {
 	case kind.IsFloat():
 		return "REAL"
 	case kind == schema.Decimal && t.Precision > 0:
-		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
+		return "DECIMAL(" + strconv.Itoa(t.Precision) + "," + strconv.Itoa(t.Scale) + ")"
 	case kind == schema.String && t.Length > 0:
-		return fmt.Sprintf("VARCHAR(%d)", t.Length)
+		return "VARCHAR(" + strconv.Itoa(t.Length) + ")"
 	case kind.IsText() || kind == schema.Enum:
 		return "TEXT"
 	case kind == schema.Binary && t.Length > 0:
-		return fmt.Sprintf("BLOB(%d)", t.Length)
+		return "BLOB(" + strconv.Itoa(t.Length) + ")"
 	case kind.IsBytes():
 		return "BLOB"
 	case kind == schema.Interval:

@@ -9,6 +9,10 @@ import (
 
 // createTable is the statement for the table under a name, without its indexes.
 func createTable(name string, table *schema.Table) string {
+	return createRemarkedTable(name, table, nil)
+}
+
+func createRemarkedTable(name string, table *schema.Table, byColumn map[string]remarks) string {
 	key, keyColumn := primaryKeyClause(table)
 	items := make([]string, 0, len(table.Columns)+2)
 	for i := range table.Columns {
@@ -33,6 +37,16 @@ func createTable(name string, table *schema.Table) string {
 	for i := range table.Checks {
 		items = append(items, checkClause(&table.Checks[i]))
 	}
+	for i := range items {
+		if i < len(items)-1 {
+			items[i] += ","
+		}
+		if i < len(table.Columns) && byColumn != nil {
+			r := byColumn[table.Columns[i].Name]
+			items[i] = joinLines(r.above, words(items[i], r.beside))
+		}
+	}
+	body := joinLines(byColumn[""].beside, joinLines(strings.Join(items, "\n  "), byColumn[""].above))
 	var options []string
 	if table.Options.Strict {
 		options = append(options, "STRICT")
@@ -40,7 +54,7 @@ func createTable(name string, table *schema.Table) string {
 	if table.Options.WithoutRowID {
 		options = append(options, "WITHOUT ROWID")
 	}
-	return words("CREATE TABLE "+quote(name)+" (\n  "+strings.Join(items, ",\n  ")+"\n)", strings.Join(options, ", "))
+	return words("CREATE TABLE "+quote(name)+" (\n  "+body+"\n)", strings.Join(options, ", "))
 }
 
 // primaryKeyClause also returns the column that the clause must follow, if any.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/sqltext"
@@ -20,6 +19,9 @@ type dependents struct {
 	triggers map[string][]string
 	// storedTriggers counts them all.
 	storedTriggers map[string]int
+	// setAside holds the views and triggers that stay, but need an object that is
+	// away during a rename, which fails on any that does not compile.
+	setAside []schema.Object
 	// fragile is set if DROP COLUMN could fail on a view or trigger, or reword one.
 	fragile bool
 }
@@ -45,14 +47,20 @@ func rehearse(ctx context.Context, m *dialect.Migration) (*dependents, error) {
 		}
 	}
 	before, after := *m.From, *m.To
+	absent := leaving
 	if len(renames) > 0 {
 		before.Objects, after.Objects = slices.Clone(before.Objects), slices.Clone(after.Objects)
-		if err := followRenames(ctx, m.Stored, renames, leaving, &before, &after); err != nil {
+		absent = withDependents(m.From, leaving)
+		if err := followRenames(ctx, m.Stored, renames, leaving, absent, &before, &after); err != nil {
 			return nil, err
 		}
 	}
 	for _, object := range before.Objects {
-		if d.storedTriggers[object.Table]++; object.Kind == schema.Trigger && !leaving[object.ID()] {
+		switch d.storedTriggers[object.Table]++; {
+		case leaving[object.ID()]:
+		case absent[object.ID()]:
+			d.setAside = append(d.setAside, object)
+		case object.Kind == schema.Trigger:
 			d.triggers[object.Table] = append(d.triggers[object.Table], object.Definition)
 		}
 	}
@@ -60,68 +68,6 @@ func rehearse(ctx context.Context, m *dialect.Migration) (*dependents, error) {
 		return d, nil
 	}
 	return d, d.checkBreakage(ctx, &before, &after, risks)
-}
-
-// followRenames rewords the objects that stay, as the engine will.
-func followRenames(ctx context.Context, stored *schema.Schema, renames []schema.Change, leaving map[schema.ObjectID]bool, before, after *schema.Schema) error {
-	type key struct {
-		kind schema.ObjectKind
-		name string
-	}
-	gone := map[key]bool{}
-	for id := range leaving {
-		gone[key{id.Kind, id.Name.Name}] = true
-	}
-	staying := slices.DeleteFunc(slices.Clone(stored.Objects), func(o schema.Object) bool { return gone[key{o.Kind, o.Name}] && o.Kind == schema.Trigger })
-	scratch, err := newScratch(ctx, privateDatabase, stored.Tables, staying)
-	if err != nil {
-		return err
-	}
-	defer scratch.Close()
-	for i := range staying {
-		if staying[i].Kind == schema.Trigger {
-			_ = scratch.run(ctx, staying[i].Definition) // one that cannot be made here keeps its words
-		}
-	}
-	taken := namesIn(stored)
-	for _, rename := range renames {
-		if err := scratch.run(ctx, renaming(rename, taken)...); err != nil && !strings.HasPrefix(err.Error(), "no such table") {
-			return fmt.Errorf("%s: cannot %s: %w", rename.Subject(), rename, err)
-		}
-	}
-	entries, err := readCatalog(ctx, scratch.conn, "sqlite_master")
-	reworded := map[key]string{}
-	for _, object := range objectsIn(entries) {
-		reworded[key{object.Kind, object.Name}] = object.Definition
-	}
-	for _, s := range []*schema.Schema{before, after} {
-		for i := range s.Objects {
-			object := &s.Objects[i]
-			if k := (key{object.Kind, object.Name}); reworded[k] != "" && (s == before || !gone[k]) {
-				object.Definition = reworded[k]
-			}
-		}
-	}
-	return errors.Join(err, checkIndexedContent(before, renames, leaving))
-}
-
-// checkIndexedContent refuses a rename under a text index, which SQLite does not follow.
-func checkIndexedContent(s *schema.Schema, renames []schema.Change, leaving map[schema.ObjectID]bool) (err error) {
-	for _, object := range s.Objects {
-		if object.Kind != schema.VirtualTable || leaving[object.ID()] {
-			continue
-		}
-		v := parseVirtual(object.Definition)
-		for _, rename := range renames {
-			table, isTable := rename.(schema.RenameTable)
-			column, _ := rename.(schema.RenameColumn)
-			if isTable && sameName(table.From.Name, v.options["content"]) || !isTable && sameName(column.Table.Name, v.options["content"]) &&
-				slices.ContainsFunc(append(v.columns, v.options["content_rowid"]), func(name string) bool { return sameName(name, column.From) }) {
-				err = errors.Join(err, fmt.Errorf("%s: cannot %s: %s would still use the old name; change its definition too", rename.Subject(), rename, object.ID()))
-			}
-		}
-	}
-	return err
 }
 
 // checkBreakage refuses the migration if an object would stop working.
@@ -146,10 +92,14 @@ func (d *dependents) checkBreakage(ctx context.Context, before, after *schema.Sc
 		if cause := usesDropped(object, risks, brokenAfter[id] != nil); cause != nil {
 			problems = append(problems, fmt.Errorf("%s: cannot %s: %s uses it; change or drop that too", cause.Subject(), cause, id))
 		} else if worked && brokenAfter[id] != nil {
-			problems = append(problems, fmt.Errorf("%s would stop working (%w); change or drop it too", id, brokenAfter[id]))
+			problems = append(problems, wouldStop(id, brokenAfter[id]))
 		}
 	}
 	return errors.Join(problems...)
+}
+
+func wouldStop(id schema.ObjectID, cause error) error {
+	return fmt.Errorf("%s would stop working (%w); change or drop it too", id, cause)
 }
 
 // usesDropped returns the drop of something that the object names. Of an object

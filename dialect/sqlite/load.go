@@ -37,7 +37,7 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 		defer tx.afterLoad()
 	}
 	tables, virtual := splitVirtual(load)
-	counts, err := relational.Load(ctx, loading, tables, &tx.watch)
+	counts, err := relational.Load(ctx, tx.scanning(ctx, loading), tables, &tx.watch)
 	if err != nil || len(virtual.Tables) == 0 {
 		return counts, err
 	}
@@ -87,5 +87,5 @@ func (tx *transaction) Preview(ctx context.Context, m *dialect.Migration, load *
 			}
 		}
 	}
-	return relational.Preview(ctx, previewing, m, load)
+	return relational.Preview(ctx, tx.scanning(ctx, previewing), m, load)
 }

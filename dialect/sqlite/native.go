@@ -129,6 +129,15 @@ func (n *native) next(values []row.Value) error {
 	return nil
 }
 
+// declaredTypes gives the type of each selected column, or "" for an expression.
+func (n *native) declaredTypes() []string {
+	declared := make([]string, engine.Xsqlite3_column_count(n.tls, n.handle))
+	for i := range declared {
+		declared[i] = libc.GoString(engine.Xsqlite3_column_decltype(n.tls, n.handle, int32(i)))
+	}
+	return declared
+}
+
 func (n *native) bytes(start, cell uintptr) []byte {
 	return libc.GoBytes(start, int(engine.Xsqlite3_value_bytes(n.tls, cell)))
 }

@@ -62,7 +62,7 @@ func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown 
 	p.options()
 	p.table.Columns = make([]schema.Column, 0, len(items))
 	for _, p.rest = range items {
-		if p.atAny("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN") {
+		if p.atConstraint() {
 			p.constraints(nil)
 		} else if isName(p.peek()) {
 			p.column()
@@ -71,6 +71,11 @@ func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown 
 	}
 	p.finish()
 	return p.table, p.unknown
+}
+
+// atConstraint tells a constraint of the table from a column.
+func (s *scanner) atConstraint() bool {
+	return s.atAny("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
 }
 
 func (p *tableParser) giveUp(tokens []sqltext.Token) {

@@ -59,6 +59,7 @@ func FuzzParseTable(f *testing.F) {
 		p.parseIndex("i", sql, &schema.Table{})
 		relationsIn(&schema.Object{Definition: body})
 		parseVirtual(body)
+		remarksIn(sql)
 		if !strings.HasPrefix(body, "(") || strings.ContainsAny(body, ";\x00") {
 			return
 		}
@@ -70,7 +71,7 @@ func FuzzParseTable(f *testing.F) {
 		if len(unknown) > 0 {
 			return
 		}
-		written := createTable("t", &table)
+		written := createRemarkedTable("t", &table, remarksIn(stored))
 		_, again, err := engineView(t.Context(), written)
 		if diff := cmp.Diff(facts, again); err != nil || diff != "" {
 			t.Fatalf("%s\nbecame %s\n%v\n%s", sql, written, err, diff)

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,11 +23,14 @@ func (planner) Engine() dialect.Engine {
 }
 
 func (planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
-	return plan(ctx, m, connectionLimits{})
+	return plan(ctx, m, live{})
 }
 
-// connectionLimits is what a caller's connection has that a rebuild would harm.
-type connectionLimits struct {
+// live is what a plan needs of a database that the model does not hold.
+type live struct {
+	// tableSQL holds the text of the tables that have comments in it.
+	tableSQL map[string]string
+	// A caller's connection may have these, which a rebuild would harm.
 	enforced          bool
 	temporaryTriggers []entry
 }
@@ -34,7 +38,7 @@ type connectionLimits struct {
 // planning is the state of one plan.
 type planning struct {
 	*dialect.Migration
-	connectionLimits
+	live
 	statements []dialect.Statement
 	problems   []error
 	// altered lists the tables that both schemas have and that change.
@@ -48,12 +52,12 @@ type planning struct {
 	dependents    *dependents
 }
 
-func plan(ctx context.Context, m *dialect.Migration, limits connectionLimits) ([]dialect.Statement, error) {
+func plan(ctx context.Context, m *dialect.Migration, database live) ([]dialect.Statement, error) {
 	if len(m.Changes) == 0 {
 		return nil, nil
 	}
 	p := &planning{
-		Migration: m, connectionLimits: limits, statements: relational.Guards(syntax{}, m),
+		Migration: m, live: database, statements: relational.Guards(syntax{}, m),
 		byName: map[string]*alteration{}, from: m.From.TablesByName(), to: m.To.TablesByName(),
 		children: map[string][]*schema.Table{}, taken: namesIn(m.Stored, m.To), wanted: namesIn(m.To),
 	}
@@ -68,9 +72,14 @@ func plan(ctx context.Context, m *dialect.Migration, limits connectionLimits) ([
 	if p.dependents, err = rehearse(ctx, m); err != nil {
 		return nil, err
 	}
+	p.restoreSetAside(schema.View)
 	for _, change := range m.Changes {
 		p.change(change)
 	}
+	for _, object := range p.dependents.setAside {
+		p.add(dialect.SetAside, cmp.Or(object.Table, object.Name), setAside(&object))
+	}
+	p.restoreSetAside(schema.Trigger)
 	p.dropTables()
 	for _, a := range p.altered {
 		p.alter(a)
@@ -119,22 +128,6 @@ func (p *planning) change(change schema.Change) {
 		p.dropObject(c)
 	case schema.ModifyObject:
 		p.replaceObject(c)
-	}
-}
-
-func renaming(change schema.Change, taken namespace) []string {
-	rename := func(from, to string) string { return "ALTER TABLE " + quote(from) + " RENAME TO " + quote(to) }
-	switch c := change.(type) {
-	case schema.RenameColumn:
-		return []string{"ALTER TABLE " + quote(c.Table.Name) + " RENAME COLUMN " + quote(c.From) + " TO " + quote(c.To)}
-	case schema.RenameTable:
-		if sameName(c.From.Name, c.To.Name) {
-			between := taken.claim("renaming_" + c.To.Name)
-			return []string{rename(c.From.Name, between), rename(between, c.To.Name)}
-		}
-		return []string{rename(c.From.Name, c.To.Name)}
-	default:
-		return nil
 	}
 }
 
@@ -193,49 +186,5 @@ func (p *planning) dropTables() {
 			p.requireNoEnforcement(table.Name, "dropping")
 		}
 		p.addFor(schema.DropTable{Table: table}, phase, "DROP TABLE "+quote(table.Name), dialect.LosesData)
-	}
-}
-
-func (p *planning) createObject(change schema.Change, object *schema.Object) {
-	p.addFor(change, dialect.CreateObjects, object.Definition)
-	p.fillIndex(object)
-}
-
-// fillIndex fills a new text index from the table that it is over.
-func (p *planning) fillIndex(object *schema.Object) {
-	if object.Kind == schema.VirtualTable && parseVirtual(object.Definition).indexesTable() {
-		p.add(dialect.Drop, object.Name, "INSERT INTO "+quote(object.Name)+" "+nameList([]string{object.Name})+" VALUES ('rebuild')")
-	}
-}
-
-func (p *planning) dropObject(c schema.DropObject) {
-	var hazards []dialect.Hazard
-	if c.Object.Kind == schema.VirtualTable && !parseVirtual(c.Object.Definition).isDerived() {
-		hazards = append(hazards, dialect.LosesData)
-	}
-	p.addFor(c, dialect.SetAside, dropObject(c.Object), hazards...)
-}
-
-func (p *planning) replaceObject(c schema.ModifyObject) {
-	if c.From.Kind == schema.VirtualTable && !parseVirtual(c.From.Definition).isDerived() {
-		p.replaceVirtualTable(c)
-		return
-	}
-	// A trigger is gone already if its view was set aside first.
-	sql := dropObject(c.From)
-	if c.From.Kind == schema.Trigger {
-		sql = "DROP TRIGGER IF EXISTS " + quote(c.From.Name)
-	}
-	p.addFor(c, dialect.SetAside, sql)
-	p.add(dialect.CreateObjects, c.Subject().Name, c.To.Definition)
-	if p.fillIndex(c.To); c.To.Kind == schema.View {
-		p.restoreTriggers(dialect.CreateObjects, c.To.Name)
-	}
-}
-
-// restoreTriggers creates again the triggers that went with a table or a view.
-func (p *planning) restoreTriggers(phase dialect.Phase, table string) {
-	for _, definition := range p.dependents.triggers[table] {
-		p.add(phase, table, definition)
 	}
 }

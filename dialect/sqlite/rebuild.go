@@ -20,7 +20,7 @@ func (p *planning) rebuild(a *alteration) {
 	copyName := p.taken.claim("new_" + name)
 	step := func(format string, args ...any) { p.add(dialect.Alter, name, fmt.Sprintf(format, args...)) }
 
-	p.add(dialect.Alter, name, createTable(copyName, next), rebuildHazards(a)...).Changes = a.changes
+	p.add(dialect.Alter, name, createRemarkedTable(copyName, next, p.remarksOf(a.old)), rebuildHazards(a)...).Changes = a.changes
 	if hasCounter(a.old) && hasCounter(next) {
 		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s", quoteText(copyName), quoteText(name))
 	}
@@ -39,6 +39,19 @@ func (p *planning) rebuild(a *alteration) {
 		}
 	}
 	p.restoreTriggers(dialect.Alter, name)
+}
+
+// remarksOf gives the stored table's comments under the columns' new names.
+func (p *planning) remarksOf(table *schema.Table) map[string]remarks {
+	stored := remarksIn(p.tableSQL[p.StoredTable(table.ID()).Name])
+	if stored == nil {
+		return nil
+	}
+	renamed := map[string]remarks{"": stored[""]}
+	for _, name := range table.ColumnNames() {
+		renamed[name] = stored[p.StoredColumn(table.ID(), name)]
+	}
+	return renamed
 }
 
 // assert adds a statement that fails if the condition holds.
@@ -169,29 +182,4 @@ func rowidName(table *schema.Table) string {
 		}
 	}
 	return ""
-}
-
-// replaceVirtualTable carries the rows over to the new definition.
-func (p *planning) replaceVirtualTable(c schema.ModifyObject) {
-	name, old, next := c.To.Name, parseVirtual(c.From.Definition), parseVirtual(c.To.Definition)
-	lost := slices.ContainsFunc(old.columns, func(column string) bool {
-		return !slices.ContainsFunc(next.columns, func(other string) bool { return sameName(column, other) })
-	})
-	if !old.keepsRows() || !next.keepsRows() || old.module != next.module || lost {
-		p.problems = append(p.problems, fmt.Errorf("the new definition of virtual table %s could not hold what the stored one does; "+
-			"drop it first, or give the new one another name", name))
-		return
-	}
-	shape := old.shape(name)
-	holder, list := quote(p.taken.claim("old_"+name)), nameList(shape.ColumnNames())
-	p.addFor(c, dialect.Alter, fmt.Sprintf("CREATE TABLE %s %s", holder, list), dialect.RewritesTable, dialect.BlocksWrites)
-	for _, sql := range []string{
-		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", holder, list[1:len(list)-1], quote(name)),
-		dropObject(c.From),
-		c.To.Definition,
-		fmt.Sprintf("INSERT INTO %s %s SELECT * FROM %s", quote(name), list, holder),
-		"DROP TABLE " + holder,
-	} {
-		p.add(dialect.Alter, name, sql)
-	}
 }

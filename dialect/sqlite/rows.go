@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/relational"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -138,4 +139,32 @@ func (r *tableReader) Read(batch *row.Batch) error {
 func (r *tableReader) Close() error {
 	r.ended = true
 	return r.cursor.Close()
+}
+
+// scanningSession is also a [relational.Scanner].
+type scanningSession struct {
+	session
+	tx *transaction
+}
+
+// scanning lets a load compare rows as it reads them, if the connection gives
+// them as they are stored. The driver would reinterpret dates.
+func (tx *transaction) scanning(ctx context.Context, s session) relational.Session {
+	probe, err := tx.stream(ctx, "SELECT 1")
+	if _, exact := probe.(*native); err == nil && probe.Close() == nil && exact {
+		return scanningSession{s, tx}
+	}
+	return s
+}
+
+func (s scanningSession) Scan(ctx context.Context, query string) (row.Reader, error) {
+	cursor, err := s.stream(ctx, query)
+	if err != nil {
+		return nil, err
+	}
+	reader := &tableReader{ctx: ctx, tx: s.tx, cursor: cursor}
+	for _, declared := range cursor.(*native).declaredTypes() {
+		reader.types = append(reader.types, typed(parseType(declared)))
+	}
+	return reader, nil
 }

@@ -75,14 +75,18 @@ func (tx *transaction) Plan(ctx context.Context, m *dialect.Migration) ([]dialec
 	if err := tx.usable(dialect.ReadOnly); err != nil {
 		return nil, err
 	}
-	limits := connectionLimits{enforced: tx.enforced}
-	if tx.borrowed() {
-		var err error
-		if limits.temporaryTriggers, err = readCatalog(ctx, tx.conn, "sqlite_temp_master WHERE type = 'trigger'"); err != nil {
-			return nil, err
-		}
+	database := live{enforced: tx.enforced, tableSQL: map[string]string{}}
+	remarked, err := readCatalog(ctx, tx.conn, "main.sqlite_master WHERE type = 'table' AND (instr(sql, '--') OR instr(sql, '/*'))")
+	if err == nil && tx.borrowed() {
+		database.temporaryTriggers, err = readCatalog(ctx, tx.conn, "sqlite_temp_master WHERE type = 'trigger'")
 	}
-	return plan(ctx, m, limits)
+	if err != nil {
+		return nil, err
+	}
+	for _, table := range remarked {
+		database.tableSQL[table.name] = table.sql
+	}
+	return plan(ctx, m, database)
 }
 
 func (tx *transaction) Apply(ctx context.Context, statement dialect.Statement) error {

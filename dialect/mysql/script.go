@@ -3,55 +3,66 @@ package mysql
 import (
 	"bufio"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
 	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 )
 
 // Offline returns a planner that needs no server. Where the two servers spell a
 // thing differently, its SQL has both spellings, each in a versioned comment.
 func Offline() dialect.Dumper { return planner{} }
 
-func scriptHeader() string {
-	return "SET NAMES utf8mb4;\nSET " + assignments(meaningSettings()) + ";\n"
+// Steps implements [dialect.Stepper].
+func (p planner) Steps(statements []dialect.Statement) []string {
+	if len(statements) == 0 {
+		return nil
+	}
+	return append(firstSteps(), p.steps(statements)...)
+}
+
+func firstSteps() []string { return []string{"SET NAMES utf8mb4", "SET " + assignments(meaningSettings())} }
+
+func (p planner) steps(statements []dialect.Statement) (steps []string) {
+	for _, statement := range statements {
+		settings, sql := p.splitSettings(statement.SQL)
+		if settings == nil {
+			steps = append(steps, sql)
+			continue
+		}
+		usual := slices.DeleteFunc(meaningSettings(), func(s setting) bool { return s.name != settings[0].name })
+		steps = append(steps, "SET "+assignments(settings), sql, "SET "+assignments(usual))
+	}
+	return steps
 }
 
 // Script implements [dialect.Planner]. The mysql client stops at the first
 // error, so a guard that fails keeps the rest from running.
-func (p planner) Script(statements []dialect.Statement) string {
-	if len(statements) == 0 {
-		return ""
-	}
-	return scriptHeader() + p.scriptBody(statements)
-}
+func (p planner) Script(statements []dialect.Statement) string { return forClient(p.Steps(statements)) }
 
-func (p planner) scriptBody(statements []dialect.Statement) string {
+func forClient(steps []string) string {
 	var out strings.Builder
-	for _, statement := range statements {
-		settings, sql := p.splitSettings(statement.SQL)
-		out.WriteString("\n")
-		if settings != nil {
-			fmt.Fprintf(&out, "SET %s;\n", assignments(settings))
+	for i, sql := range steps {
+		if i > 0 && strings.Contains(sql+steps[i-1], "\n") {
+			out.WriteString("\n")
 		}
-		if slices.ContainsFunc(tokenize(sql), func(token sqltext.Token) bool { return token.Is(";") }) {
-			delimiter := "$$"
-			for n := 1; strings.Contains(sql, delimiter); n++ {
-				delimiter = fmt.Sprint("$", n, "$")
-			}
-			fmt.Fprintf(&out, "DELIMITER %s\n%s\n%[1]s\nDELIMITER ;\n", delimiter, sql)
-		} else {
+		if !slices.ContainsFunc(tokenize(sql), func(token sqltext.Token) bool { return token.Is(";") }) {
 			fmt.Fprintf(&out, "%s;\n", sql)
+			continue
 		}
-		for _, usual := range meaningSettings() {
-			if settings != nil && usual.name == settings[0].name {
-				fmt.Fprintf(&out, "SET %s = %s;\n", usual.name, usual.value)
-			}
+		delimiter := "$$"
+		for n := 1; strings.Contains(sql, delimiter); n++ {
+			delimiter = fmt.Sprint("$", n, "$")
 		}
+		fmt.Fprintf(&out, "DELIMITER %s\n%s\n%[1]s\nDELIMITER ;\n", delimiter, sql)
 	}
 	return out.String()
 }
@@ -59,7 +70,7 @@ func (p planner) scriptBody(statements []dialect.Statement) string {
 // Dump implements [dialect.Dumper].
 func (p planner) Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
 	out := bufio.NewWriterSize(w, 64<<10)
-	fmt.Fprint(out, scriptHeader(), p.scriptBody(before), "\nSTART TRANSACTION;\n")
+	fmt.Fprint(out, forClient(append(firstSteps(), p.steps(before)...)), "\nSTART TRANSACTION;\n")
 	load = explicitLoad(load, explicitSchema)
 	for i := range load.Tables {
 		if err := relational.WriteInserts(ctx, out, p, &load.Tables[i], "", appendLiteral); err != nil {
@@ -72,6 +83,21 @@ func (p planner) Dump(ctx context.Context, w io.Writer, before []dialect.Stateme
 			fmt.Fprintf(out, "%s;\n", setCounterSQL(table.Table.Name, table.Counter))
 		}
 	}
-	fmt.Fprint(out, p.scriptBody(after))
+	fmt.Fprint(out, "\n", forClient(p.steps(after)))
 	return out.Flush()
+}
+
+func appendLiteral(to []byte, _ *schema.Column, value row.Value) []byte {
+	switch value.Kind() {
+	case row.Bool, row.Int:
+		return strconv.AppendInt(to, value.Int(), 10)
+	case row.Float:
+		return strconv.AppendFloat(to, value.Float(), 'e', -1, 64)
+	case row.Decimal:
+		return value.Append(to)
+	case row.Bytes:
+		return append(hex.AppendEncode(append(to, "x'"...), []byte(value.Text())), '\'')
+	default:
+		return appendQuoted(to, zoneless(value).String())
+	}
 }

@@ -164,7 +164,7 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	settings, ddl := t.splitSettings(statement.SQL)
 	if statement.Phase >= dialect.Alter && statement.Phase <= dialect.BuildIndexes && t.flavor == mySQL && t.version >= 80027 {
 		// With the default of 1 MB, an index is sorted in many small runs on disk.
-		if err := t.run(ctx, "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 64 << 20)"); err != nil && !isRefusal(err) {
+		if err := t.run(ctx, "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 16 << 20)"); err != nil && !isRefusal(err) {
 			return err
 		}
 	}

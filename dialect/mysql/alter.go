@@ -25,7 +25,7 @@ type alteration struct {
 func (s server) alter(old, table *schema.Table, replaced map[string]string) *alteration {
 	a := &alteration{server: s, old: old, table: table, replaced: replaced}
 	newKey := !slices.Equal(old.PrimaryKey, table.PrimaryKey) || old.PrimaryKeyNative != table.PrimaryKeyNative ||
-		slices.ContainsFunc(table.PrimaryKey, a.isReplaced)
+		slices.ContainsFunc(table.PrimaryKey, a.isReplaced) || a.resizesBlocks()
 	for _, check := range old.Checks {
 		if check.Name != "" && !a.keepsCheck(check) {
 			a.add(a.dropCheckSQL(check))
@@ -87,12 +87,19 @@ func (a *alteration) readsReplaced(sql string) bool {
 	return false
 }
 
+// resizesBlocks reports whether every index is made again, since on MariaDB it
+// would keep the table's old KEY_BLOCK_SIZE as its own.
+func (a *alteration) resizesBlocks() bool {
+	was, now := a.old.Options.Parameters, a.table.Options.Parameters
+	return a.flavor != mySQL && was != now && parseParameters(was)["KEY_BLOCK_SIZE"] != parseParameters(now)["KEY_BLOCK_SIZE"]
+}
+
 func (a *alteration) keepsCheck(check schema.Check) bool {
 	return slices.Contains(a.old.Checks, check) && slices.Contains(a.table.Checks, check) && !a.readsReplaced(check.Expression)
 }
 
 func (a *alteration) keepsIndex(index *schema.Index) bool {
-	if !hasIndex(a.old, index) || !hasIndex(a.table, index) ||
+	if !hasIndex(a.old, index) || !hasIndex(a.table, index) || a.resizesBlocks() ||
 		slices.ContainsFunc(index.Parts, func(p schema.IndexPart) bool { return a.isReplaced(p.Column) || a.readsReplaced(p.Expression) }) {
 		return false
 	}

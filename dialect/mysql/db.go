@@ -93,12 +93,15 @@ func (db *DB) dial(ctx context.Context, pool *sql.DB) (*conn, error) {
 		return nil, db.address.explainConnect(err)
 	}
 	c := &conn{runner: pinned, pinned: pinned, db: db}
-	ids, err := c.firstRow(ctx, "SELECT CONNECTION_ID()")
+	facts, err := c.firstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
+	if err == nil && facts[1] == "0" {
+		err = c.run(ctx, "SET autocommit = 1")
+	}
 	if err != nil {
 		c.discard()
 		return nil, err
 	}
-	c.id = ids[0]
+	c.id = facts[0]
 	return c, nil
 }
 
@@ -108,7 +111,11 @@ func (db *DB) connect(ctx context.Context, pool *sql.DB) (*conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings := append(db.server.settings(db.address.lockTimeout), setting{"autocommit", "1"})
+	settings := db.server.settings(db.address.lockTimeout)
+	if db.server.flavor == mySQL || db.server.version >= 101000 {
+		// Otherwise a timestamp gets a default and an ON UPDATE that nobody asked for.
+		settings = append(settings, setting{"explicit_defaults_for_timestamp", "1"})
+	}
 	if err := c.run(ctx, "SET NAMES utf8mb4, "+assignments(settings)); err != nil {
 		c.discard()
 		return nil, err

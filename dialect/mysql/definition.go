@@ -71,7 +71,12 @@ func parseDefinition(sql string) (d definition, err error) {
 		d.algorithm = strings.TrimPrefix(strings.ToUpper(c.value().Text), "UNDEFINED")
 	}
 	if c.take("DEFINER", "=") {
-		d.definer = c.span(c.until("SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "AGGREGATE", "EVENT"))
+		if d.definer = quote(c.next().Value()); c.take("@") { // it is printed with the quotes of its sql_mode
+			d.definer += "@" + quote(c.next().Value())
+		}
+		if !isAny(c.peek(), afterDefiner()...) {
+			c.until(afterDefiner()...)
+		}
 	}
 	if c.take("SQL", "SECURITY") {
 		d.security = strings.TrimPrefix(strings.ToUpper(c.next().Text), "DEFINER")
@@ -100,6 +105,10 @@ func parseDefinition(sql string) (d definition, err error) {
 		return d, errNoDefinition
 	}
 	return d, nil
+}
+
+func afterDefiner() []string {
+	return []string{"SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "AGGREGATE", "EVENT"}
 }
 
 func objectKinds() []schema.ObjectKind {

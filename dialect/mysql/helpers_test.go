@@ -14,6 +14,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -143,7 +144,7 @@ func (db *database) expect(query, want string) {
 // What depends on a table's history: its counter, a collation that is shown because
 // it was once spelled out, and how MySQL respells expressions in an unrelated ALTER.
 var (
-	incidental     = regexp.MustCompile(` AUTO_INCREMENT=\d+|_utf8mb[34]\b|,$`)
+	incidental     = regexp.MustCompile(` AUTO_INCREMENT=\d+|_(utf8mb[34]|ascii)\b|,$`)
 	negative       = regexp.MustCompile(`-\((\d+)\)`)
 	tableCollation = regexp.MustCompile(`DEFAULT CHARSET=(\w+)(?: COLLATE=(\w+))?`)
 )
@@ -225,4 +226,8 @@ func (db *database) user(name, privileges string) (address, account string) {
 	u := parse(db.t, db.url)
 	u.User = url.UserPassword(name, "s3cret-word")
 	return u.String(), account
+}
+
+func static(tables ...schema.Table) dialect.Static {
+	return dialect.Static{Schema: &schema.Schema{Tables: tables}}
 }

@@ -91,10 +91,7 @@ func (in *inspection) readTables(ctx context.Context, listed []listedTable) erro
 		}
 	})
 	for i := first; err == nil && i < len(in.schema.Tables); i++ {
-		table := &in.schema.Tables[i]
-		for c := 0; err == nil && c < len(table.Columns); c++ {
-			err = in.recoverText(ctx, table, &table.Columns[c])
-		}
+		err = in.recoverEmoji(ctx, &in.schema.Tables[i])
 	}
 	return err
 }
@@ -111,51 +108,6 @@ func (in *inspection) setForeignParentsAside() {
 			return tables[key.Parent] == nil
 		})
 	}
-}
-
-// recoverText finds the true values of an enum, a set or a default in which the
-// server may have printed an emoji as a question mark. It stores each in a
-// temporary copy of the column, and reads it back.
-func (in *inspection) recoverText(ctx context.Context, table *schema.Table, column *schema.Column) error {
-	doubtful := func(text string) bool { return strings.Contains(text, "?") }
-	charset, _ := textOf(table, column)
-	values, literal := members(column.Type), column.Default.Kind == schema.Literal && in.flavor == mariaDB
-	if !hasCollation(column.Type) || in.charWidth(charset) < 4 || !slices.ContainsFunc(values, doubtful) && (!literal || !doubtful(column.Default.Value)) {
-		return nil
-	}
-	inserted := make([]string, len(values))
-	for i := range values {
-		if inserted[i] = fmt.Sprintf("(%d)", i+1); column.Type.Kind != schema.Enum {
-			inserted[i] = fmt.Sprintf("(1 << %d)", i)
-		}
-	}
-	if literal {
-		inserted = append(inserted, "(DEFAULT)")
-	}
-	var stored []string
-	err := in.tx.aside(ctx, func(c *conn) error {
-		return c.withProbe(ctx, fmt.Sprintf("SELECT %s FROM %s LIMIT 0", quote(column.Name), quote(table.Name)), func() error {
-			if err := c.run(ctx, "INSERT INTO "+probeTable+" VALUES "+list(inserted)); err != nil {
-				return err
-			}
-			return c.eachRow(ctx, "SELECT "+quote(column.Name)+" FROM "+probeTable, func(row []string) { stored = append(stored, row[0]) })
-		})
-	})
-	switch {
-	case isRefusal(err):
-		in.unmanaged(table.Name, fmt.Sprintf("any emoji that a ? stands for in the definition of %s; telling needs CREATE TEMPORARY TABLES", column.Name))
-		return nil
-	case err != nil:
-		return err
-	case column.Type.Kind == schema.Enum:
-		column.Type.Values = stored[:len(values):len(values)]
-	case values != nil:
-		column.Type = setOf(stored[:len(values)])
-	}
-	if literal {
-		column.Default.Value = stored[len(values)]
-	}
-	return nil
 }
 
 const probeTable = "`schemactl_probe`"

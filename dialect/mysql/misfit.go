@@ -106,7 +106,7 @@ func (s server) numberMisfit(from, to *schema.Column, value string) string {
 		text := asText(from, value)
 		notNumber, value = lacks(text, pattern), "CAST("+text+" AS DECIMAL(65,30))"
 		if t.Kind.IsFloat() {
-			notNumber += " OR CHAR_LENGTH(" + text + ") > 16 AND " + lacks(text, `[.e]`)
+			notNumber += " OR " + lacks(text, "e") + " AND CAST(CAST(" + text + " AS DOUBLE) AS DECIMAL(65,30)) <> " + value
 			value, old = "CAST("+text+" AS DOUBLE)", schema.Type{Kind: schema.Float}
 		}
 	}

@@ -108,7 +108,7 @@ func (n *normalizer) nameConstraints() {
 // staysOnColumn reports whether a check with no name is one that MariaDB has, or
 // had at the source, as a part of its column.
 func (n *normalizer) staysOnColumn(table *schema.Table, check *schema.Check, owner string) bool {
-	if n.flavor != mariaDB || owner == "" {
+	if n.flavor == mySQL || owner == "" {
 		return false
 	}
 	return slices.Contains(n.old(table).Checks, *check) || !n.foreign[table] && table.Column(owner).Type.Kind != schema.JSON

@@ -42,12 +42,30 @@ func (n *normalizer) objects(ctx context.Context) error {
 	}
 	for i, d := range definitions {
 		objects[i].Definition, objects[i].DependsOn = d.String(), d.dependencies(own)
+		if stored[objects[i].ID()] == nil {
+			n.noteMixedCollations(&objects[i], d)
+		}
 		// A renamed table's trigger still has the old name in the target's text.
 		if old := stored[objects[i].ID()]; old != nil && definitionOf(old).String() == objects[i].Definition {
 			objects[i].Definition = old.Definition
 		}
 	}
 	return nil
+}
+
+// noteMixedCollations warns of a routine whose text parameters, which take the
+// database's collation, cannot be compared with the columns of its tables.
+func (n *normalizer) noteMixedCollations(object *schema.Object, d definition) {
+	if !d.isRoutine() || mentions(d.rest, "COLLATE") || !slices.ContainsFunc([]string{"char", "varchar", "text"}, func(word string) bool { return mentions(d.rest, word) }) {
+		return
+	}
+	for _, name := range object.DependsOn {
+		if table := n.tables[name]; table != nil && table.Options.Charset == charsetOf(n.collation) && table.Options.Collation != n.collation {
+			n.notes = append(n.notes, fmt.Sprintf("%s takes the database's collation, %s, and may fail to compare text with %s; "+
+				"ALTER DATABASE COLLATE %s before it is created avoids that", object.ID(), n.collation, table.Name, table.Options.Collation))
+			return
+		}
+	}
 }
 
 // definitionOf parses an object that Inspect or Normalize has given.
@@ -163,7 +181,7 @@ func (n *normalizer) sameView(ctx context.Context, wanted, stored definition) (b
 	names, err := n.live.resultNames(ctx, "SELECT * FROM "+quote(stored.name))
 	if err == nil && columns == nil {
 		// The server makes up a name where an expression is too long to be one.
-		columns, err = n.live.resultNames(ctx, "("+query+")")
+		columns, err = n.live.resultNames(ctx, "SELECT * FROM ("+query+") q")
 		for i := range min(len(columns), len(names)) {
 			if nameProblem(columns[i]) != "" && oldColumns == nil {
 				columns[i] = names[i]
@@ -175,11 +193,11 @@ func (n *normalizer) sameView(ctx context.Context, wanted, stored definition) (b
 	} else if err != nil || !slices.Equal(columns, names) {
 		return false, err
 	}
-	// Under one list of names, the two are compared whatever their aliases.
+	// The aliases then no longer matter, unless a WITH inside gives them a meaning.
 	whole := func(query string) string {
 		return fmt.Sprintf("WITH schemactl_view %s AS (%s) SELECT 1 FROM schemactl_view", quotedList(names), query)
 	}
-	return n.live.sameQuery(ctx, whole(query), whole(oldQuery))
+	return n.live.sameQuery(ctx, whole(query), whole(oldQuery), mentions(query, "WITH"))
 }
 
 // orderTriggers makes each trigger follow the one before it on its table and

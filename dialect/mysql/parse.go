@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +89,7 @@ func (p *tableParser) column(c *cursor) {
 			column.Comment = c.next().Value()
 		case c.take("CHECK"):
 			condition := c.expression(c.group())
-			if condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && collation == "utf8mb4_bin" {
+			if condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin" {
 				column.Type = schema.Type{Kind: schema.JSON} // what MariaDB makes of JSON
 			} else if checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name {
 				p.table.Checks = append(p.table.Checks, schema.Check{Expression: condition})

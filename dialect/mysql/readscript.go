@@ -139,7 +139,7 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, e
 	case first.Is("CREATE"):
 		c.take("OR", "REPLACE")
 		if c.take("DEFINER") {
-			c.until("EVENT", "SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE")
+			c.until(afterDefiner()...)
 		}
 		if !c.take("EVENT") {
 			return false, nil
@@ -222,7 +222,7 @@ func (r *scriptRun) localized(sql string) string {
 	return rewrite(sql, func(in tokens, i int) (edit, bool) {
 		switch token := in[i]; {
 		case token.Is("DEFINER") && at(in, i+1).Is("=") && i < 8 && isAny(in[0], "CREATE", "ALTER"):
-			definer := (&cursor{sql, in[i:]}).until("SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "AGGREGATE")
+			definer := (&cursor{sql, in[i:]}).until(afterDefiner()...)
 			return edit{token.Start, definer[len(definer)-1].End(), ""}, true
 		case token.Kind == sqltext.String && at(in, i-1).Is("=") && at(in, i-2).Is("sql_mode"):
 			var d definition // a dump from the other server has its words

@@ -149,7 +149,7 @@ func (n *normalizer) rehearse(ctx context.Context, table *schema.Table, slots []
 	}
 	printed, _ := n.parseTable(shown[1])
 	for _, s := range slots {
-		// The server prints an emoji in an expression as ?, so that one keeps its own words.
+		// MySQL prints an emoji in an expression as ?, so that one keeps its own words.
 		if strings.ContainsFunc(*s.sql, isSupplementary) {
 			continue
 		}
@@ -187,7 +187,7 @@ func (n *normalizer) sameExpression(ctx context.Context, table *schema.Table, a,
 	query := func(expression string) string {
 		return "SELECT (" + expression + ") AS e FROM (SELECT " + list(columns) + " LIMIT 1) t"
 	}
-	return n.live.sameQuery(ctx, query(a), query(b))
+	return n.live.sameQuery(ctx, query(a), query(b), true)
 }
 
 var expandedQuery = regexp.MustCompile(`"expanded_query": ("(?:[^"\\]|\\.)*")`)
@@ -195,11 +195,8 @@ var expandedQuery = regexp.MustCompile(`"expanded_query": ("(?:[^"\\]|\\.)*")`)
 // sameQuery compares two queries as the server has understood them, which the
 // optimizer's trace shows once they are prepared. That runs neither, does not
 // depend on the rows, and needs only the right to read.
-func (t *tx) sameQuery(ctx context.Context, a, b string) (same bool, err error) {
-	emoji := func(sql string) string {
-		return strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}[isSupplementary(r)] }, sql)
-	}
-	if emoji(a) != emoji(b) { // the trace has them as ?
+func (t *tx) sameQuery(ctx context.Context, a, b string, aliases bool) (same bool, err error) {
+	if untraced(a) != untraced(b) {
 		return false, nil
 	}
 	tracing := []setting{
@@ -213,7 +210,7 @@ func (t *tx) sameQuery(ctx context.Context, a, b string) (same bool, err error) 
 			}
 			err := t.eachRow(ctx, "SELECT trace FROM information_schema.optimizer_trace WHERE missing_bytes_beyond_max_mem_size = 0", func(row []string) {
 				for _, found := range expandedQuery.FindAllStringSubmatch(row[0], -1) {
-					keys[i] += traceKey(found[1])
+					keys[i] += traceKey(found[1], aliases)
 				}
 				if t.flavor == mariaDB && keys[i] != "" && !json.Valid([]byte(row[0])) {
 					keys[i] = row[0] // it does not always escape the text
@@ -234,10 +231,31 @@ func (t *tx) sameQuery(ctx context.Context, a, b string) (same bool, err error) 
 	return keys[0] != "" && keys[0] == keys[1], err
 }
 
-func traceKey(quoted string) string {
+// untraced is what a trace can lack: emoji, and the operators between selects.
+func untraced(sql string) string {
+	found := strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}[isSupplementary(r)] }, sql)
+	in := tokenize(sql)
+	for i, token := range in {
+		if isAny(token, "UNION", "EXCEPT", "INTERSECT") {
+			found += strings.ToUpper(token.Text) + when(at(in, i+1).Is("ALL"), " ALL")
+		}
+	}
+	return found
+}
+
+// traceKey is one select of a trace, with or without the names of its own results.
+func traceKey(quoted string, aliases bool) string {
 	var sql string
 	if json.Unmarshal([]byte(quoted), &sql) != nil {
 		sql = quoted
 	}
-	return withoutIntroducers(sql) + "\n"
+	depth := 0
+	return rewrite(withoutIntroducers(sql), func(in tokens, i int) (edit, bool) {
+		if in[i].Is("(") {
+			depth++
+		} else if in[i].Is(")") {
+			depth--
+		}
+		return edit{at(in, i-1).End(), at(in, i+1).End(), ""}, !aliases && depth == 0 && in[i].Is("AS") && at(in, i+1).IsName()
+	}) + "\n"
 }

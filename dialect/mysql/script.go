@@ -29,7 +29,9 @@ func (p planner) Steps(statements []dialect.Statement) []string {
 	return append(firstSteps(), p.steps(statements)...)
 }
 
-func firstSteps() []string { return []string{"SET NAMES utf8mb4", "SET " + assignments(meaningSettings())} }
+func firstSteps() []string {
+	return []string{"SET NAMES utf8mb4", "SET " + assignments(meaningSettings())}
+}
 
 func (p planner) steps(statements []dialect.Statement) (steps []string) {
 	for _, statement := range statements {

@@ -99,9 +99,6 @@ func (s server) settings(lockTimeout time.Duration) []setting {
 	if s.flavor == mySQL {
 		settings = append(settings, setting{"information_schema_stats_expiry", "0"})
 	}
-	if s.flavor == mySQL || s.version >= 101000 {
-		settings = append(settings, setting{"explicit_defaults_for_timestamp", "1"})
-	}
 	return settings
 }
 

@@ -18,7 +18,7 @@ type splitter struct {
 	// rest is what is left of the current line, whose number is line.
 	rest []byte
 	line int
-	// comment, if set, is given each whole-line comment between statements.
+	// comment, if set, is given each comment that runs to the end of its line.
 	comment func(text string)
 }
 
@@ -63,7 +63,7 @@ func (s *splitter) next() (sql string, start int, err error) {
 			}
 			continue
 		case rest[0] == '#' || bytes.HasPrefix(rest, []byte("--")) && (len(rest) == 2 || rest[2] <= ' ' || start == 0):
-			if size = len(rest); start == 0 && s.comment != nil {
+			if size = len(rest); s.comment != nil {
 				s.comment(string(rest))
 			}
 		case bytes.HasPrefix(rest, []byte("/*")) && !bytes.HasPrefix(rest, []byte("/*!")) && !bytes.HasPrefix(rest, []byte("/*M!")):

@@ -50,7 +50,7 @@ func (server) Exact(column *schema.Column, value string) string {
 // Assert implements [relational.Syntax]. Outside a stored program nothing
 // raises an error on a condition, but a bad setting does, and shows its value.
 func (server) Assert(query, message string) string {
-	return fmt.Sprintf("SET sql_mode = IF(EXISTS (%s),\n  %s, @@sql_mode)", query, quoteText(strings.ReplaceAll(message, ",", "")))
+	return fmt.Sprintf("SET sql_mode = IF(EXISTS (%s),\n  %s, @@sql_mode)", query, quoteText(strings.NewReplacer(", ", " ", ",", " ").Replace(storedComment(message))))
 }
 
 // Convert implements [relational.Syntax].

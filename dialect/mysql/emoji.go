@@ -1,0 +1,103 @@
+package mysql
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// recoverEmoji mends what SHOW CREATE TABLE has printed as question marks: the
+// servers keep characters beyond U+FFFF in a definition, and cannot show them.
+func (in *inspection) recoverEmoji(ctx context.Context, table *schema.Table) error {
+	for c := range table.Columns {
+		if err := in.recoverText(ctx, table, &table.Columns[c]); err != nil {
+			return err
+		}
+	}
+	if in.flavor == mySQL && slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return strings.Contains(*sql, "????") }) {
+		return in.recoverExpressions(ctx, table)
+	}
+	return nil
+}
+
+// recoverExpressions reads MySQL's catalog, which has each byte of an expression
+// as a character of its own, and quotes escaped once more.
+func (in *inspection) recoverExpressions(ctx context.Context, table *schema.Table) error {
+	here := in.here("table_schema") + " AND table_name = " + quoteText(table.Name)
+	query := `SELECT 'column', column_name, 0, IF(generation_expression <> '', generation_expression, column_default)
+FROM information_schema.columns WHERE extra LIKE '%GENERATED%' AND ` + here + `
+UNION ALL SELECT 'index', index_name, seq_in_index, expression FROM information_schema.statistics WHERE expression IS NOT NULL AND ` + here + `
+UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_schema.check_constraints WHERE ` + in.here("constraint_schema")
+	return in.tx.eachRow(ctx, query, func(row []string) {
+		sort, name := row[0], row[1]
+		c := newCursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
+		mend := func(printed *string) {
+			if strings.Contains(*printed, "????") {
+				*printed = c.expression(c.rest)
+			}
+		}
+		if column := table.Column(name); sort == "column" && column != nil {
+			if mend(&column.Generated); strings.Contains(column.Default.Value, "????") {
+				column.Default = parseDefault(column.Type, c.sql)
+			}
+		}
+		for i := range table.Indexes {
+			if sort == "index" && table.Indexes[i].Name == name {
+				mend(&place(&table.Indexes[i].Parts, row[2]).Expression)
+			}
+		}
+		for i := range table.Checks {
+			if sort == "check" && table.Checks[i].Name == name {
+				mend(&table.Checks[i].Expression)
+			}
+		}
+	})
+}
+
+// recoverText finds the true values of an enum, a set or a default in which the
+// server may have printed an emoji as a question mark. It stores each in a
+// temporary copy of the column, and reads it back.
+func (in *inspection) recoverText(ctx context.Context, table *schema.Table, column *schema.Column) error {
+	doubtful := func(text string) bool { return strings.Contains(text, "?") }
+	charset, _ := textOf(table, column)
+	values, literal := members(column.Type), column.Default.Kind == schema.Literal && in.flavor == mariaDB
+	if !hasCollation(column.Type) || in.charWidth(charset) < 4 || !slices.ContainsFunc(values, doubtful) && (!literal || !doubtful(column.Default.Value)) {
+		return nil
+	}
+	inserted := make([]string, len(values))
+	for i := range values {
+		if inserted[i] = fmt.Sprintf("(%d)", i+1); column.Type.Kind != schema.Enum {
+			inserted[i] = fmt.Sprintf("(1 << %d)", i)
+		}
+	}
+	if literal {
+		inserted = append(inserted, "(DEFAULT)")
+	}
+	var stored []string
+	err := in.tx.aside(ctx, func(c *conn) error {
+		return c.withProbe(ctx, fmt.Sprintf("SELECT %s FROM %s LIMIT 0", quote(column.Name), quote(table.Name)), func() error {
+			if err := c.run(ctx, "INSERT INTO "+probeTable+" VALUES "+list(inserted)); err != nil {
+				return err
+			}
+			return c.eachRow(ctx, "SELECT "+quote(column.Name)+" FROM "+probeTable, func(row []string) { stored = append(stored, row[0]) })
+		})
+	})
+	switch {
+	case isRefusal(err):
+		in.unmanaged(table.Name, fmt.Sprintf("any emoji that a ? stands for in the definition of %s; telling needs CREATE TEMPORARY TABLES", column.Name))
+		return nil
+	case err != nil:
+		return err
+	case column.Type.Kind == schema.Enum:
+		column.Type.Values = stored[:len(values):len(values)]
+	case values != nil:
+		column.Type = setOf(stored[:len(values)])
+	}
+	if literal {
+		column.Default.Value = stored[len(values)]
+	}
+	return nil
+}

@@ -21,7 +21,10 @@ func runSmall(t *testing.T, args ...string) (report, progress string, err error)
 }
 
 func TestRowsAreTimedAndChecked(t *testing.T) {
-	rows := []string{"shop-csv-sqlite", "shop-xlsx-sqlite", "wide-diff-sqlite", "change-mirror-sqlite", "format-ods-sqlite"}
+	rows := []string{
+		"shop-csv-sqlite", "shop-xlsx-sqlite", "wide-diff-sqlite", "change-mirror-sqlite", "format-ods-sqlite",
+		"shop-sqlite-xlsx", "wide-docs", "pipeline-steps", "pipeline-command", "api-tiny",
+	}
 	report, progress, err := runSmall(t, rows...)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, progress)

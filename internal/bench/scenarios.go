@@ -17,6 +17,7 @@ func (s settings) scenarios() []scenario {
 	c := catalog{settings: s, shop: workload.Shop(s.rows, s.seed)}
 	c.addShop()
 	c.addWide()
+	c.addPipelines()
 	c.addChanges()
 	c.addShapes()
 	c.addFormats()
@@ -58,6 +59,11 @@ func (c *catalog) addWide() {
 		c.add("wide-diff-"+engine, "Diff wide, "+label(engine), goal{faster: faster[engine]}, diffing(c.tables, c.seed, engine))
 	}
 	c.add("wide-docs", "Docs for wide, with SVG", goal{faster: 3}, documenting(workload.Wide(c.tables, 1, c.seed)))
+}
+
+func (c *catalog) addPipelines() {
+	c.add("pipeline-steps", "shop with a rename, a filter and a compute", goal{cost: 1.3}, transforming(c.shop))
+	c.add("pipeline-command", "shop's orders from a command", goal{cost: 1}, piping(c.shop.LastTable()))
 }
 
 func (c *catalog) addChanges() {

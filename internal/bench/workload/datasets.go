@@ -162,8 +162,9 @@ func ManySheets(count int, seed uint64) Dataset {
 }
 
 // Transformed returns shop as it is after the benchmark's three steps on
-// orders: status is renamed to state, returned orders are dropped, and parcels
-// is computed from quantity.
+// orders: status is renamed to state, returns of a single item are dropped, and
+// parcels is computed from quantity. The filter drops only 1% of the rows, so
+// that it does not pay for the steps.
 func Transformed(shop Dataset) Dataset {
 	const quantity, status = 3, 6
 	orders := shop.Tables[2]
@@ -173,7 +174,7 @@ func Transformed(shop Dataset) Dataset {
 	orders.edit = func(_ int, cells []string) bool {
 		items, _ := strconv.Atoi(cells[quantity])
 		cells[len(cells)-1] = strconv.Itoa(items*2 + 1)
-		return cells[status] != "returned"
+		return cells[status] != "returned" || items > 1
 	}
 	shop.Name += "-transformed"
 	shop.Tables = []Table{shop.Tables[0], shop.Tables[1], orders}

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+
+	"github.com/schemactl/schemactl/internal/bench/workload"
+)
+
+// stepsSettings do what [workload.Transformed] expects.
+const stepsSettings = `source: %q
+          tables:
+            orders:
+              - rename: {status: state}
+              - filter: state != "returned" || quantity > 1
+              - compute: {parcels: quantity * 2 + 1}`
+
+const commandSettings = `source:
+            command:
+              run: [gzip, -dc, "{file}"]
+              file: %q
+              table: orders`
+
+const pipelineFile = `version: 1
+pipelines:
+  benchmark:
+    stages:
+      - load:
+          target: %q
+          %s
+`
+
+// running is `schemactl run` of one load into SQLite, which must give want.
+func (l *lab) running(settings string, want workload.Dataset) contender {
+	return contender{name: us, trial: func() trial {
+		target := l.empty(want, sqlite)
+		file := l.scratchFile("pipeline.yaml", fmt.Sprintf(pipelineFile, target.location, settings))
+		return trial{[]*exec.Cmd{l.command("run", file)}, func(string) { l.verify(want, target, workload.Exact) }}
+	}}
+}
+
+// transforming loads shop through three steps, beside the plain load.
+func transforming(shop workload.Dataset) func(*lab) []contender {
+	return func(l *lab) []contender {
+		source := l.filled(shop, "csv")
+		return []contender{
+			l.running(fmt.Sprintf(stepsSettings, source.location), workload.Transformed(shop)),
+			l.transfer("load", shop, source, sqlite).as(baseline, "the plain load"),
+		}
+	}
+}
+
+// piping loads one table from a command, beside the same work done in two parts.
+func piping(d workload.Dataset) func(*lab) []contender {
+	return func(l *lab) []contender {
+		packed := l.file(d, "csv.gz")
+		piped := l.running(fmt.Sprintf(commandSettings, packed), d)
+		piped.needs = []string{"gzip"}
+		apart := contender{"gzip, then our load of its output", baseline, piped.needs, func() trial {
+			saved, target := get(os.Create(l.scratch("orders.csv"))), l.empty(d, sqlite)
+			l.cleanup(saved.Close)
+			unpack := exec.Command("gzip", "-dc", packed)
+			unpack.Stdout = saved
+			return trial{
+				commands: []*exec.Cmd{unpack, l.command("load", saved.Name(), target.location)},
+				check:    func(string) { l.verify(d, target, workload.Exact) },
+			}
+		}}
+		return []contender{piped, apart}
+	}
+}

@@ -52,7 +52,7 @@ func OpenSource(ctx context.Context, location string, options Options) (Source, 
 	}
 	if p.isFile() {
 		if _, err := os.Stat(p.address); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s does not exist", p.address)
+			return nil, fmt.Errorf("%s does not exist", shown(p.address))
 		}
 	}
 	switch p.kind {

@@ -44,10 +44,12 @@ func FuzzRedact(f *testing.F) {
 		if strings.ContainsAny(middle, "\r\n") {
 			t.Skip("a location is one line")
 		}
-		url := "oracle://app:qq" + middle + "zz@db.invalid/shop"
-		_, err := location.OpenSource(t.Context(), url, location.Options{})
-		if text := err.Error(); strings.Contains(text, "qq") || strings.Contains(text, "zz") || !strings.Contains(text, "db.invalid/shop") {
-			t.Fatalf("%q gave %s", url, text)
+		for _, scheme := range []string{"oracle://", "postgres:/", "jdbc:postgresql://", ""} {
+			url := scheme + "app:qq" + middle + "zz@db.invalid/shop"
+			_, err := location.OpenSource(t.Context(), url, location.Options{})
+			if text := err.Error(); strings.Contains(text, "qq") || strings.Contains(text, "zz") || !strings.Contains(text, "db.invalid/shop") {
+				t.Fatalf("%q gave %s", url, text)
+			}
 		}
 	})
 }

@@ -78,7 +78,7 @@ func classify(text string, options *Options) (place, error) {
 var (
 	// A password that was not escaped may hold any character, so this runs to the last @.
 	passwordInURL       = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
-	passwordInLocation  = regexp.MustCompile(`(://[^:/@]*):.*@`)
+	leadingScheme       = regexp.MustCompile(`^(?:[\w+]+:)+/+`)
 	passwordAsParameter = regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|token|signature)=)[^\s&"]+`)
 )
 
@@ -87,9 +87,24 @@ func Redact(text string) string {
 	return passwordAsParameter.ReplaceAllString(passwordInURL.ReplaceAllString(text, "$1@"), "${1}xxxxx")
 }
 
-// shown is a whole location for a message. Its password may even hold spaces.
+// shown is a whole location for a message. It may be mistyped, or in another
+// tool's form, and its password may hold anything.
 func shown(location string) string {
-	return Redact(passwordInLocation.ReplaceAllString(location, "$1@"))
+	if before, host, ok := cutLast(location, "@"); ok {
+		scheme := leadingScheme.FindString(before)
+		if user, _, hasPassword := strings.Cut(before[len(scheme):], ":"); hasPassword && !filepath.IsAbs(location) {
+			location = scheme + user + "@" + host
+		}
+	}
+	return Redact(location)
+}
+
+func cutLast(text, separator string) (before, after string, found bool) {
+	at := strings.LastIndex(text, separator)
+	if at < 0 {
+		return text, "", false
+	}
+	return text[:at], text[at+len(separator):], true
 }
 
 // DefaultTarget is the SQLite file named after a source file, beside it.

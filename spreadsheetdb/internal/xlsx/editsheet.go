@@ -137,7 +137,7 @@ func (s *SheetEditor) write(cell, model string, column int, v row.Value) {
 	}
 	s.try(err)
 	if !v.IsNull() {
-		style, err = s.editor.styleFor(style, kind, lookOf(described.Type, kind).format)
+		style, err = s.editor.styleFor(style, kind, formatCode(described.Type, kind))
 		s.try(err)
 	}
 	s.try(s.file.SetCellStyle(s.name, cell, cell, style))

@@ -188,7 +188,7 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 	if native {
 		style = lookOf(schema.Type{}, v.Kind())
 	} else if !v.IsNull() {
-		style.format = textFormat
+		style = lookOf(schema.Type{}, row.Text)
 	}
 	if marked {
 		style.paper, style.ink = markPaper, markInk

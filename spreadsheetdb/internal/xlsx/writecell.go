@@ -71,7 +71,12 @@ func (w *Writer) appendRow(sheet *writtenSheet, values []row.Value) (int, error)
 			column.widest = max(column.widest, shownWidth(v))
 		}
 		if w.calendar.isNative(v, column.kind) {
-			to = w.calendar.appendCell(column.open(to, line, column.styles[v.Kind()]), v)
+			to = column.open(to, line, column.styles[v.Kind()])
+			start := len(to) + len("><v></v></c>")
+			// A number that is too wide shows as ####, so every row counts.
+			if to = w.calendar.appendCell(to, v); v.Kind() == row.Int || v.Kind() == row.Decimal {
+				column.widest = max(column.widest, len(to)-start)
+			}
 			continue
 		}
 		text, err := cellText(sheet.outline, column.kind, v)

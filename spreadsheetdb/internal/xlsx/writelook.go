@@ -18,7 +18,8 @@ import (
 const (
 	narrowest, widest = 9, 60
 	// filterButton is the room that a header leaves for its arrow.
-	filterButton = 4
+	filterButton = 3
+	padding      = 4
 	textFormat   = "@"
 	author       = "schemactl"
 	textFormatID = 49
@@ -30,6 +31,7 @@ const (
 type look struct {
 	format     string
 	align      string
+	indent     int
 	ink, paper string
 	bold       bool
 }
@@ -38,7 +40,7 @@ func (w *Writer) style(l look) (int, error) {
 	if id, ok := w.styles[l]; ok {
 		return id, nil
 	}
-	style := excelize.Style{Alignment: &excelize.Alignment{Horizontal: l.align}}
+	style := excelize.Style{Alignment: &excelize.Alignment{Horizontal: l.align, Indent: l.indent}}
 	switch l.format {
 	case "":
 	case "0":
@@ -66,32 +68,39 @@ func solid(color string) excelize.Fill {
 	return excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{color}}
 }
 
-// lookOf returns how a column of a type shows a kind of value. The text format
-// keeps a spreadsheet from turning 0042 or a long number into something else
-// when the cell is edited.
+// lookOf returns how a column of a type shows a kind of value. The indent keeps
+// a number apart from the text in the next column.
 func lookOf(t schema.Type, kind row.Kind) look {
+	l := look{format: formatCode(t, kind), align: "left", indent: 1}
+	if t.Kind.IsNumber() || kind >= row.Int && kind <= row.Decimal {
+		l.align = "right"
+	}
+	return l
+}
+
+// formatCode returns the number format. That of text keeps a spreadsheet from
+// turning 0042 or a long number into something else when the cell is edited.
+func formatCode(t schema.Type, kind row.Kind) string {
 	switch kind {
 	case row.Bool:
-		return look{align: "center"}
+		return `"TRUE";"TRUE";"FALSE"` // without it, LibreOffice shows some as 1 and 0
 	case row.Int, row.Decimal, row.Float:
 		if t.Kind == schema.Decimal && t.Scale > 0 {
-			return look{format: "0." + strings.Repeat("0", min(t.Scale, savedDecimals))}
+			return "0." + strings.Repeat("0", min(t.Scale, savedDecimals))
 		}
 		if t.Kind.IsInteger() || t.Kind == schema.Decimal && t.Precision > 0 {
-			return look{format: "0"}
+			return "0"
 		}
-		return look{}
+		return ""
 	case row.Date:
-		return look{format: "yyyy-mm-dd"}
+		return "yyyy-mm-dd"
 	case row.Time:
-		return look{format: "hh:mm:ss"}
+		return "hh:mm:ss"
 	case row.DateTime, row.Instant:
-		return look{format: "yyyy-mm-dd hh:mm:ss"}
+		return "yyyy-mm-dd hh:mm:ss"
+	default:
+		return textFormat
 	}
-	if t.Kind.IsNumber() || t.Kind.IsTemporal() {
-		return look{format: textFormat, align: "right"}
-	}
-	return look{format: textFormat}
 }
 
 // usualKind is the kind of value that a person types into a column.
@@ -113,7 +122,10 @@ func usualKind(t schema.Type) row.Kind {
 }
 
 func headerLook(column *grid.Column) look {
-	header := look{format: textFormat, align: "left", ink: "FFFFFF", paper: "2F5079", bold: true}
+	header := look{format: textFormat, align: "left", indent: 1, ink: "FFFFFF", paper: "2F5079", bold: true}
+	if column.Type.Kind.IsNumber() {
+		header.align, header.indent = "right", 2 // clear of the filter's button
+	}
 	if column.Ignored {
 		header.paper = "6B7280"
 	} else if column.Key {
@@ -150,7 +162,7 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 		}
 		out.widest = textWidth(column.Name) + filterButton
 		if kind := usualKind(column.Type); kind >= row.Date {
-			out.widest = max(out.widest, len(lookOf(column.Type, kind).format))
+			out.widest = max(out.widest, len(formatCode(column.Type, kind)))
 		}
 	}
 	return columns, err
@@ -193,7 +205,7 @@ func (w *Writer) decorate(sheet *writtenSheet, lists listRanges, heights map[str
 	}
 	for i := range sheet.columns {
 		letters := row.ColumnLetters(i + 1)
-		err = errors.Join(err, file.SetColWidth(name, letters, letters, float64(min(max(sheet.columns[i].widest+2, narrowest), widest))))
+		err = errors.Join(err, file.SetColWidth(name, letters, letters, float64(min(max(sheet.columns[i].widest+padding, narrowest), widest))))
 	}
 	// Excel would offer to convert 0042 to a number.
 	if err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText)); sheet.copied {

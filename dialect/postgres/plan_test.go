@@ -83,6 +83,42 @@ func runCase(t *testing.T, source, target database, c map[string]string) {
 		target.wantCatalog(before)
 		return
 	}
+	if mode := os.Getenv("ZZ"); mode != "" {
+		switch mode {
+		case "load":
+			o := options
+			o.DryRun = true
+			target.load(source, o)
+			target.load(source, options)
+		case "online":
+			options.Online = true
+			target.sync(source, options)
+		case "down":
+			options.Reversible = true
+			p := target.plan(source, options)
+			if out, err := target.psql(sqlOf(p)); err != nil {
+				t.Fatal(out)
+			}
+			target.wantCatalog(source.catalog())
+			if out, err := target.psql(sqlOf(p.Down)); err != nil {
+				t.Fatal(out)
+			}
+			target.wantCatalog(before)
+			return
+		}
+		target.wantCatalog(source.catalog())
+		if c["oneway"] == "" && c["rename"] == "" {
+			source.empty()
+			source.exec(c["both"] + c["from"])
+			if mode == "load" {
+				target.load(source, options)
+			} else {
+				target.sync(source, options)
+			}
+			target.wantCatalog(before)
+		}
+		return
+	}
 	script := sqlOf(target.sync(source, options))
 	for _, line := range linesOf(c["plan"]) {
 		if part, absent := strings.CutPrefix(line, "!"); strings.Contains(script, part) == absent {

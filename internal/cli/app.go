@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -35,6 +36,10 @@ func Main(app App) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
+	// These pages are never touched. They only put off collecting while the heap
+	// is small, which is a tenth of the time of a diff.
+	floor := make([]byte, 16<<20)
+	defer runtime.KeepAlive(floor)
 	app.Stdin, app.Stdout, app.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return app.Run(ctx, os.Args[1:])
 }

@@ -26,33 +26,33 @@ linters:
       rules:
         schema:
           list-mode: strict
-          files: ["**/schema/*.go", "!$test"]
+          files: ["${base-path}/schema/*.go", "!$test"]
           allow: [$gostd]
         row:
-          files: ["**/row/*.go", "!$test"]
+          files: ["${base-path}/row/*.go", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/dialect
         below-spreadsheetdb:
-          files: ["**/row/*.go", "**/dialect/**", "!**/dialect/dialecttest/**", "!$test"]
+          files: ["${base-path}/row/*.go", "${base-path}/dialect/**", "!${base-path}/dialect/dialecttest/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/spreadsheetdb
             - pkg: github.com/schemactl/schemactl/sync
         below-sync:
-          files: ["**/spreadsheetdb/**", "!$test"]
+          files: ["${base-path}/spreadsheetdb/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/sync
         below-render:
-          files: ["**/row/*.go", "**/dialect/**", "**/spreadsheetdb/**", "**/sync/*.go", "!$test"]
+          files: ["${base-path}/row/*.go", "${base-path}/dialect/**", "${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/render
             - pkg: github.com/schemactl/schemactl/location
             - pkg: github.com/schemactl/schemactl/pipeline
         below-pipeline:
-          files: ["**/render/**", "**/location/*.go", "!$test"]
+          files: ["${base-path}/render/**", "${base-path}/location/*.go", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/pipeline
         no-engines:
-          files: ["**/spreadsheetdb/**", "**/sync/*.go", "**/render/**", "**/pipeline/**", "**/internal/cli/**", "!$test"]
+          files: ["${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "${base-path}/render/**", "${base-path}/pipeline/**", "${base-path}/internal/cli/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/dialect/sqlite
             - pkg: github.com/schemactl/schemactl/dialect/postgres

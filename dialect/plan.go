@@ -177,12 +177,23 @@ type Statement struct {
 	Engine  string   `json:"engine,omitempty"`
 	Hazards []Hazard `json:"hazards,omitempty"`
 	Guard   *Guard   `json:"guard,omitempty"`
+	// StopsIf says in words when SQL fails, if failing is all that it is for and
+	// it has no guard.
+	StopsIf string `json:"stops_if,omitempty"`
 	// Undo takes a [NotAtomic] statement back without loss, where SQL can.
 	Undo string `json:"undo,omitempty"`
 }
 
 // Has reports whether the statement has the hazard.
 func (s *Statement) Has(hazard Hazard) bool { return slices.Contains(s.Hazards, hazard) }
+
+// Refusal says when a statement that only checks fails, and is empty for any other.
+func (s *Statement) Refusal() string {
+	if s.Guard != nil {
+		return "there are rows " + s.Guard.Problem
+	}
+	return s.StopsIf
+}
 
 // SortByPhase orders statements by phase, keeping their order within each.
 func SortByPhase(statements []Statement) {

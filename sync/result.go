@@ -58,7 +58,7 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		summary.Changes = append(summary.Changes, Describe(change))
 	}
 	for _, statement := range r.Plan.Statements {
-		if isGuard(statement) {
+		if statement.Refusal() != "" {
 			continue
 		}
 		if summary.Statements++; statement.SQL != "" {

@@ -143,8 +143,8 @@ func activity(s dialect.Statement) string {
 		return Describe(s.Changes[0])
 	}
 	sql, _, _ := strings.Cut(s.SQL, "\n")
-	if isGuard(s) {
-		sql = "check for rows " + s.Guard.Problem
+	if refusal := s.Refusal(); refusal != "" {
+		sql = "check whether " + refusal
 	}
 	return strings.TrimPrefix(s.Table.String()+": "+sql, ": ")
 }

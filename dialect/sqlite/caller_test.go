@@ -84,7 +84,7 @@ func TestEnforcedKeysAllowAnyOrderOfRows(t *testing.T) {
 
 func TestRebuildsThatWouldHarmTheCallerAreRefused(t *testing.T) {
 	for setup, refusal := range map[string]string{
-		"PRAGMA foreign_keys = ON": "rebuilding shelf with foreign keys on",
+		"PRAGMA foreign_keys = ON": "foreign keys are on, so rebuilding shelf",
 		"CREATE TEMP TRIGGER mine AFTER DELETE ON shelf BEGIN SELECT 1; END": "would lose the temporary trigger mine",
 	} {
 		f := newFile(t, shelves)
@@ -103,7 +103,7 @@ func TestSavedRebuildChecksEnforcementToo(t *testing.T) {
 	plan := f.plan(newFile(t, tighterShelves), prune)
 	tx := f.begin("PRAGMA foreign_keys = ON")
 	_, err := schemasync.Apply(t.Context(), plan, sqlite.InTx(tx), prune)
-	wantError(t, err, ": rebuilding shelf with foreign keys on")
+	wantError(t, err, ": foreign keys are on, so rebuilding shelf")
 	must(t, tx.Commit())
 	f.want("SELECT * FROM jar", "1|7")
 }

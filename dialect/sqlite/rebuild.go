@@ -27,7 +27,7 @@ func (p *planning) rebuild(a *alteration) {
 	columns, values := copiedColumns(a.old, next)
 	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s", quote(copyName), nameList(columns), strings.Join(values, ", "), quote(name))
 	p.assert(dialect.Alter, name, fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", quote(copyName), quote(name)),
-		"not every row of "+name+" was copied")
+		"not every row of "+name+" was copied", "")
 	step("DROP TABLE %s", quote(name))
 	// Otherwise the rename would fail on the views that name the dropped table.
 	step("PRAGMA legacy_alter_table = ON")
@@ -55,8 +55,8 @@ func (p *planning) remarksOf(table *schema.Table) map[string]remarks {
 }
 
 // assert adds a statement that fails if the condition holds.
-func (p *planning) assert(phase dialect.Phase, table, condition, message string) {
-	p.add(phase, table, failIf(condition, message))
+func (p *planning) assert(phase dialect.Phase, table, condition, when, advice string) {
+	p.add(phase, table, failIf(condition, when+advice)).StopsIf = when
 }
 
 // checkRebuild refuses a rebuild that would lose anything, now or when someone
@@ -84,18 +84,18 @@ func (p *planning) checkRebuild(a *alteration) {
 	}
 	p.assert(dialect.Check, name, fmt.Sprintf("(SELECT count(*) FROM pragma_table_xinfo(%s)) <> %d OR "+
 		"(SELECT count(sql) FROM sqlite_master WHERE type <> 'table' AND tbl_name = %[1]s COLLATE NOCASE) > %[3]d",
-		quoteText(storedName), len(a.old.Columns), attached), storedName+" has other columns, indexes or triggers than this plan was made for")
+		quoteText(storedName), len(a.old.Columns), attached), storedName+" has other columns, indexes or triggers than this plan was made for", "")
 }
 
 // requireNoEnforcement protects the children of a table that is about to be
 // dropped: with foreign keys on, SQLite would delete or refuse them.
 func (p *planning) requireNoEnforcement(table, doing string) {
-	message := fmt.Sprintf("%s %s with foreign keys on would delete the rows that refer to it; "+
-		"run PRAGMA foreign_keys = OFF before the transaction begins", doing, table)
+	when := fmt.Sprintf("foreign keys are on, so %s %s would delete the rows that refer to it", doing, table)
+	const advice = "; run PRAGMA foreign_keys = OFF before the transaction begins"
 	if p.enforced {
-		p.problems = append(p.problems, errors.New(message))
+		p.problems = append(p.problems, errors.New(when+advice))
 	}
-	p.assert(dialect.Check, table, "(SELECT foreign_keys FROM pragma_foreign_keys)", message)
+	p.assert(dialect.Check, table, "(SELECT foreign_keys FROM pragma_foreign_keys)", when, advice)
 }
 
 func rebuildHazards(a *alteration) []dialect.Hazard {

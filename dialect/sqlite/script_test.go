@@ -16,7 +16,7 @@ func TestPrintedRebuildInSomeonesTransaction(t *testing.T) {
 	script := sqlite.Offline().Script(f.plan(next, prune).Statements)
 	f.unchangedBy(func() {
 		output, _ := f.shell("PRAGMA foreign_keys = ON; BEGIN;\n" + script + "COMMIT;\n")
-		if !strings.Contains(output, "rebuilding shelf with foreign keys on") {
+		if !strings.Contains(output, "foreign keys are on, so rebuilding shelf") {
 			t.Errorf("the shell said %q", output)
 		}
 	})

@@ -28,7 +28,7 @@ type jsonChange struct {
 type jsonStatement struct {
 	Table   string           `json:"table,omitempty"`
 	SQL     string           `json:"sql,omitempty"`
-	Refuses string           `json:"refuses_rows,omitempty"`
+	Refuses string           `json:"refuses_if,omitempty"`
 	Hazards []dialect.Hazard `json:"hazards,omitempty"`
 }
 
@@ -49,11 +49,7 @@ func JSON(w io.Writer, plan *schemasync.Plan) error {
 		out.Changes = append(out.Changes, jsonChange{change.Subject().String(), actions[markOf(change)], change.String()})
 	}
 	for _, statement := range plan.Statements {
-		entry := jsonStatement{Table: statement.Table.String(), SQL: statement.SQL, Hazards: statement.Hazards}
-		if statement.Guard != nil {
-			entry.Refuses = statement.Guard.Problem
-		}
-		out.Statements = append(out.Statements, entry)
+		out.Statements = append(out.Statements, jsonStatement{statement.Table.String(), statement.SQL, statement.Refusal(), statement.Hazards})
 	}
 	for _, extra := range plan.Extras {
 		out.Kept = append(out.Kept, jsonExtra{extra.String(), extra.Drift})

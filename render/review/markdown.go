@@ -26,7 +26,7 @@ func Markdown(w io.Writer, plan *schemasync.Plan) error {
 		}
 		writeStatements(out, g)
 	}
-	for _, s := range remarks(plan, false) {
+	for _, s := range remarks(plan, planned) {
 		fmt.Fprintf(out, "\n### %s\n\n", markdown.Text(s.title))
 		for _, item := range s.items {
 			fmt.Fprintf(out, "- %s\n", markdown.Text(item))
@@ -41,8 +41,8 @@ func writeStatements(out io.Writer, g *group) {
 		if len(s.Hazards) > 0 {
 			hazards = append(hazards, fmt.Sprintf("- Step %d: **%s**", s.number, hazardList(s.Hazards)))
 		}
-		if s.Guard != nil {
-			sql = append(sql, fmt.Sprintf("-- %d. Refuse if there are rows %s", s.number, names.Printable(s.Guard.Problem)))
+		if refusal := s.Refusal(); refusal != "" {
+			sql = append(sql, fmt.Sprintf("-- %d. Refuse if %s", s.number, names.Printable(refusal)))
 		} else if s.SQL != "" {
 			sql = append(sql, fmt.Sprintf("-- %d.\n%s;", s.number, s.SQL))
 		}

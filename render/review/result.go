@@ -21,13 +21,14 @@ const listed = 25
 // writes the whole plan, and samples of the rows.
 func Result(w io.Writer, result *schemasync.Result, target string, style Style) error {
 	p := printer{bufio.NewWriter(w), style}
-	sections, most := remarks(result.Plan, !result.DryRun), 0
+	state, most := applied, listed
 	if result.DryRun {
+		state, most = tried, 0
 		p.groups(result.Plan)
 	} else {
 		p.changes(result.Plan)
-		most = listed
 	}
+	sections := remarks(result.Plan, state)
 	p.counts(result)
 	for _, table := range result.Tables {
 		p.samples(table)

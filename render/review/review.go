@@ -118,8 +118,17 @@ type section struct {
 	items []string
 }
 
-// remarks is what a plan says beside its changes, before or after it is applied.
-func remarks(plan *schemasync.Plan, done bool) []section {
+// progress is how far a plan has come when it is shown.
+type progress int
+
+const (
+	planned progress = iota
+	tried
+	applied
+)
+
+// remarks is what a plan says beside its changes.
+func remarks(plan *schemasync.Plan, state progress) []section {
 	drift, others := section{title: "Only in the target, and kept (--prune drops them)"}, section{title: "Only in the target, and kept"}
 	for _, extra := range plan.Extras {
 		if extra.Drift {
@@ -131,19 +140,16 @@ func remarks(plan *schemasync.Plan, done bool) []section {
 	renames := section{title: "If these are renames, say so and the values move"}
 	for _, rename := range plan.Suggestions {
 		item := "--rename " + shellWord(rename.String())
-		if done {
+		if state == applied {
 			renames.title = "These looked like renames; none was declared, so no values were moved"
 			item = rename.Old + " to " + rename.New
 		}
 		renames.items = append(renames.items, item)
 	}
 	// A single sheet lacks nearly everything, every time.
-	if most := 6; done && len(others.items) > 0 {
-		line := strings.Join(others.items[:min(most, len(others.items))], ", ")
-		if more := len(others.items) - most; more > 0 {
-			line += " and " + names.Number(more) + " more, which diff lists"
-		}
-		others.items = []string{line}
+	if most := 3; state != planned && len(others.items) > most+1 {
+		more := names.Number(len(others.items) - most)
+		others.items = []string{strings.Join(others.items[:most], ", ") + " and " + more + " more, which diff lists"}
 	}
 	refusals := section{title: "The stored rows would make this fail"}
 	for _, violation := range plan.Violations {

@@ -55,7 +55,7 @@ func (p printer) change(mark, text string) {
 func Plan(w io.Writer, plan *schemasync.Plan, style Style) error {
 	p := printer{bufio.NewWriter(w), style}
 	p.groups(plan)
-	p.sections(remarks(plan, false), 0)
+	p.sections(remarks(plan, planned), 0)
 	fmt.Fprintln(p, p.paint(bold, summary(plan)))
 	return p.Flush()
 }
@@ -69,8 +69,8 @@ func (p printer) groups(plan *schemasync.Plan) {
 		}
 		for _, statement := range g.statements {
 			lead := fmt.Sprintf("    %*d. ", width, statement.number)
-			if statement.Guard != nil {
-				p.block(lead, faint, "refuse if there are rows "+statement.Guard.Problem)
+			if refusal := statement.Refusal(); refusal != "" {
+				p.block(lead, faint, "refuse if "+refusal)
 			} else {
 				p.block(lead, faint, statement.SQL)
 			}

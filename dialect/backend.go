@@ -151,6 +151,13 @@ type Limiter interface {
 	Limit(table *schema.Table, column *schema.Column) row.Converter
 }
 
+// Extender is a [Limiter] whose types also have values of no [row.Kind], such as
+// a date at infinity. As a source it gives them as text.
+type Extender interface {
+	// Holds reports whether text that the column's type refused is such a value.
+	Holds(column *schema.Column, text string) bool
+}
+
 // Snapshot returns a view of the source that does not change while it is read,
 // if the source is a [Transactor], and the function that ends it.
 func Snapshot(ctx context.Context, source Source) (Source, func() error, error) {

@@ -82,6 +82,24 @@ type Migration struct {
 	Online bool
 }
 
+// PlainStatements returns a statement for each change, in order and with no SQL,
+// for a backend that works from the changes.
+func (m *Migration) PlainStatements() []Statement {
+	statements := make([]Statement, len(m.Changes))
+	for i, change := range m.Changes {
+		statement := Statement{Phase: Alter, Table: change.Subject(), Changes: []schema.Change{change}, Engine: m.To.Engine}
+		switch change.(type) {
+		case schema.RenameTable, schema.RenameColumn:
+			statement.Phase = Rename
+		case schema.DropTable, schema.DropColumn:
+			statement.Phase, statement.Hazards = Drop, []Hazard{LosesData}
+		}
+		statements[i] = statement
+	}
+	SortByPhase(statements)
+	return statements
+}
+
 // StoredTable returns the name that a table of From has in Stored.
 func (m *Migration) StoredTable(table schema.Name) schema.Name {
 	for _, change := range m.renames() {

@@ -20,6 +20,8 @@ type cellRule struct {
 	position int
 	column   *schema.Column
 	convert  row.Converter
+	// extender is nil unless the target may take text that convert refuses.
+	extender dialect.Extender
 	// whenNull is the problem with NULL, if it is one.
 	whenNull error
 }
@@ -40,7 +42,8 @@ func newCellRule(position int, table *schema.Table, column *schema.Column, exact
 			convert = own.Then(convert.Convert)
 		}
 	}
-	return cellRule{position: position, column: column, convert: convert}
+	extender, _ := limiter.(dialect.Extender)
+	return cellRule{position: position, column: column, convert: convert, extender: extender}
 }
 
 func (r *cellRule) require(load *dialect.TableLoad) {
@@ -57,6 +60,8 @@ func (r *cellRule) apply(value row.Value) (row.Value, error) {
 	converted, err := r.convert.Convert(value)
 	if err == nil && converted.IsNull() {
 		err = r.whenNull
+	} else if err != nil && r.extender != nil && value.Kind() == row.Text && r.extender.Holds(r.column, value.Text()) {
+		return value, nil
 	}
 	return converted, err
 }

@@ -199,17 +199,5 @@ func statementsFor(ctx context.Context, planner dialect.Planner, m *dialect.Migr
 	if planner != nil {
 		return planner.Plan(ctx, m)
 	}
-	statements := make([]dialect.Statement, len(m.Changes))
-	for i, change := range m.Changes {
-		statement := dialect.Statement{Phase: dialect.Alter, Table: change.Subject(), Changes: []schema.Change{change}, Engine: m.To.Engine}
-		switch change.(type) {
-		case schema.RenameTable, schema.RenameColumn:
-			statement.Phase = dialect.Rename
-		case schema.DropTable, schema.DropColumn:
-			statement.Phase, statement.Hazards = dialect.Drop, []dialect.Hazard{dialect.LosesData}
-		}
-		statements[i] = statement
-	}
-	dialect.SortByPhase(statements)
-	return statements, nil
+	return m.PlainStatements(), nil
 }

@@ -103,14 +103,16 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 		column.Type = n.settleType(column.Type, table.Options.Strict, findColumn(oldTable, column.Name))
 	}
 	isKey := slices.Equal(table.PrimaryKey, []string{column.Name})
+	if column.AutoIncrement && (!isKey || table.Options.WithoutRowID) {
+		column.AutoIncrement = false
+		n.notes = append(n.notes, fmt.Sprintf("%s.%s: auto-increment is left out, so new rows must give the value; "+
+			"SQLite has it only for the whole primary key of a table with a rowid", table.ID(), column.Name))
+	}
 	if !column.AutoIncrement {
 		if column.Numbering = ""; isKey && rowidAlias(table) != nil {
 			column.Nullable = false // or it would number itself
 		}
 		return
-	}
-	if !isKey || table.Options.WithoutRowID {
-		n.refuse(table.ID(), column.Name, "SQLite can auto-increment only the whole primary key of a table with a rowid; turn auto_increment off for this column")
 	}
 	if column.Type, column.Nullable = (schema.Type{Kind: schema.BigInt}), false; column.Numbering != rowidNumbering {
 		column.Numbering = ""

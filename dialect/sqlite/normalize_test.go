@@ -107,6 +107,18 @@ func TestIndexNamesAreMadeDistinct(t *testing.T) {
 	}
 }
 
+func TestAutoIncrementOutsideTheKeyIsLeftOut(t *testing.T) {
+	source := neutral(schema.Table{Name: "t", PrimaryKey: []string{"a", "b"}, Columns: []schema.Column{
+		{Name: "a", Type: integer, AutoIncrement: true}, {Name: "b", Type: integer},
+	}})
+	f := newFile(t)
+	must(t, f.sync(source, prune))
+	f.want("SELECT name FROM pragma_table_info('t') WHERE pk > 0 ORDER BY pk", "a", "b")
+	if plan := f.plan(source, prune); len(plan.Changes) > 0 || !strings.Contains(strings.Join(plan.Notes, "\n"), "t.a: auto-increment is left out") {
+		t.Errorf("the second plan has the changes %v and the notes %q", plan.Changes, plan.Notes)
+	}
+}
+
 func TestWhatSQLiteCannotDoIsRefused(t *testing.T) {
 	column := []schema.Column{{Name: "a", Type: text}}
 	object := func(kind schema.ObjectKind, definition string) dialect.Static {
@@ -115,7 +127,6 @@ func TestWhatSQLiteCannotDoIsRefused(t *testing.T) {
 		return s
 	}
 	for message, source := range map[string]dialect.Static{
-		"whole primary key":      neutral(schema.Table{Name: "t", Columns: []schema.Column{{Name: "a", Type: integer, AutoIncrement: true}}}),
 		"cannot tell it from a":  neutral(schema.Table{Name: "t", Columns: append(column, schema.Column{Name: "A", Type: text})}),
 		"start with sqlite_":     neutral(schema.Table{Name: "sqlite_mine", Columns: column}),
 		`names column "b"`:       neutral(schema.Table{Name: "t", Columns: column, Checks: []schema.Check{{Expression: `"b" > 0`}}}),

@@ -95,10 +95,43 @@ func TestFolderKeepsOtherEntries(t *testing.T) {
 	expect(t, dir, map[string]string{"out/same": "new", "out/notes": "old", "out/sub/deep": "old"})
 }
 
-func TestExchangeInSteps(t *testing.T) {
+// TestRecover stops an exchange in steps after each of them, as a kill would.
+func TestRecover(t *testing.T) {
+	for steps, want := range []string{"old", "old", "old", "new", "new"} {
+		dir := t.TempDir()
+		path := filepath.Join(dir, "out")
+		for _, name := range []string{"same", "notes", "sub/deep"} {
+			put(t, filepath.Join(path, name), "old")
+		}
+		folder, err := CreateFolder(path, true)
+		must(t, err)
+		put(t, filepath.Join(folder.Staged, "same"), "new")
+		p := folder.place
+		for _, step := range []func() error{
+			func() error { return folder.keepOthers(func(string) bool { return false }) },
+			func() error { return os.Rename(p.path, p.aside) },
+			func() error { return os.Rename(p.staged, p.path) },
+			func() error { return os.Rename(p.aside, p.staged) },
+		}[:steps] {
+			must(t, step())
+		}
+		must(t, folder.lock.file.Close())
+		must(t, Recover(path))
+		expect(t, dir, map[string]string{"out/same": want, "out/notes": "old", "out/sub/deep": "old"})
+	}
+}
+
+func TestOneWriterAtATime(t *testing.T) {
 	dir := t.TempDir()
-	put(t, filepath.Join(dir, "a", "f"), "A")
-	put(t, filepath.Join(dir, "b", "f"), "B")
-	must(t, exchangeInSteps(filepath.Join(dir, "a"), filepath.Join(dir, "b")))
-	expect(t, dir, map[string]string{"a/f": "B", "b/f": "A"})
+	path := filepath.Join(dir, "a")
+	file := stage(t, path, true)
+	if _, err := Create(path, true); !errors.Is(err, errBusy) {
+		t.Errorf("Create: %v", err)
+	}
+	must(t, Recover(path))
+	must(t, file.Commit())
+	next := stage(t, path, true)
+	file.Discard()
+	must(t, next.Commit())
+	expect(t, dir, map[string]string{"a": "new"})
 }

@@ -2,9 +2,9 @@ package atomicfile
 
 import "golang.org/x/sys/unix"
 
-func exchange(staged, path string) error {
-	if unix.RenamexNp(staged, path, unix.RENAME_SWAP) == nil {
+func (p place) exchange() error {
+	if unix.RenamexNp(p.staged, p.path, unix.RENAME_SWAP) == nil {
 		return nil
 	}
-	return exchangeInSteps(staged, path)
+	return p.exchangeInSteps()
 }

@@ -2,9 +2,9 @@ package atomicfile
 
 import "golang.org/x/sys/unix"
 
-func exchange(staged, path string) error {
-	if unix.Renameat2(unix.AT_FDCWD, staged, unix.AT_FDCWD, path, unix.RENAME_EXCHANGE) == nil {
+func (p place) exchange() error {
+	if unix.Renameat2(unix.AT_FDCWD, p.staged, unix.AT_FDCWD, p.path, unix.RENAME_EXCHANGE) == nil {
 		return nil
 	}
-	return exchangeInSteps(staged, path)
+	return p.exchangeInSteps()
 }

@@ -2,4 +2,4 @@
 
 package atomicfile
 
-func exchange(staged, path string) error { return exchangeInSteps(staged, path) }
+func (p place) exchange() error { return p.exchangeInSteps() }

@@ -1,9 +1,9 @@
 // Package atomicfile writes a file or a folder that appears whole or not at
-// all: it is staged beside its place, flushed to disk, and renamed.
+// all: it is staged beside its place, flushed to disk, and renamed. Whoever
+// writes the path next clears away what a killed run has left.
 package atomicfile
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -16,6 +16,7 @@ type File struct {
 	*os.File
 	path    string
 	replace bool
+	lock    *Lock // nil once it is discarded
 }
 
 // Create stages a file. Unless replace is set, a path that exists gives an error
@@ -36,14 +37,20 @@ func Create(path string, replace bool) (*File, error) {
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	staged, err := os.OpenFile(stagingPath(real), os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	p := placeOf(real)
+	lock, err := p.claim()
 	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	staged, err := os.OpenFile(p.staged, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		lock.Release()
 		return nil, cannotWrite(path, err)
 	}
 	if old != nil {
 		_ = staged.Chmod(mode) // past the umask; some file systems have no permissions
 	}
-	return &File{File: staged, path: real, replace: replace}, nil
+	return &File{File: staged, path: real, replace: replace, lock: lock}, nil
 }
 
 // resolve follows links, and returns what is at the path, if anything.
@@ -81,10 +88,6 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-func stagingPath(path string) string {
-	return filepath.Join(filepath.Dir(path), ".schemactl-"+rand.Text()[:10]+".tmp")
-}
-
 // Write implements [io.Writer].
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.File.Write(data)
@@ -112,14 +115,20 @@ func (f *File) Commit() error {
 	if err := os.Rename(f.Name(), f.path); err != nil {
 		return fmt.Errorf("cannot replace %s: %w", f.path, errors.Unwrap(err))
 	}
+	f.Discard()
 	syncFolder(filepath.Dir(f.path))
 	return nil
 }
 
 // Discard removes the staged file. After a Commit it does nothing.
 func (f *File) Discard() {
+	if f.lock == nil {
+		return // the name may be another run's by now
+	}
 	_ = f.Close()
 	_ = os.Remove(f.Name())
+	f.lock.Release()
+	f.lock = nil
 }
 
 // syncFolder makes a rename durable. It has taken effect by now, and not every

@@ -13,13 +13,16 @@ type Folder struct {
 	// Staged is where its files are to be written.
 	Staged string
 
-	path      string
-	exists    bool
-	committed bool
+	place  place
+	lock   *Lock // nil once it is discarded
+	exists bool
 }
 
 // CreateFolder stages a folder, as [Create] does a file.
 func CreateFolder(path string, replace bool) (*Folder, error) {
+	if err := Recover(path); err != nil {
+		return nil, err
+	}
 	real, old, err := resolve(path, replace)
 	if err != nil {
 		return nil, err
@@ -37,53 +40,71 @@ func CreateFolder(path string, replace bool) (*Folder, error) {
 		}
 		mode = old.Mode()
 	}
-	folder := &Folder{Staged: stagingPath(real), path: real, exists: old != nil}
-	if err := os.Mkdir(folder.Staged, mode.Perm()); err != nil {
+	p := placeOf(real)
+	lock, err := p.claim()
+	if err != nil {
+		return nil, cannotWrite(path, err)
+	}
+	if err := os.Mkdir(p.staged, mode.Perm()); err != nil {
+		lock.Release()
 		return nil, cannotWrite(path, err)
 	}
 	if old != nil {
-		_ = os.Chmod(folder.Staged, mode) // past the umask; some file systems have no permissions
+		_ = os.Chmod(p.staged, mode) // past the umask; some file systems have no permissions
 	}
-	return folder, nil
+	return &Folder{Staged: p.staged, place: p, lock: lock, exists: old != nil}, nil
 }
 
 // Commit puts the folder in its place. Of a folder that it replaces, every entry
 // is kept that is neither written anew nor obsolete.
 func (f *Folder) Commit(obsolete func(name string) bool) error {
+	p := f.place
 	if !f.exists {
-		syncFolder(f.Staged)
-		if err := os.Rename(f.Staged, f.path); err != nil {
-			return cannotWrite(f.path, errors.Unwrap(err))
+		syncFolder(p.staged)
+		if err := os.Rename(p.staged, p.path); err != nil {
+			return cannotWrite(p.path, errors.Unwrap(err))
 		}
-		f.committed = true
-		syncFolder(filepath.Dir(f.path))
-		return nil
+	} else if err := f.keepOthers(obsolete); err != nil {
+		return cannotWrite(p.path, err)
+	} else if err := p.exchange(); err != nil {
+		return fmt.Errorf("cannot replace %s: %w", p.path, err)
 	}
-	entries, err := os.ReadDir(f.path)
+	syncFolder(filepath.Dir(p.path))
+	if err := f.end(); err != nil {
+		return fmt.Errorf("%s is written, but %w", p.path, err)
+	}
+	return nil
+}
+
+// keepOthers links the files that stay into the staged folder. What cannot be
+// linked, such as a subfolder, is moved just after the exchange.
+func (f *Folder) keepOthers(obsolete func(name string) bool) error {
+	written, err := os.ReadDir(f.Staged)
 	if err != nil {
 		return err
 	}
-	var spent, toMove []string
+	spent := map[string]bool{}
+	for _, entry := range written {
+		spent[entry.Name()] = true
+	}
+	entries, err := os.ReadDir(f.place.path)
+	if err != nil {
+		return err
+	}
 	for _, entry := range entries {
 		name := entry.Name()
-		old, staged := filepath.Join(f.path, name), filepath.Join(f.Staged, name)
-		if _, err := os.Lstat(staged); err == nil {
+		old, staged := filepath.Join(f.place.path, name), filepath.Join(f.Staged, name)
+		if exists(staged) {
 			if err := inherit(staged, old); err != nil {
 				return err
 			}
 		} else if !obsolete(name) && (!entry.Type().IsRegular() || os.Link(old, staged) != nil) {
-			toMove = append(toMove, name)
 			continue
 		}
-		spent = append(spent, name)
+		spent[name] = true
 	}
 	syncFolder(f.Staged)
-	if err := exchange(f.Staged, f.path); err != nil {
-		return fmt.Errorf("cannot replace %s: %w", f.path, err)
-	}
-	f.committed = true
-	syncFolder(filepath.Dir(f.path))
-	return f.clearOld(spent, toMove)
+	return f.place.recordSpent(spent)
 }
 
 // inherit gives a staged file the permissions of the one that it replaces.
@@ -99,36 +120,23 @@ func inherit(staged, old string) error {
 	return nil
 }
 
-// clearOld empties the old folder, which is now at Staged. It removes only what
-// it has seen, so whatever was added meanwhile is not lost.
-func (f *Folder) clearOld(spent, toMove []string) (err error) {
-	for _, name := range toMove {
-		err = errors.Join(err, os.Rename(filepath.Join(f.Staged, name), filepath.Join(f.path, name)))
-	}
-	for _, name := range spent {
-		err = errors.Join(err, os.Remove(filepath.Join(f.Staged, name)))
-	}
-	if err = errors.Join(err, os.Remove(f.Staged)); err != nil {
-		return fmt.Errorf("%s is written, but some of its old entries remain in %s: %w", f.path, f.Staged, err)
-	}
-	return nil
-}
-
 // Discard removes the staged folder. After a Commit it does nothing.
-func (f *Folder) Discard() {
-	if !f.committed {
-		_ = os.RemoveAll(f.Staged)
+func (f *Folder) Discard() { _ = f.end() }
+
+func (f *Folder) end() error {
+	if f.lock == nil {
+		return nil
 	}
+	defer f.lock.Release()
+	f.lock = nil
+	return f.place.clear()
 }
 
-// exchangeInSteps swaps two folders where the system cannot do so at once.
-func exchangeInSteps(staged, path string) error {
-	aside := stagingPath(path)
-	if err := os.Rename(path, aside); err != nil {
+// exchangeInSteps swaps two folders where the system cannot do so at once. If it
+// stops midway, clear completes or undoes it.
+func (p place) exchangeInSteps() error {
+	if err := os.Rename(p.path, p.aside); err != nil {
 		return err
 	}
-	if err := os.Rename(staged, path); err != nil {
-		return errors.Join(err, os.Rename(aside, path))
-	}
-	return os.Rename(aside, staged)
+	return os.Rename(p.staged, p.path)
 }

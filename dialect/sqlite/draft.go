@@ -7,12 +7,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
-	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/internal/names"
 )
 
@@ -21,20 +19,23 @@ import (
 // The next run reclaims what a killed one left.
 type draft struct {
 	path, hidden string
-	lock         *flock.Flock
+	lock         *atomicfile.Lock
 }
 
 // startDraft waits for any other run that is creating the file, and fails with
 // [fs.ErrExist] if that one did.
 func startDraft(ctx context.Context, path string) (*draft, error) {
-	folder, name := filepath.Split(path)
-	if _, err := os.Stat(folder); err != nil {
+	if _, err := os.Stat(filepath.Dir(path)); err != nil {
 		return nil, fmt.Errorf("its folder cannot be used: %w", err)
 	}
-	hidden := filepath.Join(folder, "."+names.Fit(name, 200)+".schemactl")
-	lock, err := lockFile(ctx, hidden+"-lock")
-	if err != nil {
-		return nil, err
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	hidden := hiddenName(path)
+	lock, err := atomicfile.Acquire(ctx, hidden+"-lock")
+	if errors.Is(err, context.DeadlineExceeded) {
+		return nil, fmt.Errorf("another run is creating it: %w", err)
+	} else if err != nil {
+		return nil, fmt.Errorf("it cannot be created: %w", err)
 	}
 	d := &draft{path: path, hidden: hidden + "-new", lock: lock}
 	if _, err = os.Stat(path); err == nil {
@@ -48,28 +49,15 @@ func startDraft(ctx context.Context, path string) (*draft, error) {
 	return d, nil
 }
 
-// lockFile locks a file that each holder removes when it is done.
-func lockFile(ctx context.Context, path string) (*flock.Flock, error) {
-	ctx, cancel := context.WithTimeout(ctx, lockWait)
-	defer cancel()
-	for {
-		lock := flock.New(path, flock.SetPermissions(0o644))
-		if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-			return nil, fmt.Errorf("another run is creating it: %w", err)
-		} else if err != nil {
-			return nil, fmt.Errorf("it cannot be created: %w", err)
-		}
-		held, err := lock.Stat()
-		if err != nil {
-			return nil, errors.Join(err, lock.Unlock())
-		}
-		if named, err := os.Stat(path); err == nil && os.SameFile(held, named) {
-			return lock, nil
-		}
-		if err := lock.Unlock(); err != nil {
-			return nil, err
-		}
-	}
+func hiddenName(path string) string {
+	folder, name := filepath.Split(path)
+	return filepath.Join(folder, "."+names.Fit(name, 200)+".schemactl")
+}
+
+// hasDraftLock reports whether a run is creating the file, or was killed doing so.
+func hasDraftLock(path string) bool {
+	_, err := os.Lstat(hiddenName(path) + "-lock")
+	return err == nil
 }
 
 func (d *draft) begin(ctx context.Context) (*transaction, error) {
@@ -120,14 +108,8 @@ func (d *draft) publish() error {
 }
 
 func (d *draft) discard() error {
-	err := remove(d.hidden)
-	if runtime.GOOS == "windows" {
-		// There an open file cannot be removed, so a waiter's stays for it to remove.
-		err = errors.Join(err, d.lock.Unlock())
-		_ = remove(d.lock.Path())
-		return err
-	}
-	return errors.Join(err, remove(d.lock.Path()), d.lock.Unlock())
+	defer d.lock.Release()
+	return remove(d.hidden)
 }
 
 func remove(path string) error {

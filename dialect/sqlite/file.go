@@ -65,6 +65,8 @@ func (f fileStore) begin(ctx context.Context, access dialect.Access) (*transacti
 	switch info, err := os.Stat(f.path); {
 	case err == nil && !info.Mode().IsRegular():
 		return nil, errors.New("it is not a file")
+	case err == nil && access == dialect.ReadWrite && hasDraftLock(f.path):
+		// Taking that lock removes it.
 	case err == nil && access == dialect.ReadWrite:
 		return f.beginWriting(ctx)
 	case err == nil:

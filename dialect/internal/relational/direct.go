@@ -34,12 +34,16 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 			values[len(t.Columns)] = row.NewInt(lastID)
 		})
 	}
-	copied, err := t.session.Copy(ctx, t.destination(t.columns), row.Map(rows, t.completer(&setAside)))
+	rows = row.Map(rows, t.completer(&setAside))
+	if t.Fresh && t.auto != nil {
+		rows = row.Map(rows, t.noteHighest)
+	}
+	copied, err := t.session.Copy(ctx, t.destination(t.columns), rows)
 	if err != nil {
 		return err
 	}
 	if setAside.Len() > 0 {
-		t.Mode = dialect.Append
+		t.Mode, t.highestCopied = dialect.Append, unknownID
 		if err := t.findChanges(ctx, setAside.Reader()); err != nil {
 			return err
 		}
@@ -53,6 +57,22 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 	t.counts.Inserted += copied
 	return nil
 }
+
+// noteHighest spares a search of a new table, which may have no key yet.
+func (t *tableWork) noteHighest(batch *row.Batch) error {
+	at := slices.Index(t.columns, t.auto)
+	for i := range batch.Len() {
+		id := batch.Row(i)[at]
+		if id.Kind() != row.Int {
+			t.highestCopied = unknownID
+		} else if t.highestCopied != unknownID {
+			t.highestCopied = max(t.highestCopied, id.Int())
+		}
+	}
+	return nil
+}
+
+const unknownID = -1
 
 // completer fills in literal defaults, and moves other incomplete rows to the spool.
 func (t *tableWork) completer(setAside *row.Spool) func(*row.Batch) error {

@@ -109,7 +109,9 @@ func (t *tableWork) writeChanges(ctx context.Context) error {
 
 // highestID is the highest id that the table or the source has used so far.
 func (t *tableWork) highestID(ctx context.Context) (highest, counter int64, err error) {
-	highest, err = queryInt(ctx, t.session, fmt.Sprintf("SELECT max(%s) FROM %s t", t.quote(t.auto.Name), t.stored))
+	if highest = t.highestCopied; highest <= 0 {
+		highest, err = queryInt(ctx, t.session, fmt.Sprintf("SELECT max(%s) FROM %s t", t.quote(t.auto.Name), t.stored))
+	}
 	if err == nil && !t.previewing {
 		counter, err = t.session.Counter(ctx, t.Table, t.auto)
 	}

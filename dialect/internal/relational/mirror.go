@@ -63,14 +63,18 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 	}
 	missing := "NOT " + t.hasKeyIn(t.stage)
 	for _, open := range t.keptRows() {
-		kept, _, err := t.temp(ctx, columnsOf(t.Table, t.Key), t.Key, "")
-		if err == nil {
-			err = t.copyColumns(ctx, kept, t.Key, open)
-		}
+		kept, err := t.listKeys(ctx, open)
 		if err != nil {
 			return err
 		}
 		missing += " AND NOT " + t.hasKeyIn(kept)
+	}
+	if t.sieve != nil {
+		unsifted, err := t.unsifted(ctx)
+		if err != nil {
+			return err
+		}
+		missing = unsifted + " AND " + missing
 	}
 	doomed, err := t.markLeaving(ctx, remove, missing)
 	if err != nil {
@@ -87,6 +91,15 @@ func (t *tableWork) keptRows() []opener {
 }
 
 var errCannotKeep = errors.New("the source has no key for the table, so a mirror cannot tell which stored rows to keep; name one with --key")
+
+// listKeys copies the keys of rows to a new temporary table.
+func (t *tableWork) listKeys(ctx context.Context, open opener) (string, error) {
+	table, _, err := t.temp(ctx, columnsOf(t.Table, t.Key), t.Key, "")
+	if err != nil {
+		return "", err
+	}
+	return table, t.copyColumns(ctx, table, t.Key, open)
+}
 
 // copyColumns copies some of the source's columns to a temporary table.
 func (t *tableWork) copyColumns(ctx context.Context, table string, columns []string, open opener) error {

@@ -1,7 +1,6 @@
 package relational
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,18 +31,17 @@ const (
 // that no longer pays, and the rest of the source passes through.
 type sieve struct {
 	key int
-	// runs holds the keys of the equal rows, in order.
-	runs          []run
-	equal, misses int64
-	last          int64
-	stopped       bool
+	// same holds the keys of the equal rows, and unmatched those of the stored
+	// rows that the source went past.
+	same, unmatched keyRuns
+	equal, misses   int64
+	last            int64
+	stopped         bool
 
 	stored row.Reader
 	batch  row.Batch
 	at     int
 }
-
-type run struct{ first, last int64 }
 
 // sift returns the rows that may need writing, and counts the others as sifted.
 func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool) (row.Reader, error) {
@@ -65,7 +63,7 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 		return nil, errors.Join(err, rows.Close())
 	}
 	if t.sifted = s.equal; s.equal > 0 {
-		t.omitAlso(s)
+		t.sieve = s
 	}
 	if ended {
 		return passed.Reader(), rows.Close()
@@ -73,19 +71,19 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	return row.Map(row.Concat(passed.Reader(), rows), s.refuseRepeats), nil
 }
 
-// omitAlso lets a mirror, and the matching of blank ids, know the sifted keys.
-func (t *tableWork) omitAlso(s *sieve) {
-	omitted := t.Omitted
-	t.Omitted = func(ctx context.Context) (row.Reader, error) {
-		keys := &runReader{runs: slices.Clone(s.runs), key: s.key, width: len(t.Columns)}
-		if omitted == nil {
-			return keys, nil
-		}
-		others, err := omitted(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return row.Concat(keys, others), nil
+// unsifted is a condition that the sieve did not hold back the stored row t, for
+// a row whose key is not in the stage. It lists the few keys, not the many.
+func (t *tableWork) unsifted(ctx context.Context) (string, error) {
+	unmatched, err := t.listKeys(ctx, t.keysIn(t.sieve.unmatched))
+	same := t.sieve.same
+	return fmt.Sprintf("(t.%[1]s IS NULL OR t.%[1]s NOT BETWEEN %d AND %d OR %s)",
+		t.quote(t.Key[0]), same[0].first, same[len(same)-1].last, t.hasKeyIn(unmatched)), err
+}
+
+// keysIn opens rows of the source's shape that have only their keys.
+func (t *tableWork) keysIn(runs keyRuns) opener {
+	return func(context.Context) (row.Reader, error) {
+		return &runReader{runs: slices.Clone(runs), key: t.sieve.key, width: len(t.Columns)}, nil
 	}
 }
 
@@ -99,7 +97,7 @@ func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error),
 		}
 		batch.Keep(func(i int) bool {
 			key := batch.Row(i)[s.key]
-			s.stopped = s.stopped || err != nil || key.Kind() != row.Int || key.Int() <= s.last || len(s.runs) == maxRuns
+			s.stopped = s.stopped || err != nil || key.Kind() != row.Int || key.Int() <= s.last || len(s.same)+len(s.unmatched) >= maxRuns
 			if s.stopped {
 				return true
 			}
@@ -110,7 +108,7 @@ func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error),
 			}
 			var stored []row.Value
 			stored, err = s.seek()
-			return !s.note(slices.Equal(stored, batch.Row(i)))
+			return !s.note(slices.EqualFunc(stored, batch.Row(i), isStoredAs))
 		})
 		if err == nil {
 			err = passed.Write(&batch)
@@ -121,7 +119,7 @@ func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error),
 
 // seek returns the first stored row whose key is not below the last one, or nil.
 func (s *sieve) seek() ([]row.Value, error) {
-	for s.misses <= s.equal+sieveSlack {
+	for s.misses <= s.equal+sieveSlack && len(s.unmatched) < maxRuns {
 		if s.at == s.batch.Len() {
 			if err := s.stored.Read(&s.batch); errors.Is(err, io.EOF) {
 				break
@@ -139,56 +137,33 @@ func (s *sieve) seek() ([]row.Value, error) {
 			return values, nil
 		}
 		s.misses++
+		s.unmatched.add(values[s.key].Int())
 	}
 	s.stopped = true
 	return nil, nil
 }
 
+// isStoredAs allows for an engine that reads a boolean back as a number.
+func isStoredAs(stored, source row.Value) bool {
+	return stored == source || stored.Kind() == row.Int && source.Kind() == row.Bool && stored.Int() == source.Int()
+}
+
 func (s *sieve) note(equal bool) bool {
-	switch n := len(s.runs); {
-	case !equal:
+	if equal {
+		s.equal++
+		s.same.add(s.last)
+	} else {
 		s.misses++
-		return false
-	case n > 0 && s.runs[n-1].last == s.last-1:
-		s.runs[n-1].last = s.last
-	default:
-		s.runs = append(s.runs, run{s.last, s.last})
 	}
-	s.equal++
-	return true
+	return equal
 }
 
 // refuseRepeats does for the rows that were held back what the stage does for its own.
 func (s *sieve) refuseRepeats(batch *row.Batch) error {
 	for i := range batch.Len() {
-		key := batch.Row(i)[s.key]
-		at, _ := slices.BinarySearchFunc(s.runs, key.Int(), func(r run, key int64) int { return cmp.Compare(r.last, key) })
-		if key.Kind() == row.Int && at < len(s.runs) && s.runs[at].first <= key.Int() {
+		if key := batch.Row(i)[s.key]; key.Kind() == row.Int && s.same.has(key.Int()) {
 			return fmt.Errorf("%w: a key occurs twice", dialect.ErrRejected)
 		}
 	}
 	return nil
 }
-
-// runReader yields rows that have only their keys.
-type runReader struct {
-	runs       []run
-	key, width int
-}
-
-func (r *runReader) Read(batch *row.Batch) error {
-	if batch.Reset(r.width, nil); len(r.runs) == 0 {
-		return io.EOF
-	}
-	for len(r.runs) > 0 && !batch.Full() {
-		next := &r.runs[0]
-		if batch.Add(0)[r.key] = row.NewInt(next.first); next.first == next.last {
-			r.runs = r.runs[1:]
-		} else {
-			next.first++
-		}
-	}
-	return nil
-}
-
-func (*runReader) Close() error { return nil }

@@ -91,6 +91,9 @@ func (t *tableWork) pairBlankRows(ctx context.Context, staged, stored []string, 
 	if err == nil && t.Omitted != nil && slices.Contains(t.Columns, t.auto.Name) {
 		err = t.copyColumns(ctx, taken, []string{t.auto.Name}, t.Omitted)
 	}
+	if err == nil && t.sieve != nil {
+		err = t.copyColumns(ctx, taken, t.Key, t.keysIn(t.sieve.same))
+	}
 	if err != nil {
 		return err
 	}

@@ -72,8 +72,12 @@ type tableWork struct {
 	ascending bool
 	// tightened is set if a preview must check all the stored rows again.
 	tightened bool
-	// sifted counts the rows that were found equal without being staged.
+	// sifted counts the rows that were found equal without being staged, and
+	// sieve has their keys if there are any.
 	sifted int64
+	sieve  *sieve
+	// highestCopied is the highest id of a new table, where it is above 0.
+	highestCopied int64
 	// known counts the staged rows that an append finds stored, and doomed the
 	// rows that a mirror has still to delete.
 	staged, known, doomed int64

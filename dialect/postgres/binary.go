@@ -132,9 +132,19 @@ func appendNumeric(to []byte, unscaled int64, scale int) []byte {
 // appendParsed writes a value by way of its text: a UUID, a long decimal, and
 // what only this engine has, such as infinity and dates before Christ.
 func (e *binaryEncoder) appendParsed(to []byte, f form, value row.Value) ([]byte, error) {
-	var oid uint32
-	var parsed any
-	spelled := value.String()
+	oid, parsed, err := parseAs(e.codecs, f, value.String())
+	if err != nil {
+		return to, err
+	}
+	start := len(to) + 4
+	if to, err = e.codecs.Encode(oid, pgtype.BinaryFormatCode, parsed, append(to, 0, 0, 0, 0)); err == nil {
+		binary.BigEndian.PutUint32(to[start-4:], uint32(len(to)-start))
+	}
+	return to, err
+}
+
+// parseAs reads text into the driver's type for a form.
+func parseAs(codecs *pgtype.Map, f form, spelled string) (oid uint32, parsed any, err error) {
 	switch f {
 	case asUUID:
 		oid, parsed = pgtype.UUIDOID, new(pgtype.UUID)
@@ -146,19 +156,11 @@ func (e *binaryEncoder) appendParsed(to []byte, f form, value row.Value) ([]byte
 		oid, parsed = pgtype.TimeOID, new(pgtype.Time)
 	case asTimestamp:
 		oid, parsed = pgtype.TimestampOID, new(pgtype.Timestamp)
-		if zoned := new(pgtype.Timestamptz); e.codecs.Scan(pgtype.TimestamptzOID, pgtype.TextFormatCode, []byte(spelled), zoned) == nil {
+		if zoned := new(pgtype.Timestamptz); codecs.Scan(pgtype.TimestamptzOID, pgtype.TextFormatCode, []byte(spelled), zoned) == nil {
 			oid, parsed = pgtype.TimestamptzOID, zoned
 		}
 	default:
-		return to, fmt.Errorf("no binary form for %s", value.Quoted())
+		return 0, nil, fmt.Errorf("no binary form for %q", spelled)
 	}
-	if err := e.codecs.Scan(oid, pgtype.TextFormatCode, []byte(spelled), parsed); err != nil {
-		return to, err
-	}
-	start := len(to) + 4
-	to, err := e.codecs.Encode(oid, pgtype.BinaryFormatCode, parsed, append(to, 0, 0, 0, 0))
-	if err == nil {
-		binary.BigEndian.PutUint32(to[start-4:], uint32(len(to)-start))
-	}
-	return to, err
+	return oid, parsed, codecs.Scan(oid, pgtype.TextFormatCode, []byte(spelled), parsed)
 }

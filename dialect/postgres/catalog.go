@@ -94,7 +94,23 @@ WHEN 'r' THEN (SELECT concat_ws(', ', 'SUBTYPE = ' || rngsubtype::regtype, 'SUBT
   FROM pg_constraint c JOIN pg_description ON objoid = c.oid AND classoid = 'pg_constraint'::regclass WHERE contypid = t.oid)
 FROM pg_type t WHERE ` + own("pg_type", "t.oid") + ` ORDER BY typname COLLATE "C"`
 
-var routinesQuery = `SELECT oid, pronamespace, proname, prokind, oidvectortypes(proargtypes), CASE WHEN prokind <> 'a' THEN pg_get_functiondef(oid) END
+// aggregateQuery is what follows an aggregate's name, which the server cannot print.
+const aggregateQuery = `SELECT format('(%s) (%s)', coalesce(nullif(pg_get_function_arguments(aggfnoid), ''), '*'), concat_ws(', ',
+'SFUNC = ' || aggtransfn, 'STYPE = ' || aggtranstype::regtype, 'SSPACE = ' || nullif(aggtransspace, 0), 'INITCOND = ' || quote_literal(agginitval),
+'FINALFUNC = ' || nullif(aggfinalfn::oid, 0)::regproc, CASE WHEN aggfinalextra THEN 'FINALFUNC_EXTRA' END,
+'FINALFUNC_MODIFY = ' || ('{"r": "READ_ONLY", "s": "SHAREABLE", "w": "READ_WRITE"}'::json ->> nullif(aggfinalmodify::text, usual)),
+'COMBINEFUNC = ' || nullif(aggcombinefn::oid, 0)::regproc,
+'SERIALFUNC = ' || nullif(aggserialfn::oid, 0)::regproc, 'DESERIALFUNC = ' || nullif(aggdeserialfn::oid, 0)::regproc,
+'MSFUNC = ' || nullif(aggmtransfn::oid, 0)::regproc, 'MINVFUNC = ' || nullif(aggminvtransfn::oid, 0)::regproc,
+'MSTYPE = ' || nullif(aggmtranstype, 0)::regtype, 'MSSPACE = ' || nullif(aggmtransspace, 0), 'MINITCOND = ' || quote_literal(aggminitval),
+'MFINALFUNC = ' || nullif(aggmfinalfn::oid, 0)::regproc, CASE WHEN aggmfinalextra THEN 'MFINALFUNC_EXTRA' END,
+'MFINALFUNC_MODIFY = ' || ('{"r": "READ_ONLY", "s": "SHAREABLE", "w": "READ_WRITE"}'::json ->> nullif(aggmfinalmodify::text, usual)),
+'SORTOP = OPERATOR(' || nullif(aggsortop, 0)::regoper || ')', 'PARALLEL = ' || CASE proparallel WHEN 's' THEN 'SAFE' WHEN 'r' THEN 'RESTRICTED' END,
+CASE WHEN aggkind = 'h' THEN 'HYPOTHETICAL' END))
+FROM (SELECT *, CASE aggkind WHEN 'n' THEN 'r' ELSE 'w' END AS usual FROM pg_aggregate) a WHERE aggfnoid = pg_proc.oid`
+
+var routinesQuery = `SELECT oid, pronamespace, proname, prokind, oidvectortypes(proargtypes),
+CASE WHEN prokind <> 'a' THEN pg_get_functiondef(oid) ELSE (` + aggregateQuery + `) END
 FROM pg_proc WHERE ` + own("pg_proc", "oid") + ` ORDER BY proname COLLATE "C", oidvectortypes(proargtypes) COLLATE "C"`
 
 const triggersQuery = `SELECT oid, tgrelid, tgname, pg_get_triggerdef(oid), tgenabled FROM pg_trigger

@@ -95,6 +95,11 @@ func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, colum
 	if clausesOf(column).sequence.descends() {
 		return nil
 	}
+	if s.created[table.ID()] && column.Numbering != serial {
+		// The sequence was made with its table, and a rollback drops it.
+		_, err := s.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", sequenceOf(table, column), highest))
+		return err
+	}
 	return s.advance(ctx, sequenceOf(table, column), highest)
 }
 

@@ -114,7 +114,7 @@ func TestLocks(t *testing.T) {
 			target.waitFor("SELECT 1" + waiting)
 			return done
 		}
-		wantError(t, <-start(t.Context()), "lock timeout", "?lock_timeout=30s")
+		wantError(t, <-start(t.Context()), "lock timeout", "?lock_timeout=60s")
 
 		ctx, cancel := context.WithCancel(t.Context())
 		done := start(ctx)

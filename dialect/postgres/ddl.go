@@ -133,12 +133,32 @@ func extensionSQL(name, namespace string) string {
 	return words("CREATE EXTENSION", quote(name), when(namespace != "", "WITH SCHEMA "+quote(namespace)))
 }
 
-// keywordOf is how DROP and COMMENT ON name a kind of object.
-func keywordOf(kind schema.ObjectKind) string {
-	if kind == schema.Partition {
-		return "TABLE"
+func moveExtensionSQL(extension *schema.Object) string {
+	alter := "ALTER EXTENSION " + quote(extension.Name) + " SET SCHEMA "
+	if extension.Namespace != "" {
+		return alter + quote(extension.Namespace)
 	}
-	return strings.ToUpper(string(kind))
+	return block("BEGIN EXECUTE " + text(alter) + " || quote_ident(current_schema()); END")
+}
+
+// keywordOf is how DROP and COMMENT ON name an object.
+func keywordOf(object *schema.Object) string {
+	switch {
+	case object.Kind == schema.Partition:
+		return "TABLE"
+	case isAggregate(object):
+		return "ROUTINE" // which takes a plain list of types
+	default:
+		return strings.ToUpper(string(object.Kind))
+	}
+}
+
+func isAggregate(object *schema.Object) bool {
+	if object.Kind != schema.Function {
+		return false
+	}
+	tokens := tokenize(object.Definition)
+	return startsWith(tokens, "CREATE AGGREGATE") || startsWith(tokens, "CREATE OR REPLACE AGGREGATE")
 }
 
 func tableOf(object *schema.Object) schema.Name {
@@ -176,5 +196,5 @@ func dropSQL(object *schema.Object, table schema.Name) string {
 		return "ALTER TABLE " + qualified(table) + " DROP CONSTRAINT " + quote(object.Name)
 	}
 	// A sequence may already have gone with the column that owns it.
-	return words("DROP", keywordOf(object.Kind), when(object.Kind == schema.Sequence, "IF EXISTS"), objectName(object, table))
+	return words("DROP", keywordOf(object), when(object.Kind == schema.Sequence, "IF EXISTS"), objectName(object, table))
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -16,6 +17,7 @@ import (
 const (
 	foreignKeyViolation   = "23503"
 	insufficientPrivilege = "42501"
+	undefinedSchema       = "3F000"
 	undefinedObject       = "42704"
 	undefinedFunction     = "42883"
 	lockNotAvailable      = "55P03"
@@ -103,12 +105,16 @@ func adviceFor(server *pgconn.PgError) string {
 	switch server.Code {
 	case lockNotAvailable:
 		return "another session is using the table, and waiting longer would hold up those behind it: " +
-			"try again, or allow more than " + lockTimeout + " with ?lock_timeout=30s in the URL"
+			"try again, or wait longer, as with ?lock_timeout=60s in the URL"
 	case insufficientPrivilege:
 		if server.Routine == "check_enable_rls" {
 			return "it would hide some of the rows, so connect as a role that has BYPASSRLS"
 		}
 		return "connect as the owner, or have the privilege granted"
+	case undefinedObject:
+		if slices.Contains([]string{"get_collation_oid", "get_ts_config_oid", "get_ts_dict_oid", "get_role_oid", "get_rolespec_oid"}, server.Routine) {
+			return "collations, text search objects and roles are not managed, so create it in the target first"
+		}
 	case "53200":
 		if strings.Contains(server.Hint, "max_locks_per_transaction") {
 			return "the server has too few locks for this many tables in one transaction: " +

@@ -84,7 +84,7 @@ func (n *inspection) readRoutine(r record) {
 	switch {
 	case !ok:
 	case r[3] == "a":
-		n.unmanaged(schema.Name{Namespace: name.Namespace}, "aggregate "+name.String()+"("+r[4]+")")
+		n.add(r[0], object, name, "CREATE AGGREGATE "+qualified(name)+r[5])
 	case r[3] == "p":
 		object.Kind = schema.Procedure
 		fallthrough
@@ -117,7 +117,7 @@ func (n *inspection) addView(rel *relation) {
 		object.Kind = schema.MaterializedView
 	}
 	name := qualified(rel.ID())
-	definition := []string{words("CREATE", keywordOf(object.Kind), name, around("WITH (", rel.Options.Parameters, ")"), "AS") +
+	definition := []string{words("CREATE", keywordOf(&object), name, around("WITH (", rel.Options.Parameters, ")"), "AS") +
 		"\n" + strings.TrimSuffix(rel.query, ";")}
 	for i := range rel.Columns {
 		if column := &rel.Columns[i]; column.Default.Kind != schema.NoDefault {

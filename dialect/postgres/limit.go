@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/jackc/pgx/v5/pgtype"
+
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -22,6 +24,37 @@ func (*tx) Limit(_ *schema.Table, column *schema.Column) row.Converter { return 
 
 // Limit implements [dialect.Limiter].
 func (offline) Limit(_ *schema.Table, column *schema.Column) row.Converter { return limit(column) }
+
+// Holds implements [dialect.Extender].
+func (*tx) Holds(column *schema.Column, value string) bool { return holds(column.Type, value) }
+
+// Holds implements [dialect.Extender].
+func (offline) Holds(column *schema.Column, value string) bool { return holds(column.Type, value) }
+
+var farYear = regexp.MustCompile(`^\d{4}-.* BC$|^\d{5}`)
+
+// holds knows the values that reading gives as text, and only in that spelling.
+func holds(t schema.Type, value string) bool {
+	switch t.Kind {
+	case schema.Decimal:
+		return value == "NaN" || t.Precision == 0 && (value == "Infinity" || value == "-Infinity")
+	case schema.Time:
+		return value == "24:00:00"
+	case schema.Date, schema.DateTime, schema.DateTimeTZ:
+		if !farYear.MatchString(value) || t.Coarseness > 0 && strings.Contains(value, ".") {
+			return value == "infinity" || value == "-infinity"
+		}
+		codecs := pgtype.NewMap()
+		oid, parsed, err := parseAs(codecs, forms[t.Kind], value)
+		if err != nil {
+			return false
+		}
+		again, err := codecs.Encode(oid, pgtype.TextFormatCode, parsed, nil)
+		return err == nil && string(again) == value
+	default:
+		return false
+	}
+}
 
 func limit(column *schema.Column) row.Converter {
 	switch column.Type.Kind {

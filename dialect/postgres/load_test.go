@@ -314,5 +314,21 @@ func TestLargeReloads(t *testing.T) {
 			}
 		}
 		d.refuseRows([]dialect.Sheet{lines(same, "10|n5")}, "t row 30001 (id): 10 is also in row 5")
+
+		d.exec("CREATE TABLE u (id serial PRIMARY KEY, code int UNIQUE); INSERT INTO u (code) VALUES (1), (2), (NULL), (3), (4)")
+		_, err := d.tryRows(schemasync.Options{Mode: dialect.Mirror}, sheet("u", "code", "1", "3"))
+		must(t, err)
+		d.want("SELECT code FROM u ORDER BY id", "1", "3")
+	})
+}
+
+func TestValuesThatOnlyThisEngineHas(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		const header = "id|a|b|c|d|e"
+		d := newDatabase(t, server, "CREATE TABLE t (id int PRIMARY KEY, a numeric(5,2), b date, c timestamp, d timestamptz, e time)")
+		lines := []string{"1|NaN|infinity|-infinity|infinity|24:00:00", "2|1.00|0044-03-15 BC|12000-01-01 10:00:00|-infinity|10:00:00"}
+		d.loadRows(sheet("t", header, lines...))
+		d.want("TABLE t", lines...)
+		d.refuseRows([]dialect.Sheet{sheet("t", header, "3|Infinity|0044-02-30 BC|soon||24:00:01")}, `"Infinity" is not`, `BC" is not`, `"soon" is not`, `01" is not`)
 	})
 }

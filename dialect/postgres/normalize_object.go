@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -13,6 +14,12 @@ import (
 // objects checks the definitions, and completes what a person would leave out.
 func (n *normalizer) objects() {
 	stored := n.current.ObjectsByID()
+	// A database has an extension once, so one that the source has elsewhere moves.
+	all := slices.Clone(n.desired.Objects)
+	n.desired.Objects = slices.DeleteFunc(n.desired.Objects, func(object schema.Object) bool {
+		return object.Kind == schema.Extension && stored[object.ID()] != nil &&
+			slices.ContainsFunc(all, func(other schema.Object) bool { return isMoved(&object, &other) })
+	})
 	known := map[string][]schema.Name{}
 	for name := range n.wanted {
 		known[name.Name] = append(known[name.Name], name)
@@ -90,7 +97,7 @@ func checkDefinition(object *schema.Object) error {
 		statements[0] = without(statements[0], "OR REPLACE")
 	}
 	head := tokenize(statements[0])
-	keyword := keywordOf(object.Kind)
+	keyword := cmp.Or(when(isAggregate(object), "AGGREGATE"), keywordOf(object))
 	at := find(head, keyword)
 	if at == len(head) || !head[0].Is("CREATE") && (object.Kind != schema.OtherConstraint || !head[0].Is("ALTER")) {
 		return fmt.Errorf("it must be one CREATE %s statement", keyword)
@@ -134,7 +141,7 @@ func argumentTypes(definition string) string {
 	parameters, _ := group(tokenize(definition))
 	var types []string
 	for _, parameter := range sqltext.SplitList(parameters) {
-		if len(parameter) > 0 && !parameter[0].Is("OUT") {
+		if len(parameter) > 0 && !parameter[0].Is("OUT") && !parameter[0].Is("*") {
 			bare, _ := splitModifier(sqltext.Span(definition, parameterType(parameter)))
 			element, _, array := strings.Cut(bare, "[")
 			types = append(types, longTypeName(strings.TrimSpace(element))+when(array, "[]"))

@@ -163,7 +163,7 @@ func canReplace(old, next *schema.Object) bool {
 		end := min(len(rest), 1+find(rest[min(1, len(rest)):], slices.Concat(routineGrammar.unordered, routineGrammar.implied, []string{"RETURN", "BEGIN"})...))
 		return slices.DeleteFunc(canonical(slices.Concat(parameters, rest[:end])), func(word string) bool { return word == "in" })
 	}
-	return old.Definition == next.Definition || slices.Equal(head(old), head(next))
+	return old.Definition == next.Definition || !isAggregate(old) && !isAggregate(next) && slices.Equal(head(old), head(next))
 }
 
 // markParts makes again the indexes and checks that stay, if they are in the way.

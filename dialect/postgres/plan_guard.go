@@ -52,13 +52,14 @@ func (p *planner) runnable(ctx context.Context, server *tx, guards []dialect.Sta
 	if server != nil {
 		var err error
 		if answers, err = server.ask(ctx, each(guards, func(g dialect.Statement) string { return g.Guard.Query + " LIMIT 0" })); err != nil {
-			return nil, err
+			tables := each(guards, func(g dialect.Statement) string { return g.Table.String() })
+			return nil, fmt.Errorf("%s: check the stored rows: %w", list(slices.Compact(tables)), err)
 		}
 	}
 	var kept []dialect.Statement
 	for i, guard := range guards {
 		query := guard.Guard.Query
-		early := answers[i].failure == undefinedObject || answers[i].failure == undefinedFunction ||
+		early := slices.Contains([]string{undefinedSchema, undefinedObject, undefinedFunction}, answers[i].failure) ||
 			slices.ContainsFunc(changing, func(name string) bool { return callsOrCasts(query, name) })
 		// Nothing else would notice what a `using` expression loses.
 		if !early || slices.ContainsFunc(p.to[guard.Table].Columns, func(c schema.Column) bool { return c.Using != "" && strings.Contains(query, c.Using) }) {

@@ -82,7 +82,7 @@ func (p *planner) object(object *schema.Object) {
 		p.emit(rest, subjectOf(object), id, when(!slices.Contains(before, sql), sql))
 	}
 	p.emit(phase, subjectOf(object), id,
-		when(comment != object.Comment, commentSQL(keywordOf(object.Kind)+" "+objectName(object, tableOf(object)), object.Comment)))
+		when(comment != object.Comment, commentSQL(keywordOf(object)+" "+objectName(object, tableOf(object)), object.Comment)))
 }
 
 // namesDropped reports whether a statement that completed an object is about a
@@ -124,6 +124,18 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	switch object.Kind {
 	case schema.Function, schema.Procedure:
 		p.allowForwardReferences(id.Name)
+	case schema.Extension:
+		if at := slices.IndexFunc(p.oldObjects, func(old *schema.Object) bool { return isMoved(old, object) }); at >= 0 {
+			p.emit(phase, subject, id, moveExtensionSQL(object))
+			p.credit(p.oldObjects[at].ID())
+			p.ground = append(p.ground, moveExtensionSQL(object))
+			return
+		}
+	case schema.CompositeType:
+		// Its constructors and its multirange would keep their names.
+		if p.replaced[id] && has(sql, "AS RANGE") && has(p.old[id].Definition, "AS RANGE") {
+			p.refuse(id.Name, "", "PostgreSQL cannot change a range type or its subtype; give the new one another name")
+		}
 	case schema.MaterializedView:
 		hazards = []dialect.Hazard{hazardIf(p.aside[id], dialect.RewritesTable)}
 	case schema.Partition, schema.OtherConstraint:
@@ -138,6 +150,11 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	}
 	p.emit(phase, subject, id, sql, hazards...)
 	p.ground = append(p.ground, when(phase == dialect.Prepare && !p.aside[id], sql))
+}
+
+// isMoved reports whether two objects are one extension in two schemas.
+func isMoved(old, next *schema.Object) bool {
+	return old.Kind == schema.Extension && next.Kind == schema.Extension && old.Name == next.Name && old.Namespace != next.Namespace
 }
 
 // allowForwardReferences lets the body of a routine name what is created later.
@@ -178,6 +195,9 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 }
 
 func (p *planner) dropObject(phase dialect.Phase, object *schema.Object) {
+	if object.Kind == schema.Extension && slices.ContainsFunc(p.newObjects, func(next *schema.Object) bool { return isMoved(object, next) }) {
+		return
+	}
 	table, stays := tableOf(object), p.next[object.ID()] != nil
 	if phase < dialect.Rename {
 		table = p.m.StoredTable(table)

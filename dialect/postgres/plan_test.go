@@ -3,6 +3,7 @@ package postgres_test
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -22,20 +23,23 @@ import (
 //	error:  lines that the refusal must hold
 //	needs:  the oldest server
 //
-// Unless it has `oneway:` or a rename, the case is also run backwards.
+// Unless it has `oneway:` or a rename, the case is also run backwards, in one of
+// the other ways. Which one depends on the case and the server.
 func TestMigrations(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	must(t, err)
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source, target := newDatabase(t, server), newDatabase(t, server)
+		turn, err := strconv.Atoi(source.query("SELECT current_setting('server_version_num')::int / 20000")[0])
+		must(t, err)
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			must(t, err)
-			for _, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
+			for i, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
 				name, body, _ := strings.Cut(c, "\n")
 				t.Run(name, func(t *testing.T) {
 					source.t, target.t = t, t
-					runCase(t, source, target, sections(body))
+					runCase(t, source, target, sections(body), ways[(i+turn)%len(ways)])
 				})
 			}
 		}
@@ -62,7 +66,7 @@ func linesOf(section string) (lines []string) {
 	return lines
 }
 
-func runCase(t *testing.T, source, target database, c map[string]string) {
+func runCase(t *testing.T, source, target database, c map[string]string, back func(target, source database)) {
 	if needs := linesOf(c["needs"]); needs != nil && source.query("SELECT current_setting('server_version_num')::int / 10000 < " + needs[0])[0] == "t" {
 		return
 	}
@@ -83,42 +87,6 @@ func runCase(t *testing.T, source, target database, c map[string]string) {
 		target.wantCatalog(before)
 		return
 	}
-	if mode := os.Getenv("ZZ"); mode != "" {
-		switch mode {
-		case "load":
-			o := options
-			o.DryRun = true
-			target.load(source, o)
-			target.load(source, options)
-		case "online":
-			options.Online = true
-			target.sync(source, options)
-		case "down":
-			options.Reversible = true
-			p := target.plan(source, options)
-			if out, err := target.psql(sqlOf(p)); err != nil {
-				t.Fatal(out)
-			}
-			target.wantCatalog(source.catalog())
-			if out, err := target.psql(sqlOf(p.Down)); err != nil {
-				t.Fatal(out)
-			}
-			target.wantCatalog(before)
-			return
-		}
-		target.wantCatalog(source.catalog())
-		if c["oneway"] == "" && c["rename"] == "" {
-			source.empty()
-			source.exec(c["both"] + c["from"])
-			if mode == "load" {
-				target.load(source, options)
-			} else {
-				target.sync(source, options)
-			}
-			target.wantCatalog(before)
-		}
-		return
-	}
 	script := sqlOf(target.sync(source, options))
 	for _, line := range linesOf(c["plan"]) {
 		if part, absent := strings.CutPrefix(line, "!"); strings.Contains(script, part) == absent {
@@ -132,7 +100,22 @@ func runCase(t *testing.T, source, target database, c map[string]string) {
 	if c["oneway"] == "" && c["rename"] == "" && !t.Failed() {
 		source.empty()
 		source.exec(c["both"] + c["from"])
-		target.sync(source, prune)
+		back(target, source)
 		target.wantCatalog(before)
 	}
+}
+
+// ways lead to the same schema as a plain sync.
+var ways = []func(target, source database){
+	func(target, source database) {
+		target.load(source, schemasync.Options{Prune: true, DryRun: true})
+		target.load(source, prune)
+	},
+	func(target, source database) { target.sync(source, online) },
+	func(target, source database) {
+		plan := target.plan(source, schemasync.Options{Prune: true, Reversible: true})
+		if out, err := target.psql(sqlOf(plan) + sqlOf(plan.Down) + sqlOf(plan)); err != nil {
+			target.t.Fatal(out)
+		}
+	},
 }

@@ -26,6 +26,9 @@ type scriptRun struct {
 	// extensions are those that only a superuser can create.
 	extensions []schema.Object
 	unmanaged  []schema.Unmanaged
+	// refreshes wait for a statement that could read their views. A dump ends with
+	// them, and they may read rows that row security hides from the role.
+	refreshes []string
 }
 
 func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, file io.Reader) error {
@@ -87,7 +90,14 @@ func (r *scriptRun) piece(ctx context.Context, p piece, pieces *splitter) error 
 			return nil
 		}
 	}
-	if starts("CREATE") {
+	if starts("REFRESH MATERIALIZED VIEW") {
+		r.refreshes = append(r.refreshes, p.sql)
+		return nil
+	}
+	if err := r.link.run(ctx, r.refreshes); err != nil {
+		return fmt.Errorf("refreshing a materialized view before this: %w", err)
+	}
+	if r.refreshes = nil; starts("CREATE") {
 		if r.used && r.filled != r.database {
 			return errors.New("the file fills more than one database, and a source is one; dump each to a file of its own")
 		}

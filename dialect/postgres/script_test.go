@@ -37,7 +37,8 @@ func TestReadsWhatPgDumpWrites(t *testing.T) {
 		scratch, role := scratchAs(t, server), newRole(t, server)
 		original := newDatabase(t, server, strings.Replace(extremes, "'-0'", "0", 1), `CREATE TABLE big (id serial PRIMARY KEY, body text); INSERT INTO big (body) VALUES (repeat(E'x;\n', 90000)), ('\.');
 			CREATE EXTENSION citext; CREATE EXTENSION pg_buffercache; ALTER TABLE big ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-			CREATE POLICY p ON big TO `+role+` USING (false)`)
+			CREATE POLICY p ON big TO `+role+` USING (false);
+			CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM big`)
 		before := original.catalog()
 		for _, flags := range [][]string{{"--create", "--clean", "--if-exists"}, {"--inserts"}} {
 			script, target := readScript(t, scratch, original.pgDump(flags...)), newDatabase(t, server)
@@ -57,7 +58,8 @@ func TestScriptReachesNothingElse(t *testing.T) {
 		script := readScript(t, server.URL, "\ufeffDROP DATABASE "+name+";\r\nCREATE DATABASE "+name+";\r\n\\connect "+name+`
 			/* a ; /* nested */ comment */ DROP TABLE IF EXISTS public.t; DO $x$ BEGIN CREATE TABLE public.t (id int); END $x$;;
 			CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END; CREATE PUBLICATION p FOR ALL TABLES;
-			BEGIN; INSERT INTO t VALUES (f()); COMMIT; GRANT ALL ON t TO nobody_at_all; ALTER TABLE t OWNER TO nobody_at_all; INSERT INTO t VALUES (2)`)
+			BEGIN; INSERT INTO t VALUES (f()); COMMIT; GRANT ALL ON t TO nobody_at_all; ALTER TABLE t OWNER TO nobody_at_all;
+			CREATE MATERIALIZED VIEW m AS SELECT id + 1 FROM t WITH NO DATA; REFRESH MATERIALIZED VIEW m; INSERT INTO t TABLE m`)
 		target := newDatabase(t, server)
 		if notes := target.load(script, keep).Plan.Notes; len(notes) != 1 || !strings.Contains(notes[0], "publication p") {
 			t.Errorf("the notes are %q", notes)

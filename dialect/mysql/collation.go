@@ -138,11 +138,6 @@ func (s server) collationSQL(collation string) string {
 	}
 }
 
-// forEach is SQL that each server reads its own half of.
-func forEach(onMySQL, onMariaDB string) string {
-	return words(when(onMySQL != "", "/*!80000 "+onMySQL+" */"), when(onMariaDB != "", "/*M!100000 "+onMariaDB+" */"))
-}
-
 // collations finds the server's collation for the one that a source names.
 type collations struct {
 	// conn is nil with no server: every name then stands.

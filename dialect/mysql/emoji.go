@@ -17,11 +17,16 @@ func (in *inspection) recoverEmoji(ctx context.Context, table *schema.Table) err
 			return err
 		}
 	}
-	if in.flavor == mySQL && slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return strings.Contains(*sql, "????") }) {
+	// The default of a text column is an expression to MySQL, even if it is a literal to us.
+	if in.flavor == mySQL && (slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return isGarbled(*sql) }) ||
+		slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return isGarbled(c.Default.Value) })) {
 		return in.recoverExpressions(ctx, table)
 	}
 	return nil
 }
+
+// isGarbled reports whether MySQL may have printed the four bytes of an emoji in an expression.
+func isGarbled(sql string) bool { return strings.Contains(sql, "????") }
 
 // recoverExpressions reads MySQL's catalog, which has each byte of an expression
 // as a character of its own, and quotes escaped once more.
@@ -35,12 +40,12 @@ UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_sche
 		sort, name := row[0], row[1]
 		c := newCursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
 		mend := func(printed *string) {
-			if strings.Contains(*printed, "????") {
+			if isGarbled(*printed) {
 				*printed = c.expression(c.rest)
 			}
 		}
 		if column := table.Column(name); sort == "column" && column != nil {
-			if mend(&column.Generated); strings.Contains(column.Default.Value, "????") {
+			if mend(&column.Generated); isGarbled(column.Default.Value) {
 				column.Default = parseDefault(column.Type, c.sql)
 			}
 		}

@@ -109,17 +109,3 @@ func (in *inspection) setForeignParentsAside() {
 		})
 	}
 }
-
-const probeTable = "`schemactl_probe`"
-
-// withProbe runs do while probeTable is a temporary table with the definition.
-func (c *conn) withProbe(ctx context.Context, definition string, do func() error) error {
-	if err := c.run(ctx, "CREATE TEMPORARY TABLE "+probeTable+" "+definition); err != nil {
-		return err
-	}
-	err := do()
-	if dropErr := c.run(context.WithoutCancel(ctx), "DROP TEMPORARY TABLE "+probeTable); err == nil {
-		err = dropErr
-	}
-	return err
-}

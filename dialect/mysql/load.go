@@ -107,10 +107,6 @@ func (t *tx) beginLoad(ctx context.Context, load *dialect.Load, first bool) (err
 	return t.run(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION")
 }
 
-func hasCounter(table *schema.Table) bool {
-	return slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.AutoIncrement })
-}
-
 // commitLoad commits the open load, if there is one, and then moves the counters.
 func (t *tx) commitLoad(ctx context.Context) error {
 	if !t.loading {

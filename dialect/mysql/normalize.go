@@ -61,6 +61,7 @@ func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema)
 	for i := range desired.Tables {
 		table := &desired.Tables[i]
 		n.fitRow(table)
+		n.oneCounter(table)
 		n.defaults(table)
 		n.indexes(table)
 		n.constraints(table)
@@ -94,8 +95,12 @@ func (n *normalizer) refuse(table *schema.Table, format string, args ...any) {
 
 // cannotCarry refuses a constraint, and says how to go without it.
 func (n *normalizer) cannotCarry(table *schema.Table, what, name, why string) {
-	n.refuse(table, "%s cannot be carried to %s, which %s%s", what, n.flavor, why,
-		when(name != "", fmt.Sprintf("; to go without it, pass --exclude %q", table.Name+"."+name)))
+	n.refuse(table, "%s cannot be carried to %s, which %s; to go without it, pass --exclude %q", what, n.flavor, why, table.Name+"."+name)
+}
+
+// patternName is what --exclude calls a constraint, which may have no name.
+func patternName(name, kind string, position int) string {
+	return cmp.Or(name, fmt.Sprint(kind, position+1))
 }
 
 // old returns the table as the target has it, or an empty one.

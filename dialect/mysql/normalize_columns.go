@@ -132,11 +132,10 @@ func (n *normalizer) fitRow(table *schema.Table) {
 // defaults follows the choice of types, on which the form of a default depends.
 func (n *normalizer) defaults(table *schema.Table) {
 	before := n.old(table)
-	var counters []string
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		if column.AutoIncrement {
-			counters, column.Default = append(counters, column.Name), schema.Default{}
+			column.Default = schema.Default{}
 		}
 		if column.Default.Kind == schema.NoDefault {
 			continue
@@ -160,7 +159,19 @@ func (n *normalizer) defaults(table *schema.Table) {
 			}
 		}
 	}
-	if len(counters) > 1 {
-		n.refuse(table, "%s lets only one column auto-increment, and the source has %s", n.flavor, list(counters))
+}
+
+// oneCounter leaves auto-increment to one column, the primary key's if it can.
+// The others go without it, as they would without any default that is not carried.
+func (n *normalizer) oneCounter(table *schema.Table) {
+	var counters []string
+	for _, name := range slices.Concat(table.PrimaryKey, table.ColumnNames()) {
+		if column := table.Column(name); column != nil && column.AutoIncrement && !slices.Contains(counters, name) {
+			counters = append(counters, name)
+		}
+	}
+	for _, name := range counters[min(1, len(counters)):] {
+		table.Column(name).AutoIncrement = false
+		n.note(table, "%s does not auto-increment: on %s only one column can, and %s does", name, n.flavor, counters[0])
 	}
 }

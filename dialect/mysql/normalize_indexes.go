@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -17,13 +16,13 @@ func (n *normalizer) indexes(table *schema.Table) {
 		table.PrimaryKeyNative = n.primaryKeyText(table)
 	}
 	kept := table.Indexes[:0]
-	for _, index := range table.Indexes {
+	for i, index := range table.Indexes {
 		if hasIndex(before, &index) && n.fits(table, &index) {
 			kept = append(kept, index)
 		} else if why := n.index(table, &index); why == "" {
 			kept = append(kept, index)
 		} else if index.Type == schema.Unique {
-			n.cannotCarry(table, "unique index "+index.Label(), index.Name, why)
+			n.cannotCarry(table, "unique index "+index.Label(), patternName(index.Name, "index", i), why)
 		} else {
 			n.note(table, "index %s is not carried to %s, which %s", index.Label(), n.flavor, why)
 		}
@@ -178,56 +177,5 @@ func (n *normalizer) addPrefixes(table *schema.Table, index *schema.Index) {
 				index.Parts[i].Prefix = old.Parts[i].Prefix
 			}
 		}
-	}
-}
-
-func (n *normalizer) constraints(table *schema.Table) {
-	dropComment := func(comment *string, owner string) {
-		if *comment != "" {
-			n.note(table, "%s keeps no comment on %s", n.flavor, owner)
-			*comment = ""
-		}
-	}
-	for i := range table.ForeignKeys {
-		key := &table.ForeignKeys[i]
-		if key.Deferral != schema.Immediate {
-			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, "cannot defer a constraint")
-		} else if key.OnDelete == schema.SetDefault || key.OnUpdate == schema.SetDefault {
-			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, "has no SET DEFAULT")
-		} else if table.Options.StorageEngine != "InnoDB" && n.old(table).ForeignKeys == nil {
-			n.cannotCarry(table, "foreign key "+key.Label(), key.Name, fmt.Sprintf("would ignore it on a %s table", table.Options.StorageEngine))
-		}
-		key.Native = ""
-		dropComment(&key.Comment, "foreign key "+key.Name)
-		var old schema.ForeignKey
-		if at := slices.IndexFunc(n.old(table).ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }); at >= 0 {
-			old = n.old(table).ForeignKeys[at]
-		}
-		key.OnDelete, key.OnUpdate = n.action(key.OnDelete, old.OnDelete, old.Name != ""), n.action(key.OnUpdate, old.OnUpdate, old.Name != "")
-	}
-	kept := table.Checks[:0]
-	for _, check := range table.Checks {
-		dropComment(&check.Comment, "check "+check.Label())
-		if check.Native = when(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
-			n.note(table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
-		} else {
-			kept = append(kept, check)
-		}
-	}
-	table.Checks = kept
-}
-
-const notEnforced = "NOT ENFORCED"
-
-// action chooses between RESTRICT and NO ACTION, which are one. MariaDB prints neither.
-func (n *normalizer) action(wanted, old schema.Action, exists bool) schema.Action {
-	restricts := func(a schema.Action) bool { return a == schema.NoAction || a == schema.Restrict }
-	switch {
-	case restricts(wanted) && exists && restricts(old):
-		return old
-	case restricts(wanted) && n.flavor == mariaDB:
-		return schema.NoAction
-	default:
-		return wanted
 	}
 }

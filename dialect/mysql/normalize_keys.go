@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -44,16 +45,45 @@ func inKey(table *schema.Table, column string) bool {
 	return slices.ContainsFunc(server{}.keysOf(table), func(key []string) bool { return slices.Contains(key, column) })
 }
 
-// fitKeys gives text in keys an exact collation and a length that an index
-// takes, and gives both ends of each foreign key one type.
+// comparedColumns lists the columns whose collation decides which rows a table
+// takes, or what it computes: under a case-blind one, `code = upper(code)` always holds.
+func (s server) comparedColumns(table *schema.Table) []string {
+	compared := slices.Concat(s.keysOf(table)...)
+	expressions := each(table.Checks, func(check schema.Check) string { return check.Expression })
+	for i := range table.Columns {
+		if generated := table.Columns[i].Generated; strings.ContainsAny(generated, "=<>") || slices.ContainsFunc(tokenize(generated), isComparison) {
+			expressions = append(expressions, generated)
+		}
+	}
+	for _, index := range table.Indexes {
+		for _, part := range index.Parts {
+			if index.Type == schema.Unique && part.Expression != "" {
+				expressions = append(expressions, part.Expression)
+			}
+		}
+	}
+	for _, sql := range expressions {
+		in := tokenize(sql)
+		for i, token := range in {
+			measured := at(in, i+1).Is(")") && isAny(at(in, i-2), "length", "char_length")
+			if token.IsName() && !measured && !at(in, i+1).Is("IS") && !at(in, i+1).Is("(") {
+				compared = append(compared, token.Value())
+			}
+		}
+	}
+	return compared
+}
+
+func isComparison(token sqltext.Token) bool { return isAny(token, "IN", "BETWEEN", "CASE", "nullif") }
+
+// fitKeys gives text that is compared an exact collation, text in keys a length
+// that an index takes, and both ends of each foreign key one type.
 func (n *normalizer) fitKeys() {
 	for i := range n.desired.Tables {
 		table := &n.desired.Tables[i]
-		for _, key := range n.keysOf(table) {
-			for _, name := range key {
-				if column := table.Column(name); column != nil && n.isOpen(table, column) {
-					n.keyCollation(table, column)
-				}
+		for _, name := range n.comparedColumns(table) {
+			if column := table.Column(name); column != nil && n.isOpen(table, column) {
+				n.keyCollation(table, column)
 			}
 		}
 	}
@@ -80,13 +110,13 @@ func (n *normalizer) fitKeys() {
 	}
 }
 
-// keyCollation makes a key exact, unless the target has it as a key already, or
-// has the column and the source is silent.
+// keyCollation makes a column exact, unless the target compares it already, or
+// has it and the source is silent.
 func (n *normalizer) keyCollation(table *schema.Table, column *schema.Column) {
 	before := n.old(table)
 	charset, collation := "utf8mb4", n.exactCollation()
 	if old := before.Column(column.Name); old != nil && hasCollation(old.Type) &&
-		(inKey(before, old.Name) || column.Unstated.Has(schema.Collation) && !isLong(old.Type)) {
+		(slices.Contains(server{}.comparedColumns(before), old.Name) || column.Unstated.Has(schema.Collation) && (!isLong(old.Type) || !inKey(table, old.Name))) {
 		charset, collation = textOf(before, old)
 	}
 	setText(table, column, charset, collation)

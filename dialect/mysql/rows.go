@@ -3,11 +3,10 @@ package mysql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -69,12 +68,20 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", table.Name, explain(err))
 	}
-	r := &reader{origin: &row.Origin{File: t.origin, Sheet: table.Name}, width: len(columns), estimate: rows.Size}
-	if r.scanner, err = newScanner(result, columns); err != nil {
-		_ = result.Close() // the first error is the one to report
+	r, err := newReader(result, columns, &row.Origin{File: t.origin, Sheet: table.Name})
+	if err != nil {
 		return nil, err
 	}
+	r.width, r.estimate = len(columns), rows.Size
 	return r, nil
+}
+
+func newReader(result *sql.Rows, columns []*schema.Column, origin *row.Origin) (*reader, error) {
+	scanner, err := newScanner(result, columns)
+	if err != nil {
+		return nil, errors.Join(err, result.Close())
+	}
+	return &reader{scanner: scanner, origin: origin, width: len(scanner.cells)}, nil
 }
 
 type reader struct {
@@ -103,101 +110,3 @@ func (r *reader) Read(batch *row.Batch) error {
 }
 
 func (r *reader) Close() error { return r.rows.Close() }
-
-// scanner turns the rows of a result into values.
-type scanner struct {
-	rows    *sql.Rows
-	cells   []cell
-	targets []any
-}
-
-// newScanner takes the columns that the result is of, if they are known.
-func newScanner(rows *sql.Rows, columns []*schema.Column) (*scanner, error) {
-	types, err := rows.ColumnTypes()
-	s := &scanner{rows: rows, cells: make([]cell, len(types)), targets: make([]any, len(types))}
-	for i, t := range types {
-		s.targets[i] = &s.cells[i]
-		switch name := t.DatabaseTypeName(); {
-		case i < len(columns):
-			s.cells[i].kind = columns[i].Type.Kind
-		case name == "DECIMAL" || name == "UNSIGNED BIGINT":
-			s.cells[i].kind = schema.Decimal
-		case name == "DATE" || name == "DATETIME" || name == "TIME":
-			s.cells[i].kind = schema.Kind(strings.ToLower(name))
-		case name == "TIMESTAMP":
-			s.cells[i].kind = schema.DateTimeTZ
-		case name == "BIT" || name == "GEOMETRY" || strings.HasSuffix(name, "BLOB") || strings.HasSuffix(name, "BINARY"):
-			s.cells[i].kind = schema.Blob
-		}
-	}
-	return s, err
-}
-
-func (s *scanner) scan(into []row.Value) error {
-	err := s.rows.Scan(s.targets...)
-	for i := range into {
-		into[i] = s.cells[i].value
-	}
-	return err
-}
-
-// cell takes a value from the driver without a copy in between.
-type cell struct {
-	kind  schema.Kind
-	value row.Value
-}
-
-// Scan gives what no neutral type holds as it is, to be kept or refused by name:
-// a boolean of 4 as an integer, and a zero date or a time of 100 hours as text.
-func (c *cell) Scan(source any) error {
-	switch v := source.(type) {
-	case nil:
-		c.value = row.Value{}
-	case int64:
-		if c.value = row.NewInt(v); c.kind == schema.Boolean && (v == 0 || v == 1) {
-			c.value = row.NewBool(v == 1)
-		}
-	case float32:
-		c.value = smallFloat(float64(v))
-	case float64:
-		if c.value = row.NewFloat(v); c.kind == schema.SmallFloat {
-			c.value = smallFloat(v)
-		}
-	case []byte:
-		c.value = c.parse(v)
-	case time.Time: // a caller's connection may have parseTime
-		layout := map[bool]string{true: time.DateOnly, false: time.DateTime + ".999999"}[c.kind == schema.Date]
-		c.value = c.parse([]byte(strings.Replace(v.Format(layout), "0001-01-01", when(v.IsZero(), "0000-00-00")+when(!v.IsZero(), "0001-01-01"), 1)))
-	case bool:
-		c.value = row.NewBool(v)
-	default:
-		c.value = c.parse(fmt.Append(nil, v))
-	}
-	return nil
-}
-
-// smallFloat is the shortest number that gives a 32-bit float back.
-func smallFloat(f float64) row.Value {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
-	return row.NewFloat(short)
-}
-
-func (c *cell) parse(bytes []byte) row.Value {
-	if c.kind.IsBytes() {
-		return row.NewBytes(bytes)
-	}
-	text := string(bytes)
-	switch {
-	case c.kind.IsNumber():
-		if n, ok := row.ParseDecimal(text); ok {
-			return n
-		}
-	case c.kind.IsTemporal():
-		if moment, ok := row.ParseTemporal(text); ok && c.kind == schema.DateTimeTZ {
-			return row.NewTemporal(row.Instant, moment.Micros())
-		} else if ok {
-			return moment
-		}
-	}
-	return row.NewText(text)
-}

@@ -2,12 +2,9 @@ package mysql
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect/internal/relational"
 	"github.com/schemactl/schemactl/row"
@@ -73,46 +70,4 @@ func (*tx) InsertFrom(into relational.Destination, query string) string {
 func (*tx) UpdateFrom(into relational.Destination, source, condition string) string {
 	assigned := each(into.Columns, func(c *schema.Column) string { return "t." + quote(c.Name) + " = s." + quote(c.Name) })
 	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, list(assigned))
-}
-
-// Counter implements [relational.Session].
-func (t *tx) Counter(ctx context.Context, table *schema.Table, _ *schema.Column) (int64, error) {
-	return t.counter(ctx, table.Name)
-}
-
-func (t *tx) counter(ctx context.Context, table string) (int64, error) {
-	next, err := t.firstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+t.here("table_schema")+" AND table_name = "+quoteText(table))
-	if err != nil {
-		return 0, err
-	}
-	return handedOut(next[0]), nil
-}
-
-// handedOut is the highest id before the catalog's next one.
-func handedOut(next string) int64 {
-	n, _ := strconv.ParseInt(next, 10, 64) // NULL gives 0, and a larger number the largest
-	return max(n-1, 0)
-}
-
-// AdvanceCounter implements [relational.Session]. That takes DDL, so it waits for the commit.
-func (t *tx) AdvanceCounter(_ context.Context, table *schema.Table, _ *schema.Column, highest int64) error {
-	t.advances[table.Name] = highest
-	return nil
-}
-
-func setCounterSQL(table string, highest int64) string {
-	return alterSQL(table, fmt.Sprint("AUTO_INCREMENT = ", uint64(highest)+1))
-}
-
-// Identity implements [dialect.Identifier].
-func (t *tx) Identity(ctx context.Context) ([]string, error) {
-	query := "SELECT @@server_uuid"
-	if t.flavor == mariaDB {
-		query = "SELECT @@hostname, @@port, @@datadir"
-	}
-	facts, err := t.firstRow(ctx, query)
-	if err != nil {
-		return nil, err
-	}
-	return []string{"mysql:" + fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(facts, "\x00")))) + ":" + t.database}, nil
 }

@@ -75,54 +75,6 @@ func newTx(s server, c *conn, access dialect.Access) *tx {
 	return t
 }
 
-// Nested is a caller's transaction as a source and a backend.
-type Nested struct {
-	dialect.AutoCommit
-	outer *sql.Tx
-}
-
-// InTx works inside the caller's transaction, through a savepoint, and never
-// commits it. A change of schema is refused, since DDL would commit it. The
-// session's settings are put back afterwards.
-func InTx(outer *sql.Tx) *Nested {
-	n := &Nested{outer: outer}
-	n.AutoCommit = dialect.AutoCommit{Transactor: n}
-	return n
-}
-
-// String names the backend in messages.
-func (*Nested) String() string { return "the caller's MySQL transaction" }
-
-const savepoint = "SAVEPOINT schemactl"
-
-// Begin implements [dialect.Transactor].
-func (n *Nested) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
-	c := &conn{runner: n.outer}
-	s, err := identify(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	if s.database == "" {
-		return nil, errors.New("the transaction's connection has no current database")
-	}
-	t := newTx(s, c, access)
-	text := []setting{{"character_set_client", "utf8mb4"}, {"character_set_results", "utf8mb4"}, {"collation_connection", s.charsets["utf8mb4"].collation}}
-	if t.restore, err = c.change(ctx, append(text, s.settings(defaultLockTimeout)...)...); err != nil {
-		return nil, err
-	}
-	if err := c.run(ctx, savepoint); err != nil {
-		return nil, errors.Join(err, t.restore())
-	}
-	if access == dialect.ReadWrite {
-		if err := t.lock(ctx, defaultRunTimeout); err != nil {
-			return nil, errors.Join(err, t.Rollback())
-		}
-	}
-	return t, nil
-}
-
-func (t *tx) isNested() bool { return t.restore != nil }
-
 // lockName is hashed, since it may have only 64 characters.
 func (t *tx) lockName() string {
 	return fmt.Sprintf("'schemactl:%.16x'", sha256.Sum256([]byte(t.database)))
@@ -143,9 +95,6 @@ func (t *tx) lock(ctx context.Context, timeout time.Duration) error {
 			"run again when it is done, or wait longer with lock-timeout=30m in the URL", timeout, t.database, got[1])
 	}
 }
-
-var errNestedDDL = errors.New("the schema has to change, and on MySQL that would commit the caller's transaction; " +
-	"sync the schema first, outside the transaction")
 
 // Apply implements [dialect.Backend].
 func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
@@ -221,19 +170,6 @@ func (t *tx) end(err error) error {
 		t.release()
 	}
 	return nil
-}
-
-// aside lends a session that may create temporary tables.
-func (t *tx) aside(ctx context.Context, do func(*conn) error) error {
-	if t.access != dialect.ReadOnly || t.isNested() {
-		return do(t.conn)
-	}
-	side, err := t.db.connect(ctx, t.db.pool)
-	if err != nil {
-		return err
-	}
-	defer side.release()
-	return do(side)
 }
 
 // Inspect implements [dialect.Source] and [dialect.Backend].

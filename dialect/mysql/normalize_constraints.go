@@ -1,0 +1,84 @@
+package mysql
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (n *normalizer) constraints(table *schema.Table) {
+	dropComment := func(comment *string, owner string) {
+		if *comment != "" {
+			n.note(table, "%s keeps no comment on %s", n.flavor, owner)
+			*comment = ""
+		}
+	}
+	for i := range table.ForeignKeys {
+		key := &table.ForeignKeys[i]
+		if why := n.keyObstacle(table, key); why != "" {
+			n.cannotCarry(table, "foreign key "+key.Label(), patternName(key.Name, "foreign_key", i), why)
+		}
+		key.Native = ""
+		dropComment(&key.Comment, "foreign key "+key.Name)
+		var old schema.ForeignKey
+		if at := slices.IndexFunc(n.old(table).ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }); at >= 0 {
+			old = n.old(table).ForeignKeys[at]
+		}
+		key.OnDelete, key.OnUpdate = n.action(key.OnDelete, old.OnDelete, old.Name != ""), n.action(key.OnUpdate, old.OnUpdate, old.Name != "")
+	}
+	kept := table.Checks[:0]
+	for i, check := range table.Checks {
+		// A rehearsal has no foreign keys, so it would not find this.
+		if key := actionOn(table, check.Expression); key != nil && !slices.Contains(n.old(table).Checks, check) && n.foreign[table] {
+			n.cannotCarry(table, "check "+check.Label(), patternName(check.Name, "check", i), "checks no column that the action of foreign key "+key.Label()+" changes")
+		}
+		dropComment(&check.Comment, "check "+check.Label())
+		if check.Native = when(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
+			n.note(table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
+		} else {
+			kept = append(kept, check)
+		}
+	}
+	table.Checks = kept
+}
+
+// keyObstacle says what the server lacks for a foreign key, if anything.
+func (n *normalizer) keyObstacle(table *schema.Table, key *schema.ForeignKey) string {
+	switch {
+	case key.Deferral != schema.Immediate:
+		return "cannot defer a constraint"
+	case key.OnDelete == schema.SetDefault || key.OnUpdate == schema.SetDefault:
+		return "has no SET DEFAULT"
+	case table.Options.StorageEngine != "InnoDB" && n.old(table).ForeignKeys == nil:
+		return "would ignore it on a " + table.Options.StorageEngine + " table"
+	default:
+		return ""
+	}
+}
+
+// actionOn returns the foreign key whose action changes a column that the SQL reads.
+func actionOn(table *schema.Table, sql string) *schema.ForeignKey {
+	for k := range table.ForeignKeys {
+		key := &table.ForeignKeys[k]
+		if (key.OnDelete == schema.SetNull || key.OnUpdate == schema.SetNull || key.OnUpdate == schema.Cascade) &&
+			slices.ContainsFunc(key.Columns, func(column string) bool { return mentions(sql, column) }) {
+			return key
+		}
+	}
+	return nil
+}
+
+const notEnforced = "NOT ENFORCED"
+
+// action chooses between RESTRICT and NO ACTION, which are one. MariaDB prints neither.
+func (n *normalizer) action(wanted, old schema.Action, exists bool) schema.Action {
+	restricts := func(a schema.Action) bool { return a == schema.NoAction || a == schema.Restrict }
+	switch {
+	case restricts(wanted) && exists && restricts(old):
+		return old
+	case restricts(wanted) && n.flavor == mariaDB:
+		return schema.NoAction
+	default:
+		return wanted
+	}
+}

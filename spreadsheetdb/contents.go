@@ -47,16 +47,12 @@ func (w *Workbook) load(ctx context.Context) (*loaded, error) {
 func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 	var declarations []*sheet
 	for _, file := range w.files {
-		file.Encoding = w.settings.encoding
-		part, err := file.format.read(ctx, file.Input, w.settingsFor(file.stem))
+		part, err := file.read(ctx, w.settingsFor(file.stem))
 		if err != nil {
-			return fmt.Errorf("%s: %w", file.Name, err)
+			return err
 		}
 		book.Closers, book.Skipped = append(book.Closers, part.Closers...), append(book.Skipped, part.Skipped...)
 		for _, raw := range part.Sheets {
-			if raw.File = file.Name; raw.Nameless {
-				raw.Name = file.stem
-			}
 			s := &sheet{Sheet: raw, settings: w.settingsFor(raw.Name), table: raw.Name, streamed: file.IsStream()}
 			if book.all = append(book.all, s); names.Fold(s.Name) == schemasheet.Name {
 				declarations = append(declarations, s)
@@ -81,6 +77,19 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 	}
 	book.index = newNameIndex(len(book.data), func(i int) string { return book.data[i].table })
 	return nil
+}
+
+// rawBook reads the files afresh, whatever `__schema` says.
+func (w *Workbook) rawBook(ctx context.Context) (*grid.Book, error) {
+	book := new(grid.Book)
+	for _, file := range w.files {
+		part, err := file.read(ctx, w.settingsFor(file.stem))
+		if err != nil {
+			return nil, errors.Join(err, book.Close())
+		}
+		book.Sheets, book.Closers = append(book.Sheets, part.Sheets...), append(book.Closers, part.Closers...)
+	}
+	return book, nil
 }
 
 // settingsFor returns how to read a sheet. The options describe the data, not
@@ -158,41 +167,4 @@ func readDeclarations(ctx context.Context, sheets []*sheet) (*schemasheet.Docume
 		parts = append(parts, part)
 	}
 	return schemasheet.Decode(parts...)
-}
-
-// isReserved reports whether a sheet or a header is bookkeeping that an export,
-// a report or a file of rejects has added.
-func isReserved(name string) bool {
-	return strings.HasPrefix(name, "__schemactl") || slices.Contains([]string{"__export", "__problems", "__reason", "__source"}, name)
-}
-
-// A nameIndex finds names as people type them.
-type nameIndex struct {
-	names  []string
-	folded map[string][]int
-}
-
-func newNameIndex(count int, name func(int) string) *nameIndex {
-	index := &nameIndex{names: make([]string, count), folded: make(map[string][]int, count)}
-	for i := range count {
-		if index.names[i] = name(i); index.names[i] != "" {
-			key := names.Fold(index.names[i])
-			index.folded[key] = append(index.folded[key], i)
-		}
-	}
-	return index
-}
-
-// find returns the positions of the names that match but for case, surrounding
-// spaces and Unicode form.
-func (x *nameIndex) find(name string) []int { return x.folded[names.Fold(name)] }
-
-// claim is find for one of the wanted names. Where several of those match each
-// other, as `Size` and `size` may in a database, each takes its exact spelling.
-func (x *nameIndex) claim(name string, wanted *nameIndex) []int {
-	found := x.find(name)
-	if len(wanted.find(name)) > 1 {
-		return slices.DeleteFunc(slices.Clone(found), func(i int) bool { return x.names[i] != name })
-	}
-	return found
 }

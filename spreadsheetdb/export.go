@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -279,37 +278,4 @@ func (x *export) writeTable(ctx context.Context, table *schema.Table, outline *g
 	written.Sheets = x.document.Layouts[table.ID()].Sheets
 	x.rows, x.sizeDone, x.result.Tables = x.rows+written.Rows, x.sizeDone+source.Size, append(x.result.Tables, written)
 	return err
-}
-
-// obsoleteIn tells which files of a folder belong to the workbook that it holds.
-// A file that no `__schema` accounts for is somebody else's.
-func obsoleteIn(ctx context.Context, out *output) func(name string) bool {
-	owned := map[string]bool{}
-	if out.folder != nil {
-		if old, err := Open(out.path, Options{}); err == nil {
-			defer old.Close()
-			for _, s := range old.ownSheets(ctx) {
-				owned[filepath.Base(s.File)] = true
-			}
-		}
-	}
-	return func(name string) bool {
-		f, stem, _ := formatOf(name)
-		return owned[name] || f.single && (stem == schemasheet.Name || stem == roundtrip.Sheet)
-	}
-}
-
-// ownSheets returns the sheets of the declared tables, as far as they can be told.
-func (w *Workbook) ownSheets(ctx context.Context) (sheets []*sheet) {
-	book, err := w.load(ctx)
-	if err != nil || book.declared == nil {
-		return nil
-	}
-	tables := book.declared.Schema.Tables
-	wanted := newNameIndex(len(tables), func(i int) string { return tables[i].ID().String() })
-	for i := range tables {
-		found, _ := book.sheetsOf(tables[i].ID(), wanted)
-		sheets = append(sheets, found...)
-	}
-	return sheets
 }

@@ -12,7 +12,7 @@ import (
 // chooseHeader returns which of a sheet's first rows is its header: the one with
 // the most wanted names or, failing that, the one that looks the part.
 func chooseHeader(rows []headRow, wanted []string) int {
-	index := newNameIndex(len(wanted), func(i int) string { return wanted[i] })
+	index := indexOf(wanted)
 	best, most := 0, 0
 	for i := 0; i < len(rows) && most < len(wanted); i++ {
 		seen := make(map[int]bool)
@@ -181,12 +181,15 @@ func (s *sheet) checkGuess(h *header, rows []headRow) error {
 }
 
 // isSubheading reports whether the first row is words over columns that have
-// none otherwise.
+// none otherwise, and not just words for no value.
 func isSubheading(rows []headRow) bool {
-	columns := rows[0].columns()
-	return len(columns) > 0 && !slices.ContainsFunc(columns, func(column int) bool {
+	telling := false
+	for _, column := range rows[0].columns() {
 		cell := rows[0].cells[column]
-		missing := slices.Contains([]string{"na", "n/a", "nan", "null", "none", "-", "?", `\n`}, names.Fold(cell.String()))
-		return !isWord(cell) || missing || typedValues(rows[1:], column) < 2
-	})
+		if !isWord(cell) || typedValues(rows[1:], column) < 2 {
+			return false
+		}
+		telling = telling || !slices.Contains([]string{"na", "n/a", "nan", "null", "none", "-", "?", `\n`}, names.Fold(cell.String()))
+	}
+	return telling
 }

@@ -59,7 +59,7 @@ func (w *Workbook) firstSheet(ctx context.Context, table schema.Name) (_ *sheet,
 	if err != nil {
 		return nil, nil, false, err
 	}
-	sheets, err := book.sheetsOf(table, newNameIndex(0, nil))
+	sheets, err := book.sheetsOf(table, indexOf(nil))
 	if len(sheets) == 0 {
 		return nil, nil, false, err
 	}
@@ -146,7 +146,7 @@ func (s *sheet) surveyToInfer(ctx context.Context, hints []string, escapes bool,
 		return nil, err
 	}
 	v := newSurvey(s, h)
-	index := newNameIndex(len(h.names), func(i int) string { return h.names[i] })
+	index := indexOf(h.names)
 	var problems row.Problems
 	for at, name := range h.names {
 		if same := index.find(name); len(same) > 1 && same[0] != at {

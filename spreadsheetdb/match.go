@@ -87,7 +87,7 @@ func (w *Workbook) locate(ctx context.Context, want *schema.Schema) (map[schema.
 	if book.declared != nil {
 		m.declared = book.declared.Schema.TablesByName()
 	}
-	wanted := newNameIndex(len(want.Tables), func(i int) string { return want.Tables[i].ID().String() })
+	wanted := indexOfTables(want.Tables)
 	located, used := make(map[schema.Name][]*binding), make(map[*sheet]bool)
 	for i := range want.Tables {
 		table := &want.Tables[i]
@@ -189,8 +189,8 @@ func (m *matcher) bindAll(ctx context.Context, table *schema.Table, sheets []*sh
 
 func (m *matcher) bind(table *schema.Table, s *sheet, h *header) (*binding, error) {
 	b := &binding{sheet: s, header: h}
-	headers := newNameIndex(len(h.names), func(i int) string { return h.names[i] })
-	wanted := newNameIndex(len(table.Columns), func(i int) string { return table.Columns[i].Name })
+	headers := indexOf(h.names)
+	wanted := indexOf(table.ColumnNames())
 	matched := make([]bool, len(h.names))
 	var absent []string
 	for i := range table.Columns {

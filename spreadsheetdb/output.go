@@ -16,54 +16,8 @@ import (
 
 	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/json"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/yaml"
 )
-
-// An encoder is how one sort of file is written.
-type encoder struct {
-	format
-	// extension includes that of the compression: `.csv.gz`.
-	extension string
-	newWriter func(io.Writer) grid.Writer
-}
-
-// encoderOf returns the encoder that a file's name asks for.
-func encoderOf(path string) (encoder, error) {
-	f, stem, _ := formatOf(path)
-	e := encoder{format: f, extension: strings.TrimPrefix(filepath.Base(path), stem)}
-	switch f.name {
-	case "xlsx":
-		if strings.EqualFold(e.extension, ".xlsx") {
-			e.newWriter = func(w io.Writer) grid.Writer { return xlsx.NewWriter(w) }
-		}
-	case "csv":
-		e.newWriter = func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Delimiter: ','} }
-	case "tsv":
-		e.newWriter = func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Delimiter: '\t'} }
-	case "json", "jsonl":
-		e.newWriter = func(w io.Writer) grid.Writer { return &json.Writer{To: w, Lines: f.single} }
-	case "yaml":
-		e.newWriter = func(w io.Writer) grid.Writer { return &yaml.Writer{To: w} }
-	}
-	if e.newWriter == nil {
-		return e, fmt.Errorf("cannot write %s: the formats are .xlsx, .csv, .tsv, .json, .jsonl and .yaml, the text ones also as .gz or .zst, or a folder", path)
-	}
-	return e, nil
-}
-
-func (e encoder) isSpreadsheet() bool { return e.name == "xlsx" }
-
-// isFolder reports whether a path that is to be written means a folder.
-func isFolder(path string) bool {
-	if info, err := os.Stat(path); err == nil {
-		return info.IsDir()
-	}
-	return path != "" && os.IsPathSeparator(path[len(path)-1]) || filepath.Ext(path) == ""
-}
 
 // An output is a workbook that is being written, out of sight until its commit.
 type output struct {
@@ -128,13 +82,6 @@ func (o *output) addFile(e encoder, path string, replace bool) (*outputFile, err
 	file.Writer = e.newWriter(file.to)
 	o.files = append(o.files, file)
 	return file, nil
-}
-
-// sidecarPath is where a reserved sheet of a one-table file is kept.
-func sidecarPath(path, sheet string) string {
-	_, stem, _ := formatOf(path)
-	extension := strings.TrimPrefix(filepath.Base(path), stem)
-	return strings.TrimSuffix(path, extension) + "." + sheet + extension
 }
 
 // write adds a sheet, and closes the reader.

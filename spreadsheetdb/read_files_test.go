@@ -129,11 +129,28 @@ func TestLimits(t *testing.T) {
 	mebibyte := func(text string) string { return gzipped(strings.Repeat(text, 1<<20/len(text))) }
 	runReadCases(t, []readCase{
 		{name: "a zip bomb", file: "t.xlsx", data: bomb.String(), fails: []string{"limit of 500 times"}},
-		{name: "a gzip bomb", file: "t.jsonl.gz", data: strings.Repeat(mebibyte("\n"), 1000), fails: []string{"limit"}},
+		{name: "a gzip bomb", file: "t.jsonl.gz", data: strings.Repeat(mebibyte("\n"), 1000), fails: []string{"limit of 500 times"}},
+		{name: "a bomb is refused before its rows are read", file: "t.csv.gz", data: gzipped("\xff\n") + strings.Repeat(mebibyte("\n"), 200), fails: []string{"limit of 500 times"}},
 		{name: "a long row", file: "t.csv.gz", data: strings.Repeat(mebibyte("x"), 65), fails: []string{"limit of 64 MiB"}},
 		{name: "columns", data: strings.Repeat("a,", 17_000), fails: []string{"16,384 columns"}},
 		{name: "columns in xlsx", file: "t.xlsx", data: booktest.Xlsx(`<sheetData><row><c r="ZZZ1"><v>1</v></c></row></sheetData>`, ""), fails: []string{"16,384 columns"}},
 		{name: "empty cells", file: "t.json", data: "[[" + strings.Repeat("0,", 16_000) + "0]" + strings.Repeat(",[]", 10_000) + "]", fails: []string{"50 million empty cells"}},
+		{
+			name: "empty cells in a declared xlsx", file: "t.xlsx", columns: "v int", fails: []string{"50 million empty cells"},
+			data: booktest.Xlsx(strings.Replace(sheetXML([]string{"v"}), "</sheetData>", strings.Repeat(`<row><c r="XFD"><v>1</v></c></row>`, 4000)+"</sheetData>", 1), ""),
+		},
+		{name: "sheets", file: "t.json", data: "{" + strings.Repeat(`"a":1,`, 100_000) + `"b":[]}`, fails: []string{"100,000 sheets"}},
+		{
+			name: "one part for many sheets", file: "t.xlsx", fails: []string{"has the part of another"},
+			data: booktest.Xlsx("", `<sheets><sheet name="u" r:id="r1"/></sheets>`),
+		},
+		{
+			name: "repeated text", file: "t.ods", fails: []string{"1 GiB"},
+			data: booktest.Ods(`<table:table-row table:number-rows-repeated="999999"><table:table-cell><text:p>` + strings.Repeat("x", 2000) +
+				`</text:p></table:table-cell></table:table-row>`),
+		},
+		{name: "values in one row of YAML", file: "t.yaml", data: "- v: [" + strings.Repeat("1,", 1_000_000) + "1]\n", fails: []string{"line 1", "a million values"}},
+		{name: "values in YAML that is parsed whole", file: "t.yaml", data: "[" + strings.Repeat("[1],", 600_000) + "]", fails: []string{"a million values"}},
 		{name: "nesting in JSON", file: "t.json", data: deep, fails: []string{"500 levels"}},
 		{name: "nesting in YAML", file: "t.yaml", data: deep, fails: []string{"500 levels"}},
 		{name: "an alias to itself", file: "t.yaml", data: "- &a {v: *a}\n", fails: []string{"500 levels"}},

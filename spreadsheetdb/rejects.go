@@ -16,12 +16,6 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
 
-// The columns that say why a row was rejected. A load passes over them.
-const (
-	reasonColumn = "__reason"
-	sourceColumn = "__source"
-)
-
 // Rejects gathers the rows that a load leaves out, for a workbook in which they
 // can be mended and loaded. That workbook states nothing about the schema, so it
 // changes nothing in the target's.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -19,11 +18,8 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
 )
 
-const (
-	problemsSheet = "__problems"
-	// mostLinks is about how many links Excel allows on a sheet.
-	mostLinks = 65_000
-)
+// mostLinks is about how many links Excel allows on a sheet.
+const mostLinks = 65_000
 
 // CheckReport refuses a path that [WriteReport] would: one that is not xlsx, or
 // that holds anything but an earlier report.
@@ -32,46 +28,6 @@ func CheckReport(ctx context.Context, path string) error {
 		return fmt.Errorf("%s: a report is an .xlsx file", path)
 	}
 	return checkOwnOutput(ctx, path, "a report", func(s *grid.Sheet) bool { return s.Name == problemsSheet })
-}
-
-// checkOwnOutput refuses a path unless it is free, or a sheet shows that it was
-// written for the same purpose.
-func checkOwnOutput(ctx context.Context, path, what string, shows func(*grid.Sheet) bool) error {
-	if _, err := os.Stat(filepath.Dir(filepath.Clean(path))); err != nil {
-		return fmt.Errorf("cannot write %s: its folder does not exist", path)
-	}
-	if entries, err := os.ReadDir(path); errors.Is(err, os.ErrNotExist) || err == nil && len(entries) == 0 {
-		return nil
-	}
-	if old, err := Open(path, Options{}); err == nil {
-		defer old.Close()
-		if book, err := old.rawBook(ctx); err == nil {
-			defer book.Close()
-			if slices.ContainsFunc(book.Sheets, shows) {
-				return nil
-			}
-		}
-	}
-	return fmt.Errorf("%s exists and is not %s, so it is not replaced; name another file", path, what)
-}
-
-// rawBook reads the files afresh, whatever `__schema` says.
-func (w *Workbook) rawBook(ctx context.Context) (*grid.Book, error) {
-	book := new(grid.Book)
-	for _, file := range w.files {
-		file.Encoding = w.settings.encoding
-		part, err := file.format.read(ctx, file.Input, w.settings)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("%s: %w", file.Name, err), book.Close())
-		}
-		for _, s := range part.Sheets {
-			if s.File = file.Name; s.Nameless {
-				s.Name = file.stem
-			}
-		}
-		book.Sheets, book.Closers = append(book.Sheets, part.Sheets...), append(book.Closers, part.Closers...)
-	}
-	return book, nil
 }
 
 // WriteReport writes an xlsx file with a sheet that lists the problems. If the

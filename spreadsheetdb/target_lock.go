@@ -77,22 +77,3 @@ func lockWorkbook(ctx context.Context, path string) (unlock func(), err error) {
 		_ = lock.Close()
 	}
 }
-
-// A fileState tells whether a file, or the files of a folder, have been changed.
-type fileState map[string]string
-
-func stateOf(path string) fileState {
-	state, paths := fileState{}, []string{path, sidecarPath(path, "__schema")}
-	entries, _ := os.ReadDir(path)
-	for _, entry := range entries {
-		paths = append(paths, filepath.Join(path, entry.Name()))
-	}
-	for _, path := range paths {
-		if _, _, known := formatOf(path); known {
-			if info, err := os.Stat(path); err == nil && !info.IsDir() {
-				state[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
-			}
-		}
-	}
-	return state
-}

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -103,7 +105,7 @@ func (b *savedBook) Adopt(ctx context.Context, table *schema.Table) (*schema.Tab
 	if slices.ContainsFunc(b.document.Schema.Tables, sameName) {
 		return nil, nil
 	}
-	sheets, err := book.sheetsOf(table.ID(), newNameIndex(0, nil))
+	sheets, err := book.sheetsOf(table.ID(), indexOf(nil))
 	if err != nil || sheets == nil {
 		return nil, err
 	}
@@ -111,7 +113,7 @@ func (b *savedBook) Adopt(ctx context.Context, table *schema.Table) (*schema.Tab
 	if err != nil {
 		return nil, err
 	}
-	headers, part := newNameIndex(len(h.names), func(i int) string { return h.names[i] }), &schema.Table{Namespace: table.Namespace, Name: table.Name}
+	headers, part := indexOf(h.names), &schema.Table{Namespace: table.Namespace, Name: table.Name}
 	for _, column := range table.Columns {
 		if column.Generated == "" && (h.empty || headers.find(column.Name) != nil) {
 			part.Columns = append(part.Columns, column.Clone())
@@ -129,4 +131,23 @@ func (b *savedBook) checkUnchanged() error {
 		return fmt.Errorf("%s: %w", b.path, ErrChanged)
 	}
 	return nil
+}
+
+// A fileState tells whether a file, or the files of a folder, have been changed.
+type fileState map[string]string
+
+func stateOf(path string) fileState {
+	state, paths := fileState{}, []string{path, sidecarPath(path, schemasheet.Name)}
+	entries, _ := os.ReadDir(path)
+	for _, entry := range entries {
+		paths = append(paths, filepath.Join(path, entry.Name()))
+	}
+	for _, path := range paths {
+		if _, _, known := formatOf(path); known {
+			if info, err := os.Stat(path); err == nil && !info.IsDir() {
+				state[path] = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return state
 }

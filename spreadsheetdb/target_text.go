@@ -11,7 +11,6 @@ import (
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
@@ -236,7 +235,7 @@ func (r *rewriting) outline(cells []int, width int) *grid.Outline {
 func (r *rewriting) encoder() encoder {
 	e, _ := encoderOf(r.sheet.File) // it has been read, so its format is known
 	if r.sheet.Semicolons {
-		e.newWriter = func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Delimiter: ';'} }
+		e.newWriter = delimiting(';')
 	}
 	return e
 }

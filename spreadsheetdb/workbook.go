@@ -47,7 +47,14 @@ func Open(path string, options Options) (*Workbook, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Workbook{name: cmp.Or(s.Name, path), settings: s, files: files}, nil
+	return newWorkbook(cmp.Or(s.Name, path), s, files...), nil
+}
+
+func newWorkbook(name string, s *settings, files ...bookFile) *Workbook {
+	for _, file := range files {
+		file.Encoding = s.encoding
+	}
+	return &Workbook{name: name, settings: s, files: files}
 }
 
 // OpenReader opens a workbook that can be read only once, such as standard
@@ -71,7 +78,7 @@ func OpenReader(name string, r io.Reader, options Options) (*Workbook, error) {
 	if file.Input, err = input.Stream(cmp.Or(s.Name, name), r); err != nil {
 		return nil, err
 	}
-	return &Workbook{name: file.Name, settings: s, files: []bookFile{file}}, nil
+	return newWorkbook(file.Name, s, file), nil
 }
 
 // String is the workbook's name in messages.
@@ -124,6 +131,16 @@ func (w *Workbook) Inspect(ctx context.Context) (*schema.Schema, error) {
 		}
 	}
 	return w.inferred.Clone(), nil
+}
+
+// Declared returns the schema that `__schema` declares, or nil if there is no
+// such sheet. Unlike [Workbook.Inspect] it never reads the rows.
+func (w *Workbook) Declared(ctx context.Context) (*schema.Schema, error) {
+	document, err := w.document(ctx)
+	if document == nil {
+		return nil, err
+	}
+	return document.Schema.Clone(), nil
 }
 
 // ParseType reads a type as the `__schema` sheet spells it, such as `int`,

@@ -56,16 +56,19 @@ func pad(sample string, whole bool, syntax Syntax) Syntax {
 	p := newParser(syntax)
 	p.rest, p.final = sample, whole
 	for record, split := 0, 0; record < sampleRecords && split < 2; record++ {
+		text := p.rest
 		if _, err := p.record(); err != nil {
 			break
 		}
-		if len(p.cells) > 1 {
+		if text = text[:len(text)-len(p.rest)]; len(p.cells) > 1 {
 			if split++; split == 1 {
 				syntax.padded = !p.cells[1].IsNull() && (record == 0 || len(p.cells) > 2)
 			}
 			// Past a quote, a field may be the tail of a quoted one.
 			for i := 1; i < len(p.cells) && strings.IndexByte(p.cells[i-1].Text(), p.Quote) < 0; i++ {
-				syntax.padded = syntax.padded && (p.cells[i].IsNull() || p.cells[i].Text()[0] == ' ')
+				cell := p.cells[i].Text()
+				// A quote needs no space before it, once the header has shown the habit.
+				syntax.padded = syntax.padded && (cell == "" || cell[0] == ' ' || split > 1 && strings.Contains(text, p.Delimiter+string(p.Quote)+cell[:1]))
 			}
 		}
 	}

@@ -30,6 +30,14 @@ func (b *Book) Close() error {
 	return err
 }
 
+// CheckRoom refuses one more sheet if the book is at the limit.
+func (b *Book) CheckRoom() error {
+	if len(b.Sheets)+len(b.Skipped) >= MaxSheets {
+		return ErrSheets
+	}
+	return nil
+}
+
 // Shape says how a format lays out its rows.
 type Shape uint8
 

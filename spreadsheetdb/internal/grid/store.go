@@ -27,10 +27,9 @@ type Stored struct {
 	store *Store
 	spool row.Spool
 	// tail holds the rows that are not in the spool.
-	tail row.Batch
-	rows int64
-	// vacant counts the empty cells that the filled ones do not account for.
-	vacant int64
+	tail    row.Batch
+	rows    int64
+	vacancy Vacancy
 }
 
 // NewSheet adds a sheet with no rows.
@@ -56,7 +55,7 @@ func (s *Stored) Len() int64 { return s.rows }
 // Add appends a row. It is read back with NULLs after it, or without those that
 // end it.
 func (s *Stored) Add(line int64, cells []row.Value) error {
-	if err := s.checkDensity(cells); err != nil {
+	if err := s.vacancy.Add(cells, s.tail.Width); err != nil {
 		return err
 	}
 	if s.tail.Full() {
@@ -78,22 +77,6 @@ func (s *Stored) Add(line int64, cells []row.Value) error {
 	}
 	copy(s.tail.Add(line), cells)
 	s.rows++
-	return nil
-}
-
-// checkDensity refuses a small file that stands for a vast, empty table.
-func (s *Stored) checkDensity(cells []row.Value) error {
-	if width := max(len(cells), s.tail.Width); width > sparsest {
-		s.vacant += int64(width)
-		for _, cell := range cells {
-			if !cell.IsNull() {
-				s.vacant -= sparsest
-			}
-		}
-	}
-	if s.vacant > freeVacancy {
-		return ErrTooSparse
-	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"fmt"
 	"io"
 	"slices"
 
@@ -87,7 +88,11 @@ func WriteLines(w io.Writer, rows row.Reader, appendRow func(to []byte, values [
 	return row.Each(rows, func(batch *row.Batch) error {
 		buffer = buffer[:0]
 		for i := range batch.Len() {
-			buffer = appendRow(buffer, batch.Row(i))
+			start := len(buffer)
+			if buffer = appendRow(buffer, batch.Row(i)); len(buffer)-start > MaxCell {
+				return fmt.Errorf("%s: the row takes more than the limit of %d MiB, so it could not be read back; export to .sql, or leave the column out with --exclude",
+					batch.Place(i, -1), MaxCell>>20)
+			}
 		}
 		_, err := w.Write(buffer)
 		return err

@@ -32,6 +32,8 @@ type Input struct {
 	// checksum is 1 more than the CRC of the first whole pass. It catches a
 	// change that is too quick for the file's clock.
 	checksum atomic.Uint64
+	// started is set once the first bytes have passed checkStart.
+	started atomic.Bool
 }
 
 // File returns the input at a path. A pipe or a device is read as a stream.

@@ -10,19 +10,10 @@ import (
 	"io"
 	"unicode/utf8"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
-)
-
-const (
-	gzipMagic = "\x1f\x8b"
-	zstdMagic = "\x28\xb5\x2f\xfd"
-	// maxWindow is the most that the zstd program accepts by default.
-	maxWindow = 128 << 20
 )
 
 // Text is one pass over an input, inflated and in valid UTF-8.
@@ -50,6 +41,11 @@ func (in *Input) Text(ctx context.Context) (*Text, error) {
 		return nil, errors.Join(err, p.close())
 	}
 	t.inflater = raw
+	if _, compressed := raw.(*aheadReader); compressed {
+		if err := in.checkStart(ctx); err != nil {
+			return nil, errors.Join(err, t.Close())
+		}
+	}
 	decoder := transform.Transformer(transform.Nop)
 	if in.Encoding != nil {
 		decoder = in.Encoding.NewDecoder()
@@ -63,34 +59,6 @@ func bufferSize(size int64) int {
 		return int(size)
 	}
 	return 64 << 10
-}
-
-func inflate(raw *bufio.Reader) (io.ReadCloser, error) {
-	magic, err := raw.Peek(4)
-	switch start := string(magic); {
-	case err != nil && !errors.Is(err, io.EOF):
-		return nil, err
-	case start == zipMagic || start == compoundMagic:
-		return nil, errors.New("this is a spreadsheet or an archive, not text; give it its right extension, or use --input-format")
-	case bytes.HasPrefix(magic, []byte(gzipMagic)):
-		inflater, err := gzip.NewReader(raw)
-		return &aheadReader{ReadCloser: inflater}, explainInflation(err)
-	case start == zstdMagic:
-		inflater, err := zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
-		if err != nil {
-			return nil, err
-		}
-		return &aheadReader{ReadCloser: inflater.IOReadCloser()}, nil
-	default:
-		return io.NopCloser(raw), nil
-	}
-}
-
-func explainInflation(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the compressed data is truncated; copy or download the file again")
-	}
-	return err
 }
 
 // Read fills the slice unless the text ends. Its error is io.EOF only at a

@@ -25,7 +25,7 @@ const (
 // The errors for workbooks that cannot be read as they are.
 var (
 	ErrPassword = errors.New("the workbook is protected by a password; save a copy without one")
-	ErrOldExcel = errors.New("this is an old .xls workbook (Excel 97-2003); save it as .xlsx")
+	errOldExcel = errors.New("this is an old .xls workbook (Excel 97-2003); save it as .xlsx")
 	ErrBinary   = errors.New("this is a binary .xlsb workbook; save it as .xlsx")
 	ErrEmpty    = errors.New("the file is empty")
 )
@@ -98,7 +98,7 @@ func explainCompound(file io.ReaderAt) error {
 			}
 		}
 	}
-	return ErrOldExcel
+	return errOldExcel
 }
 
 func partKey(name string) string {

@@ -102,7 +102,7 @@ func (p *parser) document() error {
 func (p *parser) sheets() error {
 	for p.PeekKind() != '}' {
 		key, err := p.ReadToken()
-		if err != nil {
+		if err = cmp.Or(err, p.book.CheckRoom()); err != nil {
 			return err
 		}
 		if name := key.String(); p.PeekKind() != '[' {

@@ -30,7 +30,10 @@ type parser struct {
 	store       grid.Store
 	epoch       grid.Epoch
 	spreadsheet bool
-	repeated    int64
+	tables      int
+	// repeated counts the cells that are copies of others, and shared their text.
+	repeated, shared int64
+	fileSize         int64
 
 	stored *grid.Stored
 	// line is the number of rows passed in the sheet.
@@ -46,7 +49,7 @@ func Read(ctx context.Context, in *input.Input) (*grid.Book, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &parser{epoch: grid.Epoch1900}
+	p := &parser{epoch: grid.Epoch1900, fileSize: archive.Bytes.Size()}
 	p.book.Closers = []io.Closer{&p.store}
 	if err := errors.Join(p.read(ctx, archive), archive.Close()); err != nil {
 		return nil, errors.Join(err, p.book.Close())
@@ -88,6 +91,9 @@ func (p *parser) element(s *xmlscan.Scanner) {
 	case s.Is("dde-links") || s.Is("tracked-changes"):
 		s.SkipElement()
 	case s.Is("table") && p.spreadsheet:
+		if p.tables++; p.tables > grid.MaxSheets {
+			s.Fail(grid.ErrSheets)
+		}
 		p.table()
 	}
 }
@@ -124,6 +130,13 @@ func (p *parser) row() {
 	for depth := p.Depth; p.Within(depth); {
 		if p.Is("table-cell") || p.Is("covered-table-cell") {
 			column += p.cell(column, repeats)
+		}
+	}
+	for _, cell := range p.cells {
+		p.shared += min(repeats, maxRepeated) * int64(len(cell.Text()))
+		if err := grid.CheckSharing(p.fileSize, p.shared); err != nil {
+			p.Fail(err)
+			return
 		}
 	}
 	if len(p.cells) > 0 && p.repeat((repeats-1)*int64(len(p.cells))) {

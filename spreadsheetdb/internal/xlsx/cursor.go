@@ -2,6 +2,7 @@ package xlsx
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,10 @@ type cursor struct {
 	merged []grid.Range
 	text   []byte
 	texts  grid.Texts
+
+	vacancy grid.Vacancy
+	// shared is the size of the shared strings that the cells so far stand for.
+	shared int64
 }
 
 type countingReader struct {
@@ -61,14 +66,14 @@ func (c *cursor) Next() (int64, []row.Value, error) {
 	for s.Next() {
 		switch {
 		case s.Is("row") && s.Depth == 3:
-			if c.readRow(); len(c.cells) > 0 && s.Err() == nil {
+			c.readRow()
+			if err := cmp.Or(c.vacancy.Add(c.cells, 0), grid.CheckSharing(c.book.archive.Bytes.Size(), c.shared)); err != nil {
+				s.Fail(err)
+			} else if len(c.cells) > 0 && s.Err() == nil {
 				return c.line, c.cells, nil
 			}
 		case s.Is("mergeCell"):
-			from, to, _ := bytes.Cut(s.Raw("ref"), []byte{':'})
-			var merged grid.Range
-			merged.Left, merged.Top = parseReference(from)
-			if merged.Right, merged.Bottom = parseReference(to); merged.Left > 0 && merged.Right > 0 {
+			if merged := areaOf(string(s.Raw("ref"))); merged.Left > 0 && merged.Right > 0 {
 				c.merged = append(c.merged, merged)
 			}
 		}
@@ -197,6 +202,7 @@ func (c *cursor) value(kind cellType, style int, text []byte) row.Value {
 			if shared, ok := c.book.strings.get(index); ok && shared == "" {
 				return row.Value{}
 			} else if ok {
+				c.shared += int64(len(shared))
 				return row.NewText(shared)
 			}
 		}
@@ -225,17 +231,4 @@ func (c *cursor) styled(number row.Value, style int) row.Value {
 		return number
 	}
 	return c.book.formats[style].apply(number, c.book.epoch)
-}
-
-// parseReference returns the column and row of `B7`, or zeros.
-func parseReference(reference []byte) (column int, line int64) {
-	letters := 0
-	for ; letters < min(len(reference), 4) && reference[letters]|0x20-'a' < 26; letters++ {
-		column = column*26 + int(reference[letters]|0x20-'a') + 1
-	}
-	number, ok := xmlscan.Number(reference[letters:])
-	if !ok && letters < len(reference) {
-		return 0, 0
-	}
-	return column, int64(number)
 }

@@ -103,7 +103,7 @@ func (e *Editor) eachPart(prefix string, do func(name string, xml []byte)) {
 
 // isReferred reports whether a formula or a chart may name a sheet.
 func (e *Editor) isReferred(sheet string) (referred bool) {
-	escaped := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace(sheet)
+	escaped := asXML(sheet)
 	for _, prefix := range []string{"xl/worksheets/", "xl/charts/", "xl/pivotCache/"} {
 		e.eachPart(prefix, func(_ string, xml []byte) {
 			for _, after := range []string{"!", "'!", "&apos;!", "&#39;!", `"/></cacheSource>`} {

@@ -2,7 +2,6 @@ package xlsx
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -216,13 +215,6 @@ func (s *SheetEditor) tables() []excelize.Table {
 	tables, err := s.file.GetTables(s.name)
 	s.try(err)
 	return tables
-}
-
-func areaOf(reference string) grid.Range {
-	from, to, _ := strings.Cut(strings.ReplaceAll(reference, "$", ""), ":")
-	left, top, _ := excelize.CellNameToCoordinates(from)
-	right, bottom, _ := excelize.CellNameToCoordinates(cmp.Or(to, from))
-	return grid.Range{Top: int64(top), Bottom: int64(bottom), Left: left, Right: right}
 }
 
 // extendTables stretches the Excel tables and the filter that held the rows.

@@ -25,24 +25,6 @@ const (
 	mostNotes = 2000
 )
 
-// Cell is a line and a column of a sheet, both from 1.
-type Cell struct {
-	Line   int64
-	Column int
-}
-
-func (c Cell) String() string { return grid.CellName(c.Column, c.Line) }
-
-func (c Cell) compare(other Cell) int {
-	return cmp.Or(cmp.Compare(c.Line, other.Line), c.Column-other.Column)
-}
-
-// ParseCell returns the first cell of a reference, or the zero one.
-func ParseCell(reference string) Cell {
-	area := areaOf(reference)
-	return Cell{max(area.Top, 0), max(area.Left, 0)}
-}
-
 // Marks holds what is wrong with some cells of a sheet.
 type Marks map[Cell][]string
 
@@ -99,7 +81,8 @@ func (e *Editor) paint(sheet, cell string, marked bool) error {
 		if err != nil {
 			style = new(excelize.Style) // a workbook may have no styles at all
 		}
-		font := *cmp.Or(style.Font, new(excelize.Font))
+		family, _ := e.file.GetDefaultFont() // with none, the spreadsheet chooses
+		font := *cmp.Or(style.Font, &excelize.Font{Family: family})
 		style.Fill, style.Font, font.Color, font.ColorTheme, font.ColorIndexed = excelize.Fill{}, &font, "000000", nil, 0
 		if marked {
 			style.Fill, font.Color = solid(markPaper), markInk

@@ -65,18 +65,13 @@ func (w *Writer) writeLists() (listRanges, error) {
 	return ranges, w.WriteSheet(&grid.Outline{Name: name, Columns: grid.TextColumns("choice"), Hidden: true}, row.FromRows(nil, rows...))
 }
 
-func cellRange(sheet string, column int, top, bottom int64) string {
-	return fmt.Sprintf("%s!$%s$%d:$%[2]s$%[4]d", quoteSheet(sheet), row.ColumnLetters(column), top, bottom)
-}
-
-func quoteSheet(name string) string { return "'" + strings.ReplaceAll(name, "'", "''") + "'" }
+var asXML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 
 // addDropDown offers a column's choices. Another value gets only a warning: the
 // person may be about to add it to the schema or to the other sheet.
 func (w *Writer) addDropDown(sheet, letters string, column *grid.Column, lists listRanges, heights map[string]int64) error {
 	list := excelize.NewDataValidation(true)
 	list.Sqref = fmt.Sprintf("%s2:%[1]s%d", letters, excelize.TotalRows)
-	asXML := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
 	switch choices, height := choicesOf(column), heights[column.Lookup.Sheet]; {
 	case column.Ignored:
 		return nil

@@ -83,6 +83,7 @@ func (b *book) readSheetList(ctx context.Context, main string, related relations
 		byID[r.id] = r
 	}
 	var sheets []*grid.Sheet
+	taken := make(map[string]bool)
 	err := xmlscan.EachElement(ctx, b.archive, main, func(s *xmlscan.Scanner) {
 		switch {
 		case s.Depth == 1 && !s.Is("workbook"):
@@ -95,7 +96,12 @@ func (b *book) readSheetList(ctx context.Context, main string, related relations
 			name := string(unescape(s.Decode(nil, s.Raw("name"))))
 			if r, known := byID[s.Attribute("id")]; !known {
 				s.Fail(fmt.Errorf("the workbook is damaged: it lacks the part for sheet %q", name))
+			} else if taken[strings.ToLower(r.part)] {
+				s.Fail(fmt.Errorf("the workbook is damaged: sheet %q has the part of another", name))
+			} else if len(sheets) == grid.MaxSheets {
+				s.Fail(grid.ErrSheets)
 			} else if r.kind == "worksheet" { // charts, dialogs and macros have no rows
+				taken[strings.ToLower(r.part)] = true
 				sheets = append(sheets, &grid.Sheet{
 					Name: name, Costly: true, Size: b.archive.Size(r.part),
 					Open: func(ctx context.Context, pass grid.Pass) (grid.Cursor, error) { return b.open(ctx, name, r.part, pass) },

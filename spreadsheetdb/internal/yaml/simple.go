@@ -53,6 +53,9 @@ func (c *cutter) parseFlow(line []byte) bool {
 // addMember reads a value, with its key in an object, and returns what follows.
 func (c *cutter) addMember(text []byte, inFlow bool) (rest []byte, ok bool) {
 	var m member
+	if len(c.members) > grid.MaxColumns {
+		return nil, false
+	}
 	if c.shape == grid.Objects {
 		if m.key, text, ok = c.splitMember(text); !ok || inFlow && endOfFlowPlain(m.key) < len(m.key) {
 			return nil, false

@@ -3,6 +3,7 @@ package yaml
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -141,7 +142,7 @@ func (c *cutter) startSheet(line []byte) error {
 		return &unusualError{line: c.line}
 	}
 	sheet := string(name)
-	if err := c.endSheet(); err != nil {
+	if err := cmp.Or(c.endSheet(), c.book.CheckRoom()); err != nil {
 		return err
 	}
 	c.records, c.indent, c.closed = grid.NewRecords(&c.book, &c.store, sheet, false), -1, len(value) > 0
@@ -208,6 +209,9 @@ func (c *cutter) flush() error {
 	// The library sees other line ends than the cutter does.
 	if hasOtherLineEnd(rows) {
 		return &unusualError{line: c.firstLine}
+	}
+	if isTooLarge(rows) {
+		return fmt.Errorf("line %d: a row that is not one plain value a line is past the limit of %d MiB or a million values", c.firstLine, maxWhole>>20)
 	}
 	list, err := parseDocument(rows)
 	if err == nil && list != nil && list.Kind == yaml.SequenceNode {

@@ -20,8 +20,22 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 )
 
-// maxWhole bounds a file that has to be parsed whole.
-const maxWhole = 16 << 20
+// The bounds on the text that the library is given at once.
+const (
+	maxWhole  = 16 << 20
+	maxValues = 1_000_000
+)
+
+var errTooLarge = fmt.Errorf("past the limit of %d MiB or a million values, YAML must be in block style, with no aliases between rows", maxWhole>>20)
+
+// isTooLarge counts the signs that a value may follow, in quotes too.
+func isTooLarge(text []byte) bool {
+	values := 0
+	for _, sign := range []string{"\n", "\r", ",", "[", "{", "- ", "? "} {
+		values += bytes.Count(text, []byte(sign))
+	}
+	return len(text) > maxWhole || values-bytes.Count(text, []byte("\r\n")) > maxValues
+}
 
 // A builder makes a book out of rows.
 type builder struct {
@@ -63,8 +77,8 @@ func (b *builder) whole(text io.Reader, reason *unusualError) error {
 	source, err := io.ReadAll(io.LimitReader(text, maxWhole+1))
 	if err != nil {
 		return err
-	} else if len(source) > maxWhole {
-		return fmt.Errorf("%w; past the limit of %d MiB, YAML must be in block style, with no aliases between rows", reason, maxWhole>>20)
+	} else if isTooLarge(source) {
+		return fmt.Errorf("%w; %w", reason, errTooLarge)
 	}
 	root, err := parseDocument(source)
 	switch {
@@ -77,7 +91,9 @@ func (b *builder) whole(text io.Reader, reason *unusualError) error {
 	}
 	for i := 0; root.Kind == yaml.MappingNode && i < len(root.Content); i += 2 {
 		name, rows := resolve(root.Content[i]), resolve(root.Content[i+1])
-		if name.Kind != yaml.ScalarNode || rows.Kind != yaml.SequenceNode && rows.ShortTag() != "!!null" {
+		if err := b.book.CheckRoom(); err != nil {
+			return err
+		} else if name.Kind != yaml.ScalarNode || rows.Kind != yaml.SequenceNode && rows.ShortTag() != "!!null" {
 			b.book.Skipped = append(b.book.Skipped, name.Value)
 		} else if err := b.sheet(name.Value, false, rows); err != nil {
 			return explain(source, err)

@@ -94,11 +94,7 @@ func (p *Pipeline) validate(options *schemasync.Options) error {
 		problems = append(problems, errors.New("the pipeline has no source"))
 	}
 	for _, table := range slices.Sorted(maps.Keys(p.steps)) {
-		for i, s := range p.steps[table] {
-			if err := step.Validate(s); err != nil {
-				problems = append(problems, fmt.Errorf("%s: step %d: %w", table, i+1, err))
-			}
-		}
+		problems = append(problems, step.Validate(table, p.steps[table]...))
 	}
 	for _, event := range slices.Sorted(maps.Keys(p.handlers)) {
 		if slices.ContainsFunc(p.handlers[event], func(h Handler) bool { return h == nil }) {

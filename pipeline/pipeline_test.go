@@ -76,7 +76,7 @@ func execute(t *testing.T, p *pipeline.Pipeline) dialect.Counts {
 
 func TestValidateListsEverything(t *testing.T) {
 	_, err := pipeline.Extract(nil).Transform("t", step.Filter{Where: "a >"}, nil).Load(nil, schemasync.Options{Mode: "upsret"}).Execute(t.Context())
-	for _, want := range []string{"no source", "no target", "t: step 1: unexpected token", "t: step 2: the step is nil", `unknown mode "upsret"`} {
+	for _, want := range []string{"no source", "no target", "t: step 1: filter: unexpected token", "t: step 2: the step is nil", `unknown mode "upsret"`} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}

@@ -136,3 +136,26 @@ func (p *Prepared) Close() {
 		p.release = nil
 	}
 }
+
+// Diff returns what a sync of the schema, as the steps leave it, would do. The
+// steps are planned while the target is inspected, and no rows pass through them.
+func (p *Pipeline) Diff(ctx context.Context, target dialect.Backend, options schemasync.Options) (*schemasync.Plan, error) {
+	options.Schema = plannedSchema{p.source, p, options}
+	return schemasync.Diff(ctx, p.source, target, options)
+}
+
+// plannedSchema plans the steps only when it is asked for the schema.
+type plannedSchema struct {
+	dialect.Source
+	pipeline *Pipeline
+	options  schemasync.Options
+}
+
+func (s plannedSchema) Inspect(ctx context.Context) (*schema.Schema, error) {
+	prepared, err := s.pipeline.Prepare(ctx, s.options)
+	if err != nil {
+		return nil, err
+	}
+	defer prepared.Close()
+	return cmp.Or(prepared.Options.Schema, prepared.Source).Inspect(ctx)
+}

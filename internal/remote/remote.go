@@ -21,8 +21,9 @@ import (
 	"github.com/schemactl/schemactl/internal/names"
 )
 
-// DefaultStallTimeout is how long an operation may make no progress.
-const DefaultStallTimeout = time.Minute
+const defaultStallTimeout = time.Minute
+
+var errCannotTell = errors.New("cannot tell whether the file is there")
 
 // File is a remote file, a folder if its path ends in a slash, or a glob.
 type File struct {
@@ -33,8 +34,8 @@ type File struct {
 // store is a connection to a server. It ends with the context that it is made in.
 type store interface {
 	open(path string) (io.ReadCloser, error)
-	// version returns a text that changes with the file, or "" if there is none.
-	// For a file that is not there the error is [fs.ErrNotExist].
+	// version returns a text that changes with the file. For a file that is not
+	// there the error is [fs.ErrNotExist].
 	version(path string) (string, error)
 	// glob returns the files that match, in any order.
 	glob(pattern string) ([]string, error)
@@ -48,14 +49,14 @@ func Is(location string) bool {
 	return isURL && slices.Contains([]string{"http", "https", "s3", "sftp"}, strings.ToLower(scheme))
 }
 
-// Parse reads a location. A stall timeout of 0 means [DefaultStallTimeout].
+// Parse reads a location. A stall timeout of 0 means a minute.
 func Parse(location string, stall time.Duration) (File, error) {
 	parsed, err := url.Parse(location)
 	// The text is not shown: a password in it may be what broke it.
 	if err != nil || !Is(location) || parsed.Host == "" || parsed.User == nil && parsed.Port() != "" && strings.Contains(parsed.Path+parsed.Fragment, "@") {
 		return File{}, errors.New("the URL of a remote file is not valid; write / # ? @ and % in a name or password as %2F %23 %3F %40 and %25")
 	}
-	f := File{*parsed, cmp.Or(stall, DefaultStallTimeout)}
+	f := File{*parsed, cmp.Or(stall, defaultStallTimeout)}
 	known := map[string][]string{"s3": {"endpoint", "region", "profile", "credentials"}, "sftp": {"known_hosts", "host_key", "identity"}}[parsed.Scheme]
 	for _, name := range slices.Sorted(maps.Keys(parsed.Query())) {
 		if known != nil && !slices.Contains(known, name) {
@@ -76,9 +77,16 @@ func (f File) Name() string { return path.Base("/" + f.url.Path) }
 // IsFolder reports whether the path ends in a slash.
 func (f File) IsFolder() bool { return f.url.Path == "" || strings.HasSuffix(f.url.Path, "/") }
 
-// IsGlob reports whether the path has * or [ in it, on a server that lists files.
+// IsGlob reports whether the path has * or [ in it, unescaped, on a server that lists files.
 func (f File) IsGlob() bool {
-	return !strings.HasPrefix(f.url.Scheme, "http") && strings.ContainsAny(f.url.Path, "*[")
+	return !strings.HasPrefix(f.url.Scheme, "http") && strings.ContainsAny(f.url.RawPath, "*[")
+}
+
+// pattern is the path for [path.Match], in which what the URL escapes is plain text.
+func (f File) pattern() string {
+	plain := strings.NewReplacer("%2A", "[*]", "%2a", "[*]", "%3F", "[?]", "%3f", "[?]", "%5B", "[[]", "%5b", "[[]")
+	pattern, _ := url.PathUnescape(plain.Replace(cmp.Or(f.url.RawPath, f.url.EscapedPath()))) // it has been parsed
+	return pattern
 }
 
 // Child returns a file within a folder.
@@ -201,7 +209,15 @@ func (f File) CopyTo(ctx context.Context, to io.Writer) error {
 }
 
 // Version returns a text that changes with the file, or "" if the server has none.
-func (f File) Version(ctx context.Context) (version string, err error) {
+func (f File) Version(ctx context.Context) (string, error) {
+	version, err := f.stat(ctx)
+	if errors.Is(err, errCannotTell) {
+		return "", nil
+	}
+	return version, err
+}
+
+func (f File) stat(ctx context.Context) (version string, err error) {
 	err = f.with(ctx, func(s store, _ *watch) (err error) {
 		version, err = s.version(f.url.Path)
 		return err
@@ -211,7 +227,7 @@ func (f File) Version(ctx context.Context) (version string, err error) {
 
 // Exists reports whether the file is there.
 func (f File) Exists(ctx context.Context) (bool, error) {
-	_, err := f.Version(ctx)
+	_, err := f.stat(ctx)
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -221,7 +237,7 @@ func (f File) Exists(ctx context.Context) (bool, error) {
 // Glob returns the files that match, in order. A folder matches its files, and
 // any other path without a pattern only itself.
 func (f File) Glob(ctx context.Context) (files []File, err error) {
-	pattern := f.url.Path
+	pattern := f.pattern()
 	if f.IsFolder() && !strings.HasPrefix(f.url.Scheme, "http") {
 		pattern = path.Join("/", pattern, "*")
 	} else if !f.IsGlob() {

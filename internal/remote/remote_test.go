@@ -119,6 +119,37 @@ func TestReadListWriteRemove(t *testing.T) {
 	})
 }
 
+func TestEscapedNamesAreNoPatterns(t *testing.T) {
+	folder := folderWith(t, "box/é [1].csv", "bracket", "box/é 1.csv", "plain")
+	servers(t, folder, func(address string) string { return address }, func(t *testing.T, at func(string) string) {
+		for _, pattern := range []string{"é %5B1].csv", "é %5B*", "*].csv"} {
+			files, err := parse(t, at(pattern)).Glob(t.Context())
+			if err != nil || len(files) != 1 {
+				t.Fatalf("%s matches %v, %v", pattern, files, err)
+			}
+			again := parse(t, files[0].Location())
+			if text, err := read(t, again); text != "bracket" || again.IsGlob() {
+				t.Errorf("%s gives %q, %v", pattern, text, err)
+			}
+		}
+	})
+}
+
+func TestExistsDoesNotGuess(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusMethodNotAllowed) }))
+	defer server.Close()
+	file := parse(t, server.URL+"/a.csv")
+	if version, err := file.Version(t.Context()); version != "" || err != nil {
+		t.Errorf("the version is %q, %v", version, err)
+	}
+	noKey := parse(t, "sftp://me@"+server.Listener.Addr().String()+"/a.csv?host_key=x&identity="+filepath.Join(t.TempDir(), "none"))
+	for _, file := range []remote.File{file, noKey} {
+		if exists, err := file.Exists(t.Context()); err == nil {
+			t.Errorf("%s: got %v", file, exists)
+		}
+	}
+}
+
 // failingProxy passes on so many bytes from a server, and then hangs or, with
 // hangUp, closes the connection.
 func failingProxy(t *testing.T, server string, limit int64, hangUp bool) string {

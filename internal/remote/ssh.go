@@ -108,7 +108,7 @@ func authenticate(ctx context.Context, config *ssh.ClientConfig, address *url.UR
 func readKey(file, passphrase string) (ssh.Signer, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
-		return nil, err
+		return nil, errors.New(err.Error()) // not wrapped: it is not the remote file that is missing
 	}
 	signer, err := ssh.ParsePrivateKey(text)
 	if _, locked := errors.AsType[*ssh.PassphraseMissingError](err); locked && passphrase != "" {

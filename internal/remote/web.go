@@ -70,7 +70,7 @@ func (s *web) open(string) (io.ReadCloser, error) {
 func (s *web) version(string) (string, error) {
 	response, err := s.do(http.MethodHead, nil, 0)
 	if _, refused := errors.AsType[statusError](err); refused && !errors.Is(err, fs.ErrNotExist) {
-		return "", nil // a signed URL is often good for GET alone
+		return "", fmt.Errorf("%w: %w", errCannotTell, err) // a signed URL is often good for GET alone
 	} else if err != nil {
 		return "", err
 	}

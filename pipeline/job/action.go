@@ -25,9 +25,20 @@ type Subject struct {
 	File string `help:"The file; in an action, the event's if omitted."`
 }
 
+func (f Subject) validate() error {
+	if path, _, _ := strings.Cut(f.File, "?"); strings.Contains(filepath.Base(path), "*") {
+		return errors.New("file is one file, not a glob; to act on each file of a source, use `on: {file_read: ...}`")
+	}
+	return checkRemotes(f.File)
+}
+
 func (f Subject) locate(s *Session) (place, error) {
 	if f.File != "" {
-		return s.place(f.File, 0)
+		p, err := s.place(f.File, 0)
+		if err == nil && p.remote == nil && p.path == "" {
+			err = fmt.Errorf("%s is not a file", s.shown(f.File))
+		}
+		return p, err
 	}
 	if s.event == nil || s.event.File == "" {
 		return place{}, errors.New("there is no event with a file here, so give the setting `file`")
@@ -54,16 +65,6 @@ func (f Subject) moved(s *Session, to place) {
 		s.event.File = to.name
 		delete(s.event.Data, versionKey)
 	}
-}
-
-func (p *place) remove(ctx context.Context) error {
-	if p.remote != nil {
-		return p.remote.Remove(ctx)
-	}
-	if err := os.Remove(p.path); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
 }
 
 // vacant returns a place in a folder that nothing has: orders.csv, or else
@@ -94,22 +95,6 @@ func (s *Session) vacant(ctx context.Context, folder, name string) (_ place, rep
 	}
 }
 
-// write makes the file appear whole or not at all.
-func (p *place) write(ctx context.Context, content func(io.Writer) error) error {
-	if p.remote == nil {
-		return writeWhole(p.path, content)
-	}
-	staged, err := os.CreateTemp("", "schemactl-upload-")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(staged.Name())
-	if err := errors.Join(content(staged), staged.Close()); err != nil {
-		return err
-	}
-	return p.remote.Upload(ctx, staged.Name())
-}
-
 // Move moves a file into a folder, local or remote. It never replaces a file: the
 // name gets a number instead.
 type Move struct {
@@ -118,7 +103,7 @@ type Move struct {
 }
 
 // Validate implements the optional method of a [Stage].
-func (m Move) Validate() error { return checkRemotes(m.To, m.File) }
+func (m Move) Validate() error { return errors.Join(checkRemotes(m.To), m.validate()) }
 
 // Run implements [Stage].
 func (m Move) Run(ctx context.Context, s *Session) error {
@@ -152,7 +137,7 @@ type Archive struct {
 }
 
 // Validate implements the optional method of a [Stage].
-func (a Archive) Validate() error { return checkRemotes(a.To, a.File) }
+func (a Archive) Validate() error { return errors.Join(checkRemotes(a.To), a.validate()) }
 
 // Run implements [Stage].
 func (a Archive) Run(ctx context.Context, s *Session) error {
@@ -199,7 +184,7 @@ func (u Upload) Validate() error {
 	if !remote.Is(u.To) && !strings.HasPrefix(u.To, "env:") {
 		return errors.New("the destination is an https://, s3:// or sftp:// URL")
 	}
-	return checkRemotes(u.To, u.File)
+	return errors.Join(checkRemotes(u.To), u.validate())
 }
 
 // Run implements [Stage].
@@ -238,9 +223,16 @@ func (u Upload) Run(ctx context.Context, s *Session) error {
 // Delete deletes a file, local or remote. It never deletes a folder with files in it.
 type Delete struct{ Subject }
 
+// Validate implements the optional method of a [Stage].
+func (d Delete) Validate() error { return d.validate() }
+
 // Run implements [Stage].
 func (d Delete) Run(ctx context.Context, s *Session) error {
 	file, err := d.take(ctx, s)
+	if err == nil && file.isMissing(ctx) {
+		s.Notef("%s is not there to delete", file.name)
+		return nil
+	}
 	if err == nil {
 		err = file.remove(ctx)
 	}

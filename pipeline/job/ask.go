@@ -23,8 +23,8 @@ type Ask struct {
 	Name    string        `help:"The variable that takes the answer; for an approval, approve if omitted."`
 	Prompt  string        `help:"The question."`
 	Type    step.TypeName `help:"The type of the answer; text if omitted."`
-	Options []string      `help:"The answers to choose from."`
-	Default string        `help:"What an empty answer at the prompt means."`
+	Options []string      `setting:"saved" help:"The answers to choose from."`
+	Default string        `setting:"saved" help:"What an empty answer at the prompt means."`
 	Approve string        `help:"The name of a later load stage, whose plan is shown for a yes or a no."`
 }
 
@@ -86,18 +86,6 @@ func (a Ask) parse(answer string) (string, error) {
 		return "", fmt.Errorf("%q %w", answer, err)
 	}
 	return value.String(), nil
-}
-
-// checkAnswer refuses, before anything runs, an answer that will not do.
-func (r *run) checkAnswer(position int) error {
-	entry, _ := r.entry(position, false) // its problems are reported beside this one
-	ask, ok := entry.Stage.(Ask)
-	if answer, given := r.state.Answers[ask.variable()]; ok && given && !slices.Contains(ask.Options, "") {
-		if _, err := ask.parse(answer); err != nil {
-			return fmt.Errorf("--set %s: %w", ask.variable(), err)
-		}
-	}
-	return nil
 }
 
 // normalized is a value as it would be saved.

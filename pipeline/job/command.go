@@ -1,24 +1,18 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline/internal/process"
-	"github.com/schemactl/schemactl/pipeline/step"
-	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
 const filePlaceholder = "{file}"
@@ -64,101 +58,6 @@ func (p *Programs) pipe(s *Session, file *place) (pipe process.Pipe, err error) 
 	return pipe, err
 }
 
-func (p *place) open(ctx context.Context) (io.ReadCloser, error) {
-	if p.remote != nil {
-		return p.remote.Open(ctx)
-	}
-	return os.Open(p.path)
-}
-
-// CommandSource reads the output of programs, as CSV unless Format says otherwise.
-// They run once for each file that matches, or once if there is no File.
-type CommandSource struct {
-	Programs
-	File    []string `help:"Files or globs, local or remote: each is the standard input and {file} of one run."`
-	Columns []string `help:"The columns to keep."`
-	Reading
-}
-
-// Validate implements the optional method of a [Source].
-func (c CommandSource) Validate() error {
-	if len(c.File) == 0 && c.usesFile() {
-		return errors.New("{file} needs the setting `file`")
-	}
-	if len(c.File) == 0 && c.Table == "" {
-		return errors.New("with no file to name it after, the table needs the setting `table`")
-	}
-	return errors.Join(c.check(), c.validate(), checkRemotes(c.File...))
-}
-
-// Inputs implements [Inputter].
-func (c CommandSource) Inputs(ctx context.Context, s *Session) (map[string]string, error) {
-	return s.versionsOf(ctx, c.File, c.StallTimeout)
-}
-
-// Open implements [Source].
-func (c CommandSource) Open(ctx context.Context, s *Session) (dialect.Source, error) {
-	if len(c.File) == 0 {
-		return c.read(ctx, s, nil)
-	}
-	return c.openEach(ctx, s, c.File, func(file place) (dialect.Source, error) { return c.read(ctx, s, &file) })
-}
-
-func (c CommandSource) read(ctx context.Context, s *Session, file *place) (dialect.Source, error) {
-	pipe, err := c.pipe(s, file)
-	if err != nil {
-		return nil, err
-	}
-	options, table := c.options(), c.Table
-	if options.Name = "the output of " + pipe.String(); file != nil {
-		input, err := file.open(ctx)
-		if err != nil {
-			return nil, err
-		}
-		defer input.Close()
-		stem, _, _ := strings.Cut(file.base(), ".")
-		pipe.Stdin, options.Name, table = input, options.Name+" for "+file.name, cmp.Or(table, stem)
-	}
-	output, err := pipe.Start(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer output.Close()
-	options.Format = cmp.Or(options.Format, "csv")
-	book, err := spreadsheetdb.OpenReader(table+"."+options.Format, output, options)
-	if err != nil {
-		return nil, err
-	}
-	if s.inferring || len(c.Columns) > 0 {
-		_, err = book.Inspect(ctx) // while the programs are still at work
-	}
-	if err == nil {
-		err = book.Drain(ctx)
-	}
-	var source dialect.Source = book
-	if err == nil && len(c.Columns) > 0 {
-		kept := narrowed{workbook: book}
-		selection := step.Labelled(options.Name, step.Select{Columns: c.Columns})
-		kept.Source, err = step.Wrap(ctx, book, step.Options{Steps: map[string][]step.Step{table: {selection}}})
-		source = &kept
-	}
-	if err != nil {
-		return nil, errors.Join(err, book.Close())
-	}
-	return source, nil
-}
-
-// narrowed is some columns of a workbook, which it owns.
-type narrowed struct {
-	*step.Source
-	workbook *spreadsheetdb.Workbook
-}
-
-func (n *narrowed) Close() error { return errors.Join(n.Source.Close(), n.workbook.Close()) }
-
-// MergeWith keeps the source whole: the output of a program is no export.
-func (n *narrowed) MergeWith(context.Context, dialect.Merge) (dialect.Source, error) { return n, nil }
-
 // Command is the stage that runs programs. As an action it has the event's file
 // as {file}, and the event as JSON in SCHEMACTL_EVENT.
 type Command struct {
@@ -200,24 +99,12 @@ func (c Command) Run(ctx context.Context, s *Session) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s took longer than %s", pipe, c.Timeout))
 		defer cancel()
 	}
-	pipe.Stderr = lockedWriter{&s.run.mutex, s.run.options.Stderr}
+	stdout, stderr := &programOutput{run: s.run, to: s.run.options.Stdout}, &programOutput{run: s.run, to: s.run.options.Stderr}
+	pipe.Stderr = stderr
 	output, err := pipe.Start(ctx)
 	if err != nil {
 		return err
 	}
-	defer output.Close()
-	_, err = io.Copy(lockedWriter{&s.run.mutex, s.run.options.Stdout}, output)
-	return err
-}
-
-// lockedWriter discards what it is given if it has no writer.
-type lockedWriter struct {
-	mutex *sync.Mutex
-	to    io.Writer
-}
-
-func (w lockedWriter) Write(text []byte) (int, error) {
-	w.mutex.Lock()
-	defer w.mutex.Unlock()
-	return cmp.Or(w.to, io.Discard).Write(text)
+	_, err = io.Copy(stdout, output)
+	return errors.Join(err, output.Close(), stdout.flush(), stderr.flush())
 }

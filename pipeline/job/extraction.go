@@ -43,9 +43,7 @@ func (e Extraction) validate() error {
 	}
 	problems := []error{validate(e.Source)}
 	for _, name := range slices.Sorted(maps.Keys(e.Tables)) {
-		for _, s := range e.Tables[name].PreCommitPipeline {
-			problems = append(problems, step.Validate(s))
-		}
+		problems = append(problems, step.Validate(name, e.Tables[name].PreCommitPipeline...))
 	}
 	return errors.Join(problems...)
 }

@@ -6,12 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
-	"github.com/schemactl/schemactl/internal/remote"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/pipeline/step"
 	schemasync "github.com/schemactl/schemactl/sync"
@@ -32,16 +30,7 @@ func (f Fetch) Validate() error {
 	if len(f.From) == 0 || f.To == "" || strings.Contains(f.To, "://") {
 		return errors.New("give the files to fetch, and a local path to put them")
 	}
-	return checkRemotes(f.From...)
-}
-
-func checkRemotes(locations ...string) (problems error) {
-	for _, location := range locations {
-		if _, err := remote.Parse(location, 0); err != nil && remote.Is(location) {
-			problems = errors.Join(problems, err)
-		}
-	}
-	return problems
+	return checkPatterns(f.From...)
 }
 
 // Inputs implements [Inputter].
@@ -51,11 +40,9 @@ func (f Fetch) Inputs(ctx context.Context, s *Session) (map[string]string, error
 
 // Run implements [Stage].
 func (f Fetch) Run(ctx context.Context, s *Session) error {
-	files, err := s.glob(ctx, f.From, f.StallTimeout)
+	files, err := s.inputFiles(ctx, f.From, f.StallTimeout, f.Optional)
 	if err != nil {
 		return err
-	} else if len(files) == 0 && !f.Optional {
-		return fmt.Errorf("no file matches %s; mark the stage optional if that may be", s.describe(f.From))
 	}
 	names, sources := make([]string, len(files)), map[string]string{}
 	for i, file := range files {
@@ -93,19 +80,4 @@ func (f Fetch) copy(ctx context.Context, file place, to io.Writer) error {
 		return fmt.Errorf("%s has the SHA-256 %s, not %s", file.name, found, f.SHA256)
 	}
 	return nil
-}
-
-func (p *place) copyTo(ctx context.Context, to io.Writer) error {
-	from, err := p.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	_, err = io.Copy(to, from)
-	return err
-}
-
-func isFolder(path string) bool {
-	info, err := os.Stat(path)
-	return strings.HasSuffix(path, "/") || err == nil && info.IsDir()
 }

@@ -3,7 +3,6 @@ package job
 import (
 	"bytes"
 	"cmp"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -130,32 +129,16 @@ func readYAML(path string) (*yaml.Node, error) {
 	}
 	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1])
-	if bytes.Contains(text, []byte("${")) && strings.Contains(parts[2], "expected ','") {
-		parts[2] += "; within [ ] or { }, put text that has ${...} in quotes"
+	// The library counts the lines of these errors, and of no others, from 0.
+	if regexp.MustCompile(`^did not find expected (',' or|key|'-'|node content)`).MatchString(parts[2]) {
+		line++
+	}
+	if strings.Contains(parts[2], "expected ','") {
+		parts[2] += "; within [ ] or { }, put text that has ${...} in quotes, and also text with ? : [ or ]"
+	} else if strings.Contains(parts[2], "mapping values are not allowed") {
+		parts[2] += "; check the indentation, and put text that has a colon and a space in quotes"
 	}
 	return nil, Problem{path, max(line, 1), "this is not YAML: " + parts[2]}
-}
-
-// check finds the problems that need the pipeline's other stages.
-func (p *Pipeline) check() (problems []settings.Problem) {
-	report := func(position int, err error) {
-		problems = append(problems, settings.Problem{Line: p.origin.nodes[position].Line, Message: err.Error()})
-	}
-	known := &variables{declared: slices.Collect(maps.Keys(p.origin.variables))}
-	for i, entry := range p.Stages {
-		_, found := p.origin.decode(i, known.checking)
-		problems = append(problems, found...)
-		if ask, ok := entry.Stage.(Ask); ok {
-			known.declared = append(known.declared, ask.variable())
-		}
-		for _, event := range slices.Sorted(maps.Keys(entry.On)) {
-			if events := p.origin.registry.Events; !slices.Contains(events, event) {
-				report(i, fmt.Errorf("there is no event %q%s", event, cmp.Or(names.Hint(event, events), "; there are "+strings.Join(events, ", "))))
-			}
-		}
-	}
-	checkOrder(p.Stages, report)
-	return problems
 }
 
 func (o *origin) decode(position int, expand func(text, syntax string) (string, error)) (Entry, []settings.Problem) {
@@ -209,27 +192,4 @@ func (r *Registry) JSONSchema() ([]byte, error) {
 	description["title"] = "schemactl pipelines"
 	text, err := json.MarshalIndent(description, "", " ")
 	return append(text, '\n'), err
-}
-
-// definition changes with a pipeline's settings, and not with its comments or layout.
-func (p *Pipeline) definition() string {
-	hash := sha256.New()
-	if p.origin == nil {
-		for _, entry := range p.Stages {
-			text, _ := json.Marshal(entry) // a function cannot be compared
-			fmt.Fprintf(hash, "%s %T %s\n", entry.Name, entry.Stage, text)
-		}
-		return fmt.Sprintf("%x", hash.Sum(nil))
-	}
-	var write func(nodes []*yaml.Node)
-	write = func(nodes []*yaml.Node) {
-		for _, node := range nodes {
-			node = cmp.Or(node.Alias, node)
-			fmt.Fprintf(hash, "%d %q %d\n", node.Kind, node.Value, len(node.Content))
-			write(node.Content)
-		}
-	}
-	write(p.origin.nodes)
-	fmt.Fprint(hash, p.origin.variables)
-	return fmt.Sprintf("%x", hash.Sum(nil))
 }

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -21,20 +20,19 @@ var ErrNothingToRead = errors.New("there is nothing to read")
 
 // Reading says how a workbook's text is read, as the command's flags do.
 type Reading struct {
-	Table     string   `help:"The table for the rows of CSV files; each file's own name if omitted."`
-	Sheets    []string `help:"Read only these sheets; SHEET=TABLE also names the table."`
-	Format    string   `enum:"xlsx,xlsm,ods,csv,tsv,json,jsonl,yaml" help:"The format, where the name does not say."`
-	HeaderRow int      `help:"The row of the column names, from 1."`
-	NoHeader  bool     `help:"The first row is data."`
-	Delimiter string   `help:"What separates the fields of CSV."`
-	Enclosure string   `help:"The quote around a field of CSV, or none."`
-	Escape    string   `help:"The character that makes the next quote or delimiter plain text."`
-	Encoding  string   `help:"The encoding of text, if not UTF-8."`
-	DateOrder string   `enum:"dmy,mdy,ymd"`
-	Decimal   string   `enum:"point,comma"`
-	Nulls     []string `help:"Texts that stand for NULL."`
-	// Optional makes a pattern that matches nothing no error.
-	Optional     bool          `help:"Do nothing, rather than fail, if no file matches."`
+	Table        string        `help:"The table for the rows of CSV files; each file's own name if omitted."`
+	Sheets       []string      `help:"Read only these sheets; SHEET=TABLE also names the table."`
+	Format       string        `enum:"xlsx,xlsm,ods,csv,tsv,json,jsonl,yaml" help:"The format, where the name does not say."`
+	HeaderRow    int           `help:"The row of the column names, from 1."`
+	NoHeader     bool          `help:"The first row is data."`
+	Delimiter    string        `help:"What separates the fields of CSV."`
+	Enclosure    string        `help:"The quote around a field of CSV, or none."`
+	Escape       string        `help:"The character that makes the next quote or delimiter plain text."`
+	Encoding     string        `help:"The encoding of text, if not UTF-8."`
+	DateOrder    string        `enum:"dmy,mdy,ymd"`
+	Decimal      string        `enum:"point,comma"`
+	Nulls        []string      `help:"Texts that stand for NULL."`
+	Optional     bool          `help:"Do nothing, rather than fail, if no file matches or a command prints nothing."`
 	StallTimeout time.Duration `help:"How long a download may make no progress; 1m if omitted."`
 }
 
@@ -64,38 +62,29 @@ func (r *Reading) validate() error {
 
 // openEach opens every place that matches, as one source.
 func (r *Reading) openEach(ctx context.Context, s *Session, patterns []string, open func(place) (dialect.Source, error)) (dialect.Source, error) {
-	places, err := s.glob(ctx, patterns, r.StallTimeout)
-	switch {
-	case err != nil:
+	places, err := s.inputFiles(ctx, patterns, r.StallTimeout, r.Optional)
+	if err != nil {
 		return nil, err
-	case r.Optional && (len(places) == 0 || len(places) == 1 && places[0].path != "" && !exists(places[0].path)):
-		return nil, ErrNothingToRead
-	case len(places) == 0:
-		return nil, fmt.Errorf("no file matches %s; mark the source optional if that may be", s.describe(patterns))
 	}
 	all := new(union)
 	for _, p := range places {
-		source, err := open(p)
-		if err != nil {
+		if source, err := open(p); err == nil {
+			all.parts = append(all.parts, source)
+		} else if !errors.Is(err, ErrNothingToRead) {
 			return nil, errors.Join(err, all.Close())
 		}
-		if all.parts = append(all.parts, source); p.path != "" || p.remote != nil {
+		if p.path != "" || p.remote != nil {
 			s.Send(step.Event{Name: pipeline.FileRead, File: p.name, Data: map[string]string{versionKey: s.saved.Inputs[s.shown(p.name)]}})
 		}
 	}
-	if len(all.parts) == 1 {
+	switch len(all.parts) {
+	case 0:
+		return nil, ErrNothingToRead
+	case 1:
 		return all.parts[0], nil
+	default:
+		return all, nil
 	}
-	return all, nil
-}
-
-func (s *Session) describe(patterns []string) string {
-	shown := make([]string, len(patterns))
-	for i, pattern := range patterns {
-		p, _ := s.place(pattern, 0) // it has been parsed before
-		shown[i] = p.name
-	}
-	return strings.Join(shown, " or ")
 }
 
 // Files is the source of any location, or of all the files that match globs,
@@ -108,7 +97,7 @@ type Files struct {
 }
 
 // Validate implements the optional method of a [Source].
-func (f Files) Validate() error { return errors.Join(f.validate(), checkRemotes(f.Path...)) }
+func (f Files) Validate() error { return errors.Join(f.validate(), checkPatterns(f.Path...)) }
 
 // Inputs implements [Inputter].
 func (f Files) Inputs(ctx context.Context, s *Session) (map[string]string, error) {

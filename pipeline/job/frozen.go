@@ -101,20 +101,9 @@ func (f *frozen) Rows(_ context.Context, want *schema.Schema) (*dialect.Contents
 
 // tableLike finds a table by its name, or else by one that a person would take for it.
 func tableLike(s *schema.Schema, name string) *schema.Table {
-	return like(s.Tables, name, func(t *schema.Table) string { return t.ID().String() })
+	return names.Find(s.Tables, name, func(t schema.Table) string { return t.ID().String() })
 }
 
 func columnLike(t *schema.Table, name string) *schema.Column {
-	return like(t.Columns, name, func(c *schema.Column) string { return c.Name })
-}
-
-func like[T any](items []T, name string, nameOf func(*T) string) (found *T) {
-	for i := range items {
-		if own := nameOf(&items[i]); own == name {
-			return &items[i]
-		} else if found == nil && names.Fold(own) == names.Fold(name) {
-			found = &items[i]
-		}
-	}
-	return found
+	return names.Find(t.Columns, name, func(c schema.Column) string { return c.Name })
 }

@@ -12,10 +12,10 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline"
+	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	"github.com/schemactl/schemactl/pipeline/step"
 )
 
@@ -102,8 +102,8 @@ func (e *Entry) validate() error {
 	return errors.Join(problems...)
 }
 
-func validate(settings any) error {
-	if valid, ok := settings.(interface{ Validate() error }); ok {
+func validate(stageOrSource any) error {
+	if valid, ok := stageOrSource.(interface{ Validate() error }); ok {
 		return valid.Validate()
 	}
 	return nil
@@ -115,8 +115,7 @@ func (r *Registry) kindOf(stage Stage) string {
 			return kind
 		}
 	}
-	name := fmt.Sprintf("%T", stage)
-	return strings.ToLower(name[strings.LastIndex(name, ".")+1:])
+	return settings.NameOf(stage)
 }
 
 // nameStages names the entries that have no name.
@@ -130,22 +129,6 @@ func (r *Registry) nameStages(entries []Entry) {
 		for n, name := 2, kind; entries[i].Name == ""; n, name = n+1, fmt.Sprint(kind, "-", n) {
 			if !taken[name] {
 				entries[i].Name, taken[name] = name, true
-			}
-		}
-	}
-}
-
-// checkOrder calls report for each entry that does not fit with the others.
-func checkOrder(entries []Entry, report func(position int, problem error)) {
-	for i, entry := range entries {
-		for _, earlier := range entries[:i] {
-			if earlier.Name == entry.Name {
-				report(i, fmt.Errorf("two stages are named %q", entry.Name))
-			}
-		}
-		if ask, ok := entry.Stage.(Ask); ok && ask.Approve != "" {
-			if _, err := ask.subject(entries[i:]); err != nil {
-				report(i, err)
 			}
 		}
 	}

@@ -28,32 +28,28 @@ type parts struct {
 	name   string
 	stored *schema.Schema
 	rows   *frozen
-	at     position
-	result *schemasync.Result
+	// at is where this load is, and committed what the target last said.
+	at, committed position
+	result        *schemasync.Result
 }
 
 func loadInParts(ctx context.Context, s *Session, source dialect.Source, target dialect.Backend, options schemasync.Options, size int64) (*schemasync.Result, error) {
-	readable, ok := target.(dialect.Source)
-	if _, atomic := target.(dialect.Transactor); !ok || !atomic {
+	database, ok := target.(dialect.Transactor)
+	if !ok {
 		return nil, errors.New("commit_every needs a database as its target")
 	}
 	if options.Mode == dialect.Mirror || slices.Contains(slices.Collect(maps.Values(options.Modes)), dialect.Mirror) {
 		return nil, errMirrorInParts
 	}
 	p := &parts{session: s, target: target, options: options, name: s.loadName()}
-	var err error
-	if p.stored, err = target.Inspect(ctx); err != nil {
-		return nil, err
-	}
-	found, err := readPosition(ctx, readable, p.stored, p.name)
-	if err != nil {
+	if err := p.readTarget(ctx, database); err != nil {
 		return nil, err
 	}
 	if err := p.freeze(ctx, source); err != nil {
 		return nil, err
 	}
 	defer p.rows.close()
-	if err := p.start(ctx, found); err != nil {
+	if err := p.start(ctx); err != nil {
 		return nil, err
 	}
 	if err := p.loadAll(ctx, size); err != nil && p.at.Done > 0 {
@@ -62,6 +58,18 @@ func loadInParts(ctx context.Context, s *Session, source dialect.Source, target 
 		return nil, err
 	}
 	return p.result, nil
+}
+
+// readTarget takes the lock, so that it waits for a commit that a killed run had begun.
+func (p *parts) readTarget(ctx context.Context, database dialect.Transactor) error {
+	tx, err := database.Begin(ctx, dialect.ReadWrite)
+	if err != nil {
+		return err
+	}
+	if p.stored, err = tx.Inspect(ctx); err == nil {
+		p.committed, err = readPosition(ctx, tx, p.stored, p.name)
+	}
+	return errors.Join(err, tx.Rollback())
 }
 
 func (s *Session) loadName() string {
@@ -74,7 +82,8 @@ func (s *Session) loadName() string {
 
 // start settles the position. A new load is tried in full first, so that bad rows
 // stop it before its first commit.
-func (p *parts) start(ctx context.Context, found position) error {
+func (p *parts) start(ctx context.Context) error {
+	found := p.committed
 	underWay := found.Run == p.at.Run || found.Done < found.Total && !p.session.run.options.Restart
 	if underWay && found.Digest != p.at.Digest {
 		return fmt.Errorf("%s of %s are committed, and the source no longer has those same rows; --restart loads it from its first row",
@@ -209,15 +218,15 @@ func (p *parts) commit(ctx context.Context, part *frozen, done int64) error {
 	if len(options.Include) > 0 {
 		options.Include = append(slices.Clone(options.Include), schemasync.ProgressTable)
 	}
-	if options.Schema != nil {
+	if options.Overwrite = false; options.Schema != nil {
 		options.Schema = part
 	}
-	result, err := schemasync.Load(ctx, part, p.target, options)
+	result, err := schemasync.Load(ctx, &nextPart{part, p.name, p.committed}, p.target, options)
 	if err != nil {
 		return err
 	}
 	p.result.Atomic = result.Atomic && p.at.Done == 0
-	p.at, p.result.Plan = after, cmp.Or(p.result.Plan, result.Plan)
+	p.at, p.committed, p.result.Plan = after, after, cmp.Or(p.result.Plan, result.Plan)
 	for _, table := range result.Tables {
 		if at := slices.IndexFunc(p.result.Tables, func(t schemasync.TableResult) bool { return t.Name == table.Name }); at >= 0 {
 			sum := &p.result.Tables[at]

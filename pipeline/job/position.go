@@ -82,3 +82,19 @@ func (p *position) asTable(load string) (*frozenTable, error) {
 	copy(batch.Add(1), []row.Value{row.NewText(load), row.NewText(string(text))})
 	return table, table.spool.Write(&batch)
 }
+
+// nextPart is rows that may be loaded only while the target is at a position.
+type nextPart struct {
+	*frozen
+	load  string
+	after position
+}
+
+// MergeWith implements [dialect.Merger], which is asked under the target's lock.
+func (n *nextPart) MergeWith(ctx context.Context, merge dialect.Merge) (dialect.Source, error) {
+	found, err := readPosition(ctx, merge.Target, merge.Current, n.load)
+	if err == nil && (found.Run != n.after.Run || found.Done != n.after.Done) {
+		err = errors.New("another run of this load has committed rows meanwhile; let it finish")
+	}
+	return n, err
+}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/row"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -85,38 +84,4 @@ func (r *run) stopped(position int, err error) *Stopped {
 	}
 	stopped.Remaining = slices.Compact(stopped.Remaining)
 	return stopped
-}
-
-// withoutSecrets hides the values that came from the environment.
-func (r *run) withoutSecrets(err error) error {
-	hide := r.variables.hide
-	if hide(err.Error()) == err.Error() {
-		return err
-	}
-	hidden := hiddenError{hide(err.Error()), err}
-	if problems, ok := errors.AsType[*row.Problems](err); ok {
-		for i := range problems.List {
-			p := &problems.List[i]
-			p.File, p.Value, p.Message = hide(p.File), hide(p.Value), hide(p.Message)
-		}
-	}
-	return hidden
-}
-
-// hiddenError gives up only those causes that can hold no secret.
-type hiddenError struct {
-	text  string
-	cause error
-}
-
-func (h hiddenError) Error() string        { return h.text }
-func (h hiddenError) Is(target error) bool { return errors.Is(h.cause, target) }
-
-func (h hiddenError) As(target any) bool {
-	switch target.(type) {
-	case **row.Problems, **Question:
-		return errors.As(h.cause, target)
-	default:
-		return false
-	}
 }

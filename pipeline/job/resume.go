@@ -9,6 +9,8 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+
+	"github.com/schemactl/schemactl/location"
 )
 
 const startAnew = "; run without --resume to start from the beginning"
@@ -23,11 +25,14 @@ func (r *run) adopt(saved *state) error {
 		return errors.New("cannot resume: the run began with another --mode or --key" + startAnew)
 	}
 	r.state = saved
+	if err := r.restoreWithheld(); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.options.Set)) {
 		if value, settled := saved.Values[name]; !settled {
 			saved.Answers[name] = r.options.Set[name]
 		} else if value != r.normalized(name, r.options.Set[name]) {
-			return fmt.Errorf("cannot resume: %s is %q in this run%s", name, value, startAnew)
+			return fmt.Errorf("cannot resume: %s is %q in this run%s", name, location.Redact(value), startAnew)
 		}
 	}
 	return nil

@@ -105,32 +105,6 @@ func (r *run) statePath() string {
 	return filepath.Join(r.pipeline.Dir, ".schemactl", names.Fit(escapeInURL(strings.TrimSuffix(name, ".")), 200)+".json")
 }
 
-func (r *run) checkOptions() error {
-	o := &r.options
-	problems := []error{(&schemasync.Options{Mode: o.Mode, Keys: o.Keys}).Validate()}
-	if o.Resume && o.Restart {
-		problems = append(problems, errors.New("--resume and --restart cannot go together"))
-	}
-	known, stages := slices.Collect(maps.Keys(r.declared())), []string(nil)
-	for _, entry := range r.pipeline.Stages {
-		if ask, ok := entry.Stage.(Ask); ok {
-			known = append(known, ask.variable())
-		}
-		stages = append(stages, entry.Name)
-	}
-	slices.Sort(known)
-	for _, name := range slices.Sorted(maps.Keys(o.Set)) {
-		if !slices.Contains(known, name) && r.pipeline.origin != nil {
-			problems = append(problems, fmt.Errorf("--set %s: the pipeline has no such variable or question%s", name, names.Hint(name, known)))
-		}
-	}
-	if o.Only != "" && !slices.Contains(stages, o.Only) {
-		problems = append(problems, fmt.Errorf("there is no stage %q; there are %s", o.Only, strings.Join(stages, ", ")))
-	}
-	checkOrder(r.pipeline.Stages, func(_ int, err error) { problems = append(problems, err) })
-	return errors.Join(problems...)
-}
-
 // declared returns the variables, with nil for those that must be set.
 func (r *run) declared() map[string]*string {
 	defaults := map[string]*string{}
@@ -164,8 +138,7 @@ func (r *run) begin(ctx context.Context) error {
 	var problems []error
 	for i, entry := range r.pipeline.Stages {
 		if r.options.Only == "" || entry.Name == r.options.Only {
-			_, err := r.entry(i, false)
-			problems = append(problems, err, r.checkAnswer(i))
+			problems = append(problems, r.checkStage(i))
 		}
 	}
 	if err := errors.Join(problems...); err != nil {

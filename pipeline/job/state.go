@@ -26,11 +26,13 @@ type state struct {
 	Definition string    `json:"definition"`
 	// Values holds the variables and the answers so far, and Answers those that
 	// were given ahead of their questions.
-	Values  map[string]string   `json:"values"`
-	Answers map[string]string   `json:"answers"`
-	Mode    dialect.Mode        `json:"mode,omitempty"`
-	Keys    map[string][]string `json:"keys,omitempty"`
-	Stages  []stageState        `json:"stages"`
+	Values  map[string]string `json:"values"`
+	Answers map[string]string `json:"answers"`
+	// Withheld holds, without their passwords, the values that had any.
+	Withheld map[string]string   `json:"withheld,omitempty"`
+	Mode     dialect.Mode        `json:"mode,omitempty"`
+	Keys     map[string][]string `json:"keys,omitempty"`
+	Stages   []stageState        `json:"stages"`
 }
 
 type stageState struct {
@@ -104,7 +106,7 @@ func (s *store) write(current *state) error {
 	err := writeWhole(s.path, func(file io.Writer) error {
 		encoder := json.NewEncoder(file)
 		encoder.SetIndent("", "  ")
-		return encoder.Encode(current)
+		return encoder.Encode(current.withoutPasswords())
 	})
 	if err != nil {
 		return fmt.Errorf("save the run's state: %w", err)

@@ -48,6 +48,24 @@ func TestText(t *testing.T) {
 	), "a decimal(5,2), b text", "1.50|Jane Doe")
 }
 
+func TestReplacementLosesNoGroup(t *testing.T) {
+	replace := func(with string) step.Options {
+		return on(step.Replace{Columns: []string{"a"}, Pattern: `(\w)-(?P<last>\w)`, With: with})
+	}
+	check(t, book(t, "t", "a\np-q\n"), replace("$2x$1_$$5 ${last}!"), "a text", "qxp_$5 q!")
+	checkError(t, book(t, "t", "a\np-q\n"), replace("$5"), "no group $5; write a dollar sign as $$")
+	checkError(t, book(t, "t", "a\np-q\n"), replace("$lastly"), "no group $lastly")
+	checkError(t, book(t, "t", "a\np-q\n"), replace(`\2`), `as $2, not as \2`)
+}
+
+func TestMapKeepsATypeThatHoldsItsValues(t *testing.T) {
+	blankTo := func(text string) step.Options {
+		return on(step.Map{Column: "n", Values: map[string]row.Value{"": row.NewText(text)}})
+	}
+	check(t, book(t, "t", "a,n\nx,\ny,4\n"), blankTo("0"), "a text, n bigint", "x|0", "y|4")
+	check(t, book(t, "t", "a,n\nx,\ny,4\n"), blankTo("007"), "a text, n text", "x|007", "y|4")
+}
+
 func TestMap(t *testing.T) {
 	const sheet = "id,a\n1,Y\n2,\n3,maybe\n"
 	values := map[string]row.Value{"Y": row.NewText("true"), "": row.NewBool(false)}

@@ -142,7 +142,7 @@ func (Upsert) Pure() bool { return true }
 
 // Plan implements [Step].
 func (u Upsert) Plan(_ context.Context, t *Table) (Transform, error) {
-	if t.upsert = &u; len(u.Key) > 0 {
+	if t.mode = u.Mode; len(u.Key) > 0 {
 		t.key = nil
 	}
 	for _, column := range u.Key {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -78,7 +77,7 @@ func (l Lookup) Plan(ctx context.Context, t *Table) (Transform, error) {
 		}
 		j.theirs = append(j.theirs, Field{column.Name, column.Type, i})
 	}
-	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error { return j.run(ctx, rows, out) }, nil
+	return j.run, nil
 }
 
 func (l Lookup) locate(ctx context.Context, t *Table) (dialect.Source, *schema.Table, error) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline/internal/settings"
@@ -72,13 +71,16 @@ type labelled struct {
 }
 
 func (l labelled) Plan(ctx context.Context, t *Table) (Transform, error) { return l.step.Plan(ctx, t) }
-func (l labelled) Validate() error                                       { return Validate(l.step) }
+func (l labelled) Validate() error                                       { return validate(l.step) }
 func (l labelled) Pure() bool                                            { return isPure(l.step) }
 
-func labelOf(s Step, table schema.Name, position int) string {
+func labelOf(s Step, table string, position int) string {
 	if l, ok := s.(labelled); ok {
 		return l.label
 	}
-	name := fmt.Sprintf("%T", s)
-	return fmt.Sprintf("%s: step %d: %s", table, position+1, strings.ToLower(name[strings.LastIndex(name, ".")+1:]))
+	label := fmt.Sprintf("%s: step %d", table, position+1)
+	if s != nil {
+		label += ": " + settings.NameOf(s)
+	}
+	return label
 }

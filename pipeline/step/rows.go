@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -125,8 +126,8 @@ func (s *Source) tableNamed(name schema.Name) *Table {
 	if other := s.schema.Table(name); other != nil && !slices.ContainsFunc(s.tables, func(t *Table) bool { return t.name == name }) {
 		return nil
 	}
-	if at := match(name.String(), s.tables, func(t *Table) string { return t.name.String() }); at >= 0 {
-		return s.tables[at]
+	if found := names.Find(s.tables, name.String(), func(t *Table) string { return t.name.String() }); found != nil {
+		return *found
 	}
 	return nil
 }

@@ -37,14 +37,6 @@ type Options struct {
 	Memory int
 }
 
-// Sheets is a source that has more than its schema declares, as a workbook may.
-type Sheets interface {
-	// Headers lists the columns of the table's sheet, or nil if it has none.
-	Headers(ctx context.Context, table schema.Name) ([]string, error)
-	// Infer returns the table that the sheet would be without a schema.
-	Infer(ctx context.Context, table schema.Name) (*schema.Table, error)
-}
-
 // Source is a source whose schema and rows have been through steps.
 type Source struct {
 	source  dialect.Source
@@ -111,12 +103,12 @@ func (s *Source) gather() error {
 }
 
 func tableOf(s *schema.Schema, name string) (*schema.Table, error) {
+	if table := names.Find(s.Tables, name, func(t schema.Table) string { return t.ID().String() }); table != nil {
+		return table, nil
+	}
 	known := make([]string, len(s.Tables))
 	for i := range s.Tables {
 		known[i] = s.Tables[i].ID().String()
-	}
-	if at := match(name, known, func(name string) string { return name }); at >= 0 {
-		return &s.Tables[at], nil
 	}
 	return nil, fmt.Errorf("the source has no table %q%s", name, names.Hint(name, known))
 }
@@ -144,26 +136,19 @@ func (s *Source) plan(ctx context.Context, t *Table) error {
 	if err := s.fillSlots(ctx, t); err != nil {
 		return err
 	}
-	for i, step := range s.steps[t.input] {
-		t.label = labelOf(step, t.input, i)
-		if err := t.planStep(ctx, step); err != nil {
-			return fmt.Errorf("%s: %w", t.label, err)
-		}
-	}
-	return nil
-}
-
-func (t *Table) planStep(ctx context.Context, step Step) error {
-	if t.upsert != nil {
-		return errors.New("it follows upsert, which must be the last step")
-	}
-	if err := Validate(step); err != nil {
+	if err := Validate(t.input.String(), s.steps[t.input]...); err != nil {
 		return err
 	}
-	transform, err := step.Plan(ctx, t)
-	t.addStage(transform)
-	t.pure = t.pure && isPure(step)
-	return err
+	for i, step := range s.steps[t.input] {
+		t.label = labelOf(step, t.input.String(), i)
+		transform, err := step.Plan(ctx, t)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.label, err)
+		}
+		t.addStage(transform)
+		t.pure = t.pure && isPure(step)
+	}
+	return nil
 }
 
 func (t *Table) addStage(transform Transform) {
@@ -253,40 +238,4 @@ func (s *Source) Close() (err error) {
 	}
 	s.closers = nil
 	return err
-}
-
-// SheetsOf returns the source's own [Sheets], or else one that goes by its schema.
-func SheetsOf(source dialect.Source) Sheets {
-	if sheets, ok := source.(Sheets); ok {
-		return sheets
-	}
-	return &declaredSheets{source: source}
-}
-
-// declaredSheets serves for a source whose schema says all there is.
-type declaredSheets struct {
-	source dialect.Source
-	schema *schema.Schema
-}
-
-func (d *declaredSheets) Infer(ctx context.Context, name schema.Name) (_ *schema.Table, err error) {
-	if d.schema == nil {
-		if d.schema, err = d.source.Inspect(ctx); err != nil {
-			return nil, err
-		}
-	}
-	table, _ := tableOf(d.schema, name.String())
-	return table, nil
-}
-
-func (d *declaredSheets) Headers(ctx context.Context, name schema.Name) ([]string, error) {
-	table, err := d.Infer(ctx, name)
-	if table == nil {
-		return nil, err
-	}
-	contents, err := d.source.Rows(ctx, &schema.Schema{Engine: d.schema.Engine, Tables: []schema.Table{*table}})
-	if err != nil || contents.Tables[table.ID()] == nil {
-		return nil, err
-	}
-	return contents.Tables[table.ID()].Columns, nil
 }

@@ -9,6 +9,7 @@ package step
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
@@ -116,8 +117,30 @@ func isPure(s Step) bool {
 	return ok && p.Pure()
 }
 
-// Validate checks the settings of a step, if it has a way to.
-func Validate(s Step) error {
+// Validate checks the settings of a table's steps and their order, without any source.
+func Validate(table string, steps ...Step) error {
+	var problems []error
+	for i, s := range steps {
+		err := validate(s)
+		if i > 0 && closes(steps[i-1]) {
+			err = errors.New("it follows upsert, which must be the last step")
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("%s: %w", labelOf(s, table, i), err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func closes(s Step) bool {
+	if l, ok := s.(labelled); ok {
+		return closes(l.step)
+	}
+	_, ok := s.(Upsert)
+	return ok
+}
+
+func validate(s Step) error {
 	if s == nil {
 		return errors.New("the step is nil")
 	}

@@ -40,7 +40,7 @@ type Table struct {
 	label   string
 	pending []conversion
 	pure    bool
-	upsert  *Upsert
+	mode    dialect.Mode
 	key     []string
 	state   planState
 
@@ -214,9 +214,8 @@ func (t *Table) live() []*slot {
 }
 
 func (t *Table) find(column string) *slot {
-	live := t.live()
-	if at := match(column, live, func(s *slot) string { return s.name }); at >= 0 {
-		return live[at]
+	if found := names.Find(t.live(), column, func(s *slot) string { return s.name }); found != nil {
+		return *found
 	}
 	return nil
 }
@@ -256,25 +255,11 @@ func (t *Table) Match() (key []string, mode dialect.Mode) {
 	if t.sheetless {
 		return nil, ""
 	}
-	if t.upsert != nil {
-		mode = t.upsert.Mode
-	}
-	return t.key, mode
-}
-
-// match finds a name as it is spelled, or else as people may type it.
-func match[T any](name string, items []T, nameOf func(T) string) int {
-	if at := slices.IndexFunc(items, func(item T) bool { return nameOf(item) == name }); at >= 0 {
-		return at
-	}
-	return slices.IndexFunc(items, func(item T) bool { return names.Fold(nameOf(item)) == names.Fold(name) })
+	return t.key, t.mode
 }
 
 func columnOf(table *schema.Table, name string) *schema.Column {
-	if at := match(name, table.Columns, func(c schema.Column) string { return c.Name }); at >= 0 {
-		return &table.Columns[at]
-	}
-	return nil
+	return names.Find(table.Columns, name, func(c schema.Column) string { return c.Name })
 }
 
 // roomy converts to a type without its bounds, which a later step may still meet.

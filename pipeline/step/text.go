@@ -3,9 +3,11 @@ package step
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -123,13 +125,36 @@ func (r Replace) Validate() error {
 	if len(r.Columns) == 0 || (r.Find == "") == (r.Pattern == "") {
 		return errors.New("give columns, and either find or pattern")
 	}
-	_, err := regexp.Compile(r.Pattern)
+	_, _, err := r.compile()
 	return err
+}
+
+// compile returns the pattern, and the replacement as package regexp reads it.
+// Left to itself it takes $1x for a group named 1x, and an unknown group for nothing.
+func (r Replace) compile() (*regexp.Regexp, string, error) {
+	pattern, err := regexp.Compile(r.Pattern)
+	if err != nil || r.Pattern == "" {
+		return pattern, r.With, err
+	}
+	with := regexp.MustCompile(`\$\$|\$\d+|\$\w+|\$\{\w+\}|\\\d`).ReplaceAllStringFunc(r.With, func(reference string) string {
+		group := strings.Trim(reference, `${}\`)
+		number, notNumber := strconv.Atoi(group)
+		switch known := notNumber == nil && number <= pattern.NumSubexp() || pattern.SubexpIndex(group) >= 0; {
+		case reference == "$$", reference[0] == '\\' && (!known || number == 0):
+			return reference
+		case reference[0] == '\\':
+			err = fmt.Errorf("write a group as $%s, not as %s", group, reference)
+		case !known:
+			err = fmt.Errorf("the pattern has no group %s; write a dollar sign as $$", reference)
+		}
+		return "${" + group + "}"
+	})
+	return pattern, with, err
 }
 
 // Plan implements [Step].
 func (r Replace) Plan(_ context.Context, t *Table) (Transform, error) {
-	pattern, err := regexp.Compile(r.Pattern)
+	pattern, with, err := r.compile()
 	if err != nil {
 		return nil, err
 	}
@@ -141,7 +166,7 @@ func (r Replace) Plan(_ context.Context, t *Table) (Transform, error) {
 		if r.Find != "" {
 			return strings.ReplaceAll(text, r.Find, r.With), nil
 		}
-		return pattern.ReplaceAllString(text, r.With), nil
+		return pattern.ReplaceAllString(text, with), nil
 	}
 	return editText(t, r.Columns, schema.Type{Kind: schema.Text}, func() func(string) (string, error) { return replace })
 }
@@ -151,36 +176,4 @@ func (r Replace) growth(pattern *regexp.Regexp, text string) int {
 		return strings.Count(text, r.Find) * len(r.With)
 	}
 	return len(pattern.FindAllStringIndex(text, longestText/len(r.With)+1))*len(r.With) + strings.Count(r.With, "$")*len(text)
-}
-
-// Map replaces whole values.
-type Map struct {
-	Column string `setting:"required"`
-	// Values maps the text of a value to its replacement. The empty text
-	// stands for NULL too.
-	Values   map[string]row.Value `setting:"required" help:"The replacement for each value; the empty name stands for NULL."`
-	Unmapped string               `enum:"keep,null,error" help:"What becomes of any other value; it is kept if omitted."`
-	Type     TypeName             `help:"The column's type afterwards."`
-}
-
-// Pure implements the optional method of [Step].
-func (Map) Pure() bool { return true }
-
-// Plan implements [Step].
-func (m Map) Plan(_ context.Context, t *Table) (Transform, error) {
-	f, err := t.ReadText(m.Column)
-	if err != nil {
-		return nil, err
-	}
-	_, err = t.writeAs(m.Column, m.Type, schema.Type{Kind: schema.Text})
-	return eachRow(func(r *Row, out *Output) bool {
-		before := r.Get(f)
-		if after, mapped := m.Values[before.Text()]; mapped || m.Unmapped == "null" {
-			r.Set(f, after)
-		} else if m.Unmapped == "error" && !before.IsNull() {
-			out.Reject(r, f, before.Quoted()+" is not among the mapped values")
-			return false
-		}
-		return true
-	}), err
 }

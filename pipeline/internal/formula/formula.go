@@ -8,7 +8,9 @@ package formula
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/expr-lang/expr/ast"
@@ -43,10 +45,25 @@ type Formula struct {
 	now  time.Time
 }
 
-// Parse checks the syntax of an expression.
+// Parse checks the syntax of an expression, and the names of its functions.
 func Parse(text string) error {
-	_, err := parser.Parse(text)
-	return explain(text, err)
+	_, err := parse(text, conf.CreateNew())
+	return err
+}
+
+func parse(text string, config *conf.Config) (*parser.Tree, error) {
+	tree, err := parser.ParseWithConfig(text, config)
+	if err != nil {
+		return nil, explain(text, err)
+	}
+	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
+		if n, ok := (*node).(*ast.CallNode); ok && err == nil {
+			if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
+				err = fmt.Errorf("there is no function %q%s", callee.Value, names.Hint(callee.Value, builtin.Names))
+			}
+		}
+	}))
+	return tree, err
 }
 
 // Compile checks an expression against the columns that find gives it. The
@@ -133,32 +150,45 @@ func (e *Evaluator) run(values []row.Value) (any, error) {
 // bind parses the text and turns each column into a call of its accessor.
 // Columns that f does not have yet come from find.
 func (f *Formula) bind(config *conf.Config, find func(string) (Column, error)) (*parser.Tree, error) {
-	tree, err := parser.ParseWithConfig(f.text, config)
+	tree, err := parse(f.text, config)
 	if err != nil {
-		return nil, explain(f.text, err)
+		return nil, err
 	}
 	variables, problems := map[string]bool{"$env": true}, []error(nil)
 	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
-		switch n := (*node).(type) {
-		case *ast.VariableDeclaratorNode:
+		if n, ok := (*node).(*ast.VariableDeclaratorNode); ok {
 			variables[n.Name] = true
-		case *ast.CallNode:
-			if callee, ok := n.Callee.(*ast.IdentifierNode); ok {
-				problems = append(problems, fmt.Errorf("there is no function %q%s", callee.Value, names.Hint(callee.Value, builtin.Names)))
-			}
 		}
 	}))
-	if len(problems) > 0 {
-		return nil, problems[0]
-	}
+	dates := map[ast.Node]bool{}
 	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
 		if name, ok := columnName(*node, variables); ok {
 			at, err := f.column(name, find)
-			problems = append(problems, err)
 			ast.Patch(node, call(accessor(at)))
+			dates[*node], problems = isDated(f.Columns[at].Type), append(problems, err)
+		} else if n, ok := (*node).(*ast.BinaryNode); ok && slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Operator) {
+			if dates[n.Left] {
+				problems = append(problems, asDate(&n.Right))
+			} else if dates[n.Right] {
+				problems = append(problems, asDate(&n.Left))
+			}
 		}
 	}))
 	return tree, errors.Join(problems...)
+}
+
+// asDate makes a date of a text that a column of dates is compared with.
+func asDate(node *ast.Node) error {
+	text, ok := (*node).(*ast.StringNode)
+	if !ok {
+		return nil
+	}
+	date, ok := row.ParseTemporal(text.Value)
+	if !ok || date.Kind() == row.Time {
+		return fmt.Errorf("%q is compared with a date, so write it as YYYY-MM-DD, with hh:mm:ss if need be", text.Value)
+	}
+	ast.Patch(node, &ast.ConstantNode{Value: date.Time()})
+	return nil
 }
 
 func (f *Formula) column(name string, find func(string) (Column, error)) (int, error) {
@@ -192,9 +222,25 @@ func accessor(column int) string { return "column " + strconv.Itoa(column) }
 
 func explain(text string, err error) error {
 	if located, ok := errors.AsType[*file.Error](err); ok {
-		return fmt.Errorf("%s, at character %d of `%s`", located.Message, located.From+1, text)
+		return fmt.Errorf("%s, at character %d of `%s`%s", located.Message, located.From+1, text, advice(located.Message))
 	}
 	return err
+}
+
+// advice is for those who know SQL or spreadsheets.
+func advice(message string) string {
+	switch {
+	case message == `unexpected token Operator("=")`:
+		return "; compare with =="
+	case slices.Contains([]string{"AND", "OR", "NOT", "IN"}, strings.TrimSuffix(strings.TrimPrefix(message, `unexpected token Identifier("`), `")`)):
+		return "; write and, or, not and in with small letters"
+	case strings.HasPrefix(message, "unexpected token Identifier"):
+		return `; write a name that has spaces as $env["unit price"], and test for NULL with == nil`
+	case strings.Contains(message, "mismatched types string and"), strings.Contains(message, "mismatched types") && strings.HasSuffix(message, "and string)"):
+		return "; convert with string(), int(), float() or date(), or cast the column first"
+	default:
+		return ""
+	}
 }
 
 type visitor func(*ast.Node)

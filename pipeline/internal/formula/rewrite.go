@@ -45,6 +45,9 @@ func (r *rewriter) Visit(node *ast.Node) {
 		for i, argument := range n.Arguments {
 			n.Arguments[i] = r.plain(argument)
 		}
+		if method, ok := n.Callee.(*ast.MemberNode); ok && !method.Optional {
+			replacement = r.unlessNull(&method.Node, n)
+		}
 	case *ast.SliceNode:
 		replacement = r.unlessNull(&n.Node, n)
 	case *ast.BuiltinNode:

@@ -18,8 +18,8 @@ const (
 	widestScale     = 30
 )
 
-// DecimalType is the type for exact results with so many decimals.
-func DecimalType(scale int) schema.Type {
+// decimalType is the type for exact results with so many decimals.
+func decimalType(scale int) schema.Type {
 	if scale > widestScale {
 		return schema.Type{Kind: schema.Decimal}
 	}
@@ -40,7 +40,7 @@ func signature(t schema.Type) any {
 		return new(func() int)
 	case t.Kind.IsNumber():
 		return new(func() float64)
-	case t.Kind.IsTemporal() && t.Kind != schema.Time:
+	case isDated(t):
 		return new(func() time.Time)
 	case t.Kind == schema.Other:
 		return new(func() any)
@@ -48,6 +48,8 @@ func signature(t schema.Type) any {
 		return new(func() string)
 	}
 }
+
+func isDated(t schema.Type) bool { return t.Kind.IsTemporal() && t.Kind != schema.Time }
 
 func roundSignatures() []any {
 	return []any{new(func(float64) float64), new(func(int) float64), new(func(float64, int) float64), new(func(int, int) float64)}
@@ -68,7 +70,7 @@ func typeOf(node ast.Node, columns map[string]schema.Type) schema.Type {
 	switch n := node.(type) {
 	case *ast.FloatNode:
 		if literal, ok := exact(n.Value); ok {
-			refined = DecimalType(max(0, -int(literal.Exponent)))
+			refined = decimalType(max(0, -int(literal.Exponent)))
 		}
 	case *ast.UnaryNode:
 		if n.Operator == "-" || n.Operator == "+" {
@@ -130,7 +132,7 @@ func roundedType(arguments []ast.Node) schema.Type {
 		return schema.Type{Kind: schema.BigInt}
 	}
 	if digits, ok := arguments[1].(*ast.IntegerNode); ok {
-		return DecimalType(digits.Value)
+		return decimalType(digits.Value)
 	}
 	return schema.Type{Kind: schema.Decimal}
 }
@@ -153,7 +155,7 @@ func arithmeticType(operator string, a, b schema.Type) schema.Type {
 	switch result := Common(a, b); operator {
 	case "*":
 		if result.Precision > 0 {
-			return DecimalType(a.Scale + b.Scale)
+			return decimalType(a.Scale + b.Scale)
 		}
 		return result
 	case "+", "-", "%":
@@ -177,12 +179,12 @@ func Common(a, b schema.Type) schema.Type {
 		} else if unbounded(a) || unbounded(b) {
 			return schema.Type{Kind: schema.Decimal}
 		}
-		return DecimalType(max(a.Scale, b.Scale))
+		return decimalType(max(a.Scale, b.Scale))
 	case worded(a) && worded(b):
 		return schema.Type{Kind: schema.Text}
 	case a.Kind == b.Kind:
 		return schema.Type{Kind: a.Kind}
-	case a.Kind.IsTemporal() && b.Kind.IsTemporal() && a.Kind != schema.Time && b.Kind != schema.Time:
+	case isDated(a) && isDated(b):
 		if b.Kind == schema.DateTimeTZ {
 			return laterType(b)
 		}

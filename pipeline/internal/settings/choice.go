@@ -11,7 +11,7 @@ import (
 func (d *Decoder) choice(node *yaml.Node, v reflect.Value, f field) {
 	choice := d.Choices[v.Type()]
 	switch {
-	case node.Kind == yaml.MappingNode:
+	case node.Kind == yaml.MappingNode && !choice.isBare(node):
 		d.option(node, d.pairs(node, f), v, nil)
 	case choice.Bare != "":
 		d.option(node, []pair{{&yaml.Node{Value: choice.Bare, Line: node.Line}, node}}, v, nil)
@@ -20,6 +20,20 @@ func (d *Decoder) choice(node *yaml.Node, v reflect.Value, f field) {
 	default:
 		d.option(node, nil, v, nil)
 	}
+}
+
+// isBare reports whether a mapping holds the settings of the bare option.
+func (c Choice) isBare(node *yaml.Node) bool {
+	if c.Options[c.Bare] == nil {
+		return false
+	}
+	short, _ := fieldsOf(reflect.TypeOf(c.Options[c.Bare])).with("short")
+	for at := 0; at < len(node.Content); at += 2 {
+		if node.Content[at].Value == short.name {
+			return true
+		}
+	}
+	return false
 }
 
 // option fills an interface from the one pair that names an option. The mapping

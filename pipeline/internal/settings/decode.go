@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
 
@@ -29,7 +30,7 @@ type Problem struct {
 type Decoder struct {
 	Choices Choices
 	// Expand, if set, replaces the variables in a text. Its syntax is
-	// "expression", "template" or empty.
+	// "expression", "template", "saved" or empty.
 	Expand   func(text, syntax string) (string, error)
 	Problems []Problem
 
@@ -129,6 +130,8 @@ func (d *Decoder) pairs(node *yaml.Node, f field) (own []pair) {
 			d.report(key, "%q is given twice, first on line %d", key.Value, first)
 		case key.Kind != yaml.ScalarNode:
 			d.report(key, "a name in %s is not plain text", f.name)
+		case at > 0 && node.Style == yaml.FlowStyle && lacksColon(key, value):
+			d.report(key, "a comma ends a value within { }, so %q stands alone; put the whole value in quotes", key.Value)
 		case key.ShortTag() == "!!merge":
 			for _, item := range items(value) {
 				d.follow(item, func(item *yaml.Node) { merged = append(merged, d.pairs(item, f)...) })
@@ -145,6 +148,12 @@ func (d *Decoder) pairs(node *yaml.Node, f field) (own []pair) {
 		}
 	}
 	return own
+}
+
+// lacksColon recognises the 5 in {price: 1,5}, which YAML takes for a name with no value.
+func lacksColon(key, value *yaml.Node) bool {
+	return key.Style == 0 && isNull(value) && value.Value == "" &&
+		value.Line == key.Line && value.Column == key.Column+utf8.RuneCountInString(key.Value)
 }
 
 // items takes one value for a list of one.

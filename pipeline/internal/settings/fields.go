@@ -8,6 +8,7 @@
 //	setting:"key"         a list of these structs is written as a mapping from this field
 //	setting:"inline"      a choice that sits among the struct's other settings
 //	setting:"expression"  variables in it become literals; "template" marks a URL template
+//	setting:"saved"       it may be shown or saved, so it cannot come from the environment
 //	setting:"node"        it is no setting, and receives the struct's *yaml.Node
 //	setting:"-"           it is for Go programs only
 //	enum:"a,b"            the allowed values
@@ -17,6 +18,7 @@
 package settings
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -29,7 +31,7 @@ type Choice struct {
 	Noun string
 	// Options holds a value of each option, with its defaults.
 	Options map[string]any
-	// Bare, if set, is the option that takes plain text or a list as its settings.
+	// Bare, if set, is the option that need not be named before its settings.
 	Bare string
 	// Wrap, if set, is given each option once it is filled.
 	Wrap func(option any, name string, line int) any
@@ -91,6 +93,12 @@ func (fs fields) names() []string {
 		names[i] = f.name
 	}
 	return names
+}
+
+// NameOf returns a name for a value that no registry has, from that of its type.
+func NameOf(value any) string {
+	name := fmt.Sprintf("%T", value)
+	return strings.ToLower(name[strings.LastIndex(name, ".")+1:])
 }
 
 func snakeCase(name string) string {

@@ -36,7 +36,7 @@ func (d *Decoder) scalar(node *yaml.Node, v reflect.Value, f field) {
 	text, err := node.Value, error(nil)
 	if d.Expand != nil {
 		syntax := ""
-		for _, flag := range []string{"expression", "template"} {
+		for _, flag := range []string{"expression", "template", "saved"} {
 			if f.is(flag) {
 				syntax = flag
 			}

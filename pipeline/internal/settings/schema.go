@@ -132,8 +132,8 @@ func (s describer) choice(choice Choice) object {
 	return s.shared(choice.Noun, func() object {
 		options := s.options(choice)
 		bare := object{"enum": slices.Sorted(maps.Keys(options))}
-		if choice.Bare != "" {
-			bare = object{"type": []string{"string", "array"}}
+		if unnamed, ok := options[choice.Bare].(object); ok {
+			bare = unnamed
 		}
 		return anyOf(object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}, bare)
 	})

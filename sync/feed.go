@@ -167,15 +167,12 @@ func (f *feed) chooseKeys() error {
 
 func (t *tableFeed) setKey(key []string) error {
 	for _, name := range key {
-		at := slices.Index(t.load.Columns, name)
-		if at < 0 {
-			at = slices.IndexFunc(t.load.Columns, func(column string) bool { return names.Fold(column) == names.Fold(name) })
-		}
-		if at < 0 {
+		column := names.Find(t.load.Columns, name, func(column string) string { return column })
+		if column == nil {
 			return fmt.Errorf("--key %s=%s: the source does not fill a column %q%s",
 				t.load.Table.ID(), strings.Join(key, ","), name, names.Hint(name, t.load.Columns))
 		}
-		t.load.Key = append(t.load.Key, t.load.Columns[at])
+		t.load.Key = append(t.load.Key, *column)
 	}
 	return nil
 }

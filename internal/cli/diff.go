@@ -60,7 +60,7 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 	}
 	defer e.close()
 	e.options.Reversible = f.migrations != ""
-	plan, err := afterSteps(ctx, a.extract(e.source), e.target, e.options, schemasync.Diff)
+	plan, err := a.extract(e.source).Diff(ctx, e.target, e.options)
 	if err != nil {
 		return err
 	}

@@ -25,7 +25,7 @@ func TestRefusedConstraintsAreNamedAndCanBeExcluded(t *testing.T) {
 		for pattern, items := range map[string]string{
 			"t.own_parent":   "CHECK (parent > 0), CONSTRAINT own_parent CHECK (parent <> id)",
 			"t.check2":       "CHECK (n > 0), CHECK (parent > 0), FOREIGN KEY (parent) REFERENCES t ON DELETE SET NULL",
-			"t.foreign_key1": "FOREIGN KEY (parent) REFERENCES t DEFERRABLE INITIALLY DEFERRED",
+			"t.foreign_key1": "FOREIGN KEY (parent) REFERENCES t ON DELETE SET DEFAULT",
 		} {
 			source := fromSQLite(t, "CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, parent INTEGER, n INTEGER, "+items+")")
 			_, err := schemasync.Sync(t.Context(), source, db.DB, schemasync.Options{})
@@ -36,6 +36,19 @@ func TestRefusedConstraintsAreNamedAndCanBeExcluded(t *testing.T) {
 			db.sync(source, schemasync.Options{Exclude: []string{pattern}})
 			db.exec("DROP TABLE t")
 		}
+	})
+}
+
+func TestDeferredKeyIsCarriedAsImmediate(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, "")
+		result := db.load(fromSQLite(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES t DEFERRABLE INITIALLY DEFERRED);
+			INSERT INTO t VALUES (1, 2), (2, 1)`), prune)
+		if notes := result.Plan.Notes; len(notes) != 1 || !strings.Contains(notes[0], "cannot defer") {
+			t.Errorf("notes: %q", notes)
+		}
+		_, err := db.sql.Exec("INSERT INTO t VALUES (3, 4)")
+		failsWith(t, err, "foreign key constraint fails")
 	})
 }
 

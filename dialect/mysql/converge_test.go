@@ -260,7 +260,6 @@ func TestKeysFromOtherEngines(t *testing.T) {
 		db.exec("INSERT INTO " + long + " VALUES (1, 'a', 0), (1, 'A', 0), (1, 'a ', 0), (1, repeat('😀', 700), 0)")
 
 		for want, edit := range map[string]func(*schema.Table){
-			"cannot defer a constraint":       func(t *schema.Table) { t.ForeignKeys[0].Deferral = schema.Deferred },
 			"has no SET DEFAULT":              func(t *schema.Table) { t.ForeignKeys[0].OnDelete = schema.SetDefault },
 			`cannot tell columns "x" and "X"`: func(t *schema.Table) { t.Columns = append(t.Columns, column("X", schema.Date)) },
 			"longer than 64 characters":       func(t *schema.Table) { t.Name = strings.Repeat("n", 65) },

@@ -19,6 +19,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 			n.cannotCarry(table, "foreign key "+key.Label(), patternName(key.Name, "foreign_key", i), why)
 		}
 		key.Native = ""
+		n.undefer(table, "foreign key "+key.Label(), &key.Deferral)
 		dropComment(&key.Comment, "foreign key "+key.Name)
 		var old schema.ForeignKey
 		if at := slices.IndexFunc(n.old(table).ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }); at >= 0 {
@@ -42,11 +43,17 @@ func (n *normalizer) constraints(table *schema.Table) {
 	table.Checks = kept
 }
 
+// undefer keeps a constraint that the servers cannot put off. It allows the same rows.
+func (n *normalizer) undefer(table *schema.Table, what string, deferral *schema.Deferral) {
+	if *deferral != schema.Immediate {
+		*deferral = schema.Immediate
+		n.note(table, "%s is checked at each row, since %s cannot defer a constraint", what, n.flavor)
+	}
+}
+
 // keyObstacle says what the server lacks for a foreign key, if anything.
 func (n *normalizer) keyObstacle(table *schema.Table, key *schema.ForeignKey) string {
 	switch {
-	case key.Deferral != schema.Immediate:
-		return "cannot defer a constraint"
 	case key.OnDelete == schema.SetDefault || key.OnUpdate == schema.SetDefault:
 		return "has no SET DEFAULT"
 	case table.Options.StorageEngine != "InnoDB" && n.old(table).ForeignKeys == nil:

@@ -68,6 +68,7 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 	if why := n.obstacle(table, index); why != "" {
 		return why
 	}
+	n.undefer(table, "unique index "+index.Label(), &index.Deferral)
 	if index.Include != nil {
 		n.note(table, "index %s goes without its included columns", index.Label())
 	}
@@ -117,8 +118,6 @@ func (n *normalizer) obstacle(table *schema.Table, index *schema.Index) string {
 	switch {
 	case index.Where != "":
 		return "has no partial indexes"
-	case index.Deferral != schema.Immediate:
-		return "cannot defer a constraint"
 	case len(index.Parts) > map[bool]int{true: 32, false: 16}[n.flavor == mariaDB]:
 		return "takes fewer columns in an index"
 	case n.flavor == mariaDB && index.Columns() == nil:

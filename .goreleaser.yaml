@@ -24,9 +24,12 @@ archives:
     wrap_in_directory: true
     files:
       - LICENSE
+      - src: build/NOTICES.txt
+        strip_parent: true
       - README.md
       - CHANGELOG.md
       - docs
+      - examples
       - src: build/completions
         dst: completions
       - src: build/man
@@ -53,6 +56,8 @@ nfpms:
         dst: /usr/share/man/man1/
       - src: LICENSE
         dst: /usr/share/doc/schemactl/copyright
+      - src: build/NOTICES.txt
+        dst: /usr/share/doc/schemactl/NOTICES.txt
 
 # CHANGELOG.md is the record of changes.
 changelog:

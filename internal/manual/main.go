@@ -1,5 +1,5 @@
 // Manual writes the shell completions and man pages that a release carries,
-// from the commands themselves:
+// from the commands themselves, and the licence notices of what it links:
 //
 //	go run ./internal/manual DIR
 package main
@@ -24,7 +24,9 @@ func main() {
 		fmt.Fprintln(os.Stderr, "usage: manual DIR")
 		os.Exit(2)
 	}
-	if err := writeAll(os.Args[1]); err != nil {
+	dir := os.Args[1]
+	notices := func(w io.Writer) error { return writeNotices(w, "linux", "darwin", "windows") }
+	if err := errors.Join(writeAll(dir), writeFile(filepath.Join(dir, "NOTICES.txt"), notices)); err != nil {
 		fmt.Fprintln(os.Stderr, "manual:", err)
 		os.Exit(1)
 	}

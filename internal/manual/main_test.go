@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -50,5 +51,23 @@ func TestHelpIsNotReadAsMarkdown(t *testing.T) {
 		if !strings.Contains(strings.ReplaceAll(page.String(), `\&`, ""), want) {
 			t.Errorf("want %q in\n%s", want, page.String())
 		}
+	}
+}
+
+func TestNoticesHoldEachLicence(t *testing.T) {
+	var text strings.Builder
+	if err := writeNotices(&text, runtime.GOOS); err != nil {
+		t.Fatal(err)
+	}
+	for _, want := range []string{
+		"github.com/d2lang/elk-go@", "Eclipse Public License - v 2.0", "Mozilla Public License Version 2.0", "Apache License",
+		"SIL OPEN FONT LICENSE Version 1.1", "Adobe Systems Incorporated", "The FreeType Project LICENSE", "rough.js", "The Go Authors",
+	} {
+		if !strings.Contains(text.String(), want) {
+			t.Errorf("the notices lack %q", want)
+		}
+	}
+	if strings.Contains(text.String(), "pgregory.net/rapid") {
+		t.Error("the notices name a module that only tests use")
 	}
 }

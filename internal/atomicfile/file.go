@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // File is a file that is not yet in its place.
@@ -81,6 +82,9 @@ func cannotWrite(path string, err error) error {
 	var pathErr *fs.PathError
 	if errors.As(err, &pathErr) {
 		err = pathErr.Err
+	}
+	if strings.HasPrefix(filepath.Base(filepath.Dir(path)), hiddenPrefix) {
+		path = filepath.Base(path)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("cannot write %s: its folder does not exist", path)

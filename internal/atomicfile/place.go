@@ -25,9 +25,11 @@ type place struct {
 	lock  string
 }
 
+const hiddenPrefix = ".schemactl-"
+
 func placeOf(path string) place {
 	sum := sha256.Sum256([]byte(filepath.Base(path)))
-	hidden := filepath.Join(filepath.Dir(path), fmt.Sprintf(".schemactl-%x", sum[:6]))
+	hidden := filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%x", hiddenPrefix, sum[:6]))
 	return place{path, hidden + ".tmp", hidden + ".old", hidden + ".list", hidden + ".lock"}
 }
 

@@ -10,13 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/schemactl/schemactl/internal/atomicfile"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
 
-const (
-	lockWait  = 30 * time.Second
-	lockRetry = 25 * time.Millisecond
-)
+const lockWait = 30 * time.Second
 
 // realPath follows links, so that every name of a workbook leads to one lock.
 func realPath(path string) string {
@@ -54,26 +52,19 @@ func lockWorkbook(ctx context.Context, path string) (unlock func(), err error) {
 	folder, name := filepath.Split(realPath(path))
 	waiting, stop := context.WithTimeout(ctx, lockWait)
 	defer stop()
-	for {
-		lock := flock.New(filepath.Join(folder, "."+name+".lock"), flock.SetPermissions(0o666))
-		switch _, err := lock.TryLockContext(waiting, lockRetry); {
-		case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
-			return nil, fmt.Errorf("%s: another run has been writing to it for %s; try again when that has ended", path, lockWait)
-		case errors.Is(err, fs.ErrNotExist):
-			return nil, fmt.Errorf("cannot write %s: its folder does not exist", path)
-		case err != nil:
-			return nil, fmt.Errorf("lock %s: %w", path, err)
-		}
-		// Whoever held the lock has removed its file, so this may be a stale one.
-		held, _ := lock.Stat()
-		if current, err := os.Stat(lock.Path()); err == nil && os.SameFile(held, current) {
-			return func() {
-				stuck := os.Remove(lock.Path()) != nil
-				if _ = lock.Close(); stuck {
-					_ = os.Remove(lock.Path()) // Windows removes only a file that nobody has open
-				}
-			}, nil
-		}
-		_ = lock.Close()
+	lock, err := atomicfile.Acquire(waiting, filepath.Join(folder, "."+name+".lock"))
+	switch {
+	case errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil:
+		return nil, fmt.Errorf("%s: another run has been writing to it for %s; try again when that has ended", path, lockWait)
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("cannot write %s: its folder does not exist", path)
+	case err != nil:
+		return nil, fmt.Errorf("lock %s: %w", path, err)
 	}
+	// A run that was killed as it saved may have left nothing else for this one to do.
+	if err := errors.Join(atomicfile.Recover(path), atomicfile.Recover(sidecarPath(path, schemasheet.Name))); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return lock.Release, nil
 }

@@ -14,7 +14,10 @@ import (
 
 // glanceRows is how far a pass looks ahead to settle a column, before it takes
 // the time to look at every row.
-const glanceRows = 5000
+func (p *sheetPass) glanceRows() int64 {
+	const fewest, most, cells = 200, 5000, 100_000
+	return int64(min(max(cells/max(len(p.header.names), 1), fewest), most))
+}
 
 // A settler turns the cells of one column into values that mean the same in
 // every country. The first value that can be read only one way sets the column's
@@ -174,7 +177,7 @@ func (c *settler) resolve(allowed, family local.Style) local.Style {
 		c.style = allowed
 	case !c.asked:
 		c.asked = true
-		for _, limit := range []int64{glanceRows, math.MaxInt64} {
+		for _, limit := range []int64{c.pass.glanceRows(), math.MaxInt64} {
 			v := c.pass.survey(c.ctx, limit)
 			if v == nil {
 				break
@@ -204,7 +207,7 @@ func (c *settler) conflict(cell row.Value, flag string) row.Value {
 
 // survey returns what at least so many rows hold, or nil if they cannot be read.
 func (p *sheetPass) survey(ctx context.Context, limit int64) *survey {
-	s := p.sheet
+	s, glanceRows := p.sheet, p.glanceRows()
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	// Only the survey of an inference is there before the first pass. Any other

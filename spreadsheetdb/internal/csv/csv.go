@@ -29,34 +29,43 @@ type Syntax struct {
 	announced bool
 }
 
+// heldSize is that of a file which is kept from its first reading, since opening
+// it again would take longer than parsing it.
+const heldSize = 8 << 10
+
 // Read returns the one sheet of an input. A fault in the text is reported when
 // the sheet is opened, so that a file which nobody wants does no harm.
 func Read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
-	syntax, fault := complete(ctx, in, syntax)
+	sample, fault := readSample(ctx, in)
+	if fault == nil {
+		syntax, fault = detect(sample, len(sample) < sampleSize, syntax)
+	}
+	held := len(sample) <= heldSize
+	if !held {
+		sample = ""
+	}
 	return &grid.Sheet{
 		Shape: grid.Fields, Nameless: true, Semicolons: syntax.Delimiter == ";", OwnNulls: syntax.Escape != 0, Size: in.Size(),
-		Open: func(ctx context.Context, _ grid.Pass) (grid.Cursor, error) {
+		Open: func(ctx context.Context, _ grid.Pass) (_ grid.Cursor, err error) {
 			if fault != nil {
 				return nil, fault
 			}
-			text, err := in.Text(ctx)
-			if err != nil {
+			c := &cursor{parser: newParser(syntax)}
+			if held {
+				c.rest, c.final = sample, true
+			} else if c.text, err = in.Text(ctx); err != nil {
 				return nil, err
 			}
-			return &cursor{parser: newParser(syntax), text: text}, nil
+			return c, nil
 		},
 	}, ctx.Err()
 }
 
-func complete(ctx context.Context, in *input.Input, syntax Syntax) (Syntax, error) {
+func readSample(ctx context.Context, in *input.Input) (string, error) {
 	text, err := in.Text(ctx)
 	if err != nil {
-		return syntax, err
+		return "", err
 	}
-	sample := make([]byte, sampleSize)
-	n, err := text.Read(sample)
-	if whole := errors.Is(err, io.EOF); whole || err == nil {
-		syntax, err = detect(string(sample[:n]), whole, syntax)
-	}
-	return syntax, errors.Join(err, text.Close())
+	sample, err := io.ReadAll(io.LimitReader(text, sampleSize))
+	return string(sample), errors.Join(err, text.Close())
 }

@@ -21,6 +21,7 @@ const (
 // fields share, so that a field costs no allocation.
 type cursor struct {
 	*parser
+	// text is nil if the parser has been given all of it.
 	text   *input.Text
 	buffer []byte
 }
@@ -56,6 +57,18 @@ func (c *cursor) refill() error {
 	return nil
 }
 
-func (c *cursor) Progress() float64    { return c.text.Progress() }
 func (c *cursor) Merged() []grid.Range { return nil }
-func (c *cursor) Close() error         { return c.text.Close() }
+
+func (c *cursor) Progress() float64 {
+	if c.text == nil {
+		return 1
+	}
+	return c.text.Progress()
+}
+
+func (c *cursor) Close() error {
+	if c.text == nil {
+		return nil
+	}
+	return c.text.Close()
+}

@@ -143,9 +143,8 @@ func (w *Writer) continueSheet(full *writtenSheet) (*writtenSheet, error) {
 	return w.startSheet(full.outline.Continue(), full.outline, full.columns)
 }
 
-func (w *Writer) flush() error {
-	err := w.bodies.write(w.xml)
-	w.xml = w.xml[:0]
+func (w *Writer) flush() (err error) {
+	w.xml, err = w.bodies.write(w.xml)
 	return err
 }
 

@@ -2,7 +2,6 @@ package xlsx
 
 import (
 	"archive/zip"
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -11,84 +10,12 @@ import (
 	"io/fs"
 	"maps"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/xuri/excelize/v2"
 )
-
-// deflateLevel is where a smaller file starts to cost much more time.
-const deflateLevel = 5
-
-// body is the rows of a sheet as deflate blocks that end on a byte and are not
-// the last, so that other blocks can go before and after them.
-type body struct {
-	offset, packed, size int64
-	sum                  uint32
-}
-
-// bodyStore keeps the bodies in one temporary file.
-type bodyStore struct {
-	file    *os.File
-	buffer  *bufio.Writer
-	deflate *flate.Writer
-	current body
-}
-
-func (s *bodyStore) begin() (err error) {
-	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "schemactl-sheets-"); err != nil {
-			return err
-		}
-		// Where an open file can be unlinked, a kill leaves no rows behind.
-		_ = os.Remove(s.file.Name())
-		s.buffer = bufio.NewWriterSize(s.file, 256<<10)
-		s.deflate, err = flate.NewWriter(s.buffer, deflateLevel)
-		return err
-	}
-	s.deflate.Reset(s.buffer)
-	s.current = body{offset: s.current.offset + s.current.packed}
-	return nil
-}
-
-func (s *bodyStore) write(xml []byte) error {
-	s.current.size += int64(len(xml))
-	s.current.sum = crc32.Update(s.current.sum, crc32.IEEETable, xml)
-	_, err := s.deflate.Write(xml)
-	return err
-}
-
-func (s *bodyStore) end() (body, error) {
-	if err := errors.Join(s.deflate.Flush(), s.buffer.Flush()); err != nil {
-		return body{}, err
-	}
-	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.current.packed = end - s.current.offset
-	return s.current, err
-}
-
-func (s *bodyStore) close() error {
-	if s.file == nil {
-		return nil
-	}
-	err := s.file.Close()
-	_ = os.Remove(s.file.Name()) // for systems that kept the name
-	s.file = nil
-	return err
-}
-
-// after returns the checksum of some bytes followed by the body. A CRC is linear,
-// so it is enough to know what as many zeros would do to theirs.
-func (b body) after(sum uint32) uint32 {
-	zeros := make([]byte, min(b.size, 64<<10))
-	sum = ^sum
-	for left := b.size; left > 0; left -= int64(len(zeros)) {
-		sum = crc32.Update(sum, crc32.IEEETable, zeros[:min(left, int64(len(zeros)))])
-	}
-	return ^sum ^ b.sum
-}
 
 // partCatcher takes the parts of the document from excelize, uncompressed.
 type partCatcher map[string]*bytes.Buffer

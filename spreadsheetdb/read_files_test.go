@@ -151,6 +151,7 @@ func TestLimits(t *testing.T) {
 		},
 		{name: "values in one row of YAML", file: "t.yaml", data: "- v: [" + strings.Repeat("1,", 1_000_000) + "1]\n", fails: []string{"line 1", "a million values"}},
 		{name: "values in YAML that is parsed whole", file: "t.yaml", data: "[" + strings.Repeat("[1],", 600_000) + "]", fails: []string{"a million values"}},
+		{name: "a formula over a vast range", file: "t.xlsx", data: columnXlsx("", "><f>SUM(B1:ZZ1000000)</f>"), fails: []string{"t!A2", "2 million cells"}},
 		{name: "nesting in JSON", file: "t.json", data: deep, fails: []string{"500 levels"}},
 		{name: "nesting in YAML", file: "t.yaml", data: deep, fails: []string{"500 levels"}},
 		{name: "an alias to itself", file: "t.yaml", data: "- &a {v: *a}\n", fails: []string{"500 levels"}},
@@ -226,7 +227,8 @@ func TestSilentReaderCanBeCancelled(t *testing.T) {
 }
 
 func TestChangedFileIsAnError(t *testing.T) {
-	for file, versions := range map[string][2]string{"t.csv": {"v\n1\n", "v\n2\n"}, "t.xlsx": {columnXlsx("", "1"), columnXlsx("", "22")}} {
+	long := "v\n" + strings.Repeat("0\n", 5000) // a short file is read only once
+	for file, versions := range map[string][2]string{"t.csv": {long + "1\n", long + "2\n"}, "t.xlsx": {columnXlsx("", "1"), columnXlsx("", "22")}} {
 		t.Chdir(t.TempDir())
 		putFile(t, file, versions[0])
 		before, _ := os.Stat(file)

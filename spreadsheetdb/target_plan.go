@@ -29,16 +29,7 @@ func (tx *targetTx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.S
 	}
 	tx.stage.Schema.Engine = cmp.Or(tx.stage.Schema.Engine, m.To.Engine)
 	statements, err := tx.stage.Guards(ctx, m)
-	for _, change := range m.Changes {
-		statement := dialect.Statement{Phase: dialect.Alter, Table: change.Subject(), Changes: []schema.Change{change}, Engine: m.To.Engine}
-		switch change.(type) {
-		case schema.RenameTable, schema.RenameColumn:
-			statement.Phase = dialect.Rename
-		case schema.DropTable, schema.DropColumn:
-			statement.Phase, statement.Hazards = dialect.Drop, []dialect.Hazard{dialect.LosesData}
-		}
-		statements = append(statements, statement)
-	}
+	statements = append(statements, m.PlainStatements()...)
 	dialect.SortByPhase(statements)
 	return statements, err
 }

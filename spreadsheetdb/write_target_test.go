@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -259,4 +260,22 @@ func cellContents(t *testing.T, path, sheet string) map[string]string {
 		}
 	}
 	return contents
+}
+
+func TestTargetOfMostlyEmptyCellsIsRefused(t *testing.T) {
+	database := newDatabase(t, plants)
+	path := exportAs(t, database, "out.xlsx")
+	editXlsx(t, path, func(file *excelize.File) error {
+		_, err := file.NewSheet("far")
+		noError(t, err)
+		stream, err := file.NewStreamWriter("far")
+		noError(t, err)
+		for line := range 700 {
+			noError(t, stream.SetRow(fmt.Sprint("XFD", line+1), []any{1}))
+		}
+		return stream.Flush()
+	})
+	runSQL(t, database, "UPDATE plant SET stock = 0")
+	_, err := tryLoad(t, database, path, mirror)
+	errorHas(t, err, "10 million cells")
 }

@@ -16,6 +16,7 @@ import (
 // A cursor reads the rows of one sheet. The `dimension` that the sheet claims is
 // often wrong, and is ignored.
 type cursor struct {
+	ctx     context.Context
 	book    *book
 	sheet   string
 	numbers []bool
@@ -52,7 +53,7 @@ func (b *book) open(ctx context.Context, sheet, part string, pass grid.Pass) (gr
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{book: b, sheet: sheet, numbers: pass.Numbers, source: &countingReader{ReadCloser: source}, size: b.archive.Size(part)}
+	c := &cursor{ctx: ctx, book: b, sheet: sheet, numbers: pass.Numbers, source: &countingReader{ReadCloser: source}, size: b.archive.Size(part)}
 	c.scanner = xmlscan.New(c.source, c.size)
 	return c, nil
 }

@@ -18,12 +18,15 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 )
 
-// mostEdited bounds the inflated size of a workbook that is edited, since all its
-// cells are then in memory.
-const mostEdited = 200 << 20
+// The bounds on the inflated size and the cells of a workbook that is edited,
+// since all of it is then in memory.
+const (
+	mostEdited      = 200 << 20
+	mostEditedCells = 10_000_000
+)
 
 // ErrTooLarge refuses to edit a workbook.
-var ErrTooLarge = fmt.Errorf("it inflates to more than %d MiB, the limit for a workbook that is changed in place; export a new one instead", mostEdited>>20)
+var ErrTooLarge = fmt.Errorf("it has more than %d MiB of XML or 10 million cells, the limit for a workbook that is changed in place; export a new one instead", mostEdited>>20)
 
 var formulaTag = regexp.MustCompile(`<(\w+:)?f[ >/]`)
 
@@ -49,6 +52,11 @@ func Edit(ctx context.Context, in *input.Input, to io.Writer) (*Editor, error) {
 	}
 	defer archive.Close()
 	if archive.Inflated > mostEdited {
+		return nil, ErrTooLarge
+	}
+	if w, err := weigh(ctx, archive); err != nil {
+		return nil, err
+	} else if w.padded > mostEditedCells {
 		return nil, ErrTooLarge
 	}
 	file, err := excelize.OpenReader(io.NewSectionReader(archive.Bytes, 0, archive.Bytes.Size()),

@@ -157,13 +157,13 @@ func (s *Scanner) token(data []byte) int {
 	case data[1] == '/':
 		return s.endTag(data)
 	case data[1] == '?':
-		return through(data, "?>")
+		return through(data, "<?", "?>")
 	case data[1] != '!':
 		return s.startTag(data)
 	case bytes.HasPrefix(data, []byte("<!--")):
-		return through(data, "-->")
+		return through(data, "<!--", "-->")
 	case bytes.HasPrefix(data, []byte(cdata)):
-		size := through(data, "]]>")
+		size := through(data, cdata, "]]>")
 		if size > 0 {
 			s.Kind, s.text, s.verbatim = Text, data[len(cdata):size-len("]]>")], true
 		}
@@ -176,9 +176,10 @@ func (s *Scanner) token(data []byte) int {
 
 const cdata = "<![CDATA["
 
-func through(data []byte, end string) int {
-	if at := bytes.Index(data, []byte(end)); at >= 0 {
-		return at + len(end)
+// through is the size of what data starts with, whose two ends share no byte.
+func through(data []byte, start, end string) int {
+	if at := bytes.Index(data[len(start):], []byte(end)); at >= 0 {
+		return len(start) + at + len(end)
 	}
 	return 0
 }

@@ -174,6 +174,15 @@ func (l *loader) prepare(ctx context.Context, t *target, source dialect.Source, 
 	if ownSchema := declared != nil && l.options.Schema == nil; !ownSchema && len(j.feed.tables) == 0 && len(j.feed.skipped) > 0 {
 		return nil, fmt.Errorf("the schema has no table for any of the source's rows: %s", strings.Join(j.feed.skipped, ", "))
 	}
+	if l.validating {
+		known, notes := j.withoutAbsentParents(declared)
+		if declared = known; notes != nil {
+			if j, err = build(nil); err != nil {
+				return nil, err
+			}
+			j.notes = append(j.notes, notes...)
+		}
+	}
 	if !l.options.Widen {
 		return j, nil
 	}

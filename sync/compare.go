@@ -40,7 +40,7 @@ type comparison struct {
 }
 
 func newComparison(options *Options, planner dialect.Planner, stored *schema.Schema) *comparison {
-	filter, _ := newFilter(options.Include, options.Exclude) // Options.Validate has refused a bad pattern
+	filter, _ := newFilter(options) // Options.Validate has refused a bad pattern
 	c := &comparison{
 		options: options, filter: filter, planner: planner, stored: stored, from: stored, to: stored,
 		spellings:   spellings{map[schema.Name]schema.Name{}, map[child]string{}},

@@ -26,17 +26,17 @@ type pattern struct {
 // globText lets * match a slash too, and ignores case.
 func globText(text string) string { return strings.ReplaceAll(names.Fold(text), "/", "\x00") }
 
-func newFilter(include, exclude []string) (f *filter, err error) {
-	compile := func(texts []string) (patterns []*pattern) {
+func newFilter(o *Options) (f *filter, err error) {
+	compile := func(texts []string, optional bool) (patterns []*pattern) {
 		for _, text := range texts {
 			if _, bad := path.Match(globText(text), ""); bad != nil {
 				err = fmt.Errorf("%q is not a valid pattern", text)
 			}
-			patterns = append(patterns, &pattern{text: text, glob: globText(text)})
+			patterns = append(patterns, &pattern{text: text, glob: globText(text), used: optional})
 		}
 		return patterns
 	}
-	f = &filter{compile(include), compile(exclude)}
+	f = &filter{compile(o.Include, false), append(compile(o.Exclude, false), compile(o.Ignore, true)...)}
 	return f, err
 }
 

@@ -27,6 +27,8 @@ type Options struct {
 	// for a column, index or constraint. What they leave out is neither created,
 	// changed, loaded nor pruned.
 	Include, Exclude []string
+	// Ignore is like Exclude, for what may well not exist: that gets no note.
+	Ignore []string
 	// Widen lets an inferred source widen a column that its values do not fit.
 	Widen bool
 	// Online asks the engine for statements that block nobody. They are not atomic.
@@ -90,7 +92,7 @@ func (o *Options) Validate() error {
 	for table, key := range o.Keys {
 		refuse(len(key) == 0 || slices.Contains(key, ""), fmt.Sprintf("the key of %s needs the names of its columns", table))
 	}
-	_, err := newFilter(o.Include, o.Exclude)
+	_, err := newFilter(o)
 	return errors.Join(append(problems, err)...)
 }
 

@@ -59,7 +59,9 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 		return err
 	}
 	defer e.close()
-	e.options.Reversible = f.migrations != ""
+	if f.migrations != "" {
+		e.options = f.migration.Prepare(e.options)
+	}
 	plan, err := a.extract(e.source).Diff(ctx, e.target, e.options)
 	if err != nil {
 		return err

@@ -28,9 +28,10 @@ func ExampleWrite() {
 	defer db.Close()
 
 	s := &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}}
-	plan, err := schemasync.Diff(context.Background(), dialect.Static{Schema: s}, db, schemasync.Options{Reversible: true})
+	files := migration.Options{Style: migration.GolangMigrate}
+	plan, err := schemasync.Diff(context.Background(), dialect.Static{Schema: s}, db, files.Prepare(schemasync.Options{}))
 	check(err)
-	paths, err := migration.Write(dir, plan, migration.Options{Style: migration.GolangMigrate})
+	paths, err := migration.Write(dir, plan, files)
 	check(err)
 	for _, path := range paths {
 		fmt.Println(filepath.Base(path))

@@ -34,12 +34,22 @@ type Options struct {
 	Name string
 }
 
+// Prepare returns the options for a diff whose plan goes to [Write]. It plans the
+// way down too, and leaves out the table in which the tool keeps its history.
+func (o Options) Prepare(diff schemasync.Options) schemasync.Options {
+	history := "goose_db_version"
+	if o.Style == GolangMigrate {
+		history = "schema_migrations"
+	}
+	diff.Reversible, diff.Ignore = true, append(slices.Clip(diff.Ignore), history)
+	return diff
+}
+
 // file is what follows the version and the name, and the contents.
 type file struct{ suffix, text string }
 
-// Write adds the files for a plan that was made with
-// [schemasync.Options.Reversible], and returns their paths. For a plan with no
-// changes it writes none.
+// Write adds the files for a plan that was made with [Options.Prepare], and
+// returns their paths. For a plan with no changes it writes none.
 func Write(dir string, plan *schemasync.Plan, options Options) (paths []string, err error) {
 	if len(plan.Changes) == 0 {
 		return nil, nil

@@ -29,6 +29,9 @@ type child struct {
 }
 
 func (c *carrier) carry(s *schema.Schema) error {
+	if c.from != c.to && c.from != "" {
+		typeReferences(s)
+	}
 	for i := range s.Tables {
 		table := &s.Tables[i]
 		if c.from != c.to && c.from != "" {
@@ -56,7 +59,29 @@ func (c *carrier) carry(s *schema.Schema) error {
 	return errors.Join(c.refusals...)
 }
 
+// typeReferences gives a column with no type that of the column it refers to.
+func typeReferences(s *schema.Schema) {
+	tables := s.TablesByName()
+	for _, table := range s.TablesInOrder() {
+		for _, key := range table.ForeignKeys {
+			parent := tables[key.Parent]
+			for i := 0; parent != nil && i < min(len(key.Columns), len(key.ParentColumns)); i++ {
+				column, referred := table.Column(key.Columns[i]), parent.Column(key.ParentColumns[i])
+				if column != nil && referred != nil && column.Type.Equal(schema.Type{Kind: schema.Other}) {
+					column.Type = referred.Type
+				}
+			}
+		}
+	}
+}
+
 func (c *carrier) leave(object *schema.Object) {
+	if tokens, _ := sqltext.Tokenize(c.from, object.Definition); object.Kind == schema.Domain && !c.lenient &&
+		slices.ContainsFunc(tokens, func(token sqltext.Token) bool { return token.Is("CHECK") || token.Is("NOT") }) {
+		c.refusals = append(c.refusals, fmt.Errorf("the constraints of %s cannot be carried from %s to %s; to go without them, pass --exclude %q",
+			object.ID(), c.from, c.to, object.ID().Name.String()))
+		return
+	}
 	switch object.Kind {
 	case schema.Partition, schema.Namespace: // the rows come through their table
 	case schema.OtherConstraint:
@@ -84,6 +109,7 @@ func (c *carrier) strip(t *schema.Table) {
 	if t.Options.Partitioning != "" {
 		c.note("%s: its partitioning is not carried to %s", t.ID(), c.to)
 	}
+	shared, unique := t.Options.Collation, slices.Concat(t.UniqueKeys()...)
 	t.Options, t.PrimaryKeyName, t.PrimaryKeyNative = schema.Options{}, "", ""
 	if t.Unstated |= schema.EngineOptions; t.Comment == "" {
 		t.Unstated |= schema.Comment
@@ -98,8 +124,15 @@ func (c *carrier) strip(t *schema.Table) {
 		if strings.Contains(column.Native, " ") { // one word only spells something that is carried
 			c.note("%s.%s: %s is not carried to %s", t.ID(), column.Name, column.Native, c.to)
 		}
+		if column.Type.Kind.IsText() && slices.Contains(unique, column.Name) { // there the table's own decides what is a duplicate
+			column.Collation = cmp.Or(column.Collation, shared)
+		}
 		if collation := strings.ToLower(column.Collation); collation != "" && collation != "c" && !strings.Contains(collation, "bin") {
-			c.note("%s.%s: collation %s is not carried to %s, where text compares exactly", t.ID(), column.Name, column.Collation, c.to)
+			c.note("%s.%s: collation %s is not carried to %s, where keys and checks compare text exactly", t.ID(), column.Name, column.Collation, c.to)
+		}
+		if hasZeroDateDefault(column) {
+			c.note("%s.%s: the default %s is not carried to %s", t.ID(), column.Name, column.Default, c.to)
+			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
 		}
 		column.Type.Native, column.Numbering, column.Native, column.Charset, column.Collation = "", "", "", "", ""
 		if column.Unstated |= schema.Collation | schema.EngineOptions; column.Comment == "" {
@@ -112,6 +145,10 @@ func (c *carrier) strip(t *schema.Table) {
 	for i := range t.Checks {
 		t.Checks[i].Native = ""
 	}
+}
+
+func hasZeroDateDefault(column *schema.Column) bool {
+	return column.Type.Kind.IsTemporal() && column.Default.Kind == schema.Literal && strings.HasPrefix(column.Default.Value, "0000-00-00")
 }
 
 // respell translates SQL in place. What a person typed for no engine in

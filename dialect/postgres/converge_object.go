@@ -233,5 +233,5 @@ func (c *converger) sameView(before *schema.Object, a, b string) bool {
 	key := func(columns, query string) string {
 		return c.key(explain+query) + c.key("SELECT * FROM ("+query+") v"+columns+" LIMIT 0")
 	}
-	return slices.Equal(optionsA, optionsB) && slices.Equal(c.ownNames(queryA), c.ownNames(queryB)) && key(columnsA, queryA) == key(columnsB, queryB)
+	return slices.Equal(optionsA, optionsB) && c.canCompare(queryA, queryB) && key(columnsA, queryA) == key(columnsB, queryB)
 }

@@ -125,7 +125,7 @@ func adviceFor(server *pgconn.PgError) string {
 	case "40P01":
 		return "run it again"
 	case "55P04":
-		return "sync the schema first, and load the rows in a second run"
+		return "a new value of an enum in a partition key needs a sync of its own: add the rows and partitions that use it in a second run"
 	case "2BP01":
 		return "" // the server's hint is CASCADE, which drops things unasked
 	}

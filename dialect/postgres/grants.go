@@ -52,7 +52,8 @@ func (p *planner) keepGrants() {
 	for _, object := range p.oldObjects {
 		id, name := object.ID(), objectName(object, schema.Name{})
 		kind := when(isView(object), "TABLE") + when(isRoutine(object), "ROUTINE") + when(isType(object), "TYPE")
-		if kind != "" && p.next[id] != nil && (p.aside[id] || p.replaced[id]) {
+		returns := p.next[id] != nil || isView(object) && p.next[otherViewKind(object)] != nil
+		if kind != "" && returns && (p.aside[id] || p.replaced[id]) {
 			p.regranted, subject = append(p.regranted, regrant{kind, name, name}), id.Name
 		}
 	}

@@ -77,6 +77,9 @@ func plan(m *dialect.Migration) (*planner, error) {
 	for _, change := range m.Changes {
 		p.sort(change)
 	}
+	if p.checkNames(); len(p.problems) > 0 {
+		return nil, p.problems
+	}
 	p.findHandovers()
 	p.findObstacles()
 	p.checkLosses()

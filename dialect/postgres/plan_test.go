@@ -119,3 +119,12 @@ var ways = []func(target, source database){
 		}
 	},
 }
+
+func TestAnotherKindOfRelationIsKept(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, "CREATE MATERIALIZED VIEW v AS SELECT 1; CREATE VIEW t AS SELECT 1")
+		target := newDatabase(t, server, "CREATE VIEW v AS SELECT 1; CREATE TABLE t (a int)")
+		_, err := schemasync.Diff(t.Context(), source, target.DB, keep)
+		wantError(t, err, "v: the target has another kind", "t: the target has another kind", "--prune")
+	})
+}

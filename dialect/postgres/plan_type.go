@@ -1,8 +1,6 @@
 package postgres
 
 import (
-	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -39,7 +37,7 @@ func (p *planner) needsReplacing(old, next *schema.Object) bool {
 		before, after := enumValues(tokenize(from)), enumValues(tokenize(to))
 		added := slices.DeleteFunc(slices.Clone(after), func(value string) bool { return slices.Contains(before, value) })
 		kept := slices.DeleteFunc(after, func(value string) bool { return slices.Contains(added, value) })
-		return !slices.Equal(kept, before) || len(added) > 0 && p.mayUse(next, added)
+		return !slices.Equal(kept, before) || len(added) > 0 && p.mayUse(next, added) && !p.partitionsBy(next)
 	case isComposite(from) && isComposite(to):
 		a, b := attributesOf(from), attributesOf(to)
 		if len(a) <= len(b) && slices.EqualFunc(a, b[:len(a)], sameAttribute) {
@@ -71,6 +69,20 @@ func (p *planner) mayUse(enum *schema.Object, added []string) (used bool) {
 		old := p.old[o.ID()]
 		return o != enum && (old == nil || old.Definition != o.Definition) && holds(o.Definition)
 	})
+}
+
+// partitionsBy reports whether a stored column of the type is in a partition key,
+// where the server converts nothing.
+func (p *planner) partitionsBy(enum *schema.Object) (found bool) {
+	eachColumn(p.m.From, func(table *schema.Table, column *schema.Column) {
+		if table.Options.Partitioning == "" || namedType(column.Type) != enum.ID().Name {
+			return
+		}
+		found = found || mentions(table.Options.Partitioning, column.Name) || slices.ContainsFunc(p.oldObjects, func(o *schema.Object) bool {
+			return o.Kind == schema.Partition && p.wholeOf(o) == table.ID() && mentions(parsePartition(o.Definition).options.Partitioning, column.Name)
+		})
+	})
+	return found
 }
 
 func isComposite(create string) bool { return has(create, "AS (") }
@@ -137,73 +149,8 @@ func (p *planner) alterType(object *schema.Object, from, to string) {
 		} else if len(before) > 0 {
 			position = " BEFORE " + text(before[0])
 		}
-		p.emit(dialect.Prepare, id.Name, id, when(!slices.Contains(before, value), alter+"ADD VALUE "+text(value)+position))
-	}
-}
-
-type domain struct {
-	base, collation, value string
-	required               bool
-	// checks are named in order, and conditions holds what follows each name.
-	checks     []string
-	conditions map[string]string
-}
-
-func parseDomain(create string) domain {
-	tokens := tokenize(create)
-	name, rest := leadingName(tokens[min(2, len(tokens)):])
-	if startsWith(rest, "AS") {
-		rest = rest[1:]
-	}
-	// clause takes some tokens, and more until the next clause starts.
-	clause := func(skip, least int) string {
-		least = min(least, len(rest))
-		end := least + find(rest[least:], "COLLATE", "DEFAULT", "NOT NULL", "NULL", "CONSTRAINT", "CHECK")
-		sql := sqltext.Span(create, rest[min(skip, end):end])
-		rest = rest[end:]
-		return sql
-	}
-	d := domain{base: clause(0, 1), conditions: map[string]string{}}
-	for stated := ""; len(rest) > 0; {
-		switch {
-		case rest[0].Is("CONSTRAINT") && len(rest) > 1:
-			stated, rest = identifier(rest[1]), rest[2:]
-		case rest[0].Is("CHECK"):
-			for count := 0; stated == "" || d.conditions[stated] != ""; count++ {
-				stated = serverName(name.Name, "", "check"+when(count > 0, fmt.Sprint(count)))
-			}
-			d.checks, d.conditions[stated], stated = append(d.checks, stated), clause(0, 1), ""
-		case rest[0].Is("COLLATE"):
-			d.collation = clause(1, 2)
-		case rest[0].Is("DEFAULT"):
-			d.value = clause(1, 2)
-		case rest[0].Is("NOT"):
-			d.required, rest = true, rest[min(2, len(rest)):]
-		default:
-			rest = rest[1:]
-		}
-	}
-	return d
-}
-
-func (p *planner) alterDomain(object *schema.Object, from, to domain) {
-	id, phase := object.ID(), p.phaseOf(object)
-	alter := func(phase dialect.Phase, action string, hazards ...dialect.Hazard) {
-		p.emit(phase, id.Name, id, around("ALTER DOMAIN "+qualified(id.Name)+" ", action, ""), hazards...)
-	}
-	alter(phase, when(from.value != to.value, cmp.Or(around("SET DEFAULT ", to.value, ""), "DROP DEFAULT")))
-	alter(phase, when(from.required && !to.required, "DROP NOT NULL"))
-	alter(phase, when(!from.required && to.required, "SET NOT NULL"), dialect.MayFail, dialect.BlocksWrites)
-	for _, name := range from.checks {
-		alter(dialect.DropConstraints, when(from.conditions[name] != to.conditions[name], "DROP CONSTRAINT "+quote(name)))
-	}
-	for _, name := range to.checks {
-		if from.conditions[name] == to.conditions[name] {
-			continue
-		}
-		alter(phase, "ADD CONSTRAINT "+quote(name)+" "+to.conditions[name], dialect.MayFail, dialect.BlocksWrites)
-		for _, sql := range statementsOf(object.Definition)[1:] {
-			p.emit(phase, id.Name, id, when(from.conditions[name] != "" && mentions(sql, name), sql))
-		}
+		sql := when(!slices.Contains(before, value), alter+"ADD VALUE "+text(value)+position)
+		p.emit(dialect.Prepare, id.Name, id, sql)
+		p.ground = append(p.ground, sql)
 	}
 }

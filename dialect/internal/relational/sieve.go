@@ -52,8 +52,12 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	}
 	s := &sieve{key: slices.Index(t.Columns, t.Key[0]), last: math.MinInt64}
 	scan := func(from int64) (row.Reader, error) {
-		return scanner.Scan(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s",
+		stored, err := scanner.Scan(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s",
 			list(t.of("t", t.Columns)), t.stored, t.quote(t.Key[0]), from))
+		if err != nil {
+			return nil, err
+		}
+		return row.Prefetch(stored), nil
 	}
 	ended, err := s.walk(rows, scan, passed)
 	if s.stored != nil {

@@ -1,0 +1,85 @@
+package postgres
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// dropRest drops what nothing had to wait for: columns, tables, then what they used.
+func (p *planner) dropRest() {
+	for _, object := range slices.Backward(p.oldObjects) {
+		if object.Kind == schema.Partition && p.next[object.ID()] == nil {
+			// Early, since a new partition may take over its range.
+			p.dropObject(dialect.DropConstraints, object)
+		}
+	}
+	edits := p.editsInOrder()
+	slices.SortStableFunc(edits, func(a, b *edit) int { return p.ancestors(a.old) - p.ancestors(b.old) })
+	for _, e := range edits {
+		for _, column := range e.droppedColumns() {
+			if !e.rebuilt[column.Name] && (!clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits) {
+				p.alter(dialect.Drop, e, column, "DROP COLUMN "+when(e.old.Options.Inherits != "", "IF EXISTS ")+quote(column.Name), dialect.LosesData)
+			}
+		}
+	}
+	var dropped []*schema.Table
+	for i := range p.m.From.Tables {
+		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
+			dropped = append(dropped, table)
+		}
+	}
+	slices.SortStableFunc(dropped, func(a, b *schema.Table) int { return p.ancestors(b) - p.ancestors(a) })
+	for _, table := range dropped {
+		phase := dialect.Drop
+		if p.namesAreWanted(table) {
+			phase = dialect.DropConstraints
+		}
+		p.emit(phase, table.ID(), table.ID(), "DROP TABLE "+qualified(table.ID()), dialect.LosesData)
+	}
+	for _, object := range slices.Backward(p.oldObjects) {
+		if id := object.ID(); p.replaced[id] {
+			p.emit(dialect.Drop, id.Name, nil, "DROP TYPE "+qualified(retiredName(object)))
+		} else if p.next[id] == nil && !p.aside[id] && object.Kind != schema.Partition {
+			p.dropObject(dialect.Drop, object)
+		}
+	}
+}
+
+// namesAreWanted reports whether something new takes a name of a dropped table.
+func (p *planner) namesAreWanted(table *schema.Table) bool {
+	held := relationNames(table)
+	for _, e := range p.edits {
+		if slices.ContainsFunc(relationNames(e.next), func(name schema.Name) bool { return slices.Contains(held, name) }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(held, func(name schema.Name) bool { return p.byName[name] != nil })
+}
+
+// relationNames lists the names that a table takes up in its schema.
+func relationNames(table *schema.Table) []schema.Name {
+	names := []schema.Name{table.ID()}
+	for _, s := range slotsOf(table) {
+		if s.shared {
+			names = append(names, schema.Name{Namespace: table.Namespace, Name: *s.name})
+		}
+	}
+	for i := range table.Columns {
+		if column := &table.Columns[i]; column.AutoIncrement {
+			names = append(names, sequenceName(table.ID(), column.Name, clausesOf(column)))
+		}
+	}
+	return names
+}
+
+// ancestors counts the tables that a stored one inherits from, however remotely.
+func (p *planner) ancestors(table *schema.Table) (count int) {
+	for _, parent := range parentsOf(table) {
+		if count++; p.from[parent] != nil {
+			count += p.ancestors(p.from[parent])
+		}
+	}
+	return count
+}

@@ -124,7 +124,11 @@ func (c DropTable) String() string    { return "drop table " + c.Table.ID().Stri
 func (c RenameTable) String() string  { return fmt.Sprintf("rename table %s to %s", c.From, c.To) }
 func (c RenameColumn) String() string { return fmt.Sprintf("rename column %s to %s", c.From, c.To) }
 func (c ModifyTable) String() string {
-	return "change table " + strings.ReplaceAll(c.Changed.String(), ",", " and ")
+	text := "change table " + strings.ReplaceAll(c.Changed.String(), ",", " and ")
+	if c.Changed.Has(EngineOptions) {
+		text += fmt.Sprintf(": %s -> %s", cmp.Or(c.Old.Options.String(), "none"), cmp.Or(c.New.Options.String(), "none"))
+	}
+	return text
 }
 func (c AddColumn) String() string {
 	return fmt.Sprintf("add column %s %s", c.Column.Name, c.Column.Type)

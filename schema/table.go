@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
+	"strings"
 )
 
 // Table is a table with everything that belongs to it.
@@ -55,6 +56,27 @@ type Options struct {
 	Parameters string `json:"parameters,omitempty"`
 	// Partitioning is the engine's own text after PARTITION BY.
 	Partitioning string `json:"partitioning,omitempty"`
+}
+
+// String lists the options that are set.
+func (o Options) String() string {
+	var set []string
+	add := func(isSet bool, text string) {
+		if isSet {
+			set = append(set, text)
+		}
+	}
+	add(o.Strict, "strict")
+	add(o.WithoutRowID, "without rowid")
+	add(o.StorageEngine != "", "engine "+o.StorageEngine)
+	add(o.Charset != "", "charset "+o.Charset)
+	add(o.Collation != "", "collate "+o.Collation)
+	add(o.Parameters != "", o.Parameters)
+	add(o.Unlogged, "unlogged")
+	add(o.RowSecurity != "", "row security "+o.RowSecurity)
+	add(o.Inherits != "", "inherits "+o.Inherits)
+	add(o.Partitioning != "", "partition by "+o.Partitioning)
+	return strings.Join(set, ", ")
 }
 
 // Platform is a character set and collation that apply only on one engine.

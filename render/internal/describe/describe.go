@@ -94,11 +94,7 @@ func Column(c *schema.Column) string {
 
 // Table is a table's engine options.
 func Table(t *schema.Table) string {
-	o := t.Options
-	return Join(", ", When(o.Strict, "strict"), When(o.WithoutRowID, "without rowid"), Clause("engine", o.StorageEngine),
-		Clause("charset", o.Charset), Clause("collate", o.Collation), platforms(t.Platforms), o.Parameters,
-		When(o.Unlogged, "unlogged"), Clause("row security", o.RowSecurity), Clause("inherits", o.Inherits),
-		Clause("partition by", o.Partitioning))
+	return Join(", ", t.Options.String(), platforms(t.Platforms))
 }
 
 func platforms(list []schema.Platform) string {

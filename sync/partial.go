@@ -63,6 +63,10 @@ func (t *target) account(ctx context.Context, failure error) error {
 		partial.Applied = append(partial.Applied, "load the rows")
 	case t.rows == someRows:
 		partial.Applied = append(partial.Applied, "load the rows, perhaps in part")
+	case t.rows == doubtfulRows:
+		partial.Applied = append(partial.Applied, "perhaps: load the rows")
+	case t.rows == uncommittedRows && !unknown:
+		partial.Remaining = slices.Insert(partial.Remaining, 0, "load the rows")
 	}
 	return partial
 }

@@ -37,6 +37,8 @@ const (
 	someRows
 	uncommittedRows
 	committedRows
+	// doubtfulRows were being committed when the connection was lost.
+	doubtfulRows
 )
 
 // within runs do in a transaction, which it rolls back unless do commits it.
@@ -121,13 +123,17 @@ func (t *target) runPending(ctx context.Context, backend dialect.Backend, commit
 			return err
 		}
 		t.options.report(Progress{Doing: activity(statement)})
-		if t.rows == uncommittedRows && t.commitsDDL() && statement.Has(dialect.NotAtomic) {
+		commitsRows := t.rows == uncommittedRows && t.commitsDDL() && statement.Has(dialect.NotAtomic)
+		if commitsRows {
 			t.rows = committedRows // even if the statement fails
 		}
 		var violation *dialect.Violation
 		if err := backend.Apply(ctx, statement); errors.As(err, &violation) {
 			return err
 		} else if err != nil {
+			if commitsRows && errors.Is(err, dialect.ErrUnknownOutcome) {
+				t.rows = doubtfulRows
+			}
 			return fmt.Errorf("%s: %w", activity(statement), err)
 		}
 		if t.pending = t.pending[1:]; !isGuard(statement) {

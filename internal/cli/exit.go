@@ -54,6 +54,8 @@ func (a *App) exit(ctx context.Context, err error) int {
 	}
 	if ctx.Err() != nil && code == exitFailed {
 		err = errors.New("interrupted")
+	} else if ctx.Err() != nil && errors.As(err, &partial) && !partial.Unknown {
+		partial.Err = errors.New("interrupted")
 	}
 	if a.json {
 		if writeErr := a.writeJSON(a.describeError(err, code)); writeErr == nil {

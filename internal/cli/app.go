@@ -33,7 +33,12 @@ type App struct {
 // Main runs the process's command line on its standard streams, and returns
 // the exit code. Ctrl-C cancels the work, which rolls back; a second one kills it.
 func Main(app App) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// A closed terminal must end the commands that a pipeline started too, but not under nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	// These pages are never touched. They only put off collecting while the heap

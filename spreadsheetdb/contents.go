@@ -76,7 +76,30 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 		return err
 	}
 	book.index = newNameIndex(len(book.data), func(i int) string { return book.data[i].table })
+	if w.borrowsSchema() {
+		book.narrowToFile()
+	}
 	return nil
+}
+
+// borrowsSchema reports whether the workbook is one file of a folder that has a `__schema`.
+func (w *Workbook) borrowsSchema() bool {
+	return slices.ContainsFunc(w.files, func(f bookFile) bool { return f.ofFolder })
+}
+
+// narrowToFile keeps, of a folder's `__schema`, the table of the one file that is
+// read. Only an export's counts, since its cells would be misread without it.
+func (b *loaded) narrowToFile() {
+	s := b.declared.Schema
+	wanted := indexOfTables(s.Tables)
+	for i := range s.Tables {
+		if sheets, _ := b.sheetsOf(s.Tables[i].ID(), wanted); sheets != nil && b.layout(s.Tables[i].ID()).Escapes {
+			keepOneTable(s, i)
+			dropOutsideReferences(s)
+			return
+		}
+	}
+	b.declared, b.assigned = nil, nil
 }
 
 // rawBook reads the files afresh, whatever `__schema` says.

@@ -98,21 +98,6 @@ type export struct {
 	rows, sizeDone, size int64
 }
 
-// stateEverything makes the definitions of a schema hold as they stand.
-func stateEverything(s *schema.Schema) {
-	s.Unstated &= schema.Tables | schema.Objects
-	for i := range s.Tables {
-		table := &s.Tables[i]
-		table.Unstated = 0
-		for c := range table.Columns {
-			table.Columns[c].Unstated = 0
-		}
-		for k := range table.ForeignKeys {
-			table.ForeignKeys[k].Unstated = 0
-		}
-	}
-}
-
 // chooseTables keeps, for a file of one sheet, the table that it is named after.
 func (x *export) chooseTables() error {
 	s := x.document.Schema
@@ -129,24 +114,10 @@ func (x *export) chooseTables() error {
 			return fmt.Errorf("%s holds one table, and the source has %s; name the file after one, choose one with --include, or export to a folder",
 				x.out.path, names.Number(len(s.Tables)))
 		}
-		s.Tables, s.Objects, s.Unmanaged = s.Tables[at:at+1], nil, nil
-		s.Unstated |= schema.Tables | schema.Objects
+		keepOneTable(s, at)
 	}
 	dropOutsideReferences(s)
 	return nil
-}
-
-// dropOutsideReferences removes the foreign keys to tables that are not in the
-// schema. A target keeps its own.
-func dropOutsideReferences(s *schema.Schema) {
-	tables := s.TablesByName()
-	for _, table := range tables {
-		before := len(table.ForeignKeys)
-		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool { return tables[key.Parent] == nil })
-		if len(table.ForeignKeys) < before {
-			table.Unstated |= schema.ForeignKeys
-		}
-	}
 }
 
 // open finds the rows, and starts the record of a database's.

@@ -32,6 +32,8 @@ type bookFile struct {
 	format format
 	// stem names a sheet that has no name of its own.
 	stem string
+	// ofFolder marks the `__schema` of the folder that a lone file is in.
+	ofFolder bool
 }
 
 // read returns the file's sheets, each with its name and the file's.
@@ -85,13 +87,19 @@ func (s *settings) listFiles(path string) ([]bookFile, error) {
 		return []bookFile{file}, nil
 	}
 	// The sidecars of a compressed file need not be compressed.
-	for _, table := range []string{path, filepath.Join(filepath.Dir(path), file.stem+"."+file.format.name)} {
-		declaration, err := input.File(sidecarPath(table, schemasheet.Name))
+	plain, extension := filepath.Join(filepath.Dir(path), file.stem+"."+file.format.name), strings.TrimPrefix(filepath.Base(path), file.stem)
+	places := []func(sheet string) string{
+		func(sheet string) string { return sidecarPath(path, sheet) },
+		func(sheet string) string { return sidecarPath(plain, sheet) },
+		func(sheet string) string { return filepath.Join(filepath.Dir(path), sheet+extension) },
+	}
+	for i := 0; i < len(places) && file.stem != schemasheet.Name; i++ {
+		declaration, err := input.File(places[i](schemasheet.Name))
 		if err == nil {
-			files := []bookFile{file, {declaration, file.format, schemasheet.Name}}
+			files := []bookFile{file, {Input: declaration, format: file.format, stem: schemasheet.Name, ofFolder: i == len(places)-1}}
 			// A record that cannot be opened is reported if a load needs it.
-			if record, err := input.File(sidecarPath(table, roundtrip.Sheet)); err == nil {
-				files = append(files, bookFile{record, file.format, roundtrip.Sheet})
+			if record, err := input.File(places[i](roundtrip.Sheet)); err == nil {
+				files = append(files, bookFile{Input: record, format: file.format, stem: roundtrip.Sheet})
 			}
 			return files, nil
 		} else if !errors.Is(err, fs.ErrNotExist) && info.Mode().IsRegular() {
@@ -120,7 +128,7 @@ func listFolder(path string) ([]bookFile, error) {
 		if sidecar := strings.TrimPrefix(filepath.Ext(stem), "."); sidecar == schemasheet.Name || sidecar == roundtrip.Sheet {
 			stem = sidecar
 		}
-		files = append(files, bookFile{in, f, stem})
+		files = append(files, bookFile{Input: in, format: f, stem: stem})
 	}
 	if files == nil {
 		return nil, fmt.Errorf("%s: the folder has no .csv, .tsv or .jsonl files", path)

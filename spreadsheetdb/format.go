@@ -40,8 +40,8 @@ func formats() []format {
 		// These are read far enough to say what they are.
 		{name: "xls", aliases: []string{"xlsb"}, read: plainly(xlsx.Read)},
 		{name: "ods", read: plainly(ods.Read)},
-		{name: "csv", single: true, read: delimited(","), newWriter: delimiting(',')},
-		{name: "tsv", single: true, read: delimited("\t"), newWriter: delimiting('\t')},
+		{name: "csv", single: true, read: delimited(","), newWriter: delimiting(grid.Punctuation{Delimiter: ","})},
+		{name: "tsv", single: true, read: delimited("\t"), newWriter: delimiting(grid.Punctuation{Delimiter: "\t"})},
 		{
 			name: "json", read: plainly(json.Read),
 			newWriter: func(w io.Writer) grid.Writer { return &json.Writer{To: w} },
@@ -77,8 +77,8 @@ func delimited(usual string) bookReader {
 	}
 }
 
-func delimiting(delimiter byte) func(io.Writer) grid.Writer {
-	return func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Delimiter: delimiter} }
+func delimiting(punctuation grid.Punctuation) func(io.Writer) grid.Writer {
+	return func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Punctuation: punctuation} }
 }
 
 func formatNamed(name string) (format, bool) {

@@ -28,6 +28,7 @@ func TestLayoutChangesNothing(t *testing.T) {
 		"blank rows":             {data: "\n\nid,name,price\n1,\"a, b\",2.5\n\n   \n,,\n2,c,\n,,\n"},
 		"a title":                {"Prices\nid,name,price\n1,\"a, b\",2.5\n2,c,\n", "row 1"},
 		"a title with a comma":   {"Prices, March\n\nid;name;price\n1;a, b;2,5\n2;c;\n", "rows 1-2"},
+		"a title above bars":     {"Prices\n\nid|name|price\n1|a, b|2.5\n2|c|\n", "rows 1-2"},
 		"export details":         {"Exported,2031-03-04\nSource,till\n\nid,name,price\n1,\"a, b\",2.5\n2,c,\n", "rows 1-3"},
 		"group names":            {"Item,,Money\nid,name,price\n1,\"a, b\",2.5\n2,c,\n", "row 1"},
 	} {
@@ -117,6 +118,7 @@ func TestSheets(t *testing.T) {
 			name: "escapes", data: "v\n\\N\n\"\"\"\"\"\"\n\"\"\"=tbd\"\"\"\n\"\"\"hi\"\"\"\nC:\\new\n\\x41\n", want: `t(v text) NULL | "" | "=tbd" | "\"hi\"" | "C:\\new" | "A"`,
 			more: map[string]string{"t.__schema.csv": declared(`{""escapes"":true}`)},
 		},
+		{name: "a folder's schema is not a lone file's", data: "v\n1\n", more: map[string]string{"__schema.csv": declared("{}")}, want: "t(v bigint) 1"},
 		{name: "no escapes unless declared", data: "v\n\\N\n\"\"\"\"\"\"\n", want: `t(v text) "\\N" | "\"\""`},
 		{name: "all", file: "t.json", data: two, want: "a(v bigint) 1; B(v bigint) 2; skipped: count"},
 		{name: "chosen", file: "t.json", data: two, options: spreadsheetdb.Options{Sheets: []string{"b"}}, want: "B(v bigint) 2"},

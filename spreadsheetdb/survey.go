@@ -148,7 +148,7 @@ func (v *survey) mark(column int) local.Style {
 			elsewhere |= other.proven
 		}
 	}
-	if c.traits&eitherPoint != 0 && (elsewhere&local.Comma != 0 || v.sheet.Semicolons && elsewhere&local.Point == 0) {
+	if c.traits&eitherPoint != 0 && (elsewhere&local.Comma != 0 || v.sheet.Punctuation.Semicolons() && elsewhere&local.Point == 0) {
 		return 0
 	}
 	return local.Point

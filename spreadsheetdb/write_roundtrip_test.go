@@ -240,3 +240,18 @@ func reverseRows(file *excelize.File, sheet string) error {
 	}
 	return err
 }
+
+func TestRoundTripOfOneFileOfAFolder(t *testing.T) {
+	database := newDatabase(t, plants+`CREATE TABLE tag (id INTEGER PRIMARY KEY, plant INTEGER REFERENCES plant, text TEXT);
+		INSERT INTO tag VALUES (1, 1, '=tbd'), (2, 1, ''), (3, 2, 'old'); CREATE VIEW tags AS SELECT text FROM tag`)
+	path, other := filepath.Join(exportAs(t, database, "out"), "tag.csv"), newDatabase(t, "CREATE TABLE unrelated (n)")
+	replaceInFile(t, path, "old", "new")
+	equalTo(t, loadInto(t, path, other, schemasync.Options{}), "create table tag; tag +3 ~0 -0")
+	equalTo(t, querySQL(t, other, "SELECT text FROM tag"), []string{"", "=tbd", "new"})
+	runSQL(t, database, "UPDATE tag SET plant = 3 WHERE id = 1")
+	equalTo(t, loadInto(t, path, database, schemasync.Options{Mode: dialect.Mirror, Prune: true}), "tag +0 ~1 -0")
+	equalTo(t, querySQL(t, database, "SELECT * FROM tag"), []string{"1|3|=tbd", "2|1|", "3|2|new"})
+	runSQL(t, database, "ALTER TABLE tag ADD COLUMN colour TEXT")
+	_, err := tryLoad(t, database, path, schemasync.Options{Include: []string{"tag"}})
+	errorHas(t, err, "name the folder as the target")
+}

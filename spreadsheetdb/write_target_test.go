@@ -173,7 +173,7 @@ func TestTargetWithBadCellsIsRefused(t *testing.T) {
 func TestTextTargetsKeepTheRest(t *testing.T) {
 	source := textFile(t, "plant.csv", "id,price\n1,1.5\n3,2\n")
 	for name, texts := range map[string][]string{
-		"plant.csv": {"Stock list\n\nid;price;mine\n1;7,25;=A1\n2;8,5;\n", "Stock list\nid;price;mine\n1;1.5;"},
+		"plant.csv": {"Stock list\n\nid;price;mine\n1;7,25;=A1\n2;8,5;\n", "Stock list\n\nid;price;mine\n1;1,5;=A1\n2;8,5;\n3;2;\n"},
 		"b.json":    {`{"notes": [{"a": {"b": 1}}], "plant": [{"id": 1, "price": 7.25, "mine": {"k":[1]}}]}`, `"notes": [{"a": {"b": 1}}]`, `{"id": 1, "price": 1.5, "mine": {"k":[1]}}`},
 		"b.yaml":    {"# mine\nnotes:\n  - a: 1 # why\nplant:\n  - {id: 1, price: 7.25}\n", "# mine\nnotes:\n  - a: 1 # why\n", "  - id: 3\n    price: 2\n"},
 	} {
@@ -278,4 +278,21 @@ func TestTargetOfMostlyEmptyCellsIsRefused(t *testing.T) {
 	runSQL(t, database, "UPDATE plant SET stock = 0")
 	_, err := tryLoad(t, database, path, mirror)
 	errorHas(t, err, "10 million cells")
+}
+
+func TestCSVTargetKeepsItsPunctuation(t *testing.T) {
+	source := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, price REAL); INSERT INTO t VALUES (1, -1.125)")
+	for before, after := range map[string]string{
+		"\ufeffid;price\r\n1;1.234,5\r\n2;2,125\r\n": "\ufeffid;price\r\n1;-1,1250\r\n2;2,1250\r\n",
+		"id;price\n1;1.5\n":                          "id;price\n1;-1.1250\n",
+		"id,price\n1,\"1,5\"\n":                      "id,price\n1,\"-1,1250\"\n",
+		"Prices\n\nid|price\n1|1.5\n":                "Prices\n\nid|price\n1|-1.125\n",
+		"sep=^\nid^price\n1^1.5\n":                   "sep=^\nid^price\n1^-1.125\n",
+	} {
+		path := filepath.Join(t.TempDir(), "t.csv")
+		putFile(t, path, before)
+		equalTo(t, loadInto(t, source, path, schemasync.Options{NoSync: true}), "t +0 ~1 -0")
+		equalTo(t, fileText(t, path), after)
+		equalTo(t, loadInto(t, source, path, schemasync.Options{NoSync: true}), "")
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
@@ -36,16 +37,18 @@ const heldSize = 8 << 10
 // Read returns the one sheet of an input. A fault in the text is reported when
 // the sheet is opened, so that a file which nobody wants does no harm.
 func Read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
-	sample, fault := readSample(ctx, in)
+	sample, marked, fault := readSample(ctx, in)
 	if fault == nil {
 		syntax, fault = detect(sample, len(sample) < sampleSize, syntax)
 	}
+	firstLine, _, _ := strings.Cut(sample, "\n")
+	punctuation := grid.Punctuation{Delimiter: syntax.Delimiter, Announced: syntax.announced, Marked: marked, CRLF: strings.HasSuffix(firstLine, "\r")}
 	held := len(sample) <= heldSize
 	if !held {
 		sample = ""
 	}
 	return &grid.Sheet{
-		Shape: grid.Fields, Nameless: true, Semicolons: syntax.Delimiter == ";", OwnNulls: syntax.Escape != 0, Size: in.Size(),
+		Shape: grid.Fields, Nameless: true, Punctuation: punctuation, OwnNulls: syntax.Escape != 0, Size: in.Size(),
 		Open: func(ctx context.Context, _ grid.Pass) (_ grid.Cursor, err error) {
 			if fault != nil {
 				return nil, fault
@@ -61,11 +64,11 @@ func Read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, err
 	}, ctx.Err()
 }
 
-func readSample(ctx context.Context, in *input.Input) (string, error) {
+func readSample(ctx context.Context, in *input.Input) (_ string, marked bool, _ error) {
 	text, err := in.Text(ctx)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	sample, err := io.ReadAll(io.LimitReader(text, sampleSize))
-	return string(sample), errors.Join(err, text.Close())
+	return string(sample), text.Marked, errors.Join(err, text.Close())
 }

@@ -82,6 +82,7 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 	p := newParser(syntax)
 	p.rest, p.final = sample, whole
 	var widths []int
+	setOff := false // a blank row follows what may be a title
 	for len(widths) < sampleRecords {
 		_, err := p.record()
 		if errors.Is(err, errShort) && widths == nil {
@@ -92,6 +93,8 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 		}
 		if len(p.cells) > 1 || strings.TrimSpace(p.cells[0].Text()) != "" {
 			widths = append(widths, len(p.cells))
+		} else if len(widths) > 0 && slices.Max(widths) == 1 {
+			setOff = true
 		}
 	}
 	counts := make(map[int]int)
@@ -109,7 +112,7 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 	}
 	// A first row that is not split is a title only above a regular table.
 	regular := 2*counts[commonest] > len(widths)-slices.Index(widths, commonest) && (counts[commonest] > 1 || commonest > 2)
-	if widths[0] == 1 && (!regular || syntax.Delimiter == "|") {
+	if widths[0] == 1 && (!regular || syntax.Delimiter == "|" && !setOff) {
 		return nil
 	}
 	return []int{counts[commonest], split, commonest}

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bytes"
 	"io"
 	"strings"
 
@@ -11,8 +12,8 @@ import (
 
 // Writer is a [grid.Writer] for the one sheet of a delimited file.
 type Writer struct {
-	To        io.Writer
-	Delimiter byte
+	To io.Writer
+	grid.Punctuation
 }
 
 // WriteSheet implements [grid.Writer].
@@ -23,6 +24,12 @@ func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 	}
 	appendRow := func(to []byte, values []row.Value) []byte { return w.appendRow(to, outline, values) }
 	var title []byte
+	if w.Marked {
+		title = append(title, "\ufeff"...)
+	}
+	if w.Announced {
+		title = w.endLine(append(title, "sep="+w.Delimiter...))
+	}
 	for _, cells := range outline.Title {
 		title = appendRow(title, cells)
 	}
@@ -39,7 +46,7 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 	}
 	for i, v := range values {
 		if i > 0 {
-			to = append(to, w.Delimiter)
+			to = append(to, w.Delimiter...)
 		}
 		if outline.Escapes && outline.Columns[i].Type.Kind == schema.Other {
 			v = grid.MarkUntyped(v)
@@ -49,10 +56,39 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 			to = w.appendField(to, outline.Text(v.String(), grid.ForCSV))
 		default:
 			start := len(to)
-			if to = v.Append(to); w.Delimiter != ',' && strings.IndexByte(string(to[start:]), w.Delimiter) >= 0 {
-				to = w.appendField(to[:start], v.String())
+			if to = v.Append(to); w.Delimiter == "," && !w.DecimalComma {
+				continue
+			}
+			if kind == row.Float || kind == row.Decimal {
+				to = w.localize(to, start)
+			}
+			if bytes.Contains(to[start:], []byte(w.Delimiter)) {
+				to = w.appendField(to[:start], string(to[start:]))
 			}
 		}
+	}
+	return w.endLine(to)
+}
+
+// localize gives the number at the end of the text the file's decimal mark. Where
+// either mark is usual, a zero keeps three decimals from passing for thousands.
+func (w *Writer) localize(text []byte, start int) []byte {
+	point := bytes.IndexByte(text[start:], '.')
+	if point < 0 || !w.DecimalComma && !w.Semicolons() {
+		return text
+	}
+	if w.DecimalComma {
+		text[start+point] = ','
+	}
+	if decimals := text[start+point+1:]; len(decimals) == 3 && bytes.IndexByte(decimals, 'e') < 0 {
+		return append(text, '0')
+	}
+	return text
+}
+
+func (w *Writer) endLine(to []byte) []byte {
+	if w.CRLF {
+		to = append(to, '\r')
 	}
 	return append(to, '\n')
 }
@@ -63,7 +99,7 @@ func (w *Writer) appendField(to []byte, text string) []byte {
 	plain := true
 	for i := 0; plain && i < len(text); i++ {
 		c := text[i]
-		plain = c >= ' ' && c != '"' && c != ',' && c != ';' && c != '|' && c != w.Delimiter
+		plain = c >= ' ' && c != '"' && c != ',' && c != ';' && c != '|' && c != w.Delimiter[0]
 	}
 	if plain {
 		return append(to, text...)

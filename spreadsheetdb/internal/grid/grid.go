@@ -63,8 +63,8 @@ type Sheet struct {
 	Keys []string
 	// Nameless marks a sheet that has only its file's name.
 	Nameless bool
-	// Semicolons marks the delimiter of the countries that write a decimal comma.
-	Semicolons bool
+	// Punctuation is that of a sheet of [Fields].
+	Punctuation Punctuation
 	// Costly marks a sheet that is slower to parse again than to spool.
 	Costly bool
 	// OwnNulls marks a sheet whose parser has applied the user's words for NULL.
@@ -75,6 +75,17 @@ type Sheet struct {
 	// Open starts a pass over the rows.
 	Open func(ctx context.Context, pass Pass) (Cursor, error)
 }
+
+// Punctuation is how delimited text is written, which a rewrite keeps.
+type Punctuation struct {
+	Delimiter string
+	// Announced is a first line such as `sep=;`, and Marked a byte-order mark.
+	Announced, Marked, CRLF bool
+	DecimalComma            bool
+}
+
+// Semicolons reports the delimiter of the countries that write a decimal comma.
+func (p Punctuation) Semicolons() bool { return p.Delimiter == ";" }
 
 // Pass says how the rows are wanted.
 type Pass struct {

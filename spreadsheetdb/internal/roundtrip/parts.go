@@ -76,8 +76,9 @@ func (k partKind[T]) hash(hashes map[uint64]uint64, table schema.Name, parts []T
 }
 
 // merge takes from the file the parts that were edited or added, and the others
-// as the database has them. It also reports whether the file has any such.
-func (k partKind[T]) merge(exported map[uint64]uint64, table schema.Name, inFile, stored []T) (merged []T, edited bool) {
+// as the database has them. It also reports whether the file has any such. A file
+// that lists only some of the parts has removed none.
+func (k partKind[T]) merge(exported map[uint64]uint64, table schema.Name, inFile, stored []T, partial bool) (merged []T, edited bool) {
 	fileLabels, storedLabels := k.labels(inFile), k.labels(stored)
 	for i, label := range fileLabels {
 		if exported[partID(table, k.noun, label)] != definitionHash(&inFile[i]) {
@@ -87,7 +88,7 @@ func (k partKind[T]) merge(exported map[uint64]uint64, table schema.Name, inFile
 		}
 	}
 	for i, label := range storedLabels {
-		if _, removed := exported[partID(table, k.noun, label)]; !removed && !slices.Contains(fileLabels, label) {
+		if _, removed := exported[partID(table, k.noun, label)]; (partial || !removed) && !slices.Contains(fileLabels, label) {
 			merged = append(merged, stored[i])
 		}
 	}
@@ -125,11 +126,11 @@ func (h *head) mergeSchema(file, current *schema.Schema) (*schema.Schema, error)
 		}
 	}
 	for _, table := range renamed.Tables {
-		if inFile[table.ID()] == nil && !h.hasTable(table.ID()) {
+		if inFile[table.ID()] == nil && (file.Unstated&schema.Tables != 0 || !h.hasTable(table.ID())) {
 			merged.Tables = append(merged.Tables, table)
 		}
 	}
-	merged.Objects, _ = objectParts.merge(h.Parts, schema.Name{}, file.Objects, renamed.Objects)
+	merged.Objects, _ = objectParts.merge(h.Parts, schema.Name{}, file.Objects, renamed.Objects, file.Unstated&schema.Objects != 0)
 	return merged, nil
 }
 
@@ -139,9 +140,9 @@ func (h *head) mergeTable(name schema.Name, file, stored *schema.Table) (*schema
 	if !edited[0] {
 		merged = bare(stored)
 	}
-	merged.Columns, edited[1] = columnParts.merge(h.Parts, name, file.Columns, stored.Columns)
-	merged.Indexes, edited[2] = indexParts.merge(h.Parts, name, file.Indexes, stored.Indexes)
-	merged.ForeignKeys, edited[3] = keyParts.merge(h.Parts, name, file.ForeignKeys, stored.ForeignKeys)
-	merged.Checks, edited[4] = checkParts.merge(h.Parts, name, file.Checks, stored.Checks)
+	merged.Columns, edited[1] = columnParts.merge(h.Parts, name, file.Columns, stored.Columns, file.Unstated&schema.Columns != 0)
+	merged.Indexes, edited[2] = indexParts.merge(h.Parts, name, file.Indexes, stored.Indexes, file.Unstated&schema.Indexes != 0)
+	merged.ForeignKeys, edited[3] = keyParts.merge(h.Parts, name, file.ForeignKeys, stored.ForeignKeys, file.Unstated&schema.ForeignKeys != 0)
+	merged.Checks, edited[4] = checkParts.merge(h.Parts, name, file.Checks, stored.Checks, file.Unstated&schema.Checks != 0)
 	return merged, slices.Contains(edited[:], true)
 }

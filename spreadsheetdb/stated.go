@@ -1,0 +1,41 @@
+package spreadsheetdb
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/schema"
+)
+
+// stateEverything makes the definitions of a schema hold as they stand.
+func stateEverything(s *schema.Schema) {
+	s.Unstated &= schema.Tables | schema.Objects
+	for i := range s.Tables {
+		table := &s.Tables[i]
+		table.Unstated = 0
+		for c := range table.Columns {
+			table.Columns[c].Unstated = 0
+		}
+		for k := range table.ForeignKeys {
+			table.ForeignKeys[k].Unstated = 0
+		}
+	}
+}
+
+// keepOneTable leaves a schema silent about all but one table.
+func keepOneTable(s *schema.Schema, at int) {
+	s.Tables, s.Objects, s.Unmanaged = s.Tables[at:at+1], nil, nil
+	s.Unstated |= schema.Tables | schema.Objects
+}
+
+// dropOutsideReferences removes the foreign keys to tables that are not in the
+// schema. A target keeps its own.
+func dropOutsideReferences(s *schema.Schema) {
+	tables := s.TablesByName()
+	for _, table := range tables {
+		before := len(table.ForeignKeys)
+		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool { return tables[key.Parent] == nil })
+		if len(table.ForeignKeys) < before {
+			table.Unstated |= schema.ForeignKeys
+		}
+	}
+}

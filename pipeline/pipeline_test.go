@@ -91,6 +91,19 @@ func TestSourceWithoutStepsIsNotWrapped(t *testing.T) {
 	}
 }
 
+func TestDiffSeesTheSchemaAfterTheSteps(t *testing.T) {
+	db := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, price INTEGER)")
+	diff := func(from string) (*schemasync.Plan, error) {
+		return pipeline.Extract(csv(t, "id,cost\n1,2\n")).Transform("t", step.Rename{Columns: map[string]string{from: "price"}}).Diff(t.Context(), db, schemasync.Options{})
+	}
+	if plan, err := diff("cost"); err != nil || len(plan.Changes) > 0 {
+		t.Errorf("got %v, %v", plan, err)
+	}
+	if _, err := diff("cast"); err == nil || !strings.Contains(err.Error(), `no column "cast"`) {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestNewKeyIsStableAcrossLoads(t *testing.T) {
 	db, rename := newDatabase(t, ""), step.Rename{Columns: map[string]string{"_id": "ext_id"}, NewKey: "id"}
 	execute(t, pipeline.Extract(csv(t, "_id,v\nb,1\na,2\n")).Transform("t", rename).Load(db, schemasync.Options{}))

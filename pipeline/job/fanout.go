@@ -78,6 +78,7 @@ func (l Load) loadOnce(ctx context.Context, s *Session, prepared *pipeline.Prepa
 	}
 	if confirm := s.run.options.Confirm; confirm != nil && !s.run.approved(s.saved.Name) {
 		options.Confirm = func(preview *schemasync.Result) error {
+			s.run.variables.hideInSamples(preview)
 			s.run.mutex.Lock()
 			defer s.run.mutex.Unlock()
 			return confirm(ctx, LoadResult{Target: outcome.Target, Status: Waiting, Result: preview})
@@ -88,6 +89,7 @@ func (l Load) loadOnce(ctx context.Context, s *Session, prepared *pipeline.Prepa
 	} else {
 		outcome.Result, err = schemasync.Load(ctx, prepared.Source, target, options)
 	}
+	s.run.variables.hideInSamples(outcome.Result)
 	if _, partial := errors.AsType[*schemasync.PartialError](err); partial {
 		return errors.Join(err, s.applied())
 	} else if err != nil || options.DryRun {

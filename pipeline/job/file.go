@@ -1,19 +1,14 @@
 package job
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -26,8 +21,6 @@ import (
 
 // FileVersion is the version of the format of pipeline files.
 const FileVersion = 1
-
-const longestFile = 4 << 20
 
 // File is a pipeline file that has been checked.
 type File struct {
@@ -102,43 +95,6 @@ func ReadFile(path string, registry *Registry) (*File, error) {
 		problems = append(problems, settings.Problem{Line: root.Line, Message: "the file has no pipelines"})
 	}
 	return file, placed(path, problems)
-}
-
-func readYAML(path string) (*yaml.Node, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(file, longestFile+1))
-	if err != nil {
-		return nil, err
-	} else if len(text) > longestFile {
-		return nil, fmt.Errorf("%s is longer than the %d MB that a pipeline file may be", path, longestFile>>20)
-	}
-	var document, second yaml.Node
-	documents := yaml.NewDecoder(bytes.NewReader(text))
-	if err = documents.Decode(&document); errors.Is(err, io.EOF) {
-		return nil, Problem{path, 1, "the file is empty"}
-	} else if err == nil {
-		if err = documents.Decode(&second); errors.Is(err, io.EOF) {
-			return document.Content[0], nil
-		} else if err == nil {
-			return nil, Problem{path, second.Line, "a second document starts here; put every pipeline under one `pipelines`"}
-		}
-	}
-	parts := regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`).FindStringSubmatch(err.Error())
-	line, _ := strconv.Atoi(parts[1])
-	// The library counts the lines of these errors, and of no others, from 0.
-	if regexp.MustCompile(`^did not find expected (',' or|key|'-'|node content)`).MatchString(parts[2]) {
-		line++
-	}
-	if strings.Contains(parts[2], "expected ','") {
-		parts[2] += "; within [ ] or { }, put text that has ${...} in quotes, and also text with ? : [ or ]"
-	} else if strings.Contains(parts[2], "mapping values are not allowed") {
-		parts[2] += "; check the indentation, and put text that has a colon and a space in quotes"
-	}
-	return nil, Problem{path, max(line, 1), "this is not YAML: " + parts[2]}
 }
 
 func (o *origin) decode(position int, expand func(text, syntax string) (string, error)) (Entry, []settings.Problem) {

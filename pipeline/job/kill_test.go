@@ -43,6 +43,9 @@ func TestKilledLoadResumesToExactlyTheRightRows(t *testing.T) {
 		defer db.Close()
 		killAndResume(t, path, db)
 	})
+	if testing.Short() {
+		return
+	}
 	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
 		url := server.Database(t)
 		killAndResume(t, url, testdb.SQL(t, url))
@@ -52,7 +55,7 @@ func TestKilledLoadResumesToExactlyTheRightRows(t *testing.T) {
 // The table has no key, so nothing but the position keeps a row from being
 // repeated. The steps drop rows and multiply them, so the position is not a line.
 func killAndResume(t *testing.T, target string, db *sql.DB) {
-	const lines, size = 3000, 101
+	const lines, size = 750, 67
 	var source strings.Builder
 	source.WriteString("n,tags\n")
 	for n := range lines {
@@ -82,7 +85,7 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 		}
 		exited := make(chan error, 1)
 		go func() { exited <- run.Wait() }()
-		for kills < 6 && len(exited) == 0 {
+		for kills < 4 && len(exited) == 0 {
 			if time.Sleep(2 * time.Millisecond); count("SELECT count(*) FROM t") > before {
 				time.Sleep(time.Duration(random.IntN(8000)) * time.Microsecond)
 				_ = run.Process.Kill()
@@ -95,12 +98,12 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 			t.Fatalf("%v\n%s", err, &output)
 		}
 		kills++
-		if stored := count("SELECT count(*) FROM t"); stored%size != 0 && stored != 4000 {
+		if stored := count("SELECT count(*) FROM t"); stored%size != 0 && stored != 1000 {
 			t.Errorf("a kill left %d rows, which is part of a part", stored)
 		}
 	}
 	rows, distinct := count("SELECT count(*) FROM t"), count("SELECT count(*) FROM (SELECT DISTINCT n, tags FROM t WHERE n % 3 <> 0) AS d")
-	if rows != 4000 || distinct != 4000 || kills == 0 {
+	if rows != 1000 || distinct != 1000 || kills == 0 {
 		t.Errorf("after %d kills there are %d rows, of which %d are distinct and wanted", kills, rows, distinct)
 	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/row"
+	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // A shorter value would be found everywhere, and is no secret.
@@ -77,6 +78,22 @@ func (r *run) withoutSecrets(err error) error {
 		}
 	}
 	return hidden
+}
+
+// hideInSamples hides the secrets that steps have put in the rows that a dry run shows.
+func (v *variables) hideInSamples(result *schemasync.Result) {
+	if result == nil {
+		return
+	}
+	for _, table := range result.Tables {
+		for i := range table.Samples {
+			sample := &table.Samples[i]
+			sample.Key = v.hide(sample.Key)
+			for at, cell := range sample.Cells {
+				sample.Cells[at].Old, sample.Cells[at].New = v.hide(cell.Old), v.hide(cell.New)
+			}
+		}
+	}
 }
 
 // hiddenError gives up only those causes that can hold no secret.

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -53,15 +54,16 @@ func (s *stageState) finished() bool { return s.Done && len(s.Events) == 0 }
 // store is the file of a run's state, locked against other runs. With no path it
 // keeps nothing.
 type store struct {
-	path string
-	lock *flock.Flock
+	path    string
+	lock    *flock.Flock
+	written []byte
 }
 
 func openStore(path string) (*store, error) {
 	if path == "" {
 		return &store{}, nil
 	}
-	s := &store{path, flock.New(path + ".lock")}
+	s := &store{path: path, lock: flock.New(path + ".lock")}
 	err := os.MkdirAll(filepath.Dir(path), 0o777)
 	locked := false
 	if err == nil {
@@ -103,13 +105,16 @@ func (s *store) write(current *state) error {
 	if s.path == "" {
 		return nil
 	}
-	err := writeWhole(s.path, func(file io.Writer) error {
-		encoder := json.NewEncoder(file)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(current.withoutPasswords())
-	})
+	text, err := json.MarshalIndent(current.withoutPasswords(), "", "  ")
+	if err == nil && !bytes.Equal(text, s.written) {
+		err = writeWhole(s.path, func(file io.Writer) error {
+			_, err := fmt.Fprintf(file, "%s\n", text)
+			return err
+		})
+	}
 	if err != nil {
 		return fmt.Errorf("save the run's state: %w", err)
 	}
+	s.written = text
 	return nil
 }

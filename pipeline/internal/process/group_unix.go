@@ -7,8 +7,10 @@ import (
 	"syscall"
 )
 
+// startInGroup starts a session too. In a mere group, a program that asks on the
+// terminal would be stopped for ever; with no terminal it fails and says why.
 func startInGroup(command *exec.Cmd) error {
-	command.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	return command.Start()
 }
 

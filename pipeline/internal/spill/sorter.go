@@ -3,8 +3,8 @@ package spill
 
 import (
 	"cmp"
-	"container/heap"
 	"context"
+	"encoding/binary"
 	"errors"
 	"io"
 	"slices"
@@ -40,7 +40,7 @@ func (s *Sorter) Add(ctx context.Context, key []byte, number int64, values ...ro
 	for i, v := range values {
 		record[i+1] = Own(v)
 	}
-	if s.bytes += Size(record); s.bytes < cmp.Or(s.Budget, DefaultBudget) {
+	if s.bytes += Size(record) + int(unsafe.Sizeof(rank{})); s.bytes < cmp.Or(s.Budget, DefaultBudget) {
 		return nil
 	}
 	err := s.addRun(ctx, 0, merge(ctx, s.heldReader()))
@@ -109,24 +109,43 @@ func Size(values []row.Value) int {
 	return size
 }
 
-func compare(a *row.Batch, i int, b *row.Batch, j int) int {
-	if order := strings.Compare(a.Values[i*a.Width].Text(), b.Values[j*b.Width].Text()); order != 0 {
+// rank is what a record is ordered by. The key's first bytes settle most
+// comparisons without a look at the key itself.
+type rank struct {
+	lead   uint64
+	key    string
+	number int64
+	at     int
+}
+
+func rankOf(batch *row.Batch, at int) rank {
+	var lead [8]byte
+	key := batch.Values[at*batch.Width].Text()
+	copy(lead[:], key)
+	return rank{binary.BigEndian.Uint64(lead[:]), key, batch.Lines[at], at}
+}
+
+func compare(a, b rank) int {
+	if a.lead != b.lead {
+		return cmp.Compare(a.lead, b.lead)
+	}
+	if order := strings.Compare(a.key, b.key); order != 0 {
 		return order
 	}
-	return cmp.Compare(a.Lines[i], b.Lines[j])
+	return cmp.Compare(a.number, b.number)
 }
 
 type heldReader struct {
 	held  *row.Batch
-	order []int
+	order []rank
 }
 
 func (s *Sorter) heldReader() row.Reader {
-	order := make([]int, s.held.Len())
+	order := make([]rank, s.held.Len())
 	for i := range order {
-		order[i] = i
+		order[i] = rankOf(&s.held, i)
 	}
-	slices.SortFunc(order, func(i, j int) int { return compare(&s.held, i, &s.held, j) })
+	slices.SortFunc(order, compare)
 	return &heldReader{&s.held, order}
 }
 
@@ -136,98 +155,9 @@ func (r *heldReader) Read(batch *row.Batch) error {
 	}
 	batch.Reset(r.held.Width, nil)
 	for ; len(r.order) > 0 && !batch.Full(); r.order = r.order[1:] {
-		copy(batch.Add(r.held.Lines[r.order[0]]), r.held.Row(r.order[0]))
+		copy(batch.Add(r.order[0].number), r.held.Row(r.order[0].at))
 	}
 	return nil
 }
 
 func (*heldReader) Close() error { return nil }
-
-// Cursor walks sorted records. Its fields hold until the next call of Next.
-type Cursor struct {
-	Key    string
-	Number int64
-	Values []row.Value
-	// Err is why Next returned false, or nil at the end.
-	Err error
-
-	ctx     context.Context
-	runs    runHeap
-	started bool
-}
-
-func merge(ctx context.Context, readers ...row.Reader) *Cursor {
-	c := &Cursor{ctx: ctx}
-	for _, reader := range readers {
-		if r := (&run{reader: reader}); c.advance(r) {
-			c.runs = append(c.runs, r)
-		}
-	}
-	heap.Init(&c.runs)
-	return c
-}
-
-// Next moves to the next record.
-func (c *Cursor) Next() bool {
-	if c.started && len(c.runs) > 0 {
-		if c.advance(c.runs[0]) {
-			heap.Fix(&c.runs, 0)
-		} else {
-			heap.Pop(&c.runs)
-		}
-	}
-	if c.started = true; len(c.runs) == 0 || c.Err != nil {
-		return false
-	}
-	first := c.runs[0]
-	record := first.batch.Row(first.at)
-	c.Key, c.Number, c.Values = record[0].Text(), first.batch.Lines[first.at], record[1:]
-	return true
-}
-
-func (c *Cursor) advance(r *run) bool {
-	if r.at++; r.at < r.batch.Len() {
-		return true
-	}
-	r.at = 0
-	err := cmp.Or(c.ctx.Err(), r.reader.Read(&r.batch))
-	if err != nil && !errors.Is(err, io.EOF) {
-		c.Err = err
-	}
-	return err == nil
-}
-
-func (c *Cursor) writeTo(spool *row.Spool) error {
-	var batch row.Batch
-	for size := 0; c.Next(); {
-		record := c.runs[0].batch.Row(c.runs[0].at)
-		batch.Width = len(record)
-		copy(batch.Add(c.Number), record)
-		if size += Size(record); size >= batchBytes {
-			if err := spool.Write(&batch); err != nil {
-				return err
-			}
-			batch.Reset(0, nil)
-			size = 0
-		}
-	}
-	return cmp.Or(c.Err, spool.Write(&batch))
-}
-
-type run struct {
-	reader row.Reader
-	batch  row.Batch
-	at     int
-}
-
-type runHeap []*run
-
-func (h runHeap) Len() int           { return len(h) }
-func (h runHeap) Less(i, j int) bool { return compare(&h[i].batch, h[i].at, &h[j].batch, h[j].at) < 0 }
-func (h runHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *runHeap) Push(r any)        { *h = append(*h, r.(*run)) }
-func (h *runHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
-}

@@ -108,6 +108,10 @@ func (l *loosener) loosenNew(table *schema.Table) {
 	table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool {
 		return (!index.Constraint || !l.engine.ConstraintsWithTable) && !l.needed(table, &index)
 	})
+	if l.engine.KeyAfterRows {
+		// A check with clauses of its own, such as NOT VALID, may not hold for the rows.
+		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Native != "" })
+	}
 	if l.engine.KeyAfterRows && l.referred[table.ID()] == nil {
 		table.PrimaryKey, table.PrimaryKeyName, table.PrimaryKeyNative = nil, "", ""
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schemactl/schemactl/internal/testdb"
 	"github.com/schemactl/schemactl/spreadsheetdb"
+	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // Each of readxl's workbooks gives a value that it is there to test, or is
@@ -68,4 +69,19 @@ func TestDerafuCorpus(t *testing.T) {
 	if typed, err := readPath(t, data, spreadsheetdb.Options{}, declared); err != nil || !strings.Contains(typed, " 2021-06-07 ") {
 		t.Errorf("the serial 44354 was not read as a date; error %v", err)
 	}
+}
+
+func TestDerafuOrphansLeaveNoFile(t *testing.T) {
+	folder, target := filepath.Join(testdb.Corpus(t), "derafu"), t.TempDir()
+	declaration, err := spreadsheetdb.Open(filepath.Join(folder, "spreadsheet-schema.yaml"), spreadsheetdb.Options{})
+	noError(t, err)
+	defer declaration.Close()
+	data, database := filepath.Join(folder, "spreadsheet-data.xlsx"), filepath.Join(target, "db.sqlite")
+	_, err = tryLoad(t, data, database, schemasync.Options{Schema: declaration})
+	errorHas(t, err, "item!E2 (parent_item_id): no row in item", "item!E16")
+	equalTo(t, strings.Count(err.Error(), "(parent_item_id): no row in item"), 14)
+	equalTo(t, folderEntries(t, target), nil)
+
+	loadInto(t, data, database, schemasync.Options{})
+	equalTo(t, querySQL(t, database, "SELECT count(*) FROM invoice_line"), []string{"50"})
 }

@@ -113,6 +113,9 @@ func TestUnreadableFilesSayWhy(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	if testing.Short() {
+		t.Skip("reads up to each limit")
+	}
 	var bomb bytes.Buffer
 	archive := zip.NewWriter(&bomb)
 	if _, err := archive.CreateRaw(&zip.FileHeader{Name: "xl/workbook.xml", Method: zip.Deflate, UncompressedSize64: 1 << 40}); err != nil {

@@ -23,7 +23,7 @@ func TestTargetConformance(t *testing.T) {
 	for name, catalog := range catalogs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			dialecttest.Run(t, dialecttest.Harness{Seeds: 10, Skip: skip, New: func(t *testing.T) *dialecttest.Database {
+			dialecttest.Run(t, dialecttest.Harness{Seeds: int(seedCount(10)), Skip: skip, New: func(t *testing.T) *dialecttest.Database {
 				path := filepath.Join(t.TempDir(), name)
 				return &dialecttest.Database{
 					Backend: spreadsheetdb.NewTarget(path, memoryScratch),

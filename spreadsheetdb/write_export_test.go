@@ -116,6 +116,9 @@ func TestExportGivesTheSameBytes(t *testing.T) {
 }
 
 func TestExportContinuesOnFurtherSheets(t *testing.T) {
+	if testing.Short() {
+		t.Skip("writes a million rows")
+	}
 	t.Parallel()
 	const rows = excelize.TotalRows + 1
 	source, values := staticTable(t, "t", []string{"n integer"}), make([]row.Value, rows)

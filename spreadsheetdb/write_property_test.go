@@ -55,6 +55,14 @@ var awkwardTypes = []struct {
 	{"enum", []string{"a,b", "01", "=x", "it's", "no"}},
 }
 
+// seedCount is fewer with -short, which the race detector is run with.
+func seedCount(usual uint64) uint64 {
+	if testing.Short() {
+		return 1
+	}
+	return usual
+}
+
 func oneOf[T any](random *rand.Rand, choices []T) T { return choices[random.IntN(len(choices))] }
 
 // randomSource makes tables with awkward names and values. Between them, the
@@ -189,7 +197,7 @@ func expectNoEdits(t *testing.T, path, origin string) {
 
 func TestRandomExportsOnSQLite(t *testing.T) {
 	t.Parallel()
-	checkRandomExports(t, schema.SQLite, 8, func() string { return filepath.Join(t.TempDir(), "db.sqlite") })
+	checkRandomExports(t, schema.SQLite, seedCount(8), func() string { return filepath.Join(t.TempDir(), "db.sqlite") })
 }
 
 func TestRandomExportsOnServers(t *testing.T) {
@@ -199,7 +207,7 @@ func TestRandomExportsOnServers(t *testing.T) {
 		if server.Engine == testdb.Postgres {
 			engine = schema.Postgres
 		}
-		checkRandomExports(t, engine, 2, func() string { return server.Database(t) })
+		checkRandomExports(t, engine, seedCount(2), func() string { return server.Database(t) })
 	})
 }
 
@@ -207,7 +215,7 @@ func TestRandomExportsOnServers(t *testing.T) {
 func TestRandomExportsSurviveLibreOffice(t *testing.T) {
 	t.Parallel()
 	var paths, databases []string
-	for seed := range uint64(8) {
+	for seed := range seedCount(8) {
 		source, database := randomSource(t, seed), filepath.Join(t.TempDir(), "db.sqlite")
 		fillDatabase(t, source, database)
 		paths, databases = append(paths, exportAs(t, database, fmt.Sprint(seed, ".xlsx"))), append(databases, database)
@@ -225,7 +233,7 @@ func TestRandomExportsSurviveLibreOffice(t *testing.T) {
 // A workbook as the target holds every value, those that SQLite cannot too.
 func TestRandomLoadsIntoWorkbooks(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(6) {
+	for seed := range seedCount(6) {
 		for _, name := range []string{"b.xlsx", "b", "b.json", "b.yaml"} {
 			t.Run(fmt.Sprint("seed ", seed, " ", name), func(t *testing.T) {
 				source, path := randomSource(t, seed), filepath.Join(t.TempDir(), name)

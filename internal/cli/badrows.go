@@ -65,6 +65,9 @@ func (a *App) writeReport(ctx context.Context, source dialect.Source, problems *
 	if err := spreadsheetdb.WriteReport(ctx, source, cmp.Or(problems, new(row.Problems)), path); err != nil {
 		return fmt.Errorf("the report was not written: %w", err)
 	}
+	if !a.json {
+		fmt.Fprintf(a.Stdout, "Wrote the report %s.\n", names.Printable(path))
+	}
 	return nil
 }
 

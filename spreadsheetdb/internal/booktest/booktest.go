@@ -91,7 +91,7 @@ func Print(book *grid.Book, err error) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		rows, err := PrintRows(cursor)
+		rows, err := printRows(cursor)
 		if err != nil {
 			return "", err
 		}
@@ -100,8 +100,8 @@ func Print(book *grid.Book, err error) (string, error) {
 	return out.String(), nil
 }
 
-// PrintRows returns a line for each row of a cursor, and closes it.
-func PrintRows(cursor grid.Cursor) (string, error) {
+// printRows returns a line for each row of a cursor, and closes it.
+func printRows(cursor grid.Cursor) (string, error) {
 	defer cursor.Close()
 	var out strings.Builder
 	err := grid.Each(context.Background(), cursor, func(line int64, cells []row.Value) (bool, error) {

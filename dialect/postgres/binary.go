@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"math"
 
@@ -90,6 +91,12 @@ func (e *binaryEncoder) append(to []byte, batch *row.Batch) ([]byte, error) {
 					to = appendNumeric(to, unscaled, scale)
 					continue
 				}
+				if f == asUUID {
+					if longer, ok := appendUUID(to, value.Text()); ok {
+						to = longer
+						continue
+					}
+				}
 				var err error
 				if to, err = e.appendParsed(to, f, value); err != nil {
 					return to, row.Problem{
@@ -129,7 +136,20 @@ func appendNumeric(to []byte, unscaled int64, scale int) []byte {
 	return to
 }
 
-// appendParsed writes a value by way of its text: a UUID, a long decimal, and
+// appendUUID reports false for any spelling but the usual one.
+func appendUUID(to []byte, id string) ([]byte, bool) {
+	if len(id) != 36 {
+		return to, false
+	}
+	digits := make([]byte, 0, 32)
+	for _, part := range [...]string{id[:8], id[9:13], id[14:18], id[19:23], id[24:]} {
+		digits = append(digits, part...)
+	}
+	to, err := hex.AppendDecode(binary.BigEndian.AppendUint32(to, 16), digits)
+	return to, err == nil
+}
+
+// appendParsed writes a value by way of its text: a bare UUID, a long decimal, and
 // what only this engine has, such as infinity and dates before Christ.
 func (e *binaryEncoder) appendParsed(to []byte, f form, value row.Value) ([]byte, error) {
 	oid, parsed, err := parseAs(e.codecs, f, value.String())

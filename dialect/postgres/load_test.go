@@ -300,6 +300,7 @@ func TestLargeReloads(t *testing.T) {
 			{dialect.Mirror, lines(same), "0 0 30000 0; 30000|0"},
 			{dialect.Upsert, lines(some, "3|edited"), "1 2 29996 0; 30001|3"},
 			{dialect.Mirror, lines(some, "3|edited"), "1 2 29996 2; 29999|3"},
+			{dialect.Mirror, sheet("t", "id|note", "4|n2", "8|n4"), "0 0 2 29998; 2|0"},
 			{dialect.Skip, lines(some), "0 0 29998 0; 30000|0"},
 			{dialect.Mirror, lines(func(int) string { return "edited" }), "0 30000 0 0; 30000|30000"},
 			{dialect.Upsert, lines(some, "|n1", "|n2"), "1 2 29997 0; 30001|2"},

@@ -62,7 +62,8 @@ func (t *tableWork) prepare(ctx context.Context) error {
 	}
 	var passed row.Spool
 	defer passed.Close()
-	if rows, err = t.sift(ctx, rows, &passed); err != nil {
+	if rows, err = t.sift(ctx, rows, &passed); err != nil || rows == nil {
+		t.counts.Unchanged = t.sifted
 		return err
 	}
 	if err := t.findChanges(ctx, rows); err != nil {

@@ -53,8 +53,16 @@ func (t *tableWork) hasKeyIn(table string) string {
 	return exists(table+" s", equal(t.of("t", t.Key), t.of("s", t.Key)))
 }
 
+// countStored asks once, since it reads the whole table.
+func (t *tableWork) countStored(ctx context.Context) (_ int64, err error) {
+	if t.storedCount == 0 {
+		t.storedCount, err = queryInt(ctx, t.session, "SELECT count(*) FROM "+t.stored+" t")
+	}
+	return t.storedCount, err
+}
+
 func (t *tableWork) findDeletions(ctx context.Context) error {
-	stored, err := queryInt(ctx, t.session, "SELECT count(*) FROM "+t.stored+" t")
+	stored, err := t.countStored(ctx)
 	if err != nil {
 		return err
 	}

@@ -44,6 +44,7 @@ type sieve struct {
 }
 
 // sift returns the rows that may need writing, and counts the others as sifted.
+// It returns nil if the table is known to need no change.
 func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool) (row.Reader, error) {
 	scanner, can := t.session.(Scanner)
 	if !can || t.Mode == dialect.Append || len(t.Key) != 1 || !t.Table.IsUnique(t.Key) ||
@@ -69,10 +70,24 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	if t.sifted = s.equal; s.equal > 0 {
 		t.sieve = s
 	}
-	if ended {
-		return passed.Reader(), rows.Close()
+	if !ended {
+		return row.Map(row.Concat(passed.Reader(), rows), s.refuseRepeats), nil
 	}
-	return row.Map(row.Concat(passed.Reader(), rows), s.refuseRepeats), nil
+	if err := rows.Close(); err != nil {
+		return nil, err
+	}
+	settled := passed.Len() == 0
+	if settled && t.Mode == dialect.Mirror {
+		stored, err := t.countStored(ctx)
+		if err != nil {
+			return nil, err
+		}
+		settled = stored == t.sifted
+	}
+	if settled {
+		return nil, nil
+	}
+	return passed.Reader(), nil
 }
 
 // unsifted is a condition that the sieve did not hold back the stored row t, for

@@ -81,6 +81,7 @@ type tableWork struct {
 	// known counts the staged rows that an append finds stored, and doomed the
 	// rows that a mirror has still to delete.
 	staged, known, doomed int64
+	storedCount           int64
 	counts                dialect.Counts
 }
 

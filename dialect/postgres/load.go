@@ -123,8 +123,23 @@ func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Lo
 		if err := t.run(ctx, p.ground); err != nil {
 			return err
 		}
-		counts, err = relational.Preview(ctx, newSession(t, m.Stored), m, load)
+		counts, err = relational.Preview(ctx, newSession(t, m.Stored), m, enforced(load))
 		return err
 	})
 	return counts, err
+}
+
+// enforced leaves out the constraints that the rows need not meet: those that are
+// not enforced, and those that a new table gets after its rows without a check.
+func enforced(load *dialect.Load) *dialect.Load {
+	result := *load
+	result.Tables = each(load.Tables, func(loaded dialect.TableLoad) dialect.TableLoad {
+		excused := func(native string) bool { return has(native, "NOT ENFORCED") || loaded.Fresh && has(native, notValid) }
+		table := *loaded.Table
+		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool { return excused(c.Native) })
+		table.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(k schema.ForeignKey) bool { return excused(k.Native) })
+		loaded.Table = &table
+		return loaded
+	})
+	return &result
 }

@@ -333,3 +333,23 @@ func TestValuesThatOnlyThisEngineHas(t *testing.T) {
 		d.refuseRows([]dialect.Sheet{sheet("t", header, "3|Infinity|0044-02-30 BC|soon||24:00:01")}, `"Infinity" is not`, `BC" is not`, `"soon" is not`, `01" is not`)
 	})
 }
+
+func TestRowsOlderThanTheirConstraintsAreCopied(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, `CREATE TABLE t (id int PRIMARY KEY, up int); INSERT INTO t VALUES (1, -1);
+			ALTER TABLE t ADD CHECK (up > 0) NOT VALID, ADD FOREIGN KEY (up) REFERENCES t NOT VALID`)
+		direct, scripted := newDatabase(t, server), newDatabase(t, server)
+		direct.load(source, schemasync.Options{DryRun: true})
+		direct.load(source, keep)
+		var dump bytes.Buffer
+		_, err := schemasync.Dump(t.Context(), &dump, source, postgres.Offline(), keep)
+		must(t, err)
+		if out, err := scripted.psql(dump.String()); err != nil {
+			t.Fatal(out)
+		}
+		for _, d := range []database{direct, scripted} {
+			d.wantInSync(source, prune)
+			d.want("TABLE t", "1|-1")
+		}
+	})
+}

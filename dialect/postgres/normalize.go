@@ -47,6 +47,10 @@ func normalize(ctx context.Context, server *tx, home string, desired, current *s
 	if err := n.converge(ctx, server); err != nil {
 		return nil, err
 	}
+	done := map[*schema.Table]bool{}
+	for i := range desired.Tables {
+		n.inherit(&desired.Tables[i], done)
+	}
 	n.name()
 	dropImplied(desired)
 	if len(n.problems) > 0 {

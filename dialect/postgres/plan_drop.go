@@ -19,8 +19,12 @@ func (p *planner) dropRest() {
 	slices.SortStableFunc(edits, func(a, b *edit) int { return p.ancestors(a.old) - p.ancestors(b.old) })
 	for _, e := range edits {
 		for _, column := range e.droppedColumns() {
-			if !e.rebuilt[column.Name] && (!clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits) {
-				p.alter(dialect.Drop, e, column, "DROP COLUMN "+when(e.old.Options.Inherits != "", "IF EXISTS ")+quote(column.Name), dialect.LosesData)
+			// ONLY leaves the column to all the children, as their own.
+			spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
+			own := !clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(parentsOf(e.next), spares)
+			if id := e.next.ID(); own && !e.rebuilt[column.Name] {
+				p.emit(dialect.Drop, id, column, words("ALTER TABLE", when(p.spelling.parents[e.stored] && spares(id), "ONLY"), qualified(id),
+					"DROP COLUMN", when(e.old.Options.Inherits != "", "IF EXISTS"), quote(column.Name)), dialect.LosesData, dialect.BlocksWrites)
 			}
 		}
 	}

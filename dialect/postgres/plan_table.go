@@ -152,27 +152,6 @@ func (p *planner) createTable(e *edit) {
 	}
 }
 
-func (p *planner) onlyInherits(table *schema.Table, column *schema.Column) bool {
-	return table.Options.Inherits != "" && clausesOf(column).inherited && p.parentColumn(table, column.Name) != nil
-}
-
-// parentColumn is the column as a table that this one inherits from will have it,
-// or nil. Adding, converting and renaming it there reaches the children.
-func (p *planner) parentColumn(table *schema.Table, name string) *schema.Column {
-	for _, parent := range parentsOf(table) {
-		old := p.from[table.ID()]
-		if p.to[parent] != nil && p.to[parent].Column(name) != nil && (old == nil || p.inheritsFrom(old, parent)) {
-			return p.to[parent].Column(name)
-		}
-	}
-	return nil
-}
-
-// inheritsFrom takes a table of From, whose list of parents has the stored names.
-func (p *planner) inheritsFrom(old *schema.Table, parent schema.Name) bool {
-	return slices.Contains(parentsOf(old), p.m.StoredTable(parent))
-}
-
 func (p *planner) alterOptions(e *edit, old *schema.Table) {
 	id, from, to := e.next.ID(), old.Options, e.next.Options
 	if from.Partitioning != to.Partitioning {

@@ -128,3 +128,16 @@ func TestAnotherKindOfRelationIsKept(t *testing.T) {
 		wantError(t, err, "v: the target has another kind", "t: the target has another kind", "--prune")
 	})
 }
+
+func TestChildThatOnlyTheTargetHasFollowsItsParent(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, "CREATE TABLE p (a numeric(6,2) NOT NULL, b int DEFAULT 7)")
+		target := newDatabase(t, server, `CREATE TABLE p (a numeric(6,3)); CREATE TABLE c () INHERITS (p); CREATE TABLE b () INHERITS (c);
+			INSERT INTO b VALUES (1.255)`)
+		_, err := schemasync.Sync(t.Context(), source, target.DB, keep)
+		wantError(t, err, "b has 1 row whose a does not fit")
+		target.exec("UPDATE b SET a = 1.25")
+		target.sync(source, keep)
+		target.want("TABLE b", "1.25|7")
+	})
+}

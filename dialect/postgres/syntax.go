@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -24,16 +23,6 @@ func syntaxFor(s *schema.Schema) syntax {
 		}
 	}
 	return syntax{parents: parents}
-}
-
-func parentsOf(table *schema.Table) []schema.Name {
-	if table.Options.Inherits == "" {
-		return nil
-	}
-	return each(sqltext.SplitList(tokenize(table.Options.Inherits)), func(tokens []sqltext.Token) schema.Name {
-		name, _ := leadingName(tokens)
-		return name
-	})
 }
 
 func (syntax) Name() string { return schema.Postgres }

@@ -17,7 +17,7 @@ import (
 // An INSERT has about this many values, or bytes. With fewer the round trips
 // show, and with more the server's work no longer fits the processor's cache.
 const (
-	insertValues = 5 << 10
+	insertValues = 3 << 10
 	insertBytes  = 1 << 20
 )
 

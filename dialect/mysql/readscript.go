@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
@@ -30,9 +31,24 @@ type scriptRun struct {
 	// collation, and "" if their database's does.
 	statesText map[string]bool
 	skipped    []schema.Unmanaged
+	// inDump is set from the first line of a dump until its closing lines.
+	inDump bool
 }
 
-var dumpedDatabase = regexp.MustCompile(`^-- Host: .*\sDatabase: (\S.*?)\s*$`)
+var (
+	dumpStart      = regexp.MustCompile(`^-- (MySQL|MariaDB) dump \d`)
+	dumpedDatabase = regexp.MustCompile(`^-- Host: .*\sDatabase: (\S.*?)\s*$`)
+
+	errCutShort = errors.New("the dump ends here, before its closing lines, so it was cut short; if that is meant, remove its first comment")
+)
+
+// comment reads what a dump says of itself.
+func (r *scriptRun) comment(text string) {
+	r.inDump = dumpStart.MatchString(text) || r.inDump && !strings.HasPrefix(text, "-- Dump completed")
+	if found := dumpedDatabase.FindStringSubmatch(text); found != nil && r.current == "" {
+		r.current, r.aliases[found[1]] = found[1], true
+	}
+}
 
 func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, error) {
 	c, err := t.db.dial(ctx, t.db.pool)
@@ -48,20 +64,19 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 		return nil, err
 	}
 	statements := newSplitter(script)
-	statements.comment = func(text string) {
-		if found := dumpedDatabase.FindStringSubmatch(text); found != nil && r.current == "" {
-			r.current, r.aliases[found[1]] = found[1], true
-		}
-	}
+	statements.comment = r.comment
 	for {
 		sql, line, err := statements.next()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF) && r.inDump:
+			err = errCutShort
+		case errors.Is(err, io.EOF):
 			return r, c.run(ctx, "COMMIT")
-		}
-		if err == nil {
+		case err == nil:
 			err = r.statement(ctx, sql)
 		}
 		if err == nil && len(sql) < 1000 && strings.Contains(strings.ToLower(sql), "sql_mode") {
+			r.inDump = r.inDump && !strings.Contains(sql, "SET SQL_MODE=@OLD_SQL_MODE")
 			var mode []string
 			if mode, err = c.firstRow(ctx, "SELECT @@sql_mode"); err == nil {
 				statements.backslashes = !strings.Contains(mode[0], "NO_BACKSLASH_ESCAPES")
@@ -71,7 +86,8 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 		case isDenied(err):
 			return nil, fmt.Errorf("%s:%d: a script is read with rights to its own database alone: %s", t.name, line, r.ownMessage(err))
 		case isRefusal(err):
-			return nil, fmt.Errorf("%s:%d: %s", t.name, line, r.ownMessage(err))
+			return nil, fmt.Errorf("%s:%d: %s%s", t.name, line, r.ownMessage(err),
+				when(!utf8.ValidString(sql), "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"))
 		case err != nil:
 			return nil, fmt.Errorf("%s:%d: %w", t.name, line, err)
 		}

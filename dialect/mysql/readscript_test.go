@@ -6,6 +6,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql"
 	"github.com/schemactl/schemactl/internal/testdb"
 	schemasync "github.com/schemactl/schemactl/sync"
@@ -71,6 +74,28 @@ type cancelling func()
 func (cancel cancelling) Read([]byte) (int, error) {
 	cancel()
 	return 0, io.EOF
+}
+
+func TestScriptsAsPeopleSaveThem(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		original := create(t, server, "CREATE TABLE t (word varchar(9) PRIMARY KEY); INSERT INTO t VALUES ('café'), ('tea')")
+		output, err := server.Dump(original.url).Output()
+		must(t, err)
+		dump := string(output)
+		undated, _, _ := strings.Cut(dump, "-- Dump completed")
+		redirected, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(undated, "\n", "\r\n"))
+		must(t, err)
+		if original.load(readScript(t, server, redirected), schemasync.Options{Mode: dialect.Mirror}).Changed() {
+			t.Error("the dump that PowerShell saves is not the same")
+		}
+		for want, script := range map[string]string{
+			"it was cut short": dump[:strings.Index(dump, "é')")+len("é')")],
+			"is not UTF-8":     "CREATE TABLE t (word varchar(9) DEFAULT 'caf\xe9')",
+		} {
+			_, err := mysql.ReadScript(t.Context(), server.URL+"?charset=utf8mb4", "schema.sql", strings.NewReader(script))
+			failsWith(t, err, want)
+		}
+	})
 }
 
 func TestScriptStaysInItsThrowaway(t *testing.T) {

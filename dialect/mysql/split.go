@@ -7,6 +7,9 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // splitter cuts a script into statements as the mysql client does.
@@ -23,7 +26,7 @@ type splitter struct {
 }
 
 func newSplitter(r io.Reader) *splitter {
-	return &splitter{lines: bufio.NewReaderSize(r, 64<<10), delimiter: ";", backslashes: true}
+	return &splitter{lines: bufio.NewReaderSize(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), 64<<10), delimiter: ";", backslashes: true}
 }
 
 // next returns a statement and the line that it starts on, or io.EOF.
@@ -44,10 +47,7 @@ func (s *splitter) next() (sql string, start int, err error) {
 				}
 				return string(statement), start, nil
 			}
-			if s.line++; s.line == 1 {
-				s.rest = bytes.TrimPrefix(s.rest, []byte("\uFEFF"))
-			}
-			if start == 0 && closer == "" && s.command() {
+			if s.line++; start == 0 && closer == "" && s.command() {
 				continue
 			}
 		}

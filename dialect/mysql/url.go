@@ -48,6 +48,12 @@ func urlOptions() []string {
 	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "connect-timeout", "lock-timeout", "allow-cleartext-password"}
 }
 
+// isForOtherClients reports whether an option of an application's URL only tells its
+// driver how to present values, and so means nothing here.
+func isForOtherClients(option string) bool {
+	return slices.Contains([]string{"charset", "parsetime", "serverversion"}, option)
+}
+
 // errBadURL quotes nothing, since any part of a malformed URL may be the password.
 var errBadURL = errors.New("the URL is not of the form mysql://USER:PASSWORD@HOST:PORT/DATABASE; " +
 	"in a password, write / ? # % and @ as %2F %3F %23 %25 and %40")
@@ -65,7 +71,7 @@ func parseURL(text string) (address, error) {
 	options := map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(query)) {
 		name := strings.NewReplacer("_", "-", "sslmode", "ssl-mode").Replace(strings.ToLower(key))
-		if !slices.Contains(urlOptions(), name) {
+		if !slices.Contains(urlOptions(), name) && !isForOtherClients(name) {
 			return address{}, fmt.Errorf("the URL has the unknown option %q%s", key,
 				cmp.Or(names.Hint(name, urlOptions()), "; the options are "+strings.Join(urlOptions(), ", ")))
 		}

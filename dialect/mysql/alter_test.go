@@ -36,6 +36,7 @@ func TestOnlyTheWidthChanges(t *testing.T) {
 // Each good value is kept or converted as shown, and each bad one is refused
 // with its key. Most of the bad ones the server would take, and change.
 func TestConversions(t *testing.T) {
+	slow(t)
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		t.Parallel()
 		db, source := create(t, server, ""), create(t, server, "")

@@ -147,7 +147,7 @@ func TestExpressionsAsTyped(t *testing.T) {
 		_, err := schemasync.Sync(t.Context(), db.edited(func(s *schema.Schema) {
 			s.Tables[0].Comment, s.Tables[0].Checks = "changed", []schema.Check{{Name: "c", Expression: "n < (SELECT 5 FROM t)"}}
 		}), db.DB, prune)
-		failsWith(t, err, "refuses its definition", "SELECT 5")
+		failsWith(t, err, `pass --exclude "t.c"`, "SELECT 5")
 		same(t, "catalog", before, db.catalog())
 	})
 }

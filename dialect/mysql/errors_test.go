@@ -244,6 +244,7 @@ func TestFailureAfterDDLIsAccountedFor(t *testing.T) {
 
 // The server's own settings do not show in the results.
 func TestOddServer(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for _, engine := range []testdb.Engine{testdb.MySQL, testdb.MariaDB} {
 		t.Run(string(engine), func(t *testing.T) {

@@ -24,6 +24,14 @@ func onBoth(t *testing.T, test func(*testing.T, *testdb.Server)) {
 	testdb.Each(t, test, testdb.MySQL, testdb.MariaDB)
 }
 
+// slow marks a test that spends its time in the server's DDL.
+func slow(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("slow")
+	}
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

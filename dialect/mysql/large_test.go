@@ -74,6 +74,7 @@ const keptRows = `SELECT c.id, email, name, tier, flags, active, mask + 0, hex(b
 
 // One database follows the edits there and back by sync, and another by printed SQL.
 func TestLargeSchemaThroughEdits(t *testing.T) {
+	slow(t)
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		t.Parallel()
 		scripts, names := []string{testdata(t, "large.sql")}, []string{"first"}

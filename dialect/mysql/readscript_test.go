@@ -22,6 +22,7 @@ func (db *database) dump(args ...string) string {
 }
 
 func TestReadsMysqldump(t *testing.T) {
+	slow(t)
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		// mysqldump itself writes an emoji in a definition as a question mark.
 		original := create(t, server, strings.ReplaceAll(testdata(t, "large.sql")+testdata(t, "rows.sql"), "😀", "x"))
@@ -99,6 +100,7 @@ func TestScriptsAsPeopleSaveThem(t *testing.T) {
 }
 
 func TestScriptStaysInItsThrowaway(t *testing.T) {
+	slow(t)
 	t.Parallel()
 	for _, engine := range []testdb.Engine{testdb.MySQL, testdb.MariaDB} {
 		t.Run(string(engine), func(t *testing.T) {

@@ -1,0 +1,97 @@
+package faults
+
+import (
+	"bytes"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/schemactl/schemactl/internal/cli"
+)
+
+var (
+	kills = flag.Int("kills", 0, "how many faults of each kind to make on each target, instead of a few")
+	seed  = flag.Uint64("seed", 1, "chooses the moments of the faults")
+	rows  = flag.Int("rows", 40, "the size of a table")
+)
+
+// asCommand is set where the test binary is to be the command.
+const asCommand = "SCHEMACTL_FAULTS_COMMAND"
+
+func TestMain(m *testing.M) {
+	if os.Getenv(asCommand) != "" {
+		if os.Getenv(asCommand) == "announced" {
+			os.NewFile(3, "ready").Close()
+		}
+		os.Exit(cli.Main(cli.App{}))
+	}
+	os.Exit(m.Run())
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// An ending is how a run ended.
+type ending struct {
+	syscall.WaitStatus
+	stdout, stderr string
+}
+
+func (e ending) String() string {
+	if e.Signaled() {
+		return e.Signal().String()
+	}
+	return fmt.Sprint("exit ", e.ExitStatus())
+}
+
+func (e ending) succeeded() bool { return e.ExitStatus() == 0 }
+
+// A process is one run of the command.
+type process struct {
+	*exec.Cmd
+	stdout, stderr bytes.Buffer
+}
+
+func newProcess(temp string, args ...string) *process {
+	p := &process{Cmd: exec.Command("/proc/self/exe", args...)}
+	p.Env = append(os.Environ(), asCommand+"=1", "TMPDIR="+temp, "GORACE=atexit_sleep_ms=0")
+	p.Stdout, p.Stderr = &p.stdout, &p.stderr
+	return p
+}
+
+// startWork returns once the program has been loaded and initialised, which is
+// much of a short run.
+func (p *process) startWork(t *testing.T) {
+	waiting, ready, err := os.Pipe()
+	must(t, err)
+	defer waiting.Close()
+	p.Env, p.ExtraFiles = append(p.Env, asCommand+"=announced"), []*os.File{ready}
+	must(t, errors.Join(p.Start(), ready.Close()))
+	_, err = io.Copy(io.Discard, waiting)
+	must(t, err)
+}
+
+func (p *process) wait() ending {
+	_ = p.Wait() // the status says it
+	return ending{p.ProcessState.Sys().(syscall.WaitStatus), p.stdout.String(), p.stderr.String()}
+}
+
+// prepare runs the command in this process, where it is not the subject.
+func prepare(t *testing.T, args ...string) {
+	t.Helper()
+	var output strings.Builder
+	app := cli.App{Stdout: &output, Stderr: &output}
+	if code := app.Run(t.Context(), args); code != 0 {
+		t.Fatalf("%s: exit %d\n%s", args[0], code, &output)
+	}
+}

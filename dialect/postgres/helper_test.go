@@ -27,9 +27,14 @@ type database struct {
 	url    string
 }
 
+// onEach runs a test on every version or, with -short, on the oldest.
 func onEach(t *testing.T, test func(*testing.T, *testdb.Server)) {
 	t.Helper()
 	t.Parallel()
+	if testing.Short() {
+		test(t, testdb.First(t, testdb.Postgres))
+		return
+	}
 	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
 		t.Parallel()
 		test(t, server)

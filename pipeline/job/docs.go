@@ -40,7 +40,7 @@ func (d Docs) Run(ctx context.Context, s *Session) error {
 		if err != nil {
 			return err
 		}
-		s.forget(pipeline.FileRead) // only its schema was
+		s.forget(func(e step.Event) bool { return e.Name == pipeline.FileRead }) // only its schema was
 		s.Notef("%s: %s written, %d removed, %d unchanged", s.Path(d.To), names.Count(len(result.Written), "file"), len(result.Removed), result.Unchanged)
 		s.Send(step.Event{Name: pipeline.FileWritten, File: d.To})
 		return nil

@@ -82,6 +82,10 @@ func (e Extraction) with(ctx context.Context, s *Session, options schemasync.Opt
 	if err := do(source, prepared); err != nil {
 		return err
 	}
+	if several, ok := source.(*union); ok {
+		left := several.leftOut()
+		s.forget(func(e step.Event) bool { return e.Name == pipeline.FileRead && slices.Contains(left, e.File) })
+	}
 	for _, event := range prepared.Events() {
 		s.Send(event)
 	}

@@ -69,7 +69,7 @@ func (r *Reading) openEach(ctx context.Context, s *Session, patterns []string, o
 	all := new(union)
 	for _, p := range places {
 		if source, err := open(p); err == nil {
-			all.parts = append(all.parts, source)
+			all.parts, all.files = append(all.parts, source), append(all.files, p.name)
 		} else if !errors.Is(err, ErrNothingToRead) {
 			return nil, errors.Join(err, all.Close())
 		}

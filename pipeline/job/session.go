@@ -78,8 +78,8 @@ func (s *Session) Send(event step.Event) {
 	}
 }
 
-func (s *Session) forget(event string) {
-	s.events = slices.DeleteFunc(s.events, func(e step.Event) bool { return e.Name == event })
+func (s *Session) forget(unsent func(step.Event) bool) {
+	s.events = slices.DeleteFunc(s.events, unsent)
 }
 
 // Event returns the event being handled, or nil if the stage is no action. An

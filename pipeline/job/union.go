@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/names"
@@ -19,7 +20,24 @@ import (
 
 // union is several sources as one. The rows of a table that is in several of
 // them follow each other, and must have the same columns.
-type union struct{ parts []dialect.Source }
+type union struct {
+	parts []dialect.Source
+	// files names each part, and taken holds the names of those whose rows were wanted.
+	files []string
+	taken sync.Map
+}
+
+// leftOut lists the files that had no table of those that were taken from the others.
+func (u *union) leftOut() []string {
+	left := slices.DeleteFunc(slices.Clone(u.files), func(file string) bool {
+		_, taken := u.taken.Load(file)
+		return taken
+	})
+	if len(left) == len(u.files) { // an earlier attempt took the rows
+		return nil
+	}
+	return left
+}
 
 func (u *union) String() string { return fmt.Sprintf("%v and %d more", u.parts[0], len(u.parts)-1) }
 
@@ -178,10 +196,13 @@ func readRows(ctx context.Context, rows *dialect.Rows, do func(*row.Batch) error
 func (u *union) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
 	all := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}}
 	pieces, firsts := map[schema.Name][]*dialect.Rows{}, map[schema.Name]dialect.Source{}
-	for _, part := range u.parts {
+	for i, part := range u.parts {
 		contents, err := part.Rows(ctx, want)
 		if err != nil {
 			return nil, err
+		}
+		if len(contents.Tables) > 0 {
+			u.taken.Store(u.files[i], true)
 		}
 		all.Skipped, all.Notes = append(all.Skipped, contents.Skipped...), append(all.Notes, contents.Notes...)
 		for name, rows := range contents.Tables {

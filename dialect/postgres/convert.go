@@ -155,8 +155,11 @@ func temporalMisfit(from, to schema.Type, value, asText string) string {
 // scalars \2, then arrays and objects of those become \2 until nothing changes.
 func jsonMisfit(from, to schema.Type, asText string) string {
 	unstorable := when(to.Kind == schema.JSONB, asText+` ~ '(^|[^\\])(\\\\)*\\u0000'`)
+	// jsonb keeps one value of a repeated key, and so has fewer strings.
+	const count = `regexp_count(%s, '"([^"\\]|\\.)*"')`
+	repeatsKey := when(to.Kind == schema.JSONB, fmt.Sprintf(count+" <> "+count, asText, cast(cast(asText, "jsonb"), "text")))
 	if from.Kind == schema.JSON || from.Kind == schema.JSONB {
-		return unstorable
+		return firstOf(unstorable, repeatsKey)
 	}
 	const (
 		str     = `'"([^"\\\x01-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'`
@@ -167,7 +170,7 @@ func jsonMisfit(from, to schema.Type, asText string) string {
 	reduced := fmt.Sprintf(`regexp_replace(regexp_replace(regexp_replace(%s, %s, chr(1), 'g'), %s, chr(2), 'g'), '[ \t\r\n]', '', 'g')`, asText, str, scalar)
 	return firstOf(asText+` ~ '`+element+`'`, unstorable, fmt.Sprintf(
 		"NOT EXISTS (WITH RECURSIVE r(s) AS (SELECT %s UNION SELECT regexp_replace(s, %s, chr(2), 'g') FROM r) SELECT 1 FROM r WHERE s IN (chr(1), chr(2)))",
-		reduced, nested))
+		reduced, nested), repeatsKey)
 }
 
 // nativeMisfit finds what a type with no neutral kind would cut or round. What it

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"time"
 
@@ -50,10 +49,8 @@ func OpenSource(ctx context.Context, location string, options Options) (Source, 
 	if err != nil {
 		return nil, err
 	}
-	if p.isFile() {
-		if _, err := os.Stat(p.address); errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("%s does not exist", shown(p.address))
-		}
+	if p.missing() {
+		return nil, fmt.Errorf("%s does not exist", shown(p.address))
 	}
 	switch p.kind {
 	case workbook:
@@ -72,17 +69,14 @@ func OpenSource(ctx context.Context, location string, options Options) (Source, 
 // OpenTarget opens a location to change it. A SQLite file or a workbook that is
 // missing reads as empty, and is created by the first run that succeeds.
 func OpenTarget(ctx context.Context, location string, options Options) (Target, error) {
-	p, err := parse(location, &options)
+	p, err := parseTarget(location, &options)
 	if err != nil {
 		return nil, err
-	}
-	if engine, ok := engines()[p.kind]; ok {
-		return engine.open(ctx, p.address)
 	}
 	if p.kind == workbook {
 		return workbookTarget(p.address), nil
 	}
-	return nil, fmt.Errorf("%s can be read, but cannot be a target", shown(p.address))
+	return engines()[p.kind].open(ctx, p.address)
 }
 
 // opened keeps a nil pointer out of the interface.

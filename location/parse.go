@@ -45,7 +45,7 @@ func parse(text string, options *Options) (place, error) {
 	return p, nil
 }
 
-const knownLocations = "a location is a workbook (.xlsx, .xlsm, .ods, .csv, .tsv, .json, .jsonl, .yaml, or a folder of CSV files), " +
+const knownLocations = "a location is a workbook (.xlsx, .xlsm, .ods, .csv, .tsv, .json, .jsonl, .yaml, or a folder of CSV files; end a new one with /), " +
 	"a SQLite file (.sqlite, .sqlite3, .db, or sqlite:PATH), a postgres://, mysql:// or mariadb:// URL, a .sql file, or env:NAME"
 
 func classify(text string, options *Options) (place, error) {

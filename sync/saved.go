@@ -87,10 +87,8 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 	switch {
 	case saved.Format == planFormat && saved.Version > planVersion:
 		return nil, fmt.Errorf("the plan has format version %d, and this schemactl reads up to %d; upgrade it", saved.Version, planVersion)
-	case err != nil:
-		return nil, fmt.Errorf("not a saved plan: %w", err)
-	case saved.Format != planFormat || saved.Schema == nil:
-		return nil, errors.New("not a saved plan: write one with diff --out")
+	case err != nil || saved.Format != planFormat || saved.Schema == nil:
+		return nil, errors.Join(errors.New("not a saved plan, or a damaged one; diff --out writes one"), err)
 	}
 	plan := &Plan{Engine: saved.Engine, To: saved.Schema, Notes: saved.Notes, storedHash: saved.Target}
 	for _, entry := range saved.Statements {

@@ -25,8 +25,8 @@ type draft struct {
 // startDraft waits for any other run that is creating the file, and fails with
 // [fs.ErrExist] if that one did.
 func startDraft(ctx context.Context, path string) (*draft, error) {
-	if _, err := os.Stat(filepath.Dir(path)); err != nil {
-		return nil, fmt.Errorf("its folder cannot be used: %w", err)
+	if _, err := os.Stat(filepath.Dir(path)); errors.Is(err, fs.ErrNotExist) {
+		return nil, errors.New("its folder does not exist")
 	}
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()

@@ -52,7 +52,7 @@ func TestAwkwardPaths(t *testing.T) {
 	must(t, odd.sync(source, prune))
 	odd.wantNeighbours("a b#c%20&é.db")
 
-	wantError(t, openFile(t, filepath.Join(folder, "no", "such.db")).sync(source, prune), "its folder cannot be used")
+	wantError(t, openFile(t, filepath.Join(folder, "no", "such.db")).sync(source, prune), "its folder does not exist")
 	wantError(t, openFile(t, folder).sync(source, prune), "it is not a file")
 	text := filepath.Join(folder, "text.db")
 	must(t, os.WriteFile(text, []byte("id,name\n1,fern\n"), 0o600))

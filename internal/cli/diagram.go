@@ -58,7 +58,7 @@ func (a *App) diagramCommand() *cobra.Command {
 	var focus []string
 	var depth int
 	cmd := &cobra.Command{
-		Use:   "diagram SOURCE",
+		Use:   "diagram SOURCE [-o FILE]",
 		Short: "Draw the tables and their relations",
 		Long: `Diagram draws a schema as an SVG picture, or writes it in the D2 or Mermaid language.
 The name of the output file says which: .svg, .d2 or .mmd. It needs no other program.`,

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/render/migration"
 	"github.com/schemactl/schemactl/render/review"
 	schemasync "github.com/schemactl/schemactl/sync"
@@ -65,6 +66,9 @@ func (a *App) diff(ctx context.Context, source, target string, f *diffFlags) err
 	plan, err := a.extract(e.source).Diff(ctx, e.target, e.options)
 	if err != nil {
 		return err
+	}
+	if location.Missing(target) {
+		a.printNotes([]string{e.target.String() + " does not exist yet"})
 	}
 	if f.out != "" {
 		if err := savePlan(plan, f.out); err != nil {

@@ -58,7 +58,7 @@ func (f *schemaFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVar(&f.schema, "schema", "", "take the schema from this `LOCATION` instead of the source")
 	flags.BoolVar(&f.prune, "prune", false, "also drop what only the target has")
-	flags.StringArrayVar(&f.renames, "rename", nil, "`OLD=NEW`: table=new or table.column=new (repeatable)")
+	flags.StringArrayVar(&f.renames, "rename", nil, "declare the rename `OLD=NEW`, where OLD is table or table.column (repeatable)")
 	flags.BoolVar(&f.online, "online", false, "on PostgreSQL, build indexes and validate constraints without blocking writes; not atomic")
 	f.sourceFlags.register(cmd)
 }

@@ -50,7 +50,7 @@ Modes:
 	}
 	flags := cmd.Flags()
 	choiceFlag(cmd, &f.mode, "mode", "what to do with stored rows", "upsert", "append", "skip", "mirror")
-	flags.StringArrayVar(&f.keys, "key", nil, "`TABLE=A,B`: match that table's rows on these columns (repeatable)")
+	flags.StringArrayVar(&f.keys, "key", nil, keyUsage)
 	flags.BoolVar(&f.allowEmpty, "allow-empty", false, "let a mirror delete every row of a table")
 	flags.BoolVar(&f.widen, "widen", false, "let a source with no __schema widen a column that its values do not fit")
 	flags.BoolVar(&f.noSync, "no-sync", false, "load into the target's schema as it is")
@@ -90,6 +90,8 @@ func (a *App) load(ctx context.Context, args []string, f *loadFlags) error {
 		})
 	})
 }
+
+const keyUsage = "match a table's rows on these columns, given as `TABLE=A,B` (repeatable)"
 
 func parseKeys(flags []string) (map[string][]string, error) {
 	keys := map[string][]string{}

@@ -67,14 +67,14 @@ with --set elsewhere; without an answer the run pauses with exit code 4.
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.StringArrayVar(&f.set, "set", nil, "`NAME=VALUE`: a variable, or the answer to a question (repeatable)")
+	flags.StringArrayVar(&f.set, "set", nil, "set a variable or answer a question, as `NAME=VALUE` (repeatable)")
 	flags.BoolVar(&f.Resume, "resume", false, "go on from where the last run stopped")
 	flags.BoolVar(&f.Restart, "restart", false, "load from the first row even if a commit_every load is part of the way")
 	flags.StringVar(&f.Only, "stage", "", "run only the stage `NAME`")
 	flags.StringVar(&f.State, "state", "", "keep the run's progress in this `FILE`")
 	choiceFlag(cmd, &f.mode, "mode", "in place of each load's own mode", "upsert", "append", "skip", "mirror")
 	flags.Lookup("mode").DefValue = ""
-	flags.StringArrayVar(&f.keys, "key", nil, "`TABLE=A,B`: match that table's rows on these columns (repeatable)")
+	flags.StringArrayVar(&f.keys, "key", nil, keyUsage)
 	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before a load alters or deletes anything; it answers no ask stage")
 	flags.BoolVar(&f.check, "check", false, "check the file, and run nothing")
 	flags.BoolVar(&f.list, "list", false, "list the file's pipelines and their stages")

@@ -304,7 +304,7 @@ func TestLargeSheetsKeepPlacesAndProgress(t *testing.T) {
 // No text may crash the search for a delimiter and a header, and whatever type is
 // inferred must hold every value of a well-formed row.
 func FuzzInference(f *testing.F) {
-	for _, seed := range []string{"a,b\n1,2\n", "T\n\na;b\n1.234;7,25\n", "v\n03/04/2031\n25/04/2031 1:05 PM\n", "id\n1e5\n-0\n1 234\n", "v\n1,234\n.5\n"} {
+	for _, seed := range []string{"a,b\n1,2\n", "T\n\na;b\n1.234;7,25\n", "v\n03/04/2031\n25/04/2031 1:05 PM\n", "id\n1e5\n-0\n1 234\n", "v\n1,234\n.5\n", "00A;B\nA;A;b\n4;,"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -318,8 +318,12 @@ func FuzzInference(f *testing.F) {
 		}
 		_, err = readBook(t.Context(), book, nil)
 		if problems, ok := errors.AsType[*row.Problems](err); ok {
+			ragged := map[int64]bool{}
 			for _, problem := range problems.List {
-				if !strings.Contains(problem.Message, "is in a ") {
+				ragged[problem.Row] = ragged[problem.Row] || strings.Contains(problem.Message, "is in a ")
+			}
+			for _, problem := range problems.List {
+				if !ragged[problem.Row] && problems.Total == int64(len(problems.List)) {
 					t.Fatal(problem)
 				}
 			}

@@ -71,12 +71,15 @@ func (p *pass) open(ctx context.Context, t *tableFeed) (row.Reader, error) {
 
 func (p *pass) convert(t *tableFeed, batch *row.Batch) error {
 	for i := range batch.Len() {
-		values := batch.Row(i)
+		values, broken := batch.Row(i), false
 		for c := range values {
 			rule := &t.cells[c]
 			converted, err := rule.apply(values[c])
 			if err != nil {
-				p.problems.Add(rule.problem(t.load.Table.ID(), batch.Place(i, c), values[c], err))
+				// The other cells of a broken line are likely out of place, not wrong.
+				if broken = broken || slices.ContainsFunc(values[c:], row.Value.IsRowFault); !broken || values[c].IsRowFault() {
+					p.problems.Add(rule.problem(t.load.Table.ID(), batch.Place(i, c), values[c], err))
+				}
 				if converted = (row.Value{}); !p.lenient {
 					return errBadCell
 				}

@@ -187,7 +187,9 @@ func (s trickle) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 	for _, sheet := range s.Sheets {
 		if rows := contents.Tables[sheet.Table]; rows != nil {
 			origin := &row.Origin{Sheet: sheet.Table.Name}
-			rows.Open = func(context.Context) (row.Reader, error) { return &trickleReader{origin: origin, rows: sheet.Rows}, nil }
+			rows.Open = func(context.Context) (row.Reader, error) {
+				return &trickleReader{origin: origin, rows: sheet.Rows}, nil
+			}
 		}
 	}
 	return contents, err

@@ -15,18 +15,18 @@ import (
 // parseDefault reads the SQL after DEFAULT. `(5)` and `'5'` give the same literal.
 func parseDefault(t schema.Type, sql string) schema.Default {
 	c := newCursor(withoutIntroducers(sql))
-	c.rest = sqltext.Unwrap(c.rest)
-	if len(c.rest) == 1 && c.peek().Is("NULL") {
+	c.Rest = sqltext.Unwrap(c.Rest)
+	if len(c.Rest) == 1 && c.Peek().Is("NULL") {
 		return schema.Default{}
 	}
-	if text, ok := parseLiteral(t, c.rest); ok {
-		if value, err := canonicalLiteral(t, text); err == nil || len(c.rest) == 1 && c.peek().Kind == sqltext.String || t.Kind == schema.Boolean {
+	if text, ok := parseLiteral(t, c.Rest); ok {
+		if value, err := canonicalLiteral(t, text); err == nil || len(c.Rest) == 1 && c.Peek().Kind == sqltext.String || t.Kind == schema.Boolean {
 			return schema.Default{Kind: schema.Literal, Value: value}
 		}
 	}
 	expression := schema.Default{Kind: schema.Expression, Value: c.remainder()}
-	function := c.next()
-	if precision := c.group(); !c.done() || len(precision) > 1 {
+	function := c.Next()
+	if precision := c.Group(); !c.Done() || len(precision) > 1 {
 		return expression
 	}
 	switch {

@@ -60,48 +60,48 @@ func parseDefinition(sql string) (d definition, err error) {
 		d.mode, d.hasMode = found[2], true
 	}
 	c := newCursor(sql)
-	for len(c.rest) > 0 && c.rest[len(c.rest)-1].Is(";") {
-		c.rest = c.rest[:len(c.rest)-1]
+	for len(c.Rest) > 0 && c.Rest[len(c.Rest)-1].Is(";") {
+		c.Rest = c.Rest[:len(c.Rest)-1]
 	}
-	if !c.take("CREATE") {
+	if !c.Accept("CREATE") {
 		return d, errNoDefinition
 	}
-	c.take("OR", "REPLACE")
-	if c.take("ALGORITHM") {
+	c.Accept("OR", "REPLACE")
+	if c.Accept("ALGORITHM") {
 		d.algorithm = strings.TrimPrefix(strings.ToUpper(c.value().Text), "UNDEFINED")
 	}
-	if c.take("DEFINER", "=") {
-		if d.definer = quote(c.next().Value()); c.take("@") { // it is printed with the quotes of its sql_mode
-			d.definer += "@" + quote(c.next().Value())
+	if c.Accept("DEFINER", "=") {
+		if d.definer = quote(c.Next().Value()); c.Accept("@") { // it is printed with the quotes of its sql_mode
+			d.definer += "@" + quote(c.Next().Value())
 		}
-		if !isAny(c.peek(), afterDefiner()...) {
+		if !isAny(c.Peek(), afterDefiner()...) {
 			c.until(afterDefiner()...)
 		}
 	}
-	if c.take("SQL", "SECURITY") {
-		d.security = strings.TrimPrefix(strings.ToUpper(c.next().Text), "DEFINER")
+	if c.Accept("SQL", "SECURITY") {
+		d.security = strings.TrimPrefix(strings.ToUpper(c.Next().Text), "DEFINER")
 	}
-	d.aggregate = c.take("AGGREGATE")
-	if d.kind = schema.ObjectKind(strings.ToLower(c.next().Text)); !slices.Contains(objectKinds(), d.kind) {
+	d.aggregate = c.Accept("AGGREGATE")
+	if d.kind = schema.ObjectKind(strings.ToLower(c.Next().Text)); !slices.Contains(objectKinds(), d.kind) {
 		return d, errNoDefinition
 	}
-	c.take("IF", "NOT", "EXISTS")
+	c.Accept("IF", "NOT", "EXISTS")
 	d.database, d.name = c.name()
 	if d.kind == schema.Trigger {
-		timing, event := c.next(), c.next()
+		timing, event := c.Next(), c.Next()
 		d.event = strings.ToUpper(timing.Text + " " + event.Text)
-		c.take("ON")
+		c.Accept("ON")
 		_, d.table = c.name()
-		if !isAny(timing, "BEFORE", "AFTER") || !isAny(event, "INSERT", "UPDATE", "DELETE") || !c.take("FOR", "EACH", "ROW") {
+		if !isAny(timing, "BEFORE", "AFTER") || !isAny(event, "INSERT", "UPDATE", "DELETE") || !c.Accept("FOR", "EACH", "ROW") {
 			return d, errors.New("a trigger starts CREATE TRIGGER name BEFORE|AFTER INSERT|UPDATE|DELETE ON table FOR EACH ROW")
 		}
-		if c.take("FOLLOWS") {
-			d.follows = c.next().Value()
-		} else if c.take("PRECEDES") {
-			d.precedes = c.next().Value()
+		if c.Accept("FOLLOWS") {
+			d.follows = c.Next().Value()
+		} else if c.Accept("PRECEDES") {
+			d.precedes = c.Next().Value()
 		}
 	}
-	if d.rest = c.remainder(); d.rest == "" || d.isRoutine() && !c.peek().Is("(") {
+	if d.rest = c.remainder(); d.rest == "" || d.isRoutine() && !c.Peek().Is("(") {
 		return d, errNoDefinition
 	}
 	return d, nil
@@ -151,27 +151,27 @@ func (s server) setMode(d *definition, mode string) {
 // sorted, and lack those that are the defaults.
 func (s server) routineParts(rest string) (parameters string, returns schema.Column, characteristics []string, body string) {
 	c := newCursor(rest)
-	parameters = c.span(c.group())
-	if c.take("RETURNS") {
+	parameters = c.span(c.Group())
+	if c.Accept("RETURNS") {
 		returns.Type = s.parseType(c)
-		if c.take("CHARSET") || c.take("CHARACTER", "SET") {
-			returns.Charset = canonicalCharset(c.next().Value())
+		if c.Accept("CHARSET") || c.Accept("CHARACTER", "SET") {
+			returns.Charset = canonicalCharset(c.Next().Value())
 		}
-		if c.take("COLLATE") {
-			returns.Collation = canonicalCollation(c.next().Value())
+		if c.Accept("COLLATE") {
+			returns.Collation = canonicalCollation(c.Next().Value())
 		}
 		if returns.Type.Kind == schema.JSON && s.flavor == mariaDB {
 			returns.Type = neutralType(schema.Type{Kind: schema.Text}, 0)
 		}
 	}
 	for {
-		start := c.rest
+		start := c.Rest
 		switch {
-		case c.take("LANGUAGE", "SQL"), c.take("NOT", "DETERMINISTIC"), c.take("CONTAINS", "SQL"), c.take("SQL", "SECURITY", "DEFINER"):
-		case c.take("COMMENT"):
-			characteristics = append(characteristics, "COMMENT "+storedComment(c.next().Value()))
-		case c.take("DETERMINISTIC"), c.take("NO", "SQL"), c.take("READS", "SQL", "DATA"), c.take("MODIFIES", "SQL", "DATA"),
-			c.take("SQL", "SECURITY", "INVOKER"):
+		case c.Accept("LANGUAGE", "SQL"), c.Accept("NOT", "DETERMINISTIC"), c.Accept("CONTAINS", "SQL"), c.Accept("SQL", "SECURITY", "DEFINER"):
+		case c.Accept("COMMENT"):
+			characteristics = append(characteristics, "COMMENT "+storedComment(c.Next().Value()))
+		case c.Accept("DETERMINISTIC"), c.Accept("NO", "SQL"), c.Accept("READS", "SQL", "DATA"), c.Accept("MODIFIES", "SQL", "DATA"),
+			c.Accept("SQL", "SECURITY", "INVOKER"):
 			characteristics = append(characteristics, strings.ToUpper(start[0].Text))
 		default:
 			slices.Sort(characteristics)

@@ -41,12 +41,12 @@ UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_sche
 		c := newCursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
 		mend := func(printed *string) {
 			if isGarbled(*printed) {
-				*printed = c.expression(c.rest)
+				*printed = c.expression(c.Rest)
 			}
 		}
 		if column := table.Column(name); sort == "column" && column != nil {
 			if mend(&column.Generated); isGarbled(column.Default.Value) {
-				column.Default = parseDefault(column.Type, c.sql)
+				column.Default = parseDefault(column.Type, c.SQL)
 			}
 		}
 		for i := range table.Indexes {

@@ -28,11 +28,11 @@ func (p privileges) onDatabase(wanted ...string) bool {
 func (t *tx) privileges(ctx context.Context) (held privileges, err error) {
 	err = t.eachRow(ctx, "SHOW GRANTS", func(row []string) {
 		c := newCursor(row[0])
-		if !c.take("GRANT") {
+		if !c.Accept("GRANT") {
 			return
 		}
 		granted := each(sqltext.SplitList(c.until("ON", "TO")), c.span)
-		c.take("ON")
+		c.Accept("ON")
 		switch database, table := c.name(); {
 		case table != "*":
 		case database == "*":

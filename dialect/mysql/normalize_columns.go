@@ -63,7 +63,7 @@ func hasOwnText(table *schema.Table) bool {
 func (n *normalizer) ownClauses(table *schema.Table, column *schema.Column, in tokens) string {
 	foreign := map[flavor][]string{mySQL: {"COMPRESSED", "REF_SYSTEM_ID"}, mariaDB: {"SRID", "COLUMN_FORMAT", "STORAGE"}}[n.flavor]
 	var kept []string
-	for c := (&cursor{column.Native, in}); !c.done(); {
+	for c := cursorOver(column.Native, in); !c.Done(); {
 		clause := c.until(append([]string{"ON", "INVISIBLE", "CHECK"}, foreign...)...)
 		if isAny(clause[0], foreign...) {
 			n.note(table, "%s has no %s for column %s", n.flavor, c.span(clause), column.Name)
@@ -86,7 +86,7 @@ func (n *normalizer) storable(t schema.Type, old *schema.Column, width int) sche
 	c := newCursor(t.Native)
 	parsed := n.parseType(c)
 	switch {
-	case !c.done():
+	case !c.Done():
 		return t
 	case n.flavor == mySQL && parsed.Kind == schema.UUID:
 		return neutralType(parsed, width)

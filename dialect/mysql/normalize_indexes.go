@@ -57,7 +57,7 @@ func sameKeyText(a, b *schema.Table) bool {
 func (n *normalizer) primaryKeyText(table *schema.Table) string {
 	c := newCursor(table.PrimaryKeyNative)
 	parts := indexParts(c)
-	return when(!c.done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), words(partsSQL(parts, ","), c.remainder()))
+	return when(!c.Done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), words(partsSQL(parts, ","), c.remainder()))
 }
 
 // index puts an index in the server's terms, or says what the server lacks for it.
@@ -156,9 +156,9 @@ func givesLongText(table *schema.Table, expression string) bool {
 // rows with a NULL in the key, which never clash anyway.
 func onlySkipsNulls(index *schema.Index) bool {
 	c := newCursor(strings.NewReplacer("(", " ", ")", " ").Replace(index.Where))
-	for slices.Contains(index.Columns(), c.next().Value()) && c.take("IS", "NOT", "NULL") {
-		if !c.take("AND") {
-			return c.done()
+	for slices.Contains(index.Columns(), c.Next().Value()) && c.Accept("IS", "NOT", "NULL") {
+		if !c.Accept("AND") {
+			return c.Done()
 		}
 	}
 	return false

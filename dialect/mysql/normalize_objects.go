@@ -154,19 +154,19 @@ func (n *normalizer) checkSyntax(ctx context.Context, d definition) error {
 // viewParts splits what follows a view's name.
 func viewParts(rest string) (columns []string, query, checkOption string) {
 	c := newCursor(rest)
-	if c.peek().Is("(") {
+	if c.Peek().Is("(") {
 		columns = c.nameList()
 	}
-	c.take("AS")
-	if end := len(c.rest); at(c.rest, end-2).Is("CHECK") && at(c.rest, end-1).Is("OPTION") {
+	c.Accept("AS")
+	if end := len(c.Rest); at(c.Rest, end-2).Is("CHECK") && at(c.Rest, end-1).Is("OPTION") {
 		checkOption, end = "CASCADED", end-3
-		if at(c.rest, end).Is("LOCAL") {
+		if at(c.Rest, end).Is("LOCAL") {
 			checkOption = "LOCAL"
 		}
-		if !at(c.rest, end).Is("WITH") {
+		if !at(c.Rest, end).Is("WITH") {
 			end--
 		}
-		c.rest = c.rest[:max(end, 0)]
+		c.Rest = c.Rest[:max(end, 0)]
 	}
 	return columns, c.remainder(), checkOption
 }

@@ -14,8 +14,8 @@ type parameters map[string]string
 
 func parseParameters(sql string) parameters {
 	found := parameters{}
-	for c := newCursor(sql); !c.done(); c.take(",") {
-		name, value := strings.ToUpper(c.next().Value()), c.value()
+	for c := newCursor(sql); !c.Done(); c.Accept(",") {
+		name, value := strings.ToUpper(c.Next().Value()), c.value()
 		switch text := value.Value(); {
 		case value.Kind == sqltext.String && !isDigits(text):
 			found[name] = quoteText(text)

@@ -22,9 +22,9 @@ func (s server) parseTable(sql string) (schema.Table, []string) {
 	p := tableParser{server: s}
 	c := newCursor(s.unversioned(sql))
 	c.until("TABLE")
-	c.next()
+	c.Next()
 	_, p.table.Name = c.name()
-	items := sqltext.SplitList(c.group())
+	items := sqltext.SplitList(c.Group())
 	p.options(c)
 	for _, item := range items {
 		p.item(c.over(item))
@@ -34,24 +34,24 @@ func (s server) parseTable(sql string) (schema.Table, []string) {
 
 func (p *tableParser) item(c *cursor) {
 	whole, name := c.remainder(), ""
-	if c.take("CONSTRAINT") {
-		name = c.next().Value()
+	if c.Accept("CONSTRAINT") {
+		name = c.Next().Value()
 	}
 	switch {
-	case c.peek().Kind == sqltext.Identifier:
+	case c.Peek().Kind == sqltext.Identifier:
 		p.column(c)
-	case c.take("PRIMARY", "KEY"):
+	case c.Accept("PRIMARY", "KEY"):
 		p.primaryKey(c)
-	case c.take("KEY"):
+	case c.Accept("KEY"):
 		p.index(c, schema.Regular)
-	case isAny(c.peek(), "UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
-		indexType := schema.IndexType(strings.ToLower(c.next().Text))
-		c.take("KEY")
+	case isAny(c.Peek(), "UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
+		indexType := schema.IndexType(strings.ToLower(c.Next().Text))
+		c.Accept("KEY")
 		p.index(c, indexType)
-	case c.take("FOREIGN", "KEY"):
+	case c.Accept("FOREIGN", "KEY"):
 		p.foreignKey(c, name)
-	case c.take("CHECK"):
-		check := schema.Check{Name: name, Expression: c.expression(c.group())}
+	case c.Accept("CHECK"):
+		check := schema.Check{Name: name, Expression: c.expression(c.Group())}
 		check.Native = c.remainder()
 		p.table.Checks = append(p.table.Checks, check)
 	default:
@@ -60,7 +60,7 @@ func (p *tableParser) item(c *cursor) {
 }
 
 func (p *tableParser) column(c *cursor) {
-	column := schema.Column{Name: c.next().Value(), Nullable: true}
+	column := schema.Column{Name: c.Next().Value(), Nullable: true}
 	column.Type = p.parseType(c)
 	var charset, collation string
 	var native []string
@@ -68,27 +68,27 @@ func (p *tableParser) column(c *cursor) {
 		"NOT", "NULL", "DEFAULT", "ON", "AUTO_INCREMENT", "COMMENT", "CHECK", "INVISIBLE", "CHARACTER", "COLLATE",
 		"COLUMN_FORMAT", "STORAGE", "WITHOUT", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
 	}
-	for !c.done() {
+	for !c.Done() {
 		switch {
-		case c.take("CHARACTER", "SET"):
-			charset = c.next().Value()
-		case c.take("COLLATE"):
-			collation = c.next().Value()
-		case c.take("NOT", "NULL"):
+		case c.Accept("CHARACTER", "SET"):
+			charset = c.Next().Value()
+		case c.Accept("COLLATE"):
+			collation = c.Next().Value()
+		case c.Accept("NOT", "NULL"):
 			column.Nullable = false
-		case c.take("NULL"), c.take("VIRTUAL"):
-		case c.take("STORED"):
+		case c.Accept("NULL"), c.Accept("VIRTUAL"):
+		case c.Accept("STORED"):
 			column.Stored = true
-		case c.take("AUTO_INCREMENT"):
+		case c.Accept("AUTO_INCREMENT"):
 			column.AutoIncrement = true
-		case at(c.rest, 3).Is("(") && c.take("GENERATED", "ALWAYS", "AS"):
-			column.Generated = c.expression(c.group())
-		case c.take("DEFAULT"):
+		case at(c.Rest, 3).Is("(") && c.Accept("GENERATED", "ALWAYS", "AS"):
+			column.Generated = c.expression(c.Group())
+		case c.Accept("DEFAULT"):
 			column.Default = parseDefault(column.Type, p.unqualifiedSequence(c.span(c.until(attributes...))))
-		case c.take("COMMENT"):
-			column.Comment = c.next().Value()
-		case c.take("CHECK"):
-			condition := c.expression(c.group())
+		case c.Accept("COMMENT"):
+			column.Comment = c.Next().Value()
+		case c.Accept("CHECK"):
+			condition := c.expression(c.Group())
 			if condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin" {
 				column.Type = schema.Type{Kind: schema.JSON} // what MariaDB makes of JSON
 			} else if checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name {
@@ -131,16 +131,16 @@ func checkOwner(table *schema.Table, condition string) string {
 func columnNative(t schema.Type, sql string) string {
 	var compressed, onUpdate, invisible string
 	var others []string
-	for c := newCursor(sql); !c.done(); {
+	for c := newCursor(sql); !c.Done(); {
 		switch {
-		case c.take("ON", "UPDATE"):
-			c.next()
-			c.group()
+		case c.Accept("ON", "UPDATE"):
+			c.Next()
+			c.Group()
 			onUpdate = "ON UPDATE CURRENT_TIMESTAMP" + fraction(t.Coarseness)
-		case c.take("INVISIBLE"):
+		case c.Accept("INVISIBLE"):
 			invisible = "INVISIBLE"
-		case c.take("VISIBLE"):
-		case c.take("COMPRESSED"):
+		case c.Accept("VISIBLE"):
+		case c.Accept("COMPRESSED"):
 			compressed = "COMPRESSED"
 		default:
 			others = append(others, c.span(c.until("ON", "INVISIBLE", "VISIBLE", "COMPRESSED")))
@@ -150,15 +150,15 @@ func columnNative(t schema.Type, sql string) string {
 }
 
 func indexParts(c *cursor) []schema.IndexPart {
-	return each(sqltext.SplitList(c.group()), func(item tokens) (part schema.IndexPart) {
+	return each(sqltext.SplitList(c.Group()), func(item tokens) (part schema.IndexPart) {
 		c := c.over(item)
-		if c.peek().Is("(") {
-			part.Expression = c.expression(c.group())
+		if c.Peek().Is("(") {
+			part.Expression = c.expression(c.Group())
 		} else {
-			part.Column = c.next().Value()
-			part.Prefix = atoi(at(c.group(), 0).Text)
+			part.Column = c.Next().Value()
+			part.Prefix = atoi(at(c.Group(), 0).Text)
 		}
-		part.Descending = c.take("DESC")
+		part.Descending = c.Accept("DESC")
 		return part
 	})
 }
@@ -170,18 +170,18 @@ func (p *tableParser) primaryKey(c *cursor) {
 		p.table.PrimaryKey = append(p.table.PrimaryKey, part.Column)
 		plain = plain && part.Prefix == 0 && !part.Descending
 	}
-	p.table.PrimaryKeyNative = when(!plain || !c.done(), whole)
+	p.table.PrimaryKeyNative = when(!plain || !c.Done(), whole)
 }
 
 func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
-	index := schema.Index{Name: c.next().Value(), Type: indexType, Parts: indexParts(c)}
+	index := schema.Index{Name: c.Next().Value(), Type: indexType, Parts: indexParts(c)}
 	var native []string
-	for !c.done() {
+	for !c.Done() {
 		switch {
-		case c.take("USING"):
-			index.Method = strings.ToLower(c.next().Text)
-		case c.take("COMMENT"):
-			index.Comment = c.next().Value()
+		case c.Accept("USING"):
+			index.Method = strings.ToLower(c.Next().Text)
+		case c.Accept("COMMENT"):
+			index.Comment = c.Next().Value()
 		default:
 			native = append(native, c.span(c.until("USING", "COMMENT")))
 		}
@@ -192,15 +192,15 @@ func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
 
 // indexOptions gives one spelling and order to the further clauses of an index.
 func (s server) indexOptions(sql string) (options []string) {
-	for c := newCursor(sql); !c.done(); {
+	for c := newCursor(sql); !c.Done(); {
 		switch {
-		case c.take("INVISIBLE"), c.take("IGNORED"):
+		case c.Accept("INVISIBLE"), c.Accept("IGNORED"):
 			options = append(options, map[bool]string{true: "IGNORED", false: "INVISIBLE"}[s.flavor == mariaDB])
-		case c.take("VISIBLE"), c.take("NOT", "IGNORED"):
-		case c.take("WITH", "PARSER"):
-			options = append(options, "WITH PARSER "+quote(c.next().Value()))
+		case c.Accept("VISIBLE"), c.Accept("NOT", "IGNORED"):
+		case c.Accept("WITH", "PARSER"):
+			options = append(options, "WITH PARSER "+quote(c.Next().Value()))
 		default:
-			options = append(options, strings.ToUpper(c.next().Text)+"="+c.value().Text)
+			options = append(options, strings.ToUpper(c.Next().Text)+"="+c.value().Text)
 		}
 	}
 	slices.Sort(options)
@@ -209,11 +209,11 @@ func (s server) indexOptions(sql string) (options []string) {
 
 func (p *tableParser) foreignKey(c *cursor, name string) {
 	key := schema.ForeignKey{Name: name, Columns: c.nameList()}
-	c.take("REFERENCES")
+	c.Accept("REFERENCES")
 	key.Parent.Namespace, key.Parent.Name = c.name()
 	key.ParentColumns = c.nameList()
-	for c.take("ON") {
-		event := c.next()
+	for c.Accept("ON") {
+		event := c.Next()
 		if action := parseAction(c.span(c.until("ON"))); event.Is("DELETE") {
 			key.OnDelete = action
 		} else {
@@ -236,22 +236,22 @@ func parseAction(text string) schema.Action {
 func (p *tableParser) options(c *cursor) {
 	options := &p.table.Options
 	var parameters []string
-	for !c.done() {
+	for !c.Done() {
 		switch {
-		case c.take("ENGINE"):
+		case c.Accept("ENGINE"):
 			options.StorageEngine = c.value().Value()
-		case c.take("AUTO_INCREMENT"):
+		case c.Accept("AUTO_INCREMENT"):
 			c.value()
-		case c.take("DEFAULT", "CHARSET"):
+		case c.Accept("DEFAULT", "CHARSET"):
 			options.Charset = c.value().Value()
-		case c.take("COLLATE"):
+		case c.Accept("COLLATE"):
 			options.Collation = c.value().Value()
-		case c.take("COMMENT"):
+		case c.Accept("COMMENT"):
 			p.table.Comment = c.value().Value()
-		case c.take("PARTITION", "BY"):
-			options.Partitioning, c.rest = c.remainder(), nil
-		case at(c.rest, 1).Is("=") && !at(c.rest, 2).Is("("):
-			parameters = append(parameters, c.next().Text+"="+c.value().Text)
+		case c.Accept("PARTITION", "BY"):
+			options.Partitioning, c.Rest = c.remainder(), nil
+		case at(c.Rest, 1).Is("=") && !at(c.Rest, 2).Is("("):
+			parameters = append(parameters, c.Next().Text+"="+c.value().Text)
 		default:
 			p.unmanaged = append(p.unmanaged, fmt.Sprint("table option ", c.span(c.until("ENGINE", "AUTO_INCREMENT", "DEFAULT", "COMMENT", "PARTITION"))))
 		}

@@ -19,10 +19,10 @@ type partitioning struct {
 func parsePartitioning(sql string) partitioning {
 	c := newCursor(sql)
 	var method []string
-	for !c.done() && !c.peek().Is("(") && !isAny(c.peek(), "PARTITIONS", "INTERVAL", "LIMIT") {
-		method = append(method, strings.ToUpper(c.next().Text))
+	for !c.Done() && !c.Peek().Is("(") && !isAny(c.Peek(), "PARTITIONS", "INTERVAL", "LIMIT") {
+		method = append(method, strings.ToUpper(c.Next().Text))
 	}
-	return partitioning{words(method...), c.span(c.group()), c}
+	return partitioning{words(method...), c.span(c.Group()), c}
 }
 
 // partitioning takes the target's words if they describe the same partitions.
@@ -54,13 +54,13 @@ func (n *normalizer) partitioning(ctx context.Context, table *schema.Table) erro
 // layout is what follows the expression, in words that do not depend on who
 // wrote it: with no punctuation or engines, and with bounds worked out.
 func (n *normalizer) layout(ctx context.Context, p partitioning) (layout []string, err error) {
-	for c := p.rest; !c.done(); {
-		switch token := c.peek(); {
-		case c.take("STORAGE", "ENGINE"), c.take("ENGINE"):
+	for c := p.rest; !c.Done(); {
+		switch token := c.Peek(); {
+		case c.Accept("STORAGE", "ENGINE"), c.Accept("ENGINE"):
 			c.value()
-		case c.take("PARTITIONS", "1"), c.take("("), c.take(")"), c.take(","), c.take("="):
-		case c.take("THAN"), c.take("IN"):
-			for _, bound := range sqltext.SplitList(c.group()) {
+		case c.Accept("PARTITIONS", "1"), c.Accept("("), c.Accept(")"), c.Accept(","), c.Accept("="):
+		case c.Accept("THAN"), c.Accept("IN"):
+			for _, bound := range sqltext.SplitList(c.Group()) {
 				text, err := n.bound(ctx, c.span(bound), bound)
 				if err != nil {
 					return nil, err
@@ -68,9 +68,9 @@ func (n *normalizer) layout(ctx context.Context, p partitioning) (layout []strin
 				layout = append(layout, text...)
 			}
 		case token.Kind == sqltext.String:
-			layout = append(layout, c.next().Value())
+			layout = append(layout, c.Next().Value())
 		default:
-			layout = append(layout, strings.ToLower(c.next().Value()))
+			layout = append(layout, strings.ToLower(c.Next().Value()))
 		}
 	}
 	return layout, nil
@@ -95,16 +95,16 @@ func (n *normalizer) bound(ctx context.Context, sql string, in tokens) ([]string
 func partitionCheck(sql string) string {
 	p := parsePartitioning(sql)
 	var bounds []string
-	for c := p.rest; !c.done(); {
+	for c := p.rest; !c.Done(); {
 		switch {
-		case c.take("LESS", "THAN"):
-			bounds = []string{c.span(c.group())}
-		case c.take("VALUES", "IN"):
-			bounds = append(bounds, each(sqltext.SplitList(c.group()), c.span)...)
-		case c.take("DEFAULT"):
+		case c.Accept("LESS", "THAN"):
+			bounds = []string{c.span(c.Group())}
+		case c.Accept("VALUES", "IN"):
+			bounds = append(bounds, each(sqltext.SplitList(c.Group()), c.span)...)
+		case c.Accept("DEFAULT"):
 			return ""
 		default:
-			c.next()
+			c.Next()
 		}
 	}
 	switch {

@@ -100,9 +100,9 @@ func (r *scriptRun) ownMessage(err error) string {
 
 func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 	// Rows, which are most of a dump, go through unread unless they name a database.
-	if head := newCursor(sql[:min(len(sql), 300)]); isAny(head.peek(), "INSERT", "REPLACE") && r.current == r.home {
+	if head := newCursor(sql[:min(len(sql), 300)]); isAny(head.Peek(), "INSERT", "REPLACE") && r.current == r.home {
 		head.until("INTO")
-		head.next()
+		head.Next()
 		if database, _ := head.name(); database == "" && (r.home == "" || !strings.Contains(sql, r.home)) {
 			return r.conn.run(ctx, sql)
 		}
@@ -113,7 +113,7 @@ func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 		return err
 	}
 	c = newCursor(sql)
-	if !c.peek().Is("SET") {
+	if !c.Peek().Is("SET") {
 		if err := r.locate(ctx, c); err != nil {
 			return err
 		}
@@ -129,19 +129,19 @@ func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 
 // aboutServer deals with the statements that are not about what is in a database.
 func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, err error) {
-	first, second := c.next(), c.peek()
+	first, second := c.Next(), c.Peek()
 	switch {
 	case first.Text == "":
 	case first.Is("USE"):
-		r.current = c.next().Value()
+		r.current = c.Next().Value()
 		r.aliases[r.current] = r.home == "" || r.current == r.home
 	case isAny(first, "CREATE", "ALTER", "DROP") && isAny(second, "DATABASE", "SCHEMA"),
-		first.Is("CREATE") && isAny(at(c.rest, 2), "DATABASE", "SCHEMA") && c.take("OR", "REPLACE"):
-		c.next()
-		_ = c.take("IF", "NOT", "EXISTS") || c.take("IF", "EXISTS")
+		first.Is("CREATE") && isAny(at(c.Rest, 2), "DATABASE", "SCHEMA") && c.Accept("OR", "REPLACE"):
+		c.Next()
+		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
 		name := r.current
-		if !isAny(c.peek(), "DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
-			name = c.next().Value()
+		if !isAny(c.Peek(), "DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
+			name = c.Next().Value()
 		}
 		if r.defaults[name] = textClauses(c); name == r.home && r.home != "" {
 			err = r.applyDefaults(ctx)
@@ -149,18 +149,18 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, e
 	case isAny(first, "GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") || isAny(first, "CREATE", "ALTER", "DROP") && isAny(second, "USER", "ROLE"),
 		isAny(first, "START", "STOP") && isAny(second, "SLAVE", "REPLICA"), first.Is("DROP") && second.Is("EVENT"):
 	case first.Is("SET"):
-		return slices.ContainsFunc(c.rest, func(t sqltext.Token) bool { return isAny(t, "sql_log_bin", "gtid_purged", "gtid_slave_pos") }) &&
-			at(c.rest, 1).Text != "MYSQLDUMP_TEMP_LOG_BIN" || isAny(second, "GLOBAL", "PERSIST", "PASSWORD") ||
-			c.take("@", "@", "GLOBAL") || c.take("DEFAULT", "ROLE"), nil
+		return slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return isAny(t, "sql_log_bin", "gtid_purged", "gtid_slave_pos") }) &&
+			at(c.Rest, 1).Text != "MYSQLDUMP_TEMP_LOG_BIN" || isAny(second, "GLOBAL", "PERSIST", "PASSWORD") ||
+			c.Accept("@", "@", "GLOBAL") || c.Accept("DEFAULT", "ROLE"), nil
 	case first.Is("CREATE"):
-		c.take("OR", "REPLACE")
-		if c.take("DEFINER") {
+		c.Accept("OR", "REPLACE")
+		if c.Accept("DEFINER") {
 			c.until(afterDefiner()...)
 		}
-		if !c.take("EVENT") {
+		if !c.Accept("EVENT") {
 			return false, nil
 		}
-		c.take("IF", "NOT", "EXISTS")
+		c.Accept("IF", "NOT", "EXISTS")
 		_, name := c.name()
 		r.skipped = append(r.skipped, schema.Unmanaged{What: "event " + name})
 	default:
@@ -172,14 +172,14 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, e
 // textClauses picks the character set and collation out of a database's options.
 func textClauses(c *cursor) string {
 	var clauses []string
-	for !c.done() {
+	for !c.Done() {
 		switch {
-		case c.take("CHARACTER", "SET"), c.take("CHARSET"):
+		case c.Accept("CHARACTER", "SET"), c.Accept("CHARSET"):
 			clauses = append(clauses, "CHARACTER SET "+quote(c.value().Value()))
-		case c.take("COLLATE"):
+		case c.Accept("COLLATE"):
 			clauses = append(clauses, "COLLATE "+quote(c.value().Value()))
 		default:
-			c.next()
+			c.Next()
 		}
 	}
 	return words(clauses...)
@@ -197,15 +197,15 @@ func (r *scriptRun) applyDefaults(ctx context.Context) error {
 // locate works out which database a statement is for. The first that anything is
 // created in is the script's, and it may have only one.
 func (r *scriptRun) locate(ctx context.Context, c *cursor) error {
-	verb, database, name := c.next(), "", ""
+	verb, database, name := c.Next(), "", ""
 	if isAny(verb, "CREATE", "ALTER", "DROP") {
-		if !isAny(c.peek(), "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
+		if !isAny(c.Peek(), "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
 			c.until("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "ON")
 		}
-		c.next()
-		_ = c.take("IF", "NOT", "EXISTS") || c.take("IF", "EXISTS")
+		c.Next()
+		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
 		database, name = c.name()
-		if slices.ContainsFunc(c.rest, func(t sqltext.Token) bool { return isAny(t, "CHARSET", "CHARACTER", "COLLATE") }) {
+		if slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return isAny(t, "CHARSET", "CHARACTER", "COLLATE") }) {
 			r.statesText[name] = r.statesText[name] || name != ""
 		}
 	}
@@ -238,7 +238,7 @@ func (r *scriptRun) localized(sql string) string {
 	return rewrite(sql, func(in tokens, i int) (edit, bool) {
 		switch token := in[i]; {
 		case token.Is("DEFINER") && at(in, i+1).Is("=") && i < 8 && isAny(in[0], "CREATE", "ALTER"):
-			definer := (&cursor{sql, in[i:]}).until(afterDefiner()...)
+			definer := cursorOver(sql, in[i:]).until(afterDefiner()...)
 			return edit{token.Start, definer[len(definer)-1].End(), ""}, true
 		case token.Kind == sqltext.String && at(in, i-1).Is("=") && at(in, i-2).Is("sql_mode"):
 			var d definition // a dump from the other server has its words
@@ -260,8 +260,8 @@ func (r *scriptRun) createAsAdmin(ctx context.Context, sql string) error {
 	admin := r.throwaway.admin
 	d, err := parseDefinition(sql)
 	statement := d.statement("CREATE", r.throwaway.account)
-	if c := newCursor(sql); c.take("DROP", "TRIGGER") {
-		c.take("IF", "EXISTS")
+	if c := newCursor(sql); c.Accept("DROP", "TRIGGER") {
+		c.Accept("IF", "EXISTS")
 		_, name := c.name()
 		statement = "DROP TRIGGER IF EXISTS " + quote(name)
 	} else if err != nil {

@@ -58,83 +58,49 @@ func rewrite(sql string, change func(in tokens, i int) (edit, bool)) string {
 
 func replacing(token sqltext.Token, text string) edit { return edit{token.Start, token.End(), text} }
 
-// cursor walks through the tokens of a statement.
-type cursor struct {
-	sql  string
-	rest tokens
-}
+// cursor reads a statement in MySQL's own way.
+type cursor struct{ sqltext.Cursor }
 
-func newCursor(sql string) *cursor { return &cursor{sql, tokenize(sql)} }
+func newCursor(sql string) *cursor { return cursorOver(sql, tokenize(sql)) }
 
-func (c *cursor) done() bool { return len(c.rest) == 0 }
-
-func (c *cursor) peek() sqltext.Token { return at(c.rest, 0) }
-
-func (c *cursor) next() sqltext.Token {
-	token := c.peek()
-	c.rest = c.rest[min(1, len(c.rest)):]
-	return token
-}
-
-// take consumes the keywords if they come next.
-func (c *cursor) take(keywords ...string) bool {
-	for i, keyword := range keywords {
-		if !at(c.rest, i).Is(keyword) {
-			return false
-		}
-	}
-	c.rest = c.rest[len(keywords):]
-	return true
+func cursorOver(sql string, part tokens) *cursor {
+	return &cursor{sqltext.Cursor{SQL: sql, Rest: part}}
 }
 
 // value consumes what follows an option's name, with or without an equals sign.
 func (c *cursor) value() sqltext.Token {
-	c.take("=")
-	return c.next()
-}
-
-// group consumes a pair of parentheses if one comes next, and returns its contents.
-func (c *cursor) group() tokens {
-	if !c.peek().Is("(") {
-		return nil
-	}
-	end := sqltext.Closing(c.rest, 0)
-	if end < 0 {
-		return nil
-	}
-	inside := c.rest[1:end]
-	c.rest = c.rest[end+1:]
-	return inside
+	c.Accept("=")
+	return c.Next()
 }
 
 // until consumes a token or a group, and more up to one of the keywords.
 func (c *cursor) until(keywords ...string) tokens {
-	start := c.rest
-	for first := true; !c.done() && (first || !isAny(c.peek(), keywords...)); first = false {
-		if c.group() == nil {
-			c.next()
+	start := c.Rest
+	for first := true; !c.Done() && (first || !isAny(c.Peek(), keywords...)); first = false {
+		if c.Group() == nil {
+			c.Next()
 		}
 	}
-	return start[:len(start)-len(c.rest)]
+	return start[:len(start)-len(c.Rest)]
 }
 
-func (c *cursor) over(part tokens) *cursor { return &cursor{c.sql, part} }
+func (c *cursor) over(part tokens) *cursor { return cursorOver(c.SQL, part) }
 
-func (c *cursor) span(part tokens) string { return sqltext.Span(c.sql, part) }
+func (c *cursor) span(part tokens) string { return sqltext.Span(c.SQL, part) }
 
-func (c *cursor) remainder() string { return c.span(c.rest) }
+func (c *cursor) remainder() string { return c.span(c.Rest) }
 
 // name consumes a name, and returns the database before it, if any.
 func (c *cursor) name() (database, name string) {
-	name = c.next().Value()
-	if c.take(".") {
-		return name, c.next().Value()
+	name = c.Next().Value()
+	if c.Accept(".") {
+		return name, c.Next().Value()
 	}
 	return "", name
 }
 
 func (c *cursor) nameList() []string {
-	return each(sqltext.SplitList(c.group()), func(item tokens) string { return at(item, 0).Value() })
+	return each(sqltext.SplitList(c.Group()), func(item tokens) string { return at(item, 0).Value() })
 }
 
 // expression returns the SQL of the tokens in the form that the model holds:

@@ -24,11 +24,11 @@ const (
 // set unless [typeSQL] gives the type back from the neutral fields. Sizes of text
 // and blob always have it, so that a source which names none accepts any.
 func (s server) parseType(c *cursor) schema.Type {
-	base := strings.ToLower(c.next().Text)
+	base := strings.ToLower(c.Next().Text)
 	if base == "double" {
-		c.take("PRECISION")
+		c.Accept("PRECISION")
 	}
-	inside := c.group()
+	inside := c.Group()
 	var arguments []string
 	if len(inside) > 0 {
 		arguments = each(sqltext.SplitList(inside), func(item tokens) string { return at(item, 0).Value() })
@@ -39,8 +39,8 @@ func (s server) parseType(c *cursor) schema.Type {
 		}
 		return fallback
 	}
-	c.take("SIGNED")
-	unsigned, zerofill := c.take("UNSIGNED"), c.take("ZEROFILL")
+	c.Accept("SIGNED")
+	unsigned, zerofill := c.Accept("UNSIGNED"), c.Accept("ZEROFILL")
 	unsigned = unsigned || zerofill
 	sized := func() string {
 		return words(base+when(arguments != nil, "("+strings.Join(arguments, ",")+")"), when(unsigned, "unsigned"), when(zerofill, "zerofill"))

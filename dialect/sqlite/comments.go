@@ -17,18 +17,18 @@ func remarksIn(sql string) map[string]remarks {
 		return nil
 	}
 	s := scan(sql)
-	for !s.done() && !s.at("(") {
-		s.next()
+	for !s.Done() && !s.At("(") {
+		s.Next()
 	}
-	found, all := map[string]remarks{}, s.rest
-	body := s.group()
+	found, all := map[string]remarks{}, s.Rest
+	body := s.Group()
 	// owners holds the column of each token from the opening parenthesis on. A comma
 	// belongs to the item before it.
 	owners := []string{""}
 	for _, item := range sqltext.SplitList(body) {
-		owner, first := "", scanner{sql, item}
+		owner, first := "", scanPart(sql, item)
 		if !first.atConstraint() {
-			owner = first.peek().Value()
+			owner = first.Peek().Value()
 		}
 		for range len(item) + 1 {
 			owners = append(owners, owner)

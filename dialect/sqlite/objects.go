@@ -47,27 +47,27 @@ func respell(object *schema.Object) error {
 	if slices.ContainsFunc(tokens[end:], func(t sqltext.Token) bool { return !t.Is(";") }) {
 		return errors.New("it holds more than one statement")
 	}
-	s := scanner{object.Definition, tokens[:end]}
+	s := scanPart(object.Definition, tokens[:end])
 	head := "CREATE " + strings.ToUpper(string(object.Kind)) + " "
-	if object.Kind == schema.View && s.atAny("SELECT", "WITH", "VALUES") {
-		object.Definition = head + quote(object.Name) + " AS " + sqltext.Span(s.sql, s.rest)
+	if object.Kind == schema.View && s.AtAny("SELECT", "WITH", "VALUES") {
+		object.Definition = head + quote(object.Name) + " AS " + sqltext.Span(s.SQL, s.Rest)
 		return nil
 	}
-	if !s.accept(strings.Fields(head)...) {
+	if !s.Accept(strings.Fields(head)...) {
 		return errors.New("it must start with " + strings.TrimSpace(head))
 	}
-	s.accept("IF", "NOT", "EXISTS")
+	s.Accept("IF", "NOT", "EXISTS")
 	name := s.name()
-	if !sameName(name.Value(), object.Name) || s.done() {
+	if !sameName(name.Value(), object.Name) || s.Done() {
 		return fmt.Errorf("it must create %s", quote(object.Name))
 	}
-	object.Name, object.Definition = name.Value(), head+s.sql[name.Start:s.rest[len(s.rest)-1].End()]
+	object.Name, object.Definition = name.Value(), head+s.SQL[name.Start:s.Rest[len(s.Rest)-1].End()]
 	if object.Kind == schema.Trigger {
-		if !s.rest[len(s.rest)-1].Is("END") {
+		if !s.Rest[len(s.Rest)-1].Is("END") {
 			return errors.New("it must end with END")
 		}
-		for !s.done() && !s.accept("ON") {
-			s.next()
+		for !s.Done() && !s.Accept("ON") {
+			s.Next()
 		}
 		if table := s.name().Value(); !sameName(table, object.Table) {
 			object.Table = table
@@ -79,8 +79,8 @@ func respell(object *schema.Object) error {
 // statementEnd returns the position of the semicolon that ends the first
 // statement, or -1. Those in the body of a trigger do not.
 func statementEnd(tokens []sqltext.Token) int {
-	s := scanner{rest: tokens}
-	isTrigger := s.at("CREATE", "TRIGGER") || s.at("CREATE", "TEMP", "TRIGGER") || s.at("CREATE", "TEMPORARY", "TRIGGER")
+	s := scanPart("", tokens)
+	isTrigger := s.At("CREATE", "TRIGGER") || s.At("CREATE", "TEMP", "TRIGGER") || s.At("CREATE", "TEMPORARY", "TRIGGER")
 	for at, token := range tokens {
 		if token.Is(";") && (!isTrigger || tokens[at-1].Is("END") && tokens[at-2].Is(";")) {
 			return at

@@ -24,7 +24,7 @@ type parser struct {
 
 func (p *parser) scan(sql string) scanner {
 	p.tokens, _ = sqltext.AppendTokens(p.tokens[:0], schema.SQLite, sql) // see tokenize
-	return scanner{sql, p.tokens}
+	return scanPart(sql, p.tokens)
 }
 
 func (p *parser) parseType(declared string) schema.Type {
@@ -55,19 +55,19 @@ type tableParser struct {
 // parseTable accounts for every clause: each is in the table, or among the unknown.
 func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown []string) {
 	p := tableParser{scanner: shared.scan(sql), shared: shared, table: schema.Table{Name: name}}
-	for !p.done() && !p.at("(") {
-		p.next()
+	for !p.Done() && !p.At("(") {
+		p.Next()
 	}
-	items := sqltext.SplitList(p.group())
+	items := sqltext.SplitList(p.Group())
 	p.options()
 	p.table.Columns = make([]schema.Column, 0, len(items))
-	for _, p.rest = range items {
+	for _, p.Rest = range items {
 		if p.atConstraint() {
 			p.constraints(nil)
-		} else if isName(p.peek()) {
+		} else if isName(p.Peek()) {
 			p.column()
 		}
-		p.giveUp(p.rest)
+		p.giveUp(p.Rest)
 	}
 	p.finish()
 	return p.table, p.unknown
@@ -75,39 +75,39 @@ func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown 
 
 // atConstraint tells a constraint of the table from a column.
 func (s *scanner) atConstraint() bool {
-	return s.atAny("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
+	return s.AtAny("CONSTRAINT", "PRIMARY", "UNIQUE", "CHECK", "FOREIGN")
 }
 
 func (p *tableParser) giveUp(tokens []sqltext.Token) {
 	if len(tokens) > 0 {
-		p.unknown = append(p.unknown, sqltext.Span(p.sql, tokens))
+		p.unknown = append(p.unknown, sqltext.Span(p.SQL, tokens))
 	}
-	p.rest = nil
+	p.Rest = nil
 }
 
 func (p *tableParser) options() {
-	for !p.done() {
+	for !p.Done() {
 		switch {
-		case p.accept("WITHOUT", "ROWID"):
+		case p.Accept("WITHOUT", "ROWID"):
 			p.table.Options.WithoutRowID = true
-		case p.accept("STRICT"):
+		case p.Accept("STRICT"):
 			p.table.Options.Strict = true
-		case !p.accept(","):
-			p.giveUp(p.rest)
+		case !p.Accept(","):
+			p.giveUp(p.Rest)
 		}
 	}
 }
 
 func (p *tableParser) column() {
-	column := schema.Column{Name: p.next().Value(), Nullable: true}
-	start := p.rest
-	for isName(p.peek()) && !p.at("GENERATED", "ALWAYS", "AS") &&
-		!p.atAny("NOT", "NULL", "DEFAULT", "PRIMARY", "CONSTRAINT", "UNIQUE", "CHECK", "COLLATE", "REFERENCES", "AS", "DEFERRABLE") {
-		p.next()
+	column := schema.Column{Name: p.Next().Value(), Nullable: true}
+	start := p.Rest
+	for isName(p.Peek()) && !p.At("GENERATED", "ALWAYS", "AS") &&
+		!p.AtAny("NOT", "NULL", "DEFAULT", "PRIMARY", "CONSTRAINT", "UNIQUE", "CHECK", "COLLATE", "REFERENCES", "AS", "DEFERRABLE") {
+		p.Next()
 	}
-	p.group()
+	p.Group()
 	declared := p.since(start)
-	if len(start) == len(p.rest)+1 && start[0].Kind != sqltext.Word && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
+	if len(start) == len(p.Rest)+1 && start[0].Kind != sqltext.Word && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
 		declared = start[0].Value() // SQLite unquotes these
 	}
 	column.Type = p.shared.parseType(declared)
@@ -118,25 +118,25 @@ func (p *tableParser) column() {
 // constraints reads those of a column or, with none, of the table. There SQLite
 // needs no comma between them.
 func (p *tableParser) constraints(column *schema.Column) {
-	for !p.done() {
-		start, name := p.rest, ""
-		if p.accept("CONSTRAINT") {
-			name = p.next().Value()
+	for !p.Done() {
+		start, name := p.Rest, ""
+		if p.Accept("CONSTRAINT") {
+			name = p.Next().Value()
 		}
 		switch {
-		case p.accept("PRIMARY", "KEY"):
+		case p.Accept("PRIMARY", "KEY"):
 			p.primaryKey(name, column)
-		case p.accept("UNIQUE"):
+		case p.Accept("UNIQUE"):
 			index := schema.Index{Name: name, Type: schema.Unique, Constraint: true, Parts: p.keyParts(column)}
 			index.Native = p.conflictClause()
 			p.table.Indexes = append(p.table.Indexes, index)
-		case p.accept("CHECK"):
+		case p.Accept("CHECK"):
 			p.check(name, column)
-		case p.at("REFERENCES") && column != nil:
+		case p.At("REFERENCES") && column != nil:
 			p.foreignKey(name, []string{column.Name})
-		case p.accept("FOREIGN", "KEY"):
-			p.foreignKey(name, namesOf(p.group()))
-		case column != nil && p.accept("NOT", "NULL"):
+		case p.Accept("FOREIGN", "KEY"):
+			p.foreignKey(name, namesOf(p.Group()))
+		case column != nil && p.Accept("NOT", "NULL"):
 			column.Nullable = false
 			if conflict := p.conflictClause(); conflict != "" || name != "" {
 				column.Native = strings.TrimSpace(constraintName(name) + "NOT NULL " + conflict)
@@ -154,31 +154,31 @@ func (p *tableParser) constraints(column *schema.Column) {
 // attribute reads a clause of a column that has no use for a name.
 func (p *tableParser) attribute(column *schema.Column) bool {
 	switch {
-	case p.accept("NULL"):
+	case p.Accept("NULL"):
 		p.conflictClause()
-	case p.accept("DEFAULT"):
+	case p.Accept("DEFAULT"):
 		size := 1
-		if p.at("(") {
-			size = sqltext.Closing(p.rest, 0) + 1
-		} else if p.atAny("+", "-") || isBlob(p.rest) {
+		if p.At("(") {
+			size = sqltext.Closing(p.Rest, 0) + 1
+		} else if p.AtAny("+", "-") || isBlob(p.Rest) {
 			size = 2
 		}
-		value := p.take(size)
+		value := p.Take(size)
 		if len(sqltext.Unwrap(value)) == 0 {
 			return false
 		}
-		column.Default, column.DefaultNative = parseDefault(p.sql, sqltext.Unwrap(value), column.Type), ""
-		if typed := sqltext.Span(p.sql, value); typed != defaultSQL(column) || column.Default.Kind == schema.NoDefault {
+		column.Default, column.DefaultNative = parseDefault(p.SQL, sqltext.Unwrap(value), column.Type), ""
+		if typed := sqltext.Span(p.SQL, value); typed != defaultSQL(column) || column.Default.Kind == schema.NoDefault {
 			column.DefaultNative = typed
 		}
-	case p.accept("COLLATE"):
-		if column.Collation = collationName(p.next().Value()); column.Collation == "BINARY" {
+	case p.Accept("COLLATE"):
+		if column.Collation = collationName(p.Next().Value()); column.Collation == "BINARY" {
 			column.Collation = ""
 		}
-	case p.accept("GENERATED", "ALWAYS", "AS"), p.accept("AS"):
-		column.Generated = p.expression(p.group())
-		column.Stored = p.accept("STORED")
-		p.accept("VIRTUAL")
+	case p.Accept("GENERATED", "ALWAYS", "AS"), p.Accept("AS"):
+		column.Generated = p.expression(p.Group())
+		column.Stored = p.Accept("STORED")
+		p.Accept("VIRTUAL")
 	case len(p.table.ForeignKeys) > 0:
 		return p.deferral(&p.table.ForeignKeys[len(p.table.ForeignKeys)-1])
 	default:
@@ -195,21 +195,21 @@ func collationName(name string) string {
 }
 
 func (s *scanner) expression(tokens []sqltext.Token) string {
-	return sqltext.Span(s.sql, sqltext.Unwrap(tokens))
+	return sqltext.Span(s.SQL, sqltext.Unwrap(tokens))
 }
 
 func (p *tableParser) conflictClause() string {
-	if !p.accept("ON", "CONFLICT") {
+	if !p.Accept("ON", "CONFLICT") {
 		return ""
 	}
-	return "ON CONFLICT " + strings.ToUpper(p.next().Text)
+	return "ON CONFLICT " + strings.ToUpper(p.Next().Text)
 }
 
 func (p *tableParser) keyParts(column *schema.Column) []schema.IndexPart {
 	if column != nil {
 		return schema.PartsOf(column.Name)
 	}
-	tokens := p.group()
+	tokens := p.Group()
 	if last := len(tokens) - 1; last > 0 && tokens[last].Is("AUTOINCREMENT") {
 		tokens, p.autoIncrement = tokens[:last], true
 	}
@@ -218,17 +218,17 @@ func (p *tableParser) keyParts(column *schema.Column) []schema.IndexPart {
 
 func (p *tableParser) primaryKey(name string, column *schema.Column) {
 	p.table.PrimaryKeyName, p.key, p.keyOnColumn = name, p.keyParts(column), column != nil
-	if p.keyOnColumn && !p.accept("ASC") {
-		p.key[0].Descending = p.accept("DESC")
+	if p.keyOnColumn && !p.Accept("ASC") {
+		p.key[0].Descending = p.Accept("DESC")
 	}
 	p.keyConflict = p.conflictClause()
-	p.autoIncrement = p.accept("AUTOINCREMENT") || p.autoIncrement
+	p.autoIncrement = p.Accept("AUTOINCREMENT") || p.autoIncrement
 }
 
 func (p *tableParser) check(name string, column *schema.Column) {
-	tokens := p.group()
+	tokens := p.Group()
 	if name == enumCheck && column != nil && column.Type.Equal(schema.Type{Kind: schema.Text}) {
-		if values := enumValues(column.Name, scanner{p.sql, tokens}); values != nil {
+		if values := enumValues(column.Name, scanPart(p.SQL, tokens)); values != nil {
 			column.Type = schema.Type{Kind: schema.Enum, Values: values}
 			return
 		}
@@ -238,11 +238,11 @@ func (p *tableParser) check(name string, column *schema.Column) {
 
 // enumValues reads `column IN ('a', 'b')`, and gives nil for anything else.
 func enumValues(column string, s scanner) (values []string) {
-	if !sameName(s.next().Value(), column) || !s.accept("IN") {
+	if !sameName(s.Next().Value(), column) || !s.Accept("IN") {
 		return nil
 	}
-	for _, item := range sqltext.SplitList(s.group()) {
-		if len(item) != 1 || item[0].Kind != sqltext.String || !s.done() {
+	for _, item := range sqltext.SplitList(s.Group()) {
+		if len(item) != 1 || item[0].Kind != sqltext.String || !s.Done() {
 			return nil
 		}
 		values = append(values, item[0].Value())
@@ -260,19 +260,19 @@ func namesOf(tokens []sqltext.Token) (names []string) {
 }
 
 func (p *tableParser) foreignKey(name string, columns []string) {
-	p.accept("REFERENCES")
-	key := schema.ForeignKey{Name: name, Columns: columns, Parent: schema.Name{Name: p.next().Value()}}
-	key.ParentColumns = namesOf(p.group())
+	p.Accept("REFERENCES")
+	key := schema.ForeignKey{Name: name, Columns: columns, Parent: schema.Name{Name: p.Next().Value()}}
+	key.ParentColumns = namesOf(p.Group())
 	for {
 		switch {
-		case p.accept("ON", "DELETE"):
+		case p.Accept("ON", "DELETE"):
 			key.OnDelete = p.action()
-		case p.accept("ON", "UPDATE"):
+		case p.Accept("ON", "UPDATE"):
 			key.OnUpdate = p.action()
-		case p.accept("ON", "INSERT"):
+		case p.Accept("ON", "INSERT"):
 			key.Native = strings.TrimSpace(key.Native + " ON INSERT " + p.action().String())
-		case p.accept("MATCH"):
-			key.Native = strings.TrimSpace(key.Native + " MATCH " + strings.ToUpper(p.next().Text))
+		case p.Accept("MATCH"):
+			key.Native = strings.TrimSpace(key.Native + " MATCH " + strings.ToUpper(p.Next().Text))
 		default:
 			p.deferral(&key)
 			p.table.ForeignKeys = append(p.table.ForeignKeys, key)
@@ -283,20 +283,20 @@ func (p *tableParser) foreignKey(name string, columns []string) {
 
 func (p *tableParser) action() schema.Action {
 	for _, action := range []schema.Action{schema.NoAction, schema.Cascade, schema.Restrict, schema.SetNull, schema.SetDefault} {
-		if p.accept(strings.Fields(action.String())...) {
+		if p.Accept(strings.Fields(action.String())...) {
 			return action
 		}
 	}
-	p.giveUp(p.rest)
+	p.giveUp(p.Rest)
 	return schema.NoAction
 }
 
 func (p *tableParser) deferral(key *schema.ForeignKey) bool {
-	never := p.accept("NOT", "DEFERRABLE")
-	if !never && !p.accept("DEFERRABLE") {
+	never := p.Accept("NOT", "DEFERRABLE")
+	if !never && !p.Accept("DEFERRABLE") {
 		return false
 	}
-	switch deferred := !p.accept("INITIALLY", "IMMEDIATE") && p.accept("INITIALLY", "DEFERRED"); {
+	switch deferred := !p.Accept("INITIALLY", "IMMEDIATE") && p.Accept("INITIALLY", "DEFERRED"); {
 	case never:
 		key.Deferral = schema.Immediate
 	case deferred:
@@ -337,16 +337,16 @@ func isOperand(tokens []sqltext.Token) bool {
 // parseIndex reads CREATE INDEX. It returns false for a clause that it does not know.
 func (shared *parser) parseIndex(name, sql string, table *schema.Table) (schema.Index, bool) {
 	s, index := shared.scan(sql), schema.Index{Name: name}
-	if s.at("CREATE", "UNIQUE") {
+	if s.At("CREATE", "UNIQUE") {
 		index.Type = schema.Unique
 	}
-	for !s.done() && !s.at("(") {
-		s.next()
+	for !s.Done() && !s.At("(") {
+		s.Next()
 	}
-	index.Parts = s.indexParts(s.group())
-	if s.accept("WHERE") {
-		index.Where = s.expression(s.take(len(s.rest)))
+	index.Parts = s.indexParts(s.Group())
+	if s.Accept("WHERE") {
+		index.Where = s.expression(s.Take(len(s.Rest)))
 	}
 	resolveIndex(table, &index)
-	return index, s.done()
+	return index, s.Done()
 }

@@ -107,7 +107,7 @@ func (r *scriptReader) take(ctx context.Context, line string, last bool) error {
 				return unclosed
 			}
 		}
-		if err := r.runStatement(ctx, scanner{text, tokens[:end+1]}); err != nil {
+		if err := r.runStatement(ctx, scanPart(text, tokens[:end+1])); err != nil {
 			return err
 		}
 		r.line += strings.Count(text[done:tokens[end].End()], "\n")
@@ -124,18 +124,18 @@ func (r *scriptReader) take(ctx context.Context, line string, last bool) error {
 }
 
 func (r *scriptReader) runStatement(ctx context.Context, s scanner) error {
-	sql := sqltext.Span(s.sql, s.rest)
+	sql := sqltext.Span(s.SQL, s.Rest)
 	switch {
-	case s.at("VACUUM"):
+	case s.At("VACUUM"):
 		return nil
-	case s.at("ROLLBACK", ";") && strings.Contains(s.sql[s.rest[1].End():], "due to errors"):
+	case s.At("ROLLBACK", ";") && strings.Contains(s.SQL[s.Rest[1].End():], "due to errors"):
 		return errors.New("the shell could not finish this dump")
-	case s.at("ATTACH"):
-		as := slices.IndexFunc(s.rest, func(t sqltext.Token) bool { return t.Is("AS") })
-		sql = "ATTACH '' " + sqltext.Span(s.sql, s.rest[max(as, 0):])
-	case s.accept("CREATE", "TABLE"):
+	case s.At("ATTACH"):
+		as := slices.IndexFunc(s.Rest, func(t sqltext.Token) bool { return t.Is("AS") })
+		sql = "ATTACH '' " + sqltext.Span(s.SQL, s.Rest[max(as, 0):])
+	case s.Accept("CREATE", "TABLE"):
 		// The shell's .schema prints SQLite's own tables, which nobody may create.
-		if s.accept("IF", "NOT", "EXISTS"); isReserved(s.name().Value()) {
+		if s.Accept("IF", "NOT", "EXISTS"); isReserved(s.name().Value()) {
 			return nil
 		}
 	}

@@ -180,30 +180,30 @@ func relationsIn(object *schema.Object) (names []string) {
 	}
 	// inFrom says, for each depth of parentheses, whether a comma brings another table.
 	inFrom, expected := []bool{false}, false
-	for s := scan(object.Definition); !s.done(); {
+	for s := scan(object.Definition); !s.Done(); {
 		depth := len(inFrom) - 1
 		switch {
-		case s.accept("("):
+		case s.Accept("("):
 			inFrom = append(inFrom, expected)
-		case s.accept(")"):
+		case s.Accept(")"):
 			inFrom, expected = inFrom[:max(depth, 1)], false
-		case s.accept(","):
+		case s.Accept(","):
 			expected = inFrom[depth]
-		case s.atAny("SELECT", "WHERE", "GROUP", "ORDER", "WINDOW", "LIMIT", "VALUES", "SET", ";"):
-			s.next()
+		case s.AtAny("SELECT", "WHERE", "GROUP", "ORDER", "WINDOW", "LIMIT", "VALUES", "SET", ";"):
+			s.Next()
 			inFrom[depth], expected = false, false
-		case s.accept("FROM"), s.accept("JOIN"):
+		case s.Accept("FROM"), s.Accept("JOIN"):
 			inFrom[depth], expected = true, true
-		case s.accept("UPDATE", "OR"):
-			s.next()
+		case s.Accept("UPDATE", "OR"):
+			s.Next()
 			expected = true
-		case s.accept("INTO"), s.accept("UPDATE"), s.accept("IN") && !s.at("("):
+		case s.Accept("INTO"), s.Accept("UPDATE"), s.Accept("IN") && !s.At("("):
 			expected = true
-		case s.at("("): // a list after IN
-		case expected && isName(s.peek()):
+		case s.At("("): // a list after IN
+		case expected && isName(s.Peek()):
 			names, expected = append(names, s.name().Value()), false
 		default:
-			s.next()
+			s.Next()
 		}
 	}
 	return names

@@ -97,13 +97,13 @@ func findBroken(ctx context.Context, of *schema.Schema) (map[schema.ObjectID]err
 // firing returns a statement that would fire the trigger.
 func (s scratch) firing(ctx context.Context, trigger *schema.Object) string {
 	header, table := scan(trigger.Definition), quote(trigger.Table)
-	for !header.done() && !header.atAny("INSERT", "UPDATE", "DELETE") {
-		header.next()
+	for !header.Done() && !header.AtAny("INSERT", "UPDATE", "DELETE") {
+		header.Next()
 	}
 	switch {
-	case header.at("INSERT"):
+	case header.At("INSERT"):
 		return "INSERT INTO " + table + " DEFAULT VALUES"
-	case header.at("DELETE"):
+	case header.At("DELETE"):
 		return "DELETE FROM " + table
 	}
 	var assignments []string

@@ -43,6 +43,6 @@ func (planner) Script(statements []dialect.Statement) string {
 // can fail on the stored rows.
 func isRisky(statement dialect.Statement) bool {
 	s := scan(statement.SQL[:min(len(statement.SQL), 16)])
-	adds := s.at("CREATE") || s.at("ALTER") && statement.Phase == dialect.Alter
+	adds := s.At("CREATE") || s.At("ALTER") && statement.Phase == dialect.Alter
 	return !adds || statement.Has(dialect.MayFail)
 }

@@ -23,80 +23,25 @@ func mentions(tokens []sqltext.Token, name string) bool {
 	return slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.IsName() && sameName(t.Value(), name) })
 }
 
-// scanner takes tokens from the front of a statement. Past the end it gives
-// tokens of no kind, so that no caller needs to count.
-type scanner struct {
-	sql  string
-	rest []sqltext.Token
-}
+// scanner reads a statement in SQLite's own way.
+type scanner struct{ sqltext.Cursor }
 
-func scan(sql string) scanner { return scanner{sql, tokenize(sql)} }
+func scan(sql string) scanner { return scanPart(sql, tokenize(sql)) }
 
-func (s *scanner) done() bool { return len(s.rest) == 0 }
-
-func (s *scanner) peek() sqltext.Token {
-	if s.done() {
-		return sqltext.Token{}
-	}
-	return s.rest[0]
-}
-
-func (s *scanner) next() sqltext.Token {
-	token := s.peek()
-	s.take(1)
-	return token
-}
-
-func (s *scanner) take(count int) []sqltext.Token {
-	count = min(count, len(s.rest))
-	taken := s.rest[:count]
-	s.rest = s.rest[count:]
-	return taken
-}
-
-// at reports whether these keywords come next.
-func (s *scanner) at(words ...string) bool {
-	if len(words) > len(s.rest) {
-		return false
-	}
-	for i, word := range words {
-		if !s.rest[i].Is(word) {
-			return false
-		}
-	}
-	return true
-}
-
-func (s *scanner) atAny(words ...string) bool { return slices.ContainsFunc(words, s.peek().Is) }
-
-// accept takes these keywords if they come next.
-func (s *scanner) accept(words ...string) bool {
-	found := s.at(words...)
-	if found {
-		s.take(len(words))
-	}
-	return found
-}
-
-// group takes a pair of parentheses, if one comes next, and returns what is in it.
-func (s *scanner) group() []sqltext.Token {
-	end := sqltext.Closing(s.rest, 0)
-	if end < 1 || !s.at("(") {
-		return nil
-	}
-	return s.take(end + 1)[1:end]
+func scanPart(sql string, tokens []sqltext.Token) scanner {
+	return scanner{sqltext.Cursor{SQL: sql, Rest: tokens}}
 }
 
 // name takes a name, and the database before it if there is one.
 func (s *scanner) name() sqltext.Token {
-	name := s.next()
-	if s.accept(".") {
-		return s.next()
+	name := s.Next()
+	if s.Accept(".") {
+		return s.Next()
 	}
 	return name
 }
 
 // since returns the SQL taken since rest was as given.
 func (s *scanner) since(rest []sqltext.Token) string {
-	return sqltext.Span(s.sql, rest[:len(rest)-len(s.rest)])
+	return sqltext.Span(s.SQL, rest[:len(rest)-len(s.Rest)])
 }

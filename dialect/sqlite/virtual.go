@@ -35,15 +35,15 @@ func isVirtual(sql string) bool {
 
 func parseVirtual(sql string) virtualTable {
 	s := scan(sql)
-	for !s.done() && !s.accept("USING") {
-		s.next()
+	for !s.Done() && !s.Accept("USING") {
+		s.Next()
 	}
-	v := virtualTable{module: fold(s.next().Value()), options: map[string]string{}}
-	for _, item := range sqltext.SplitList(s.group()) {
-		argument := scanner{sql, item}
-		argument.accept("+") // an extra column of an R*Tree
-		if name := argument.next().Value(); argument.accept("=") {
-			v.options[fold(name)] = argument.next().Value()
+	v := virtualTable{module: fold(s.Next().Value()), options: map[string]string{}}
+	for _, item := range sqltext.SplitList(s.Group()) {
+		argument := scanPart(sql, item)
+		argument.Accept("+") // an extra column of an R*Tree
+		if name := argument.Next().Value(); argument.Accept("=") {
+			v.options[fold(name)] = argument.Next().Value()
 		} else if name != "" {
 			v.columns = append(v.columns, name)
 		}

@@ -39,14 +39,14 @@ func engines() map[string]engine {
 			readScript: func(ctx context.Context, _, name string, script io.Reader) (Source, error) {
 				return opened(sqlite.ReadScript(ctx, name, script))
 			},
-			offline: func() dialect.Dumper { return sqlite.Offline() },
+			offline: sqlite.Offline,
 		},
 		schema.Postgres: {
 			open: func(ctx context.Context, url string) (Database, error) { return database(postgres.Open(ctx, url)) },
 			readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
 				return opened(postgres.ReadScript(ctx, server, name, script))
 			},
-			offline: func() dialect.Dumper { return postgres.Offline() },
+			offline: postgres.Offline,
 		},
 	}
 }

@@ -75,7 +75,7 @@ type Problem struct {
 }
 
 func (p Problem) Error() string {
-	where := cmp.Or(p.Place.String(), p.Table)
+	where := cmp.Or(p.String(), p.Table)
 	if p.Column != "" {
 		where += " (" + p.Column + ")"
 	}

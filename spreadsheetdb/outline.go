@@ -43,9 +43,10 @@ func writableColumns(table *schema.Table) []string {
 // noteOn tells a person how to fill a column.
 func noteOn(table *schema.Table, column *schema.Column) string {
 	facts := []string{column.Type.String()}
-	if column.Type.Kind == schema.Enum {
+	switch column.Type.Kind {
+	case schema.Enum:
 		facts[0] = "one of: " + strings.Join(column.Type.Values, ", ")
-	} else if column.Type.Kind == schema.DateTimeTZ {
+	case schema.DateTimeTZ:
 		facts[0] += " in UTC"
 	}
 	alone := []string{column.Name}

@@ -111,7 +111,8 @@ func TestExportedXlsxIsPleasant(t *testing.T) {
 func TestExportGivesTheSameBytes(t *testing.T) {
 	database := newDatabase(t, plants)
 	for _, name := range []string{"a.xlsx", "a.json.gz", "a.yaml.zst", "plant.csv"} {
-		equalTo(t, fileText(t, exportAs(t, database, name)) == fileText(t, exportAs(t, database, name)), true)
+		first, second := exportAs(t, database, name), exportAs(t, database, name)
+		equalTo(t, first != second && fileText(t, first) == fileText(t, second), true)
 	}
 }
 

@@ -71,7 +71,7 @@ func (c *comparison) compare(ctx context.Context, declared *schema.Schema) error
 	if err := c.settle(ctx); err != nil {
 		return err
 	}
-	c.changes = append(renames, schema.Diff(c.from, c.to)...)
+	c.changes = slices.Concat(renames, schema.Diff(c.from, c.to))
 	unused, err := c.filter.unused()
 	c.notes = append(c.notes, unused...)
 	return err

@@ -71,10 +71,16 @@ func TestAnotherEnginesConstraintIsRefusedUnlessExcluded(t *testing.T) {
 
 func TestSQLFromASourceStaysInItsPlace(t *testing.T) {
 	for name, spoil := range map[string]func(*schema.Schema){
-		"check":   func(s *schema.Schema) { s.Tables[0].Checks = []schema.Check{{Expression: "1)); DROP TABLE plants; --"}} },
-		"type":    func(s *schema.Schema) { s.Tables[0].Columns[1].Type.Native = "TEXT, other TEXT" },
-		"view":    func(s *schema.Schema) { s.Objects = []schema.Object{{Kind: schema.View, Name: "v", Definition: "DELETE FROM plants"}} },
-		"trailer": func(s *schema.Schema) { s.Objects = []schema.Object{{Kind: schema.View, Name: "v", Definition: "CREATE VIEW v AS SELECT 1; DELETE FROM plants"}} },
+		"check": func(s *schema.Schema) {
+			s.Tables[0].Checks = []schema.Check{{Expression: "1)); DROP TABLE plants; --"}}
+		},
+		"type": func(s *schema.Schema) { s.Tables[0].Columns[1].Type.Native = "TEXT, other TEXT" },
+		"view": func(s *schema.Schema) {
+			s.Objects = []schema.Object{{Kind: schema.View, Name: "v", Definition: "DELETE FROM plants"}}
+		},
+		"trailer": func(s *schema.Schema) {
+			s.Objects = []schema.Object{{Kind: schema.View, Name: "v", Definition: "CREATE VIEW v AS SELECT 1; DELETE FROM plants"}}
+		},
 	} {
 		source := plants()
 		spoil(source.Schema)

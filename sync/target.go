@@ -94,7 +94,7 @@ func (t *target) violations(ctx context.Context, statements []dialect.Statement)
 			break
 		}
 	}
-	return found, nil
+	return found, nil //nolint:nilerr // a violation explains a later guard's failure
 }
 
 // check fails with every violation of the guards that lead the statements.

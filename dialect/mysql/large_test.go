@@ -164,7 +164,8 @@ func TestLargeSchemaOnTheOtherServer(t *testing.T) {
 		if !found {
 			t.Fatalf("the notes do not name the procedure's collation: %q", plan.Notes)
 		}
-		copied.exec(advice[:strings.Index(advice, " before")])
+		advice, _, _ = strings.Cut(advice, " before")
+		copied.exec(advice)
 		copied.DB = open(t, copied.url)
 		result := copied.load(original.DB, schemasync.Options{})
 		same(t, "rows", original.contents(), copied.contents())

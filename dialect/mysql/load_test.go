@@ -43,7 +43,7 @@ func TestValuesThatTheServerWouldChange(t *testing.T) {
 		cases := map[string]string{
 			"i=many": "is not an integer", "v=lantern": "7 characters long", "tiny=128": "out of range for tinyint", "y=31": "out of range for year",
 			"b=8": "out of range for bit(3)", "f=NaN": "is not a number that", "r=1.255": "does not fit float(5,2)", "ts=2038-01-20": "outside the years",
-			"c=a ": "ends with a space", "l=東": "latin1 lacks", "m=😀": "utf8mb3 lacks", "small=" + strings.Repeat("é", 128): "256 bytes long",
+			`c=a` + " ": "ends with a space", "l=東": "latin1 lacks", "m=😀": "utf8mb3 lacks", "small=" + strings.Repeat("é", 128): "256 bytes long",
 			"bin=a": "would pad it", "s=a,c": "is not a list of a, b", "v=\xff": "not valid UTF-8",
 			"j=" + strings.Repeat("[", 101) + strings.Repeat("]", 101): "nested deeper",
 		}

@@ -53,9 +53,10 @@ func unsetValue(name string) string {
 func (p parameters) changesFrom(old parameters) string {
 	changed := maps.Clone(p)
 	for name, value := range old {
-		if p[name] == value {
+		switch p[name] {
+		case value:
 			delete(changed, name)
-		} else if p[name] == "" {
+		case "":
 			changed[name] = unsetValue(name)
 		}
 	}

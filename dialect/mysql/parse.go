@@ -88,12 +88,12 @@ func (p *tableParser) column(c *cursor) {
 		case c.Accept("COMMENT"):
 			column.Comment = c.Next().Value()
 		case c.Accept("CHECK"):
-			condition := c.expression(c.Group())
-			if condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin" {
+			switch condition := c.expression(c.Group()); {
+			case condition == "json_valid("+quote(column.Name)+")" && column.Type.Native == "longtext" && cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin":
 				column.Type = schema.Type{Kind: schema.JSON} // what MariaDB makes of JSON
-			} else if checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name {
+			case checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name:
 				p.table.Checks = append(p.table.Checks, schema.Check{Expression: condition})
-			} else {
+			default:
 				native = append(native, "CHECK ("+condition+")")
 			}
 		default:

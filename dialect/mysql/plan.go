@@ -3,7 +3,6 @@ package mysql
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -275,8 +274,4 @@ func (p *planning) alterTable(old, table *schema.Table) {
 		statement.Hazards = append(statement.Hazards, dialect.LosesData)
 	}
 	p.add(statement)
-}
-
-func (p *planning) refuse(format string, args ...any) {
-	p.refusals = append(p.refusals, fmt.Errorf(format, args...))
 }

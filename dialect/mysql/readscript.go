@@ -197,13 +197,14 @@ func (r *scriptRun) applyDefaults(ctx context.Context) error {
 // locate works out which database a statement is for. The first that anything is
 // created in is the script's, and it may have only one.
 func (r *scriptRun) locate(ctx context.Context, c *cursor) error {
-	verb, database, name := c.Next(), "", ""
+	verb, database := c.Next(), ""
 	if isAny(verb, "CREATE", "ALTER", "DROP") {
 		if !isAny(c.Peek(), "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
 			c.until("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "ON")
 		}
 		c.Next()
 		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
+		var name string
 		database, name = c.name()
 		if slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return isAny(t, "CHARSET", "CHARACTER", "COLLATE") }) {
 			r.statesText[name] = r.statesText[name] || name != ""

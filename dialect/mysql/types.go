@@ -263,7 +263,7 @@ func byteLimit(t schema.Type) int64 {
 
 // integerRange returns the bounds of a boolean or an integer, whatever its native size.
 func integerRange(t schema.Type) (lowest int64, highest uint64) {
-	bits := 0
+	var bits int
 	switch base := baseOf(t); {
 	case t.Kind == schema.Boolean:
 		return 0, 1

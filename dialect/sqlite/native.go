@@ -73,7 +73,8 @@ func (n *native) exec(values []row.Value) error {
 	}
 	texts := libc.GoBytes(n.texts, n.room)[:0]
 	for i, v := range values {
-		position, start, code := int32(i+1), len(texts), int32(engine.SQLITE_OK)
+		position, start := int32(i+1), len(texts)
+		var code int32
 		switch v.Kind() {
 		case row.Null:
 			code = engine.Xsqlite3_bind_null(n.tls, n.handle, position)

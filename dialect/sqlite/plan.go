@@ -89,7 +89,7 @@ func plan(ctx context.Context, m *dialect.Migration, database live) ([]dialect.S
 	}
 	// Guards lead, since they are what a diff and a dry run check.
 	guards := slices.DeleteFunc(slices.Clone(p.statements), func(s dialect.Statement) bool { return s.Guard == nil })
-	p.statements = append(guards, slices.DeleteFunc(p.statements, func(s dialect.Statement) bool { return s.Guard != nil })...)
+	p.statements = slices.Concat(guards, slices.DeleteFunc(p.statements, func(s dialect.Statement) bool { return s.Guard != nil }))
 	dialect.SortByPhase(p.statements)
 	return p.statements, nil
 }

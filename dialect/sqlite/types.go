@@ -37,7 +37,7 @@ func declaredAffinity(upper string) affinity {
 		return textAffinity
 	case has("BLOB") || upper == "" || upper == "ANY": // as in a STRICT table, where ANY belongs
 		return noAffinity
-	case has("REAL", "FLOA", "DOUB"):
+	case has("REAL", "FLOA", "DOUB"): //nolint:misspell // as in the rules of affinity
 		return realAffinity
 	default:
 		return numericAffinity

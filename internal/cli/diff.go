@@ -49,7 +49,7 @@ statement and its hazards. It never writes to the target, and needs only the rig
 	flags.BoolVar(&f.exitCode, "exit-code", false, "exit with 1 if there are differences")
 	flags.BoolVar(&f.allowExtra, "allow-extra", false, "with --exit-code, what only the target has is no difference")
 	a.registerJSONFlag(cmd)
-	f.schemaFlags.register(cmd)
+	f.register(cmd)
 	return cmd
 }
 

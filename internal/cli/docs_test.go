@@ -77,11 +77,10 @@ func TestDocsSessions(t *testing.T) {
 		for _, entry := range prompt.Split(strings.Join(p.blocks("console"), ""), -1)[1:] {
 			line, want, _ := strings.Cut(entry, "\n")
 			got := strconv.Itoa(code) + "\n"
-			if line == "echo $?" {
-				code = 0
-			} else if code != 0 {
+			if line != "echo $?" && code != 0 {
 				break
-			} else {
+			}
+			if code = 0; line != "echo $?" {
 				cmd := exec.Command(shell, "-c", strings.Replace(line, "go run ./cmd/schemactl", "schemactl", 1))
 				cmd.Dir = dir
 				got, code = combinedOutput(t, cmd)

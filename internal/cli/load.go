@@ -57,7 +57,7 @@ Modes:
 	flags.BoolVar(&f.overwrite, "overwrite", false, "let an export win over what its database has changed since")
 	f.badRows.register(cmd)
 	a.registerWriteFlags(cmd, &f.writeFlags)
-	f.schemaFlags.register(cmd)
+	f.register(cmd)
 	return cmd
 }
 

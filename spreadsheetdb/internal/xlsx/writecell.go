@@ -85,7 +85,8 @@ func (w *Writer) appendRow(sheet *writtenSheet, values []row.Value) (int, error)
 		}
 		to = appendStringCell(column.open(to, line, column.styles[row.Text]), text)
 	}
-	w.xml = append(to, "</row>"...)
+	to = append(to, "</row>"...)
+	w.xml = to
 	return 0, nil
 }
 

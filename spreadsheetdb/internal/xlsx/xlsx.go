@@ -94,13 +94,14 @@ func (b *book) readSheetList(ctx context.Context, main string, related relations
 			b.stale = isTrue(s.Raw("fullCalcOnLoad"))
 		case s.Is("sheet"):
 			name := string(unescape(s.Decode(nil, s.Raw("name"))))
-			if r, known := byID[s.Attribute("id")]; !known {
+			switch r, known := byID[s.Attribute("id")]; {
+			case !known:
 				s.Fail(fmt.Errorf("the workbook is damaged: it lacks the part for sheet %q", name))
-			} else if taken[strings.ToLower(r.part)] {
+			case taken[strings.ToLower(r.part)]:
 				s.Fail(fmt.Errorf("the workbook is damaged: sheet %q has the part of another", name))
-			} else if len(sheets) == grid.MaxSheets {
+			case len(sheets) == grid.MaxSheets:
 				s.Fail(grid.ErrSheets)
-			} else if r.kind == "worksheet" { // charts, dialogs and macros have no rows
+			case r.kind == "worksheet": // charts, dialogs and macros have no rows
 				taken[strings.ToLower(r.part)] = true
 				sheets = append(sheets, &grid.Sheet{
 					Name: name, Costly: true, Size: b.archive.Size(r.part),

@@ -37,7 +37,7 @@ func TestDefaultTarget(t *testing.T) {
 }
 
 func FuzzRedact(f *testing.F) {
-	for _, seed := range []string{"", "@", "a/b#c?d", ":%", "two words"} {
+	for _, seed := range []string{"", "@", "a/b#c?d", ":%", "two words", ":/"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, middle string) {

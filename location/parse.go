@@ -78,7 +78,7 @@ func classify(text string, options *Options) (place, error) {
 var (
 	// A password that was not escaped may hold any character, so this runs to the last @.
 	passwordInURL       = regexp.MustCompile(`(://[^\s:/@]*):\S*@`)
-	leadingScheme       = regexp.MustCompile(`^(?:[\w+]+:)+/+`)
+	leadingScheme       = regexp.MustCompile(`^(?:jdbc:)?[\w+]+:/+`)
 	passwordAsParameter = regexp.MustCompile(`(?i)((?:password|passwd|pwd|secret|token|signature)=)[^\s&"]+`)
 )
 

@@ -136,7 +136,7 @@ func saysDefault(column *schema.Column) bool {
 		return false
 	}
 	tokens := tokenize(words)
-	value := sqltext.Unwrap(tokens)
+	value := unwrap(tokens)
 	return len(value) > 0 && (len(value) < len(tokens) || len(value) == 1 || isConstant(value)) && parseDefault(words, value, column.Type) == column.Default
 }
 

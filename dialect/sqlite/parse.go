@@ -164,10 +164,10 @@ func (p *tableParser) attribute(column *schema.Column) bool {
 			size = 2
 		}
 		value := p.Take(size)
-		if len(sqltext.Unwrap(value)) == 0 {
+		if len(unwrap(value)) == 0 {
 			return false
 		}
-		column.Default, column.DefaultNative = parseDefault(p.SQL, sqltext.Unwrap(value), column.Type), ""
+		column.Default, column.DefaultNative = parseDefault(p.SQL, unwrap(value), column.Type), ""
 		if typed := sqltext.Span(p.SQL, value); typed != defaultSQL(column) || column.Default.Kind == schema.NoDefault {
 			column.DefaultNative = typed
 		}
@@ -195,7 +195,7 @@ func collationName(name string) string {
 }
 
 func (s *scanner) expression(tokens []sqltext.Token) string {
-	return sqltext.Span(s.SQL, sqltext.Unwrap(tokens))
+	return sqltext.Span(s.SQL, unwrap(tokens))
 }
 
 func (p *tableParser) conflictClause() string {
@@ -314,9 +314,9 @@ func (s *scanner) indexParts(tokens []sqltext.Token) (parts []schema.IndexPart) 
 		if last := len(item) - 1; last > 0 && (item[last].Is("ASC") || item[last].Is("DESC")) {
 			item, part.Descending = item[:last], item[last].Is("DESC")
 		}
-		item = sqltext.Unwrap(item)
+		item = unwrap(item)
 		if end := len(item) - 2; end > 0 && item[end].Is("COLLATE") && isOperand(item[:end]) {
-			item, part.Collation = sqltext.Unwrap(item[:end]), collationName(item[end+1].Value())
+			item, part.Collation = unwrap(item[:end]), collationName(item[end+1].Value())
 		}
 		if len(item) == 1 && isName(item[0]) {
 			part.Column = item[0].Value()

@@ -23,6 +23,15 @@ func mentions(tokens []sqltext.Token, name string) bool {
 	return slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.IsName() && sameName(t.Value(), name) })
 }
 
+// unwrap removes enclosing parentheses, but not those that make a row value.
+func unwrap(tokens []sqltext.Token) []sqltext.Token {
+	inner := sqltext.Unwrap(tokens)
+	if pairs := (len(tokens) - len(inner)) / 2; pairs > 0 && len(sqltext.SplitList(inner)) > 1 {
+		return tokens[pairs-1 : len(tokens)-pairs+1]
+	}
+	return inner
+}
+
 // scanner reads a statement in SQLite's own way.
 type scanner struct{ sqltext.Cursor }
 

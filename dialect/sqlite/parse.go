@@ -110,6 +110,9 @@ func (p *tableParser) column() {
 	if len(start) == len(p.Rest)+1 && start[0].Kind != sqltext.Word && slices.Contains(strictTypes, strings.ToUpper(start[0].Value())) {
 		declared = start[0].Value() // SQLite unquotes these
 	}
+	if strings.EqualFold(declared[max(len(declared)-len("ALWAYS"), 0):], "ALWAYS") {
+		p.giveUp(start) // SQLite may cut that word off the type
+	}
 	column.Type = p.shared.parseType(declared)
 	p.table.Columns = append(p.table.Columns, column)
 	p.constraints(&p.table.Columns[len(p.table.Columns)-1])

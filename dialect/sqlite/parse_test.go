@@ -43,6 +43,7 @@ func engineView(ctx context.Context, sql string) (stored string, facts []string,
 func FuzzParseTable(f *testing.F) {
 	for _, body := range []string{
 		`(a)`,
+		`(a, b GENERATOD ALWAYS AS (1))`,
 		`(s CHECK(('','')))`,
 		`(id INTEGER PRIMARY KEY AUTOINCREMENT, 'b' "my type"(3, -4) NULL DEFAULT -1.5e3, [c d] DEFAULT x'0A' COLLATE rtrim)`,
 		`(a INT CONSTRAINT n NOT NULL ON CONFLICT IGNORE UNIQUE ON CONFLICT FAIL, b AS (a || ')') STORED, generated TEXT GENERATED ALWAYS AS (1) VIRTUAL)`,

@@ -38,10 +38,13 @@ func Guards(syntax Syntax, m *dialect.Migration) []dialect.Statement {
 }
 
 // OrphanGuard is the guard for a new foreign key on a fresh table, for an
-// engine that does not check it itself.
+// engine that does not check it itself. It looks each parent up once, not once a
+// child, which with an index on the key reads only a part of that.
 func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
 	g := guarder{projection: projection{speller: speller{syntax}}}
-	g.orphansIn(table, key, syntax.Table(table.ID()), syntax.Table(key.Parent))
+	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
+	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", list(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))
+	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, equal(values, g.of("o", key.Columns))), "")
 	return g.statements[0]
 }
 

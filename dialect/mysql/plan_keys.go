@@ -103,7 +103,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 		fresh := p.m.Fresh[table.ID()]
 		for _, key := range added {
 			if fresh {
-				guard := relational.OrphanGuard(p, table, key)
+				guard := relational.DistinctOrphanGuard(p, table, key)
 				guard.Phase = dialect.AddForeignKeys
 				p.statements = append(p.statements, guard)
 			}

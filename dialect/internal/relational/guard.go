@@ -38,9 +38,16 @@ func Guards(syntax Syntax, m *dialect.Migration) []dialect.Statement {
 }
 
 // OrphanGuard is the guard for a new foreign key on a fresh table, for an
-// engine that does not check it itself. It looks each parent up once, not once a
-// child, which with an index on the key reads only a part of that.
+// engine that does not check it itself.
 func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
+	g := guarder{projection: projection{speller: speller{syntax}}}
+	g.orphansIn(table, key, syntax.Table(table.ID()), syntax.Table(key.Parent))
+	return g.statements[0]
+}
+
+// DistinctOrphanGuard is an [OrphanGuard] that looks each parent up once, not once
+// a child. It is right only where both sides of a key must have one collation.
+func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
 	g := guarder{projection: projection{speller: speller{syntax}}}
 	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
 	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", list(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))

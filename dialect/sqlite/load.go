@@ -27,7 +27,7 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 			return nil, err
 		}
 	}
-	if !tx.borrowed() && slices.ContainsFunc(load.Tables, func(t dialect.TableLoad) bool { return !t.Fresh }) {
+	if !tx.borrowed() && slices.ContainsFunc(load.Tables, writesIndexes) {
 		if err := tx.run(ctx, loadingCache); err != nil {
 			return nil, err
 		}
@@ -43,6 +43,13 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 	}
 	more, err := relational.Load(ctx, loading, virtual, nil)
 	return append(counts, more...), err
+}
+
+// writesIndexes reports whether rows go into an index as they are loaded. A new
+// table gets its indexes afterwards, but for those that are part of it.
+func writesIndexes(t dialect.TableLoad) bool {
+	return !t.Fresh || len(t.Table.PrimaryKey) > 0 && rowidAlias(t.Table) == nil ||
+		slices.ContainsFunc(t.Table.Indexes, func(index schema.Index) bool { return index.Constraint })
 }
 
 // splitVirtual takes the virtual tables off the end of a load. They are compared

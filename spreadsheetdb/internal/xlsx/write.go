@@ -152,7 +152,18 @@ func (w *Writer) endSheet(sheet *writtenSheet) (err error) {
 	if err = w.flush(); err == nil {
 		sheet.body, err = w.bodies.end()
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	// Now and not at the end: each call to excelize searches all the sheets so far.
+	return formatError(sheet, w.decorate(sheet))
+}
+
+func formatError(sheet *writtenSheet, err error) error {
+	if err != nil {
+		return fmt.Errorf("format sheet %q: %w", sheet.name, err)
+	}
+	return nil
 }
 
 // Finish implements [grid.Writer].
@@ -166,8 +177,15 @@ func (w *Writer) Finish() error {
 		heights[sheet.name] = sheet.lines
 	}
 	for _, sheet := range w.written {
-		if err := w.decorate(sheet, lists, heights); err != nil {
-			return fmt.Errorf("format sheet %q: %w", sheet.name, err)
+		if sheet.outline.Hidden {
+			err = w.file.SetSheetVisible(sheet.name, false, true)
+		} else {
+			for i := range sheet.outline.Columns {
+				err = errors.Join(err, w.addDropDown(sheet.name, row.ColumnLetters(i+1), &sheet.outline.Columns[i], lists, heights))
+			}
+		}
+		if err != nil {
+			return formatError(sheet, err)
 		}
 	}
 	if at, _ := w.file.GetSheetIndex(w.opensAt); at > 0 {

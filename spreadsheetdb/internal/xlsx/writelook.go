@@ -195,13 +195,13 @@ func textWidth(text string) int {
 	return (tenths + 9) / 10
 }
 
-// decorate gives a sheet all but its cells.
-func (w *Writer) decorate(sheet *writtenSheet, lists listRanges, heights map[string]int64) error {
+// decorate gives a sheet the parts of its look that depend on no other sheet.
+func (w *Writer) decorate(sheet *writtenSheet) error {
 	file, name := w.file, sheet.name
 	area := "A1:" + grid.CellName(max(len(sheet.columns), 1), max(sheet.lines, 1))
 	err := file.SetSheetDimension(name, area)
 	if sheet.outline.Hidden {
-		return errors.Join(err, file.SetSheetVisible(name, false, true))
+		return err
 	}
 	for i := range sheet.columns {
 		letters := row.ColumnLetters(i + 1)
@@ -212,11 +212,8 @@ func (w *Writer) decorate(sheet *writtenSheet, lists listRanges, heights map[str
 		return err
 	}
 	for i := range sheet.columns {
-		letters, column := row.ColumnLetters(i+1), &sheet.outline.Columns[i]
-		err = errors.Join(err,
-			file.SetColStyle(name, letters, sheet.columns[i].style),
-			w.addNote(name, letters+"1", column.Note),
-			w.addDropDown(name, letters, column, lists, heights))
+		letters := row.ColumnLetters(i + 1)
+		err = errors.Join(err, file.SetColStyle(name, letters, sheet.columns[i].style), w.addNote(name, letters+"1", sheet.outline.Columns[i].Note))
 	}
 	return errors.Join(err,
 		file.SetPanes(name, &excelize.Panes{

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -123,7 +124,7 @@ func (a *alteration) column(position int) {
 		a.add("CHANGE COLUMN "+quote(helper)+" "+definition+place, copies...)
 	case old == nil || replaced:
 		last := !slices.ContainsFunc(a.table.Columns[position:], func(c schema.Column) bool { return a.old.Column(c.Name) != nil && c.Name != column.Name })
-		a.add("ADD COLUMN " + definition + when(!last, place))
+		a.add("ADD COLUMN " + definition + spell.When(!last, place))
 		if column.Stored || column.AutoIncrement || column.Default.Kind == schema.Expression || column.Default.Kind == schema.RandomUUID {
 			a.hazards = append(a.hazards, copies...)
 		} else if !column.Nullable && column.Default.Kind == schema.NoDefault {
@@ -168,7 +169,7 @@ func (a *alteration) options() {
 	if now.Partitioning == was.Partitioning {
 		return
 	}
-	clause := cmp.Or(when(now.Partitioning != "", "PARTITION BY "+now.Partitioning), "REMOVE PARTITIONING")
+	clause := cmp.Or(spell.When(now.Partitioning != "", "PARTITION BY "+now.Partitioning), "REMOVE PARTITIONING")
 	if last := len(a.clauses) - 1; last >= 0 { // this clause has no comma before it
 		clause, a.clauses = a.clauses[last]+"\n  "+clause, a.clauses[:last]
 	}

@@ -5,6 +5,8 @@ import (
 	"database/sql"
 	"fmt"
 	"strings"
+
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 )
 
 // runner is a [sql.Conn] or a [sql.Tx].
@@ -178,12 +180,12 @@ func (c *conn) showAll(ctx context.Context, statements []string, each func(i int
 type setting struct{ name, value string }
 
 func assignments(settings []setting) string {
-	return list(each(settings, func(s setting) string { return s.name + " = " + s.value }))
+	return spell.List(spell.Each(settings, func(s setting) string { return s.name + " = " + s.value }))
 }
 
 // change sets session variables, and returns the function that sets them back.
 func (c *conn) change(ctx context.Context, settings ...setting) (restore func() error, err error) {
-	values, err := c.firstRow(ctx, "SELECT "+list(each(settings, func(s setting) string { return "@@" + s.name })))
+	values, err := c.firstRow(ctx, "SELECT "+spell.List(spell.Each(settings, func(s setting) string { return "@@" + s.name })))
 	if err != nil {
 		return nil, err
 	}

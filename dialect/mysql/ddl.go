@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -31,19 +32,19 @@ func (s server) tableBody(table *schema.Table) string {
 			items = append(items, checkSQL(check))
 		}
 	}
-	return words("(\n  "+strings.Join(items, ",\n  ")+"\n)", s.optionsSQL(table, &schema.Table{})) +
-		when(table.Options.Partitioning != "", "\nPARTITION BY "+table.Options.Partitioning)
+	return spell.Words("(\n  "+strings.Join(items, ",\n  ")+"\n)", s.optionsSQL(table, &schema.Table{})) +
+		spell.When(table.Options.Partitioning != "", "\nPARTITION BY "+table.Options.Partitioning)
 }
 
 // optionsSQL is the options of a table that old lacks.
 func (s server) optionsSQL(table, old *schema.Table) string {
 	now, was := table.Options, old.Options
-	return words(
-		when(now.StorageEngine != was.StorageEngine, "ENGINE="+now.StorageEngine),
-		when(now.Charset != was.Charset || now.Collation != was.Collation,
-			"DEFAULT CHARSET="+now.Charset+when(now.Collation != "", " COLLATE="+s.collationSQL(now.Collation))),
+	return spell.Words(
+		spell.When(now.StorageEngine != was.StorageEngine, "ENGINE="+now.StorageEngine),
+		spell.When(now.Charset != was.Charset || now.Collation != was.Collation,
+			"DEFAULT CHARSET="+now.Charset+spell.When(now.Collation != "", " COLLATE="+s.collationSQL(now.Collation))),
 		parseParameters(now.Parameters).changesFrom(parseParameters(was.Parameters)),
-		when(table.Comment != old.Comment, "COMMENT="+quoteText(table.Comment)))
+		spell.When(table.Comment != old.Comment, "COMMENT="+quoteText(table.Comment)))
 }
 
 // typeAndText is a column's type, with its collation unless that is the table's.
@@ -53,7 +54,7 @@ func (s server) typeAndText(table *schema.Table, column *schema.Column) string {
 		sql += " /*M!100301 COMPRESSED */"
 	}
 	if charset, collation := textOf(table, column); hasCollation(column.Type) && (charset != table.Options.Charset || collation != table.Options.Collation) {
-		sql += " CHARACTER SET " + charset + when(collation != "", " COLLATE "+s.collationSQL(collation))
+		sql += " CHARACTER SET " + charset + spell.When(collation != "", " COLLATE "+s.collationSQL(collation))
 	}
 	return sql
 }
@@ -75,12 +76,12 @@ func (s server) columnSQL(table *schema.Table, column *schema.Column) string {
 		parts = append(parts, "DEFAULT", value)
 	}
 	native, check, _ := strings.Cut(strings.TrimPrefix(column.Native, "COMPRESSED"), "CHECK ")
-	parts = append(parts, when(column.AutoIncrement, "AUTO_INCREMENT"), strings.TrimSpace(native),
-		when(column.Comment != "", "COMMENT "+quoteText(column.Comment)), when(check != "", "CHECK "+check))
+	parts = append(parts, spell.When(column.AutoIncrement, "AUTO_INCREMENT"), strings.TrimSpace(native),
+		spell.When(column.Comment != "", "COMMENT "+quoteText(column.Comment)), spell.When(check != "", "CHECK "+check))
 	if condition := ownCheck(table, column); condition != "" {
 		parts = append(parts, "CHECK ("+condition+")")
 	}
-	return words(parts...)
+	return spell.Words(parts...)
 }
 
 func primaryKeySQL(table *schema.Table) string {
@@ -91,12 +92,12 @@ func primaryKeySQL(table *schema.Table) string {
 }
 
 func partsSQL(parts []schema.IndexPart, separator string) string {
-	return "(" + strings.Join(each(parts, func(part schema.IndexPart) string {
+	return "(" + strings.Join(spell.Each(parts, func(part schema.IndexPart) string {
 		sql := "(" + part.Expression + ")"
 		if part.Column != "" {
-			sql = quote(part.Column) + when(part.Prefix > 0, fmt.Sprintf("(%d)", part.Prefix))
+			sql = quote(part.Column) + spell.When(part.Prefix > 0, fmt.Sprintf("(%d)", part.Prefix))
 		}
-		return sql + when(part.Descending, " DESC")
+		return sql + spell.When(part.Descending, " DESC")
 	}), separator) + ")"
 }
 
@@ -105,17 +106,17 @@ func (s server) indexSQL(index *schema.Index) string {
 	if s.flavor == either {
 		native = strings.Replace(native, "INVISIBLE", forEach("INVISIBLE", "IGNORED"), 1)
 	}
-	return words(strings.ToUpper(string(index.Type)), "INDEX", quote(index.Name), partsSQL(index.Parts, ", "),
-		when(index.Method != "", "USING "+strings.ToUpper(index.Method)), native, when(index.Comment != "", "COMMENT "+quoteText(index.Comment)))
+	return spell.Words(strings.ToUpper(string(index.Type)), "INDEX", quote(index.Name), partsSQL(index.Parts, ", "),
+		spell.When(index.Method != "", "USING "+strings.ToUpper(index.Method)), native, spell.When(index.Comment != "", "COMMENT "+quoteText(index.Comment)))
 }
 
 func foreignKeySQL(key *schema.ForeignKey) string {
-	return words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", quotedList(key.Columns), "REFERENCES", quote(key.Parent.Name), quotedList(key.ParentColumns),
-		when(key.OnDelete != schema.NoAction, "ON DELETE "+string(key.OnDelete)), when(key.OnUpdate != schema.NoAction, "ON UPDATE "+string(key.OnUpdate)))
+	return spell.Words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", quotedList(key.Columns), "REFERENCES", quote(key.Parent.Name), quotedList(key.ParentColumns),
+		spell.When(key.OnDelete != schema.NoAction, "ON DELETE "+string(key.OnDelete)), spell.When(key.OnUpdate != schema.NoAction, "ON UPDATE "+string(key.OnUpdate)))
 }
 
 func checkSQL(check schema.Check) string {
-	return words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
+	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
 }
 
 func (s server) dropCheckSQL(check schema.Check) string {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -73,7 +74,7 @@ func (c *cell) Scan(source any) error {
 	case []byte:
 		c.value = c.parse(v)
 	case time.Time: // a caller's connection may have parseTime
-		text := v.Format(time.DateOnly + when(c.kind != schema.Date, " 15:04:05.999999"))
+		text := v.Format(time.DateOnly + spell.When(c.kind != schema.Date, " 15:04:05.999999"))
 		if v.IsZero() {
 			text = strings.Replace(text, "0001-01-01", "0000-00-00", 1)
 		}

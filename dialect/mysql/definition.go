@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -121,15 +122,15 @@ func (d definition) isRoutine() bool { return d.kind == schema.Function || d.kin
 func (d definition) String() string { return d.statement("CREATE", "") }
 
 func (d definition) statement(verb, definer string) string {
-	head := words(when(d.hasMode, "/* sql_mode="+d.mode+" */"), verb, when(d.algorithm != "", "ALGORITHM="+d.algorithm),
-		when(definer != "", "DEFINER="+definer), when(d.security != "", "SQL SECURITY "+d.security),
-		when(d.aggregate, "AGGREGATE"), strings.ToUpper(string(d.kind)), quote(d.name))
+	head := spell.Words(spell.When(d.hasMode, "/* sql_mode="+d.mode+" */"), verb, spell.When(d.algorithm != "", "ALGORITHM="+d.algorithm),
+		spell.When(definer != "", "DEFINER="+definer), spell.When(d.security != "", "SQL SECURITY "+d.security),
+		spell.When(d.aggregate, "AGGREGATE"), strings.ToUpper(string(d.kind)), quote(d.name))
 	switch {
 	case d.isRoutine():
 		return head + d.rest
 	case d.kind == schema.Trigger:
-		return words(head, d.event, "ON", quote(d.table), "FOR EACH ROW", when(d.follows != "", "FOLLOWS "+quote(d.follows)),
-			when(d.precedes != "", "PRECEDES "+quote(d.precedes)), d.rest)
+		return spell.Words(head, d.event, "ON", quote(d.table), "FOR EACH ROW", spell.When(d.follows != "", "FOLLOWS "+quote(d.follows)),
+			spell.When(d.precedes != "", "PRECEDES "+quote(d.precedes)), d.rest)
 	default:
 		return head + " " + d.rest
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -63,7 +64,7 @@ func (d dependents) follow(object *schema.Object, def definition) (_ string, err
 			def.table = old
 		}
 	}
-	used := each(def.dependencies(d.own), func(name schema.Name) string { return name.Name })
+	used := spell.Each(def.dependencies(d.own), func(name schema.Name) string { return name.Name })
 	aliases := aliasesIn(def, used)
 	broken := func(what string) {
 		err = fmt.Errorf("%s uses %s, which would be dropped; change it in the source too, or drop it with --prune", object.ID(), what)

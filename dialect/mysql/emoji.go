@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -38,7 +39,7 @@ UNION ALL SELECT 'index', index_name, seq_in_index, expression FROM information_
 UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_schema.check_constraints WHERE ` + in.here("constraint_schema")
 	return in.tx.eachRow(ctx, query, func(row []string) {
 		sort, name := row[0], row[1]
-		c := newCursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
+		c := newCursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(spell.Each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
 		mend := func(printed *string) {
 			if isGarbled(*printed) {
 				*printed = c.expression(c.Rest)
@@ -84,7 +85,7 @@ func (in *inspection) recoverText(ctx context.Context, table *schema.Table, colu
 	var stored []string
 	err := in.tx.aside(ctx, func(c *conn) error {
 		return c.withProbe(ctx, fmt.Sprintf("SELECT %s FROM %s LIMIT 0", quote(column.Name), quote(table.Name)), func() error {
-			if err := c.run(ctx, "INSERT INTO "+probeTable+" VALUES "+list(inserted)); err != nil {
+			if err := c.run(ctx, "INSERT INTO "+probeTable+" VALUES "+spell.List(inserted)); err != nil {
 				return err
 			}
 			return c.eachRow(ctx, "SELECT "+quote(column.Name)+" FROM "+probeTable, func(row []string) { stored = append(stored, row[0]) })

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -31,7 +32,7 @@ func (t *tx) privileges(ctx context.Context) (held privileges, err error) {
 		if !c.Accept("GRANT") {
 			return
 		}
-		granted := each(sqltext.SplitList(c.until("ON", "TO")), c.span)
+		granted := spell.Each(sqltext.SplitList(c.until("ON", "TO")), c.span)
 		c.Accept("ON")
 		switch database, table := c.name(); {
 		case table != "*":
@@ -69,14 +70,16 @@ type grant struct {
 }
 
 func (g grant) clause(on string) string {
-	return words(g.privilege, when(g.column != "", "("+quote(g.column)+")"), "ON", on)
+	return spell.Words(g.privilege, spell.When(g.column != "", "("+quote(g.column)+")"), "ON", on)
 }
 
 func (g grant) give(on string) string {
-	return words("GRANT", g.clause(on), "TO", g.grantee, when(g.grantable, "WITH GRANT OPTION"))
+	return spell.Words("GRANT", g.clause(on), "TO", g.grantee, spell.When(g.grantable, "WITH GRANT OPTION"))
 }
 
-func (g grant) revoke(on string) string { return words("REVOKE", g.clause(on), "FROM", g.grantee) }
+func (g grant) revoke(on string) string {
+	return spell.Words("REVOKE", g.clause(on), "FROM", g.grantee)
+}
 
 // tableGrants lists, by table, the privileges that stay behind with its old name
 // or a column's in a rename.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -79,7 +80,7 @@ func (in *inspection) unmanaged(table, what string) {
 
 func (in *inspection) readTables(ctx context.Context, listed []listedTable) error {
 	first := len(in.schema.Tables)
-	err := in.tx.showAll(ctx, each(listed, func(t listedTable) string { return "SHOW CREATE TABLE " + quote(t.name) }), func(i int, row []string) {
+	err := in.tx.showAll(ctx, spell.Each(listed, func(t listedTable) string { return "SHOW CREATE TABLE " + quote(t.name) }), func(i int, row []string) {
 		if row == nil {
 			in.unmanaged("", "table "+listed[i].name+", whose definition this user may not see")
 			return

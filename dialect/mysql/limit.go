@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -47,12 +48,12 @@ func (s server) Limit(table *schema.Table, column *schema.Column) row.Converter 
 			first, last = time.Unix(1, 0).UnixMicro(), time.Unix(1<<31, 0).UnixMicro()
 		}
 		outside := fmt.Sprintf("is outside the years that a %s %s holds", s.flavor, typeSQL(t))
-		return refusing(func(v row.Value) string { return when(v.Micros() < first || v.Micros() >= last, outside) })
+		return refusing(func(v row.Value) string { return spell.When(v.Micros() < first || v.Micros() >= last, outside) })
 	case baseOf(t) == "set":
 		allowed := members(t)
 		return refusing(func(v row.Value) string {
 			unknown := slices.ContainsFunc(strings.Split(v.Text(), ","), func(member string) bool { return !slices.Contains(allowed, member) })
-			return when(unknown && v.Text() != "", "is not a list of "+list(allowed))
+			return spell.When(unknown && v.Text() != "", "is not a list of "+spell.List(allowed))
 		})
 	case t.Kind.IsText():
 		charset, _ := textOf(table, column)
@@ -80,7 +81,7 @@ func (s server) floatProblem(t schema.Type, f float64) string {
 	}
 	digits, places := sizesOf(t)
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'f', places, 64), 64)
-	return when(f < 0 && strings.Contains(t.Native, "unsigned") || digits > 0 && (rounded != f || math.Abs(f) >= math.Pow10(digits-places)),
+	return spell.When(f < 0 && strings.Contains(t.Native, "unsigned") || digits > 0 && (rounded != f || math.Abs(f) >= math.Pow10(digits-places)),
 		"does not fit "+t.Native)
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -52,7 +53,7 @@ func (s server) Misfit(from, to *schema.Column, value string) string {
 	case t.Kind.IsTemporal():
 		return s.timeMisfit(from, to, value)
 	case t.Kind == schema.Enum:
-		return bytesOf(text) + " NOT IN (" + list(each(t.Values, quoteText)) + ")"
+		return bytesOf(text) + " NOT IN (" + spell.List(spell.Each(t.Values, quoteText)) + ")"
 	case baseOf(t) == "set":
 		rest := "CONCAT(',', " + bytesOf(text) + ", ',')"
 		for _, member := range members(t) {
@@ -62,7 +63,7 @@ func (s server) Misfit(from, to *schema.Column, value string) string {
 	case t.Kind == schema.JSON:
 		// MySQL keeps a number in 64 bits.
 		return "NOT JSON_VALID(" + inUnicode(text) + ")" +
-			when(s.flavor == mySQL, " OR NOT "+lacks(text, `(^|[,:\[])\s*-?([0-9]{20}|(?=[0-9]+\.)[0-9.]{19})`))
+			spell.When(s.flavor == mySQL, " OR NOT "+lacks(text, `(^|[,:\[])\s*-?([0-9]{20}|(?=[0-9]+\.)[0-9.]{19})`))
 	case t.Kind == schema.UUID:
 		return lacks(text, `^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}\z`)
 	case t.Kind.IsText():
@@ -124,10 +125,10 @@ func (s server) numberMisfit(from, to *schema.Column, value string) string {
 		if t.Kind == schema.Boolean && t.Native == "" && isWhole(old) {
 			low, high = -128, 127
 		}
-		misfit = anyOf(fmt.Sprintf("%s NOT BETWEEN %d AND %d", value, low, high), when(!isWhole(old), value+" <> FLOOR("+value+")"),
-			when(baseOf(t) == "year", value+" BETWEEN 1 AND 1900"))
+		misfit = anyOf(fmt.Sprintf("%s NOT BETWEEN %d AND %d", value, low, high), spell.When(!isWhole(old), value+" <> FLOOR("+value+")"),
+			spell.When(baseOf(t) == "year", value+" BETWEEN 1 AND 1900"))
 	case t.Kind == schema.Decimal:
-		misfit = anyOf(differs(s.cast(to, value)), when(t.Unsigned, value+" < 0"))
+		misfit = anyOf(differs(s.cast(to, value)), spell.When(t.Unsigned, value+" < 0"))
 	case digits > 0:
 		misfit = differs(fmt.Sprintf("CAST(%s AS DECIMAL(%d,%d))", value, min(digits, maxPrecision), places))
 	case t.Kind == schema.SmallFloat:
@@ -135,7 +136,7 @@ func (s server) numberMisfit(from, to *schema.Column, value string) string {
 	case !old.Kind.IsFloat():
 		misfit = fmt.Sprintf("CAST(CAST(%s AS DOUBLE) AS DECIMAL(65,%d)) <> %[1]s", value, old.Scale)
 	}
-	return anyOf(notNumber, misfit, when(t.Kind.IsFloat() && strings.Contains(t.Native, "unsigned"), value+" < 0"))
+	return anyOf(notNumber, misfit, spell.When(t.Kind.IsFloat() && strings.Contains(t.Native, "unsigned"), value+" < 0"))
 }
 
 func (s server) timeMisfit(from, to *schema.Column, value string) string {
@@ -153,14 +154,14 @@ func (s server) timeMisfit(from, to *schema.Column, value string) string {
 		return "1 = 1"
 	}
 	exact := "CAST(" + value + " AS " + fine + ")"
-	return anyOf(malformed, "NOT (CAST("+s.cast(to, value)+" AS "+fine+") <=> "+exact+")", when(malformed != "", exact+" IS NULL"),
-		when(t.Kind == schema.DateTimeTZ, exact+" NOT BETWEEN '1970-01-01 00:00:01' AND '2038-01-19 03:14:07.999999'"))
+	return anyOf(malformed, "NOT (CAST("+s.cast(to, value)+" AS "+fine+") <=> "+exact+")", spell.When(malformed != "", exact+" IS NULL"),
+		spell.When(t.Kind == schema.DateTimeTZ, exact+" NOT BETWEEN '1970-01-01 00:00:01' AND '2038-01-19 03:14:07.999999'"))
 }
 
 func (s server) textMisfit(from, to *schema.Column, value string) string {
 	t, old := to.Type, from.Type
 	converted := s.Convert(from, to, value)
-	lost := when(to.Charset != from.Charset && to.Charset != "utf8mb4", bytesOf(converted)+" <> "+bytesOf(asText(from, value)))
+	lost := spell.When(to.Charset != from.Charset && to.Charset != "utf8mb4", bytesOf(converted)+" <> "+bytesOf(asText(from, value)))
 	switch {
 	case old.Kind.IsBytes():
 		lost = "NOT (CAST(" + converted + " AS BINARY) <=> " + value + ")"
@@ -171,5 +172,5 @@ func (s server) textMisfit(from, to *schema.Column, value string) string {
 	if isLong(t) {
 		tooLong = fmt.Sprintf("LENGTH(%s) > %d", converted, byteLimit(t))
 	}
-	return anyOf(tooLong, lost, when(t.Fixed, "RIGHT("+bytesOf(converted)+", 1) = ' '"))
+	return anyOf(tooLong, lost, spell.When(t.Fixed, "RIGHT("+bytesOf(converted)+", 1) = ' '"))
 }

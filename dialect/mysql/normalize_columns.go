@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -34,7 +35,7 @@ func (n *normalizer) column(ctx context.Context, table *schema.Table, column, ol
 		if slices.ContainsFunc(values, func(v string) bool { return strings.HasSuffix(v, " ") || len([]rune(v)) > maxChar }) {
 			n.refuse(table, "%s cannot hold the values of enum %s: one ends with a space or has over %d characters", n.flavor, column.Name, maxChar)
 		}
-		mayClash := len(slices.Compact(slices.Sorted(slices.Values(each(values, names.Fold))))) < len(values) || !isASCII(strings.Join(values, ""))
+		mayClash := len(slices.Compact(slices.Sorted(slices.Values(spell.Each(values, names.Fold))))) < len(values) || !isASCII(strings.Join(values, ""))
 		if mayClash && n.isOpen(table, column) && (old == nil || !old.Type.Equal(column.Type) || old.Collation != "") {
 			charset, collation = n.complete("", n.exactCollation())
 		}
@@ -71,7 +72,7 @@ func (n *normalizer) ownClauses(table *schema.Table, column *schema.Column, in t
 			kept = append(kept, c.span(clause))
 		}
 	}
-	return words(kept...)
+	return spell.Words(kept...)
 }
 
 // storable returns the type that the server will report for the one wanted.

@@ -3,6 +3,7 @@ package mysql
 import (
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -34,7 +35,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 			n.cannotCarry(table, "check "+check.Label(), patternName(check.Name, "check", i), "checks no column that the action of foreign key "+key.Label()+" changes")
 		}
 		dropComment(&check.Comment, "check "+check.Label())
-		if check.Native = when(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
+		if check.Native = spell.When(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
 			n.note(table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
 		} else {
 			kept = append(kept, check)

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -57,7 +58,7 @@ func sameKeyText(a, b *schema.Table) bool {
 func (n *normalizer) primaryKeyText(table *schema.Table) string {
 	c := newCursor(table.PrimaryKeyNative)
 	parts := indexParts(c)
-	return when(!c.Done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), words(partsSQL(parts, ","), c.remainder()))
+	return spell.When(!c.Done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), spell.Words(partsSQL(parts, ","), c.remainder()))
 }
 
 // index puts an index in the server's terms, or says what the server lacks for it.
@@ -75,7 +76,7 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 	index.Constraint, index.Clustered, index.Include = false, false, nil
 	index.Comment = n.comment(table, "index "+index.Label(), index.Comment, maxComment)
 	innoDB := table.Options.StorageEngine == "InnoDB"
-	index.Native = words(slices.DeleteFunc(n.indexOptions(index.Native), func(option string) bool {
+	index.Native = spell.Words(slices.DeleteFunc(n.indexOptions(index.Native), func(option string) bool {
 		if n.flavor == mariaDB && option == "WITH PARSER `ngram`" {
 			n.note(table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
 			return true
@@ -169,7 +170,7 @@ func (n *normalizer) addPrefixes(table *schema.Table, index *schema.Index) {
 	if slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool { return part.Prefix > 0 }) {
 		return
 	}
-	for i, length := range n.shares(table, each(index.Parts, func(part schema.IndexPart) string { return part.Column })) {
+	for i, length := range n.shares(table, spell.Each(index.Parts, func(part schema.IndexPart) string { return part.Column })) {
 		index.Parts[i].Prefix = min(length, indexPrefix)
 		for _, old := range n.old(table).Indexes {
 			if length > 0 && old.Type == schema.Regular && slices.Equal(old.Columns(), index.Columns()) && old.Parts[i].Prefix > 0 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -49,7 +50,7 @@ func inKey(table *schema.Table, column string) bool {
 // takes, or what it computes: under a case-blind one, `code = upper(code)` always holds.
 func (s server) comparedColumns(table *schema.Table) []string {
 	compared := slices.Concat(s.keysOf(table)...)
-	expressions := each(table.Checks, func(check schema.Check) string { return check.Expression })
+	expressions := spell.Each(table.Checks, func(check schema.Check) string { return check.Expression })
 	for i := range table.Columns {
 		if generated := table.Columns[i].Generated; strings.ContainsAny(generated, "=<>") || slices.ContainsFunc(tokenize(generated), isComparison) {
 			expressions = append(expressions, generated)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -97,7 +98,7 @@ func (n *normalizer) nameConstraints() {
 				owners[owner], checkNames[strings.ToLower(owner)] = true, true
 				continue
 			}
-			settle(checkNames, table, &check.Name, stored, func() string { return table.Name + when(owner != "", "_"+owner) + "_check" })
+			settle(checkNames, table, &check.Name, stored, func() string { return table.Name + spell.When(owner != "", "_"+owner) + "_check" })
 		}
 	}
 	for _, name := range later {
@@ -129,7 +130,7 @@ func (n *normalizer) nameIndexes(table *schema.Table) {
 		}
 		for i := range table.Indexes {
 			if index := &table.Indexes[i]; !settled[i] && (index.Name != "") == stated {
-				columns := each(index.Parts, func(part schema.IndexPart) string { return cmp.Or(part.Column, "expr") })
+				columns := spell.Each(index.Parts, func(part schema.IndexPart) string { return cmp.Or(part.Column, "expr") })
 				suffix := map[bool]string{true: "_key", false: "_idx"}[index.Type == schema.Unique]
 				index.Name, settled[i] = taken.claim(cmp.Or(index.Name, table.Name+"_"+strings.Join(columns, "_")+suffix)), true
 			}

@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
 // readObjects adds the views, routines and triggers.
 func (in *inspection) readObjects(ctx context.Context, views []string) error {
 	slices.Sort(views)
-	objects := each(views, func(name string) schema.Object { return schema.Object{Kind: schema.View, Name: name} })
+	objects := spell.Each(views, func(name string) schema.Object { return schema.Object{Kind: schema.View, Name: name} })
 	listings := []string{
 		"SELECT routine_type, routine_name, '' FROM information_schema.routines WHERE " + in.here("routine_schema") + " ORDER BY 1, 2",
 		"SELECT 'trigger', trigger_name, event_object_table FROM information_schema.triggers WHERE " + in.here("trigger_schema") +
@@ -34,7 +35,7 @@ func (in *inspection) readObjects(ctx context.Context, views []string) error {
 	own := ownNames(&schema.Schema{Tables: in.schema.Tables, Objects: objects})
 	var previous definition
 	show := func(o schema.Object) string { return "SHOW CREATE " + string(o.Kind) + " " + quote(o.Name) }
-	err := in.tx.showAll(ctx, each(objects, show), func(i int, row []string) {
+	err := in.tx.showAll(ctx, spell.Each(objects, show), func(i int, row []string) {
 		object := objects[i]
 		d, why := in.parseShown(object.Kind, row)
 		if why != "" {
@@ -72,7 +73,7 @@ func (s server) parseShown(kind schema.ObjectKind, row []string) (_ definition, 
 	if err == nil && kind != schema.View {
 		s.setMode(&d, row[1])
 	}
-	return d, when(err != nil, "whose definition is of a form that is not known")
+	return d, spell.When(err != nil, "whose definition is of a form that is not known")
 }
 
 // noteHiddenKinds says so if triggers or routines could be there unseen: the

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 )
 
@@ -32,7 +33,7 @@ func parseParameters(sql string) parameters {
 }
 
 func (p parameters) String() string {
-	return strings.Join(each(slices.Sorted(maps.Keys(p)), func(name string) string { return name + "=" + p[name] }), " ")
+	return strings.Join(spell.Each(slices.Sorted(maps.Keys(p)), func(name string) string { return name + "=" + p[name] }), " ")
 }
 
 // unsetValue is the value that removes an option from a table.

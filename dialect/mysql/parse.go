@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -104,7 +105,7 @@ func (p *tableParser) column(c *cursor) {
 		charset, collation = p.complete(charset, collation)
 		setText(&p.table, &column, charset, collation)
 	}
-	column.Native = columnNative(column.Type, words(native...))
+	column.Native = columnNative(column.Type, spell.Words(native...))
 	p.table.Columns = append(p.table.Columns, column)
 }
 
@@ -146,11 +147,11 @@ func columnNative(t schema.Type, sql string) string {
 			others = append(others, c.span(c.until("ON", "INVISIBLE", "VISIBLE", "COMPRESSED")))
 		}
 	}
-	return words(compressed, onUpdate, invisible, words(others...))
+	return spell.Words(compressed, onUpdate, invisible, spell.Words(others...))
 }
 
 func indexParts(c *cursor) []schema.IndexPart {
-	return each(sqltext.SplitList(c.Group()), func(item tokens) (part schema.IndexPart) {
+	return spell.Each(sqltext.SplitList(c.Group()), func(item tokens) (part schema.IndexPart) {
 		c := c.over(item)
 		if c.Peek().Is("(") {
 			part.Expression = c.expression(c.Group())
@@ -170,7 +171,7 @@ func (p *tableParser) primaryKey(c *cursor) {
 		p.table.PrimaryKey = append(p.table.PrimaryKey, part.Column)
 		plain = plain && part.Prefix == 0 && !part.Descending
 	}
-	p.table.PrimaryKeyNative = when(!plain || !c.Done(), whole)
+	p.table.PrimaryKeyNative = spell.When(!plain || !c.Done(), whole)
 }
 
 func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
@@ -186,7 +187,7 @@ func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
 			native = append(native, c.span(c.until("USING", "COMMENT")))
 		}
 	}
-	index.Native = strings.Join(p.indexOptions(words(native...)), " ")
+	index.Native = strings.Join(p.indexOptions(spell.Words(native...)), " ")
 	p.table.Indexes = append(p.table.Indexes, index)
 }
 
@@ -257,5 +258,5 @@ func (p *tableParser) options(c *cursor) {
 		}
 	}
 	options.Charset, options.Collation = p.complete(options.Charset, options.Collation)
-	options.Parameters = parseParameters(words(parameters...)).String()
+	options.Parameters = parseParameters(spell.Words(parameters...)).String()
 }

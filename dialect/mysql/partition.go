@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -22,7 +23,7 @@ func parsePartitioning(sql string) partitioning {
 	for !c.Done() && !c.Peek().Is("(") && !isAny(c.Peek(), "PARTITIONS", "INTERVAL", "LIMIT") {
 		method = append(method, strings.ToUpper(c.Next().Text))
 	}
-	return partitioning{words(method...), c.span(c.Group()), c}
+	return partitioning{spell.Words(method...), c.span(c.Group()), c}
 }
 
 // partitioning takes the target's words if they describe the same partitions.
@@ -83,7 +84,7 @@ func (n *normalizer) bound(ctx context.Context, sql string, in tokens) ([]string
 			return value, err
 		}
 	}
-	return each(in, func(token sqltext.Token) string {
+	return spell.Each(in, func(token sqltext.Token) string {
 		if token.Kind == sqltext.Word {
 			return strings.ToLower(token.Text)
 		}
@@ -100,7 +101,7 @@ func partitionCheck(sql string) string {
 		case c.Accept("LESS", "THAN"):
 			bounds = []string{c.span(c.Group())}
 		case c.Accept("VALUES", "IN"):
-			bounds = append(bounds, each(sqltext.SplitList(c.Group()), c.span)...)
+			bounds = append(bounds, spell.Each(sqltext.SplitList(c.Group()), c.span)...)
 		case c.Accept("DEFAULT"):
 			return ""
 		default:
@@ -113,8 +114,8 @@ func partitionCheck(sql string) string {
 	case strings.HasPrefix(p.method, "RANGE"):
 		return "(" + p.expression + ") < (" + bounds[0] + ")"
 	case slices.ContainsFunc(bounds, func(bound string) bool { return mentions(bound, "NULL") }):
-		return strings.Join(each(bounds, func(bound string) string { return "(" + p.expression + ") <=> " + bound }), " OR ")
+		return strings.Join(spell.Each(bounds, func(bound string) string { return "(" + p.expression + ") <=> " + bound }), " OR ")
 	default:
-		return "((" + p.expression + ") IN (" + list(bounds) + ")) IS TRUE"
+		return "((" + p.expression + ") IN (" + spell.List(bounds) + ")) IS TRUE"
 	}
 }

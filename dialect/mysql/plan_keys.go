@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -108,7 +109,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 				p.statements = append(p.statements, guard)
 			}
 		}
-		statement := addKeys(table, added, when(fresh || old == nil, unchecked))
+		statement := addKeys(table, added, spell.When(fresh || old == nil, unchecked))
 		statement.Hazards = []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
 		statement.Changes = p.claim(table.ID(), is[schema.AddForeignKey])
 		p.add(statement)
@@ -118,7 +119,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 func addKeys(table *schema.Table, keys []*schema.ForeignKey, settings string) dialect.Statement {
 	return dialect.Statement{
 		Phase: dialect.AddForeignKeys, Table: table.ID(),
-		SQL:  settings + alterSQL(table.Name, each(keys, func(key *schema.ForeignKey) string { return "ADD " + foreignKeySQL(key) })...),
-		Undo: alterSQL(table.Name, each(keys, func(key *schema.ForeignKey) string { return "DROP FOREIGN KEY " + quote(key.Name) })...),
+		SQL:  settings + alterSQL(table.Name, spell.Each(keys, func(key *schema.ForeignKey) string { return "ADD " + foreignKeySQL(key) })...),
+		Undo: alterSQL(table.Name, spell.Each(keys, func(key *schema.ForeignKey) string { return "DROP FOREIGN KEY " + quote(key.Name) })...),
 	}
 }

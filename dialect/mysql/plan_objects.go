@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -89,7 +90,7 @@ func (p *planning) definer(object *schema.Object) string {
 	id := object.ID()
 	id.Table = p.m.StoredTable(schema.Name{Name: id.Table}).Name
 	definer := p.live.seen.definers[id]
-	return when(definer != account(p.user), definer)
+	return spell.When(definer != account(p.user), definer)
 }
 
 func (p *planning) dropObject(c schema.DropObject) {

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -87,7 +88,7 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 			return nil, fmt.Errorf("%s:%d: a script is read with rights to its own database alone: %s", t.name, line, r.ownMessage(err))
 		case isRefusal(err):
 			return nil, fmt.Errorf("%s:%d: %s%s", t.name, line, r.ownMessage(err),
-				when(!utf8.ValidString(sql), "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"))
+				spell.When(!utf8.ValidString(sql), "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"))
 		case err != nil:
 			return nil, fmt.Errorf("%s:%d: %w", t.name, line, err)
 		}
@@ -182,7 +183,7 @@ func textClauses(c *cursor) string {
 			c.Next()
 		}
 	}
-	return words(clauses...)
+	return spell.Words(clauses...)
 }
 
 func (r *scriptRun) applyDefaults(ctx context.Context) error {
@@ -220,7 +221,7 @@ func (r *scriptRun) locate(ctx context.Context, c *cursor) error {
 			return r.applyDefaults(ctx)
 		}
 	case database != r.home && database != "":
-		return fmt.Errorf("this is for the database %s%s; a script can fill only one", database, when(r.home != "", ", and what came before for "+r.home))
+		return fmt.Errorf("this is for the database %s%s; a script can fill only one", database, spell.When(r.home != "", ", and what came before for "+r.home))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -129,7 +130,7 @@ func (n *normalizer) blame(ctx context.Context, table *schema.Table, probe schem
 		probe.Checks = checks[i : i+1]
 		if _, err := n.print(ctx, &probe); isRefusal(err) {
 			name := patternName(table.Checks[i].Name, "check", i)
-			n.cannotCarry(table, words("check", table.Checks[i].Name, "("+check.Expression+")"), name,
+			n.cannotCarry(table, spell.Words("check", table.Checks[i].Name, "("+check.Expression+")"), name,
 				"says: "+strings.TrimSuffix(strings.ReplaceAll(serverMessage(err), check.Name, name), "."))
 		} else if err != nil {
 			return err
@@ -137,8 +138,8 @@ func (n *normalizer) blame(ctx context.Context, table *schema.Table, probe schem
 	}
 	if len(n.refusals) == before {
 		probe.Checks = checks
-		expressions := each(slotsOf(&probe, &schema.Table{}), func(s slot) string { return "(" + *s.sql + ")" })
-		n.refuse(table, "%s refuses its definition, which has %s: %s", n.flavor, list(expressions), serverMessage(failure))
+		expressions := spell.Each(slotsOf(&probe, &schema.Table{}), func(s slot) string { return "(" + *s.sql + ")" })
+		n.refuse(table, "%s refuses its definition, which has %s: %s", n.flavor, spell.List(expressions), serverMessage(failure))
 	}
 	return nil
 }

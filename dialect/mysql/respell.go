@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -28,7 +29,7 @@ func slotsOf(table, before *schema.Table) (slots []slot) {
 		if column.Generated != "" {
 			slots = append(slots, slot{&column.Generated, []string{old.Generated}})
 		} else {
-			slots = append(slots, slot{&column.Default.Value, []string{when(old.Default.Kind == schema.Expression, old.Default.Value)}})
+			slots = append(slots, slot{&column.Default.Value, []string{spell.When(old.Default.Kind == schema.Expression, old.Default.Value)}})
 		}
 	}
 	var parts []string
@@ -47,7 +48,7 @@ func slotsOf(table, before *schema.Table) (slots []slot) {
 		}
 	}
 	for i := range table.Checks {
-		slots = append(slots, slot{&table.Checks[i].Expression, each(before.Checks, func(c schema.Check) string { return c.Expression })})
+		slots = append(slots, slot{&table.Checks[i].Expression, spell.Each(before.Checks, func(c schema.Check) string { return c.Expression })})
 	}
 	return slots
 }
@@ -106,7 +107,7 @@ func (s server) ownWords(sql string) string {
 			return edit{}, false
 		}
 		end := sqltext.Closing(in, i+1)
-		arguments := each(sqltext.SplitList(in[i+2:end]), func(part tokens) string { return "(" + s.ownWords(sqltext.Span(sql, part)) + ")" })
+		arguments := spell.Each(sqltext.SplitList(in[i+2:end]), func(part tokens) string { return "(" + s.ownWords(sqltext.Span(sql, part)) + ")" })
 		return edit{in[i].Start, in[end].End(), "(" + strings.Join(arguments, " regexp ") + ")"}, len(arguments) == 2
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -46,8 +47,8 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 
 // read gives the rows in the order of their key, so that each pass is the same.
 func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
-	columns := each(rows.Columns, table.Column)
-	selected := each(columns, func(column *schema.Column) string {
+	columns := spell.Each(rows.Columns, table.Column)
+	selected := spell.Each(columns, func(column *schema.Column) string {
 		switch {
 		case column.Type.Kind == schema.SmallFloat: // as a float it would be sent with six digits
 			return "CAST(" + quote(column.Name) + " AS DOUBLE)"
@@ -60,9 +61,9 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 	if len(selected) == 0 {
 		selected = []string{"1"}
 	}
-	query := "SELECT " + list(selected) + " FROM " + quote(table.Name)
+	query := "SELECT " + spell.List(selected) + " FROM " + quote(table.Name)
 	if table.PrimaryKeyNative == "" && table.PrimaryKey != nil {
-		query += " ORDER BY " + list(each(table.PrimaryKey, quote))
+		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, quote))
 	}
 	result, err := t.runner.QueryContext(ctx, query)
 	if err != nil {

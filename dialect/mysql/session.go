@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -58,7 +59,7 @@ func (t *tx) DropTemp(ctx context.Context, table string) error {
 }
 
 func columnList(columns []*schema.Column) string {
-	return quotedList(each(columns, func(c *schema.Column) string { return c.Name }))
+	return quotedList(spell.Each(columns, func(c *schema.Column) string { return c.Name }))
 }
 
 // InsertFrom implements [relational.Session].
@@ -68,6 +69,6 @@ func (*tx) InsertFrom(into relational.Destination, query string) string {
 
 // UpdateFrom implements [relational.Session].
 func (*tx) UpdateFrom(into relational.Destination, source, condition string) string {
-	assigned := each(into.Columns, func(c *schema.Column) string { return "t." + quote(c.Name) + " = s." + quote(c.Name) })
-	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, list(assigned))
+	assigned := spell.Each(into.Columns, func(c *schema.Column) string { return "t." + quote(c.Name) + " = s." + quote(c.Name) })
+	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, spell.List(assigned))
 }

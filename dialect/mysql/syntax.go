@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -91,7 +92,7 @@ func (s server) cast(column *schema.Column, value string) string {
 	switch {
 	case hasCollation(t):
 		value = "CONVERT(" + value + " USING " + cmp.Or(column.Charset, "utf8mb4") + ")"
-		return when(column.Collation != "", "(") + value + when(column.Collation != "", " COLLATE "+s.collationSQL(column.Collation)+")")
+		return spell.When(column.Collation != "", "(") + value + spell.When(column.Collation != "", " COLLATE "+s.collationSQL(column.Collation)+")")
 	case isWhole(t):
 		// Through a decimal, since a cast of "12.0" to an integer is a warning.
 		return "CAST(CAST(" + value + " AS DECIMAL(65,0)) AS " + map[bool]string{true: "UNSIGNED", false: "SIGNED"}[t.Unsigned] + ")"

@@ -1,10 +1,10 @@
 package mysql
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -40,29 +40,7 @@ func appendQuoted(to []byte, text string) []byte {
 	return append(append(to, text[start:]...), '\'')
 }
 
-func list(items []string) string { return strings.Join(items, ", ") }
-
-func quotedList(names []string) string { return "(" + list(each(names, quote)) + ")" }
-
-// words joins the parts that are not empty.
-func words(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
-}
-
-func when(condition bool, text string) string {
-	if condition {
-		return text
-	}
-	return ""
-}
-
-func each[T, R any](items []T, change func(T) R) []R {
-	changed := make([]R, len(items))
-	for i, item := range items {
-		changed[i] = change(item)
-	}
-	return changed
-}
+func quotedList(names []string) string { return "(" + spell.List(spell.Each(names, quote)) + ")" }
 
 func atoi(text string) int {
 	n, _ := strconv.Atoi(text)

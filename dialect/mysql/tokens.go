@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -100,7 +101,7 @@ func (c *cursor) name() (database, name string) {
 }
 
 func (c *cursor) nameList() []string {
-	return each(sqltext.SplitList(c.Group()), func(item tokens) string { return at(item, 0).Value() })
+	return spell.Each(sqltext.SplitList(c.Group()), func(item tokens) string { return at(item, 0).Value() })
 }
 
 // expression returns the SQL of the tokens in the form that the model holds:

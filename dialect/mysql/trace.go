@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -15,9 +16,9 @@ func (n *normalizer) sameExpression(ctx context.Context, table *schema.Table, a,
 		return false, nil
 	}
 	// The columns are made up, since the stored ones may still have other names.
-	columns := each(n.old(table).Columns, func(c schema.Column) string { return nullOf(&c) + " AS " + quote(c.Name) })
+	columns := spell.Each(n.old(table).Columns, func(c schema.Column) string { return nullOf(&c) + " AS " + quote(c.Name) })
 	query := func(expression string) string {
-		return "SELECT (" + expression + ") AS e FROM (SELECT " + list(columns) + " LIMIT 1) t"
+		return "SELECT (" + expression + ") AS e FROM (SELECT " + spell.List(columns) + " LIMIT 1) t"
 	}
 	return n.live.sameQuery(ctx, query(a), query(b), true)
 }
@@ -69,7 +70,7 @@ func untraced(sql string) string {
 	in := tokenize(sql)
 	for i, token := range in {
 		if isAny(token, "UNION", "EXCEPT", "INTERSECT") {
-			found += strings.ToUpper(token.Text) + when(at(in, i+1).Is("ALL"), " ALL")
+			found += strings.ToUpper(token.Text) + spell.When(at(in, i+1).Is("ALL"), " ALL")
 		}
 	}
 	return found

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -31,7 +32,7 @@ func (s server) parseType(c *cursor) schema.Type {
 	inside := c.Group()
 	var arguments []string
 	if len(inside) > 0 {
-		arguments = each(sqltext.SplitList(inside), func(item tokens) string { return at(item, 0).Value() })
+		arguments = spell.Each(sqltext.SplitList(inside), func(item tokens) string { return at(item, 0).Value() })
 	}
 	size := func(i, fallback int) int {
 		if i < len(arguments) {
@@ -43,7 +44,7 @@ func (s server) parseType(c *cursor) schema.Type {
 	unsigned, zerofill := c.Accept("UNSIGNED"), c.Accept("ZEROFILL")
 	unsigned = unsigned || zerofill
 	sized := func() string {
-		return words(base+when(arguments != nil, "("+strings.Join(arguments, ",")+")"), when(unsigned, "unsigned"), when(zerofill, "zerofill"))
+		return spell.Words(base+spell.When(arguments != nil, "("+strings.Join(arguments, ",")+")"), spell.When(unsigned, "unsigned"), spell.When(zerofill, "zerofill"))
 	}
 
 	switch base {
@@ -61,7 +62,7 @@ func (s server) parseType(c *cursor) schema.Type {
 		if !zerofill && (s.flavor == mySQL || size(0, width) == width) {
 			arguments = nil // MySQL drops a display width, and MariaDB prints the usual one
 		}
-		return schema.Type{Kind: kind, Unsigned: unsigned, Native: when(arguments != nil || base == "tinyint" || base == "mediumint", sized())}
+		return schema.Type{Kind: kind, Unsigned: unsigned, Native: spell.When(arguments != nil || base == "tinyint" || base == "mediumint", sized())}
 	case "bit":
 		arguments = []string{fmt.Sprint(size(0, 1))}
 		if size(0, 1) == 1 {
@@ -72,7 +73,7 @@ func (s server) parseType(c *cursor) schema.Type {
 		return schema.Type{Kind: schema.SmallInt, Native: base}
 	case "decimal", "dec", "numeric", "fixed":
 		base, arguments = "decimal", []string{fmt.Sprint(size(0, 10)), fmt.Sprint(size(1, 0))}
-		return schema.Type{Kind: schema.Decimal, Precision: size(0, 0), Scale: size(1, 0), Unsigned: unsigned, Native: when(zerofill, sized())}
+		return schema.Type{Kind: schema.Decimal, Precision: size(0, 0), Scale: size(1, 0), Unsigned: unsigned, Native: spell.When(zerofill, sized())}
 	case "float", "double", "real":
 		kind := schema.SmallFloat
 		if base != "float" || len(arguments) == 1 && size(0, 0) > 24 {
@@ -81,13 +82,13 @@ func (s server) parseType(c *cursor) schema.Type {
 		if len(arguments) == 1 {
 			arguments = nil
 		}
-		return schema.Type{Kind: kind, Native: when(arguments != nil || unsigned, sized())}
+		return schema.Type{Kind: kind, Native: spell.When(arguments != nil || unsigned, sized())}
 	case "char", "varchar", "binary", "varbinary":
 		t := schema.Type{Kind: schema.Binary, Length: size(0, 1), Fixed: !strings.HasPrefix(base, "var")}
 		if strings.HasSuffix(base, "char") {
 			t.Kind = schema.String
 		}
-		t.Native = when(t.Length == 0, sized())
+		t.Native = spell.When(t.Length == 0, sized())
 		return t
 	case "tinytext", "text", "mediumtext", "longtext":
 		return schema.Type{Kind: schema.Text, Native: base}
@@ -138,7 +139,7 @@ func integerType(base string, unsigned bool) (kind schema.Kind, width int) {
 }
 
 func setOf(members []string) schema.Type {
-	return schema.Type{Kind: schema.Text, Native: "set(" + strings.Join(each(members, quoteText), ",") + ")"}
+	return schema.Type{Kind: schema.Text, Native: "set(" + strings.Join(spell.Each(members, quoteText), ",") + ")"}
 }
 
 // members lists the values of an enum or a set.
@@ -149,14 +150,16 @@ func members(t schema.Type) []string {
 	return t.Values
 }
 
-func fraction(coarseness int) string { return when(coarseness < 6, fmt.Sprintf("(%d)", 6-coarseness)) }
+func fraction(coarseness int) string {
+	return spell.When(coarseness < 6, fmt.Sprintf("(%d)", 6-coarseness))
+}
 
 // typeSQL spells a type that [normalizer.storable] has passed.
 func typeSQL(t schema.Type) string {
 	if t.Native != "" {
 		return t.Native
 	}
-	unsigned := when(t.Unsigned, " unsigned")
+	unsigned := spell.When(t.Unsigned, " unsigned")
 	switch t.Kind {
 	case schema.Boolean:
 		return "tinyint(1)"
@@ -169,13 +172,13 @@ func typeSQL(t schema.Type) string {
 	case schema.Float:
 		return "double"
 	case schema.String:
-		return fmt.Sprintf("%schar(%d)", when(!t.Fixed, "var"), t.Length)
+		return fmt.Sprintf("%schar(%d)", spell.When(!t.Fixed, "var"), t.Length)
 	case schema.Binary:
-		return fmt.Sprintf("%sbinary(%d)", when(!t.Fixed, "var"), t.Length)
+		return fmt.Sprintf("%sbinary(%d)", spell.When(!t.Fixed, "var"), t.Length)
 	case schema.Text, schema.Blob:
 		return "long" + string(t.Kind)
 	case schema.Enum:
-		return "enum(" + strings.Join(each(t.Values, quoteText), ",") + ")"
+		return "enum(" + strings.Join(spell.Each(t.Values, quoteText), ",") + ")"
 	case schema.Time, schema.DateTime:
 		return string(t.Kind) + fraction(t.Coarseness)
 	default:

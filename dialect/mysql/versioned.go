@@ -2,6 +2,8 @@ package mysql
 
 import (
 	"strings"
+
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 )
 
 // unversioned opens the versioned comments that the server would run, and
@@ -43,5 +45,5 @@ func (s server) runs(onlyMariaDB bool, version int) bool {
 
 // forEach is SQL that each server reads its own half of.
 func forEach(onMySQL, onMariaDB string) string {
-	return words(when(onMySQL != "", "/*!80000 "+onMySQL+" */"), when(onMariaDB != "", "/*M!100000 "+onMariaDB+" */"))
+	return spell.Words(spell.When(onMySQL != "", "/*!80000 "+onMySQL+" */"), spell.When(onMariaDB != "", "/*M!100000 "+onMariaDB+" */"))
 }

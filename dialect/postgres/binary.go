@@ -8,6 +8,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -54,7 +55,7 @@ type binaryEncoder struct {
 }
 
 func newBinaryEncoder(columns []*schema.Column) *binaryEncoder {
-	return &binaryEncoder{columns, each(columns, func(c *schema.Column) form { return forms[c.Type.Kind] }), pgtype.NewMap()}
+	return &binaryEncoder{columns, spell.Each(columns, func(c *schema.Column) form { return forms[c.Type.Kind] }), pgtype.NewMap()}
 }
 
 func (e *binaryEncoder) append(to []byte, batch *row.Batch) ([]byte, error) {

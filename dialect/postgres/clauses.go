@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -29,9 +30,9 @@ type clauses struct {
 }
 
 func (c clauses) String() string {
-	options := words(when(c.sequence.name != "", "NAME "+quote(c.sequence.name)), c.sequence.String())
-	return words(around("SEQUENCE (", options, ")"), around("STORAGE ", c.storage, ""), around("COMPRESSION ", c.compression, ""),
-		around("STATISTICS ", c.statistics, ""), when(c.virtual, "VIRTUAL"), when(c.inherited, "INHERITED"), c.synonym)
+	options := spell.Words(spell.When(c.sequence.name != "", "NAME "+quote(c.sequence.name)), c.sequence.String())
+	return spell.Words(spell.Around("SEQUENCE (", options, ")"), spell.Around("STORAGE ", c.storage, ""), spell.Around("COMPRESSION ", c.compression, ""),
+		spell.Around("STATISTICS ", c.statistics, ""), spell.When(c.virtual, "VIRTUAL"), spell.When(c.inherited, "INHERITED"), c.synonym)
 }
 
 // clausesOf is for a column that Inspect or Normalize has given.
@@ -76,8 +77,8 @@ type sequence struct {
 
 // String lists the options, without the name.
 func (s sequence) String() string {
-	return words(around("AS ", s.as, ""), around("INCREMENT BY ", s.increment, ""), around("MINVALUE ", s.lowest, ""),
-		around("MAXVALUE ", s.highest, ""), around("START WITH ", s.start, ""), around("CACHE ", s.cache, ""), when(s.cycle, "CYCLE"))
+	return spell.Words(spell.Around("AS ", s.as, ""), spell.Around("INCREMENT BY ", s.increment, ""), spell.Around("MINVALUE ", s.lowest, ""),
+		spell.Around("MAXVALUE ", s.highest, ""), spell.Around("START WITH ", s.start, ""), spell.Around("CACHE ", s.cache, ""), spell.When(s.cycle, "CYCLE"))
 }
 
 func (s sequence) descends() bool { return strings.HasPrefix(s.increment, "-") }
@@ -113,7 +114,7 @@ func (s sequence) complete(kind schema.Kind) string {
 	for i, option := range s.options() {
 		*option = cmp.Or(*option, *d.options()[i])
 	}
-	return words(s.String(), when(!s.cycle, "NO CYCLE"))
+	return spell.Words(s.String(), spell.When(!s.cycle, "NO CYCLE"))
 }
 
 func parseSequence(tokens []sqltext.Token) (s sequence, err error) {
@@ -123,7 +124,7 @@ func parseSequence(tokens []sqltext.Token) (s sequence, err error) {
 		if tokens = tokens[1:]; startsWith(tokens, "BY") || startsWith(tokens, "WITH") {
 			tokens = tokens[1:]
 		}
-		sign := when(startsWith(tokens, "-"), "-")
+		sign := spell.When(startsWith(tokens, "-"), "-")
 		switch tokens = tokens[len(sign):]; {
 		case word == "cycle":
 			s.cycle = true
@@ -155,7 +156,7 @@ func sequenceName(table schema.Name, column string, c clauses) schema.Name {
 // serverName joins the parts as the server does when it names something itself:
 // it shortens the longer one until the name fits.
 func serverName(first, second, suffix string) string {
-	room := maxNameBytes - len(suffix) - len(when(second != "", "_")) - 1
+	room := maxNameBytes - len(suffix) - len(spell.When(second != "", "_")) - 1
 	a, b := len(first), len(second)
 	for a+b > room {
 		if a > b {
@@ -164,5 +165,5 @@ func serverName(first, second, suffix string) string {
 			b--
 		}
 	}
-	return strings.ToValidUTF8(first[:a], "") + around("_", strings.ToValidUTF8(second[:b], ""), "") + "_" + suffix
+	return strings.ToValidUTF8(first[:a], "") + spell.Around("_", strings.ToValidUTF8(second[:b], ""), "") + "_" + suffix
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -98,7 +99,7 @@ func (c *converger) canCompare(a, b string) bool {
 
 func equivalent(a, b string) bool {
 	again := func(sql string) string {
-		return strings.Join(each(reprinted(tokenize("("+sql+")")), func(t sqltext.Token) string { return t.Text }), " ")
+		return strings.Join(spell.Each(reprinted(tokenize("("+sql+")")), func(t sqltext.Token) string { return t.Text }), " ")
 	}
 	return sqltext.Equivalent(schema.Postgres, a, b) || sqltext.Equivalent(schema.Postgres, again(a), again(b))
 }
@@ -109,13 +110,13 @@ func (c *converger) sameValue(a, b, relation string) bool {
 		return true
 	}
 	key := func(sql string) string {
-		return c.key(explain + "SELECT (" + sql + ")" + around(" FROM ", relation, ""))
+		return c.key(explain + "SELECT (" + sql + ")" + spell.Around(" FROM ", relation, ""))
 	}
 	return a != "" && b != "" && c.canCompare(a, b) && key(a) == key(b)
 }
 
 func recordOf(alias string, columns []string) string {
-	return when(len(columns) > 0, "jsonb_to_record(NULL) AS "+quote(alias)+"("+list(columns)+")")
+	return spell.When(len(columns) > 0, "jsonb_to_record(NULL) AS "+quote(alias)+"("+spell.List(columns)+")")
 }
 
 // sameExpression compares expressions over the columns of a table. One over a
@@ -135,7 +136,7 @@ func (c *converger) sameExpression(table, stored *schema.Table, a, b string) boo
 		if before == nil || before.Type.Kind != column.Type.Kind {
 			return equivalent(a, b)
 		}
-		columns = append(columns, words(quote(column.Name), typeSQL(before.Type), collate(before.Collation)))
+		columns = append(columns, spell.Words(quote(column.Name), typeSQL(before.Type), collate(before.Collation)))
 	}
 	return c.sameValue(a, b, recordOf(table.Name, columns))
 }

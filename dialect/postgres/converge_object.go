@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -30,7 +31,7 @@ func canonical(tokens []sqltext.Token) (spelled []string) {
 			spelled = append(spelled, strconv.Quote(value))
 		case token.Kind == sqltext.Word:
 			size := typeLength(tokens[at:])
-			spelled = append(spelled, shortTypeName(strings.Join(each(tokens[at:at+size], identifier), " ")))
+			spelled = append(spelled, shortTypeName(strings.Join(spell.Each(tokens[at:at+size], identifier), " ")))
 			at += size - 1
 		default:
 			spelled = append(spelled, token.Value())
@@ -97,7 +98,7 @@ var grammars = map[schema.ObjectKind]grammar{
 func (c *converger) sameObject(object, before *schema.Object) bool {
 	a, b := statementsOf(object.Definition), statementsOf(before.Definition)
 	rest := func(statements []string) []string {
-		return slices.Sorted(slices.Values(each(statements[1:], func(sql string) string { return strings.Join(canonical(tokenize(sql)), " ") })))
+		return slices.Sorted(slices.Values(spell.Each(statements[1:], func(sql string) string { return strings.Join(canonical(tokenize(sql)), " ") })))
 	}
 	switch {
 	case !slices.Equal(rest(a), rest(b)):
@@ -133,7 +134,7 @@ func sequenceOptions(create string) (sequence, error) {
 
 // boundValues spells a partition so that a day equals its first moment.
 func boundValues(create string) []string {
-	return each(canonical(tokenize(create)), func(word string) string {
+	return spell.Each(canonical(tokenize(create)), func(word string) string {
 		if value, ok := row.ParseTemporal(strings.Trim(word, `"`)); ok {
 			return strconv.FormatInt(value.Micros(), 10)
 		}
@@ -193,7 +194,7 @@ func scopeOf(object *schema.Object) string {
 	case schema.Trigger:
 		return table + " old, " + table + " new"
 	default:
-		return when(object.Table != "", table)
+		return spell.When(object.Table != "", table)
 	}
 }
 
@@ -210,9 +211,9 @@ func splitView(create string) (options []string, columns, query string) {
 	end := find(body, "WITH CHECK OPTION", "WITH CASCADED CHECK", "WITH LOCAL CHECK", "WITH DATA", "WITH NO DATA")
 	stated := sqltext.Span(create, settings)
 	if tail := sqltext.Span(create, body[end:]); has(tail, "CHECK") {
-		stated = list(present([]string{stated, "check_option=" + map[bool]string{true: "local", false: "cascaded"}[has(tail, "LOCAL")]}))
+		stated = spell.List(spell.Present([]string{stated, "check_option=" + map[bool]string{true: "local", false: "cascaded"}[has(tail, "LOCAL")]}))
 	}
-	options = each(items(tokenize(stated), ","), func(option string) string {
+	options = spell.Each(items(tokenize(stated), ","), func(option string) string {
 		return strings.TrimSuffix(strings.ReplaceAll(option, `"`, ""), " = true")
 	})
 	return options, columns, sqltext.Span(create, body[:end])

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -57,7 +58,7 @@ func isDay(kind schema.Kind) bool { return kind.IsTemporal() && kind != schema.T
 // firstOf is true if one of the conditions is. It tries them in order, so each
 // may rely on those before it being false.
 func firstOf(conditions ...string) string {
-	conditions = present(conditions)
+	conditions = spell.Present(conditions)
 	last := len(conditions) - 1
 	if last < 1 {
 		return strings.Join(conditions, "")
@@ -87,7 +88,7 @@ func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
 	case kind == schema.UUID:
 		return asText + " !~* " + uuidPattern
 	case kind == schema.Enum:
-		return asText + " NOT IN (" + list(each(to.Values, text)) + ")"
+		return asText + " NOT IN (" + spell.List(spell.Each(to.Values, text)) + ")"
 	case kind == schema.JSON || kind == schema.JSONB:
 		return jsonMisfit(from, to, asText)
 	case kind == schema.Blob:
@@ -101,7 +102,7 @@ func textMisfit(to schema.Type, asText string) string {
 	if to.Length == 0 {
 		return ""
 	}
-	return fmt.Sprintf("length(%s) > %d%s", asText, to.Length, when(to.Fixed, " OR right("+asText+", 1) = ' '"))
+	return fmt.Sprintf("length(%s) > %d%s", asText, to.Length, spell.When(to.Fixed, " OR right("+asText+", 1) = ' '"))
 }
 
 func notUTF8(value string) string {
@@ -131,7 +132,7 @@ func numberMisfit(from, to schema.Type, value string) string {
 			number+" <> "+cast(cast(cast(asText, builtinSQL(to)), "text"), "numeric"))
 	}
 	if misfit := firstOf(malformed, lossy); misfit != "" && !from.Kind.IsInteger() {
-		return "CASE WHEN " + asText + " IN ('NaN'" + when(to.Precision == 0, ", 'Infinity', '-Infinity'") + ") THEN false ELSE " + misfit + " END"
+		return "CASE WHEN " + asText + " IN ('NaN'" + spell.When(to.Precision == 0, ", 'Infinity', '-Infinity'") + ") THEN false ELSE " + misfit + " END"
 	}
 	return lossy
 }
@@ -154,10 +155,10 @@ func temporalMisfit(from, to schema.Type, value, asText string) string {
 // jsonMisfit parses without a cast, which would fail: strings become \1 and other
 // scalars \2, then arrays and objects of those become \2 until nothing changes.
 func jsonMisfit(from, to schema.Type, asText string) string {
-	unstorable := when(to.Kind == schema.JSONB, asText+` ~ '(^|[^\\])(\\\\)*\\u0000'`)
+	unstorable := spell.When(to.Kind == schema.JSONB, asText+` ~ '(^|[^\\])(\\\\)*\\u0000'`)
 	// jsonb keeps one value of a repeated key, and so has fewer strings.
 	const count = `regexp_count(%s, '"([^"\\]|\\.)*"')`
-	repeatsKey := when(to.Kind == schema.JSONB, fmt.Sprintf(count+" <> "+count, asText, cast(cast(asText, "jsonb"), "text")))
+	repeatsKey := spell.When(to.Kind == schema.JSONB, fmt.Sprintf(count+" <> "+count, asText, cast(cast(asText, "jsonb"), "text")))
 	if from.Kind == schema.JSON || from.Kind == schema.JSONB {
 		return firstOf(unstorable, repeatsKey)
 	}

@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
 
 // columnSQL defines a column of a table.
 func columnSQL(table schema.Name, column *schema.Column) string {
-	value := around("DEFAULT ", defaultSQL(column), "")
+	value := spell.Around("DEFAULT ", defaultSQL(column), "")
 	switch {
 	case column.Generated != "":
-		value = "GENERATED ALWAYS AS (" + column.Generated + ") " + cmp.Or(when(column.Stored, "STORED"), "VIRTUAL")
+		value = "GENERATED ALWAYS AS (" + column.Generated + ") " + cmp.Or(spell.When(column.Stored, "STORED"), "VIRTUAL")
 	case column.Numbering == serial:
 		value = "DEFAULT " + nextValue(table, column)
 	case column.AutoIncrement:
 		value = identitySQL(table, column)
 	}
-	return words(quote(column.Name), typeSQL(column.Type), collate(column.Collation), value, when(!column.Nullable, "NOT NULL"))
+	return spell.Words(quote(column.Name), typeSQL(column.Type), collate(column.Collation), value, spell.When(!column.Nullable, "NOT NULL"))
 }
 
 func nextValue(table schema.Name, column *schema.Column) string {
@@ -27,17 +28,17 @@ func nextValue(table schema.Name, column *schema.Column) string {
 }
 
 func generatedWhen(column *schema.Column) string {
-	return "GENERATED " + cmp.Or(when(column.Numbering == always, "ALWAYS"), "BY DEFAULT")
+	return "GENERATED " + cmp.Or(spell.When(column.Numbering == always, "ALWAYS"), "BY DEFAULT")
 }
 
 func identitySQL(table schema.Name, column *schema.Column) string {
 	c := clausesOf(column)
-	options := words(when(c.sequence.name != "", "SEQUENCE NAME "+qualified(sequenceName(table, column.Name, c))), c.sequence.String())
-	return words(generatedWhen(column), "AS IDENTITY", around("(", options, ")"))
+	options := spell.Words(spell.When(c.sequence.name != "", "SEQUENCE NAME "+qualified(sequenceName(table, column.Name, c))), c.sequence.String())
+	return spell.Words(generatedWhen(column), "AS IDENTITY", spell.Around("(", options, ")"))
 }
 
 func commentSQL(target, comment string) string {
-	return "COMMENT ON " + target + " IS " + cmp.Or(when(comment != "", text(comment)), "NULL")
+	return "COMMENT ON " + target + " IS " + cmp.Or(spell.When(comment != "", text(comment)), "NULL")
 }
 
 func columnComment(table schema.Name, column *schema.Column) string {
@@ -56,7 +57,7 @@ func columnComments(table *schema.Table) (statements []string) {
 func rowSecuritySQL(table schema.Name, from, to string) (statements []string) {
 	for _, state := range [][3]string{{"enabled", "ENABLE", "DISABLE"}, {"forced", "FORCE", "NO FORCE"}} {
 		if wanted := strings.Contains(to, state[0]); wanted != strings.Contains(from, state[0]) {
-			statements = append(statements, words("ALTER TABLE", qualified(table), cmp.Or(when(wanted, state[1]), state[2]), "ROW LEVEL SECURITY"))
+			statements = append(statements, spell.Words("ALTER TABLE", qualified(table), cmp.Or(spell.When(wanted, state[1]), state[2]), "ROW LEVEL SECURITY"))
 		}
 	}
 	return statements
@@ -67,70 +68,70 @@ func parameterNames(parameters string) []string {
 	if parameters == "" {
 		return nil
 	}
-	return each(sqltext.SplitList(tokenize(parameters)), func(tokens []sqltext.Token) string {
+	return spell.Each(sqltext.SplitList(tokenize(parameters)), func(tokens []sqltext.Token) string {
 		return sqltext.Span(parameters, tokens[:find(tokens, "=")])
 	})
 }
 
 // keySQL is what follows PRIMARY KEY or UNIQUE, apart from NULLS NOT DISTINCT.
 func keySQL(index *schema.Index) string {
-	return words(columnList(index.Columns()), when(index.Include != nil, "INCLUDE "+columnList(index.Include)),
+	return spell.Words(columnList(index.Columns()), spell.When(index.Include != nil, "INCLUDE "+columnList(index.Include)),
 		without(index.Native, nullsNotDistinct), string(index.Deferral))
 }
 
 func primaryKeySQL(table *schema.Table) string {
-	return words("CONSTRAINT", quote(table.PrimaryKeyName), "PRIMARY KEY", cmp.Or(table.PrimaryKeyNative, columnList(table.PrimaryKey)))
+	return spell.Words("CONSTRAINT", quote(table.PrimaryKeyName), "PRIMARY KEY", cmp.Or(table.PrimaryKeyNative, columnList(table.PrimaryKey)))
 }
 
 func uniqueSQL(index *schema.Index) string {
-	return words("CONSTRAINT", quote(index.Name), "UNIQUE", when(has(index.Native, nullsNotDistinct), nullsNotDistinct), keySQL(index))
+	return spell.Words("CONSTRAINT", quote(index.Name), "UNIQUE", spell.When(has(index.Native, nullsNotDistinct), nullsNotDistinct), keySQL(index))
 }
 
 // searchVector is what a fulltext index holds. The `simple` configuration
 // assumes no language, as MySQL does not.
 func searchVector(columns []string) string {
-	filled := each(columns, func(name string) string { return "coalesce(" + quote(name) + ", '')" })
+	filled := spell.Each(columns, func(name string) string { return "coalesce(" + quote(name) + ", '')" })
 	return "to_tsvector('simple', " + strings.Join(filled, " || ' ' || ") + ")"
 }
 
 func partSQL(part schema.IndexPart) string {
 	native := tokenize(part.Native)
 	nulls := find(native, "NULLS FIRST", "NULLS LAST")
-	return words(cmp.Or(around("(", part.Expression, ")"), quote(part.Column)), collate(part.Collation),
-		sqltext.Span(part.Native, native[:nulls]), when(part.Descending, "DESC"), sqltext.Span(part.Native, native[nulls:]))
+	return spell.Words(cmp.Or(spell.Around("(", part.Expression, ")"), quote(part.Column)), collate(part.Collation),
+		sqltext.Span(part.Native, native[:nulls]), spell.When(part.Descending, "DESC"), sqltext.Span(part.Native, native[nulls:]))
 }
 
 func indexSQL(table schema.Name, index *schema.Index, concurrently bool) string {
-	method, parts := index.Method, list(each(index.Parts, partSQL))
+	method, parts := index.Method, spell.List(spell.Each(index.Parts, partSQL))
 	switch index.Type {
 	case schema.Fulltext:
 		method, parts = "gin", searchVector(index.Columns())
 	case schema.Spatial:
 		method = "gist"
 	}
-	return words("CREATE", when(index.Type == schema.Unique, "UNIQUE"), "INDEX", when(concurrently, "CONCURRENTLY"), quote(index.Name),
-		"ON", qualified(table), when(method != "", "USING "+quote(method)), "("+parts+")",
-		when(index.Include != nil, "INCLUDE "+columnList(index.Include)), index.Native, around("WHERE ", index.Where, ""))
+	return spell.Words("CREATE", spell.When(index.Type == schema.Unique, "UNIQUE"), "INDEX", spell.When(concurrently, "CONCURRENTLY"), quote(index.Name),
+		"ON", qualified(table), spell.When(method != "", "USING "+quote(method)), "("+parts+")",
+		spell.When(index.Include != nil, "INCLUDE "+columnList(index.Include)), index.Native, spell.Around("WHERE ", index.Where, ""))
 }
 
 func checkSQL(check *schema.Check) string {
-	return words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
+	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
 }
 
 func foreignKeySQL(key *schema.ForeignKey) string {
 	cleared, _ := group(tokenize(key.Native))
-	return words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", columnList(key.Columns),
-		"REFERENCES", qualified(key.Parent), columnList(key.ParentColumns), when(has(key.Native, matchFull), matchFull),
-		around("ON UPDATE ", string(key.OnUpdate), ""), around("ON DELETE ", string(key.OnDelete), ""),
-		around("(", sqltext.Span(key.Native, cleared), ")"), string(key.Deferral), when(has(key.Native, notValid), notValid))
+	return spell.Words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", columnList(key.Columns),
+		"REFERENCES", qualified(key.Parent), columnList(key.ParentColumns), spell.When(has(key.Native, matchFull), matchFull),
+		spell.Around("ON UPDATE ", string(key.OnUpdate), ""), spell.Around("ON DELETE ", string(key.OnDelete), ""),
+		spell.Around("(", sqltext.Span(key.Native, cleared), ")"), string(key.Deferral), spell.When(has(key.Native, notValid), notValid))
 }
 
 func enumSQL(name schema.Name, values []string) string {
-	return "CREATE TYPE " + qualified(name) + " AS ENUM (" + list(each(values, text)) + ")"
+	return "CREATE TYPE " + qualified(name) + " AS ENUM (" + spell.List(spell.Each(values, text)) + ")"
 }
 
 func extensionSQL(name, namespace string) string {
-	return words("CREATE EXTENSION", quote(name), when(namespace != "", "WITH SCHEMA "+quote(namespace)))
+	return spell.Words("CREATE EXTENSION", quote(name), spell.When(namespace != "", "WITH SCHEMA "+quote(namespace)))
 }
 
 func moveExtensionSQL(extension *schema.Object) string {
@@ -196,5 +197,5 @@ func dropSQL(object *schema.Object, table schema.Name) string {
 		return "ALTER TABLE " + qualified(table) + " DROP CONSTRAINT " + quote(object.Name)
 	}
 	// A sequence may already have gone with the column that owns it.
-	return words("DROP", keywordOf(object), when(object.Kind == schema.Sequence, "IF EXISTS"), objectName(object, table))
+	return spell.Words("DROP", keywordOf(object), spell.When(object.Kind == schema.Sequence, "IF EXISTS"), objectName(object, table))
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -27,7 +28,7 @@ type decoder struct {
 }
 
 func newDecoder(fields []pgconn.FieldDescription) *decoder {
-	return &decoder{types: each(fields, func(f pgconn.FieldDescription) uint32 { return f.DataTypeOID }), formats: make([]int16, len(fields))}
+	return &decoder{types: spell.Each(fields, func(f pgconn.FieldDescription) uint32 { return f.DataTypeOID }), formats: make([]int16, len(fields))}
 }
 
 // preferBinary asks for binary where printing would cost the server the most.

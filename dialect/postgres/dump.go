@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -34,7 +35,7 @@ func dumpRows(ctx context.Context, out io.Writer, load *dialect.TableLoad) error
 	if len(load.Columns) == 0 {
 		return nil
 	}
-	columns := each(load.Columns, load.Table.Column)
+	columns := spell.Each(load.Columns, load.Table.Column)
 	// COPY has no way to ask for a default.
 	if load.Defaults && slices.ContainsFunc(columns, func(c *schema.Column) bool {
 		return c.AutoIncrement || !c.Nullable && c.Default.Kind != schema.NoDefault
@@ -78,7 +79,7 @@ func dumpInserts(ctx context.Context, out io.Writer, load *dialect.TableLoad) er
 				return nil
 			}), nil
 		}
-		return relational.WriteInserts(ctx, out, syntax{typesExist: true}, &some, when(auto >= 0, "OVERRIDING SYSTEM VALUE "),
+		return relational.WriteInserts(ctx, out, syntax{typesExist: true}, &some, spell.When(auto >= 0, "OVERRIDING SYSTEM VALUE "),
 			func(to []byte, _ *schema.Column, value row.Value) []byte { return append(to, text(value.String())...) })
 	}
 	if err := write(false); err != nil || !blanks {
@@ -107,6 +108,6 @@ func dumpCounters(out io.Writer, load *dialect.Load) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(used)) {
-		fmt.Fprint(out, catchUp(name, list(used[name])), ";\n")
+		fmt.Fprint(out, catchUp(name, spell.List(used[name])), ";\n")
 	}
 }

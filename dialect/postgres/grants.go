@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -51,7 +52,7 @@ func (p *planner) keepGrants() {
 	var subject schema.Name
 	for _, object := range p.oldObjects {
 		id, name := object.ID(), objectName(object, schema.Name{})
-		kind := when(isView(object), "TABLE") + when(isRoutine(object), "ROUTINE") + when(isType(object), "TYPE")
+		kind := spell.When(isView(object), "TABLE") + spell.When(isRoutine(object), "ROUTINE") + spell.When(isType(object), "TYPE")
 		returns := p.next[id] != nil || isView(object) && p.next[otherViewKind(object)] != nil
 		if kind != "" && returns && (p.aside[id] || p.replaced[id]) {
 			p.regranted, subject = append(p.regranted, regrant{kind, name, name}), id.Name
@@ -61,7 +62,7 @@ func (p *planner) keepGrants() {
 		return
 	}
 	subject = cmp.Or(subject, p.statements[0].Table)
-	rows := each(slices.Compact(p.regranted), func(r regrant) string {
+	rows := spell.Each(slices.Compact(p.regranted), func(r regrant) string {
 		return fmt.Sprintf("SELECT '%s', %s, "+catalogRows[r.kind], r.kind, text(r.name), text(r.stored))
 	})
 	p.statements = slices.Insert(p.statements, 0, dialect.Statement{

@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -11,7 +12,7 @@ func parentsOf(table *schema.Table) []schema.Name {
 	if table.Options.Inherits == "" {
 		return nil
 	}
-	return each(sqltext.SplitList(tokenize(table.Options.Inherits)), func(tokens []sqltext.Token) schema.Name {
+	return spell.Each(sqltext.SplitList(tokenize(table.Options.Inherits)), func(tokens []sqltext.Token) schema.Name {
 		name, _ := leadingName(tokens)
 		return name
 	})

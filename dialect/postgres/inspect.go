@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -67,7 +68,7 @@ type columnType struct {
 }
 
 func nameIn(home, namespace, name string) schema.Name {
-	return schema.Name{Namespace: when(namespace != home, namespace), Name: name}
+	return schema.Name{Namespace: spell.When(namespace != home, namespace), Name: name}
 }
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
@@ -158,7 +159,7 @@ func (n *inspection) readRelation(r record) {
 	rel := &relation{oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: map[string]int{}}
 	rel.Table = schema.Table{Namespace: name.Namespace, Name: name.Name, Comment: n.comment("pg_class", r[0], "0"), Options: schema.Options{
 		Unlogged: r[4] == "u", Parameters: r[7], Partitioning: r[8],
-		RowSecurity: strings.Join(present([]string{when(r[5] == "t", "enabled"), when(r[6] == "t", "forced")}), ","),
+		RowSecurity: strings.Join(spell.Present([]string{spell.When(r[5] == "t", "enabled"), spell.When(r[6] == "t", "forced")}), ","),
 	}}
 	n.relations[r[0]], n.ordered = rel, append(n.ordered, rel)
 	n.named[r[0]], n.named[r[12]] = name, name
@@ -205,7 +206,7 @@ func (n *inspection) readColumn(r record) {
 	t := n.types[[2]string{r[3], r[4]}]
 	column := schema.Column{
 		Name: r[2], Type: t.Type, Nullable: r[5] == "f", Comment: n.comment("pg_class", r[0], r[1]),
-		AutoIncrement: r[6] != "", Numbering: when(r[6] == "a", always),
+		AutoIncrement: r[6] != "", Numbering: spell.When(r[6] == "a", always),
 	}
 	column.Type.Values = slices.Clone(t.Values)
 	c := clauses{virtual: r[7] == "v", inherited: r[8] == "f" && rel.bound == "", compression: compressions[r[11]], statistics: r[12]}
@@ -248,16 +249,16 @@ func (n *inspection) readSequence(r record) {
 		column.Type.Native == "" && !column.Nullable && rel.Comment == "") {
 		c := clausesOf(column)
 		c.sequence = options.shortest(column.Type.Kind)
-		c.sequence.name = when(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
+		c.sequence.name = spell.When(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
 		column.AutoIncrement, column.Default, column.Native = true, schema.Default{}, c.String()
-		column.Numbering = cmp.Or(when(r[10] == "a", serial), column.Numbering)
+		column.Numbering = cmp.Or(spell.When(r[10] == "a", serial), column.Numbering)
 		if delete(n.named, r[0]); rel.Comment != "" {
 			n.unmanaged(owner.ID(), "comment on sequence "+quote(rel.Name))
 		}
 		return
 	}
 	name := qualified(rel.ID())
-	definition := []string{words("CREATE", when(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, options.shortest(schema.BigInt).String())}
+	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, options.shortest(schema.BigInt).String())}
 	if column != nil {
 		definition = append(definition, "ALTER SEQUENCE "+name+" OWNED BY "+qualified(owner.ID())+"."+quote(column.Name))
 	}
@@ -271,7 +272,7 @@ func (n *inspection) finish(dependencies []record) {
 		case rel.isTable() && len(rel.Columns) == 0:
 			n.unmanaged(schema.Name{Namespace: rel.Namespace}, "table "+rel.ID().String()+", which has no columns")
 		case rel.isTable():
-			rel.Options.Inherits = list(each(rel.parents, func(parent *relation) string { return qualified(parent.ID()) }))
+			rel.Options.Inherits = spell.List(spell.Each(rel.parents, func(parent *relation) string { return qualified(parent.ID()) }))
 			n.Tables = append(n.Tables, rel.Table)
 		case rel.bound != "":
 			n.addPartition(rel)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -59,14 +60,14 @@ func (n *inspection) readIndex(r record) {
 func parseIndex(index *schema.Index, sql string, table *schema.Table) {
 	tokens := tokenize(sql)
 	tokens = tokens[find(tokens, "USING")+1:]
-	index.Method = when(!tokens[0].Is("btree"), identifier(tokens[0]))
+	index.Method = spell.When(!tokens[0].Is("btree"), identifier(tokens[0]))
 	parts, rest := group(tokens)
 	for _, part := range sqltext.SplitList(parts) {
 		index.Parts = append(index.Parts, parsePart(sql, part, table))
 	}
 	if startsWith(rest, "INCLUDE") {
 		parts, rest = group(rest)
-		index.Include = each(sqltext.SplitList(parts), func(name []sqltext.Token) string { return identifier(name[0]) })
+		index.Include = spell.Each(sqltext.SplitList(parts), func(name []sqltext.Token) string { return identifier(name[0]) })
 	}
 	where := find(rest, "WHERE")
 	if index.Native = sqltext.Span(sql, rest[:where]); where < len(rest) {
@@ -132,7 +133,7 @@ func (n *inspection) readConstraint(r record) {
 		return
 	}
 	name, kind, comment, definition := r[2], r[3], n.comment("pg_constraint", r[0], "0"), r[16]
-	deferral := schema.Deferral(cmp.Or(when(r[6] == "t", string(schema.Deferred)), when(r[5] == "t", string(schema.Deferrable))))
+	deferral := schema.Deferral(cmp.Or(spell.When(r[6] == "t", string(schema.Deferred)), spell.When(r[5] == "t", string(schema.Deferrable))))
 	index := n.indexes[r[4]]
 	if kind != "f" {
 		delete(n.indexes, r[4])
@@ -144,7 +145,7 @@ func (n *inspection) readConstraint(r record) {
 			object.DependsOn = []schema.Name{parent.ID()}
 		}
 		n.add(r[0], object, schema.Name{Namespace: table.Namespace, Name: name},
-			words("ALTER TABLE", qualified(table.ID()), "ADD CONSTRAINT", quote(name), definition))
+			spell.Words("ALTER TABLE", qualified(table.ID()), "ADD CONSTRAINT", quote(name), definition))
 	case kind == "c":
 		condition, rest := group(tokenize(definition))
 		table.Checks = append(table.Checks, schema.Check{
@@ -154,7 +155,7 @@ func (n *inspection) readConstraint(r record) {
 		table.ForeignKeys = append(table.ForeignKeys, schema.ForeignKey{
 			Name: name, Columns: table.names(r[9]), Parent: parent.ID(), ParentColumns: parent.names(r[10]),
 			OnDelete: actions[r[11]], OnUpdate: actions[r[12]], Deferral: deferral, Comment: comment,
-			Native: words(when(r[13] == "f", matchFull), when(r[14] != "", "ON DELETE "+columnList(table.names(r[14]))), when(r[7] == "f", notValid)),
+			Native: spell.Words(spell.When(r[13] == "f", matchFull), spell.When(r[14] != "", "ON DELETE "+columnList(table.names(r[14]))), spell.When(r[7] == "f", notValid)),
 		})
 	case index == nil:
 	case kind == "u":

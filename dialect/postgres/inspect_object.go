@@ -4,13 +4,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
 
 // add records an object, whose definition is one or more statements.
 func (n *inspection) add(oid string, object schema.Object, name schema.Name, definition ...string) {
-	object.Namespace, object.Name, object.Definition = name.Namespace, name.Name, strings.Join(present(definition), ";\n")
+	object.Namespace, object.Name, object.Definition = name.Namespace, name.Name, strings.Join(spell.Present(definition), ";\n")
 	if object.Table != "" && object.Kind != schema.Partition {
 		object.DependsOn = append(object.DependsOn, schema.Name{Namespace: name.Namespace, Name: object.Table})
 	}
@@ -41,7 +42,7 @@ func (n *inspection) readNamespace(r record) {
 func (n *inspection) readExtension(r record) {
 	name, _ := n.name(r[1], r[2])
 	n.add(r[0], schema.Object{Kind: schema.Extension, Comment: r[4]}, name,
-		extensionSQL(r[2], when(r[3] != n.home, r[3])))
+		extensionSQL(r[2], spell.When(r[3] != n.home, r[3])))
 }
 
 func (n *inspection) readType(r record) {
@@ -73,8 +74,8 @@ func (n *inspection) readType(r record) {
 
 func (n *inspection) completeComposite(rel *relation) {
 	if at, ok := n.objectAt[rel.oid]; ok {
-		attributes := each(rel.Columns, func(c schema.Column) string { return words(quote(c.Name), typeSQL(c.Type), collate(c.Collation)) })
-		n.Objects[at].Definition += strings.Join(append([]string{"(" + list(attributes) + ")"}, columnComments(&rel.Table)...), ";\n")
+		attributes := spell.Each(rel.Columns, func(c schema.Column) string { return spell.Words(quote(c.Name), typeSQL(c.Type), collate(c.Collation)) })
+		n.Objects[at].Definition += strings.Join(append([]string{"(" + spell.List(attributes) + ")"}, columnComments(&rel.Table)...), ";\n")
 	}
 }
 
@@ -98,7 +99,7 @@ var triggerStates = map[string]string{"D": "DISABLE", "R": "ENABLE REPLICA", "A"
 
 func (n *inspection) readTrigger(r record) {
 	if table := n.relations[r[1]]; table != nil {
-		state := around("ALTER TABLE "+qualified(table.ID())+" ", triggerStates[r[4]], " TRIGGER "+quote(r[2]))
+		state := spell.Around("ALTER TABLE "+qualified(table.ID())+" ", triggerStates[r[4]], " TRIGGER "+quote(r[2]))
 		n.add(r[0], schema.Object{Kind: schema.Trigger, Table: table.Name, Comment: n.comment("pg_trigger", r[0], "0")},
 			schema.Name{Namespace: table.Namespace, Name: r[2]}, n.unqualify(r[3], "ON"), state)
 	}
@@ -107,7 +108,7 @@ func (n *inspection) readTrigger(r record) {
 func (n *inspection) readPolicy(r record) {
 	if table := n.relations[r[1]]; table != nil {
 		n.add(r[0], schema.Object{Kind: schema.Policy, Table: table.Name, Comment: n.comment("pg_policy", r[0], "0")},
-			schema.Name{Namespace: table.Namespace, Name: r[2]}, words("CREATE POLICY", quote(r[2]), "ON", qualified(table.ID()), r[3]))
+			schema.Name{Namespace: table.Namespace, Name: r[2]}, spell.Words("CREATE POLICY", quote(r[2]), "ON", qualified(table.ID()), r[3]))
 	}
 }
 
@@ -117,11 +118,11 @@ func (n *inspection) addView(rel *relation) {
 		object.Kind = schema.MaterializedView
 	}
 	name := qualified(rel.ID())
-	definition := []string{words("CREATE", keywordOf(&object), name, around("WITH (", rel.Options.Parameters, ")"), "AS") +
+	definition := []string{spell.Words("CREATE", keywordOf(&object), name, spell.Around("WITH (", rel.Options.Parameters, ")"), "AS") +
 		"\n" + strings.TrimSuffix(rel.query, ";")}
 	for i := range rel.Columns {
 		if column := &rel.Columns[i]; column.Default.Kind != schema.NoDefault {
-			definition = append(definition, words("ALTER VIEW", name, "ALTER COLUMN", quote(column.Name), "SET DEFAULT", defaultSQL(column)))
+			definition = append(definition, spell.Words("ALTER VIEW", name, "ALTER COLUMN", quote(column.Name), "SET DEFAULT", defaultSQL(column)))
 		}
 	}
 	n.add(rel.oid, object, rel.ID(), append(definition, columnComments(&rel.Table)...)...)
@@ -137,10 +138,10 @@ func (n *inspection) addPartition(rel *relation) {
 		root = root.parents[0]
 	}
 	object := schema.Object{
-		Kind: schema.Partition, Table: when(root.Namespace == rel.Namespace, root.Name), Comment: rel.Comment, DependsOn: []schema.Name{parent.ID()},
+		Kind: schema.Partition, Table: spell.When(root.Namespace == rel.Namespace, root.Name), Comment: rel.Comment, DependsOn: []schema.Name{parent.ID()},
 	}
-	definition := []string{words("CREATE", when(rel.Options.Unlogged, "UNLOGGED"), "TABLE", name, "PARTITION OF", qualified(parent.ID()), rel.bound,
-		around("PARTITION BY ", rel.Options.Partitioning, ""), around("WITH (", rel.Options.Parameters, ")"))}
+	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "TABLE", name, "PARTITION OF", qualified(parent.ID()), rel.bound,
+		spell.Around("PARTITION BY ", rel.Options.Partitioning, ""), spell.Around("WITH (", rel.Options.Parameters, ")"))}
 	for i := range rel.Columns {
 		column := &rel.Columns[i]
 		shared, alter := parent.Column(column.Name), "ALTER TABLE "+name+" ALTER COLUMN "+quote(column.Name)

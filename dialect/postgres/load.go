@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -18,11 +19,11 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 	}
 	deferrable, deferred := deferrableConstraints(load.Schema, loaded)
 	// Defaults and triggers see the zone that the application's sessions have.
-	before := []string{"SET LOCAL TimeZone = " + text(t.earlier["TimeZone"]), around("SET CONSTRAINTS ", list(deferrable), " DEFERRED")}
+	before := []string{"SET LOCAL TimeZone = " + text(t.earlier["TimeZone"]), spell.Around("SET CONSTRAINTS ", spell.List(deferrable), " DEFERRED")}
 	// A table with checks still pending cannot be altered.
 	after := []string{"SET CONSTRAINTS ALL IMMEDIATE", "SET LOCAL TimeZone = 'UTC'"}
 	if t.db.caller != nil {
-		after = []string{around("SET CONSTRAINTS ", list(deferrable), " IMMEDIATE"), around("SET CONSTRAINTS ", list(deferred), " DEFERRED"), after[1]}
+		after = []string{spell.Around("SET CONSTRAINTS ", spell.List(deferrable), " IMMEDIATE"), spell.Around("SET CONSTRAINTS ", spell.List(deferred), " DEFERRED"), after[1]}
 	}
 	for _, table := range load.Tables {
 		// Forced row security would keep out even the owner, who has just made the table.
@@ -49,7 +50,7 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 }
 
 func (l link) run(ctx context.Context, statements []string) error {
-	for _, sql := range present(statements) {
+	for _, sql := range spell.Present(statements) {
 		if _, err := l.Exec(ctx, sql); err != nil {
 			return err
 		}
@@ -133,7 +134,7 @@ func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Lo
 // not enforced, and those that a new table gets after its rows without a check.
 func enforced(load *dialect.Load) *dialect.Load {
 	result := *load
-	result.Tables = each(load.Tables, func(loaded dialect.TableLoad) dialect.TableLoad {
+	result.Tables = spell.Each(load.Tables, func(loaded dialect.TableLoad) dialect.TableLoad {
 		excused := func(native string) bool { return has(native, "NOT ENFORCED") || loaded.Fresh && has(native, notValid) }
 		table := *loaded.Table
 		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool { return excused(c.Native) })

@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -61,8 +62,8 @@ func (f *forward) tighten() []string {
 	if !f.deferred {
 		return nil
 	}
-	return append(each(f.keys, func(key childKey) string { return key.set("IMMEDIATE") }),
-		each(f.keys, func(key childKey) string { return key.alter("ALTER CONSTRAINT " + quote(key.Name) + " NOT DEFERRABLE") })...)
+	return append(spell.Each(f.keys, func(key childKey) string { return key.set("IMMEDIATE") }),
+		spell.Each(f.keys, func(key childKey) string { return key.alter("ALTER CONSTRAINT " + quote(key.Name) + " NOT DEFERRABLE") })...)
 }
 
 // Exec runs a statement a second time if a forward key rejects it.
@@ -138,7 +139,7 @@ func (t *tx) liftKeys(ctx context.Context, load *dialect.Load) (lifted []childKe
 		}
 		lifted = append(lifted, key)
 		restore = append(restore, key.alter("ADD "+foreignKeySQL(key.ForeignKey)),
-			when(key.Comment != "", commentSQL("CONSTRAINT "+quote(key.Name)+" ON "+child, key.Comment)))
+			spell.When(key.Comment != "", commentSQL("CONSTRAINT "+quote(key.Name)+" ON "+child, key.Comment)))
 	}
 	return lifted, restore, nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -137,7 +138,7 @@ func (n *normalizer) table(table *schema.Table) {
 	}
 	n.checkSQL(id, "", sqltext.CheckExpression, o.Inherits, o.Parameters)
 	n.checkSQL(id, "", sqltext.CheckClause, o.Partitioning, table.PrimaryKeyNative)
-	table.Options.Inherits = list(each(parentsOf(table), func(parent schema.Name) string {
+	table.Options.Inherits = spell.List(spell.Each(parentsOf(table), func(parent schema.Name) string {
 		for name, other := range n.wanted {
 			if n.wanted[parent] == nil && name.Namespace == parent.Namespace && other.RenamedFrom == parent.Name {
 				return qualified(name)
@@ -234,7 +235,7 @@ func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *clau
 		// Only a lone constant or function is read, as other text is not the server's.
 		bare := unwrapped(d.Value)
 		if tokens := tokenize(bare); len(tokens) == 1 || len(tokens) == 3 && tokens[2].Is(")") {
-			for _, spelling := range []string{bare, when(tokens[0].Kind == sqltext.Word, strings.ToUpper(bare)), when(tokens[0].Kind == sqltext.Word, strings.ToLower(bare))} {
+			for _, spelling := range []string{bare, spell.When(tokens[0].Kind == sqltext.Word, strings.ToUpper(bare)), spell.When(tokens[0].Kind == sqltext.Word, strings.ToLower(bare))} {
 				if parsed, synonym := parseDefault(spelling, column.Type); spelling != "" && parsed.Kind != schema.Expression && column.Type.Kind != schema.Blob {
 					*d, c.synonym = parsed, synonym
 					break

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -83,10 +84,10 @@ func indexObstacle(table *schema.Table, index *schema.Index) string {
 		index.Type, index.Method = schema.Regular, "gin"
 	case index.Type == schema.Fulltext:
 		index.Method = ""
-		return when(!all(func(t schema.Type) bool { return t.Kind.IsText() }), "a fulltext index needs text columns")
+		return spell.When(!all(func(t schema.Type) bool { return t.Kind.IsText() }), "a fulltext index needs text columns")
 	case index.Type == schema.Spatial:
 		index.Type, index.Method = schema.Regular, "gist"
-		return when(!all(isGeometric), "a spatial index needs columns of a geometric type")
+		return spell.When(!all(isGeometric), "a spatial index needs columns of a geometric type")
 	}
 	for _, part := range index.Parts {
 		if column := table.Column(part.Column); column != nil && column.Type.Kind == schema.JSON && part.Native == "" {

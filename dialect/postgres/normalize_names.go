@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -17,7 +18,7 @@ type registry map[schema.Name]bool
 // claim takes the first free name of those that candidate gives for "", "1", "2"...
 func (r registry) claim(namespace string, candidate func(count string) string) string {
 	for count := 0; ; count++ {
-		name := schema.Name{Namespace: namespace, Name: candidate(when(count > 0, fmt.Sprint(count)))}
+		name := schema.Name{Namespace: namespace, Name: candidate(spell.When(count > 0, fmt.Sprint(count)))}
 		if !r[name] {
 			r[name] = true
 			return name.Name
@@ -40,8 +41,8 @@ func slotsOf(table *schema.Table) (slots []slot) {
 	}
 	for i := range table.Indexes {
 		index := &table.Indexes[i]
-		stem := strings.Join(each(index.Parts, func(part schema.IndexPart) string { return cmp.Or(part.Column, "expr") }), "_")
-		slots = append(slots, slot{&index.Name, stem, cmp.Or(when(index.Constraint, "key"), "idx"), true})
+		stem := strings.Join(spell.Each(index.Parts, func(part schema.IndexPart) string { return cmp.Or(part.Column, "expr") }), "_")
+		slots = append(slots, slot{&index.Name, stem, cmp.Or(spell.When(index.Constraint, "key"), "idx"), true})
 	}
 	for i := range table.ForeignKeys {
 		slots = append(slots, slot{&table.ForeignKeys[i].Name, strings.Join(table.ForeignKeys[i].Columns, "_"), "fkey", false})
@@ -51,7 +52,7 @@ func slotsOf(table *schema.Table) (slots []slot) {
 		var stem string
 		if check.Name == "" {
 			columns := slices.DeleteFunc(table.ColumnNames(), func(name string) bool { return !mentions(check.Expression, name) })
-			stem = when(len(columns) == 1, strings.Join(columns, ""))
+			stem = spell.When(len(columns) == 1, strings.Join(columns, ""))
 		}
 		slots = append(slots, slot{&check.Name, stem, "check", false})
 	}
@@ -83,7 +84,7 @@ func (n *normalizer) name() {
 		tables[i] = &n.desired.Tables[i]
 	}
 	slices.SortFunc(tables, func(a, b *schema.Table) int { return a.ID().Compare(b.ID()) })
-	slots, settled := each(tables, slotsOf), map[*string]bool{}
+	slots, settled := spell.Each(tables, slotsOf), map[*string]bool{}
 	// A name stays with the table that has it, then goes to the first that asks.
 	for _, holdersOnly := range []bool{true, false} {
 		for i, table := range tables {
@@ -144,9 +145,9 @@ func (n *normalizer) nameSequences(table *schema.Table, taken registry) {
 		}
 		c := clausesOf(column)
 		name := taken.claim(table.Namespace, func(count string) string {
-			return cmp.Or(when(count == "", c.sequence.name), serverName(table.Name, column.Name, "seq"+count))
+			return cmp.Or(spell.When(count == "", c.sequence.name), serverName(table.Name, column.Name, "seq"+count))
 		})
-		c.sequence.name = when(name != serverName(table.Name, column.Name, "seq"), name)
+		c.sequence.name = spell.When(name != serverName(table.Name, column.Name, "seq"), name)
 		column.Native = c.String()
 	}
 }
@@ -166,7 +167,7 @@ func (n *normalizer) nameEnums(taken registry) {
 		case !seen || slices.Equal(earlier, stored[name]):
 			values[name], taken[name] = stated, true
 		case !slices.Equal(stated, earlier) && !slices.Equal(stated, stored[name]):
-			n.refuse(name, "", "the enum is given both the values (%s) and (%s)", list(earlier), list(stated))
+			n.refuse(name, "", "the enum is given both the values (%s) and (%s)", spell.List(earlier), spell.List(stated))
 		}
 	}
 	for i := range n.desired.Objects {
@@ -189,9 +190,9 @@ func (n *normalizer) nameEnums(taken registry) {
 			}
 			for t.Native == "" {
 				name := schema.Name{Namespace: table.Namespace, Name: taken.claim(table.Namespace, func(count string) string {
-					return names.Fit(table.Name+"_"+column.Name+when(count != "", "_enum"+count), maxNameBytes)
+					return names.Fit(table.Name+"_"+column.Name+spell.When(count != "", "_enum"+count), maxNameBytes)
 				})}
-				t.Native = when(stored[name] == nil && n.stored[name] == nil, qualified(name))
+				t.Native = spell.When(stored[name] == nil && n.stored[name] == nil, qualified(name))
 			}
 			state(namedType(*t), t.Values)
 		}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -55,7 +56,7 @@ func namedIn(object *schema.Object, known map[string][]schema.Name) (names []sch
 		tokens = withoutParameterNames(tokens)
 	} else if object.Kind == schema.CompositeType {
 		inside, _ := group(tokens)
-		tokens = slices.Concat(each(sqltext.SplitList(inside), func(attribute []sqltext.Token) []sqltext.Token { return attribute[min(1, len(attribute)):] })...)
+		tokens = slices.Concat(spell.Each(sqltext.SplitList(inside), func(attribute []sqltext.Token) []sqltext.Token { return attribute[min(1, len(attribute)):] })...)
 	}
 	for at, token := range tokens {
 		for _, name := range known[identifier(token)] {
@@ -74,7 +75,7 @@ func namedIn(object *schema.Object, known map[string][]schema.Name) (names []sch
 
 func withoutParameterNames(tokens []sqltext.Token) []sqltext.Token {
 	parameters, rest := group(tokens)
-	return append(slices.Concat(each(sqltext.SplitList(parameters), parameterType)...), rest...)
+	return append(slices.Concat(spell.Each(sqltext.SplitList(parameters), parameterType)...), rest...)
 }
 
 // checkDefinition makes sure that a definition creates its object and does
@@ -97,7 +98,7 @@ func checkDefinition(object *schema.Object) error {
 		statements[0] = without(statements[0], "OR REPLACE")
 	}
 	head := tokenize(statements[0])
-	keyword := cmp.Or(when(isAggregate(object), "AGGREGATE"), keywordOf(object))
+	keyword := cmp.Or(spell.When(isAggregate(object), "AGGREGATE"), keywordOf(object))
 	at := find(head, keyword)
 	if at == len(head) || !head[0].Is("CREATE") && (object.Kind != schema.OtherConstraint || !head[0].Is("ALTER")) {
 		return fmt.Errorf("it must be one CREATE %s statement", keyword)
@@ -144,10 +145,10 @@ func argumentTypes(definition string) string {
 		if len(parameter) > 0 && !parameter[0].Is("OUT") && !parameter[0].Is("*") {
 			bare, _ := splitModifier(sqltext.Span(definition, parameterType(parameter)))
 			element, _, array := strings.Cut(bare, "[")
-			types = append(types, longTypeName(strings.TrimSpace(element))+when(array, "[]"))
+			types = append(types, longTypeName(strings.TrimSpace(element))+spell.When(array, "[]"))
 		}
 	}
-	return list(types)
+	return spell.List(types)
 }
 
 // typeAliases lists the names of a type: the server's first, and one word last.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -236,7 +237,7 @@ func (p *planner) attachRest() {
 }
 
 func hazardIf(condition bool, hazard dialect.Hazard) dialect.Hazard {
-	return dialect.Hazard(when(condition, string(hazard)))
+	return dialect.Hazard(spell.When(condition, string(hazard)))
 }
 
 func (p *planner) refuse(table schema.Name, part, format string, args ...any) {

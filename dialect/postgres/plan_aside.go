@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -250,7 +251,7 @@ func (p *planner) untie(table *schema.Table) {
 		actions = append(actions, "DROP CONSTRAINT "+quote(key.Name))
 	}
 	for _, check := range table.Checks {
-		actions = append(actions, when(p.usesGone(check.Expression), "DROP CONSTRAINT "+quote(check.Name)))
+		actions = append(actions, spell.When(p.usesGone(check.Expression), "DROP CONSTRAINT "+quote(check.Name)))
 	}
 	for i := range table.Indexes {
 		if index := &table.Indexes[i]; len(p.gone) > 0 && p.usesGone(indexSQL(table.ID(), index, false)) && !index.Constraint {
@@ -259,8 +260,8 @@ func (p *planner) untie(table *schema.Table) {
 	}
 	for i := range table.Columns {
 		column := &table.Columns[i]
-		actions = append(actions, when(p.usesGone(column.Generated), "ALTER COLUMN "+quote(column.Name)+" DROP EXPRESSION"),
-			when(p.usesGone(defaultSQL(column)), "ALTER COLUMN "+quote(column.Name)+" DROP DEFAULT"))
+		actions = append(actions, spell.When(p.usesGone(column.Generated), "ALTER COLUMN "+quote(column.Name)+" DROP EXPRESSION"),
+			spell.When(p.usesGone(defaultSQL(column)), "ALTER COLUMN "+quote(column.Name)+" DROP DEFAULT"))
 	}
-	p.emit(dialect.DropConstraints, table.ID(), nil, around("ALTER TABLE "+qualified(table.ID())+" ", list(present(actions)), ""), dialect.BlocksWrites)
+	p.emit(dialect.DropConstraints, table.ID(), nil, spell.Around("ALTER TABLE "+qualified(table.ID())+" ", spell.List(spell.Present(actions)), ""), dialect.BlocksWrites)
 }

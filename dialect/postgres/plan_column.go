@@ -5,6 +5,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -16,7 +17,7 @@ func (p *planner) alterColumn(phase dialect.Phase, e *edit, column *schema.Colum
 	}
 	// A child must be NOT NULL wherever its parent is.
 	only := p.spelling.parents[e.stored] && action != "SET NOT NULL"
-	p.emit(phase, e.next.ID(), column, around(words("ALTER TABLE", when(only, "ONLY"), table, "ALTER COLUMN", quote(name))+" ", action, ""),
+	p.emit(phase, e.next.ID(), column, spell.Around(spell.Words("ALTER TABLE", spell.When(only, "ONLY"), table, "ALTER COLUMN", quote(name))+" ", action, ""),
 		append(hazards, dialect.BlocksWrites)...)
 }
 
@@ -39,7 +40,7 @@ func (p *planner) loosenColumns(e *edit) {
 				p.alter(dialect.DropConstraints, e, cmp.Or(next, old), "DROP COLUMN "+quote(p.m.StoredColumn(e.next.ID(), old.Name)), hazardIf(next == nil, dialect.LosesData))
 			}
 		case next == nil:
-			p.alterColumn(dialect.DropConstraints, e, old, when(p.losesDefault(e, old), "DROP DEFAULT"))
+			p.alterColumn(dialect.DropConstraints, e, old, spell.When(p.losesDefault(e, old), "DROP DEFAULT"))
 		case old.Generated != "" && next.Generated == "":
 			if !old.Stored {
 				p.refuse(e.next.ID(), old.Name, "PostgreSQL cannot turn a virtual column into a plain one; add a column of another name instead")
@@ -95,14 +96,14 @@ func (p *planner) convertColumns(e *edit) {
 		if using != value && !next.Type.Kind.IsText() {
 			using = cast(using, syntax{typesExist: true}.valueType(next.Type))
 		}
-		using = when(using != quote(next.Name), using)
-		actions = append(actions, words("ALTER COLUMN", quote(next.Name), "TYPE", typeSQL(next.Type), collate(next.Collation), around("USING ", using, "")))
+		using = spell.When(using != quote(next.Name), using)
+		actions = append(actions, spell.Words("ALTER COLUMN", quote(next.Name), "TYPE", typeSQL(next.Type), collate(next.Collation), spell.Around("USING ", using, "")))
 		converted = append(converted, next)
 		holds := p.spelling.Misfit(from, next, value) == ""
 		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed || old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
 		rewrites, mayFail = rewrites || using != "" || !holds || !sameBytes, mayFail || !holds
 	}
-	p.alter(dialect.Alter, e, nil, list(actions), hazardIf(mayFail, dialect.MayFail), hazardIf(rewrites, dialect.RewritesTable))
+	p.alter(dialect.Alter, e, nil, spell.List(actions), hazardIf(mayFail, dialect.MayFail), hazardIf(rewrites, dialect.RewritesTable))
 	for _, column := range converted {
 		p.credit(column)
 	}
@@ -138,7 +139,7 @@ func (p *planner) completeColumn(e *edit, column *schema.Column, inherits bool) 
 func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	id := e.next.ID()
 	if old.Default != next.Default && !next.AutoIncrement {
-		p.alterColumn(dialect.Alter, e, next, cmp.Or(around("SET DEFAULT ", defaultSQL(next), ""), "DROP DEFAULT"))
+		p.alterColumn(dialect.Alter, e, next, cmp.Or(spell.Around("SET DEFAULT ", defaultSQL(next), ""), "DROP DEFAULT"))
 	}
 	switch inherited := p.parentColumn(e.next, next.Name); {
 	case old.Nullable == next.Nullable || next.AutoIncrement:
@@ -156,10 +157,10 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	}
 	if from.storage != to.storage {
 		// PostgreSQL 15 has no word for the type's own storage.
-		usual := cmp.Or(when(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
+		usual := cmp.Or(spell.When(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
 		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.storage, usual))
 	}
-	p.alterColumn(dialect.Alter, e, next, when(from.compression != to.compression, "SET COMPRESSION "+cmp.Or(to.compression, "DEFAULT")))
-	p.alterColumn(dialect.Alter, e, next, when(from.statistics != to.statistics, "SET STATISTICS "+cmp.Or(to.statistics, "-1")))
-	p.emit(dialect.Alter, id, next, when(old.Comment != next.Comment, columnComment(id, next)))
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.compression != to.compression, "SET COMPRESSION "+cmp.Or(to.compression, "DEFAULT")))
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.statistics != to.statistics, "SET STATISTICS "+cmp.Or(to.statistics, "-1")))
+	p.emit(dialect.Alter, id, next, spell.When(old.Comment != next.Comment, columnComment(id, next)))
 }

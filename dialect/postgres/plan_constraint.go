@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -125,7 +126,7 @@ func (p *planner) addParts(e *edit) {
 			old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Native: p.addConstraint(phase, e, key, foreignKeySQL(key), key.Native)}
 		}
 		p.renameConstraint(e, key, old.Name, key.Name)
-		p.alter(phase, e, key, when(old.Deferral != key.Deferral, "ALTER CONSTRAINT "+quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE")))
+		p.alter(phase, e, key, spell.When(old.Deferral != key.Deferral, "ALTER CONSTRAINT "+quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE")))
 		p.validate(phase, e, key, key.Name, old.Native != key.Native)
 		p.commentOnConstraint(phase, e, key, key.Name, old.Comment, key.Comment)
 		p.credit(e.keys.was[key])
@@ -137,7 +138,7 @@ func (p *planner) addConstraint(phase dialect.Phase, e *edit, concerns any, sql,
 	checked := !has(native, notValid) && !has(native, "NOT ENFORCED")
 	if checked && p.online(e) {
 		p.alter(phase, e, concerns, "ADD "+sql+" "+notValid)
-		return words(native, notValid)
+		return spell.Words(native, notValid)
 	}
 	p.alter(phase, e, concerns, "ADD "+sql, hazardIf(checked, dialect.MayFail))
 	return native
@@ -147,15 +148,15 @@ func (p *planner) validate(phase dialect.Phase, e *edit, concerns any, name stri
 	if p.online(e) {
 		phase = dialect.Finish
 	}
-	p.emit(phase, e.next.ID(), concerns, when(needed, "ALTER TABLE "+qualified(e.next.ID())+" VALIDATE CONSTRAINT "+quote(name)), dialect.MayFail)
+	p.emit(phase, e.next.ID(), concerns, spell.When(needed, "ALTER TABLE "+qualified(e.next.ID())+" VALIDATE CONSTRAINT "+quote(name)), dialect.MayFail)
 }
 
 func (p *planner) renameConstraint(e *edit, concerns any, from, to string) {
-	p.alter(dialect.Rename, e, concerns, when(from != to, "RENAME CONSTRAINT "+quote(from)+" TO "+quote(to)))
+	p.alter(dialect.Rename, e, concerns, spell.When(from != to, "RENAME CONSTRAINT "+quote(from)+" TO "+quote(to)))
 }
 
 func (p *planner) commentOnConstraint(phase dialect.Phase, e *edit, concerns any, name, from, to string) {
-	p.emit(phase, e.next.ID(), concerns, when(from != to, commentSQL("CONSTRAINT "+quote(name)+" ON "+qualified(e.next.ID()), to)))
+	p.emit(phase, e.next.ID(), concerns, spell.When(from != to, commentSQL("CONSTRAINT "+quote(name)+" ON "+qualified(e.next.ID()), to)))
 }
 
 func (p *planner) addIndex(e *edit, index *schema.Index) {
@@ -170,7 +171,7 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	}
 	switch {
 	case old != nil:
-		p.emit(dialect.Rename, id, index, when(old.Name != index.Name, "ALTER INDEX "+e.sibling(old.Name)+" RENAME TO "+quote(index.Name)))
+		p.emit(dialect.Rename, id, index, spell.When(old.Name != index.Name, "ALTER INDEX "+e.sibling(old.Name)+" RENAME TO "+quote(index.Name)))
 	case p.online(e):
 		phase, old = dialect.Finish, &schema.Index{}
 		p.buildOnline(e, index)
@@ -183,14 +184,14 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	}
 	comment := old.Comment
 	if index.Constraint && !old.Constraint {
-		p.emit(phase, id, index, when(comment != "", commentSQL("INDEX "+e.sibling(index.Name), "")))
-		p.alter(phase, e, index, words("ADD CONSTRAINT", quote(index.Name), "UNIQUE USING INDEX", quote(index.Name), string(index.Deferral)))
+		p.emit(phase, id, index, spell.When(comment != "", commentSQL("INDEX "+e.sibling(index.Name), "")))
+		p.alter(phase, e, index, spell.Words("ADD CONSTRAINT", quote(index.Name), "UNIQUE USING INDEX", quote(index.Name), string(index.Deferral)))
 		comment = ""
 	}
 	if index.Constraint {
 		p.commentOnConstraint(phase, e, index, index.Name, comment, index.Comment)
 	} else {
-		p.emit(phase, id, index, when(comment != index.Comment, commentSQL("INDEX "+e.sibling(index.Name), index.Comment)))
+		p.emit(phase, id, index, spell.When(comment != index.Comment, commentSQL("INDEX "+e.sibling(index.Name), index.Comment)))
 	}
 	if index.Clustered && !old.Clustered {
 		p.alter(phase, e, index, "CLUSTER ON "+quote(index.Name))

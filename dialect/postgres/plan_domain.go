@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -38,7 +39,7 @@ func parseDomain(create string) domain {
 			stated, rest = identifier(rest[1]), rest[2:]
 		case rest[0].Is("CHECK"):
 			for count := 0; stated == "" || d.conditions[stated] != ""; count++ {
-				stated = serverName(name.Name, "", "check"+when(count > 0, fmt.Sprint(count)))
+				stated = serverName(name.Name, "", "check"+spell.When(count > 0, fmt.Sprint(count)))
 			}
 			d.checks, d.conditions[stated], stated = append(d.checks, stated), clause(0, 1), ""
 		case rest[0].Is("COLLATE"):
@@ -57,13 +58,13 @@ func parseDomain(create string) domain {
 func (p *planner) alterDomain(object *schema.Object, from, to domain) {
 	id, phase := object.ID(), p.phaseOf(object)
 	alter := func(phase dialect.Phase, action string, hazards ...dialect.Hazard) {
-		p.emit(phase, id.Name, id, around("ALTER DOMAIN "+qualified(id.Name)+" ", action, ""), hazards...)
+		p.emit(phase, id.Name, id, spell.Around("ALTER DOMAIN "+qualified(id.Name)+" ", action, ""), hazards...)
 	}
-	alter(phase, when(from.value != to.value, cmp.Or(around("SET DEFAULT ", to.value, ""), "DROP DEFAULT")))
-	alter(phase, when(from.required && !to.required, "DROP NOT NULL"))
-	alter(phase, when(!from.required && to.required, "SET NOT NULL"), dialect.MayFail, dialect.BlocksWrites)
+	alter(phase, spell.When(from.value != to.value, cmp.Or(spell.Around("SET DEFAULT ", to.value, ""), "DROP DEFAULT")))
+	alter(phase, spell.When(from.required && !to.required, "DROP NOT NULL"))
+	alter(phase, spell.When(!from.required && to.required, "SET NOT NULL"), dialect.MayFail, dialect.BlocksWrites)
 	for _, name := range from.checks {
-		alter(dialect.DropConstraints, when(from.conditions[name] != to.conditions[name], "DROP CONSTRAINT "+quote(name)))
+		alter(dialect.DropConstraints, spell.When(from.conditions[name] != to.conditions[name], "DROP CONSTRAINT "+quote(name)))
 	}
 	for _, name := range to.checks {
 		if from.conditions[name] == to.conditions[name] {
@@ -71,7 +72,7 @@ func (p *planner) alterDomain(object *schema.Object, from, to domain) {
 		}
 		alter(phase, "ADD CONSTRAINT "+quote(name)+" "+to.conditions[name], dialect.MayFail, dialect.BlocksWrites)
 		for _, sql := range statementsOf(object.Definition)[1:] {
-			p.emit(phase, id.Name, id, when(from.conditions[name] != "" && mentions(sql, name), sql))
+			p.emit(phase, id.Name, id, spell.When(from.conditions[name] != "" && mentions(sql, name), sql))
 		}
 	}
 }

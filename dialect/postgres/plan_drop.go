@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -23,8 +24,8 @@ func (p *planner) dropRest() {
 			spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
 			own := !clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(parentsOf(e.next), spares)
 			if id := e.next.ID(); own && !e.rebuilt[column.Name] {
-				p.emit(dialect.Drop, id, column, words("ALTER TABLE", when(p.spelling.parents[e.stored] && spares(id), "ONLY"), qualified(id),
-					"DROP COLUMN", when(e.old.Options.Inherits != "", "IF EXISTS"), quote(column.Name)), dialect.LosesData, dialect.BlocksWrites)
+				p.emit(dialect.Drop, id, column, spell.Words("ALTER TABLE", spell.When(p.spelling.parents[e.stored] && spares(id), "ONLY"), qualified(id),
+					"DROP COLUMN", spell.When(e.old.Options.Inherits != "", "IF EXISTS"), quote(column.Name)), dialect.LosesData, dialect.BlocksWrites)
 			}
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -51,9 +52,9 @@ func (p *planner) runnable(ctx context.Context, server *tx, guards []dialect.Sta
 	answers := make([]answer, len(guards))
 	if server != nil {
 		var err error
-		if answers, err = server.ask(ctx, each(guards, func(g dialect.Statement) string { return g.Guard.Query + " LIMIT 0" })); err != nil {
-			tables := each(guards, func(g dialect.Statement) string { return g.Table.String() })
-			return nil, fmt.Errorf("%s: check the stored rows: %w", list(slices.Compact(tables)), err)
+		if answers, err = server.ask(ctx, spell.Each(guards, func(g dialect.Statement) string { return g.Guard.Query + " LIMIT 0" })); err != nil {
+			tables := spell.Each(guards, func(g dialect.Statement) string { return g.Table.String() })
+			return nil, fmt.Errorf("%s: check the stored rows: %w", spell.List(slices.Compact(tables)), err)
 		}
 	}
 	var kept []dialect.Statement

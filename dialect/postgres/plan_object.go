@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -79,10 +80,10 @@ func (p *planner) object(object *schema.Object) {
 		}
 	}
 	for _, sql := range statements[1:] {
-		p.emit(rest, subjectOf(object), id, when(!slices.Contains(before, sql), sql))
+		p.emit(rest, subjectOf(object), id, spell.When(!slices.Contains(before, sql), sql))
 	}
 	p.emit(phase, subjectOf(object), id,
-		when(comment != object.Comment, commentSQL(keywordOf(object)+" "+objectName(object, tableOf(object)), object.Comment)))
+		spell.When(comment != object.Comment, commentSQL(keywordOf(object)+" "+objectName(object, tableOf(object)), object.Comment)))
 }
 
 // namesDropped reports whether a statement that completed an object is about a
@@ -146,10 +147,10 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	if p.replaced[id] {
 		rename := "ALTER TYPE " + qualified(id.Name) + " RENAME TO " + quote(retiredName(object).Name)
 		p.emit(phase, subject, id, rename)
-		p.ground = append(p.ground, when(phase == dialect.Prepare, rename))
+		p.ground = append(p.ground, spell.When(phase == dialect.Prepare, rename))
 	}
 	p.emit(phase, subject, id, sql, hazards...)
-	p.ground = append(p.ground, when(phase == dialect.Prepare && !p.aside[id], sql))
+	p.ground = append(p.ground, spell.When(phase == dialect.Prepare && !p.aside[id], sql))
 }
 
 // isMoved reports whether two objects are one extension in two schemas.
@@ -173,7 +174,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 		sql := "CREATE OR REPLACE" + to[len("CREATE"):]
 		p.allowForwardReferences(id.Name)
 		p.emit(phase, id.Name, id, sql)
-		p.ground = append(p.ground, when(phase == dialect.Prepare, sql))
+		p.ground = append(p.ground, spell.When(phase == dialect.Prepare, sql))
 	case schema.Sequence:
 		options, err := sequenceOptions(to)
 		if err != nil {
@@ -181,7 +182,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 		}
 		p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" "+options.complete(schema.BigInt), dialect.BlocksWrites)
 		if unlogged := has(to, "UNLOGGED"); unlogged != has(from, "UNLOGGED") {
-			p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" SET "+when(unlogged, "UN")+"LOGGED")
+			p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" SET "+spell.When(unlogged, "UN")+"LOGGED")
 		}
 	case schema.Partition:
 		p.alterPartition(object, from, to)

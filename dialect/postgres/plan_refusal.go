@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -82,7 +83,7 @@ func (p *planner) checkReaders(ctx context.Context, server *tx) error {
 	if len(dropped) == 0 || !slices.ContainsFunc(p.newObjects, isView) {
 		return nil
 	}
-	readers, err := server.records(ctx, `SELECT DISTINCT n, nspname, relname FROM (VALUES `+list(values)+`) dropped(n, relation, name)
+	readers, err := server.records(ctx, `SELECT DISTINCT n, nspname, relname FROM (VALUES `+spell.List(values)+`) dropped(n, relation, name)
 JOIN pg_attribute ON attrelid = relation AND attname = name
 JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = relation AND refobjsubid = attnum AND classid = 'pg_rewrite'::regclass
 JOIN pg_rewrite r ON r.oid = objid JOIN pg_class c ON c.oid = ev_class JOIN pg_namespace s ON s.oid = relnamespace ORDER BY 1, 2, 3`)

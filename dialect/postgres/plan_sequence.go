@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -50,7 +51,7 @@ func (p *planner) createSequence(e *edit, column *schema.Column) {
 		return
 	}
 	options.as = cmp.Or(options.as, typeNames[column.Type.Kind])
-	p.emit(phase, e.next.ID(), nil, words("CREATE", when(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", qualified(e.sequenceFor(column)), options.String()))
+	p.emit(phase, e.next.ID(), nil, spell.Words("CREATE", spell.When(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", qualified(e.sequenceFor(column)), options.String()))
 }
 
 func (p *planner) ownSequence(e *edit, column *schema.Column) {
@@ -114,7 +115,7 @@ func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
 	}
 	if old.Numbering == serial {
 		p.alterColumn(dialect.Alter, e, next, "DROP DEFAULT")
-		p.emit(dialect.Alter, e.next.ID(), next, when(!p.handedOver[name], "DROP SEQUENCE "+qualified(name)))
+		p.emit(dialect.Alter, e.next.ID(), next, spell.When(!p.handedOver[name], "DROP SEQUENCE "+qualified(name)))
 	} else {
 		p.alterColumn(dialect.Alter, e, next, "DROP IDENTITY")
 	}
@@ -127,20 +128,20 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 	}
 	name, options := e.sequenceFor(next), clausesOf(next).sequence
 	if old.AutoIncrement && !swapsSequence(old, next) {
-		p.alterColumn(dialect.Alter, e, next, when(old.Numbering != next.Numbering, "SET "+generatedWhen(next)))
+		p.alterColumn(dialect.Alter, e, next, spell.When(old.Numbering != next.Numbering, "SET "+generatedWhen(next)))
 		before := clausesOf(old).sequence
 		if options.name, before.name = "", ""; options != before || next.Numbering == serial && old.Type.Kind != next.Type.Kind {
 			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+qualified(name)+" "+options.complete(next.Type.Kind), dialect.BlocksWrites)
 		}
 		return
 	}
-	p.alterColumn(dialect.Alter, e, next, when(old.Nullable, "SET NOT NULL"), dialect.MayFail)
+	p.alterColumn(dialect.Alter, e, next, spell.When(old.Nullable, "SET NOT NULL"), dialect.MayFail)
 	if next.Numbering == serial {
 		p.createSequence(e, next)
 		p.alterColumn(dialect.Alter, e, next, "SET DEFAULT "+nextValue(id, next))
 		p.ownSequence(e, next)
 	} else {
-		p.alterColumn(dialect.Alter, e, next, when(old.Default.Kind != schema.NoDefault, "DROP DEFAULT"))
+		p.alterColumn(dialect.Alter, e, next, spell.When(old.Default.Kind != schema.NoDefault, "DROP DEFAULT"))
 		p.alterColumn(dialect.Alter, e, next, "ADD "+identitySQL(id, next))
 	}
 	used := furthest(e.next, next, text(qualified(name)))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -69,7 +70,7 @@ func (p *planner) alter(phase dialect.Phase, e *edit, concerns any, action strin
 	if phase < dialect.Rename {
 		name = e.stored
 	}
-	p.emit(phase, e.next.ID(), concerns, around("ALTER TABLE "+qualified(name)+" ", action, ""), append(hazards, dialect.BlocksWrites)...)
+	p.emit(phase, e.next.ID(), concerns, spell.Around("ALTER TABLE "+qualified(name)+" ", action, ""), append(hazards, dialect.BlocksWrites)...)
 }
 
 // table plans a table, after the tables and objects that its columns need.
@@ -85,7 +86,7 @@ func (p *planner) table(name schema.Name) {
 	for i := range e.next.Columns {
 		column := &e.next.Columns[i]
 		p.need(namedType(column.Type))
-		for _, routine := range p.lateRoutinesIn(column.Generated + " " + when(column.Default.Kind == schema.Expression, column.Default.Value)) {
+		for _, routine := range p.lateRoutinesIn(column.Generated + " " + spell.When(column.Default.Kind == schema.Expression, column.Default.Value)) {
 			p.object(routine)
 		}
 	}
@@ -133,8 +134,8 @@ func (p *planner) createTable(e *edit) {
 		}
 	}
 	o := table.Options
-	p.emit(dialect.Alter, id, e, words("CREATE", when(o.Unlogged, "UNLOGGED"), "TABLE", qualified(id), "("+around("\n  ", strings.Join(lines, ",\n  "), "\n")+")",
-		around("INHERITS (", o.Inherits, ")"), around("PARTITION BY ", o.Partitioning, ""), around("WITH (", o.Parameters, ")")))
+	p.emit(dialect.Alter, id, e, spell.Words("CREATE", spell.When(o.Unlogged, "UNLOGGED"), "TABLE", qualified(id), "("+spell.Around("\n  ", strings.Join(lines, ",\n  "), "\n")+")",
+		spell.Around("INHERITS (", o.Inherits, ")"), spell.Around("PARTITION BY ", o.Partitioning, ""), spell.Around("WITH (", o.Parameters, ")")))
 	for i := range table.Columns {
 		p.completeColumn(e, &table.Columns[i], p.onlyInherits(table, &table.Columns[i]))
 	}
@@ -159,29 +160,29 @@ func (p *planner) alterOptions(e *edit, old *schema.Table) {
 			cmp.Or(from.Partitioning, "not at all"), cmp.Or(to.Partitioning, "not at all"))
 	}
 	p.alterStorage(id, e, from, to)
-	wanted := each(parentsOf(e.next), p.m.StoredTable)
+	wanted := spell.Each(parentsOf(e.next), p.m.StoredTable)
 	for _, parent := range parentsOf(old) {
-		p.alter(dialect.SetAside, e, e, when(!slices.Contains(wanted, parent), "NO INHERIT "+qualified(parent)))
+		p.alter(dialect.SetAside, e, e, spell.When(!slices.Contains(wanted, parent), "NO INHERIT "+qualified(parent)))
 	}
 	for _, parent := range parentsOf(e.next) {
-		p.alter(dialect.BuildIndexes, e, e, when(!p.inheritsFrom(old, parent), "INHERIT "+qualified(parent)), dialect.MayFail)
+		p.alter(dialect.BuildIndexes, e, e, spell.When(!p.inheritsFrom(old, parent), "INHERIT "+qualified(parent)), dialect.MayFail)
 	}
 	// It comes after the rows, which it could keep out.
 	for _, sql := range rowSecuritySQL(id, from.RowSecurity, to.RowSecurity) {
 		p.emit(dialect.CreateObjects, id, e, sql, dialect.BlocksWrites)
 	}
-	p.emit(dialect.Alter, id, e, when(old.Comment != e.next.Comment, commentSQL("TABLE "+qualified(id), e.next.Comment)))
+	p.emit(dialect.Alter, id, e, spell.When(old.Comment != e.next.Comment, commentSQL("TABLE "+qualified(id), e.next.Comment)))
 }
 
 func (p *planner) alterStorage(table schema.Name, concerns any, from, to schema.Options) {
 	alter := "ALTER TABLE " + qualified(table) + " "
 	if from.Unlogged != to.Unlogged {
 		// A logged table may not refer to an unlogged one, so old foreign keys go first.
-		p.emit(dialect.Alter, table, concerns, alter+"SET "+when(to.Unlogged, "UN")+"LOGGED", dialect.RewritesTable, dialect.BlocksWrites)
+		p.emit(dialect.Alter, table, concerns, alter+"SET "+spell.When(to.Unlogged, "UN")+"LOGGED", dialect.RewritesTable, dialect.BlocksWrites)
 	}
 	if from.Parameters != to.Parameters {
 		kept := parameterNames(to.Parameters)
 		reset := slices.DeleteFunc(parameterNames(from.Parameters), func(name string) bool { return slices.Contains(kept, name) })
-		p.emit(dialect.Alter, table, concerns, alter+list(present([]string{around("RESET (", list(reset), ")"), around("SET (", to.Parameters, ")")})))
+		p.emit(dialect.Alter, table, concerns, alter+spell.List(spell.Present([]string{spell.Around("RESET (", spell.List(reset), ")"), spell.Around("SET (", to.Parameters, ")")})))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
@@ -149,7 +150,7 @@ func (p *planner) alterType(object *schema.Object, from, to string) {
 		} else if len(before) > 0 {
 			position = " BEFORE " + text(before[0])
 		}
-		sql := when(!slices.Contains(before, value), alter+"ADD VALUE "+text(value)+position)
+		sql := spell.When(!slices.Contains(before, value), alter+"ADD VALUE "+text(value)+position)
 		p.emit(dialect.Prepare, id.Name, id, sql)
 		p.ground = append(p.ground, sql)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -153,7 +154,7 @@ func discard(ctx context.Context, admin link, throwaway string) error {
 	// The owner can mark its database as a template, which cannot be dropped.
 	_, _ = admin.Exec(ctx, "ALTER DATABASE "+throwaway+" IS_TEMPLATE false")
 	return admin.run(ctx, []string{
-		"DROP DATABASE IF EXISTS " + throwaway + " WITH (FORCE)", "DROP ROLE " + list(each(roles, func(r record) string { return r[0] })),
+		"DROP DATABASE IF EXISTS " + throwaway + " WITH (FORCE)", "DROP ROLE " + spell.List(spell.Each(roles, func(r record) string { return r[0] })),
 	})
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -188,7 +189,7 @@ func (r *scriptRun) extension(ctx context.Context, p piece) error {
 	tokens := tokenize(without(p.sql, "IF NOT EXISTS"))
 	name, _ := leadingName(tokens[2:])
 	namespace, _ := leadingName(tokens[min(find(tokens, "SCHEMA")+1, len(tokens)):])
-	name.Namespace = when(namespace.Name != "public", namespace.Name)
+	name.Namespace = spell.When(namespace.Name != "public", namespace.Name)
 	r.extensions = append(r.extensions, schema.Object{
 		Kind: schema.Extension, Namespace: name.Namespace, Name: name.Name, Definition: extensionSQL(name.Name, name.Namespace),
 	})

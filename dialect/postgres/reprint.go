@@ -3,6 +3,7 @@ package postgres
 import (
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 )
 
@@ -23,7 +24,7 @@ func reprinted(tokens []sqltext.Token) []sqltext.Token {
 		if startsWith(inside, "ARRAY [") && inside[len(inside)-1].Is("]") && startsWith(after, ":: text [ ]") {
 			spread := slices.Clone(inside[:2])
 			for i, element := range sqltext.SplitList(inside[2 : len(inside)-1]) {
-				spread = slices.Concat(spread, tokenize(when(i > 0, ",")+"("), element, tokenize(")::text"))
+				spread = slices.Concat(spread, tokenize(spell.When(i > 0, ",")+"("), element, tokenize(")::text"))
 			}
 			tokens = slices.Concat(tokens[:at], spread, inside[len(inside)-1:], after[4:])
 		} else if at > 0 && tokens[at-1].Is("(") && (startsWith(after, "AND") && find(inside, "OR", "BETWEEN", "SELECT") == len(inside) || startsWith(after, "OR") && find(inside, "SELECT") == len(inside)) &&

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -56,8 +57,8 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 				rows.Counter = counters[sequenceName(table.ID(), column.Name, c)]
 			}
 		}
-		query := words("SELECT", list(each(rows.Columns, quote)), "FROM", spelling.Table(table.ID()),
-			around("ORDER BY ", list(each(table.PrimaryKey, quote)), ""))
+		query := spell.Words("SELECT", spell.List(spell.Each(rows.Columns, quote)), "FROM", spelling.Table(table.ID()),
+			spell.Around("ORDER BY ", spell.List(spell.Each(table.PrimaryKey, quote)), ""))
 		rows.Open = func(ctx context.Context) (row.Reader, error) {
 			return t.read(ctx, query, &row.Origin{File: t.db.name, Sheet: table.ID().String()}, rows.Size)
 		}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 )
 
 func (offline) Script(statements []dialect.Statement) string { return script(statements, "") }
@@ -15,7 +16,7 @@ func (offline) Steps(statements []dialect.Statement) []string { return steps(sta
 
 // Script implements [dialect.Planner].
 func (t *tx) Script(statements []dialect.Statement) string {
-	return script(statements, when(t.home != "public", "SET search_path = "+quote(t.home)+", "+t.earlier["search_path"]+";\n"))
+	return script(statements, spell.When(t.home != "public", "SET search_path = "+quote(t.home)+", "+t.earlier["search_path"]+";\n"))
 }
 
 // Steps implements [dialect.Stepper].
@@ -38,8 +39,8 @@ func preamble() string {
 }
 
 func steps(statements []dialect.Statement) []string {
-	return slices.Concat(each(spelledFor, func(setting string) string { return "SET LOCAL " + setting }), safeguards,
-		each(statements, func(s dialect.Statement) string { return s.SQL }))
+	return slices.Concat(spell.Each(spelledFor, func(setting string) string { return "SET LOCAL " + setting }), safeguards,
+		spell.Each(statements, func(s dialect.Statement) string { return s.SQL }))
 }
 
 func script(statements []dialect.Statement, path string) string {

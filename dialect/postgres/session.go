@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -43,8 +44,8 @@ func (s *session) Query(ctx context.Context, sql string, each func([]row.Value) 
 
 func (s *session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
 	table := "pg_temp." + quote(name)
-	sql := "CREATE TEMPORARY TABLE " + table + " (" + list(each(columns, func(c *schema.Column) string {
-		return words(quote(c.Name), s.valueType(c.Type), collate(c.Collation))
+	sql := "CREATE TEMPORARY TABLE " + table + " (" + spell.List(spell.Each(columns, func(c *schema.Column) string {
+		return spell.Words(quote(c.Name), s.valueType(c.Type), collate(c.Collation))
 	})) + ")"
 	// Wider tables are joined by hashing. A list of keys is also searched row by row.
 	s.lookups[table] = lookup
@@ -66,15 +67,15 @@ func target(into relational.Destination) string {
 	if into.Table != nil {
 		table = qualified(into.Table.ID())
 	}
-	return table + " " + columnList(each(into.Columns, func(c *schema.Column) string { return c.Name }))
+	return table + " " + columnList(spell.Each(into.Columns, func(c *schema.Column) string { return c.Name }))
 }
 
 func (*session) InsertFrom(into relational.Destination, query string) string {
 	overriding := slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Numbering == always })
-	return words("INSERT INTO", target(into), when(overriding, "OVERRIDING SYSTEM VALUE"), query)
+	return spell.Words("INSERT INTO", target(into), spell.When(overriding, "OVERRIDING SYSTEM VALUE"), query)
 }
 
 func (*session) UpdateFrom(into relational.Destination, source, condition string) string {
-	assignments := each(into.Columns, func(c *schema.Column) string { return quote(c.Name) + " = s." + quote(c.Name) })
-	return fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", into.SQL, list(assignments), source, condition)
+	assignments := spell.Each(into.Columns, func(c *schema.Column) string { return quote(c.Name) + " = s." + quote(c.Name) })
+	return fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", into.SQL, spell.List(assignments), source, condition)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -28,7 +29,7 @@ func syntaxFor(s *schema.Schema) syntax {
 func (syntax) Name() string { return schema.Postgres }
 
 func (s syntax) Table(name schema.Name) string {
-	return when(s.parents[name], "ONLY ") + qualified(name)
+	return spell.When(s.parents[name], "ONLY ") + qualified(name)
 }
 
 // valueType spells a type for values that may be NULL, which a domain can forbid.
@@ -39,7 +40,9 @@ func (s syntax) valueType(t schema.Type) string {
 	return builtinSQL(t)
 }
 
-func collate(collation string) string { return when(collation != "", "COLLATE "+quote(collation)) }
+func collate(collation string) string {
+	return spell.When(collation != "", "COLLATE "+quote(collation))
+}
 
 func cast(value, to string) string { return "CAST(" + value + " AS " + to + ")" }
 

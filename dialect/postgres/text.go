@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -34,34 +35,7 @@ func block(body string) string {
 	return "DO " + tag + " " + body + " " + tag
 }
 
-func list(items []string) string { return strings.Join(items, ", ") }
-
-func columnList(names []string) string { return "(" + list(each(names, quote)) + ")" }
-
-// words joins the parts that are not empty.
-func words(parts ...string) string { return strings.Join(present(parts), " ") }
-
-func present(parts []string) []string {
-	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-}
-
-func when(condition bool, sql string) string {
-	if condition {
-		return sql
-	}
-	return ""
-}
-
-// around puts a value between two pieces of SQL, unless it is empty.
-func around(before, value, after string) string { return when(value != "", before+value+after) }
-
-func each[T, R any](items []T, change func(T) R) []R {
-	changed := make([]R, len(items))
-	for i, item := range items {
-		changed[i] = change(item)
-	}
-	return changed
-}
+func columnList(names []string) string { return "(" + spell.List(spell.Each(names, quote)) + ")" }
 
 // tokenize is for SQL that the server wrote, or that Normalize has checked.
 func tokenize(sql string) []sqltext.Token {
@@ -139,7 +113,7 @@ func without(sql, phrase string) string {
 	if at == len(tokens) {
 		return sql
 	}
-	return words(sqltext.Span(sql, tokens[:at]), sqltext.Span(sql, tokens[at+len(strings.Fields(phrase)):]))
+	return spell.Words(sqltext.Span(sql, tokens[:at]), sqltext.Span(sql, tokens[at+len(strings.Fields(phrase)):]))
 }
 
 // group splits tokens into those inside the first parentheses and those after.

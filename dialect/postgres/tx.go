@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -53,7 +54,7 @@ func setupQuery(local bool) string {
 		before = append(before, "current_setting('"+s[0]+"')")
 		after = append(after, fmt.Sprintf("set_config('%s', %s, %t)", s[0], s[1], local))
 	}
-	return "SELECT " + list(before) + "; SELECT " + list(after)
+	return "SELECT " + spell.List(before) + "; SELECT " + spell.List(after)
 }
 
 // tx is a transaction, or a savepoint in the caller's.

@@ -1,9 +1,9 @@
 package sqlite
 
 import (
-	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -27,7 +27,7 @@ func createRemarkedTable(name string, table *schema.Table, byColumn map[string]r
 	}
 	for _, index := range table.Indexes {
 		if index.Constraint {
-			items = append(items, words(constraintName(index.Name)+"UNIQUE", partList(index.Parts), index.Native))
+			items = append(items, spell.Words(constraintName(index.Name)+"UNIQUE", partList(index.Parts), index.Native))
 		}
 	}
 	for i := range table.ForeignKeys {
@@ -43,7 +43,7 @@ func createRemarkedTable(name string, table *schema.Table, byColumn map[string]r
 		}
 		if i < len(table.Columns) && byColumn != nil {
 			r := byColumn[table.Columns[i].Name]
-			items[i] = joinLines(r.above, words(items[i], r.beside))
+			items[i] = joinLines(r.above, spell.Words(items[i], r.beside))
 		}
 	}
 	body := joinLines(byColumn[""].beside, joinLines(strings.Join(items, "\n  "), byColumn[""].above))
@@ -54,7 +54,7 @@ func createRemarkedTable(name string, table *schema.Table, byColumn map[string]r
 	if table.Options.WithoutRowID {
 		options = append(options, "WITHOUT ROWID")
 	}
-	return words("CREATE TABLE "+quote(name)+" (\n  "+body+"\n)", strings.Join(options, ", "))
+	return spell.Words("CREATE TABLE "+quote(name)+" (\n  "+body+"\n)", strings.Join(options, ", "))
 }
 
 // primaryKeyClause also returns the column that the clause must follow, if any.
@@ -71,11 +71,11 @@ func primaryKeyClause(table *schema.Table) (string, *schema.Column) {
 	switch {
 	case strings.HasPrefix(native, "("):
 		end := strings.LastIndexByte(native, ')')
-		return words(clause, native[:max(end, 0)], counted) + native[max(end, 0):], nil
+		return spell.Words(clause, native[:max(end, 0)], counted) + native[max(end, 0):], nil
 	case len(table.PrimaryKey) == 1:
-		return words(clause, native, counted), first
+		return spell.Words(clause, native, counted), first
 	default:
-		return words(clause, nameList(table.PrimaryKey), native), nil
+		return spell.Words(clause, nameList(table.PrimaryKey), native), nil
 	}
 }
 
@@ -86,7 +86,7 @@ func hasCounter(table *schema.Table) bool {
 }
 
 func columnDefinition(column *schema.Column, key string) string {
-	sql := words(quote(column.Name), declaration(column.Type))
+	sql := spell.Words(quote(column.Name), declaration(column.Type))
 	switch {
 	case column.Nullable, column.Numbering == rowidNumbering:
 	case column.Native != "":
@@ -147,11 +147,11 @@ func referencesClause(key *schema.ForeignKey) string {
 	if key.OnUpdate != schema.NoAction {
 		sql += " ON UPDATE " + key.OnUpdate.String()
 	}
-	return words(sql, key.Native, string(key.Deferral))
+	return spell.Words(sql, key.Native, string(key.Deferral))
 }
 
 func checkClause(check *schema.Check) string {
-	return words(constraintName(check.Name)+"CHECK ("+check.Expression+")", check.Native)
+	return spell.Words(constraintName(check.Name)+"CHECK ("+check.Expression+")", check.Native)
 }
 
 func partList(parts []schema.IndexPart) string {
@@ -186,9 +186,4 @@ func createIndex(table string, index *schema.Index) string {
 func dropObject(object *schema.Object) string {
 	kind := map[schema.ObjectKind]string{schema.View: "VIEW", schema.Trigger: "TRIGGER", schema.VirtualTable: "TABLE"}[object.Kind]
 	return "DROP " + kind + " " + quote(object.Name)
-}
-
-// words joins the parts that are not empty.
-func words(parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -37,7 +38,7 @@ func (a *auditor) report(ctx context.Context, f finding) error {
 	query := fmt.Sprint("SELECT ", aliased(selected, "v"), from, " ORDER BY 1 LIMIT ", room+1)
 	err := a.work.session.Query(ctx, query, func(values []row.Value) error {
 		place, keyValues, values := values[0], values[1:1+len(key)], values[1+len(key):]
-		problem := row.Problem{Table: f.table.ID().String(), Column: list(f.columns), Message: f.message(values)}
+		problem := row.Problem{Table: f.table.ID().String(), Column: spell.List(f.columns), Message: f.message(values)}
 		cell := -1
 		if len(f.columns) > 0 {
 			problem.Value = values[0].String()
@@ -113,7 +114,7 @@ func quoteAll(values []row.Value) string {
 	if len(values) == 1 {
 		return values[0].Quoted()
 	}
-	return "(" + list(each(values, row.Value.Quoted)) + ")"
+	return "(" + spell.List(spell.Each(values, row.Value.Quoted)) + ")"
 }
 
 func (a *auditor) duplicates(t *tableWork) (findings []finding) {
@@ -155,13 +156,13 @@ func (a *auditor) duplicates(t *tableWork) (findings []finding) {
 // repeats finds each row of a temporary table after the first with its values.
 func (a *auditor) repeats(t *tableWork, u uniqueness, table, where string) finding {
 	// The stage lacks the columns that the source does not fill.
-	key := each(shown(t.Table), func(name string) string {
+	key := spell.Each(shown(t.Table), func(name string) string {
 		if table == t.stage && !slices.Contains(namesOf(t.columns), name) {
 			return ", NULL AS " + a.quote(name)
 		}
 		return ""
 	})
-	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", list(u.parts), ordinalColumn)
+	window := fmt.Sprintf("OVER (PARTITION BY %s ORDER BY %s)", spell.List(u.parts), ordinalColumn)
 	parts := numbered("d.schemactl_k", len(u.parts))
 	return finding{
 		table: t.Table, place: ownPlace, columns: u.columns, extra: append(parts, "d.schemactl_first"),
@@ -177,7 +178,7 @@ func (a *auditor) repeats(t *tableWork, u uniqueness, table, where string) findi
 					other = place.String()
 				}
 			}
-			return fmt.Sprintf("%s is also in %s, but %s must be unique", quoteAll(values[:len(parts)]), other, list(u.names))
+			return fmt.Sprintf("%s is also in %s, but %s must be unique", quoteAll(values[:len(parts)]), other, spell.List(u.names))
 		},
 	}
 }
@@ -196,13 +197,13 @@ func (a *auditor) clashes(t *tableWork, u uniqueness) finding {
 		message: func(values []row.Value) string {
 			values = values[len(u.columns):]
 			return fmt.Sprintf("%s is also in the stored row with %s, but %s must be unique",
-				quoteAll(values[:len(parts)]), describe(key, values[len(parts):]), list(u.names))
+				quoteAll(values[:len(parts)]), describe(key, values[len(parts):]), spell.List(u.names))
 		},
 	}
 }
 
 func (a *auditor) failedChecks(t *tableWork) []finding {
-	return each(t.Table.Checks, func(check schema.Check) finding {
+	return spell.Each(t.Table.Checks, func(check schema.Check) finding {
 		columns := a.mentioned(t.Table, check.Expression)
 		return finding{
 			table: t.Table, place: ownPlace, columns: columns, from: t.changes + " d", where: "NOT " + a.expression(t.Table, check.Expression),
@@ -218,14 +219,14 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 	f := finding{
 		table: t.Table, place: ownPlace, columns: key.Columns, from: t.changes + " d", where: filled(a.of("d", key.Columns)),
 		message: func(values []row.Value) string {
-			return fmt.Sprintf("no row in %s has %s", key.Parent, list(pairs(key.ParentColumns, each(values, row.Value.Quoted), " ")))
+			return fmt.Sprintf("no row in %s has %s", key.Parent, spell.List(pairs(key.ParentColumns, spell.Each(values, row.Value.Quoted), " ")))
 		},
 	}
 	parent := a.work.byName[key.Parent]
 	switch {
 	case parent != nil:
 		referred := key.ParentColumns
-		written, _, err := t.temp(ctx, columnsOf(parent.Table, referred), referred, "SELECT "+list(a.of("", referred))+" FROM "+parent.changes)
+		written, _, err := t.temp(ctx, columnsOf(parent.Table, referred), referred, "SELECT "+spell.List(a.of("", referred))+" FROM "+parent.changes)
 		if err != nil {
 			return f, err
 		}
@@ -247,7 +248,7 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 func (a *auditor) abandoned(ctx context.Context, parent *tableWork, ref reference) (finding, error) {
 	referred := ref.key.ParentColumns
 	gone, _, err := parent.temp(ctx, columnsOf(parent.Table, referred), referred, fmt.Sprintf("SELECT %s FROM %s t WHERE %s AND NOT %s",
-		list(a.of("t", referred)), parent.stored, parent.isLeaving("t"), exists(parent.changes+" s", equal(a.of("t", referred), a.of("s", referred)))))
+		spell.List(a.of("t", referred)), parent.stored, parent.isLeaving("t"), exists(parent.changes+" s", equal(a.of("t", referred), a.of("s", referred)))))
 	f := finding{
 		table: ref.child, place: "NULL", columns: ref.key.Columns, where: a.hasParent(ref.key, "d", gone),
 		message: func(values []row.Value) string {

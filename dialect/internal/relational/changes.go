@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -72,7 +73,7 @@ func (t *tableWork) findKeylessChanges(ctx context.Context) error {
 		staged, stored := t.comparable(t.columns)
 		numbers, err := queryInts(ctx, t.session, fmt.Sprintf(`SELECT sum(CASE WHEN a > b THEN a - b ELSE 0 END), sum(b) FROM (
 SELECT sum(a) AS a, sum(b) AS b FROM (SELECT 1 AS a, 0 AS b, %s FROM %s s UNION ALL SELECT 0, 1, %s FROM %s t) both_sides GROUP BY %s) counted`,
-			aliased(staged, "k"), t.stage, list(stored), t.stored, list(numbered("k", len(staged)))))
+			aliased(staged, "k"), t.stage, spell.List(stored), t.stored, spell.List(numbered("k", len(staged)))))
 		if err != nil {
 			return err
 		}
@@ -96,9 +97,9 @@ SELECT sum(a) AS a, sum(b) AS b FROM (SELECT 1 AS a, 0 AS b, %s FROM %s s UNION 
 // each merged with its stored row t. A preview needs them whole, to check them.
 func (t *tableWork) collectChanges(ctx context.Context, isNew, matches, wanted string) (err error) {
 	columns := t.changeColumns()
-	values := each(columns, func(column *schema.Column) string { return t.merged(column, isNew) })
+	values := spell.Each(columns, func(column *schema.Column) string { return t.merged(column, isNew) })
 	query := fmt.Sprintf("SELECT %s, s.%s, s.%s, CASE WHEN %s THEN %d ELSE %d END FROM %s s LEFT JOIN %s t ON %s WHERE %s",
-		list(values), ordinalColumn, placeColumn, isNew, insert, update, t.stage, t.stored, matches, wanted)
+		spell.List(values), ordinalColumn, placeColumn, isNew, insert, update, t.stage, t.stored, matches, wanted)
 	var changed int64
 	t.changes, changed, err = t.temp(ctx, slices.Concat(columns, numberColumns(ordinalColumn, placeColumn, actionColumn)), t.Key, query)
 	if t.counts.Unchanged = t.staged - changed; err != nil || changed == 0 {
@@ -145,7 +146,7 @@ func (t *tableWork) merged(column *schema.Column, isNew string) string {
 func (t *tableWork) checkKey(ctx context.Context) error {
 	key := t.of("t", t.Key)
 	repeatsIn := func(table string) string {
-		return fmt.Sprintf("SELECT %s FROM %s t WHERE %s GROUP BY %[1]s HAVING count(*) > 1", list(key), table, filled(key))
+		return fmt.Sprintf("SELECT %s FROM %s t WHERE %s GROUP BY %[1]s HAVING count(*) > 1", spell.List(key), table, filled(key))
 	}
 	if !t.ascending && !t.previewing {
 		if repeats, err := hasRows(ctx, t.session, repeatsIn(t.stage)); err != nil {
@@ -156,7 +157,7 @@ func (t *tableWork) checkKey(ctx context.Context) error {
 	}
 	if !t.Table.IsUnique(t.Key) {
 		err := t.session.Query(ctx, repeatsIn(t.stored)+" LIMIT 1", func(values []row.Value) error {
-			return fmt.Errorf("rows cannot be matched on %s: several stored rows have %s", list(t.Key), describe(t.Key, values))
+			return fmt.Errorf("rows cannot be matched on %s: several stored rows have %s", spell.List(t.Key), describe(t.Key, values))
 		})
 		if err != nil {
 			return err
@@ -175,7 +176,7 @@ func (t *tableWork) checkPinnedParents(ctx context.Context) error {
 			slices.ContainsFunc(referred, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.pinned(t.Table.Column(name)) }) {
 			continue
 		}
-		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1", placeColumn, list(t.of("t", referred)),
+		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1", placeColumn, spell.List(t.of("t", referred)),
 			t.stage, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key)), equal(t.of("t", referred), t.of("s", referred)))
 		failure = errors.Join(failure, t.session.Query(ctx, query, func(values []row.Value) error {
 			return fmt.Errorf("%s matches the stored row with %s, which keeps that key, so the source's %s would refer to the wrong row; "+

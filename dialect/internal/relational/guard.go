@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -50,7 +51,7 @@ func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dia
 func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
 	g := guarder{projection: projection{speller: speller{syntax}}}
 	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
-	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", list(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))
+	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", spell.List(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))
 	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, equal(values, g.of("o", key.Columns))), "")
 	return g.statements[0]
 }
@@ -99,7 +100,7 @@ func (s speller) mentioned(table *schema.Table, sql string) []string {
 }
 
 func (g *guarder) add(table *schema.Table, sample []string, relation, where, problem, advice string) {
-	query := "SELECT " + list(g.of("t", sample)) + " FROM " + relation + " t WHERE " + where
+	query := "SELECT " + spell.List(g.of("t", sample)) + " FROM " + relation + " t WHERE " + where
 	g.statements = append(g.statements, dialect.Statement{
 		Phase: dialect.Check,
 		Table: table.ID(),
@@ -203,9 +204,9 @@ func (g *guarder) nulls(table *schema.Table, column *schema.Column, advice strin
 func (g *guarder) duplicates(table *schema.Table, u uniqueness) {
 	sample := shown(table, u.columns...)
 	counted := fmt.Sprintf("(SELECT %s, count(*) OVER (PARTITION BY %s) AS schemactl_copies FROM %s t WHERE %s)",
-		list(g.of("", sample)), list(u.parts), g.migrated(table.ID()), u.where)
+		spell.List(g.of("", sample)), spell.List(u.parts), g.migrated(table.ID()), u.where)
 	g.add(table, sample, counted, "schemactl_copies > 1",
-		fmt.Sprintf("with the same %s as another, against %s", list(u.names), u.label), "Mend or delete those rows first.")
+		fmt.Sprintf("with the same %s as another, against %s", spell.List(u.names), u.label), "Mend or delete those rows first.")
 }
 
 func (g *guarder) failures(table *schema.Table, check *schema.Check) {
@@ -228,7 +229,7 @@ func (g *guarder) orphansIn(table *schema.Table, key *schema.ForeignKey, child, 
 		where += " AND NOT " + g.hasParent(key, "t", parent)
 	}
 	g.add(table, shown(table, key.Columns...), child, where,
-		fmt.Sprintf("whose %s is not in %s", list(key.Columns), key.Parent), "Mend those rows, or add their parents first.")
+		fmt.Sprintf("whose %s is not in %s", spell.List(key.Columns), key.Parent), "Mend those rows, or add their parents first.")
 }
 
 func (s speller) hasParent(key *schema.ForeignKey, childAlias, parents string) string {

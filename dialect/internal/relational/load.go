@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -103,7 +104,7 @@ func (t *tableWork) writeChanges(ctx context.Context) error {
 		return nil
 	}
 	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %d ORDER BY %s",
-		list(t.of("", namesOf(t.columns))), t.changes, actionColumn, insert, ordinalColumn)
+		spell.List(t.of("", namesOf(t.columns))), t.changes, actionColumn, insert, ordinalColumn)
 	_, err := t.session.Exec(ctx, t.session.InsertFrom(t.destination(t.columns), query))
 	return err
 }

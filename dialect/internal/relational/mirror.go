@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 )
@@ -29,7 +30,7 @@ func (t *tableWork) markLeaving(ctx context.Context, action int, condition strin
 		}
 	}
 	return t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, %d FROM %s t WHERE %s",
-		t.leaving, list(t.of("t", t.identity())), action, t.stored, condition))
+		t.leaving, spell.List(t.of("t", t.identity())), action, t.stored, condition))
 }
 
 // isLeaving is the condition that the stored row under the alias is deleted or,
@@ -115,7 +116,7 @@ func (t *tableWork) copyColumns(ctx context.Context, table string, columns []str
 	if err != nil {
 		return err
 	}
-	positions := each(columns, func(name string) int { return slices.Index(t.Columns, name) })
+	positions := spell.Each(columns, func(name string) int { return slices.Index(t.Columns, name) })
 	_, err = t.session.Copy(ctx, Destination{SQL: table, Columns: columnsOf(t.Table, columns)}, row.Map(rows, func(batch *row.Batch) error {
 		if batch.Len() > 0 && slices.Contains(positions, -1) {
 			return errCannotKeep
@@ -164,7 +165,7 @@ func (t *tableWork) delete(ctx context.Context, childless bool) error {
 	for _, ref := range t.children[t.Table.ID()] {
 		if childless {
 			// DISTINCT makes a copy, which MySQL needs when the child is the table itself.
-			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", list(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
+			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", spell.List(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
 			conditions = append(conditions, "NOT "+exists(children, equal(t.of(name, ref.key.ParentColumns), t.of("c", ref.key.Columns))))
 		}
 	}
@@ -187,7 +188,7 @@ func (t *tableWork) deleteRest(ctx context.Context) error {
 	for _, ref := range t.children[t.Table.ID()] {
 		referred := slices.Clone(ref.key.ParentColumns)
 		parents, _, err := t.temp(ctx, columnsOf(t.Table, referred), referred,
-			fmt.Sprintf("SELECT %s FROM %s t WHERE %s", list(t.of("t", referred)), t.stored, t.isLeaving("t")))
+			fmt.Sprintf("SELECT %s FROM %s t WHERE %s", spell.List(t.of("t", referred)), t.stored, t.isLeaving("t")))
 		if err != nil {
 			return err
 		}

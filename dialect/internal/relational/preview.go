@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -84,7 +85,7 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 	}
 	if t.tightened {
 		_, err := t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, 0, NULL, %d FROM %s t WHERE NOT (%s)",
-			t.changes, list(t.of("t", t.Table.ColumnNames())), keep, t.stored, t.isLeaving("t")))
+			t.changes, spell.List(t.of("t", t.Table.ColumnNames())), keep, t.stored, t.isLeaving("t")))
 		if err != nil {
 			return err
 		}
@@ -138,14 +139,14 @@ func (t *tableWork) sample(ctx context.Context) error {
 			return nil
 		})
 	}
-	err := collect("insert", t.counts.Inserted, "SELECT "+list(staged)+" FROM "+t.changes+" s"+changed(insert))
+	err := collect("insert", t.counts.Inserted, "SELECT "+spell.List(staged)+" FROM "+t.changes+" s"+changed(insert))
 	if err != nil || len(key) == 0 {
 		return err
 	}
 	err = collect("update", t.counts.Updated, fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s%s",
-		list(append(staged, t.of("t", columns)...)), t.changes, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key)), changed(update)))
+		spell.List(append(staged, t.of("t", columns)...)), t.changes, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key)), changed(update)))
 	if err != nil {
 		return err
 	}
-	return collect("delete", t.counts.Deleted, fmt.Sprintf("SELECT %s FROM %s ORDER BY %[1]s", list(t.of("", key)), t.leaving))
+	return collect("delete", t.counts.Deleted, fmt.Sprintf("SELECT %s FROM %s ORDER BY %[1]s", spell.List(t.of("", key)), t.leaving))
 }

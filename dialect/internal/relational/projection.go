@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -22,7 +23,7 @@ func project(syntax Syntax, m *dialect.Migration) projection {
 // renamed is the stored table with its columns under their new names.
 func (p projection) renamed(table schema.Name) string {
 	names := p.from[table].ColumnNames()
-	stored := each(names, func(name string) string { return p.migration.StoredColumn(table, name) })
+	stored := spell.Each(names, func(name string) string { return p.migration.StoredColumn(table, name) })
 	return p.selecting(names, p.of("", stored), p.Table(p.migration.StoredTable(table)))
 }
 
@@ -90,5 +91,5 @@ func (p projection) selecting(names, values []string, relation string) string {
 	if slices.Equal(quoted, values) {
 		return relation
 	}
-	return "(SELECT " + list(pairs(values, quoted, " AS ")) + " FROM " + relation + " t)"
+	return "(SELECT " + spell.List(pairs(values, quoted, " AS ")) + " FROM " + relation + " t)"
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -54,7 +55,7 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	s := &sieve{key: slices.Index(t.Columns, t.Key[0]), last: math.MinInt64}
 	scan := func(from int64) (row.Reader, error) {
 		stored, err := scanner.Scan(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s",
-			list(t.of("t", t.Columns)), t.stored, t.quote(t.Key[0]), from))
+			spell.List(t.of("t", t.Columns)), t.stored, t.quote(t.Key[0]), from))
 		if err != nil {
 			return nil, err
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -18,7 +19,7 @@ func (s speller) of(alias string, columns []string) []string {
 	if alias != "" {
 		alias += "."
 	}
-	return each(columns, func(name string) string { return alias + s.quote(name) })
+	return spell.Each(columns, func(name string) string { return alias + s.quote(name) })
 }
 
 // expression returns a piece of the table's SQL, fit to use under any alias.
@@ -64,16 +65,6 @@ func (s speller) keyUniqueness(table *schema.Table, key []string, label string) 
 	return s.uniquenessOf(table, &schema.Index{Parts: schema.PartsOf(key...)}, label)
 }
 
-func each[T, R any](items []T, change func(T) R) []R {
-	changed := make([]R, len(items))
-	for i, item := range items {
-		changed[i] = change(item)
-	}
-	return changed
-}
-
-func list(items []string) string { return strings.Join(items, ", ") }
-
 // numbered returns prefix0, prefix1 and so on.
 func numbered(prefix string, count int) []string {
 	names := make([]string, count)
@@ -93,7 +84,7 @@ func pairs(left, right []string, between string) []string {
 
 // aliased selects the values as prefix0, prefix1 and so on.
 func aliased(values []string, prefix string) string {
-	return list(pairs(values, numbered(prefix, len(values)), " AS "))
+	return spell.List(pairs(values, numbered(prefix, len(values)), " AS "))
 }
 
 // equal compares two lists. SQLite uses the collation of the left side.
@@ -121,9 +112,9 @@ func anyOf(conditions []string) string {
 }
 
 func columnsOf(table *schema.Table, names []string) []*schema.Column {
-	return each(names, table.Column)
+	return spell.Each(names, table.Column)
 }
 
 func namesOf(columns []*schema.Column) []string {
-	return each(columns, func(c *schema.Column) string { return c.Name })
+	return spell.Each(columns, func(c *schema.Column) string { return c.Name })
 }

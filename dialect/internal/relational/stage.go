@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -101,8 +102,8 @@ func (t *tableWork) pairBlankRows(ctx context.Context, staged, stored []string, 
 SELECT s.%[1]s AS n, NULL AS id, %[2]s, ROW_NUMBER() OVER (PARTITION BY %[3]s ORDER BY s.%[1]s) AS nth FROM %[4]s s WHERE s.%[5]s IS NULL AND %[6]s
 UNION ALL SELECT NULL, t.%[5]s, %[7]s, ROW_NUMBER() OVER (PARTITION BY %[7]s ORDER BY t.%[5]s) FROM %[8]s t WHERE NOT %[9]s
 ) both_sides GROUP BY %[10]s, nth HAVING count(*) = 2`,
-		ordinalColumn, aliased(staged, "k"), list(staged), t.stage, id, where,
-		list(stored), t.stored, exists(taken+" x", "x."+id+" = t."+id), list(numbered("k", len(staged)))))
+		ordinalColumn, aliased(staged, "k"), spell.List(staged), t.stage, id, where,
+		spell.List(stored), t.stored, exists(taken+" x", "x."+id+" = t."+id), spell.List(numbered("k", len(staged)))))
 }
 
 // numberBlankRows gives new ids to the rows of a temporary table that have none.

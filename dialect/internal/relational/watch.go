@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -97,12 +98,12 @@ func (k watchedKey) orphans(ctx context.Context, session Session, found func(par
 	s := speller{session}
 	columns, children := s.of("c", k.key.Columns), session.Table(k.child.ID())
 	orphaned := filled(columns) + " AND NOT " + s.hasParent(k.key, "c", session.Table(k.key.Parent))
-	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", list(columns), children, orphaned)
+	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", spell.List(columns), children, orphaned)
 	if k.indexed {
 		// Reading the index in order looks each parent up once, not once a child.
 		// The limit stops the engine from moving the lookup inside the grouping.
 		query = fmt.Sprintf("SELECT * FROM (SELECT %s, count(*) AS schemactl_copies FROM %s c GROUP BY %[1]s LIMIT %[3]d) c WHERE %s",
-			list(columns), children, int64(1)<<62, orphaned)
+			spell.List(columns), children, int64(1)<<62, orphaned)
 	}
 	return session.Query(ctx, query, func(values []row.Value) error {
 		return found(describe(k.key.ParentColumns, values), values[len(columns)].Int())

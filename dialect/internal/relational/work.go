@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/internal/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -28,7 +29,7 @@ const (
 )
 
 func numberColumns(names ...string) []*schema.Column {
-	return each(names, func(name string) *schema.Column {
+	return spell.Each(names, func(name string) *schema.Column {
 		return &schema.Column{Name: name, Type: schema.Type{Kind: schema.BigInt}}
 	})
 }
@@ -115,7 +116,7 @@ func (w *work) add(load *dialect.TableLoad) *tableWork {
 }
 
 func (w *work) counts() []dialect.Counts {
-	return each(w.tables[:len(w.load.Tables)], func(t *tableWork) dialect.Counts { return t.counts })
+	return spell.Each(w.tables[:len(w.load.Tables)], func(t *tableWork) dialect.Counts { return t.counts })
 }
 
 func eachTable(ctx context.Context, tables iter.Seq2[int, *tableWork], do func(*tableWork, context.Context) error) error {

@@ -60,6 +60,9 @@ type Options struct {
 	// Confirm, if set, is shown the preview of a run that would alter or delete
 	// anything existing, before the target is locked. An error stops the run.
 	Confirm func(preview *Result) error
+	// Appending, if set, is called before a load that appends can commit its
+	// rows. From then on it is not safe to repeat. An error stops the run.
+	Appending func() error
 	// Progress, if set, is called as the work goes on, by one goroutine at a time.
 	Progress func(Progress)
 }

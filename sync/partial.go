@@ -17,6 +17,9 @@ type PartialError struct {
 	Applied, Remaining []string
 	// Unknown is set if the reply to the commit was lost.
 	Unknown bool
+	// Appended is set if rows were appended, or may have been, so that running
+	// again could repeat them.
+	Appended bool
 }
 
 func (e *PartialError) Unwrap() error { return e.Err }
@@ -30,10 +33,14 @@ func (e *PartialError) Error() string {
 	}
 	list("Applied:", e.Applied)
 	list("Not applied:", e.Remaining)
-	if e.Unknown {
+	switch {
+	case e.Appended:
+		return text + "\nIf the rows are there, appending again would repeat them: sync completes the work without them."
+	case e.Unknown:
 		return text + "\nA dry run shows whether the changes are there. If they are not, run again."
+	default:
+		return text + "\nOnce the cause is mended, running again completes the work."
 	}
-	return text + "\nOnce the cause is mended, running again completes the work."
 }
 
 // account takes back what a rollback will not, if that can be done without
@@ -58,6 +65,7 @@ func (t *target) account(ctx context.Context, failure error) error {
 		return failure
 	}
 	partial := &PartialError{Err: failure, Applied: activities(lasting), Remaining: activities(t.pending), Unknown: unknown}
+	partial.Appended = t.appends && t.rows != noRows && (t.rows != uncommittedRows || unknown)
 	switch {
 	case t.rows == committedRows:
 		partial.Applied = append(partial.Applied, "load the rows")

@@ -26,7 +26,9 @@ type target struct {
 	rows    rowState
 	// changedOldRows is set if the load wrote to a table that was there before.
 	changedOldRows bool
-	committed      bool
+	// appends is set if loading the rows twice could repeat some.
+	appends   bool
+	committed bool
 }
 
 // rowState is what has become of a load's rows.
@@ -156,7 +158,11 @@ func activity(s dialect.Statement) string {
 }
 
 func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
+	t.appends = slices.ContainsFunc(load.Tables, func(l dialect.TableLoad) bool { return t.options.modeOf(l.Table.ID()) == dialect.Append })
 	if t.tx == nil {
+		if err := t.announceAppend(); err != nil {
+			return nil, err
+		}
 		t.rows = someRows
 	}
 	counts, err := t.Load(ctx, load)
@@ -172,7 +178,17 @@ func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts
 	for i, count := range counts {
 		t.changedOldRows = t.changedOldRows || !load.Tables[i].Fresh && count.Inserted+count.Updated+count.Deleted > 0
 	}
-	return counts, nil
+	if t.tx == nil {
+		return counts, nil
+	}
+	return counts, t.announceAppend()
+}
+
+func (t *target) announceAppend() error {
+	if !t.appends || t.options.Appending == nil {
+		return nil
+	}
+	return t.options.Appending()
 }
 
 // commit makes sure that the target has become what the plan says, and commits.

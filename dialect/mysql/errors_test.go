@@ -221,6 +221,11 @@ func TestLostConnection(t *testing.T) {
 			t.Errorf("the reply to COMMIT was lost, but: %v", err)
 		}
 		db.expect("SELECT count(*) FROM t", "1")
+		failsWith(t, err, "If they are not, run again")
+
+		source := create(t, server, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (2)")
+		_, err = schemasync.Load(t.Context(), source.DB, open(t, cutAfter(t, db.url, "COMMIT")), schemasync.Options{Mode: dialect.Append})
+		failsWith(t, err, "appending again would repeat them")
 	})
 }
 

@@ -150,27 +150,36 @@ func (a Ask) Run(ctx context.Context, s *Session) error {
 			given, q.Problem = false, "the plan is no longer the one that was shown"
 		}
 	}
-	value, err := a.parse(answer)
-	for !given || err != nil {
-		if given {
-			q.Problem = err.Error()
-		}
-		if r.options.Prompt == nil {
-			return q
-		}
-		if answer, err = r.options.Prompt(ctx, q); err != nil {
-			return err
-		}
-		answer, given, q.Plans = cmp.Or(answer, q.Default), true, nil
-		if value, err = a.parse(answer); answer == "" {
-			err = errors.New("an answer is needed")
-		}
+	value, err := a.settle(ctx, r, q, answer, given)
+	if err != nil {
+		return err
 	}
 	if a.Approve != "" && value != "true" {
 		return ErrDeclined
 	}
 	s.Notef("%s is %s", name, value)
 	return r.change(func() { r.state.Values[name], r.variables.values[name] = value, value })
+}
+
+// settle returns the answer that was given, if it will do, or else asks until one does.
+func (a Ask) settle(ctx context.Context, r *run, q *Question, answer string, given bool) (string, error) {
+	value, err := a.parse(answer)
+	for !given || err != nil {
+		if given {
+			q.Problem = err.Error()
+		}
+		if r.options.Prompt == nil {
+			return "", q
+		}
+		if answer, err = r.options.Prompt(ctx, q); err != nil {
+			return "", err
+		}
+		answer, given, q.Plans = cmp.Or(answer, q.Default), true, nil
+		if value, err = a.parse(answer); answer == "" {
+			err = errors.New("an answer is needed")
+		}
+	}
+	return value, nil
 }
 
 // plan puts the dry run in the question, and remembers and returns its fingerprint.

@@ -110,7 +110,7 @@ func (r *run) checkOptions() error {
 	}
 	slices.Sort(known)
 	for _, name := range slices.Sorted(maps.Keys(o.Set)) {
-		if !slices.Contains(known, name) && r.pipeline.origin != nil {
+		if !slices.Contains(known, name) && r.pipeline.origin != nil && (!o.Resume || !strings.HasPrefix(name, appendedQuestion)) {
 			problems = append(problems, fmt.Errorf("--set %s: the pipeline has no such variable or question%s", name, names.Hint(name, known)))
 		}
 	}

@@ -32,6 +32,9 @@ func (l Load) fanOut(ctx context.Context, s *Session, prepared *pipeline.Prepare
 			if failures[i] = l.loadOnce(ctx, s, prepared, target, outcome); failures[i] != nil {
 				outcome.Status, outcome.Error = Failed, s.shown(failures[i].Error())
 			}
+			if _, waiting := errors.AsType[*Question](failures[i]); waiting {
+				outcome.Status, outcome.Error = Waiting, ""
+			}
 			return nil
 		})
 	}
@@ -49,7 +52,8 @@ func (l Load) fanOut(ctx context.Context, s *Session, prepared *pipeline.Prepare
 
 func (l Load) loadOnce(ctx context.Context, s *Session, prepared *pipeline.Prepared, p place, outcome *LoadResult) (err error) {
 	outcome.Target, outcome.Status = s.shown(p.location), Done
-	key := fmt.Sprintf("loaded %.8x", sha256.Sum256([]byte(s.shown(p.name))))
+	id := fmt.Sprintf("%.8x", sha256.Sum256([]byte(s.shown(p.name))))
+	key := "loaded " + id
 	if p.path != "" {
 		defer func() {
 			if err == nil {
@@ -87,7 +91,7 @@ func (l Load) loadOnce(ctx context.Context, s *Session, prepared *pipeline.Prepa
 	if l.CommitEvery > 0 && !options.DryRun {
 		outcome.Result, err = loadInParts(ctx, s, prepared.Source, target, options, l.CommitEvery)
 	} else {
-		outcome.Result, err = schemasync.Load(ctx, prepared.Source, target, options)
+		outcome.Result, err = wholeLoad{s, outcome.Target, id}.run(ctx, prepared.Source, target, options)
 	}
 	s.run.variables.hideInSamples(outcome.Result)
 	if _, partial := errors.AsType[*schemasync.PartialError](err); partial {

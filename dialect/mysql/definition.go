@@ -75,7 +75,7 @@ func parseDefinition(sql string) (d definition, err error) {
 		if d.definer = quote(c.Next().Value()); c.Accept("@") { // it is printed with the quotes of its sql_mode
 			d.definer += "@" + quote(c.Next().Value())
 		}
-		if !isAny(c.Peek(), afterDefiner()...) {
+		if !c.AtAny(afterDefiner()...) {
 			c.until(afterDefiner()...)
 		}
 	}

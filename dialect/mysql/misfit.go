@@ -89,7 +89,7 @@ func lacks(text, pattern string) string {
 }
 
 func anyOf(conditions ...string) string {
-	return strings.Join(slices.DeleteFunc(conditions, func(c string) bool { return c == "" }), " OR ")
+	return strings.Join(spell.Present(conditions), " OR ")
 }
 
 func (s server) numberMisfit(from, to *schema.Column, value string) string {

@@ -45,7 +45,7 @@ func (p *tableParser) item(c *cursor) {
 		p.primaryKey(c)
 	case c.Accept("KEY"):
 		p.index(c, schema.Regular)
-	case isAny(c.Peek(), "UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
+	case c.AtAny("UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
 		indexType := schema.IndexType(strings.ToLower(c.Next().Text))
 		c.Accept("KEY")
 		p.index(c, indexType)

@@ -20,7 +20,7 @@ type partitioning struct {
 func parsePartitioning(sql string) partitioning {
 	c := newCursor(sql)
 	var method []string
-	for !c.Done() && !c.Peek().Is("(") && !isAny(c.Peek(), "PARTITIONS", "INTERVAL", "LIMIT") {
+	for !c.Done() && !c.AtAny("(", "PARTITIONS", "INTERVAL", "LIMIT") {
 		method = append(method, strings.ToUpper(c.Next().Text))
 	}
 	return partitioning{spell.Words(method...), c.span(c.Group()), c}

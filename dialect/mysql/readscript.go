@@ -101,7 +101,7 @@ func (r *scriptRun) ownMessage(err error) string {
 
 func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 	// Rows, which are most of a dump, go through unread unless they name a database.
-	if head := newCursor(sql[:min(len(sql), 300)]); isAny(head.Peek(), "INSERT", "REPLACE") && r.current == r.home {
+	if head := newCursor(sql[:min(len(sql), 300)]); head.AtAny("INSERT", "REPLACE") && r.current == r.home {
 		head.until("INTO")
 		head.Next()
 		if database, _ := head.name(); database == "" && (r.home == "" || !strings.Contains(sql, r.home)) {
@@ -141,7 +141,7 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, e
 		c.Next()
 		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
 		name := r.current
-		if !isAny(c.Peek(), "DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
+		if !c.AtAny("DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
 			name = c.Next().Value()
 		}
 		if r.defaults[name] = textClauses(c); name == r.home && r.home != "" {
@@ -200,7 +200,7 @@ func (r *scriptRun) applyDefaults(ctx context.Context) error {
 func (r *scriptRun) locate(ctx context.Context, c *cursor) error {
 	verb, database := c.Next(), ""
 	if isAny(verb, "CREATE", "ALTER", "DROP") {
-		if !isAny(c.Peek(), "TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
+		if !c.AtAny("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
 			c.until("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "ON")
 		}
 		c.Next()

@@ -77,7 +77,7 @@ func (c *cursor) value() sqltext.Token {
 // until consumes a token or a group, and more up to one of the keywords.
 func (c *cursor) until(keywords ...string) tokens {
 	start := c.Rest
-	for first := true; !c.Done() && (first || !isAny(c.Peek(), keywords...)); first = false {
+	for first := true; !c.Done() && (first || !c.AtAny(keywords...)); first = false {
 		if c.Group() == nil {
 			c.Next()
 		}

@@ -17,9 +17,7 @@ func remarksIn(sql string) map[string]remarks {
 		return nil
 	}
 	s := scan(sql)
-	for !s.Done() && !s.At("(") {
-		s.Next()
-	}
+	s.skipTo("(")
 	found, all := map[string]remarks{}, s.Rest
 	body := s.Group()
 	// owners holds the column of each token from the opening parenthesis on. A comma

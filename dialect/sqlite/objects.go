@@ -66,9 +66,8 @@ func respell(object *schema.Object) error {
 		if !s.Rest[len(s.Rest)-1].Is("END") {
 			return errors.New("it must end with END")
 		}
-		for !s.Done() && !s.Accept("ON") {
-			s.Next()
-		}
+		s.skipTo("ON")
+		s.Accept("ON")
 		if table := s.name().Value(); !sameName(table, object.Table) {
 			object.Table = table
 		}

@@ -55,9 +55,7 @@ type tableParser struct {
 // parseTable accounts for every clause: each is in the table, or among the unknown.
 func (shared *parser) parseTable(name, sql string) (table schema.Table, unknown []string) {
 	p := tableParser{scanner: shared.scan(sql), shared: shared, table: schema.Table{Name: name}}
-	for !p.Done() && !p.At("(") {
-		p.Next()
-	}
+	p.skipTo("(")
 	items := sqltext.SplitList(p.Group())
 	p.options()
 	p.table.Columns = make([]schema.Column, 0, len(items))
@@ -343,9 +341,7 @@ func (shared *parser) parseIndex(name, sql string, table *schema.Table) (schema.
 	if s.At("CREATE", "UNIQUE") {
 		index.Type = schema.Unique
 	}
-	for !s.Done() && !s.At("(") {
-		s.Next()
-	}
+	s.skipTo("(")
 	index.Parts = s.indexParts(s.Group())
 	if s.Accept("WHERE") {
 		index.Where = s.expression(s.Take(len(s.Rest)))

@@ -97,9 +97,7 @@ func findBroken(ctx context.Context, of *schema.Schema) (map[schema.ObjectID]err
 // firing returns a statement that would fire the trigger.
 func (s scratch) firing(ctx context.Context, trigger *schema.Object) string {
 	header, table := scan(trigger.Definition), quote(trigger.Table)
-	for !header.Done() && !header.AtAny("INSERT", "UPDATE", "DELETE") {
-		header.Next()
-	}
+	header.skipTo("INSERT", "UPDATE", "DELETE")
 	switch {
 	case header.At("INSERT"):
 		return "INSERT INTO " + table + " DEFAULT VALUES"

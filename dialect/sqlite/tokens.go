@@ -41,6 +41,13 @@ func scanPart(sql string, tokens []sqltext.Token) scanner {
 	return scanner{sqltext.Cursor{SQL: sql, Rest: tokens}}
 }
 
+// skipTo takes tokens until one of these keywords comes next.
+func (s *scanner) skipTo(words ...string) {
+	for !s.Done() && !s.AtAny(words...) {
+		s.Next()
+	}
+}
+
 // name takes a name, and the database before it if there is one.
 func (s *scanner) name() sqltext.Token {
 	name := s.Next()

@@ -35,9 +35,8 @@ func isVirtual(sql string) bool {
 
 func parseVirtual(sql string) virtualTable {
 	s := scan(sql)
-	for !s.Done() && !s.Accept("USING") {
-		s.Next()
-	}
+	s.skipTo("USING")
+	s.Accept("USING")
 	v := virtualTable{module: fold(s.Next().Value()), options: map[string]string{}}
 	for _, item := range sqltext.SplitList(s.Group()) {
 		argument := scanPart(sql, item)

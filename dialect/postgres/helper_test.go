@@ -232,3 +232,14 @@ var (
 	keep  = schemasync.Options{}
 	prune = schemasync.Options{Prune: true}
 )
+
+// restoreDumpOf dumps a source, and has psql run the dump.
+func (d database) restoreDumpOf(source dialect.Source) {
+	d.t.Helper()
+	var dump strings.Builder
+	_, err := schemasync.Dump(d.t.Context(), &dump, source, postgres.Offline(), keep)
+	must(d.t, err)
+	if out, err := d.psql(dump.String()); err != nil {
+		d.t.Fatalf("%s\n%s", out, &dump)
+	}
+}

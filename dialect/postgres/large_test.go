@@ -1,14 +1,11 @@
 package postgres_test
 
 import (
-	"bytes"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/internal/testdb"
-	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // edits are pairs of old and new text in the large schema. Each list builds on those before.
@@ -50,12 +47,7 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 		// One copy is made directly and edited by Sync, the other by way of psql.
 		direct, scripted := newDatabase(t, server), newDatabase(t, server)
 		direct.load(source, keep)
-		var dump bytes.Buffer
-		_, err := schemasync.Dump(t.Context(), &dump, source, postgres.Offline(), keep)
-		must(t, err)
-		if out, err := scripted.psql(dump.String()); err != nil {
-			t.Fatal(out)
-		}
+		scripted.restoreDumpOf(source)
 		for _, d := range []database{direct, scripted} {
 			d.wantCatalog(want)
 			d.wantInSync(source, prune)

@@ -1,7 +1,6 @@
 package postgres_test
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/internal/testdb"
 	"github.com/schemactl/schemactl/row"
@@ -87,13 +85,8 @@ func TestEveryValueIsCopiedAndDumped(t *testing.T) {
 			}
 		}
 
-		var dump bytes.Buffer
-		_, err := schemasync.Dump(t.Context(), &dump, source, postgres.Offline(), keep)
-		must(t, err)
 		target.empty()
-		if out, err := target.psql(dump.String()); err != nil {
-			t.Fatalf("%s\n%s", out, &dump)
-		}
+		target.restoreDumpOf(source)
 		target.wantRowsOf(source, "plain", "native")
 	})
 }
@@ -263,13 +256,8 @@ func TestDumpNumbersBlankRowsLast(t *testing.T) {
 			{Name: "id", Type: schema.Type{Kind: schema.Integer}, AutoIncrement: true},
 			{Name: "note", Type: schema.Type{Kind: schema.Text}, Default: schema.Default{Kind: schema.Literal, Value: "none"}},
 		}}}}, Sheets: []dialect.Sheet{sheet("t", "id|note", `|it's \ :x`, "1|", "5|five")}}
-		var dump bytes.Buffer
-		_, err := schemasync.Dump(t.Context(), &dump, source, postgres.Offline(), keep)
-		must(t, err)
 		d := newDatabase(t, server)
-		if out, err := d.psql(dump.String()); err != nil {
-			t.Fatalf("%s\n%s", out, &dump)
-		}
+		d.restoreDumpOf(source)
 		d.want("INSERT INTO t DEFAULT VALUES; SELECT * FROM t ORDER BY id", "1|none", "5|five", `6|it's \ :x`, "7|none")
 	})
 }
@@ -341,12 +329,7 @@ func TestRowsOlderThanTheirConstraintsAreCopied(t *testing.T) {
 		direct, scripted := newDatabase(t, server), newDatabase(t, server)
 		direct.load(source, schemasync.Options{DryRun: true})
 		direct.load(source, keep)
-		var dump bytes.Buffer
-		_, err := schemasync.Dump(t.Context(), &dump, source, postgres.Offline(), keep)
-		must(t, err)
-		if out, err := scripted.psql(dump.String()); err != nil {
-			t.Fatal(out)
-		}
+		scripted.restoreDumpOf(source)
 		for _, d := range []database{direct, scripted} {
 			d.wantInSync(source, prune)
 			d.want("TABLE t", "1|-1")

@@ -29,11 +29,11 @@ func (l Load) fanOut(ctx context.Context, s *Session, prepared *pipeline.Prepare
 	for i, target := range targets {
 		loads.Go(func() error {
 			outcome := &s.result.Loads[i]
-			if failures[i] = l.loadOnce(ctx, s, prepared, target, outcome); failures[i] != nil {
-				outcome.Status, outcome.Error = Failed, s.shown(failures[i].Error())
-			}
+			failures[i] = l.loadOnce(ctx, s, prepared, target, outcome)
 			if _, waiting := errors.AsType[*Question](failures[i]); waiting {
-				outcome.Status, outcome.Error = Waiting, ""
+				outcome.Status = Waiting
+			} else if failures[i] != nil {
+				outcome.Status, outcome.Error = Failed, s.shown(failures[i].Error())
 			}
 			return nil
 		})

@@ -1,6 +1,10 @@
 package names
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/schema"
+)
 
 // Find returns the item with a name as it is spelled, or else as people may type
 // it, or nil.
@@ -14,4 +18,14 @@ func Find[T any](items []T, name string, nameOf func(T) string) *T {
 		return nil
 	}
 	return &items[at]
+}
+
+// FindTable is [Find] among a schema's tables.
+func FindTable(s *schema.Schema, name string) *schema.Table {
+	return Find(s.Tables, name, func(t schema.Table) string { return t.ID().String() })
+}
+
+// FindColumn is [Find] among a table's columns.
+func FindColumn(t *schema.Table, name string) *schema.Column {
+	return Find(t.Columns, name, func(c schema.Column) string { return c.Name })
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -39,7 +40,7 @@ func (p *parts) freeze(ctx context.Context, live dialect.Source) error {
 	p.result = &schemasync.Result{Skipped: outline.Skipped}
 	var order []*schema.Table
 	for _, table := range outline.Tables {
-		wanted := tableLike(empty.want, table.Name)
+		wanted := names.FindTable(empty.want, table.Name)
 		if wanted == nil {
 			return fmt.Errorf("the source calls %s by another name, which commit_every cannot follow; rename it in a step", table.Name)
 		}
@@ -130,7 +131,7 @@ func (d *digest) begin(table *frozenTable) {
 			d.steady = append(d.steady, i)
 		}
 		for _, s := range d.schemas {
-			if defined := tableLike(s, table.name.String()); defined != nil && cmp.Or(columnLike(defined, name), new(schema.Column)).AutoIncrement {
+			if defined := names.FindTable(s, table.name.String()); defined != nil && cmp.Or(names.FindColumn(defined, name), new(schema.Column)).AutoIncrement {
 				d.auto = i
 			}
 		}

@@ -81,13 +81,13 @@ func (f *frozen) Rows(_ context.Context, want *schema.Schema) (*dialect.Contents
 	contents := f.contents
 	contents.Tables = map[schema.Name]*dialect.Rows{}
 	for _, table := range f.tables {
-		wanted := tableLike(want, table.name.String())
+		wanted := names.FindTable(want, table.name.String())
 		if wanted == nil {
 			continue
 		}
 		columns := slices.Clone(table.columns)
 		for i, name := range columns {
-			if column := columnLike(wanted, name); column != nil {
+			if column := names.FindColumn(wanted, name); column != nil {
 				columns[i] = column.Name
 			}
 		}
@@ -97,13 +97,4 @@ func (f *frozen) Rows(_ context.Context, want *schema.Schema) (*dialect.Contents
 		}
 	}
 	return &contents, nil
-}
-
-// tableLike finds a table by its name, or else by one that a person would take for it.
-func tableLike(s *schema.Schema, name string) *schema.Table {
-	return names.Find(s.Tables, name, func(t schema.Table) string { return t.ID().String() })
-}
-
-func columnLike(t *schema.Table, name string) *schema.Column {
-	return names.Find(t.Columns, name, func(c schema.Column) string { return c.Name })
 }

@@ -174,7 +174,7 @@ func (p *parts) boundTables() []bool {
 	for i, table := range p.rows.tables {
 		var keys []schema.ForeignKey
 		for _, s := range []*schema.Schema{p.rows.schema, p.stored} {
-			if defined := tableLike(s, table.name.String()); defined != nil {
+			if defined := names.FindTable(s, table.name.String()); defined != nil {
 				keys = append(keys, defined.ForeignKeys...)
 			}
 		}

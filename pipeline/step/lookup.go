@@ -55,7 +55,7 @@ func (l Lookup) Plan(ctx context.Context, t *Table) (Transform, error) {
 	}
 	j := &join{source: source, other: other, missing: l.Missing, budget: t.budget()}
 	for i, pair := range slices.Concat(l.Match, l.Columns) {
-		column := columnOf(other, pair.Other)
+		column := names.FindColumn(other, pair.Other)
 		if column == nil {
 			return nil, fmt.Errorf("%s has no column %q%s", other.ID(), pair.Other, names.Hint(pair.Other, other.ColumnNames()))
 		}

@@ -97,7 +97,7 @@ func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 			}
 			name, result.Notes = wanted[t].ID(), slices.DeleteFunc(slices.Clone(result.Notes), t.outdates)
 			for _, column := range t.Columns() {
-				if columnOf(wanted[t], column) == nil {
+				if names.FindColumn(wanted[t], column) == nil {
 					result.Skipped = append(result.Skipped, name.String()+"."+column)
 				}
 			}
@@ -142,7 +142,7 @@ func (t *Table) request(want *schema.Table) schema.Table {
 			continue
 		}
 		column := *s.from
-		if headed := columnOf(want, s.name); headed != nil && !s.asked && !s.gone {
+		if headed := names.FindColumn(want, s.name); headed != nil && !s.asked && !s.gone {
 			column = *headed
 			column.Name = s.from.Name
 		}
@@ -150,7 +150,7 @@ func (t *Table) request(want *schema.Table) schema.Table {
 	}
 	// With these, the source can tell that a stray header is a misspelling.
 	for _, column := range want.Columns {
-		if t.find(column.Name) == nil && input.Column(column.Name) != nil && columnOf(&request, column.Name) == nil {
+		if t.find(column.Name) == nil && input.Column(column.Name) != nil && names.FindColumn(&request, column.Name) == nil {
 			request.Columns = append(request.Columns, column)
 		}
 	}
@@ -168,7 +168,7 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 	var picks []int
 	var last stage
 	for _, s := range t.live() {
-		column := columnOf(want, s.name)
+		column := names.FindColumn(want, s.name)
 		if column == nil || !s.stored || !s.written && !slices.Contains(inputs, s.index) {
 			continue
 		}

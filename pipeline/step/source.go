@@ -103,7 +103,7 @@ func (s *Source) gather() error {
 }
 
 func tableOf(s *schema.Schema, name string) (*schema.Table, error) {
-	if table := names.Find(s.Tables, name, func(t schema.Table) string { return t.ID().String() }); table != nil {
+	if table := names.FindTable(s, name); table != nil {
 		return table, nil
 	}
 	known := make([]string, len(s.Tables))
@@ -169,10 +169,10 @@ func (s *Source) fillSlots(ctx context.Context, t *Table) error {
 			return schema.Type{Kind: schema.Other}, nil
 		}
 		table, err := inferred()
-		if err != nil || columnOf(table, header) == nil {
+		if err != nil || names.FindColumn(table, header) == nil {
 			return schema.Type{Kind: schema.Text}, err
 		}
-		return columnOf(table, header).Type, nil
+		return names.FindColumn(table, header).Type, nil
 	}
 	return err
 }

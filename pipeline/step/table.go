@@ -220,7 +220,9 @@ func (t *Table) find(column string) *slot {
 	return nil
 }
 
-func (t *Table) defined(column string) *schema.Column { return columnOf(t.Definition(), column) }
+func (t *Table) defined(column string) *schema.Column {
+	return names.FindColumn(t.Definition(), column)
+}
 
 func (t *Table) need(column string) (*slot, error) {
 	if s := t.find(column); s != nil {
@@ -256,10 +258,6 @@ func (t *Table) Match() (key []string, mode dialect.Mode) {
 		return nil, ""
 	}
 	return t.key, t.mode
-}
-
-func columnOf(table *schema.Table, name string) *schema.Column {
-	return names.Find(table.Columns, name, func(c schema.Column) string { return c.Name })
 }
 
 // roomy converts to a type without its bounds, which a later step may still meet.

@@ -82,18 +82,23 @@ func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
 		}
 	}
 	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
-		client := h.client()
-		defer client.HTTPClient.CloseIdleConnections()
+		client, pool := h.client()
+		defer pool.CloseIdleConnections()
 		return Concurrently(h.Concurrency, func(ctx context.Context, r *Row) error { return c.call(ctx, client, r) })(ctx, rows, out)
 	}, nil
 }
 
-func (h HTTP) client() *retryablehttp.Client {
+// keptOpen hides CloseIdleConnections, which retryablehttp calls when a request
+// gives up, and which can discard the response that another row has just got.
+type keptOpen struct{ http.RoundTripper }
+
+func (h HTTP) client() (*retryablehttp.Client, *http.Transport) {
 	client := retryablehttp.NewClient()
 	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
 	client.RetryMax, client.RetryWaitMin = *cmp.Or(h.Retries, new(defaultRetries)), 250*time.Millisecond
-	client.HTTPClient.Transport.(*http.Transport).MaxIdleConnsPerHost = cmp.Or(h.Concurrency, DefaultConcurrency)
-	client.HTTPClient.Transport = cmp.Or(h.Transport, client.HTTPClient.Transport)
+	pool := client.HTTPClient.Transport.(*http.Transport)
+	pool.MaxIdleConnsPerHost = cmp.Or(h.Concurrency, DefaultConcurrency)
+	client.HTTPClient.Transport = keptOpen{cmp.Or(h.Transport, client.HTTPClient.Transport)}
 	client.HTTPClient.Timeout = cmp.Or(h.Timeout, defaultTimeout)
 	client.HTTPClient.CheckRedirect = func(request *http.Request, via []*http.Request) error {
 		// Headers may hold a key, which is for this server alone.
@@ -117,7 +122,7 @@ func (h HTTP) client() *retryablehttp.Client {
 		}
 		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
 	}
-	return client
+	return client, pool
 }
 
 // caller is a planned [HTTP].

@@ -154,3 +154,20 @@ func TestHTTPFailures(t *testing.T) {
 		}
 	}
 }
+
+// sharedPool counts the times that it is told to close its connections.
+type sharedPool struct {
+	http.RoundTripper
+	closed atomic.Int64
+}
+
+func (p *sharedPool) CloseIdleConnections() { p.closed.Add(1) }
+
+func TestHTTPFailureLeavesOtherRequestsTheirConnections(t *testing.T) {
+	url := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusBadGateway) })
+	pool := &sharedPool{RoundTripper: &http.Transport{}}
+	checkError(t, book(t, "t", numbers(2)), on(step.HTTP{URL: url, Retries: new(0), Transport: pool}), "502")
+	if closed := pool.closed.Load(); closed != 0 {
+		t.Errorf("the connections were closed %d times", closed)
+	}
+}

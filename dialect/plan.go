@@ -76,11 +76,21 @@ type Migration struct {
 	// Fresh holds the tables of From that this run created. Nobody else uses
 	// them yet, and their rows were checked by the load.
 	Fresh map[schema.Name]bool
+	// KeptKeys names, by table, the foreign keys of To that the source lacks.
+	KeptKeys map[schema.Name][]string
 	// RowsFollow is set if the same transaction goes on to load rows.
 	RowsFollow bool
 	// Online asks for statements that block nobody, at the cost of atomicity.
 	Online bool
 }
+
+// MemoPrefix starts the name of a table in which a planner notes what a later
+// run must restore, should this one stop. A sync never copies or prunes one, and
+// leaves it to [Planner.Normalize] to remove.
+const MemoPrefix = "schemactl_memo_"
+
+// IsMemo reports whether a table's name starts with [MemoPrefix].
+func IsMemo(table schema.Name) bool { return strings.HasPrefix(table.Name, MemoPrefix) }
 
 // PlainStatements returns a statement for each change, in order and with no SQL,
 // for a backend that works from the changes.

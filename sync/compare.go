@@ -33,6 +33,7 @@ type comparison struct {
 	spellings     spellings
 	statedNames   map[child]bool
 	leftBehind    map[child]bool
+	keptKeys      map[schema.Name][]string
 
 	changes []schema.Change
 	extras  []Extra
@@ -44,7 +45,7 @@ func newComparison(options *Options, planner dialect.Planner, stored *schema.Sch
 	c := &comparison{
 		options: options, filter: filter, planner: planner, stored: stored, from: stored, to: stored,
 		spellings:   spellings{map[schema.Name]schema.Name{}, map[child]string{}},
-		statedNames: map[child]bool{}, leftBehind: map[child]bool{},
+		statedNames: map[child]bool{}, leftBehind: map[child]bool{}, keptKeys: map[schema.Name][]string{},
 	}
 	if c.engine.Name = stored.Engine; planner != nil {
 		c.engine = planner.Engine()
@@ -145,13 +146,24 @@ func (c *comparison) settle(ctx context.Context) error {
 	again := false
 	eachShared(func(table, before *schema.Table) {
 		again = keepParts(c, indexes, table, before) || again
+		declared := len(table.ForeignKeys)
 		again = keepParts(c, foreignKeys, table, before) || again
+		c.noteKept(table, table.ForeignKeys[declared:])
 		again = keepParts(c, checks, table, before) || again
 	})
+	for i := c.declaredTables; i < len(c.to.Tables); i++ {
+		c.noteKept(&c.to.Tables[i], c.to.Tables[i].ForeignKeys)
+	}
 	if again {
 		return c.normalize(ctx)
 	}
 	return nil
+}
+
+func (c *comparison) noteKept(table *schema.Table, keys []schema.ForeignKey) {
+	for i := range keys {
+		c.keptKeys[table.ID()] = append(c.keptKeys[table.ID()], keys[i].Name)
+	}
 }
 
 func (c *comparison) normalize(ctx context.Context) error {
@@ -182,7 +194,7 @@ func (c *comparison) validate() error {
 
 // migration is the whole way from the stored schema to the one it should be.
 func (c *comparison) migration() *dialect.Migration {
-	return &dialect.Migration{Stored: c.stored, From: c.from, To: c.to, Changes: c.changes, Online: c.options.Online}
+	return &dialect.Migration{Stored: c.stored, From: c.from, To: c.to, Changes: c.changes, KeptKeys: c.keptKeys, Online: c.options.Online}
 }
 
 // migrationTo is the way from one schema to another that may declare renames.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
@@ -80,7 +81,7 @@ func (f *filter) isEmpty() bool { return len(f.include)+len(f.exclude) == 0 }
 func (f *filter) hasTable(table schema.Name) bool {
 	included := anyMatches(f.include, func(p *pattern) bool { return p.matchesTable(table) || p.childGlobs(table) != nil })
 	excluded := anyMatches(f.exclude, func(p *pattern) bool { return p.matchesTable(table) })
-	return (included || len(f.include) == 0) && !excluded
+	return (included || len(f.include) == 0) && !excluded && !dialect.IsMemo(table)
 }
 
 func (f *filter) excludesChild(table schema.Name, child string) bool {
@@ -117,10 +118,9 @@ func childName(name, kind string, position int) string {
 
 // apply removes from s what the filter leaves out, and what needs that.
 func (f *filter) apply(s *schema.Schema) {
-	if f.isEmpty() {
+	if s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return !f.hasTable(t.ID()) }); f.isEmpty() {
 		return
 	}
-	s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return !f.hasTable(t.ID()) })
 	for i := range s.Tables {
 		f.applyToTable(&s.Tables[i], s.Engine)
 	}

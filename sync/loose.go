@@ -41,7 +41,7 @@ func (c *comparison) stages(load *dialect.Load) stages {
 			}
 		}
 	}
-	s.before.Online, s.before.RowsFollow = false, true
+	s.before.Online, s.before.RowsFollow, s.before.KeptKeys = false, true, c.keptKeys
 	return s
 }
 

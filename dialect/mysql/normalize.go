@@ -44,8 +44,9 @@ type normalizer struct {
 
 // Normalize implements [dialect.Planner].
 func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema) ([]string, error) {
+	notes := recall(desired)
 	n := &normalizer{
-		planner: p, desired: desired, current: current, tables: desired.TablesByName(), before: current.TablesByName(),
+		notes: notes, planner: p, desired: desired, current: current, tables: desired.TablesByName(), before: current.TablesByName(),
 		collations: collations{flavor: p.flavor, found: map[string]string{"binary": "binary"}},
 		foreign:    map[*schema.Table]bool{},
 	}

@@ -175,10 +175,11 @@ func (p *planning) dropTables(from *schema.Schema) {
 			if views[table.Name] { // a view takes its name
 				phase = dialect.Tighten
 			}
-			p.add(dialect.Statement{
-				Phase: phase, Table: table.ID(), SQL: "DROP TABLE " + quote(table.Name), Hazards: []dialect.Hazard{dialect.LosesData},
-				Changes: p.claim(table.ID(), is[schema.DropTable]),
-			})
+			statement := dialect.Statement{Phase: phase, Table: table.ID(), SQL: "DROP TABLE " + quote(table.Name), Changes: p.claim(table.ID(), is[schema.DropTable])}
+			if !dialect.IsMemo(table.ID()) {
+				statement.Hazards = []dialect.Hazard{dialect.LosesData}
+			}
+			p.add(statement)
 		}
 	}
 }

@@ -43,7 +43,9 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 			if stays && !p.inTheWay(table.ID(), key.Columns) && !p.inTheWay(key.Parent, key.ParentColumns) {
 				continue
 			}
-			lifted[key.Name] = stays
+			if lifted[key.Name] = stays; stays && slices.Contains(p.m.KeptKeys[table.ID()], p.m.From.Tables[i].ForeignKeys[k].Name) {
+				p.remember(table, key)
+			}
 			drops, undo = append(drops, "DROP FOREIGN KEY "+quote(original.ForeignKeys[k].Name)), append(undo, "ADD "+foreignKeySQL(&original.ForeignKeys[k]))
 		}
 		// A check's name is the database's on MySQL, so it is freed before another table takes it.

@@ -1,0 +1,76 @@
+package mysql_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/schema"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+const family = `CREATE TABLE %[1]s (id %[2]s PRIMARY KEY, boss %[2]s, CONSTRAINT led FOREIGN KEY (boss) REFERENCES %[1]s (id));
+	CREATE TABLE child (parent_id %[2]s, CONSTRAINT owned FOREIGN KEY (parent_id) REFERENCES %[1]s (id) ON DELETE CASCADE);
+	INSERT INTO %[1]s VALUES (1, NULL); INSERT INTO child VALUES (1)`
+
+// widerParent knows neither of the family's foreign keys.
+func widerParent() dialect.Static {
+	big := schema.Type{Kind: schema.BigInt}
+	return static(schema.Table{
+		Name: "parent", RenamedFrom: "old", PrimaryKey: []string{"id"},
+		Columns: []schema.Column{{Name: "id", Type: big}, {Name: "boss", Type: big, Nullable: true}},
+	})
+}
+
+// stopAfter leaves what a kill after some statements of a sync would, and
+// returns how many were still to come.
+func (db *database) stopAfter(count int, source dialect.Source) (remaining int) {
+	db.t.Helper()
+	plan, err := schemasync.Diff(db.t.Context(), source, db.DB, schemasync.Options{})
+	must(db.t, err)
+	tx, err := db.Begin(db.t.Context(), dialect.ReadWrite)
+	must(db.t, err)
+	for _, statement := range plan.Statements[:count] {
+		must(db.t, tx.Apply(db.t.Context(), statement))
+	}
+	must(db.t, tx.Rollback())
+	return len(plan.Statements) - count
+}
+
+func TestKeysThatOnlyTheTargetHasOutliveAKill(t *testing.T) {
+	slow(t)
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		want := create(t, server, fmt.Sprintf(family, "parent", "bigint")).tables()
+		for count, remaining := 0, 1; remaining > 0; count++ {
+			db := create(t, server, fmt.Sprintf(family, "old", "int"))
+			remaining = db.stopAfter(count, widerParent())
+			for _, rerun := range []func(dialect.Source, schemasync.Options) *schemasync.Result{db.sync, db.load}[count%2:] {
+				rerun(widerParent(), schemasync.Options{})
+			}
+			same(t, fmt.Sprintf("tables after a kill at statement %d", count), want, db.tables())
+			db.expect("SELECT * FROM child", "1")
+		}
+	})
+}
+
+func TestMemoThatDoesNotFitIsKeptAndNotCopied(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const memo = `CREATE TABLE schemactl_memo_%d (id int PRIMARY KEY) COMMENT '{"version":%d,"table":"t","foreign_key":` +
+			`{"name":"k","columns":["%s"],"parent":{"name":"t"},"parent_columns":["id"],"on_delete":"%s"}}';`
+		const table = "CREATE TABLE t (id int PRIMARY KEY, up int);"
+		db := create(t, server, table+fmt.Sprintf(memo, 1, 2, "up", "")+fmt.Sprintf(memo, 2, 1, "gone", "")+fmt.Sprintf(memo, 3, 1, "up", "CASCADE, ADD x int"))
+		before, other := db.tables(), create(t, server, table)
+		notes := db.sync(other.DB, prune).Plan.Notes
+		failsWith(t, errors.New(strings.Join(notes, "\n")), "schemactl_memo_1: its comment", "schemactl_memo_2: ", "schemactl_memo_3: ")
+		same(t, "tables", before, db.tables())
+		other.load(db.DB, prune)
+		other.expect("SHOW TABLES", "t")
+
+		db.exec(fmt.Sprintf(memo, 4, 1, "up", "SET NULL"))
+		db.sync(other.DB, schemasync.Options{})
+		db.expect("SELECT constraint_name, delete_rule FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()", "k,SET NULL")
+	})
+}

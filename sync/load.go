@@ -153,7 +153,7 @@ func (l *loader) merged(ctx context.Context, t *target) (dialect.Source, *schema
 func (l *loader) prepare(ctx context.Context, t *target, source dialect.Source, declared *schema.Schema) (*job, error) {
 	limiter, _ := t.Backend.(dialect.Limiter)
 	if l.validating {
-		limiter = nil
+		limiter = l.options.ownValues(declared)
 	}
 	build := func(widened map[child]schema.Type) (_ *job, err error) {
 		j := &job{comparison: newComparison(l.options, t.planner, t.stored), target: t}

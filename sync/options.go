@@ -47,6 +47,9 @@ type Options struct {
 	Overwrite bool
 	// Convert, if set, may return a converter to run before a column's own.
 	Convert func(table *schema.Table, column *schema.Column) row.Converter
+	// Dialect, if set, gives [Validate] the engine that a schema was written for,
+	// so that the values which only that engine has are valid.
+	Dialect func(engine string) (dialect.Dumper, error)
 
 	// Reject, if set, takes each bad row, and the good ones are loaded. It is
 	// called before the commit. More than MaxRejects bad rows fail the run.

@@ -4,8 +4,27 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
+
+// unlimited takes an engine's own values, and refuses none for want of a target.
+type unlimited struct{ dialect.Extender }
+
+func (unlimited) Limit(*schema.Table, *schema.Column) row.Converter { return nil }
+
+// ownValues returns what stands in for the target's limits in a validation, or nil.
+func (o *Options) ownValues(declared *schema.Schema) dialect.Limiter {
+	if o.Dialect == nil || declared == nil {
+		return nil
+	}
+	engine, _ := o.Dialect(declared.Engine) // a schema for no known engine has no such values
+	if extender, ok := engine.(dialect.Extender); ok {
+		return unlimited{extender}
+	}
+	return nil
+}
 
 // withoutAbsentParents returns the schema without the foreign keys to tables for
 // which the source has no sheet, and a note on each. A target may hold the parents.

@@ -62,7 +62,7 @@ func (a *App) validate(ctx context.Context, name string, f *validateFlags) error
 	}
 	defer scratch.Close()
 	bar := a.newProgress()
-	e.options.ProblemLimit, e.options.Progress = f.limit, bar.report
+	e.options.ProblemLimit, e.options.Progress, e.options.Dialect = f.limit, bar.report, location.Dialect
 	result, err := afterSteps(ctx, a.extract(e.source), scratch, e.options, schemasync.Validate)
 	bar.clear()
 	problems := problemsIn(err)

@@ -156,6 +156,22 @@ func TestOnlyNewOrphansFail(t *testing.T) {
 	f.wantRefusal(f.sheets(sheet("jar", "id,shelf_id", "4,99")), upsert, "no row in shelf has id 99")
 }
 
+func TestOrphansAmongTheWrittenRows(t *testing.T) {
+	f := newFile(t, `CREATE TABLE shelf (id INTEGER PRIMARY KEY); INSERT INTO shelf VALUES (7);
+		CREATE TABLE jar (id INTEGER PRIMARY KEY, shelf_id INTEGER REFERENCES shelf, lid_of INTEGER REFERENCES jar, tag TEXT)`,
+		"INSERT INTO jar VALUES (1, 7, NULL, 'a'), (2, 99, NULL, 'b')")
+	jars := func(lines ...string) dialect.Source { return f.sheets(sheet("jar", "id,shelf_id,lid_of,tag", lines...)) }
+	appending := schemasync.Options{Mode: dialect.Append}
+	f.wantLoad(jars("2,99,,changed"), upsert, 0, 1, 0, 0)
+	f.wantRefusal(jars("2,99,,again", "1,99,,a"), upsert, "no row in shelf has id 99")
+	f.wantRefusal(jars("2,98,,changed"), upsert, "no row in shelf has id 98")
+	f.wantRefusal(jars("3,7,,c", "4,99,,d"), appending, "no row in shelf has id 99")
+	f.wantRefusal(jars("3,7,,c", ",98,,no id"), appending, "no row in shelf has id 98")
+	f.wantRefusal(jars("3,7,50,c"), appending, "no row in jar has id 50")
+	f.wantLoad(jars("3,7,4,c", "4,,,d", ",7,3,e"), appending, 3, 0, 0, 0)
+	f.want("SELECT count(*) FROM pragma_foreign_key_check", "1")
+}
+
 func TestMirrorDoesNotCascade(t *testing.T) {
 	f := newFile(t, shelves)
 	f.wantRefusal(f.sheets(sheet("shelf", "id,tag", "8,low")), mirror, "jar", "which the load would remove")

@@ -14,8 +14,8 @@ import (
 // constraints to reject a known key. Rows that need SQL to complete them, for a
 // blank id or a computed default, are set aside and staged afterwards.
 func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
-	var setAside row.Spool
-	defer func() { err = errors.Join(err, setAside.Close()) }()
+	var setAside, written row.Spool
+	defer func() { err = errors.Join(err, setAside.Close(), written.Close()) }()
 
 	var lastID int64
 	numbering := len(t.columns) > len(t.Columns)
@@ -38,7 +38,13 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 	if t.Fresh && t.auto != nil {
 		rows = row.Map(rows, t.noteHighest)
 	}
+	if t.watched != nil {
+		rows = row.Map(rows, t.sampler(&written))
+	}
 	copied, err := t.session.Copy(ctx, t.destination(t.columns), rows)
+	if err == nil && written.Len() > 0 {
+		err = t.keepWatched(ctx, &written)
+	}
 	if err != nil {
 		return err
 	}

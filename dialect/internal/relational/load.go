@@ -43,6 +43,9 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	if err := eachTable(ctx, slices.Backward(w.tables), (*tableWork).deleteRest); err != nil {
 		return nil, err
 	}
+	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).verifyWritten); err != nil {
+		return nil, err
+	}
 	return w.counts(), nil
 }
 

@@ -39,27 +39,35 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
 			child, parent := w.byName[table.ID()], w.byName[key.Parent]
-			atRisk := triggered || child != nil && child.writes() || parent != nil && parent.canOrphan(key)
-			if !atRisk || tables[key.Parent] == nil {
+			elsewhere := triggered || parent != nil && parent.canOrphan(key)
+			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil {
 				continue
 			}
 			watched := watchedKey{reference{table, key}, isIndexed(table, key.Columns), map[string]int64{}}
-			if child == nil || !child.Fresh {
-				err := watched.orphans(ctx, w.session, func(parent string, count int64) error {
-					watched.before[parent] += count
-					return nil
-				})
-				if err != nil {
-					return err
-				}
+			var err error
+			if !elsewhere && child.knowsWritten(key) {
+				err = child.watchWritten(ctx, watched)
+			} else {
+				err = o.watchTable(ctx, w.session, watched, child)
 			}
-			if child != nil {
-				watched.indexed = isIndexed(child.Table, key.Columns)
+			if err != nil {
+				return err
 			}
-			o.watched = append(o.watched, watched)
 		}
 	}
 	return nil
+}
+
+// watchTable takes a nil child for a table that is not loaded.
+func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched watchedKey, child *tableWork) (err error) {
+	if child == nil || !child.Fresh {
+		err = watched.note(ctx, session, session.Table(watched.child.ID()))
+	}
+	if child != nil {
+		watched.indexed = isIndexed(child.Table, watched.key.Columns)
+	}
+	o.watched = append(o.watched, watched)
+	return err
 }
 
 func (t *tableWork) writes() bool { return t.direct || t.counts.Inserted+t.counts.Updated > 0 }
@@ -80,23 +88,33 @@ func isIndexed(table *schema.Table, columns []string) bool {
 // quickest once the indexes are built.
 func (o *OrphanWatch) Verify(ctx context.Context, session Session) error {
 	for _, watched := range o.watched {
-		err := watched.orphans(ctx, session, func(parent string, count int64) error {
-			if watched.before[parent] -= count; watched.before[parent] < 0 {
-				return fmt.Errorf("%s: %w: no row in %s has %s", watched.child.ID(), dialect.ErrRejected, watched.key.Parent, parent)
-			}
-			return nil
-		})
-		if err != nil {
-			return err
+		if err := watched.verify(ctx, session, session.Table(watched.child.ID())); err != nil {
+			return fmt.Errorf("%s: %w", watched.child.ID(), err)
 		}
 	}
 	o.watched = nil
 	return nil
 }
 
-func (k watchedKey) orphans(ctx context.Context, session Session, found func(parent string, count int64) error) error {
+func (k watchedKey) note(ctx context.Context, session Session, children string) error {
+	return k.orphans(ctx, session, children, func(parent string, count int64) error {
+		k.before[parent] += count
+		return nil
+	})
+}
+
+func (k watchedKey) verify(ctx context.Context, session Session, children string) error {
+	return k.orphans(ctx, session, children, func(parent string, count int64) error {
+		if k.before[parent] -= count; k.before[parent] < 0 {
+			return fmt.Errorf("%w: no row in %s has %s", dialect.ErrRejected, k.key.Parent, parent)
+		}
+		return nil
+	})
+}
+
+func (k watchedKey) orphans(ctx context.Context, session Session, children string, found func(parent string, count int64) error) error {
 	s := speller{session}
-	columns, children := s.of("c", k.key.Columns), session.Table(k.child.ID())
+	columns := s.of("c", k.key.Columns)
 	orphaned := filled(columns) + " AND NOT " + s.hasParent(k.key, "c", session.Table(k.key.Parent))
 	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", spell.List(columns), children, orphaned)
 	if k.indexed {

@@ -67,6 +67,10 @@ type tableWork struct {
 	// that are deleted or, in a preview, replaced. Each is SQL for a FROM clause,
 	// and the last three are "" until they are made.
 	stored, stage, changes, leaving string
+	// watched holds the foreign keys for which only the written rows are searched,
+	// and copied their columns of the rows that were written directly, or "".
+	watched []watchedKey
+	copied  string
 	// originCount is how many files or sheets the staged rows came from.
 	originCount int
 	// ascending is set if the staged keys only rose, so that none repeats.

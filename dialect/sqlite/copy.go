@@ -5,10 +5,12 @@ import (
 	"database/sql/driver"
 	"errors"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/internal/relational"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 )
 
 // insertValues is about how many values one INSERT takes. More gain nothing,
@@ -49,6 +51,9 @@ func (in inserter) write(ctx context.Context, batch *row.Batch) error {
 	}
 	width := len(in.into.Columns)
 	rows := max(insertValues/width, 1)
+	if table := in.into.Table; table != nil && mayAbort(table) && writesIndexes(table, in.into.Fresh) {
+		rows = 1
+	}
 	for values := batch.Values; len(values) > 0; values = values[rows*width:] {
 		if len(values) < rows*width {
 			rows = 1
@@ -62,6 +67,13 @@ func (in inserter) write(ctx context.Context, batch *row.Batch) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// mayAbort reports whether an INSERT of several rows needs a journal of its own,
+// as it does for a rowid or a function. The engine then copies each page that the
+// statement changes, which in an index is about one for each row.
+func mayAbort(table *schema.Table) bool {
+	return rowidAlias(table) != nil || slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return strings.Contains(*sql, "(") })
 }
 
 func (in inserter) statement(ctx context.Context, rows int) (insertion, error) {

@@ -27,7 +27,7 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 			return nil, err
 		}
 	}
-	if !tx.borrowed() && slices.ContainsFunc(load.Tables, writesIndexes) {
+	if !tx.borrowed() && slices.ContainsFunc(load.Tables, func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }) {
 		if err := tx.run(ctx, loadingCache); err != nil {
 			return nil, err
 		}
@@ -47,9 +47,9 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 
 // writesIndexes reports whether rows go into an index as they are loaded. A new
 // table gets its indexes afterwards, but for those that are part of it.
-func writesIndexes(t dialect.TableLoad) bool {
-	return !t.Fresh || len(t.Table.PrimaryKey) > 0 && rowidAlias(t.Table) == nil ||
-		slices.ContainsFunc(t.Table.Indexes, func(index schema.Index) bool { return index.Constraint })
+func writesIndexes(table *schema.Table, fresh bool) bool {
+	return len(table.PrimaryKey) > 0 && rowidAlias(table) == nil ||
+		slices.ContainsFunc(table.Indexes, func(index schema.Index) bool { return !fresh || index.Constraint })
 }
 
 // splitVirtual takes the virtual tables off the end of a load. They are compared

@@ -46,7 +46,7 @@ func (s session) DropTemp(ctx context.Context, table string) error {
 }
 
 // onConflict keeps a table's own ON CONFLICT clauses from dropping or replacing
-// rows unseen. FAIL also spares the journal that would undo one statement, which
+// rows unseen. FAIL can also spare the journal that would undo one statement, which
 // a transaction that is rolled back has no use for. Either overrides the clauses
 // within triggers, so a table that has some gets one only if it must.
 func (s session) onConflict(into relational.Destination) string {

@@ -87,6 +87,19 @@ func reloading(first, next workload.Dataset, engine, mode string, want counts) f
 	}
 }
 
+// filling loads into empty tables that have their indexes and foreign keys already.
+func filling(d workload.Dataset, engine string) func(*lab) []contender {
+	return func(l *lab) []contender {
+		source := l.filled(d, "csv")
+		synced := contender{name: us, trial: func() trial {
+			target := l.empty(d, engine)
+			l.time(l.command("sync", source.location, target.location))
+			return trial{[]*exec.Cmd{l.command("load", source.location, target.location)}, func(string) { l.verify(d, target, workload.Exact) }}
+		}}
+		return []contender{synced, l.transfer("load", d, source, engine).as(baseline, "our first load")}
+	}
+}
+
 func totalCounts(output string) (total counts) {
 	var result struct{ Tables []counts }
 	must(json.Unmarshal([]byte(output), &result))

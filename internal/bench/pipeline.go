@@ -16,6 +16,9 @@ const stepsSettings = `source: %q
               - filter: state != "returned" || quantity > 1
               - compute: {parcels: quantity * 2 + 1}`
 
+const partsSettings = `source: %q
+          commit_every: 100000`
+
 const commandSettings = `source:
             command:
               run: [gzip, -dc, "{file}"]
@@ -40,12 +43,12 @@ func (l *lab) running(settings string, want workload.Dataset) contender {
 	}}
 }
 
-// transforming loads shop through three steps, beside the plain load.
-func transforming(shop workload.Dataset) func(*lab) []contender {
+// varying loads shop with the settings, which give want, beside the plain load.
+func varying(shop workload.Dataset, settings string, want workload.Dataset) func(*lab) []contender {
 	return func(l *lab) []contender {
 		source := l.filled(shop, "csv")
 		return []contender{
-			l.running(fmt.Sprintf(stepsSettings, source.location), workload.Transformed(shop)),
+			l.running(fmt.Sprintf(settings, source.location), want),
 			l.transfer("load", shop, source, sqlite).as(baseline, "the plain load"),
 		}
 	}

@@ -62,7 +62,8 @@ func (c *catalog) addWide() {
 }
 
 func (c *catalog) addPipelines() {
-	c.add("pipeline-steps", "shop with a rename, a filter and a compute", goal{cost: 1.3}, transforming(c.shop))
+	c.add("pipeline-steps", "shop with a rename, a filter and a compute", goal{cost: 1.3},
+		varying(c.shop, stepsSettings, workload.Transformed(c.shop)))
 	c.add("pipeline-command", "shop's orders from a command", goal{cost: 1}, piping(c.shop.LastTable()))
 }
 
@@ -74,6 +75,10 @@ func (c *catalog) addChanges() {
 				goal{}, reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
 		}
 	}
+	for _, engine := range engines {
+		c.add("change-synced-"+engine, "shop into empty tables with their indexes, "+label(engine), goal{}, filling(c.shop, engine))
+	}
+	c.add("change-parts", "shop in parts of 100,000 rows, SQLite", goal{}, varying(c.shop, partsSettings, c.shop))
 }
 
 func (c *catalog) addShapes() {

@@ -160,7 +160,9 @@ func TestOrphansAmongTheWrittenRows(t *testing.T) {
 	f := newFile(t, `CREATE TABLE shelf (id INTEGER PRIMARY KEY); INSERT INTO shelf VALUES (7);
 		CREATE TABLE jar (id INTEGER PRIMARY KEY, shelf_id INTEGER REFERENCES shelf, lid_of INTEGER REFERENCES jar, tag TEXT)`,
 		"INSERT INTO jar VALUES (1, 7, NULL, 'a'), (2, 99, NULL, 'b')")
-	jars := func(lines ...string) dialect.Source { return f.sheets(sheet("jar", "id,shelf_id,lid_of,tag", lines...)) }
+	jars := func(lines ...string) dialect.Source {
+		return f.sheets(sheet("jar", "id,shelf_id,lid_of,tag", lines...))
+	}
 	appending := schemasync.Options{Mode: dialect.Append}
 	f.wantLoad(jars("2,99,,changed"), upsert, 0, 1, 0, 0)
 	f.wantRefusal(jars("2,99,,again", "1,99,,a"), upsert, "no row in shelf has id 99")

@@ -108,7 +108,7 @@ func (a *alteration) keepsIndex(index *schema.Index) bool {
 	need := need{columns: index.Columns()}
 	superseded := slices.ContainsFunc(a.table.Indexes, func(x schema.Index) bool { return need.isMetBy(&x) && !hasIndex(a.old, &x) }) ||
 		!slices.Equal(a.old.PrimaryKey, a.table.PrimaryKey) && slices.Index(a.table.PrimaryKey, index.Parts[0].Column) == 0
-	return !superseded || !slices.ContainsFunc(a.old.ForeignKeys, func(key schema.ForeignKey) bool { return isServersOwn(index, &key) })
+	return !superseded || !mayBeServersOwn(index, need.columns)
 }
 
 func (a *alteration) column(position int) {

@@ -237,3 +237,23 @@ func TestHazardsAndPrintedGuards(t *testing.T) {
 		same(t, "catalog", before, db.catalog())
 	})
 }
+
+func TestServersOwnIndexOutlivesARename(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const script = "CREATE TABLE p (id %[1]s PRIMARY KEY); CREATE TABLE c (%[2]s %[1]s, n int, %[3]s FOREIGN KEY (%[2]s) REFERENCES p (id))"
+		for _, source := range []string{fmt.Sprintf(script, "bigint", "b", ""), fmt.Sprintf(script, "int", "b", "KEY wider (b, n),")} {
+			db := create(t, server, fmt.Sprintf(script, "int", "a", ""))
+			db.sync(create(t, server, source).DB, schemasync.Options{Renames: []schemasync.Rename{{Old: "c.a", New: "b"}}})
+			db.expect("SELECT column_name FROM information_schema.statistics WHERE table_schema = DATABASE() AND index_name = 'a'", "b")
+		}
+	})
+}
+
+func TestServersOwnIndexOutlivesItsKey(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, `CREATE TABLE c (id int PRIMARY KEY, a int, CONSTRAINT gone FOREIGN KEY (a) REFERENCES c (id));
+			ALTER TABLE c DROP FOREIGN KEY gone`)
+		db.sync(create(t, server, "CREATE TABLE c (id int PRIMARY KEY, a int, KEY wider (a, id))").DB, schemasync.Options{})
+		same(t, "tables", create(t, server, "CREATE TABLE c (id int PRIMARY KEY, a int, KEY gone (a), KEY wider (a, id))").tables(), db.tables())
+	})
+}

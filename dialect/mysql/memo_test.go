@@ -1,6 +1,7 @@
 package mysql_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -12,11 +13,12 @@ import (
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
-const family = `CREATE TABLE %[1]s (id %[2]s PRIMARY KEY, boss %[2]s, CONSTRAINT led FOREIGN KEY (boss) REFERENCES %[1]s (id));
-	CREATE TABLE child (parent_id %[2]s, CONSTRAINT owned FOREIGN KEY (parent_id) REFERENCES %[1]s (id) ON DELETE CASCADE);
-	INSERT INTO %[1]s VALUES (1, NULL); INSERT INTO child VALUES (1)`
+const family = `CREATE TABLE %[1]s (id %[2]s PRIMARY KEY, boss %[2]s, FOREIGN KEY (boss) REFERENCES %[1]s (id));
+	CREATE TABLE child (parent_id %[2]s, other %[2]s, FOREIGN KEY (parent_id) REFERENCES %[1]s (id) ON DELETE CASCADE,
+		CONSTRAINT named FOREIGN KEY (other) REFERENCES %[1]s (id));
+	INSERT INTO %[1]s VALUES (1, NULL); INSERT INTO child VALUES (1, 1)`
 
-// widerParent knows neither of the family's foreign keys.
+// widerParent knows none of the family's foreign keys.
 func widerParent() dialect.Static {
 	big := schema.Type{Kind: schema.BigInt}
 	return static(schema.Table{
@@ -51,7 +53,7 @@ func TestKeysThatOnlyTheTargetHasOutliveAKill(t *testing.T) {
 				rerun(widerParent(), schemasync.Options{})
 			}
 			same(t, fmt.Sprintf("tables after a kill at statement %d", count), want, db.tables())
-			db.expect("SELECT * FROM child", "1")
+			db.expect("SELECT * FROM child", "1,1")
 		}
 	})
 }
@@ -72,5 +74,21 @@ func TestMemoThatDoesNotFitIsKeptAndNotCopied(t *testing.T) {
 		db.exec(fmt.Sprintf(memo, 4, 1, "up", "SET NULL"))
 		db.sync(other.DB, schemasync.Options{})
 		db.expect("SELECT constraint_name, delete_rule FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()", "k,SET NULL")
+	})
+}
+
+func TestFailurePutsLiftedKeysBackAsTheyWere(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, fmt.Sprintf(family, "old", "int"))
+		before := db.tables()
+		ctx, interrupt := context.WithCancel(t.Context())
+		defer interrupt()
+		_, err := schemasync.Sync(ctx, widerParent(), db.DB, schemasync.Options{Progress: func(p schemasync.Progress) {
+			if strings.Contains(p.Doing, "rename") {
+				interrupt()
+			}
+		}})
+		failsWith(t, err, "canceled")
+		same(t, "tables", before, db.tables())
 	})
 }

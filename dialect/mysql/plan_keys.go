@@ -37,6 +37,7 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 		table := &from.Tables[i]
 		original := stored[p.m.StoredTable(table.ID())]
 		var drops, undo []string
+		var dropped []*schema.ForeignKey
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
 			stays := hasForeignKey(p.to[table.ID()], key)
@@ -46,6 +47,7 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 			if lifted[key.Name] = stays; stays && slices.Contains(p.m.KeptKeys[table.ID()], p.m.From.Tables[i].ForeignKeys[k].Name) {
 				p.remember(table, key)
 			}
+			dropped = append(dropped, &original.ForeignKeys[k])
 			drops, undo = append(drops, "DROP FOREIGN KEY "+quote(original.ForeignKeys[k].Name)), append(undo, "ADD "+foreignKeySQL(&original.ForeignKeys[k]))
 		}
 		// A check's name is the database's on MySQL, so it is freed before another table takes it.
@@ -56,6 +58,7 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 			}
 		}
 		if drops != nil {
+			undo = append(p.pinIndexes(original, original, dropped), undo...)
 			p.add(dialect.Statement{
 				Phase: dialect.DropConstraints, Table: table.ID(), SQL: alterSQL(original.Name, drops...), Undo: unchecked + alterSQL(original.Name, undo...),
 				Changes: p.claim(table.ID(), func(change schema.Change) bool {
@@ -98,7 +101,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 			}
 		}
 		if restored != nil {
-			p.add(addKeys(table, restored, unchecked))
+			p.add(p.addKeys(table, restored, unchecked))
 		}
 		if added == nil {
 			continue
@@ -111,17 +114,37 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 				p.statements = append(p.statements, guard)
 			}
 		}
-		statement := addKeys(table, added, spell.When(fresh || old == nil, unchecked))
+		statement := p.addKeys(table, added, spell.When(fresh || old == nil, unchecked))
 		statement.Hazards = []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
 		statement.Changes = p.claim(table.ID(), is[schema.AddForeignKey])
 		p.add(statement)
 	}
 }
 
-func addKeys(table *schema.Table, keys []*schema.ForeignKey, settings string) dialect.Statement {
+func (p *planning) addKeys(table *schema.Table, keys []*schema.ForeignKey, settings string) dialect.Statement {
+	var clauses []string
+	if old := p.from[table.ID()]; old != nil && !p.m.Fresh[table.ID()] {
+		clauses = p.pinIndexes(old, table, keys)
+	}
+	for _, key := range keys {
+		clauses = append(clauses, "ADD "+foreignKeySQL(key))
+	}
 	return dialect.Statement{
-		Phase: dialect.AddForeignKeys, Table: table.ID(),
-		SQL:  settings + alterSQL(table.Name, spell.Each(keys, func(key *schema.ForeignKey) string { return "ADD " + foreignKeySQL(key) })...),
+		Phase: dialect.AddForeignKeys, Table: table.ID(), SQL: settings + alterSQL(table.Name, clauses...),
 		Undo: alterSQL(table.Name, spell.Each(keys, func(key *schema.ForeignKey) string { return "DROP FOREIGN KEY " + quote(key.Name) })...),
 	}
+}
+
+// pinIndexes makes again each index that the server may have made for an earlier
+// key. Otherwise adding one of these keys would give it the key's name.
+func (s server) pinIndexes(old, table *schema.Table, keys []*schema.ForeignKey) (clauses []string) {
+	for i := range table.Indexes {
+		index := &table.Indexes[i]
+		if hasIndex(old, index) && slices.ContainsFunc(keys, func(key *schema.ForeignKey) bool {
+			return index.Name != key.Name && mayBeServersOwn(index, key.Columns)
+		}) {
+			clauses = append(clauses, "DROP INDEX "+quote(index.Name), "ADD "+s.indexSQL(index))
+		}
+	}
+	return clauses
 }

@@ -73,11 +73,16 @@ func (n need) index(name string, unique bool) schema.Index {
 	return index
 }
 
-// isServersOwn reports whether an index looks like the one that the server makes
-// for a foreign key, and drops again by itself once another can serve.
+// mayBeServersOwn reports whether an index could be the one that the server makes
+// for a foreign key on the columns, and drops by itself once another can serve. The
+// catalog does not say; it outlasts its key, and keeps its name through a rename.
+func mayBeServersOwn(index *schema.Index, columns []string) bool {
+	return index.Equal(&schema.Index{Name: index.Name, Parts: schema.PartsOf(columns...)})
+}
+
+// isServersOwn also asks for the name that the server gives it.
 func isServersOwn(index *schema.Index, key *schema.ForeignKey) bool {
-	return (index.Name == key.Name || strings.HasPrefix(index.Name, key.Columns[0])) &&
-		index.Equal(&schema.Index{Name: index.Name, Parts: schema.PartsOf(key.Columns...)})
+	return (index.Name == key.Name || strings.HasPrefix(index.Name, key.Columns[0])) && mayBeServersOwn(index, key.Columns)
 }
 
 // supportKeys adds the indexes that the server would make or demand. They are

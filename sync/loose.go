@@ -31,7 +31,7 @@ func (c *comparison) stages(load *dialect.Load) stages {
 	if c.planner != nil && len(c.changes) > 0 {
 		loose = l.loosen(c.from, c.to)
 	}
-	s := stages{before: c.migration(), after: &dialect.Migration{Stored: loose, From: loose, To: c.to, Online: c.options.Online}}
+	s := stages{before: c.migration(), after: &dialect.Migration{Stored: loose, From: loose, To: c.to, KeptKeys: c.keptKeys, Online: c.options.Online}}
 	if loose != c.to {
 		s.before = migrationTo(c.stored, loose)
 		s.after.Changes, s.after.Fresh = schema.Diff(loose, c.to), map[schema.Name]bool{}

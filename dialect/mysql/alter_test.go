@@ -257,3 +257,17 @@ func TestServersOwnIndexOutlivesItsKey(t *testing.T) {
 		same(t, "tables", create(t, server, "CREATE TABLE c (id int PRIMARY KEY, a int, KEY gone (a), KEY wider (a, id))").tables(), db.tables())
 	})
 }
+
+func TestKeyColumnIsTightenedWhileItsTableIsCopied(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const script = `CREATE TABLE p (id int PRIMARY KEY); INSERT INTO p VALUES (1);
+			CREATE TABLE c (id int PRIMARY KEY, a int %s, n %s, CONSTRAINT k FOREIGN KEY (a) REFERENCES p (id)); INSERT INTO c VALUES (1, 1, 1)`
+		for _, other := range []string{"bigint", "int, CONSTRAINT positive CHECK (n > 0)"} {
+			source := create(t, server, fmt.Sprintf(script, "NOT NULL", other))
+			synced, loaded := create(t, server, fmt.Sprintf(script, "", "int")), create(t, server, fmt.Sprintf(script, "", "int"))
+			synced.sync(source.DB, prune)
+			loaded.load(source.DB, prune)
+			same(t, "tables", []string{source.tables(), source.tables()}, []string{synced.tables(), loaded.tables()})
+		}
+	})
+}

@@ -24,6 +24,7 @@ func (p *planning) inTheWay(table schema.Name, columns []string) bool {
 	return slices.ContainsFunc(columns, func(name string) bool {
 		before, after := old.Column(name), next.Column(name)
 		return after == nil || before.Differences(after).Has(schema.DataType|schema.Collation|schema.AutoIncrement|schema.Generation) ||
+			before.Nullable && !after.Nullable && slices.Contains(p.alter(old, next, nil).hazards, dialect.BlocksWrites) || // the rows are copied
 			p.m.StoredColumn(table, name) != name && p.renameCopiesRows(table)
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,6 +64,9 @@ type Engine struct {
 	ConstraintsWithTable bool
 	// KeyAfterRows is set if a new table loads faster without its primary key.
 	KeyAfterRows bool
+	// NumberedKeys, if set, matches the names that the engine gives to foreign keys
+	// by counting them. Two keys with such a name need have nothing else in common.
+	NumberedKeys *regexp.Regexp
 }
 
 // Migration is one step from a schema to another. A load takes two: to a loose

@@ -137,6 +137,7 @@ func (c *comparison) settle(ctx context.Context) error {
 	}
 	eachShared(func(table, before *schema.Table) {
 		noteNames(c, indexes, table, before)
+		c.forgetChanceNames(table, before)
 		noteNames(c, foreignKeys, table, before)
 		noteNames(c, checks, table, before)
 	})

@@ -248,3 +248,18 @@ func noteNames[T any](c *comparison, kind partKind[T], table, before *schema.Tab
 		}
 	}
 }
+
+// forgetChanceNames keeps a foreign key from replacing a stored one whose name it
+// shares only because the engine counts them. A prune would drop that one anyway.
+func (c *comparison) forgetChanceNames(table, before *schema.Table) {
+	if c.options.Prune || c.engine.NumberedKeys == nil {
+		return
+	}
+	for i := range table.ForeignKeys {
+		key := &table.ForeignKeys[i]
+		clashes := func(old schema.ForeignKey) bool { return c.sameName(old.Name, key.Name) && !key.Like(&old) }
+		if c.engine.NumberedKeys.MatchString(key.Name) && slices.ContainsFunc(before.ForeignKeys, clashes) {
+			key.Name = ""
+		}
+	}
+}

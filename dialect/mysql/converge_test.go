@@ -274,3 +274,15 @@ func TestKeysFromOtherEngines(t *testing.T) {
 		}
 	})
 }
+
+func TestNumberedNamesDoNotPairUnrelatedKeys(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const script = "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (a int, b int, FOREIGN KEY (%s) REFERENCES p (id))"
+		const keys = "SELECT column_name FROM information_schema.key_column_usage WHERE table_schema = DATABASE() AND table_name = 'c' ORDER BY 1"
+		db, source := create(t, server, fmt.Sprintf(script, "a")), create(t, server, fmt.Sprintf(script, "b"))
+		db.sync(source.DB, schemasync.Options{})
+		db.expect(keys, "a; b")
+		db.sync(source.DB, prune)
+		same(t, "tables", source.tables(), db.tables())
+	})
+}

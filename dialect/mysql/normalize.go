@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -21,8 +22,10 @@ type planner struct {
 
 // Engine implements [dialect.Planner].
 func (planner) Engine() dialect.Engine {
-	return dialect.Engine{Name: schema.MySQL, FoldsNames: true, CommitsDDL: true}
+	return dialect.Engine{Name: schema.MySQL, FoldsNames: true, CommitsDDL: true, NumberedKeys: numberedKeys}
 }
+
+var numberedKeys = regexp.MustCompile(`_ibfk_\d+$`)
 
 // The most characters in a name and in comments.
 const (

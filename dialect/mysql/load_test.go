@@ -195,3 +195,21 @@ func TestLoadBetweenIndexes(t *testing.T) {
 		db.expect("SELECT * FROM c", "1,2")
 	})
 }
+
+func TestOnlyNewOrphansFailInATree(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, `CREATE TABLE t (id int PRIMARY KEY, up int, tag text, FOREIGN KEY (up) REFERENCES t (id));
+			SET foreign_key_checks = 0; INSERT INTO t VALUES (1, 99, 'a')`)
+		load := func(mode dialect.Mode, lines ...string) error {
+			source := db.edited(func(*schema.Schema) {})
+			source.Sheets = []dialect.Sheet{sheet("t", append([]string{"id,up,tag"}, lines...)...)}
+			_, err := schemasync.Load(t.Context(), source, db.DB, schemasync.Options{Mode: mode})
+			return err
+		}
+		must(t, load(dialect.Upsert, "1,99,b", "2,3,c", "3,1,d"))
+		failsWith(t, load(dialect.Upsert, "1,99,e", "2,99,c"), "no row in t has id 99")
+		failsWith(t, load(dialect.Append, "4,1,f", "5,99,g"), "no row in t has id 99")
+		must(t, load(dialect.Append, "4,5,f", "5,1,g"))
+		db.expect("SELECT * FROM t ORDER BY id", "1,99,b; 2,3,c; 3,1,d; 4,5,f; 5,1,g")
+	})
+}

@@ -67,7 +67,7 @@ func (m *memo) restore(s *schema.Schema) bool {
 	if !has(child, m.Key.Columns) || !has(s.Table(m.Key.Parent), m.Key.ParentColumns) || !known(m.Key.OnDelete) || !known(m.Key.OnUpdate) {
 		return false
 	}
-	if !slices.ContainsFunc(child.ForeignKeys, func(key schema.ForeignKey) bool { return key.Link() == m.Key.Link() }) {
+	if !slices.ContainsFunc(child.ForeignKeys, func(key schema.ForeignKey) bool { return key.Like(&m.Key) }) {
 		child.ForeignKeys = append(child.ForeignKeys, m.Key)
 	}
 	return true

@@ -18,7 +18,7 @@ import (
 const insertValues = 500
 
 func (s session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
-	in := inserter{session: s, into: into, prepared: map[int]insertion{}}
+	in := inserter{session: s, into: into, most: insertRows(into), prepared: map[int]insertion{}}
 	defer func() {
 		for _, statement := range in.prepared {
 			err = errors.Join(err, statement.Close())
@@ -35,6 +35,7 @@ func (s session) Copy(ctx context.Context, into relational.Destination, rows row
 type inserter struct {
 	session
 	into     relational.Destination
+	most     int
 	prepared map[int]insertion
 }
 
@@ -49,11 +50,7 @@ func (in inserter) write(ctx context.Context, batch *row.Batch) error {
 			batch.Values[at] = spelling.spell(batch.Values[at])
 		}
 	}
-	width := len(in.into.Columns)
-	rows := max(insertValues/width, 1)
-	if table := in.into.Table; table != nil && mayAbort(table) && writesIndexes(table, in.into.Fresh) {
-		rows = 1
-	}
+	width, rows := len(in.into.Columns), in.most
 	for values := batch.Values; len(values) > 0; values = values[rows*width:] {
 		if len(values) < rows*width {
 			rows = 1
@@ -67,6 +64,14 @@ func (in inserter) write(ctx context.Context, batch *row.Batch) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// insertRows is how many rows one INSERT takes.
+func insertRows(into relational.Destination) int {
+	if table := into.Table; table != nil && mayAbort(table) && writesIndexes(table, into.Fresh) {
+		return 1
+	}
+	return max(insertValues/max(len(into.Columns), 1), 1)
 }
 
 // mayAbort reports whether an INSERT of several rows needs a journal of its own,

@@ -43,7 +43,7 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil {
 				continue
 			}
-			watched := watchedKey{reference{table, key}, isIndexed(table, key.Columns), map[string]int64{}}
+			watched := watchedKey{reference: reference{table, key}, before: map[string]int64{}}
 			var err error
 			if !elsewhere && child.knowsWritten(key) {
 				err = child.watchWritten(ctx, watched)
@@ -61,6 +61,7 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 // watchTable takes a nil child for a table that is not loaded.
 func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched watchedKey, child *tableWork) (err error) {
 	if child == nil || !child.Fresh {
+		watched.indexed = isIndexed(watched.child, watched.key.Columns)
 		err = watched.note(ctx, session, session.Table(watched.child.ID()))
 	}
 	if child != nil {

@@ -19,7 +19,6 @@ func (t *tableWork) knowsWritten(key *schema.ForeignKey) bool {
 }
 
 func (t *tableWork) watchWritten(ctx context.Context, watched watchedKey) error {
-	watched.indexed = false
 	if t.watched = append(t.watched, watched); t.counts.Updated == 0 {
 		return nil
 	}

@@ -52,7 +52,7 @@ linters:
           deny:
             - pkg: github.com/schemactl/schemactl/pipeline
         no-engines:
-          files: ["${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "${base-path}/render/**", "${base-path}/pipeline/**", "${base-path}/internal/cli/**", "!$test"]
+          files: ["${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "${base-path}/render/**", "${base-path}/pipeline/**", "${base-path}/command/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/dialect/sqlite
             - pkg: github.com/schemactl/schemactl/dialect/postgres

@@ -4,7 +4,7 @@ project_name: schemactl
 
 before:
   hooks:
-    - go run -ldflags "-X github.com/schemactl/schemactl/internal/cli.version={{ .Version }}" ./internal/manual build
+    - go run -ldflags "-X github.com/schemactl/schemactl/command.version={{ .Version }}" ./internal/manual build
 
 builds:
   - main: ./cmd/schemactl
@@ -13,7 +13,7 @@ builds:
     goarch: [amd64, arm64]
     flags: [-trimpath]
     ldflags:
-      - -s -w -X github.com/schemactl/schemactl/internal/cli.version={{ .Version }}
+      - -s -w -X github.com/schemactl/schemactl/command.version={{ .Version }}
     mod_timestamp: "{{ .CommitTimestamp }}"
 
 archives:

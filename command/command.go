@@ -1,5 +1,5 @@
-// Package command is the schemactl command as a library, for a program that is
-// schemactl with steps, sources and stages of its own.
+// Package command is the schemactl command: flags, output and exit codes. A
+// program calls [Main] to be schemactl with steps, sources and stages of its own.
 package command
 
 import (
@@ -7,17 +7,16 @@ import (
 	"io"
 	"os"
 
-	"github.com/schemactl/schemactl/internal/cli"
 	"github.com/schemactl/schemactl/pipeline/job"
 )
 
 // Main runs the process's command line, and exits. Pipeline files may name all
 // that the registry has, and workbooks its pure steps. Start from [job.Builtin].
-func Main(registry *job.Registry) { os.Exit(cli.Main(cli.App{Registry: registry})) }
+func Main(registry *job.Registry) { os.Exit((&App{Registry: registry}).Main()) }
 
 // Run is like [Main], but takes the arguments and the streams, and returns the
 // exit code. It has no standard input, so it asks nothing.
 func Run(ctx context.Context, registry *job.Registry, args []string, stdout, stderr io.Writer) int {
-	app := cli.App{Registry: registry, Stdout: stdout, Stderr: stderr}
+	app := App{Registry: registry, Stdout: stdout, Stderr: stderr}
 	return app.Run(ctx, args)
 }

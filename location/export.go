@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/atomicfile"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 	schemasync "github.com/schemactl/schemactl/sync"

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	remotefile "github.com/schemactl/schemactl/internal/remote"
+	remotefile "github.com/schemactl/schemactl/location/remote"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 )

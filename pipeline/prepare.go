@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"

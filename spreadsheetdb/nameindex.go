@@ -3,7 +3,7 @@ package spreadsheetdb
 import (
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
 )
 

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/ianaindex"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/local"
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/schemactl/schemactl/internal/atomicfile"
+	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )

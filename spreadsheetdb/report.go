@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/atomicfile"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/atomicfile"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"

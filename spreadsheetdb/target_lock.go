@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schemactl/schemactl/internal/atomicfile"
+	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
 

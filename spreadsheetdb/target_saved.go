@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )

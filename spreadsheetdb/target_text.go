@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/atomicfile"
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/atomicfile"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"

@@ -11,12 +11,12 @@ import (
 	"testing"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/internal/testdb"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
+	"github.com/schemactl/schemactl/sqltext"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // comparison works out, in the target's terms, the schema that it should have.

@@ -3,9 +3,9 @@ package sync
 import (
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // spellings maps the source's names to the target's, where they differ.

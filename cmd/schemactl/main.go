@@ -2,10 +2,6 @@
 // documents them. Run `schemactl help` for its commands.
 package main
 
-import (
-	"os"
+import "github.com/schemactl/schemactl/command"
 
-	"github.com/schemactl/schemactl/internal/cli"
-)
-
-func main() { os.Exit(cli.Main(cli.App{})) }
+func main() { command.Main(nil) }

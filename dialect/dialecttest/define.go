@@ -5,8 +5,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // words is what is left of a line that defines part of a schema.

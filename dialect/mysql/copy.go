@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 

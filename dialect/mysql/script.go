@@ -11,10 +11,10 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/relational"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Offline returns a planner that needs no server. Where the two servers spell a

@@ -3,7 +3,7 @@ package mysql
 import (
 	"strings"
 
-	"github.com/schemactl/schemactl/dialect/internal/spell"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 )
 
 // unversioned opens the versioned comments that the server would run, and

@@ -10,7 +10,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )

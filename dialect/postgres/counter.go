@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // lastValue selects the last value that a sequence handed out or, if there is

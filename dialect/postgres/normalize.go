@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/dialect/internal/spell"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // normalizer rewrites desired in the engine's terms.

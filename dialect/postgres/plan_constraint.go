@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 

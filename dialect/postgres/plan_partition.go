@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 type partition struct {

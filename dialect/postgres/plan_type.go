@@ -4,11 +4,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
-	"github.com/schemactl/schemactl/internal/names"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // retiredName is what a type is called while its replacement takes over.

@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 

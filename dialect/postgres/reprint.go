@@ -3,8 +3,8 @@ package postgres
 import (
 	"slices"
 
-	"github.com/schemactl/schemactl/dialect/internal/spell"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // reprinted is the server's own text as it prints it after reading that text

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 )
 
 func (offline) Script(statements []dialect.Statement) string { return script(statements, "") }

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/schemactl/schemactl/dialect/internal/relational"
-	"github.com/schemactl/schemactl/dialect/internal/spell"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )

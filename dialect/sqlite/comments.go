@@ -3,7 +3,7 @@ package sqlite
 import (
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // remarks is the SQL comments around a column in CREATE TABLE, which are the only

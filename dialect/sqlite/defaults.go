@@ -5,9 +5,9 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // randomUUID makes a version 4 UUID, for which SQLite has no function.

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // dependents is what a migration means for the views and triggers. SQLite lets

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/schemactl/schemactl/internal/atomicfile"
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/atomicfile"
+	"github.com/schemactl/schemactl/base/names"
 )
 
 // draft is a new database that is built under a hidden name, and takes its own

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/internal/relational"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/schema"
 )
 

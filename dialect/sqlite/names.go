@@ -4,8 +4,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 func quote(name string) string     { return sqltext.Quote(schema.SQLite, name) }

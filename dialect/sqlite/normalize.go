@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
-	"github.com/schemactl/schemactl/internal/sqltext"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // normalizer writes each table as SQL and reads it back, so that the result is

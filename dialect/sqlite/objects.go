@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // objects spells each definition as the catalog will.

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 const (

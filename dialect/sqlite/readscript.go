@@ -14,9 +14,9 @@ import (
 	"modernc.org/sqlite"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // ReadScript runs hand-written SQL, or what the shell's .dump or .schema printed,

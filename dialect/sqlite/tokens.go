@@ -3,8 +3,8 @@ package sqlite
 import (
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // tokenize is for SQL that the engine or Normalize has accepted. The only fault

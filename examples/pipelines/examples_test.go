@@ -17,7 +17,7 @@ import (
 	"golang.org/x/crypto/ssh"
 
 	"github.com/schemactl/schemactl/command"
-	"github.com/schemactl/schemactl/internal/remote/remotetest"
+	"github.com/schemactl/schemactl/internal/remotetest"
 	"github.com/schemactl/schemactl/internal/testdb"
 	"github.com/schemactl/schemactl/pipeline/job"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/schemactl/schemactl/internal/cli"
+	"github.com/schemactl/schemactl/command"
 )
 
 var (
@@ -29,7 +29,7 @@ func TestMain(m *testing.M) {
 		if os.Getenv(asCommand) == "announced" {
 			os.NewFile(3, "ready").Close()
 		}
-		os.Exit(cli.Main(cli.App{}))
+		os.Exit(new(command.App).Main())
 	}
 	os.Exit(m.Run())
 }
@@ -90,7 +90,7 @@ func (p *process) wait() ending {
 func prepare(t *testing.T, args ...string) {
 	t.Helper()
 	var output strings.Builder
-	app := cli.App{Stdout: &output, Stderr: &output}
+	app := command.App{Stdout: &output, Stderr: &output}
 	if code := app.Run(t.Context(), args); code != 0 {
 		t.Fatalf("%s: exit %d\n%s", args[0], code, &output)
 	}

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schemactl/schemactl/internal/cli"
+	"github.com/schemactl/schemactl/command"
 )
 
 func main() {
@@ -33,7 +33,7 @@ func main() {
 }
 
 func writeAll(dir string) error {
-	root := new(cli.App).Command()
+	root := new(command.App).Command()
 	root.InitDefaultCompletionCmd()
 	for name, generate := range map[string]func(io.Writer) error{
 		"schemactl.bash": func(w io.Writer) error { return root.GenBashCompletionV2(w, true) },

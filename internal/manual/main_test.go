@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/schemactl/schemactl/internal/cli"
+	"github.com/schemactl/schemactl/command"
 )
 
 func TestEveryCommandHasAPage(t *testing.T) {
@@ -19,7 +19,7 @@ func TestEveryCommandHasAPage(t *testing.T) {
 	if err := writeAll(dir); err != nil {
 		t.Fatal(err)
 	}
-	for _, cmd := range new(cli.App).Command().Commands() {
+	for _, cmd := range new(command.App).Command().Commands() {
 		file, err := os.Open(filepath.Join(dir, "man", "schemactl-"+cmd.Name()+".1.gz"))
 		if err != nil {
 			t.Fatal(err)

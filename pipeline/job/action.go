@@ -14,7 +14,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
-	"github.com/schemactl/schemactl/internal/remote"
+	"github.com/schemactl/schemactl/location/remote"
 )
 
 // versionKey is the datum of an event that says what its file was like when it was read.

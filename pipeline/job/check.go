@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	schemasync "github.com/schemactl/schemactl/sync"

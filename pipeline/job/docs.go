@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/render/diagram"

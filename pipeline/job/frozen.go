@@ -5,8 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"

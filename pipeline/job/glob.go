@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schemactl/schemactl/internal/remote"
+	"github.com/schemactl/schemactl/location/remote"
 )
 
 // glob returns the places that match, in order of their names within each

@@ -13,7 +13,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/schemactl/schemactl/internal/remote"
+	"github.com/schemactl/schemactl/location/remote"
 )
 
 func (s *Session) inputs(ctx context.Context) (map[string]string, error) {

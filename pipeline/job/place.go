@@ -10,8 +10,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/schemactl/schemactl/internal/atomicfile"
-	"github.com/schemactl/schemactl/internal/remote"
+	"github.com/schemactl/schemactl/base/atomicfile"
+	"github.com/schemactl/schemactl/location/remote"
 )
 
 // place is one location: a remote file, a local file or folder, or a database.

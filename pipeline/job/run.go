@@ -13,8 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	schemasync "github.com/schemactl/schemactl/sync"
 )

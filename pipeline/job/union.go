@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/pipeline/internal/formula"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/row"

@@ -7,8 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/schemactl/schemactl/internal/names"
-	"github.com/schemactl/schemactl/internal/remote"
+	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/location/remote"
 	"github.com/schemactl/schemactl/pipeline/internal/settings"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/pipeline/internal/formula"
 	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"

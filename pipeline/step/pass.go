@@ -9,7 +9,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 )
 

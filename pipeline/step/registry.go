@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	"github.com/schemactl/schemactl/schema"
 )

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Drop removes a column, with the keys, indexes and checks that use it.

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	"github.com/schemactl/schemactl/schema"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
 )
 

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/net/html"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/docs"
 	"github.com/schemactl/schemactl/render/internal/rendertest"
 	"github.com/schemactl/schemactl/schema"

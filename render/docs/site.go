@@ -12,7 +12,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	goldmarkhtml "github.com/yuin/goldmark/renderer/html"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/diagram"
 	"github.com/schemactl/schemactl/render/internal/describe"
 	"github.com/schemactl/schemactl/render/internal/markdown"

@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/atomicfile"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

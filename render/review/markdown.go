@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/internal/markdown"
 	schemasync "github.com/schemactl/schemactl/sync"
 )

@@ -9,8 +9,8 @@ import (
 
 	"github.com/rivo/uniseg"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

@@ -6,8 +6,8 @@ import (
 	"io"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/names"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

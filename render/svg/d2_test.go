@@ -12,7 +12,7 @@ import (
 	"oss.terrastruct.com/d2/d2compiler"
 	"oss.terrastruct.com/d2/d2graph"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/diagram"
 	"github.com/schemactl/schemactl/render/internal/rendertest"
 	"github.com/schemactl/schemactl/schema"

@@ -16,7 +16,7 @@ import (
 	"oss.terrastruct.com/d2/d2renderers/d2fonts"
 	d2font "oss.terrastruct.com/d2/lib/font"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 )
 
 // face measures text in one of the fonts that D2 carries.

@@ -12,7 +12,7 @@ import (
 	"oss.terrastruct.com/d2/lib/geo"
 	"oss.terrastruct.com/d2/lib/label"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/diagram"
 	"github.com/schemactl/schemactl/render/internal/describe"
 )

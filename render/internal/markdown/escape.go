@@ -8,7 +8,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 )
 
 // Text escapes text for a paragraph, a heading, a link or a table cell.

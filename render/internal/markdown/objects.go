@@ -3,7 +3,7 @@ package markdown
 import (
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
 	"github.com/schemactl/schemactl/schema"
 )

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 func (s *Stage) open(ctx context.Context) (err error) {

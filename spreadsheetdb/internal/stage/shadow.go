@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // A shadow is a table as the scratch database has it: with the constraints that

@@ -10,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/internal/sqltext"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Scratch is an empty database whose transactions are a [dialect.Planner] and a

@@ -9,7 +9,7 @@ import (
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/width"
 
-	"github.com/schemactl/schemactl/internal/names"
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"

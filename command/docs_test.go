@@ -1,0 +1,189 @@
+package command_test
+
+import (
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/spf13/cobra"
+
+	"github.com/schemactl/schemactl/command"
+	"github.com/schemactl/schemactl/internal/testdb"
+)
+
+const checkout = ".."
+
+var (
+	fence        = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```$")
+	prompt       = regexp.MustCompile(`(?m)^\$ `)
+	anyLines     = regexp.MustCompile(`(?m)^ *\\\.\\\.\\\.\n`)
+	longFlag     = regexp.MustCompile(`\s--([a-z][a-z-]*)`)
+	link         = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
+	notInAnchors = regexp.MustCompile(`[^\w -]`)
+)
+
+type page struct{ path, text string }
+
+func readPage(t *testing.T, path string) page {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return page{path, string(text)}
+}
+
+func eachPage(t *testing.T, test func(*testing.T, page)) {
+	top, _ := filepath.Glob(checkout + "/*.md") // the patterns are valid
+	manual, _ := filepath.Glob(checkout + "/docs/*.md")
+	if len(top) == 0 || len(manual) == 0 {
+		t.Fatal("found no pages")
+	}
+	for _, path := range slices.Concat(top, manual) {
+		t.Run(filepath.Base(path), func(t *testing.T) { test(t, readPage(t, path)) })
+	}
+}
+
+func (p page) blocks(language string) (blocks []string) {
+	for _, match := range fence.FindAllStringSubmatch(p.text, -1) {
+		if match[1] == language {
+			blocks = append(blocks, match[2])
+		}
+	}
+	return blocks
+}
+
+func folderWithExamples(t *testing.T) string {
+	dir := t.TempDir()
+	if err := os.CopyFS(filepath.Join(dir, "examples"), os.DirFS(checkout+"/examples")); err != nil {
+		t.Fatal(err)
+	}
+	return dir
+}
+
+// TestDocsSessions runs each page's console blocks in order. Output that is
+// shown must match, where a line of three dots stands for any lines.
+func TestDocsSessions(t *testing.T) {
+	shell := testdb.Program(t, "sh")
+	eachPage(t, func(t *testing.T, p page) {
+		t.Parallel()
+		dir, code := folderWithExamples(t), 0
+		for _, entry := range prompt.Split(strings.Join(p.blocks("console"), ""), -1)[1:] {
+			line, want, _ := strings.Cut(entry, "\n")
+			got := strconv.Itoa(code) + "\n"
+			if line != "echo $?" && code != 0 {
+				break
+			}
+			if code = 0; line != "echo $?" {
+				cmd := exec.Command(shell, "-c", strings.Replace(line, "go run ./cmd/schemactl", "schemactl", 1))
+				cmd.Dir = dir
+				got, code = combinedOutput(t, cmd)
+			}
+			pattern := anyLines.ReplaceAllLiteralString(regexp.QuoteMeta(strings.TrimRight(want, "\n")+"\n"), `(?s:.*)`)
+			if strings.TrimSpace(want) != "" && !regexp.MustCompile(`\A`+pattern+`\n*\z`).MatchString(got) {
+				t.Errorf("$ %s\n%s\nbut the page shows\n%s", line, got, want)
+			} else if code != 0 {
+				t.Logf("$ %s\n%s", line, got)
+			}
+		}
+		if code != 0 {
+			t.Errorf("that exited with %d, which the page does not show", code)
+		}
+	})
+}
+
+func combinedOutput(t *testing.T, cmd *exec.Cmd) (string, int) {
+	output, err := cmd.CombinedOutput()
+	if exited := new(exec.ExitError); err != nil && !errors.As(err, &exited) {
+		t.Fatal(err)
+	}
+	return string(output), cmd.ProcessState.ExitCode()
+}
+
+// TestDocsPrograms runs the whole Go programs of the pages. Each ends with a
+// comment that holds its last line of output.
+func TestDocsPrograms(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds programs")
+	}
+	eachPage(t, func(t *testing.T, p page) {
+		for _, program := range p.blocks("go") {
+			_, want, ok := strings.Cut(program, "// Prints: ")
+			if !ok {
+				continue
+			}
+			dir := folderWithExamples(t)
+			source, binary := filepath.Join(dir, "main.go"), filepath.Join(dir, "main.exe")
+			if err := os.WriteFile(source, []byte(program), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			if output, code := combinedOutput(t, exec.Command("go", "build", "-o", binary, source)); code != 0 {
+				t.Fatal(output)
+			}
+			cmd := exec.Command(binary)
+			cmd.Dir = dir
+			want, _, _ = strings.Cut(want, "\n")
+			if got, code := combinedOutput(t, cmd); code != 0 || !strings.HasSuffix(got, want+"\n") {
+				t.Errorf("exit code %d and %q, want %q", code, got, want)
+			}
+		}
+	})
+}
+
+// TestShownFlagsExist covers the commands that need a server or a file of the reader's.
+func TestShownFlagsExist(t *testing.T) {
+	root := (&command.App{}).Command()
+	root.InitDefaultCompletionCmd()
+	check := func(t *testing.T, text string) {
+		for line := range strings.Lines(text) {
+			words := strings.Fields(line)
+			if len(words) < 2 || words[0] != "schemactl" {
+				continue
+			}
+			at := slices.IndexFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == words[1] })
+			if at < 0 {
+				t.Errorf("no such command: %s", line)
+				continue
+			}
+			line, _, _ = strings.Cut(line, " #")
+			for _, flag := range longFlag.FindAllStringSubmatch(line, -1) {
+				if flag[1] != "help" && root.Commands()[at].Flag(flag[1]) == nil {
+					t.Errorf("no flag --%s: %s", flag[1], line)
+				}
+			}
+		}
+	}
+	for _, command := range append(root.Commands(), root) {
+		check(t, command.Example)
+	}
+	eachPage(t, func(t *testing.T, p page) { check(t, strings.Join(p.blocks("sh"), "")) })
+}
+
+func TestDocsLinks(t *testing.T) {
+	eachPage(t, func(t *testing.T, p page) {
+		for _, match := range link.FindAllStringSubmatch(fence.ReplaceAllString(p.text, ""), -1) {
+			path, anchor := p.path, match[2]
+			if match[1] != "" {
+				path = filepath.Join(filepath.Dir(p.path), match[1])
+			}
+			if _, err := os.Stat(path); err != nil {
+				t.Error(err)
+			} else if anchor != "" && !slices.Contains(readPage(t, path).anchors(), anchor) {
+				t.Errorf("%s has no heading for #%s", path, anchor)
+			}
+		}
+	})
+}
+
+func (p page) anchors() (anchors []string) {
+	for _, match := range heading.FindAllStringSubmatch(p.text, -1) {
+		anchors = append(anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
+	}
+	return anchors
+}

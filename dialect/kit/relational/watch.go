@@ -1,0 +1,130 @@
+package relational
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// OrphanWatch stands in for foreign keys that the engine is not enforcing. It
+// lets the orphans that were there before a load stay, and allows no new one.
+// The zero value is ready.
+type OrphanWatch struct {
+	// Cascades is set if the engine still takes the keys' actions, and has only
+	// put off checking them.
+	Cascades bool
+	watched  []watchedKey
+}
+
+type watchedKey struct {
+	reference
+	indexed bool
+	// before counts the orphans for each missing parent.
+	before map[string]int64
+}
+
+// start notes the orphans under each foreign key that the load could break.
+func (o *OrphanWatch) start(ctx context.Context, w *work) error {
+	tables := w.load.Schema.TablesByName()
+	triggered := slices.ContainsFunc(w.load.Schema.Objects, func(object schema.Object) bool {
+		t := w.byName[schema.Name{Namespace: object.Namespace, Name: object.Table}]
+		return object.Kind == schema.Trigger && t != nil && (t.writes() || t.counts.Deleted > 0)
+	})
+	for _, table := range w.load.Schema.TablesInOrder() {
+		for k := range table.ForeignKeys {
+			key := &table.ForeignKeys[k]
+			child, parent := w.byName[table.ID()], w.byName[key.Parent]
+			elsewhere := triggered || parent != nil && parent.canOrphan(key)
+			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil {
+				continue
+			}
+			watched := watchedKey{reference: reference{table, key}, before: map[string]int64{}}
+			var err error
+			if !elsewhere && child.knowsWritten(key) {
+				err = child.watchWritten(ctx, watched)
+			} else {
+				err = o.watchTable(ctx, w.session, watched, child)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// watchTable takes a nil child for a table that is not loaded.
+func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched watchedKey, child *tableWork) (err error) {
+	if child == nil || !child.Fresh {
+		watched.indexed = isIndexed(watched.child, watched.key.Columns)
+		err = watched.note(ctx, session, session.Table(watched.child.ID()))
+	}
+	if child != nil {
+		watched.indexed = isIndexed(child.Table, watched.key.Columns)
+	}
+	o.watched = append(o.watched, watched)
+	return err
+}
+
+func (t *tableWork) writes() bool { return t.direct || t.counts.Inserted+t.counts.Updated > 0 }
+
+func (t *tableWork) canOrphan(key *schema.ForeignKey) bool {
+	return t.counts.Deleted > 0 || t.counts.Updated > 0 &&
+		slices.ContainsFunc(t.updatable(), func(c *schema.Column) bool { return slices.Contains(key.ParentColumns, c.Name) })
+}
+
+func isIndexed(table *schema.Table, columns []string) bool {
+	leads := func(indexed []string) bool {
+		return len(indexed) >= len(columns) && slices.Equal(indexed[:len(columns)], columns)
+	}
+	return leads(table.PrimaryKey) || slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Where == "" && leads(x.Columns()) })
+}
+
+// Verify fails with [dialect.ErrRejected] if there is a new orphan. It is
+// quickest once the indexes are built.
+func (o *OrphanWatch) Verify(ctx context.Context, session Session) error {
+	for _, watched := range o.watched {
+		if err := watched.verify(ctx, session, session.Table(watched.child.ID())); err != nil {
+			return fmt.Errorf("%s: %w", watched.child.ID(), err)
+		}
+	}
+	o.watched = nil
+	return nil
+}
+
+func (k watchedKey) note(ctx context.Context, session Session, children string) error {
+	return k.orphans(ctx, session, children, func(parent string, count int64) error {
+		k.before[parent] += count
+		return nil
+	})
+}
+
+func (k watchedKey) verify(ctx context.Context, session Session, children string) error {
+	return k.orphans(ctx, session, children, func(parent string, count int64) error {
+		if k.before[parent] -= count; k.before[parent] < 0 {
+			return fmt.Errorf("%w: no row in %s has %s", dialect.ErrRejected, k.key.Parent, parent)
+		}
+		return nil
+	})
+}
+
+func (k watchedKey) orphans(ctx context.Context, session Session, children string, found func(parent string, count int64) error) error {
+	s := speller{session}
+	columns := s.of("c", k.key.Columns)
+	orphaned := filled(columns) + " AND NOT " + s.hasParent(k.key, "c", session.Table(k.key.Parent))
+	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", spell.List(columns), children, orphaned)
+	if k.indexed {
+		// Reading the index in order looks each parent up once, not once a child.
+		// The limit stops the engine from moving the lookup inside the grouping.
+		query = fmt.Sprintf("SELECT * FROM (SELECT %s, count(*) AS schemactl_copies FROM %s c GROUP BY %[1]s LIMIT %[3]d) c WHERE %s",
+			spell.List(columns), children, int64(1)<<62, orphaned)
+	}
+	return session.Query(ctx, query, func(values []row.Value) error {
+		return found(describe(k.key.ParentColumns, values), values[len(columns)].Int())
+	})
+}

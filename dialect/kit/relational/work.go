@@ -1,0 +1,186 @@
+package relational
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// The columns that temporary tables have beside the user's.
+const (
+	ordinalColumn = "schemactl_n"
+	placeColumn   = "schemactl_place"
+	actionColumn  = "schemactl_action"
+)
+
+// The values of actionColumn.
+const (
+	insert = iota + 1
+	update
+	keep // a stored row that a preview checks against new constraints
+	remove
+)
+
+func numberColumns(names ...string) []*schema.Column {
+	return spell.Each(names, func(name string) *schema.Column {
+		return &schema.Column{Name: name, Type: schema.Type{Kind: schema.BigInt}}
+	})
+}
+
+// work is the state of one load or preview.
+type work struct {
+	speller
+	session    Session
+	load       *dialect.Load
+	previewing bool
+	tables     []*tableWork
+	byName     map[schema.Name]*tableWork
+	children   map[schema.Name][]reference
+	temps      []string
+	// origins turns the place of a row into a number, and back.
+	origins []*row.Origin
+}
+
+// reference is a foreign key with the table that has it.
+type reference struct {
+	child *schema.Table
+	key   *schema.ForeignKey
+}
+
+// tableWork is the state of one table's load.
+type tableWork struct {
+	*work
+	dialect.TableLoad
+	// columns are the source's, then auto if the source lacks it.
+	columns []*schema.Column
+	auto    *schema.Column
+	direct  bool
+	// stored is the table's rows before the load, and stage the source's.
+	// changes has the rows to write, and leaving the identity of the stored rows
+	// that are deleted or, in a preview, replaced. Each is SQL for a FROM clause,
+	// and the last three are "" until they are made.
+	stored, stage, changes, leaving string
+	// watched holds the foreign keys for which only the written rows are searched,
+	// and copied their columns of the rows that were written directly, or "".
+	watched []watchedKey
+	copied  string
+	// originCount is how many files or sheets the staged rows came from.
+	originCount int
+	// ascending is set if the staged keys only rose, so that none repeats.
+	ascending bool
+	// tightened is set if a preview must check all the stored rows again.
+	tightened bool
+	// sifted counts the rows that were found equal without being staged, and
+	// sieve has their keys if there are any.
+	sifted int64
+	sieve  *sieve
+	// highestCopied is the highest id of a new table, where it is above 0.
+	highestCopied int64
+	// known counts the staged rows that an append finds stored, and doomed the
+	// rows that a mirror has still to delete.
+	staged, known, doomed int64
+	storedCount           int64
+	counts                dialect.Counts
+}
+
+func newWork(session Session, load *dialect.Load) *work {
+	w := &work{
+		speller: speller{session}, session: session, load: load,
+		byName: map[schema.Name]*tableWork{}, children: map[schema.Name][]reference{},
+	}
+	for i := range load.Schema.Tables {
+		table := &load.Schema.Tables[i]
+		for k := range table.ForeignKeys {
+			key := &table.ForeignKeys[k]
+			w.children[key.Parent] = append(w.children[key.Parent], reference{table, key})
+		}
+	}
+	return w
+}
+
+func (w *work) add(load *dialect.TableLoad) *tableWork {
+	t := &tableWork{work: w, TableLoad: *load, columns: columnsOf(load.Table, load.Columns)}
+	for i := range load.Table.Columns {
+		if column := &load.Table.Columns[i]; column.AutoIncrement && t.auto == nil {
+			t.auto = column
+		}
+	}
+	if t.auto != nil && !slices.Contains(t.columns, t.auto) {
+		t.columns = append(t.columns, t.auto)
+	}
+	w.tables, w.byName[load.Table.ID()] = append(w.tables, t), t
+	return t
+}
+
+func (w *work) counts() []dialect.Counts {
+	return spell.Each(w.tables[:len(w.load.Tables)], func(t *tableWork) dialect.Counts { return t.counts })
+}
+
+func eachTable(ctx context.Context, tables iter.Seq2[int, *tableWork], do func(*tableWork, context.Context) error) error {
+	for _, t := range tables {
+		if err := do(t, ctx); err != nil {
+			return fmt.Errorf("%s: %w", t.Table.ID(), err)
+		}
+	}
+	return nil
+}
+
+// temp creates a temporary table, and fills it if there is a query.
+func (w *work) temp(ctx context.Context, columns []*schema.Column, lookup []string, query string) (table string, rows int64, err error) {
+	if table, err = w.session.CreateTemp(ctx, fmt.Sprint("schemactl_", len(w.temps)), columns, lookup); err != nil {
+		return "", 0, err
+	}
+	if w.temps = append(w.temps, table); query != "" {
+		rows, err = w.session.Exec(ctx, "INSERT INTO "+table+" "+query)
+	}
+	return table, rows, err
+}
+
+// dropTemps returns the work's error if it has one: after that, the engine may
+// refuse everything but a rollback.
+func (w *work) dropTemps(ctx context.Context, failure error) error {
+	var dropErr error
+	for _, table := range w.temps {
+		dropErr = errors.Join(dropErr, w.session.DropTemp(context.WithoutCancel(ctx), table))
+	}
+	if failure != nil {
+		return failure
+	}
+	return dropErr
+}
+
+const lineBits = 40
+
+func (t *tableWork) placeNumber(origin *row.Origin) int64 {
+	if t.originCount == 0 || t.origins[len(t.origins)-1] != origin {
+		t.origins = append(t.origins, origin)
+		t.originCount++
+	}
+	return int64(len(t.origins)-1) << lineBits
+}
+
+func (w *work) place(number int64, column int) row.Place {
+	return w.origins[number>>lineBits].Place(number&(1<<lineBits-1), column)
+}
+
+// takesDefault reports whether NULL in the column stands for its default.
+func (t *tableWork) takesDefault(column *schema.Column) bool {
+	return t.Defaults && !column.Nullable && column.Default.Kind != schema.NoDefault && !column.AutoIncrement
+}
+
+// pinned reports whether a stored row keeps its value of the column, whatever
+// the source says.
+func (t *tableWork) pinned(column *schema.Column) bool {
+	return column == t.auto || slices.Contains(t.Table.PrimaryKey, column.Name)
+}
+
+func (t *tableWork) updatable() []*schema.Column {
+	return slices.DeleteFunc(slices.Clone(t.columns), t.pinned)
+}

@@ -80,7 +80,8 @@ func TestDocsSessions(t *testing.T) {
 			if line != "echo $?" && code != 0 {
 				break
 			}
-			if code = 0; line != "echo $?" {
+			code = 0
+			if line != "echo $?" {
 				cmd := exec.Command(shell, "-c", strings.Replace(line, "go run ./cmd/schemactl", "schemactl", 1))
 				cmd.Dir = dir
 				got, code = combinedOutput(t, cmd)

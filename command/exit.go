@@ -124,7 +124,8 @@ func (f *jsonFailure) add(err error) {
 		for _, problem := range problems.List {
 			f.Errors = append(f.Errors, jsonError{Problem: problem})
 		}
-		if f.Total += problems.Total; err.Error() == problems.Error() {
+		f.Total += problems.Total
+		if err.Error() == problems.Error() {
 			return
 		}
 		err = errors.New(strings.TrimRight(strings.TrimSuffix(err.Error(), problems.Error()), ":\n "))

@@ -66,7 +66,8 @@ func (a *App) export(ctx context.Context, name, path string, flags *sourceFlags,
 		bar.report(schemasync.Progress{Doing: doing, Rows: rows, Done: done})
 	}
 	exported, err := location.Export(ctx, source, path, options)
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if a.json {

@@ -43,7 +43,8 @@ func (p *progress) report(now schemasync.Progress) {
 		p.clear()
 		p.started = time.Now()
 	}
-	if p.last = now; time.Since(p.created) < progressDelay {
+	p.last = now
+	if time.Since(p.created) < progressDelay {
 		return
 	}
 	if p.bar == nil {

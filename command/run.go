@@ -134,12 +134,14 @@ func (a *App) run(ctx context.Context, path, name string, f *runFlags) error {
 		f.Stdout = a.Stderr
 	}
 	if a.interactive() {
-		if f.Prompt = view.prompt; !f.yes {
+		f.Prompt = view.prompt
+		if !f.yes {
 			f.Confirm = view.confirmLoad
 		}
 	}
 	result, err := p.Run(ctx, f.Options)
-	if view.bar.clear(); result == nil {
+	view.bar.clear()
+	if result == nil {
 		return err
 	}
 	return view.end(ctx, result, err, resumeLine(path, name, f))

@@ -22,7 +22,8 @@ type runView struct {
 
 // stage ignores a failure to print, which must not stop the work half done.
 func (v *runView) stage(result *job.StageResult) {
-	if v.bar.clear(); v.json {
+	v.bar.clear()
+	if v.json {
 		return
 	}
 	heading := result.Name
@@ -149,7 +150,8 @@ func (v *runView) printRunJSON(result *job.Result, stopped *job.Stopped, questio
 		Remaining []string      `json:"not_applied,omitempty"`
 	}{Result: result, Exit: code, Question: question}
 	if stopped != nil {
-		if summary.Remaining = stopped.Remaining; question == nil {
+		summary.Remaining = stopped.Remaining
+		if question == nil {
 			failure := v.describeError(stopped.Err, code)
 			summary.Errors, summary.Total = failure.Errors, failure.Total
 		}

@@ -105,7 +105,8 @@ func printRows(ts *testscript.TestScript, db *sql.DB, statement string) error {
 		}
 		ts.Check(rows.Scan(targets...))
 		for i, cell := range cells {
-			if texts[i] = cell.String; !cell.Valid {
+			texts[i] = cell.String
+			if !cell.Valid {
 				texts[i] = "NULL"
 			}
 		}

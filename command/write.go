@@ -46,7 +46,8 @@ func (a *App) write(ctx context.Context, target location.Target, options schemas
 		}
 	}
 	result, err := operation(options)
-	if bar.clear(); err != nil {
+	bar.clear()
+	if err != nil {
 		return err
 	}
 	if a.json {

@@ -198,7 +198,8 @@ func (s tally) Plan(_ context.Context, table *step.Table) (step.Transform, error
 		count := int64(0)
 		for r := range rows {
 			count++
-			if out.Event(step.Event{Name: "seen", Data: map[string]string{"id": r.Get(id).String()}}); !out.Emit(r) {
+			out.Event(step.Event{Name: "seen", Data: map[string]string{"id": r.Get(id).String()}})
+			if !out.Emit(r) {
 				return nil
 			}
 		}

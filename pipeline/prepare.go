@@ -52,7 +52,8 @@ func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Pr
 		prepared.Close()
 		return nil, err
 	}
-	if prepared.Source = prepared.steps; options.Schema != nil {
+	prepared.Source = prepared.steps
+	if options.Schema != nil {
 		prepared.Options.Schema = prepared.steps
 	}
 	prepared.applyMatches(ctx)

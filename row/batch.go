@@ -111,7 +111,8 @@ type Writer interface {
 // Each calls do with every batch of the reader, and closes it.
 func Each(r Reader, do func(*Batch) error) (err error) {
 	defer func() {
-		if closeErr := r.Close(); err == nil {
+		closeErr := r.Close()
+		if err == nil {
 			err = closeErr
 		}
 	}()

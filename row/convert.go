@@ -285,7 +285,8 @@ func isUUID(text string) bool {
 		return false
 	}
 	for i := range len(text) {
-		if c := text[i]; grouped && (i == 8 || i == 13 || i == 18 || i == 23) {
+		c := text[i]
+		if grouped && (i == 8 || i == 13 || i == 18 || i == 23) {
 			if c != '-' {
 				return false
 			}

@@ -113,7 +113,8 @@ func appendScaled(to []byte, negative bool, digits []byte, scale int) []byte {
 		to = append(to, '-')
 	}
 	point := max(len(digits)-scale, 0)
-	if to = append(to, digits[:point]...); point == 0 {
+	to = append(to, digits[:point]...)
+	if point == 0 {
 		to = append(to, '0')
 	}
 	if scale > 0 {

@@ -98,7 +98,8 @@ func (ps *Problems) Room() int { return cmp.Or(ps.Limit, DefaultProblemLimit) - 
 
 // Add counts a problem, and keeps it if there is room.
 func (ps *Problems) Add(p Problem) {
-	if ps.Total++; ps.Room() > 0 {
+	ps.Total++
+	if ps.Room() > 0 {
 		ps.List = append(ps.List, p)
 	}
 }

@@ -113,7 +113,8 @@ func (v Value) appendTemporal(to []byte) []byte {
 			to = append(to, byte('0'+year/1000), byte('0'+year/100%10), byte('0'+year/10%10), byte('0'+year%10))
 		}
 		pair('-', int(month))
-		if pair('-', day); v.kind == Date {
+		pair('-', day)
+		if v.kind == Date {
 			return to
 		}
 		to = append(to, ' ')

@@ -54,7 +54,8 @@ func (w *Workbook) fill(ctx context.Context, book *loaded) (err error) {
 		book.Closers, book.Skipped = append(book.Closers, part.Closers...), append(book.Skipped, part.Skipped...)
 		for _, raw := range part.Sheets {
 			s := &sheet{Sheet: raw, settings: w.settingsFor(raw.Name), table: raw.Name, streamed: file.IsStream()}
-			if book.all = append(book.all, s); names.Fold(s.Name) == schemasheet.Name {
+			book.all = append(book.all, s)
+			if names.Fold(s.Name) == schemasheet.Name {
 				declarations = append(declarations, s)
 			} else {
 				book.data = append(book.data, s)
@@ -147,7 +148,8 @@ func (w *Workbook) selectSheets(book *loaded) error {
 		}
 		for _, i := range found {
 			s := book.data[i]
-			if s.table = cmp.Or(table, s.table); s.Nameless {
+			s.table = cmp.Or(table, s.table)
+			if s.Nameless {
 				s.Name = s.table
 			}
 			if !slices.Contains(selected, s) {

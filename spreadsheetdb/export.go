@@ -234,7 +234,8 @@ func (x *export) writeTable(ctx context.Context, table *schema.Table, outline *g
 	if err != nil {
 		return err
 	}
-	if rows = row.Prefetch(rows); x.recorder != nil {
+	rows = row.Prefetch(rows)
+	if x.recorder != nil {
 		rows = x.recorder.Watch(table, source.Columns, rows)
 	}
 	written := ExportedTable{Name: table.ID().String()}

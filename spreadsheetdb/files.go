@@ -43,7 +43,8 @@ func (f bookFile) read(ctx context.Context, s *settings) (*grid.Book, error) {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	for _, sheet := range book.Sheets {
-		if sheet.File = f.Name; sheet.Nameless {
+		sheet.File = f.Name
+		if sheet.Nameless {
 			sheet.Name = f.stem
 		}
 	}
@@ -83,7 +84,8 @@ func (s *settings) listFiles(path string) ([]bookFile, error) {
 	if file.Input, err = input.File(path); err != nil {
 		return nil, err
 	}
-	if file.Name = cmp.Or(s.Name, path); !file.format.single {
+	file.Name = cmp.Or(s.Name, path)
+	if !file.format.single {
 		return []bookFile{file}, nil
 	}
 	// The sidecars of a compressed file need not be compressed.

@@ -69,7 +69,8 @@ func (s *sheet) readHeader(ctx context.Context, wanted []string, escapes bool) (
 	given := int64(s.settings.HeaderRow)
 	var rows []headRow
 	_, err := s.each(ctx, func(line int64, cells []row.Value) (bool, error) {
-		if h.titleLine = cmp.Or(h.titleLine, line); line >= given {
+		h.titleLine = cmp.Or(h.titleLine, line)
+		if line >= given {
 			rows = append(rows, headRow{line, slices.Clone(cells)})
 		}
 		return len(rows) < lookAhead, nil
@@ -105,7 +106,8 @@ func positionalNames(rows []headRow, wanted []string) []row.Value {
 	}
 	cells := make([]row.Value, width)
 	for at := range cells {
-		if cells[at] = row.NewText(positionalName(at)); wanted != nil {
+		cells[at] = row.NewText(positionalName(at))
+		if wanted != nil {
 			cells[at] = row.NewText(wanted[at])
 		}
 	}
@@ -144,10 +146,12 @@ func (s *sheet) name(h *header, cells []row.Value, below []headRow) error {
 	}
 	slices.Sort(h.unnamed)
 	h.unnamed = slices.Compact(h.unnamed)
-	if h.most = grid.MaxColumns; s.Shape == grid.Fields {
+	h.most = grid.MaxColumns
+	if s.Shape == grid.Fields {
 		// A delimiter may end every row, but not just some: there it means that a
 		// field has been split.
-		if h.fewest, h.most = len(h.names), len(cells); len(below) > 0 {
+		h.fewest, h.most = len(h.names), len(cells)
+		if len(below) > 0 {
 			h.most = max(h.most, shortest)
 		}
 	}

@@ -118,7 +118,8 @@ func readBook(ctx context.Context, book *spreadsheetdb.Workbook, want *schema.Sc
 		var converters []row.Converter
 		for _, name := range rows.Columns {
 			kind := table.Column(name).Type
-			if converters = append(converters, row.To(kind)); inferred && len(table.PrimaryKey) == 1 && table.PrimaryKey[0] == name {
+			converters = append(converters, row.To(kind))
+			if inferred && len(table.PrimaryKey) == 1 && table.PrimaryKey[0] == name {
 				name = "*" + name
 			}
 			if inferred {
@@ -135,7 +136,8 @@ func readBook(ctx context.Context, book *spreadsheetdb.Workbook, want *schema.Sc
 				var line string
 				for c, cell := range batch.Row(i) {
 					v, err := converters[c].Convert(cell)
-					if line += " " + booktest.Show(v); err != nil {
+					line += " " + booktest.Show(v)
+					if err != nil {
 						problems.Add(row.Problem{Place: batch.Place(i, c), Message: cell.Quoted() + " " + err.Error()})
 					}
 				}

@@ -219,7 +219,8 @@ func TestInferredTypeHoldsEveryValue(t *testing.T) {
 			for i := 1; i < len(lines); i++ {
 				text, mark := pick(ends)+pick(digits), pick(marks)
 				for range random.IntN(3) {
-					if text += mark + pick(digits); random.IntN(4) == 0 {
+					text += mark + pick(digits)
+					if random.IntN(4) == 0 {
 						mark = pick(marks)
 					}
 				}

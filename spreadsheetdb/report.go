@@ -93,7 +93,8 @@ func (r *report) place() {
 			cell.Line++
 			cell.Column = 1 + slices.IndexFunc(s.Keys, func(key string) bool { return names.Fold(key) == names.Fold(problem.Column) })
 		}
-		if cell.Column = max(cell.Column, 1); r.marks[s] == nil {
+		cell.Column = max(cell.Column, 1)
+		if r.marks[s] == nil {
 			r.marks[s] = xlsx.Marks{}
 		}
 		r.marks[s][cell], r.spots[i] = append(r.marks[s][cell], problem.Message), spot{s, cell}
@@ -109,7 +110,8 @@ func (r *report) markCopy(ctx context.Context, w *Workbook, to io.Writer) (err e
 	}
 	defer editor.Close()
 	for _, s := range r.book.Sheets {
-		if r.names[s] = s.Name; s.Name != problemsSheet {
+		r.names[s] = s.Name
+		if s.Name != problemsSheet {
 			if err := editor.Mark(s.Name, r.marks[s]); err != nil {
 				return err
 			}
@@ -129,7 +131,8 @@ func (r *report) writeAnew(ctx context.Context, to io.Writer) error {
 	namer := newSheetNamer(e)
 	sheets := slices.DeleteFunc(slices.Clone(r.book.Sheets), func(s *grid.Sheet) bool { return s.Name == problemsSheet })
 	for _, s := range sheets {
-		if r.names[s] = s.Name; !strings.HasPrefix(s.Name, "__") || len(s.Name) > longestSheet {
+		r.names[s] = s.Name
+		if !strings.HasPrefix(s.Name, "__") || len(s.Name) > longestSheet {
 			r.names[s] = namer.name(s.Name)
 		}
 	}

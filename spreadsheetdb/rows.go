@@ -102,7 +102,8 @@ func (b *binding) start(ctx context.Context, kinds []schema.Kind) (*sheetPass, e
 		column := b.cells[i] - 1
 		p.settlers[i] = newSettler(ctx, p, column, kind)
 		// The stored rows have dates where their serial numbers are now wanted.
-		if pass.Numbers[column] = kind.IsNumber(); kind.IsNumber() && known != nil && column < len(known.columns) &&
+		pass.Numbers[column] = kind.IsNumber()
+		if kind.IsNumber() && known != nil && column < len(known.columns) &&
 			known.columns[column].traits&(sorts&^numeric) != 0 {
 			open = s.Open
 		}
@@ -129,7 +130,8 @@ func (p *sheetPass) fill(batch *row.Batch) error {
 		if line <= h.line || s.hasGrid() && p.isBlank(cells) {
 			continue
 		}
-		if p.last = line; p.first == 0 {
+		p.last = line
+		if p.first == 0 {
 			p.first = line
 		}
 		s.clean(cells, h.escapes)

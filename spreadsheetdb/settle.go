@@ -51,7 +51,8 @@ func newSettler(ctx context.Context, pass *sheetPass, column int, kind schema.Ki
 	default:
 		c.verbatim = !c.number
 	}
-	if c.style = pass.sheet.settings.order; c.number {
+	c.style = pass.sheet.settings.order
+	if c.number {
 		c.style = pass.sheet.settings.mark
 	}
 	c.given = c.style != 0
@@ -182,7 +183,8 @@ func (c *settler) resolve(allowed, family local.Style) local.Style {
 			if v == nil {
 				break
 			}
-			if c.style = v.order(c.column); c.number {
+			c.style = v.order(c.column)
+			if c.number {
 				c.style = v.mark(c.column)
 			}
 			// A glance that did not reach the value knows nothing about it.

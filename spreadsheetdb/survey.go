@@ -85,7 +85,8 @@ func (v *survey) add(line int64, cells []row.Value) {
 			continue
 		}
 		c, r := &v.columns[at], readCell(cell, v.sheet.settings)
-		if c.traits |= r.traits; r.traits&numeric != 0 {
+		c.traits |= r.traits
+		if r.traits&numeric != 0 {
 			c.sum += r.value.Float()
 		}
 		if r.traits&(numeric|day|dayAndClock|instant) != 0 {

@@ -31,7 +31,8 @@ func (r *rewriting) write(ctx context.Context, out *output) error {
 	width := len(r.header.names)
 	_, err := r.sheet.each(ctx, func(line int64, cells []row.Value) (bool, error) {
 		r.decimalComma = r.decimalComma || line > r.header.line && r.hasDecimalComma(cells)
-		if values, known := r.after[line]; line < r.header.line {
+		values, known := r.after[line]
+		if line < r.header.line {
 			title = append(title, slices.Clone(cells))
 			titleEnd = line
 		} else if line > r.header.line && (values != nil || !known) {
@@ -106,7 +107,8 @@ func (r *rewriting) outline(cells []int, width int) *grid.Outline {
 
 func (r *rewriting) encoder() encoder {
 	e, _ := encoderOf(r.sheet.File) // it has been read, so its format is known
-	if punctuation := r.sheet.Punctuation; r.sheet.Shape == grid.Fields {
+	punctuation := r.sheet.Punctuation
+	if r.sheet.Shape == grid.Fields {
 		punctuation.DecimalComma = r.decimalComma
 		e.newWriter = delimiting(punctuation)
 	}

@@ -98,7 +98,8 @@ func (s *saving) declare() {
 func (s *saving) relayout(table *schema.Table, change func(*schemasheet.Layout)) {
 	old := s.document.Layouts[table.ID()]
 	layout := old
-	if change(&layout); len(layout.Sheets) == 1 && names.Fold(layout.Sheets[0]) == names.Fold(table.ID().String()) && !slices.Equal(layout.Sheets, old.Sheets) {
+	change(&layout)
+	if len(layout.Sheets) == 1 && names.Fold(layout.Sheets[0]) == names.Fold(table.ID().String()) && !slices.Equal(layout.Sheets, old.Sheets) {
 		layout.Sheets = nil
 	}
 	s.document.Layouts[table.ID()] = layout
@@ -162,7 +163,8 @@ func (s *saving) readEdit(ctx context.Context, table *schema.Table) (_ *tableEdi
 	err = row.Each(rows, func(batch *row.Batch) error {
 		for i := range batch.Len() {
 			values, number := slices.Clone(batch.Row(i)[:len(columns)]), batch.Row(i)[len(columns)]
-			if e.digest.add(values); id >= 0 {
+			e.digest.add(values)
+			if id >= 0 {
 				highest = max(highest, values[id].Int())
 			}
 			if number.IsNull() {

@@ -30,16 +30,18 @@ type savedBook struct {
 
 func openSaved(ctx context.Context, path string) (_ *savedBook, err error) {
 	b := &savedBook{path: path, state: stateOf(path), bindings: map[*schema.Table][]*binding{}}
-	if b.document.Schema = new(schema.Schema); len(b.state) == 0 {
+	b.document.Schema = new(schema.Schema)
+	if len(b.state) == 0 {
 		return b, nil
 	}
 	if b.book, err = Open(path, Options{}); err != nil {
 		return nil, err
 	}
 	declared, err := b.book.document(ctx)
+	b.inferred = declared == nil
 	if declared != nil {
 		b.document = *declared
-	} else if b.inferred = true; err == nil {
+	} else if err == nil {
 		b.document.Schema, err = b.infer(ctx)
 	}
 	if err != nil {

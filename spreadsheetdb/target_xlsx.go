@@ -87,7 +87,8 @@ func (s *saving) editTable(ctx context.Context, editor *xlsx.Editor, e *tableEdi
 	escaped := wasEscaped
 	err := s.eachSaved(ctx, e, func(b *binding, line int64, before, after []row.Value) error {
 		edit := edits[b]
-		if edit.last = line; after == nil {
+		edit.last = line
+		if after == nil {
 			edit.removed = append(edit.removed, line)
 			return nil
 		}

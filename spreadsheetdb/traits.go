@@ -115,7 +115,10 @@ func readNumber(number row.Value) reading {
 	}
 	if !short || scale > 0 {
 		r.traits ^= whole | fraction
-	} else if r.value = row.NewInt(unscaled); written > 0 {
+		return r
+	}
+	r.value = row.NewInt(unscaled)
+	if written > 0 {
 		r.traits ^= whole | pointZero
 	}
 	return r
@@ -127,7 +130,8 @@ func readText(text string, s *settings) reading {
 	}
 	if n, ok := grid.Integer(text); ok {
 		r := readNumber(row.NewInt(n))
-		if r.traits |= spelled; text[0] == '0' && len(text) > 1 || text[0] == '-' && text[1] == '0' {
+		r.traits |= spelled
+		if text[0] == '0' && len(text) > 1 || text[0] == '-' && text[1] == '0' {
 			r.traits |= code
 		}
 		return r
@@ -173,8 +177,10 @@ func readWrittenNumber(text string, mark local.Style) reading {
 	default:
 		var same bool
 		r.needs, number, same = local.Marks(text)
-		if ok = r.needs != 0; r.needs == local.AnyMark {
-			if r.needs = 0; !same && point >= 0 {
+		ok = r.needs != 0
+		if r.needs == local.AnyMark {
+			r.needs = 0
+			if !same && point >= 0 {
 				extra = eitherPoint
 			} else if !same {
 				extra = eitherComma

@@ -41,7 +41,8 @@ func markedCells(t *testing.T, path, sheet string) (cells []string) {
 		id, _ := file.GetCellStyle(sheet, note.Cell)
 		style, _ := file.GetStyle(id)
 		highlighted, explained := slices.Contains(style.Fill.Color, "FFC7CE"), strings.Contains(note.Paragraph[0].Text, "Problem: ")
-		if equalTo(t, highlighted, explained); highlighted {
+		equalTo(t, highlighted, explained)
+		if highlighted {
 			cells = append(cells, note.Cell)
 		}
 	}

@@ -143,7 +143,8 @@ func storedRows(t *testing.T, s *schema.Schema, engine, address string) (rows []
 	for _, table := range s.Tables {
 		cells := table.ColumnNames()
 		for i, name := range cells {
-			if cells[i] = sqltext.Quote(engine, name); engine == schema.SQLite {
+			cells[i] = sqltext.Quote(engine, name)
+			if engine == schema.SQLite {
 				cells[i] = fmt.Sprintf("typeof(%s), +%[1]s", cells[i])
 			} else if engine == schema.Postgres {
 				cells[i] += "::text"

@@ -113,7 +113,8 @@ func TestRoundTrip(t *testing.T) {
 				replaceInFile(t, filepath.Join(folder, edit[0]+".csv"), edit[1], edit[2])
 			}
 			runSQL(t, database, c.sql)
-			if before := fileText(t, database); c.refusal != nil {
+			before := fileText(t, database)
+			if c.refusal != nil {
 				_, err := tryLoad(t, folder, database, c.options)
 				errorHas(t, err, c.refusal...)
 				equalTo(t, fileText(t, database) == before, true)

@@ -89,7 +89,8 @@ func querySQL(t *testing.T, address, query string) []string {
 		}
 		noError(t, rows.Scan(into...))
 		for i, cell := range cells {
-			if texts[i] = cell.String; !cell.Valid {
+			texts[i] = cell.String
+			if !cell.Valid {
 				texts[i] = "NULL"
 			}
 		}

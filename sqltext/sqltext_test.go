@@ -70,7 +70,8 @@ func FuzzTokens(f *testing.F) {
 		for _, engine := range []string{"", lite, pg, my} {
 			tokens, _ := Tokenize(engine, text)
 			for _, token := range tokens {
-				if token.Value(); text[token.Start:token.End()] != token.Text {
+				token.Value()
+				if text[token.Start:token.End()] != token.Text {
 					t.Fatalf("%s: a token is not where it says", engine)
 				}
 			}

@@ -111,7 +111,8 @@ func (c *carrier) strip(t *schema.Table) {
 	}
 	shared, unique := t.Options.Collation, slices.Concat(t.UniqueKeys()...)
 	t.Options, t.PrimaryKeyName, t.PrimaryKeyNative = schema.Options{}, "", ""
-	if t.Unstated |= schema.EngineOptions; t.Comment == "" {
+	t.Unstated |= schema.EngineOptions
+	if t.Comment == "" {
 		t.Unstated |= schema.Comment
 	}
 	for i := range t.Columns {
@@ -135,7 +136,8 @@ func (c *carrier) strip(t *schema.Table) {
 			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
 		}
 		column.Type.Native, column.Numbering, column.Native, column.Charset, column.Collation = "", "", "", "", ""
-		if column.Unstated |= schema.Collation | schema.EngineOptions; column.Comment == "" {
+		column.Unstated |= schema.Collation | schema.EngineOptions
+		if column.Comment == "" {
 			column.Unstated |= schema.Comment
 		}
 	}

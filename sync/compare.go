@@ -47,7 +47,8 @@ func newComparison(options *Options, planner dialect.Planner, stored *schema.Sch
 		spellings:   spellings{map[schema.Name]schema.Name{}, map[child]string{}},
 		statedNames: map[child]bool{}, leftBehind: map[child]bool{}, keptKeys: map[schema.Name][]string{},
 	}
-	if c.engine.Name = stored.Engine; planner != nil {
+	c.engine.Name = stored.Engine
+	if planner != nil {
 		c.engine = planner.Engine()
 	}
 	return c

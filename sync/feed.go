@@ -45,7 +45,8 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 	if !c.filter.isEmpty() {
 		f.skipped = slices.DeleteFunc(f.skipped, func(name string) bool { return !c.filter.hasTable(schema.Name{Name: name}) })
 	}
-	if c.notes = append(c.notes, contents.Notes...); contents.Engine == c.engine.Name {
+	c.notes = append(c.notes, contents.Notes...)
+	if contents.Engine == c.engine.Name {
 		f.sequences = contents.Sequences
 	}
 	inSource := map[schema.Name]*schema.Table{}
@@ -140,7 +141,8 @@ func (f *feed) chooseKeys() error {
 	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(f.options.Modes)) {
 		t, err := f.find("the mode", name)
-		if problems = append(problems, err); err == nil {
+		problems = append(problems, err)
+		if err == nil {
 			t.load.Mode = f.options.Modes[name]
 		}
 	}
@@ -152,7 +154,8 @@ func (f *feed) chooseKeys() error {
 		problems = append(problems, err)
 	}
 	for _, t := range f.tables {
-		if t.load.Mode = cmp.Or(t.load.Mode, f.options.Mode, dialect.Upsert); t.rows.AllNew {
+		t.load.Mode = cmp.Or(t.load.Mode, f.options.Mode, dialect.Upsert)
+		if t.rows.AllNew {
 			t.load.Mode = dialect.Append
 		}
 		if t.load.Key == nil {

@@ -85,8 +85,10 @@ func (c *comparison) fillTable(table, before *schema.Table) {
 	if table.Unstated.Has(schema.Comment) {
 		table.Comment = before.Comment
 	}
-	if stated := table.Options; table.Unstated.Has(schema.EngineOptions) {
-		if table.Options = before.Options; stated.Charset != "" || stated.Collation != "" {
+	stated := table.Options
+	if table.Unstated.Has(schema.EngineOptions) {
+		table.Options = before.Options
+		if stated.Charset != "" || stated.Collation != "" {
 			table.Options.Charset, table.Options.Collation = stated.Charset, stated.Collation
 		}
 	}

@@ -118,7 +118,8 @@ func childName(name, kind string, position int) string {
 
 // apply removes from s what the filter leaves out, and what needs that.
 func (f *filter) apply(s *schema.Schema) {
-	if s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return !f.hasTable(t.ID()) }); f.isEmpty() {
+	s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return !f.hasTable(t.ID()) })
+	if f.isEmpty() {
 		return
 	}
 	for i := range s.Tables {

@@ -21,7 +21,8 @@ type job struct {
 func (j *job) newPass(verb string, lenient bool) *pass {
 	j.rejects.startPass()
 	p := &pass{feed: j.feed, verb: verb, lenient: lenient, rejects: j.rejects}
-	if p.problems.Limit = j.options.ProblemLimit; j.rejects != nil {
+	p.problems.Limit = j.options.ProblemLimit
+	if j.rejects != nil {
 		p.problems.Limit = max(p.problems.Limit, row.DefaultProblemLimit+4*j.options.MaxRejects)
 	}
 	return p

@@ -58,10 +58,12 @@ func (l *loader) run(ctx context.Context, source dialect.Source) (_ *Result, err
 		if err != nil {
 			return nil, err
 		}
-		if preview.DryRun = false; !preview.Changed() && preview.Tables != nil && l.options.Reject == nil {
+		preview.DryRun = false
+		if !preview.Changed() && preview.Tables != nil && l.options.Reject == nil {
 			return preview, nil
 		}
-		if preview.DryRun = true; preview.alters() {
+		preview.DryRun = true
+		if preview.alters() {
 			l.confirmed = preview.Plan.stored
 		}
 		if err := confirm(l.options, preview); err != nil {
@@ -176,7 +178,8 @@ func (l *loader) prepare(ctx context.Context, t *target, source dialect.Source, 
 	}
 	if l.validating {
 		known, notes := j.withoutAbsentParents(declared)
-		if declared = known; notes != nil {
+		declared = known
+		if notes != nil {
 			if j, err = build(nil); err != nil {
 				return nil, err
 			}

@@ -80,7 +80,8 @@ func (p *pass) convert(t *tableFeed, batch *row.Batch) error {
 				if broken = broken || slices.ContainsFunc(values[c:], row.Value.IsRowFault); !broken || values[c].IsRowFault() {
 					p.problems.Add(rule.problem(t.load.Table.ID(), batch.Place(i, c), values[c], err))
 				}
-				if converted = (row.Value{}); !p.lenient {
+				converted = (row.Value{})
+				if !p.lenient {
 					return errBadCell
 				}
 			}
@@ -182,7 +183,8 @@ func (r sourceReader) Read(batch *row.Batch) error {
 	if !errors.As(err, &problems) {
 		return err
 	}
-	if r.pass.problems.Merge(problems); r.pass.lenient {
+	r.pass.problems.Merge(problems)
+	if r.pass.lenient {
 		return io.EOF
 	}
 	return errBadCell

@@ -41,7 +41,8 @@ func (r *rejects) add(problems *row.Problems) error {
 	before := r.rows
 	for _, problem := range problems.List {
 		place := problem.Place
-		if place.Cell = ""; place.Row == 0 {
+		place.Cell = ""
+		if place.Row == 0 {
 			continue // a stored row, which may be in the way only of rows that are now left out
 		}
 		if r.reasons[problem.Table] == nil {
@@ -56,7 +57,8 @@ func (r *rejects) add(problems *row.Problems) error {
 	if r.rows == before {
 		return problems
 	}
-	if r.all.Merge(problems); r.rows > r.options.MaxRejects {
+	r.all.Merge(problems)
+	if r.rows > r.options.MaxRejects {
 		return fmt.Errorf("more than %s would be rejected, which is the limit of --max-rejects:\n%w", names.Count(r.options.MaxRejects, "row"), r.all.Err())
 	}
 	return nil
@@ -87,7 +89,8 @@ func (r *rejects) remove(t *tableFeed, batch *row.Batch, deliver bool) (err erro
 			return true
 		}
 		rejected := Rejected{Table: t.source, Columns: t.rows.Columns, Values: slices.Clone(batch.Row(i)), Place: place, Problems: reasons[place]}
-		if r.removed[t] = append(r.removed[t], rejected); deliver && err == nil {
+		r.removed[t] = append(r.removed[t], rejected)
+		if deliver && err == nil {
 			err = r.options.Reject(rejected)
 		}
 		return false

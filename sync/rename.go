@@ -149,7 +149,8 @@ func signature(table *schema.Table) string {
 func likeliestColumn(old *schema.Column, added []*schema.Column) string {
 	var all, sameType []string
 	for _, column := range added {
-		if all = append(all, column.Name); column.Type.Holds(old.Type) || old.Type.Holds(column.Type) {
+		all = append(all, column.Name)
+		if column.Type.Holds(old.Type) || old.Type.Holds(column.Type) {
 			sameType = append(sameType, column.Name)
 		}
 	}

@@ -61,7 +61,8 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		if statement.Refusal() != "" {
 			continue
 		}
-		if summary.Statements++; statement.SQL != "" {
+		summary.Statements++
+		if statement.SQL != "" {
 			summary.SQL = append(summary.SQL, statement.SQL)
 		}
 	}

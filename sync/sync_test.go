@@ -122,7 +122,8 @@ func TestABackendWithNoTransactions(t *testing.T) {
 	backend := &failingStore{store{schema: &schema.Schema{}}}
 	var partial *schemasync.PartialError
 	_, err := schemasync.Load(t.Context(), plants("lavender"), backend, schemasync.Options{})
-	if wantError(t, err, "8 characters"); errors.As(err, &partial) || len(backend.schema.Tables) > 0 {
+	wantError(t, err, "8 characters")
+	if errors.As(err, &partial) || len(backend.schema.Tables) > 0 {
 		t.Fatal("a bad row changed the backend")
 	}
 	_, err = schemasync.Load(t.Context(), plants("fern"), backend, schemasync.Options{})

@@ -52,7 +52,8 @@ func within(ctx context.Context, backend dialect.Backend, access dialect.Access,
 		}
 		t.Backend = t.tx
 		defer func() {
-			if rollbackErr := t.tx.Rollback(); err == nil && !t.committed {
+			rollbackErr := t.tx.Rollback()
+			if err == nil && !t.committed {
 				err = rollbackErr
 			}
 		}()
@@ -138,7 +139,8 @@ func (t *target) runPending(ctx context.Context, backend dialect.Backend, commit
 			}
 			return fmt.Errorf("%s: %w", activity(statement), err)
 		}
-		if t.pending = t.pending[1:]; !isGuard(statement) {
+		t.pending = t.pending[1:]
+		if !isGuard(statement) {
 			t.applied = append(t.applied, statement)
 		}
 	}
@@ -172,7 +174,8 @@ func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts
 	if len(counts) != len(load.Tables) {
 		return nil, fmt.Errorf("the backend gave counts for %d of %d tables", len(counts), len(load.Tables))
 	}
-	if t.rows = uncommittedRows; t.tx == nil {
+	t.rows = uncommittedRows
+	if t.tx == nil {
 		t.rows = committedRows
 	}
 	for i, count := range counts {
@@ -208,7 +211,8 @@ func (t *target) commit(ctx context.Context, plan *Plan) error {
 			return err
 		}
 	}
-	if t.committed = true; t.rows == uncommittedRows {
+	t.committed = true
+	if t.rows == uncommittedRows {
 		t.rows = committedRows
 	}
 	return nil

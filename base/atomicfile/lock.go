@@ -47,7 +47,8 @@ func tryLock(path string) (*Lock, error) {
 // Release frees the lock.
 func (l *Lock) Release() {
 	stuck := os.Remove(l.file.Path()) != nil
-	if _ = l.file.Close(); stuck {
+	_ = l.file.Close()
+	if stuck {
 		_ = os.Remove(l.file.Path()) // Windows removes only a file that nobody has open
 	}
 }

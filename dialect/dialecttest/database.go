@@ -100,7 +100,8 @@ func canonical(table *schema.Table, columns []string, rows [][]row.Value) []stri
 			if converted, err := row.To(columnType).Convert(value); err == nil {
 				value = converted
 			}
-			if cells[i] = fmt.Sprintf("%q", value); value.IsNull() {
+			cells[i] = fmt.Sprintf("%q", value)
+			if value.IsNull() {
 				cells[i] = "NULL"
 			} else if text := value.String(); value.Kind() == row.Decimal && strings.Contains(text, ".") {
 				cells[i] = fmt.Sprintf("%q", strings.TrimSuffix(strings.TrimRight(text, "0"), "."))

@@ -116,7 +116,8 @@ func (w *words) index(kind schema.IndexType) schema.Index {
 func (w *words) column() schema.Column {
 	column := schema.Column{Name: w.name(), Type: w.columnType(), Nullable: w.take("null"), AutoIncrement: w.take("auto")}
 	if w.take("default") {
-		if column.Default.Kind = schema.Now; !w.take("now") {
+		column.Default.Kind = schema.Now
+		if !w.take("now") {
 			column.Default = schema.Default{Kind: schema.Literal, Value: w.name()}
 		}
 	}

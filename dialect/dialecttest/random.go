@@ -63,7 +63,8 @@ func (g *generator) write() string {
 		if n > 0 {
 			sides = g.sides()
 		}
-		if g.table(name, sides, parents); sides == "-+" {
+		g.table(name, sides, parents)
+		if sides == "-+" {
 			parents = append(parents, name)
 		}
 	}

@@ -135,7 +135,8 @@ func (a *alteration) column(position int) {
 		changed := old.Differences(column)
 		switch {
 		case changed.Has(schema.DataType|schema.Collation|schema.Generation|schema.AutoIncrement) || ownCheck(a.old, old) != ownCheck(a.table, column):
-			if a.hazards = append(a.hazards, copies[1:]...); !holds(column, old) || changed.Has(schema.Collation|schema.Generation) {
+			a.hazards = append(a.hazards, copies[1:]...)
+			if !holds(column, old) || changed.Has(schema.Collation|schema.Generation) {
 				a.hazards = append(a.hazards, dialect.MayFail)
 			}
 			a.lossy = a.lossy || !holds(column, old) || changed.Has(schema.Generation)

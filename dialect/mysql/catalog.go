@@ -130,7 +130,8 @@ func (catalog) indexPart(table *schema.Table, row []string) bool {
 		return plain && !descending && comment == ""
 	}
 	index := named(&table.Indexes, func(x schema.Index) string { return x.Name }, schema.Index{Name: name, Comment: comment})
-	if *place(&index.Parts, position) = (schema.IndexPart{Column: column, Descending: descending}); unique {
+	*place(&index.Parts, position) = (schema.IndexPart{Column: column, Descending: descending})
+	if unique {
 		index.Type = schema.Unique
 	}
 	return plain && column != null

@@ -212,7 +212,8 @@ func (c *conn) with(ctx context.Context, settings []setting, do func() error) er
 		return err
 	}
 	err = do()
-	if restoreErr := restore(); err == nil {
+	restoreErr := restore()
+	if err == nil {
 		err = restoreErr
 	}
 	return err

@@ -62,13 +62,15 @@ func (c *cell) Scan(source any) error {
 	case nil:
 		c.value = row.Value{}
 	case int64:
-		if c.value = row.NewInt(v); c.kind == schema.Boolean && (v == 0 || v == 1) {
+		c.value = row.NewInt(v)
+		if c.kind == schema.Boolean && (v == 0 || v == 1) {
 			c.value = row.NewBool(v == 1)
 		}
 	case float32:
 		c.value = smallFloat(float64(v))
 	case float64:
-		if c.value = row.NewFloat(v); c.kind == schema.SmallFloat {
+		c.value = row.NewFloat(v)
+		if c.kind == schema.SmallFloat {
 			c.value = smallFloat(v)
 		}
 	case []byte:

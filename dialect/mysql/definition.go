@@ -72,7 +72,8 @@ func parseDefinition(sql string) (d definition, err error) {
 		d.algorithm = strings.TrimPrefix(strings.ToUpper(c.value().Text), "UNDEFINED")
 	}
 	if c.Accept("DEFINER", "=") {
-		if d.definer = quote(c.Next().Value()); c.Accept("@") { // it is printed with the quotes of its sql_mode
+		d.definer = quote(c.Next().Value())
+		if c.Accept("@") { // it is printed with the quotes of its sql_mode
 			d.definer += "@" + quote(c.Next().Value())
 		}
 		if !c.AtAny(afterDefiner()...) {

@@ -46,7 +46,8 @@ UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_sche
 			}
 		}
 		if column := table.Column(name); sort == "column" && column != nil {
-			if mend(&column.Generated); isGarbled(column.Default.Value) {
+			mend(&column.Generated)
+			if isGarbled(column.Default.Value) {
 				column.Default = parseDefault(column.Type, c.SQL)
 			}
 		}
@@ -75,7 +76,8 @@ func (in *inspection) recoverText(ctx context.Context, table *schema.Table, colu
 	}
 	inserted := make([]string, len(values))
 	for i := range values {
-		if inserted[i] = fmt.Sprintf("(%d)", i+1); column.Type.Kind != schema.Enum {
+		inserted[i] = fmt.Sprintf("(%d)", i+1)
+		if column.Type.Kind != schema.Enum {
 			inserted[i] = fmt.Sprintf("(1 << %d)", i)
 		}
 	}

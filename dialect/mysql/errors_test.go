@@ -211,7 +211,8 @@ func TestLostConnection(t *testing.T) {
 		var partial *schemasync.PartialError
 
 		err := db.loadRows(open(t, cutAfter(t, db.url, "START TRANSACTION")), sheet("t", "id", "1"))
-		if failsWith(t, err, "the connection to the server was lost", "run again"); errors.As(err, &partial) {
+		failsWith(t, err, "the connection to the server was lost", "run again")
+		if errors.As(err, &partial) {
 			t.Errorf("nothing was written, but: %v", err)
 		}
 		db.expect("SELECT count(*) FROM t", "0")

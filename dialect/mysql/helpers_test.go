@@ -124,7 +124,8 @@ func (db *database) cells(query string) (found [][]string) {
 		must(db.t, rows.Scan(targets...))
 		texts := make([]string, len(cells))
 		for i, cell := range cells {
-			if texts[i] = cell.String; !cell.Valid {
+			texts[i] = cell.String
+			if !cell.Valid {
 				texts[i] = "NULL"
 			}
 		}

@@ -179,7 +179,8 @@ func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (
 	inherited := cmp.Or(before.Options.Collation, n.collation)
 	if stated.Charset == "" && stated.Collation == "" {
 		// Text from another engine may hold any character, whatever the database's default.
-		if stated.Charset = charsetOf(inherited); inherited == "" || before.Name == "" && n.foreign[table] {
+		stated.Charset = charsetOf(inherited)
+		if inherited == "" || before.Name == "" && n.foreign[table] {
 			stated.Charset = "utf8mb4"
 		}
 	}

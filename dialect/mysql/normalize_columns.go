@@ -155,7 +155,8 @@ func (n *normalizer) defaults(table *schema.Table) {
 		case d.Kind == schema.Literal:
 			value, err := canonicalLiteral(column.Type, d.Value)
 			// These servers take a zero date, a time beyond a day, and any tinyint for a boolean.
-			if d.Value = value; err != nil && (n.foreign[table] || !kind.IsTemporal() && kind != schema.Boolean) {
+			d.Value = value
+			if err != nil && (n.foreign[table] || !kind.IsTemporal() && kind != schema.Boolean) {
 				n.refuse(table, "the default %s of %s %w", d, column.Name, err)
 			}
 		}

@@ -176,9 +176,11 @@ func (s server) shares(table *schema.Table, columns []string) []int {
 	lengths, room := make([]int, len(columns)), maxKeyBytes
 	for done, i := range order {
 		share := room / (len(order) - done)
-		if room -= min(size(i), share); size(i) > share {
+		room -= min(size(i), share)
+		if size(i) > share {
 			column := table.Column(columns[i])
-			if lengths[i] = share; hasCollation(column.Type) {
+			lengths[i] = share
+			if hasCollation(column.Type) {
 				charset, _ := textOf(table, column)
 				lengths[i] /= s.charWidth(charset)
 			}

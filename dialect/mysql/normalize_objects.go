@@ -94,7 +94,8 @@ func (n *normalizer) definition(ctx context.Context, object *schema.Object, stor
 	if err := n.checkSingle(d); err != nil {
 		return d, err
 	}
-	if d.table, object.Arguments = object.Table, ""; d.hasMode {
+	d.table, object.Arguments = object.Table, ""
+	if d.hasMode {
 		n.setMode(&d, d.mode)
 	}
 	if d.rest, err = n.collations.respell(ctx, d.rest); err != nil {
@@ -228,7 +229,8 @@ func orderTriggers(definitions []definition, current *schema.Schema) error {
 			}
 			d, place := waiting[next], len(order)
 			if neighbour := position(order, d.follows+d.precedes); neighbour >= 0 {
-				if place = neighbour; d.follows != "" {
+				place = neighbour
+				if d.follows != "" {
 					place++
 				}
 			}

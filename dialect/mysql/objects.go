@@ -48,7 +48,8 @@ func (in *inspection) readObjects(ctx context.Context, views []string) error {
 		if d.kind == schema.Trigger && previous.table == d.table && previous.event == d.event {
 			d.follows = previous.name
 		}
-		if d.rest = unqualify(d.rest, in.database, func(name string) bool { return own[name] }); d.kind == schema.View {
+		d.rest = unqualify(d.rest, in.database, func(name string) bool { return own[name] })
+		if d.kind == schema.View {
 			d.rest = withoutIntroducers(d.rest)
 		}
 		object.Definition, object.DependsOn = d.String(), d.dependencies(own)

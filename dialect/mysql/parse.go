@@ -215,7 +215,8 @@ func (p *tableParser) foreignKey(c *cursor, name string) {
 	key.ParentColumns = c.nameList()
 	for c.Accept("ON") {
 		event := c.Next()
-		if action := parseAction(c.span(c.until("ON"))); event.Is("DELETE") {
+		action := parseAction(c.span(c.until("ON")))
+		if event.Is("DELETE") {
 			key.OnDelete = action
 		} else {
 			key.OnUpdate = action

@@ -195,7 +195,8 @@ func (p *planning) replacements(old, table *schema.Table) map[string]string {
 		if before == nil || !p.replaces(before, column) {
 			continue
 		}
-		if replaced[column.Name] = ""; column.Generated != "" {
+		replaced[column.Name] = ""
+		if column.Generated != "" {
 			continue
 		}
 		from, value := relational.Conversion(p, old, before, column)

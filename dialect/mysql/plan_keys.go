@@ -45,7 +45,8 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 			if stays && !p.inTheWay(table.ID(), key.Columns) && !p.inTheWay(key.Parent, key.ParentColumns) {
 				continue
 			}
-			if lifted[key.Name] = stays; stays && slices.Contains(p.m.KeptKeys[table.ID()], p.m.From.Tables[i].ForeignKeys[k].Name) {
+			lifted[key.Name] = stays
+			if stays && slices.Contains(p.m.KeptKeys[table.ID()], p.m.From.Tables[i].ForeignKeys[k].Name) {
 				p.remember(table, key)
 			}
 			dropped = append(dropped, &original.ForeignKeys[k])

@@ -144,7 +144,8 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *cursor) (handled bool, e
 		if !c.AtAny("DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
 			name = c.Next().Value()
 		}
-		if r.defaults[name] = textClauses(c); name == r.home && r.home != "" {
+		r.defaults[name] = textClauses(c)
+		if name == r.home && r.home != "" {
 			err = r.applyDefaults(ctx)
 		}
 	case isAny(first, "GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") || isAny(first, "CREATE", "ALTER", "DROP") && isAny(second, "USER", "ROLE"),
@@ -216,7 +217,8 @@ func (r *scriptRun) locate(ctx context.Context, c *cursor) error {
 	}
 	switch {
 	case r.home == "" && database != "" && !isSystemDatabase(database):
-		if r.aliases[database] = true; verb.Is("CREATE") { // until then the throwaway is empty
+		r.aliases[database] = true
+		if verb.Is("CREATE") { // until then the throwaway is empty
 			r.home, r.aliases = database, map[string]bool{database: true}
 			return r.applyDefaults(ctx)
 		}

@@ -19,7 +19,8 @@ func (c *conn) withProbe(ctx context.Context, definition string, do func() error
 		return err
 	}
 	err := do()
-	if dropErr := c.run(context.WithoutCancel(ctx), "DROP TEMPORARY TABLE "+probeTable); err == nil {
+	dropErr := c.run(context.WithoutCancel(ctx), "DROP TEMPORARY TABLE "+probeTable)
+	if err == nil {
 		err = dropErr
 	}
 	return err

@@ -128,7 +128,8 @@ func (t *Throwaway) Close() (err error) {
 			removeErr = t.remove(ctx, t.database, t.account)
 			t.admin.discard()
 		}
-		if t.admin, t.account = nil, ""; removeErr != nil {
+		t.admin, t.account = nil, ""
+		if removeErr != nil {
 			err = errors.Join(err, fmt.Errorf("remove the throwaway database and user %s: %w", t.database, removeErr))
 		}
 	}

@@ -47,7 +47,8 @@ func (s *splitter) next() (sql string, start int, err error) {
 				}
 				return string(statement), start, nil
 			}
-			if s.line++; start == 0 && closer == "" && s.command() {
+			s.line++
+			if start == 0 && closer == "" && s.command() {
 				continue
 			}
 		}
@@ -58,12 +59,14 @@ func (s *splitter) next() (sql string, start int, err error) {
 		case closer != "":
 			size, closer = s.through(closer)
 		case bytes.HasPrefix(rest, []byte(s.delimiter)):
-			if s.rest = rest[len(s.delimiter):]; start > 0 {
+			s.rest = rest[len(s.delimiter):]
+			if start > 0 {
 				return string(statement), start, nil
 			}
 			continue
 		case rest[0] == '#' || bytes.HasPrefix(rest, []byte("--")) && (len(rest) == 2 || rest[2] <= ' ' || start == 0):
-			if size = len(rest); s.comment != nil {
+			size = len(rest)
+			if s.comment != nil {
 				s.comment(string(rest))
 			}
 		case bytes.HasPrefix(rest, []byte("/*")) && !bytes.HasPrefix(rest, []byte("/*!")) && !bytes.HasPrefix(rest, []byte("/*M!")):

@@ -56,8 +56,8 @@ func (s server) parseType(c *cursor) schema.Type {
 		}
 		base = strings.TrimSuffix(base, "eger")
 		kind, width := integerType(base, unsigned)
-		if width := size(0, width); zerofill {
-			arguments = []string{fmt.Sprint(width)}
+		if zerofill {
+			arguments = []string{fmt.Sprint(size(0, width))}
 		}
 		if !zerofill && (s.flavor == mySQL || size(0, width) == width) {
 			arguments = nil // MySQL drops a display width, and MariaDB prints the usual one

@@ -87,7 +87,8 @@ func (s sequence) descends() bool { return strings.HasPrefix(s.increment, "-") }
 func (s sequence) defaults(kind schema.Kind) sequence {
 	lowest, highest := parseType(cmp.Or(s.as, typeNames[kind])).IntegerRange()
 	d := sequence{as: typeNames[kind], increment: "1", lowest: "1", highest: fmt.Sprint(highest), cache: "1"}
-	if d.start = cmp.Or(s.lowest, d.lowest); s.descends() {
+	d.start = cmp.Or(s.lowest, d.lowest)
+	if s.descends() {
 		d.lowest, d.highest, d.start = fmt.Sprint(lowest), "-1", cmp.Or(s.highest, "-1")
 	}
 	return d

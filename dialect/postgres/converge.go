@@ -35,7 +35,8 @@ func (n *normalizer) converge(ctx context.Context, server *tx) error {
 	}
 	c.findChangingRoutines()
 	// The first pass settles what the text can, and collects the questions.
-	if c.pass(); server == nil || len(c.queued) == 0 {
+	c.pass()
+	if server == nil || len(c.queued) == 0 {
 		return nil
 	}
 	if err := c.learn(ctx, server); err != nil {

@@ -57,7 +57,8 @@ func items(tokens []sqltext.Token, keywords ...string) (pieces []string) {
 		if tokens[0].Is("(") {
 			end = max(end, sqltext.Closing(tokens, 0)+1)
 		}
-		if piece := canonical(tokens[:end]); tokens[0].Is(",") {
+		piece := canonical(tokens[:end])
+		if tokens[0].Is(",") {
 			pieces = append(pieces, strings.Join(piece[1:], " "))
 		} else {
 			pieces = append(pieces, strings.Join(piece, " "))

@@ -132,7 +132,8 @@ func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
 			column := &loaded.Table.Columns[i]
 			name := sequenceBehind(loaded.Table, column)
 			first := column.AutoIncrement && !counted
-			if counted = counted || first; name == "" || first && !clausesOf(column).sequence.descends() {
+			counted = counted || first
+			if name == "" || first && !clausesOf(column).sequence.descends() {
 				continue
 			}
 			found, err := s.records(ctx, "SELECT "+furthest(loaded.Table, column, name))

@@ -174,7 +174,8 @@ func (d database) catalog() (statements []string) {
 	for statement := range strings.SplitSeq(dump, ";\n") {
 		lines := strings.Split(statement, "\n")
 		for i, line := range lines {
-			if lines[i] = strings.TrimSuffix(line, ","); strings.Contains(line, "ARRAY[") && strings.Contains(line, "::character varying") {
+			lines[i] = strings.TrimSuffix(line, ",")
+			if strings.Contains(line, "ARRAY[") && strings.Contains(line, "::character varying") {
 				lines[i] = varcharList.Replace(lines[i])
 			}
 		}

@@ -32,7 +32,8 @@ func impliedObjects(s *schema.Schema) (implied []schema.Object) {
 		}
 	}
 	eachColumn(s, func(table *schema.Table, column *schema.Column) {
-		if namespace(table.Namespace); column.Type.Kind == schema.Enum {
+		namespace(table.Namespace)
+		if column.Type.Kind == schema.Enum {
 			name := namedType(column.Type)
 			namespace(name.Namespace)
 			implied = append(implied, schema.Object{

@@ -216,7 +216,8 @@ func (n *inspection) readColumn(r record) {
 	if r[10] != t.storage {
 		c.storage = storages[r[10]]
 	}
-	if expression := rel.defaults[r[1]]; r[7] != "" {
+	expression := rel.defaults[r[1]]
+	if r[7] != "" {
 		column.Generated, column.Stored = unwrapped(expression), !c.virtual
 	} else if expression != "" {
 		column.Default, c.synonym = parseDefault(expression, t.Type)
@@ -252,7 +253,8 @@ func (n *inspection) readSequence(r record) {
 		c.sequence.name = spell.When(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
 		column.AutoIncrement, column.Default, column.Native = true, schema.Default{}, c.String()
 		column.Numbering = cmp.Or(spell.When(r[10] == "a", serial), column.Numbering)
-		if delete(n.named, r[0]); rel.Comment != "" {
+		delete(n.named, r[0])
+		if rel.Comment != "" {
 			n.unmanaged(owner.ID(), "comment on sequence "+quote(rel.Name))
 		}
 		return

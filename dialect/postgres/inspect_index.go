@@ -70,7 +70,8 @@ func parseIndex(index *schema.Index, sql string, table *schema.Table) {
 		index.Include = spell.Each(sqltext.SplitList(parts), func(name []sqltext.Token) string { return identifier(name[0]) })
 	}
 	where := find(rest, "WHERE")
-	if index.Native = sqltext.Span(sql, rest[:where]); where < len(rest) {
+	index.Native = sqltext.Span(sql, rest[:where])
+	if where < len(rest) {
 		index.Where = sqltext.Span(sql, sqltext.Unwrap(rest[where+1:]))
 	}
 	recogniseIndex(index, table)
@@ -163,7 +164,8 @@ func (n *inspection) readConstraint(r record) {
 		table.Indexes = append(table.Indexes, index.Index)
 	default:
 		table.PrimaryKey, table.PrimaryKeyName = index.Columns(), name
-		if index.Deferral = deferral; deferral != "" || index.Native != "" || index.Include != nil {
+		index.Deferral = deferral
+		if deferral != "" || index.Native != "" || index.Include != nil {
 			table.PrimaryKeyNative = keySQL(&index.Index)
 		}
 		if comment != "" || index.Comment != "" || index.Clustered {

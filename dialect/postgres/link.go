@@ -68,7 +68,8 @@ func (l link) attempt(ctx context.Context, keep bool, work func() error) error {
 	if err != nil || !keep {
 		end = "ROLLBACK TO schemactl_attempt; " + end
 	}
-	if _, endErr := l.script(ctx, end); err == nil {
+	_, endErr := l.script(ctx, end)
+	if err == nil {
 		return endErr
 	}
 	return err
@@ -101,7 +102,8 @@ func (l link) ask(ctx context.Context, queries []string) ([]answer, error) {
 		err := pipeline.Flush()
 		for group := 0; err == nil && group <= 2*len(queries); group++ {
 			var a answer
-			if a, err = readUntilSync(pipeline); group%2 == 1 {
+			a, err = readUntilSync(pipeline)
+			if group%2 == 1 {
 				answers[group/2] = a
 			}
 		}

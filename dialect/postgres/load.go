@@ -27,7 +27,8 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 	}
 	for _, table := range load.Tables {
 		// Forced row security would keep out even the owner, who has just made the table.
-		if security := table.Table.Options.RowSecurity; table.Fresh {
+		security := table.Table.Options.RowSecurity
+		if table.Fresh {
 			before = append(before, rowSecuritySQL(table.Table.ID(), security, "")...)
 			after = append(after, rowSecuritySQL(table.Table.ID(), "", security)...)
 		}

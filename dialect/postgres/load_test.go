@@ -23,7 +23,8 @@ func sheet(table, header string, lines ...string) dialect.Sheet {
 	for _, line := range lines {
 		var values []row.Value
 		for cell := range strings.SplitSeq(line, "|") {
-			if values = append(values, row.Value{}); cell != "" {
+			values = append(values, row.Value{})
+			if cell != "" {
 				values[len(values)-1] = row.NewText(cell)
 			}
 		}

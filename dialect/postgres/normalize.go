@@ -223,7 +223,8 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column) {
 	c.virtual = c.virtual && column.Generated != ""
 	column.Stored = column.Generated != "" && !c.virtual
 	n.defaultOf(id, column, &c)
-	if column.Native = ""; c != (clauses{}) {
+	column.Native = ""
+	if c != (clauses{}) {
 		column.Native = c.String()
 	}
 }

@@ -78,7 +78,8 @@ func plan(m *dialect.Migration) (*planner, error) {
 	for _, change := range m.Changes {
 		p.sort(change)
 	}
-	if p.checkNames(); len(p.problems) > 0 {
+	p.checkNames()
+	if len(p.problems) > 0 {
 		return nil, p.problems
 	}
 	p.findHandovers()
@@ -148,7 +149,8 @@ func (p *planner) sort(change schema.Change) {
 		p.emit(dialect.Rename, c.To, c, "ALTER TABLE "+qualified(c.From)+" RENAME TO "+quote(c.To.Name), dialect.BlocksWrites)
 		return
 	case schema.RenameColumn:
-		if p.causes[c] = c; p.parentColumn(p.to[c.Table], c.To) == nil {
+		p.causes[c] = c
+		if p.parentColumn(p.to[c.Table], c.To) == nil {
 			p.emit(dialect.Rename, c.Table, c, "ALTER TABLE "+qualified(c.Table)+" RENAME COLUMN "+quote(c.From)+" TO "+quote(c.To), dialect.BlocksWrites)
 		}
 		return

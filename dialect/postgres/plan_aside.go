@@ -33,7 +33,8 @@ func (p *planner) findObstacles() {
 					p.replaced[id], p.gone[id.Name] = true, true
 				}
 			case p.isInTheWay(object):
-				if p.aside[id] = true; isView(object) || isRoutine(object) {
+				p.aside[id] = true
+				if isView(object) || isRoutine(object) {
 					p.gone[id.Name] = true
 				}
 			}

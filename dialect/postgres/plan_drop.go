@@ -23,7 +23,8 @@ func (p *planner) dropRest() {
 			// ONLY leaves the column to all the children, as their own.
 			spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
 			own := !clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(parentsOf(e.next), spares)
-			if id := e.next.ID(); own && !e.rebuilt[column.Name] {
+			id := e.next.ID()
+			if own && !e.rebuilt[column.Name] {
 				p.emit(dialect.Drop, id, column, spell.Words("ALTER TABLE", spell.When(p.spelling.parents[e.stored] && spares(id), "ONLY"), qualified(id),
 					"DROP COLUMN", spell.When(e.old.Options.Inherits != "", "IF EXISTS"), quote(column.Name)), dialect.LosesData, dialect.BlocksWrites)
 			}
@@ -82,7 +83,8 @@ func relationNames(table *schema.Table) []schema.Name {
 // ancestors counts the tables that a stored one inherits from, however remotely.
 func (p *planner) ancestors(table *schema.Table) (count int) {
 	for _, parent := range parentsOf(table) {
-		if count++; p.from[parent] != nil {
+		count++
+		if p.from[parent] != nil {
 			count += p.ancestors(p.from[parent])
 		}
 	}

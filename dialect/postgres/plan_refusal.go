@@ -122,7 +122,8 @@ func (p *planner) checkNames() {
 // otherViewKind identifies a view as a materialized one, and the reverse.
 func otherViewKind(view *schema.Object) schema.ObjectID {
 	id := view.ID()
-	if id.Kind = schema.View; view.Kind == schema.View {
+	id.Kind = schema.View
+	if view.Kind == schema.View {
 		id.Kind = schema.MaterializedView
 	}
 	return id

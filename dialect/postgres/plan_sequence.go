@@ -130,7 +130,8 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 	if old.AutoIncrement && !swapsSequence(old, next) {
 		p.alterColumn(dialect.Alter, e, next, spell.When(old.Numbering != next.Numbering, "SET "+generatedWhen(next)))
 		before := clausesOf(old).sequence
-		if options.name, before.name = "", ""; options != before || next.Numbering == serial && old.Type.Kind != next.Type.Kind {
+		options.name, before.name = "", ""
+		if options != before || next.Numbering == serial && old.Type.Kind != next.Type.Kind {
 			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+qualified(name)+" "+options.complete(next.Type.Kind), dialect.BlocksWrites)
 		}
 		return

@@ -98,7 +98,8 @@ func (r *scriptRun) piece(ctx context.Context, p piece, pieces *splitter) error 
 	if err := r.link.run(ctx, r.refreshes); err != nil {
 		return fmt.Errorf("refreshing a materialized view before this: %w", err)
 	}
-	if r.refreshes = nil; starts("CREATE") {
+	r.refreshes = nil
+	if starts("CREATE") {
 		if r.used && r.filled != r.database {
 			return errors.New("the file fills more than one database, and a source is one; dump each to a file of its own")
 		}

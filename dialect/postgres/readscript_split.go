@@ -148,7 +148,8 @@ func (d *copyData) Read(to []byte) (n int, err error) {
 }
 
 func (d *copyData) nextLine() (err error) {
-	if end := strings.IndexByte(d.ahead, '\n'); d.ahead != "" {
+	end := strings.IndexByte(d.ahead, '\n')
+	if d.ahead != "" {
 		if end < 0 {
 			end = len(d.ahead) - 1
 		}

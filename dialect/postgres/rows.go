@@ -149,7 +149,8 @@ func (r *tableReader) Read(batch *row.Batch) error {
 			continue
 		}
 		tag, err := r.result.Close()
-		if r.result, r.ended = nil, tag.RowsAffected() < r.asked; err != nil {
+		r.result, r.ended = nil, tag.RowsAffected() < r.asked
+		if err != nil {
 			return fmt.Errorf("reading %s: %w", r.origin.Sheet, r.explain(r.ctx, err))
 		}
 	}

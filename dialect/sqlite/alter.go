@@ -41,7 +41,8 @@ func (p *planning) alter(a *alteration) {
 	var columns []*schema.Column
 	// attach puts a constraint on the definition of a new column.
 	attach := func(at int, change schema.Change, clause string) {
-		if a.rebuild = a.rebuild || at < 0; at >= 0 {
+		a.rebuild = a.rebuild || at < 0
+		if at >= 0 {
 			added[at].SQL += " " + clause
 			added[at].Changes = append(added[at].Changes, change)
 		}

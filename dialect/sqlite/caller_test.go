@@ -62,7 +62,8 @@ func TestFailureKeepsTheCallersWork(t *testing.T) {
 				}
 			},
 		})
-		if cancel(); !errors.Is(err, context.Canceled) {
+		cancel()
+		if !errors.Is(err, context.Canceled) {
 			t.Errorf("got %v, want the context's error", err)
 		}
 		must(t, tx.Commit())

@@ -94,13 +94,16 @@ func columnDefinition(column *schema.Column, key string) string {
 	case !column.AutoIncrement:
 		sql += " NOT NULL"
 	}
-	if sql += key; column.DefaultNative != "" {
+	sql += key
+	if column.DefaultNative != "" {
 		sql += " DEFAULT " + column.DefaultNative
 	} else if column.Default.Kind != schema.NoDefault {
 		sql += " DEFAULT " + defaultSQL(column)
 	}
-	if sql += collateClause(column.Collation); column.Generated != "" {
-		if sql += " GENERATED ALWAYS AS (" + column.Generated + ")"; column.Stored {
+	sql += collateClause(column.Collation)
+	if column.Generated != "" {
+		sql += " GENERATED ALWAYS AS (" + column.Generated + ")"
+		if column.Stored {
 			sql += " STORED"
 		}
 	}
@@ -165,7 +168,8 @@ func partList(parts []schema.IndexPart) string {
 		default:
 			items[i] = part.Expression
 		}
-		if items[i] += collateClause(part.Collation); part.Descending {
+		items[i] += collateClause(part.Collation)
+		if part.Descending {
 			items[i] += " DESC"
 		}
 	}
@@ -177,7 +181,8 @@ func createIndex(table string, index *schema.Index) string {
 	if index.Type == schema.Unique {
 		sql = "CREATE UNIQUE INDEX "
 	}
-	if sql += quote(index.Name) + " ON " + quote(table) + " " + partList(index.Parts); index.Where != "" {
+	sql += quote(index.Name) + " ON " + quote(table) + " " + partList(index.Parts)
+	if index.Where != "" {
 		sql += " WHERE " + index.Where
 	}
 	return sql

@@ -152,7 +152,8 @@ func TestKill(t *testing.T) {
 		must(t, errors.Join(inErr, outErr, child.Start()))
 		line, _ := bufio.NewReader(output).ReadString('\n')
 		must(t, child.Process.Kill())
-		if _ = child.Wait(); line != "written\n" {
+		_ = child.Wait()
+		if line != "written\n" {
 			t.Fatalf("the child said %q", line)
 		}
 	}

@@ -97,7 +97,8 @@ func selectRows(t *testing.T, db querier, query string) (lines []string) {
 		}
 		must(t, rows.Scan(targets...))
 		for i, target := range targets {
-			if cells[i] = "NULL"; target.(*sql.NullString).Valid {
+			cells[i] = "NULL"
+			if target.(*sql.NullString).Valid {
 				cells[i] = target.(*sql.NullString).String
 			}
 		}

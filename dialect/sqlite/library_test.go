@@ -58,7 +58,8 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 			slices.Reverse(back)
 			for step, version := range slices.Concat(versions, back) {
 				fresh := newFile(t, version)
-				if migrate(f, fresh); step == 0 {
+				migrate(f, fresh)
+				if step == 0 {
 					f.exec(libraryRows)
 				}
 				f.wantCatalog(fresh)
@@ -67,7 +68,8 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 				f.want("SELECT rowid FROM book_search('damp') UNION ALL SELECT rowid FROM review('worth')", "20", "6")
 				f.want("SELECT (SELECT count(*) FROM copy), (SELECT count(*) FROM open_loans), (SELECT count(*) FROM history)", "2|1|1")
 				f.want("SELECT seq FROM sqlite_sequence WHERE name = 'branch'", "9")
-				if f.want("PRAGMA foreign_key_check"); t.Failed() {
+				f.want("PRAGMA foreign_key_check")
+				if t.Failed() {
 					t.Fatal("at step", step)
 				}
 			}

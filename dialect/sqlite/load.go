@@ -22,7 +22,8 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 	for _, object := range load.Schema.Objects {
 		loading.triggered[object.Table] = true
 	}
-	if tx.watch.Cascades = tx.enforced; tx.enforced {
+	tx.watch.Cascades = tx.enforced
+	if tx.enforced {
 		if err := tx.run(ctx, "PRAGMA defer_foreign_keys = ON"); err != nil {
 			return nil, err
 		}
@@ -66,7 +67,8 @@ func splitVirtual(load *dialect.Load) (tables, virtual *dialect.Load) {
 		filled := slices.ContainsFunc(load.Schema.Objects, func(o schema.Object) bool {
 			return o.Kind == schema.Trigger && slices.Contains(o.DependsOn, table.Table.ID())
 		})
-		if table.Fresh = table.Fresh && !filled; filled && table.Mode == dialect.Append {
+		table.Fresh = table.Fresh && !filled
+		if filled && table.Mode == dialect.Append {
 			table.Mode = dialect.Skip
 		}
 	}

@@ -268,7 +268,8 @@ func TestRowsHaveTheirColumnsTypes(t *testing.T) {
 	must(t, err)
 	batches := 0
 	must(t, row.Each(reader, func(batch *row.Batch) error {
-		if batches++; len(batch.Values) != len(want) || batch.Progress != 1 {
+		batches++
+		if len(batch.Values) != len(want) || batch.Progress != 1 {
 			return errors.New("the batch is not the whole table")
 		}
 		for i, value := range batch.Values {

@@ -83,7 +83,8 @@ func (n *normalizer) table(table, old *schema.Table) {
 	if sameTable(table, old) {
 		return
 	}
-	if n.checkFragments(table); len(n.problems) == problems {
+	n.checkFragments(table)
+	if len(n.problems) == problems {
 		n.readBack(table)
 		adoptWords(table, old)
 	}
@@ -109,12 +110,14 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 			"SQLite has it only for the whole primary key of a table with a rowid", table.ID(), column.Name))
 	}
 	if !column.AutoIncrement {
-		if column.Numbering = ""; isKey && rowidAlias(table) != nil {
+		column.Numbering = ""
+		if isKey && rowidAlias(table) != nil {
 			column.Nullable = false // or it would number itself
 		}
 		return
 	}
-	if column.Type, column.Nullable = (schema.Type{Kind: schema.BigInt}), false; column.Numbering != rowidNumbering {
+	column.Type, column.Nullable = (schema.Type{Kind: schema.BigInt}), false
+	if column.Numbering != rowidNumbering {
 		column.Numbering = ""
 	}
 }

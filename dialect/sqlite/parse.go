@@ -30,7 +30,8 @@ func (p *parser) scan(sql string) scanner {
 func (p *parser) parseType(declared string) schema.Type {
 	t, known := p.types[declared]
 	if !known {
-		if t = parseType(declared); p.types == nil {
+		t = parseType(declared)
+		if p.types == nil {
 			p.types = map[string]schema.Type{}
 		}
 		p.types[declared] = t

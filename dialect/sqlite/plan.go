@@ -108,7 +108,8 @@ func (p *planning) change(change schema.Change) {
 	switch c := change.(type) {
 	case schema.RenameTable, schema.RenameColumn:
 		for i, sql := range renaming(c, p.taken) {
-			if statement := p.add(dialect.Rename, c.Subject().Name, sql); i == 0 {
+			statement := p.add(dialect.Rename, c.Subject().Name, sql)
+			if i == 0 {
 				statement.Changes = []schema.Change{c}
 			}
 		}
@@ -142,7 +143,8 @@ func (p *planning) tableChange(change schema.TableChange) {
 	case schema.AddIndex:
 		var hazards []dialect.Hazard
 		if !p.Fresh[table.ID()] {
-			if hazards = append(hazards, dialect.BlocksWrites); c.Index.Type == schema.Unique {
+			hazards = append(hazards, dialect.BlocksWrites)
+			if c.Index.Type == schema.Unique {
 				hazards = append(hazards, dialect.MayFail)
 			}
 		}

@@ -36,7 +36,8 @@ func (p *planning) replaceObject(c schema.ModifyObject) {
 	}
 	p.addFor(c, dialect.SetAside, setAside(c.From))
 	p.add(dialect.CreateObjects, c.Subject().Name, c.To.Definition)
-	if p.fillIndex(c.To); c.To.Kind == schema.View {
+	p.fillIndex(c.To)
+	if c.To.Kind == schema.View {
 		p.restoreTriggers(dialect.CreateObjects, c.To.Name)
 	}
 }

@@ -89,7 +89,8 @@ func (r *scriptReader) take(ctx context.Context, line string, last bool) error {
 			line = "\n"
 		}
 	}
-	if r.pending.WriteString(line); !last && !strings.Contains(line, ";") {
+	r.pending.WriteString(line)
+	if !last && !strings.Contains(line, ";") {
 		return checkBytes(line)
 	}
 	text := r.pending.String()
@@ -101,7 +102,8 @@ func (r *scriptReader) take(ctx context.Context, line string, last bool) error {
 			break
 		}
 		r.line += strings.Count(text[done:tokens[0].Start], "\n")
-		if done = tokens[0].Start; end < 0 {
+		done = tokens[0].Start
+		if end < 0 {
 			end = len(tokens) - 1
 			if unclosed != nil {
 				return unclosed
@@ -135,7 +137,8 @@ func (r *scriptReader) runStatement(ctx context.Context, s scanner) error {
 		sql = "ATTACH '' " + sqltext.Span(s.SQL, s.Rest[max(as, 0):])
 	case s.Accept("CREATE", "TABLE"):
 		// The shell's .schema prints SQLite's own tables, which nobody may create.
-		if s.Accept("IF", "NOT", "EXISTS"); isReserved(s.name().Value()) {
+		s.Accept("IF", "NOT", "EXISTS")
+		if isReserved(s.name().Value()) {
 			return nil
 		}
 	}

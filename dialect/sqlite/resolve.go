@@ -48,7 +48,8 @@ func (p *tableParser) finishKey() {
 	switch {
 	case alias == nil:
 	case p.autoIncrement:
-		if alias.AutoIncrement = true; !alias.Nullable && alias.Native == "" {
+		alias.AutoIncrement = true
+		if !alias.Nullable && alias.Native == "" {
 			alias.Native = "NOT NULL"
 		}
 	case alias.Nullable:
@@ -133,7 +134,8 @@ func resolveParents(table *schema.Table, tables map[string]*schema.Table) {
 	for k := range table.ForeignKeys {
 		key := &table.ForeignKeys[k]
 		if parent := tables[fold(key.Parent.Name)]; parent != nil {
-			if key.Parent = parent.ID(); key.ParentColumns == nil {
+			key.Parent = parent.ID()
+			if key.ParentColumns == nil {
 				key.ParentColumns = slices.Clone(parent.PrimaryKey)
 			}
 			resolveColumns(parent, key.ParentColumns)

@@ -70,7 +70,8 @@ func (tx *transaction) tableRows(ctx context.Context, table, wanted *schema.Tabl
 		}
 		// The plus hides the declared type, by which the driver would parse dates.
 		selected, types = append(selected, "+t."+quote(column.Name)), append(types, typed(column.Type))
-		if rows.Columns = append(rows.Columns, wanted.Columns[i].Name); column.AutoIncrement {
+		rows.Columns = append(rows.Columns, wanted.Columns[i].Name)
+		if column.AutoIncrement {
 			if rows.Counter, err = tx.Counter(ctx, table, column); err != nil {
 				return nil, err
 			}

@@ -83,7 +83,8 @@ func TestReadWhatTheShellPrints(t *testing.T) {
 		f := newFile(t)
 		_, err = f.load(read, upsert)
 		must(t, err)
-		if f.wantCatalog(source); command == ".dump" {
+		f.wantCatalog(source)
+		if command == ".dump" {
 			f.wantValues(source)
 		}
 		must(t, read.Close())

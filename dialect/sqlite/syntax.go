@@ -67,7 +67,8 @@ func (syntax) Convert(from, to *schema.Column, value string) string {
 	case to.Type.Kind.IsNumber() || class == textAffinity:
 		template = "CAST($ AS " + string(class) + ")"
 	}
-	if value = fill(template, value); from.Collation == "" && to.Collation == "" {
+	value = fill(template, value)
+	if from.Collation == "" && to.Collation == "" {
 		return value
 	} else if to.Collation == "" {
 		return value + " COLLATE BINARY"

@@ -126,7 +126,8 @@ func (tx *transaction) Commit(ctx context.Context) error {
 
 func (tx *transaction) Rollback() error {
 	release := tx.release
-	if tx.release = nil; release == nil {
+	tx.release = nil
+	if release == nil {
 		return nil
 	}
 	return release()

@@ -41,7 +41,8 @@ func parseVirtual(sql string) virtualTable {
 	for _, item := range sqltext.SplitList(s.Group()) {
 		argument := scanPart(sql, item)
 		argument.Accept("+") // an extra column of an R*Tree
-		if name := argument.Next().Value(); argument.Accept("=") {
+		name := argument.Next().Value()
+		if argument.Accept("=") {
 			v.options[fold(name)] = argument.Next().Value()
 		} else if name != "" {
 			v.columns = append(v.columns, name)

@@ -81,7 +81,8 @@ func (o outcome) cells(ours result) []string {
 			verdict = "met"
 		}
 	}
-	if verdict = o.goal.String() + ": " + verdict; o.goal == (goal{}) {
+	verdict = o.goal.String() + ": " + verdict
+	if o.goal == (goal{}) {
 		verdict = ""
 	}
 	return []string{"`" + o.name + "`", work, ours.figures(), strings.Join(others, "; "), ratio, verdict}

@@ -35,7 +35,8 @@ func TestTwoRuns(t *testing.T) {
 				case <-time.After(300 * time.Millisecond): // it is waiting, or slow
 				}
 			})
-			if <-ended; !end.succeeded() || !other.succeeded() {
+			<-ended
+			if !end.succeeded() || !other.succeeded() {
 				l.Fatalf("%s: %s\n%s\nthe other run: %s\n%s", where, end, end.stdout, other, other.stdout)
 			}
 			if items := insertedItems(l.T, end) + insertedItems(l.T, other); items != *rows {
@@ -71,7 +72,8 @@ func TestSourceFileChanges(t *testing.T) {
 				editions := map[int]string{}
 				for _, edition := range []int{second, third} {
 					folder := t.TempDir()
-					if writeEdition(t, folder, edition); k.name == xlsxFile.name {
+					writeEdition(t, folder, edition)
+					if k.name == xlsxFile.name {
 						book := filepath.Join(t.TempDir(), k.file)
 						prepare(t, "load", folder, book)
 						folder = filepath.Dir(book)
@@ -79,7 +81,8 @@ func TestSourceFileChanges(t *testing.T) {
 					editions[edition] = folder
 				}
 				folder := filepath.Join(l.root, "source")
-				if l.source = folder; k.name == xlsxFile.name {
+				l.source = folder
+				if k.name == xlsxFile.name {
 					l.source = filepath.Join(folder, k.file)
 				}
 				reads := func(s step) bool { return s.reads() && strings.HasPrefix(s.file, folder) }
@@ -93,7 +96,8 @@ func copyOver(t *testing.T, from, to string, replace bool) {
 	for _, name := range list(t, from) {
 		data, err := os.ReadFile(filepath.Join(from, name))
 		must(t, err)
-		if path := filepath.Join(to, name); replace {
+		path := filepath.Join(to, name)
+		if replace {
 			put(t, path+".saving", string(data))
 			must(t, os.Rename(path+".saving", path))
 		} else {

@@ -103,11 +103,13 @@ func newLab(t *testing.T, k kind, server *testdb.Server) *lab {
 	must(t, os.MkdirAll(l.temp, 0o777))
 	writeEdition(t, filepath.Join(root, "first"), first)
 	writeEdition(t, l.source, second)
-	if l.target = filepath.Join(l.folder, k.file); server != nil {
+	l.target = filepath.Join(l.folder, k.file)
+	if server != nil {
 		// The tests read the statements as they are sent.
 		l.target = server.Database(t) + map[bool]string{false: "?sslmode=disable", true: "?tls=false"}[k.commitsDDL()]
 	}
-	if l.address = l.target; k.file == csvFolder.file {
+	l.address = l.target
+	if k.file == csvFolder.file {
 		l.address += "/"
 	}
 	t.Cleanup(func() {

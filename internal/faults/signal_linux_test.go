@@ -37,7 +37,8 @@ func TestKillAtRandom(t *testing.T) {
 			timer := time.AfterFunc(delay, func() { kill(p) })
 			end := p.wait()
 			timer.Stop()
-			if l.judge(end, fmt.Sprint("after ", delay)); end.Signaled() {
+			l.judge(end, fmt.Sprint("after ", delay))
+			if end.Signaled() {
 				landed++
 				span += span / 25
 			} else {

@@ -75,7 +75,8 @@ func tablesOf(edition int) map[string]string {
 func writeEdition(t *testing.T, folder string, edition int) {
 	t.Helper()
 	files := tablesOf(edition)
-	if files["__schema"] = secondSchema; edition == first {
+	files["__schema"] = secondSchema
+	if edition == first {
 		files["__schema"] = firstSchema
 	}
 	for name, text := range files {

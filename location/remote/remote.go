@@ -165,7 +165,8 @@ func (f File) Open(ctx context.Context) (io.ReadCloser, error) {
 	if err == nil {
 		body, err = s.open(f.url.Path)
 	}
-	if w.pause(); err != nil {
+	w.pause()
+	if err != nil {
 		defer w.end()
 		return nil, f.explain(w, err)
 	}

@@ -167,7 +167,8 @@ func failingProxy(t *testing.T, server string, limit int64, hangUp bool) string 
 				if upstream, err := net.Dial("tcp", server); err == nil {
 					defer upstream.Close()
 					go func() {
-						if _, _ = io.CopyN(client, upstream, limit); hangUp {
+						_, _ = io.CopyN(client, upstream, limit)
+						if hangUp {
 							_ = client.Close()
 						}
 					}()

@@ -88,7 +88,8 @@ func (s sftpStore) walk(folder string, parts []string) (paths []string, _ error)
 			paths = append(paths, folder+entry.Name())
 		case len(parts) > 1 && entry.IsDir():
 			deeper, err := s.walk(folder+entry.Name()+"/", parts[1:])
-			if paths = append(paths, deeper...); err != nil {
+			paths = append(paths, deeper...)
+			if err != nil {
 				return nil, err
 			}
 		}

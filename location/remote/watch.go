@@ -41,7 +41,8 @@ func (w *watch) resume() { w.set(func() { w.paused = false }) }
 func (w *watch) set(change func()) {
 	w.mutex.Lock()
 	defer w.mutex.Unlock()
-	if change(); w.paused {
+	change()
+	if w.paused {
 		w.timer.Stop()
 	} else {
 		w.timer.Reset(w.limit)

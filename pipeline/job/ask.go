@@ -175,7 +175,8 @@ func (a Ask) settle(ctx context.Context, r *run, q *Question, answer string, giv
 			return "", err
 		}
 		answer, given, q.Plans = cmp.Or(answer, q.Default), true, nil
-		if value, err = a.parse(answer); answer == "" {
+		value, err = a.parse(answer)
+		if answer == "" {
 			err = errors.New("an answer is needed")
 		}
 	}

@@ -17,7 +17,8 @@ func (s *Session) runStage(ctx context.Context) error {
 	}
 	s.result.Status = Failed
 	entry, err := s.run.entry(s.position, true)
-	if s.on, s.result.Label = entry.On, s.shown(entry.Label); err == nil && !s.saved.Done {
+	s.on, s.result.Label = entry.On, s.shown(entry.Label)
+	if err == nil && !s.saved.Done {
 		err = s.attempt(ctx, entry.Stage)
 	}
 	if err == nil {

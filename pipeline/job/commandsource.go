@@ -53,7 +53,8 @@ func (c CommandSource) read(ctx context.Context, s *Session, file *place) (diale
 		return nil, err
 	}
 	options, table := c.options(), c.Table
-	if options.Name = "the output of " + pipe.String(); file != nil {
+	options.Name = "the output of " + pipe.String()
+	if file != nil {
 		input, err := file.open(ctx)
 		if err != nil {
 			return nil, err

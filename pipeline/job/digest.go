@@ -53,7 +53,8 @@ func (p *parts) freeze(ctx context.Context, live dialect.Source) error {
 	p.at = position{Version: positionVersion, Run: p.session.run.state.ID}
 	err = p.rows.fill(ctx, source, empty.want, order, func(table *frozenTable, batch *row.Batch) {
 		d.add(table, batch)
-		if p.at.Total += int64(batch.Len()); p.options.Progress != nil {
+		p.at.Total += int64(batch.Len())
+		if p.options.Progress != nil {
 			p.options.Progress(schemasync.Progress{Doing: "reading " + table.name.String(), Rows: p.at.Total})
 		}
 	})
@@ -70,7 +71,8 @@ type probe struct {
 
 func (p *probe) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
 	contents, err := p.Source.Rows(ctx, want)
-	if p.want = want.Clone(); err != nil {
+	p.want = want.Clone()
+	if err != nil {
 		return nil, err
 	}
 	emptied := *contents
@@ -102,7 +104,8 @@ type digest struct {
 }
 
 func (d *digest) add(table *frozenTable, batch *row.Batch) {
-	if d.buffer = d.buffer[:0]; table != d.table {
+	d.buffer = d.buffer[:0]
+	if table != d.table {
 		d.begin(table)
 	}
 	toInteger := row.To(schema.Type{Kind: schema.BigInt})

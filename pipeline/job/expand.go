@@ -26,7 +26,8 @@ func expand(text, syntax string, find func(name string) (string, error)) (string
 	at := 0
 	for _, match := range reference.FindAllStringSubmatchIndex(text, -1) {
 		out.WriteString(text[at:match[0]])
-		if at = match[1]; match[2] < 0 {
+		at = match[1]
+		if match[2] < 0 {
 			out.WriteString("${")
 			continue
 		}
@@ -88,7 +89,8 @@ func withinURL(value, before, after string) (string, error) {
 	case strings.Contains(before, "/"):
 		segments := strings.Split(value, "/")
 		for i, segment := range segments {
-			if segments[i] = escapeInURL(segment); segment == ".." {
+			segments[i] = escapeInURL(segment)
+			if segment == ".." {
 				return "", errors.New("a value in a URL's path cannot have .. in it")
 			}
 		}

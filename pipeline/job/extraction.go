@@ -64,7 +64,8 @@ func (e Extraction) with(ctx context.Context, s *Session, options schemasync.Opt
 	open := func(ctx context.Context, place string) (dialect.Source, error) {
 		return location.OpenSource(ctx, s.Path(place), location.Options{})
 	}
-	if options.Include, options.Exclude = e.Include, e.Exclude; e.Schema != "" {
+	options.Include, options.Exclude = e.Include, e.Exclude
+	if e.Schema != "" {
 		if options.Schema, err = open(ctx, e.Schema); err != nil {
 			return fmt.Errorf("schema: %w", err)
 		}

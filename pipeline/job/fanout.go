@@ -76,7 +76,8 @@ func (l Load) loadOnce(ctx context.Context, s *Session, prepared *pipeline.Prepa
 	}
 	defer target.Close()
 	options := prepared.Options
-	if options.Progress = s.progress; len(s.result.Loads) > 1 {
+	options.Progress = s.progress
+	if len(s.result.Loads) > 1 {
 		s.progress(schemasync.Progress{Doing: "loading " + outcome.Target})
 		options.Progress = nil
 	}

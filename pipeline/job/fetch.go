@@ -46,7 +46,8 @@ func (f Fetch) Run(ctx context.Context, s *Session) error {
 	}
 	names, sources := make([]string, len(files)), map[string]string{}
 	for i, file := range files {
-		if names[i] = f.To; isFolder(s.Path(f.To)) {
+		names[i] = f.To
+		if isFolder(s.Path(f.To)) {
 			if !filepath.IsLocal(file.base()) || strings.ContainsAny(file.base(), `/\`) {
 				return fmt.Errorf("%s has no name that a file can have here; fetch it to a file, not a folder", file.name)
 			}

@@ -86,7 +86,8 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 		exited := make(chan error, 1)
 		go func() { exited <- run.Wait() }()
 		for kills < 4 && len(exited) == 0 {
-			if time.Sleep(2 * time.Millisecond); count("SELECT count(*) FROM t") > before {
+			time.Sleep(2 * time.Millisecond)
+			if count("SELECT count(*) FROM t") > before {
 				time.Sleep(time.Duration(random.IntN(8000)) * time.Microsecond)
 				_ = run.Process.Kill()
 				break

@@ -38,7 +38,8 @@ type Load struct {
 // Validate implements the optional method of a [Stage].
 func (l Load) Validate() error {
 	options, err := l.options()
-	if options.Include, options.Exclude = l.Include, l.Exclude; l.Schema != "" {
+	options.Include, options.Exclude = l.Include, l.Exclude
+	if l.Schema != "" {
 		options.Schema = dialect.Static{}
 	}
 	problems := []error{err, l.validate(), options.Validate()}

@@ -101,7 +101,8 @@ func (p *parts) start(ctx context.Context) error {
 	}
 	alters := preview.Plan.Alters()
 	for i, table := range preview.Tables {
-		if alters = alters || table.Updated > 0; table.Inserted == p.rows.tables[i].spool.Len() {
+		alters = alters || table.Updated > 0
+		if table.Inserted == p.rows.tables[i].spool.Len() {
 			p.at.New = append(p.at.New, p.rows.tables[i].name.String())
 		} else if table.Inserted+table.Updated == 0 {
 			p.at.Same = append(p.at.Same, p.rows.tables[i].name.String())
@@ -202,7 +203,8 @@ func (p *parts) commit(ctx context.Context, part *frozen, done int64) error {
 	after := p.at
 	after.Done = done
 	progress, err := after.asTable(p.name)
-	if part.tables = append(part.tables, progress); err != nil {
+	part.tables = append(part.tables, progress)
+	if err != nil {
 		return err
 	}
 	options := p.options
@@ -218,7 +220,8 @@ func (p *parts) commit(ctx context.Context, part *frozen, done int64) error {
 	if len(options.Include) > 0 {
 		options.Include = append(slices.Clone(options.Include), schemasync.ProgressTable)
 	}
-	if options.Overwrite = false; options.Schema != nil {
+	options.Overwrite = false
+	if options.Schema != nil {
 		options.Schema = part
 	}
 	result, err := schemasync.Load(ctx, &nextPart{part, p.name, p.committed}, p.target, options)

@@ -72,7 +72,8 @@ func (r *run) stopped(position int, err error) *Stopped {
 	stopped := &Stopped{Stage: r.state.Stages[position].Name, Err: r.withoutSecrets(err)}
 	_, stopped.Partial = errors.AsType[*schemasync.PartialError](err)
 	for _, saved := range r.state.Stages {
-		if stopped.Partial = stopped.Partial || saved.Applied; saved.Done {
+		stopped.Partial = stopped.Partial || saved.Applied
+		if saved.Done {
 			stopped.Done = append(stopped.Done, saved.Name)
 		}
 		for _, event := range saved.Events {

@@ -63,7 +63,8 @@ func (r *run) checkInputs(ctx context.Context) error {
 			}
 		}
 	}
-	if slices.Sort(changed); len(changed) == 0 {
+	slices.Sort(changed)
+	if len(changed) == 0 {
 		return nil
 	}
 	return fmt.Errorf("cannot resume: %s since the run stopped%s", strings.Join(slices.Compact(changed), ", "), startAnew)

@@ -87,7 +87,8 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Result, error) {
 		}
 		s := r.session(i)
 		err := s.runStage(ctx)
-		if result.Stages = append(result.Stages, s.result); options.Report != nil {
+		result.Stages = append(result.Stages, s.result)
+		if options.Report != nil {
 			options.Report(s.result)
 		}
 		if err != nil {
@@ -110,7 +111,8 @@ func (r *run) declared() map[string]*string {
 	defaults := map[string]*string{}
 	if r.pipeline.origin != nil {
 		for name, value := range r.pipeline.origin.variables {
-			if defaults[name] = nil; !value.IsNull() {
+			defaults[name] = nil
+			if !value.IsNull() {
 				defaults[name] = new(value.String())
 			}
 		}

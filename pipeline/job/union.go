@@ -129,7 +129,8 @@ func (u *union) Infer(ctx context.Context, name schema.Name) (*schema.Table, err
 			merged.PrimaryKey = nil
 		}
 		for _, column := range table.Columns {
-			if key := names.Fold(column.Name); !slices.Contains(blank, column.Name) {
+			key := names.Fold(column.Name)
+			if !slices.Contains(blank, column.Name) {
 				types[key] = holdingBoth(types[key], column.Type)
 			}
 		}

@@ -93,7 +93,8 @@ func (g *aggregator) add(state *running, v row.Value) (grown int, err error) {
 	first, keep := state.count == 1, false
 	switch g.function {
 	case "sum", "avg":
-		if keep = first; !first {
+		keep = first
+		if !first {
 			state.value, err = formula.Add(state.value, v)
 		}
 	case "min":
@@ -105,7 +106,8 @@ func (g *aggregator) add(state *running, v row.Value) (grown int, err error) {
 	case "last":
 		keep = true
 	case "join":
-		if grown = -len(state.text); !first {
+		grown = -len(state.text)
+		if !first {
 			state.text = append(state.text, g.separator...)
 		}
 		if state.text = v.Append(state.text); len(state.text) > longestText {

@@ -88,7 +88,8 @@ func (c Conversion) plan(t *Table) (conversion, error) {
 		convert, ask = parseTime(c.Format, layout, to).Then(convert), schema.Type{Kind: schema.Text}
 	}
 	t.read(s, ask, true)
-	if strict := convert; c.Invalid == "null" {
+	strict := convert
+	if c.Invalid == "null" {
 		convert = func(v row.Value) (row.Value, error) {
 			if converted, err := strict(v); err == nil {
 				return converted, nil

@@ -142,7 +142,8 @@ func (Upsert) Pure() bool { return true }
 
 // Plan implements [Step].
 func (u Upsert) Plan(_ context.Context, t *Table) (Transform, error) {
-	if t.mode = u.Mode; len(u.Key) > 0 {
+	t.mode = u.Mode
+	if len(u.Key) > 0 {
 		t.key = nil
 	}
 	for _, column := range u.Key {

@@ -113,7 +113,8 @@ func (g *grouping) run(ctx context.Context, rows iter.Seq[*Row]) error {
 			continue
 		}
 		grown, err := g.add(found, record)
-		if size += max(grown, 0); err != nil {
+		size += max(grown, 0)
+		if err != nil {
 			return err
 		}
 	}
@@ -174,7 +175,8 @@ func (g *grouping) start(record []row.Value) *group {
 func (g *grouping) add(to *group, record []row.Value) (grown int, err error) {
 	for i := range g.aggregators {
 		by, err := g.aggregators[i].add(&to.states[i], record[len(g.by)+i])
-		if grown += by; err != nil {
+		grown += by
+		if err != nil {
 			return 0, err
 		}
 	}

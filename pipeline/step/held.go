@@ -48,7 +48,8 @@ func (h *heldRows) replay(records *spill.Cursor, do func(r *Row, record []row.Va
 			if records.Err != nil || !do(&r, records.Values, found) {
 				return errStopped
 			}
-			if number++; found {
+			number++
+			if found {
 				more = records.Next()
 			}
 		}

@@ -116,7 +116,8 @@ func (h HTTP) client() (*retryablehttp.Client, *http.Transport) {
 			var body []byte
 			body, err = io.ReadAll(io.LimitReader(response.Body, longestResponse+1))
 			_ = response.Body.Close()
-			if response.Body = io.NopCloser(bytes.NewReader(body)); err != nil {
+			response.Body = io.NopCloser(bytes.NewReader(body))
+			if err != nil {
 				return ctx.Err() == nil, err
 			}
 		}

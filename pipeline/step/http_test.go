@@ -40,19 +40,22 @@ func TestAsyncIsBoundedAndKeepsOrder(t *testing.T) {
 	nine.Add(step.DefaultConcurrency - 1)
 	double := step.Async(func(_ context.Context, r *step.Record) error {
 		n := r.Get("n").Int()
-		if calls.Add(1); running.Add(1) > step.DefaultConcurrency {
+		calls.Add(1)
+		if running.Add(1) > step.DefaultConcurrency {
 			return errors.New("too many at once")
 		}
 		defer running.Add(-1)
 		if n < step.DefaultConcurrency {
 			ten.Done()
-			if ten.Wait(); n == 0 {
+			ten.Wait()
+			if n == 0 {
 				nine.Wait()
 			} else {
 				defer nine.Done()
 			}
 		}
-		if r.Set("twice", row.NewInt(2*n)); n%2 == 1 {
+		r.Set("twice", row.NewInt(2*n))
+		if n%2 == 1 {
 			return step.ErrDrop
 		}
 		return nil
@@ -61,7 +64,8 @@ func TestAsyncIsBoundedAndKeepsOrder(t *testing.T) {
 	for n := 0; n < 500; n += 2 {
 		want = append(want, fmt.Sprintf("%d|%d", n, 2*n))
 	}
-	if check(t, book(t, "t", numbers(500)), on(double), want...); calls.Load() != 500 {
+	check(t, book(t, "t", numbers(500)), on(double), want...)
+	if calls.Load() != 500 {
 		t.Errorf("%d calls", calls.Load())
 	}
 }

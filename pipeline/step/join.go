@@ -140,7 +140,8 @@ func (j *join) emit(r *Row, match []row.Value, out *Output) bool {
 		return true
 	}
 	for i, f := range j.outputs {
-		if r.Set(f, row.Value{}); match != nil {
+		r.Set(f, row.Value{})
+		if match != nil {
 			r.Set(f, match[i])
 		}
 	}

@@ -44,7 +44,8 @@ func (p *pass) reject(r *Row, f Field, message string) {
 		problem.Place, problem.Value = r.origin.Place(r.line, f.slot), r.Get(f).String()
 	}
 	// Steps that call out are not kept going only to count the bad rows.
-	if p.problems.Add(problem); !p.table.pure && p.problems.Room() == 0 {
+	p.problems.Add(problem)
+	if !p.table.pure && p.problems.Room() == 0 {
 		p.fail(p.problems.Err())
 	}
 }
@@ -99,7 +100,8 @@ func (p *pass) input(ctx context.Context, open opener, slots []int) iter.Seq[*Ro
 // spread reports whether the row is fit for the steps.
 func (p *pass) spread(r *Row, values []row.Value, slots []int) bool {
 	for column, v := range values {
-		if r.values[slots[column]] = v; v.IsRowFault() {
+		r.values[slots[column]] = v
+		if v.IsRowFault() {
 			field := Field{Name: p.table.slots[slots[column]].name, slot: slots[column]}
 			return p.convert(r, []conversion{{field, row.Unchanged}})
 		}
@@ -149,14 +151,16 @@ func (p *pass) batches(ctx context.Context, rows iter.Seq[*Row], picks []int) it
 		var batch row.Batch
 		origins, wanted := origins{picks: picks}, true
 		flush := func() {
-			if p.fail(ctx.Err()); batch.Len() > 0 && p.err == nil {
+			p.fail(ctx.Err())
+			if batch.Len() > 0 && p.err == nil {
 				batch.Progress = p.progress
 				wanted = yield(&batch)
 			}
 		}
 		for r := range rows {
 			if origin := origins.of(r.origin); origin != batch.Origin || batch.Width != len(picks) || batch.Full() {
-				if flush(); !wanted || p.err != nil {
+				flush()
+				if !wanted || p.err != nil {
 					p.fail(errStopped)
 					return
 				}

@@ -15,7 +15,8 @@ func (t *Table) Drop(column string) error {
 	if err != nil {
 		return err
 	}
-	if s.gone = true; s.stored {
+	s.gone = true
+	if s.stored {
 		t.undefine(s.name)
 	}
 	return nil
@@ -48,7 +49,8 @@ func (t *Table) undefine(column string) {
 func (t *Table) keepOnly(kept []*slot) {
 	for _, s := range t.live() {
 		if !slices.Contains(kept, s) {
-			if s.gone = true; s.stored {
+			s.gone = true
+			if s.stored {
 				t.undefine(s.name)
 			}
 		}

@@ -65,7 +65,8 @@ func dump(ctx context.Context, source dialect.Source, options step.Options, name
 		for i := range batch.Len() {
 			cells := map[string]string{}
 			for at, v := range batch.Row(i) {
-				if cells[rows.Columns[at]] = v.String(); v.IsNull() {
+				cells[rows.Columns[at]] = v.String()
+				if v.IsNull() {
 					cells[rows.Columns[at]] = "NULL"
 				}
 			}

@@ -165,7 +165,8 @@ func (t *Table) Declare(column string, stated schema.Type) (Field, error) {
 	if err != nil {
 		return f, err
 	}
-	if f.Type = stated; t.slots[f.slot].stored {
+	f.Type = stated
+	if t.slots[f.slot].stored {
 		defined := t.defined(f.Name)
 		defined.Type, defined.Unstated = stated, defined.Unstated&^schema.DataType
 	}

@@ -19,7 +19,8 @@ func parseTemplate(text string) (*template, error) {
 	for {
 		before, rest, opened := strings.Cut(text, "{")
 		column, after, closed := strings.Cut(rest, "}")
-		if t.texts = append(t.texts, before); strings.Contains(before, "}") || opened != closed {
+		t.texts = append(t.texts, before)
+		if strings.Contains(before, "}") || opened != closed {
 			return nil, errors.New("the braces in the URL do not match")
 		}
 		if !opened {

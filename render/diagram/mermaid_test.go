@@ -24,7 +24,8 @@ func TestMermaidKeepsNamesOutOfItsSyntax(t *testing.T) {
 			want += 2 + len(table.Columns) + len(table.ForeignKeys)
 		}
 		for line := range strings.Lines(out.String()) {
-			if want--; !valid.MatchString(line) {
+			want--
+			if !valid.MatchString(line) {
 				t.Fatalf("%q", line)
 			}
 		}

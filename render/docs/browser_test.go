@@ -43,7 +43,8 @@ func newBrowser(t *testing.T) browser {
 		const last = "the last message"
 		value[bool](b, `console.log("`+last+`") === undefined`)
 		for message, err := range console {
-			if must(t, err); message.Text == last {
+			must(t, err)
+			if message.Text == last {
 				break
 			}
 			t.Errorf("in the console: %s", message)

@@ -182,7 +182,8 @@ func (f *folder) write(ctx context.Context, files []file) (*Result, error) {
 	result := &Result{Written: []string{}, Removed: append([]string{}, obsolete...)}
 	written := make(map[string]string, len(files))
 	for i, wanted := range files {
-		if written[wanted.path] = hashes[i]; hashes[i] == present[i].hash {
+		written[wanted.path] = hashes[i]
+		if hashes[i] == present[i].hash {
 			result.Unchanged++
 		} else {
 			result.Written = append(result.Written, wanted.path)

@@ -105,7 +105,8 @@ func (p printer) samples(table schemasync.TableResult) {
 func describeSample(sample dialect.Sample) string {
 	cells := make([]string, len(sample.Cells))
 	for i, cell := range sample.Cells {
-		if cells[i] = cell.Column + "=" + cell.New; cell.Old != "" {
+		cells[i] = cell.Column + "=" + cell.New
+		if cell.Old != "" {
 			cells[i] = cell.Column + " " + cell.Old + " -> " + cell.New
 		}
 	}

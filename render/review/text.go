@@ -32,7 +32,8 @@ type printer struct {
 
 // paint shows one line of text, which cannot act on the terminal.
 func (p printer) paint(color, text string) string {
-	if text = names.Printable(strings.ReplaceAll(text, "\t", "    ")); !p.Color || color == "" {
+	text = names.Printable(strings.ReplaceAll(text, "\t", "    "))
+	if !p.Color || color == "" {
 		return text
 	}
 	return "\x1b[" + color + "m" + text + "\x1b[0m"
@@ -74,7 +75,8 @@ func (p printer) groups(plan *schemasync.Plan) {
 			} else {
 				p.block(lead, faint, statement.SQL)
 			}
-			if color := yellow; len(statement.Hazards) > 0 {
+			color := yellow
+			if len(statement.Hazards) > 0 {
 				if statement.Has(dialect.LosesData) {
 					color = red
 				}

@@ -90,7 +90,8 @@ func TestD2CompilesToTheSameRowsWhateverTheNames(t *testing.T) {
 			for _, table := range tables {
 				got = append(got, seen(table.Label.Value))
 				for _, c := range table.SQLTable.Columns {
-					if got = append(got, seen(c.Name.Label)); !strings.HasPrefix(c.Type.Label, "enum") {
+					got = append(got, seen(c.Name.Label))
+					if !strings.HasPrefix(c.Type.Label, "enum") {
 						got = append(got, seen(c.Type.Label))
 					}
 				}

@@ -174,7 +174,8 @@ func (a *auditor) repeats(t *tableWork, u uniqueness, table, where string) findi
 			other := "a stored row"
 			if first := values[len(parts)]; !first.IsNull() {
 				place := t.place(first.Int(), -1)
-				if other = fmt.Sprint("row ", place.Row); t.originCount > 1 {
+				other = fmt.Sprint("row ", place.Row)
+				if t.originCount > 1 {
 					other = place.String()
 				}
 			}

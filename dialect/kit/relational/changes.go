@@ -102,7 +102,8 @@ func (t *tableWork) collectChanges(ctx context.Context, isNew, matches, wanted s
 		spell.List(values), ordinalColumn, placeColumn, isNew, insert, update, t.stage, t.stored, matches, wanted)
 	var changed int64
 	t.changes, changed, err = t.temp(ctx, slices.Concat(columns, numberColumns(ordinalColumn, placeColumn, actionColumn)), t.Key, query)
-	if t.counts.Unchanged = t.staged - changed; err != nil || changed == 0 {
+	t.counts.Unchanged = t.staged - changed
+	if err != nil || changed == 0 {
 		return err
 	}
 	t.counts.Inserted, err = queryInt(ctx, t.session, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s = %d", t.changes, actionColumn, insert))

@@ -73,7 +73,8 @@ func (t *tableWork) prepare(ctx context.Context) error {
 	if err := t.findChanges(ctx, rows); err != nil {
 		return err
 	}
-	if t.counts.Unchanged += t.sifted; t.Mode == dialect.Append && t.known > 0 {
+	t.counts.Unchanged += t.sifted
+	if t.Mode == dialect.Append && t.known > 0 {
 		return fmt.Errorf("%w: some of their keys are already stored", dialect.ErrRejected)
 	}
 	return nil

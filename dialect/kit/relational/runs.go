@@ -34,12 +34,14 @@ type runReader struct {
 }
 
 func (r *runReader) Read(batch *row.Batch) error {
-	if batch.Reset(r.width, nil); len(r.runs) == 0 {
+	batch.Reset(r.width, nil)
+	if len(r.runs) == 0 {
 		return io.EOF
 	}
 	for len(r.runs) > 0 && !batch.Full() {
 		next := &r.runs[0]
-		if batch.Add(0)[r.key] = row.NewInt(next.first); next.first == next.last {
+		batch.Add(0)[r.key] = row.NewInt(next.first)
+		if next.first == next.last {
 			r.runs = r.runs[1:]
 		} else {
 			next.first++

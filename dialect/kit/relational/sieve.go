@@ -68,7 +68,8 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	if err != nil {
 		return nil, errors.Join(err, rows.Close())
 	}
-	if t.sifted = s.equal; s.equal > 0 {
+	t.sifted = s.equal
+	if s.equal > 0 {
 		t.sieve = s
 	}
 	if !ended {
@@ -121,7 +122,8 @@ func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error),
 			if s.stopped {
 				return true
 			}
-			if s.last = key.Int(); s.stored == nil {
+			s.last = key.Int()
+			if s.stored == nil {
 				if s.stored, err = scan(s.last); err != nil {
 					return true
 				}
@@ -153,7 +155,8 @@ func (s *sieve) seek() ([]row.Value, error) {
 		if values[s.key].Int() > s.last {
 			return values, nil
 		}
-		if s.at++; values[s.key].Int() == s.last {
+		s.at++
+		if values[s.key].Int() == s.last {
 			return values, nil
 		}
 		s.misses++

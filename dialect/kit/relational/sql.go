@@ -55,7 +55,8 @@ func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label st
 		}
 		u.parts, u.names = append(u.parts, sql), append(u.names, part.Column+part.Expression)
 	}
-	if u.where = filled(u.parts); index.Where != "" {
+	u.where = filled(u.parts)
+	if index.Where != "" {
 		u.where += " AND " + s.expression(table, index.Where)
 	}
 	return u

@@ -137,7 +137,8 @@ func (w *work) temp(ctx context.Context, columns []*schema.Column, lookup []stri
 	if table, err = w.session.CreateTemp(ctx, fmt.Sprint("schemactl_", len(w.temps)), columns, lookup); err != nil {
 		return "", 0, err
 	}
-	if w.temps = append(w.temps, table); query != "" {
+	w.temps = append(w.temps, table)
+	if query != "" {
 		rows, err = w.session.Exec(ctx, "INSERT INTO "+table+" "+query)
 	}
 	return table, rows, err

@@ -19,7 +19,8 @@ func (t *tableWork) knowsWritten(key *schema.ForeignKey) bool {
 }
 
 func (t *tableWork) watchWritten(ctx context.Context, watched watchedKey) error {
-	if t.watched = append(t.watched, watched); t.counts.Updated == 0 {
+	t.watched = append(t.watched, watched)
+	if t.counts.Updated == 0 {
 		return nil
 	}
 	// CROSS JOIN makes SQLite start from the changes.
@@ -46,7 +47,8 @@ func (t *tableWork) sampler(written *row.Spool) func(*row.Batch) error {
 				if parent := values[at]; parent.Kind() != row.Int || len(t.watched[k].key.Columns) > 1 {
 					unseen = unseen || !parent.IsNull()
 				} else if !seen[k][parent.Int()] {
-					if unseen = true; len(seen[k]) < mostSeen {
+					unseen = true
+					if len(seen[k]) < mostSeen {
 						seen[k][parent.Int()] = true
 					}
 				}

@@ -54,7 +54,8 @@ func (s repeat) Plan(_ context.Context, table *step.Table) (step.Transform, erro
 		for r := range rows {
 			seen++
 			for n := range s.Times {
-				if r.Set(turn, row.NewInt(n+1)); !out.Emit(r) {
+				r.Set(turn, row.NewInt(n+1))
+				if !out.Emit(r) {
 					return nil
 				}
 			}

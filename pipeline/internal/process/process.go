@@ -74,7 +74,8 @@ func (p Pipe) Start(ctx context.Context) (*Running, error) {
 	}
 	r.output = input
 	go r.wait()
-	if r.disarm = context.AfterFunc(r.ctx, r.stop); err != nil {
+	r.disarm = context.AfterFunc(r.ctx, r.stop)
+	if err != nil {
 		return nil, errors.Join(err, r.Close())
 	}
 	return r, nil
@@ -110,7 +111,8 @@ func (r *Running) feed(p Pipe) (*os.File, error) {
 			if _, refused := in.Write(buffer[:n]); refused != nil || errors.Is(err, io.EOF) {
 				return
 			}
-			if r.touch(); err != nil {
+			r.touch()
+			if err != nil {
 				r.cancel(err) // before the input ends, which a program would take for all of it
 				return
 			}
@@ -130,7 +132,8 @@ func (r *Running) start(p Pipe, arguments []string, input *os.File) (*os.File, e
 	next := &program{name: filepath.Base(arguments[0]), command: exec.Command(arguments[0], arguments[1:]...)}
 	command := next.command
 	command.Dir, command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = p.Dir, input, written, &next.stderr, grace
-	if command.Env = append(command.Environ(), p.Env...); p.Stderr != nil {
+	command.Env = append(command.Environ(), p.Env...)
+	if p.Stderr != nil {
 		command.Stderr = io.MultiWriter(&next.stderr, p.Stderr)
 	}
 	if err := startInGroup(command); err != nil {
@@ -151,7 +154,8 @@ func (r *Running) wait() {
 			if err == nil || errors.Is(err, exec.ErrWaitDelay) || r.ctx.Err() != nil && wasSignalled(p.command) {
 				return
 			}
-			if p.err = fmt.Errorf("%s: %w%s", p.name, err, p.stderr.indented()); !lostItsReader(p.command) {
+			p.err = fmt.Errorf("%s: %w%s", p.name, err, p.stderr.indented())
+			if !lostItsReader(p.command) {
 				r.cancel(p.err)
 			}
 		})

@@ -72,7 +72,8 @@ func (s describer) scalar(t reflect.Type, f field) object {
 	case len(f.enum()) > 0:
 		var allowed []any
 		for _, value := range f.enum() {
-			if allowed = append(allowed, value); value == "null" {
+			allowed = append(allowed, value)
+			if value == "null" {
 				allowed = append(allowed, nil) // as YAML reads it without quotes
 			}
 		}
@@ -96,7 +97,8 @@ func (s describer) structure(t reflect.Type) object {
 		if help := f.Tag.Get("help"); help != "" {
 			property["description"] = help
 		}
-		if properties[f.name] = property; f.is("required") {
+		properties[f.name] = property
+		if f.is("required") {
 			required = append(required, f.name)
 		}
 	}

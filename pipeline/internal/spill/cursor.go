@@ -43,7 +43,8 @@ func (c *Cursor) Next() bool {
 			heap.Pop(&c.runs)
 		}
 	}
-	if c.started = true; len(c.runs) == 0 || c.Err != nil {
+	c.started = true
+	if len(c.runs) == 0 || c.Err != nil {
 		return false
 	}
 	first := c.runs[0]

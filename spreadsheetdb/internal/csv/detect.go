@@ -27,7 +27,8 @@ func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 	case syntax.Delimiter == "" && jsonStart.MatchString(sample):
 		return syntax, errors.New("this is JSON, not delimited text; use --input-format json or jsonl")
 	case match != nil:
-		if syntax.announced = true; syntax.Delimiter == "" {
+		syntax.announced = true
+		if syntax.Delimiter == "" {
 			syntax.Delimiter = match[1]
 		}
 	}
@@ -60,7 +61,8 @@ func pad(sample string, whole bool, syntax Syntax) Syntax {
 		if _, err := p.record(); err != nil {
 			break
 		}
-		if text = text[:len(text)-len(p.rest)]; len(p.cells) > 1 {
+		text = text[:len(text)-len(p.rest)]
+		if len(p.cells) > 1 {
 			if split++; split == 1 {
 				syntax.padded = !p.cells[1].IsNull() && (record == 0 || len(p.cells) > 2)
 			}

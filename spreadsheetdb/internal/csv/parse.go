@@ -71,12 +71,14 @@ func (p *parser) fields() error {
 		}
 		cells = append(cells, cell)
 		if at < len(s) && s[at] == delimiter {
-			if at += len(p.Delimiter); len(cells) == grid.MaxColumns {
+			at += len(p.Delimiter)
+			if len(cells) == grid.MaxColumns {
 				return fmt.Errorf("line %d: %w", p.line+1, grid.ErrTooWide)
 			}
 			continue
 		}
-		if p.cells = cells; at+1 >= len(s) && !p.final {
+		p.cells = cells
+		if at+1 >= len(s) && !p.final {
 			return errShort // a line feed may yet follow a carriage return
 		}
 		if at+1 < len(s) && s[at] == '\r' && s[at+1] == '\n' {
@@ -123,7 +125,8 @@ func (p *parser) quoted(s string, start int, line int64) (row.Value, int, error)
 	for {
 		if p.Escape == 0 {
 			next := strings.IndexByte(s[at:], p.Quote)
-			if at += next; next < 0 {
+			at += next
+			if next < 0 {
 				at = len(s)
 			}
 		}

@@ -56,7 +56,8 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 			to = w.appendField(to, outline.Text(v.String(), grid.ForCSV))
 		default:
 			start := len(to)
-			if to = v.Append(to); w.Delimiter == "," && !w.DecimalComma {
+			to = v.Append(to)
+			if w.Delimiter == "," && !w.DecimalComma {
 				continue
 			}
 			if kind == row.Float || kind == row.Decimal {
@@ -107,7 +108,8 @@ func (w *Writer) appendField(to []byte, text string) []byte {
 	to = append(to, '"')
 	for {
 		before, after, found := strings.Cut(text, `"`)
-		if to = append(append(to, before...), '"'); !found {
+		to = append(append(to, before...), '"')
+		if !found {
 			return to
 		}
 		to, text = append(to, '"'), after

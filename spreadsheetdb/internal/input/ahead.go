@@ -55,7 +55,8 @@ func (r *aheadReader) fill() {
 			n, r.err = r.ReadCloser.Read(chunk[size:])
 			size += n
 		}
-		if r.filled <- chunk[:size]; r.err != nil {
+		r.filled <- chunk[:size]
+		if r.err != nil {
 			return
 		}
 	}

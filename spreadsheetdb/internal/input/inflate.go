@@ -63,7 +63,8 @@ func (in *Input) checkStart(ctx context.Context) error {
 		return errors.Join(err, p.close())
 	}
 	size, _ := io.CopyN(io.Discard, raw, grid.FreeInflation+1) // the data is cut short on purpose
-	if _ = raw.Close(); size > grid.FreeInflation {
+	_ = raw.Close()
+	if size > grid.FreeInflation {
 		in.started.Store(false)
 		err = grid.ErrInflation
 	}

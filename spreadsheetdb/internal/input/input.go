@@ -160,7 +160,8 @@ func (p *pass) Read(to []byte) (n int, err error) {
 }
 
 func (p *pass) close() error {
-	if p.stop(); p.file == nil {
+	p.stop()
+	if p.file == nil {
 		return nil
 	}
 	return p.file.Close()

@@ -67,7 +67,8 @@ func (p *parser) feed(to []byte) (int, error) {
 		return 0, p.failure
 	}
 	n, err := p.source.Read(to)
-	if p.read += int64(n); !errors.Is(err, io.EOF) {
+	p.read += int64(n)
+	if !errors.Is(err, io.EOF) {
 		p.failure = err
 	}
 	return n, err
@@ -105,7 +106,8 @@ func (p *parser) sheets() error {
 		if err = cmp.Or(err, p.book.CheckRoom()); err != nil {
 			return err
 		}
-		if name := key.String(); p.PeekKind() != '[' {
+		name := key.String()
+		if p.PeekKind() != '[' {
 			p.book.Skipped = append(p.book.Skipped, name)
 			err = p.SkipValue()
 		} else if _, err = p.ReadToken(); err == nil {

@@ -71,7 +71,8 @@ func Clock(text string) string {
 	if !ok || hour.digits == 0 || hour.number < 1 || hour.number > 12 || half != 'a' && half != 'p' {
 		return text
 	}
-	if hour.number %= 12; half == 'p' {
+	hour.number %= 12
+	if half == 'p' {
 		hour.number += 12
 	}
 	return string([]byte{byte('0' + hour.number/10), byte('0' + hour.number%10)}) + rest

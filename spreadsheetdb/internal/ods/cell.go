@@ -46,14 +46,18 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 	case !isError && len(p.Raw("string-value")) > 0:
 		v = row.NewText(p.Attribute("string-value"))
 	}
-	if !v.IsNull() {
+	if v.IsNull() {
+		text, shown := p.paragraphs()
+		switch {
+		case isError:
+			v = grid.FormulaError(string(text))
+		case !shown && unsaved != "":
+			v = row.NewInvalid(strings.TrimPrefix(unsaved, "of:"), grid.NoResult)
+		case len(text) > 0:
+			v = row.NewText(p.texts.Keep(text))
+		}
+	} else {
 		p.SkipElement()
-	} else if text, shown := p.paragraphs(); isError {
-		v = grid.FormulaError(string(text))
-	} else if !shown && unsaved != "" {
-		v = row.NewInvalid(strings.TrimPrefix(unsaved, "of:"), grid.NoResult)
-	} else if len(text) > 0 {
-		v = row.NewText(p.texts.Keep(text))
 	}
 	if across > 1 || down > 1 {
 		p.stored.Merged = append(p.stored.Merged, grid.Range{

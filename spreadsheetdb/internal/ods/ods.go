@@ -118,7 +118,8 @@ func (p *parser) table() {
 	if p.Err() != nil {
 		p.Explain(fmt.Sprintf("%s: near row %d", sheet.Name, p.line+1))
 	}
-	if sheet.Size = p.stored.Len(); !linked {
+	sheet.Size = p.stored.Len()
+	if !linked {
 		p.book.Sheets = append(p.book.Sheets, sheet)
 	}
 }

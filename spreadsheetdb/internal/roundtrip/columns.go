@@ -37,7 +37,8 @@ func (j *join) matchColumns(rounded bool) error {
 		column := j.file.table.Column(name)
 		original := originalName(name, column.RenamedFrom, func(name string) bool { return exported[name].Name != "" })
 		was, wasExported := exported[original]
-		if delete(exported, original); !wasExported {
+		delete(exported, original)
+		if !wasExported {
 			if column.Generated != "" {
 				continue
 			}
@@ -99,7 +100,8 @@ func (m *matching) firstDifference(values, stored []row.Value) int {
 func (m *matching) restore(values, stored []row.Value) []row.Value {
 	for pair := range m.inFile {
 		if at := m.inFile[pair].at; !values[at].IsNull() && !m.differs(pair, values, stored) {
-			if values[at] = stored[m.inStored[pair].at]; m.sameType[pair] {
+			values[at] = stored[m.inStored[pair].at]
+			if m.sameType[pair] {
 				values[at] = values[at].AsStored()
 			}
 		}

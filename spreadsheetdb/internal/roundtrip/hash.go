@@ -121,7 +121,8 @@ func (h *cellHasher) ofFloat(f float64) uint64 {
 		}
 		digits, count = digits*10+int64(c-'0'), count+1
 	}
-	if power -= count - 1; f < 0 {
+	power -= count - 1
+	if f < 0 {
 		digits = -digits
 	}
 	if h.convert == nil {
@@ -153,7 +154,8 @@ func sumOf(fields []field, values []row.Value) (sum, key uint64, usable bool) {
 	for i := range fields {
 		f := &fields[i]
 		cell := f.sum(values[f.at])
-		if sum += cell; f.isKey {
+		sum += cell
+		if f.isKey {
 			key, usable, nulls = key+cell, true, nulls || values[f.at].IsNull()
 		}
 	}

@@ -131,7 +131,8 @@ type shareTable struct {
 }
 
 func (t *shareTable) reset(values int) {
-	if clear(t.byID); t.byID == nil {
+	clear(t.byID)
+	if t.byID == nil {
 		t.byID = map[uint64]int{}
 	}
 	t.entries, t.values = t.entries[:0], slices.Grow(t.values[:0], values)
@@ -146,7 +147,8 @@ func (t *shareTable) entry(id uint64) *entry {
 }
 
 func (j *join) compare(ctx context.Context, s *share, t *shareTable) error {
-	if t.reset(0); j.stored.rows != nil {
+	t.reset(0)
+	if j.stored.rows != nil {
 		t.reset(int(s.stored) * (len(j.stored.rows.Columns) + 2))
 	}
 	fileRow, leftOver := j.keyedRow, j.keyedLeftOver

@@ -21,7 +21,8 @@ type keylessTally struct {
 
 // keylessRow takes a row as new unless the export or the database has as many like it.
 func (j *join) keylessRow(e *entry, r fileCells) error {
-	if j.keyless.inFile++; e.inFile <= max(e.inExport, e.inStored) {
+	j.keyless.inFile++
+	if e.inFile <= max(e.inExport, e.inStored) {
 		return nil
 	}
 	if j.edits.rows == 0 {

@@ -19,7 +19,8 @@ func (d *decoder) readColumn(r *record, table schema.Name, name string) *schema.
 	if r.has("length") || r.has("values") {
 		unstated &^= schema.DataType
 	}
-	if column.Unstated |= unstated; d.one.inKey {
+	column.Unstated |= unstated
+	if d.one.inKey {
 		d.keyColumns[table] = append(d.keyColumns[table], name)
 	}
 	if !r.has("type") && r.has("values") {
@@ -47,7 +48,8 @@ func checkSizes(r *record) error {
 		if slices.Contains([]string{"length", "precision", "scale", "values"}, property.Key) {
 			_, _ = set(fields, property.Property)
 		}
-		if dropIdleSizes(&named.Type); !named.Type.Equal(before) && (property.Key != "scale" || before.Scale != 0) {
+		dropIdleSizes(&named.Type)
+		if !named.Type.Equal(before) && (property.Key != "scale" || before.Scale != 0) {
 			return fmt.Errorf("column %s: the type %s disagrees with the %s %s", r.name, r.properties[at].Value, property.Key, property.Value)
 		}
 	}

@@ -118,7 +118,8 @@ func (d *decoder) report(place row.Place, err error) {
 func (d *decoder) apply(r *record, fields []field, aspects schema.Aspect) schema.Aspect {
 	for _, property := range r.properties {
 		stated, err := set(fields, property.Property)
-		if aspects &^= stated; err != nil {
+		aspects &^= stated
+		if err != nil {
 			d.report(r.place(property.column), fmt.Errorf("%s %s: %w", r.rowType, r.name, err))
 		}
 	}
@@ -252,7 +253,8 @@ func (d *decoder) readObject(r *record) {
 	default:
 		object := schema.Object{Kind: kinds[at], Namespace: name.Namespace, Name: name.Name}
 		var counter int64
-		if d.apply(r, objectFields(&object, &counter), 0); counter != 0 {
+		d.apply(r, objectFields(&object, &counter), 0)
+		if counter != 0 {
 			d.document.Sequences[name] = counter
 		}
 		s.Objects = append(s.Objects, object)

@@ -79,7 +79,8 @@ func Cells(entries []Entry, spread ...string) [][]row.Value {
 				rest = append(rest, property)
 			}
 		}
-		if cells[0] = row.NewText(entry.Type); entry.Name != "" {
+		cells[0] = row.NewText(entry.Type)
+		if entry.Name != "" {
 			cells[1] = row.NewText(entry.Name)
 		}
 		if rest != nil {

@@ -123,7 +123,8 @@ func number[N int | int64](target *N) codec {
 		set: func(value json.RawMessage) error {
 			digits, _ := scalar(value)
 			n, err := strconv.ParseInt(strings.TrimSuffix(strings.TrimSpace(digits), ".0"), 10, 64)
-			if *target = N(n); err != nil {
+			*target = N(n)
+			if err != nil {
 				return fmt.Errorf("must be a whole number, not %s", value)
 			}
 			return nil

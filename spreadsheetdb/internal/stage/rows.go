@@ -85,7 +85,8 @@ func (r *typedReader) Read(batch *row.Batch) error {
 		if err == nil && v.IsNull() && r.columns[c].AutoIncrement {
 			err = errors.New("is no id, and the rows of a target must have theirs")
 		}
-		if batch.Values[i] = converted; err != nil {
+		batch.Values[i] = converted
+		if err != nil {
 			batch.Values[i] = row.Value{}
 			r.problems.Add(row.Problem{
 				Place: batch.Place(i/batch.Width, c), Table: r.table.ID().String(), Column: r.columns[c].Name,
@@ -120,7 +121,8 @@ func (s *Stage) numberedRows(ctx context.Context, t *Table) (*dialect.Rows, erro
 			batch.Select(positions)
 			for i := range batch.Len() {
 				number++
-				if batch.Row(i)[width] = row.NewInt(number); id >= 0 {
+				batch.Row(i)[width] = row.NewInt(number)
+				if id >= 0 {
 					t.Counter = max(t.Counter, batch.Row(i)[id].Int())
 				}
 			}

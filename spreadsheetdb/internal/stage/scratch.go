@@ -69,7 +69,8 @@ func (s *Stage) copyTables(ctx context.Context, names []schema.Name) error {
 		if t == nil || t.copied {
 			continue
 		}
-		if t.copied = true; t.Saved == nil {
+		t.copied = true
+		if t.Saved == nil {
 			continue
 		}
 		to.Tables = append(to.Tables, s.bareShadow(t.Saved))

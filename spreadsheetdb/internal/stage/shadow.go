@@ -36,7 +36,8 @@ func (s *Stage) respell(table *schema.Table, sql *string) bool {
 
 func (s *Stage) shadowColumn(table *schema.Table, column *schema.Column) schema.Column {
 	shadow := schema.Column{Name: column.Name, Type: column.Type, Nullable: column.Nullable, Default: column.Default}
-	if shadow.Type.Native = ""; shadow.Type.Kind == schema.Enum && slices.ContainsFunc(shadow.Type.Values, hasNUL) {
+	shadow.Type.Native = ""
+	if shadow.Type.Kind == schema.Enum && slices.ContainsFunc(shadow.Type.Values, hasNUL) {
 		shadow.Type = schema.Type{Kind: schema.Text}
 	}
 	if shadow.Default.Kind == schema.Expression && !s.respell(table, &shadow.Default.Value) {

@@ -125,7 +125,8 @@ func (s *Stage) follow(ctx context.Context, change schema.Change) error {
 		}
 		t.Changed = true
 	case schema.DropTable:
-		if delete(s.tables, c.Subject()); t.Saved != nil {
+		delete(s.tables, c.Subject())
+		if t.Saved != nil {
 			s.Dropped = append(s.Dropped, t.Saved)
 		}
 	case schema.RenameTable:

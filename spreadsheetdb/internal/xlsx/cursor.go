@@ -93,7 +93,8 @@ func (c *cursor) readRow() {
 	}
 	c.cells, c.column = c.cells[:0], 0
 	for depth := s.Depth; ; {
-		if s.Skip(c.readPlainCells(s.Pending())); !s.Within(depth) {
+		s.Skip(c.readPlainCells(s.Pending()))
+		if !s.Within(depth) {
 			return
 		}
 		if s.Is("c") {

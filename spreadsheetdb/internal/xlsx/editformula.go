@@ -160,7 +160,8 @@ func (r *removal) shrink(reference string) (string, bool) {
 		a, b := span(r.columns, int64(min(start, end)), int64(max(start, end)))
 		first[columnAt], last[columnAt], left = row.ColumnLetters(int(a)), row.ColumnLetters(int(b)), left && a <= b
 	}
-	if reference = strings.Join(first[1:], ""); isRange {
+	reference = strings.Join(first[1:], "")
+	if isRange {
 		reference += ":" + strings.Join(last[1:], "")
 	}
 	return reference, left

@@ -75,7 +75,8 @@ func (s *SheetEditor) moveNotes(move func(Cell) (to Cell, stays bool)) error {
 	var moved []excelize.Comment
 	for _, note := range notes {
 		if to, stays := move(ParseCell(note.Cell)); !stays || to != ParseCell(note.Cell) {
-			if err = errors.Join(err, s.file.DeleteComment(s.name, note.Cell)); stays {
+			err = errors.Join(err, s.file.DeleteComment(s.name, note.Cell))
+			if stays {
 				note.Cell, note.Width, note.Height = to.String(), noteWidth, 5*noteLine
 				moved = append(moved, note)
 			}

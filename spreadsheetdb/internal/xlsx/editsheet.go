@@ -96,7 +96,8 @@ func (s *SheetEditor) SetHeader(column int) {
 // Set changes a cell, and keeps its style. A formula stays if it gives the value.
 func (s *SheetEditor) Set(line int64, column int, v row.Value) {
 	cell := grid.CellName(s.cells[column], line)
-	if s.editor.stale = true; s.editor.hasFormulas {
+	s.editor.stale = true
+	if s.editor.hasFormulas {
 		if formula, _ := s.file.GetCellFormula(s.name, cell); formula != "" {
 			s.computed = append(s.computed, computedCell{cell, v})
 			return
@@ -145,7 +146,8 @@ func (s *SheetEditor) write(cell, model string, column int, v row.Value) {
 func (s *SheetEditor) setText(cell, text string) error {
 	var protected []byte
 	for i := range len(text) {
-		if protected = append(protected, text[i]); looksEscaped(text[i:]) {
+		protected = append(protected, text[i])
+		if looksEscaped(text[i:]) {
 			protected = append(protected, "x005F_"...)
 		}
 	}
@@ -176,7 +178,8 @@ func (e *Editor) styleFor(base int, kind row.Kind, format string) (int, error) {
 	id, custom := base, style.CustomNumFmt != nil
 	general, text := style.NumFmt == 0 && (!custom || strings.EqualFold(*style.CustomNumFmt, "general")), style.NumFmt == textFormatID
 	if general && kind >= row.Date || text && kind != row.Text {
-		if style.NumFmt, style.CustomNumFmt = 0, nil; format != "" {
+		style.NumFmt, style.CustomNumFmt = 0, nil
+		if format != "" {
 			style.CustomNumFmt = &format
 		}
 		id, err = e.file.NewStyle(style)
@@ -204,7 +207,8 @@ func (s *SheetEditor) Append(rows [][]row.Value) {
 		}
 		s.MarkIfBlank(line, rows[i])
 	}
-	if s.width = max(s.width, slices.Max(s.cells)); len(rows) > 0 {
+	s.width = max(s.width, slices.Max(s.cells))
+	if len(rows) > 0 {
 		s.editor.stale, s.height = true, int(end)+len(rows)
 		s.extendTables()
 	}

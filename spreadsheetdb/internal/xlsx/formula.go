@@ -44,7 +44,8 @@ func (c *calculator) calculate(ctx context.Context, sheet, cell string) result {
 	defer c.mutex.Unlock()
 	r, known := c.results[[2]string{sheet, cell}]
 	if !known {
-		if r = c.evaluate(ctx, sheet, cell); c.results != nil {
+		r = c.evaluate(ctx, sheet, cell)
+		if c.results != nil {
 			c.results[[2]string{sheet, cell}] = r
 		}
 	}

@@ -109,7 +109,8 @@ func (w *Writer) WriteCopy(ctx context.Context, name string, from *grid.Sheet, m
 		for i, key := range from.Keys {
 			header[i] = row.NewText(key)
 		}
-		if shift = 1; c.row(1, header) != nil {
+		shift = 1
+		if c.row(1, header) != nil {
 			return c.err
 		}
 	}
@@ -141,7 +142,8 @@ func (c *copier) row(line int64, cells []row.Value) error {
 	marked := false
 	for ; len(c.pending) > 0 && c.pending[0].Line <= line; c.pending = c.pending[1:] {
 		if next := c.pending[0]; next.Line == line {
-			if marked = true; next.Column > len(cells) {
+			marked = true
+			if next.Column > len(cells) {
 				cells = grid.Put(cells, next.Column-1, row.Value{})
 			}
 		}

@@ -58,7 +58,8 @@ func compareWithExcelize(t *testing.T, data []byte) {
 				if formula, _ := judge.GetCellFormula(sheet.Name, name); formula != "" && want[name] == "" {
 					continue // we calculate it
 				}
-				if compared++; !sameAsStored(cell, want[name]) {
+				compared++
+				if !sameAsStored(cell, want[name]) {
 					t.Errorf("%s!%s is %s, and for excelize %q", sheet.Name, name, booktest.Show(cell), want[name])
 				}
 				delete(want, name)

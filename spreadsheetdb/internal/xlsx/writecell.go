@@ -74,7 +74,8 @@ func (w *Writer) appendRow(sheet *writtenSheet, values []row.Value) (int, error)
 			to = column.open(to, line, column.styles[v.Kind()])
 			start := len(to) + len("><v></v></c>")
 			// A number that is too wide shows as ####, so every row counts.
-			if to = w.calendar.appendCell(to, v); v.Kind() == row.Int || v.Kind() == row.Decimal {
+			to = w.calendar.appendCell(to, v)
+			if v.Kind() == row.Int || v.Kind() == row.Decimal {
 				column.widest = max(column.widest, len(to)-start)
 			}
 			continue

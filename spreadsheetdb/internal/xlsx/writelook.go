@@ -156,7 +156,8 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 				cell.ink = "0563C1"
 			}
 			var id int
-			if id, out.styles[kind] = styleOf(cell); kind == usualKind(column.Type) {
+			id, out.styles[kind] = styleOf(cell)
+			if kind == usualKind(column.Type) {
 				out.style = id
 			}
 		}
@@ -208,7 +209,8 @@ func (w *Writer) decorate(sheet *writtenSheet) error {
 		err = errors.Join(err, file.SetColWidth(name, letters, letters, float64(min(max(sheet.columns[i].widest+padding, narrowest), widest))))
 	}
 	// Excel would offer to convert 0042 to a number.
-	if err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText)); sheet.copied {
+	err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText))
+	if sheet.copied {
 		return err
 	}
 	for i := range sheet.columns {

@@ -19,7 +19,8 @@ func EachElement(ctx context.Context, archive *input.Archive, part string, do fu
 			do(s)
 		}
 	}
-	if closeErr := source.Close(); s.Err() == nil {
+	closeErr := source.Close()
+	if s.Err() == nil {
 		return closeErr
 	}
 	return s.Err()

@@ -105,8 +105,11 @@ func (s *Scanner) Next() bool {
 			if !s.fill() {
 				return false
 			}
-		} else if s.rest = s.rest[size:]; s.Kind != 0 {
-			return s.err == nil
+		} else {
+			s.rest = s.rest[size:]
+			if s.Kind != 0 {
+				return s.err == nil
+			}
 		}
 	}
 	return false

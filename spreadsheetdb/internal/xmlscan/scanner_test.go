@@ -49,7 +49,8 @@ func scanByLibrary(text string) (string, error) {
 				fmt.Fprintf(&out, " %s=%q", a.Name.Local, a.Value)
 				names += a.Name.Local
 			}
-			if out.WriteByte('>'); strings.Contains(names, ":") {
+			out.WriteByte('>')
+			if strings.Contains(names, ":") {
 				return "", unsupported
 			}
 		case xml.EndElement:

@@ -166,7 +166,8 @@ func plainScalar(text string) row.Value {
 }
 
 func (b *builder) appendJSON(to []byte, node *yaml.Node, depth int) (_ []byte, err error) {
-	if node = resolve(node); len(to) > grid.MaxCell {
+	node = resolve(node)
+	if len(to) > grid.MaxCell {
 		return nil, grid.ErrTooLong
 	}
 	if node.Kind == yaml.ScalarNode {

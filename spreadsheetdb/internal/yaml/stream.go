@@ -109,7 +109,8 @@ func (c *cutter) add(whole []byte) error {
 		if err := c.endRow(); err != nil {
 			return err
 		}
-		if c.indent, c.rowLine = indent, c.line; len(c.pending) == 0 {
+		c.indent, c.rowLine = indent, c.line
+		if len(c.pending) == 0 {
 			c.firstLine = c.line
 		}
 	case string(line) == "---" && c.records == nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
@@ -115,7 +116,7 @@ func (a *App) withBadRows(ctx context.Context, f *badRowFlags, locations []strin
 	if rejects != nil && !options.DryRun {
 		declared, _ := source.Inspect(ctx) // it only gives the columns their formats
 		if err = rejects.Save(ctx, declared); err == nil && rejects.Len() > 0 {
-			result.Plan.Notes = append(result.Plan.Notes, fmt.Sprintf("%s saved in %s, to mend and load", names.Count(rejects.Len(), "rejected row"), f.rejects))
+			result.Plan.Notes = append(result.Plan.Notes, schema.Remark.Note("%s saved in %s, to mend and load", names.Count(rejects.Len(), "rejected row"), f.rejects))
 		}
 	}
 	if err = errors.Join(err, a.writeReport(ctx, source, rejected, f.report)); err != nil && !options.DryRun {

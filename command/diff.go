@@ -135,7 +135,7 @@ func (a *App) printSQL(plan *schemasync.Plan) error {
 	if err != nil {
 		return err
 	}
-	a.printNotes(plan.Notes)
+	a.printNotes(plan.Notes.Lines())
 	for _, violation := range plan.Violations {
 		a.printNotes([]string{fmt.Sprintf("this would fail now: %s has %s %s", violation.Table, names.Count(violation.Count, "row"), violation.Problem)})
 	}

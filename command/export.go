@@ -91,7 +91,7 @@ func (a *App) printExported(exported *spreadsheetdb.Exported, path string) {
 		fmt.Fprintf(out, "%s\t%*s%s\n", names.Printable(table.Name), len(names.Number(rows)), names.Number(table.Rows), sheets)
 	}
 	_ = out.Flush() // the file is written, whether or not that can be said
-	a.printAsides(exported.Skipped, exported.Notes)
+	a.printAsides(exported.Skipped, exported.Notes.Lines())
 	if exported.Tables == nil {
 		fmt.Fprintf(a.Stdout, "Wrote %s.\n", names.Printable(path))
 	} else {

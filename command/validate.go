@@ -108,8 +108,8 @@ func (a *App) printValid(result *schemasync.Result, name string) error {
 	// The other notes are about the scratch database.
 	var notes []string
 	for _, note := range result.Plan.Notes {
-		if strings.Contains(note, "is not checked") || strings.Contains(note, "matches nothing") {
-			notes = append(notes, note)
+		if note.Kind == schema.NotChecked || note.Kind == schema.UnusedOption {
+			notes = append(notes, note.String())
 		}
 	}
 	if a.json {

@@ -87,7 +87,7 @@ type Contents struct {
 	// the same engine takes them.
 	Virtual []schema.Table
 	// Notes are shown with the result.
-	Notes []string
+	Notes schema.Notes
 	// Engine is set by a live database. Its values are exact: NULL is never
 	// defaulted, and they pass unconverted into the same type on the same engine.
 	Engine string

@@ -24,7 +24,7 @@ type Planner interface {
 	// or if it is only a plain index or a comment, removed and named in a note.
 	// desired.Unstated has [schema.EngineOptions] if the source was not written
 	// for this engine, and so could not choose between its synonyms.
-	Normalize(ctx context.Context, desired, current *schema.Schema) (notes []string, err error)
+	Normalize(ctx context.Context, desired, current *schema.Schema) (notes schema.Notes, err error)
 	// Plan returns the statements for a migration, in order, guards first. It
 	// changes nothing and needs only the right to read.
 	Plan(ctx context.Context, migration *Migration) ([]Statement, error)

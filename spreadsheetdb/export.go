@@ -38,8 +38,8 @@ type ExportOptions struct {
 type Exported struct {
 	Tables []ExportedTable `json:"tables"`
 	// Skipped names the sheets and columns of a workbook that its schema lacks.
-	Skipped []string `json:"skipped,omitempty"`
-	Notes   []string `json:"notes,omitempty"`
+	Skipped []string     `json:"skipped,omitempty"`
+	Notes   schema.Notes `json:"notes,omitempty"`
 }
 
 // ExportedTable is one table of an export.

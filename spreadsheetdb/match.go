@@ -67,7 +67,7 @@ func (w *Workbook) Rows(ctx context.Context, want *schema.Schema) (*dialect.Cont
 		}
 		for _, b := range bindings {
 			rows.Size += b.sheet.Size
-			contents.Notes = append(contents.Notes, b.notes(kinds)...)
+			contents.Notes = append(contents.Notes, b.notes(table.ID(), kinds)...)
 		}
 		rows.Open = func(ctx context.Context) (row.Reader, error) { return newRowReader(ctx, bindings, kinds), nil }
 		contents.Tables[table.ID()] = rows

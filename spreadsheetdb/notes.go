@@ -12,15 +12,15 @@ import (
 
 // notes explains the inferred columns that are text although they look like
 // numbers or dates, since a user would otherwise find out from a wrong sum.
-func (b *binding) notes(kinds []schema.Kind) []string {
+func (b *binding) notes(table schema.Name, kinds []schema.Kind) schema.Notes {
 	s := b.sheet
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	var notes []string
+	var notes schema.Notes
 	for i, kind := range kinds {
 		if column := b.cells[i] - 1; s.guessed != nil && kind.IsText() && s.surveyed.kind(column) == schema.Text {
 			if why := s.surveyed.whyText(column); why != "" {
-				notes = append(notes, fmt.Sprintf("%s.%s is read as text: %s", s.Name, b.columns[i], why))
+				notes = append(notes, schema.ReadAsText.OnColumn(table, b.columns[i], "read as text: %s", why))
 			}
 		}
 	}

@@ -197,7 +197,7 @@ func TestTextThatLooksTypedIsExplained(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(contents.Notes, "\n"); (got == "") != (want == "") || !strings.Contains(got, want) {
+		if got := strings.Join(contents.Notes.Lines(), "\n"); (got == "") != (want == "") || !strings.Contains(got, want) {
 			t.Errorf("%s: notes %q, want %q", values, got, want)
 		}
 	}

@@ -19,7 +19,7 @@ func (tx *targetTx) Engine() dialect.Engine {
 }
 
 // Normalize changes nothing, since `__schema` can say whatever a schema can.
-func (*targetTx) Normalize(context.Context, *schema.Schema, *schema.Schema) ([]string, error) {
+func (*targetTx) Normalize(context.Context, *schema.Schema, *schema.Schema) (schema.Notes, error) {
 	return nil, nil
 }
 

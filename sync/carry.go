@@ -15,7 +15,7 @@ import (
 // be carried is a refusal; anything else is left behind with a note.
 type carrier struct {
 	from, to string
-	notes    []string
+	notes    schema.Notes
 	refusals []error
 	// lenient leaves constraints behind too, for a check that has no target.
 	lenient bool
@@ -87,17 +87,15 @@ func (c *carrier) leave(object *schema.Object) {
 	case schema.OtherConstraint:
 		c.refuse(&schema.Table{Namespace: object.Namespace, Name: object.Table}, "constraint "+object.Name, object.Name)
 	default:
-		c.note("%s is not carried from %s to %s", object.ID(), c.from, c.to)
+		c.note(schema.NotCarried.OnObject(object.ID(), "not carried from %s to %s", c.from, c.to))
 	}
 }
 
-func (c *carrier) note(format string, args ...any) {
-	c.notes = append(c.notes, fmt.Sprintf(format, args...))
-}
+func (c *carrier) note(note schema.Note) { c.notes = append(c.notes, note) }
 
 func (c *carrier) refuse(table *schema.Table, what, name string) {
 	if c.lenient {
-		c.note("%s: %s is not checked: only %s can", table.ID(), what, c.from)
+		c.note(schema.NotChecked.OnTable(table.ID(), "%s is not checked: only %s can", what, c.from))
 		return
 	}
 	c.refusals = append(c.refusals, fmt.Errorf("%s: %s cannot be carried from %s to %s; to go without it, pass --exclude %q",
@@ -107,7 +105,7 @@ func (c *carrier) refuse(table *schema.Table, what, name string) {
 // strip removes what only the source's engine can say, and leaves it unstated.
 func (c *carrier) strip(t *schema.Table) {
 	if t.Options.Partitioning != "" {
-		c.note("%s: its partitioning is not carried to %s", t.ID(), c.to)
+		c.note(schema.NotCarried.OnTable(t.ID(), "its partitioning is not carried to %s", c.to))
 	}
 	shared, unique := t.Options.Collation, slices.Concat(t.UniqueKeys()...)
 	t.Options, t.PrimaryKeyName, t.PrimaryKeyNative = schema.Options{}, "", ""
@@ -118,21 +116,21 @@ func (c *carrier) strip(t *schema.Table) {
 	for i := range t.Columns {
 		column := &t.Columns[i]
 		if column.Type.Kind == schema.Other {
-			c.note("%s.%s: %s becomes text on %s", t.ID(), column.Name, cmp.Or(column.Type.Native, "a column with no type"), c.to)
+			c.note(schema.Altered.OnColumn(t.ID(), column.Name, "%s becomes text on %s", cmp.Or(column.Type.Native, "a column with no type"), c.to))
 			column.Type = schema.Type{Kind: schema.Text}
 			column.Unstated |= schema.DataType
 		}
 		if strings.Contains(column.Native, " ") { // one word only spells something that is carried
-			c.note("%s.%s: %s is not carried to %s", t.ID(), column.Name, column.Native, c.to)
+			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "%s is not carried to %s", column.Native, c.to))
 		}
 		if column.Type.Kind.IsText() && slices.Contains(unique, column.Name) { // there the table's own decides what is a duplicate
 			column.Collation = cmp.Or(column.Collation, shared)
 		}
 		if collation := strings.ToLower(column.Collation); collation != "" && collation != "c" && !strings.Contains(collation, "bin") {
-			c.note("%s.%s: collation %s is not carried to %s, where keys and checks compare text exactly", t.ID(), column.Name, column.Collation, c.to)
+			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "collation %s is not carried to %s, where keys and checks compare text exactly", column.Collation, c.to))
 		}
 		if hasZeroDateDefault(column) {
-			c.note("%s.%s: the default %s is not carried to %s", t.ID(), column.Name, column.Default, c.to)
+			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "the default %s is not carried to %s", column.Default, c.to))
 			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
 		}
 		column.Type.Native, column.Numbering, column.Native, column.Charset, column.Collation = "", "", "", "", ""
@@ -175,7 +173,7 @@ func (c *carrier) translate(t *schema.Table) {
 			column.Generated, column.Stored, column.Nullable = "", false, true
 		}
 		if column.Default.Kind == schema.Expression && !c.respell(t, &column.Default.Value) {
-			c.note("%s.%s: the default %s is not carried to %s", t.ID(), column.Name, column.Default, c.to)
+			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "the default %s is not carried to %s", column.Default, c.to))
 			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
 		}
 	}
@@ -195,7 +193,7 @@ func (c *carrier) translate(t *schema.Table) {
 		case index.Type == schema.Unique || index.Constraint:
 			c.refuse(t, "constraint "+label, childName(index.Name, "index", i))
 		default:
-			c.note("%s: index %s is not carried from %s to %s", t.ID(), label, c.from, c.to)
+			c.note(schema.NotCarried.OnTable(t.ID(), "index %s is not carried from %s to %s", label, c.from, c.to))
 			c.left[child{t.ID(), index.Name}] = true
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -37,7 +36,7 @@ type comparison struct {
 
 	changes []schema.Change
 	extras  []Extra
-	notes   []string
+	notes   schema.Notes
 }
 
 func newComparison(options *Options, planner dialect.Planner, stored *schema.Schema) *comparison {
@@ -84,7 +83,7 @@ func (c *comparison) adopt(declared *schema.Schema) error {
 	c.to = declared.Clone()
 	c.filter.apply(c.to)
 	for _, unmanaged := range c.to.Unmanaged {
-		c.notes = append(c.notes, "in the source, and not compared: "+unmanaged.String())
+		c.notes = append(c.notes, schema.NotCompared.OnTable(unmanaged.Table, "in the source, and not compared: %s", unmanaged.What))
 	}
 	c.otherSpelling = declared.Engine != c.engine.Name && c.engine.Name != ""
 	if c.engine.Name != "" {
@@ -119,7 +118,7 @@ func (c *comparison) dropUnselectedReferences() {
 			missing := parent == nil && !c.filter.hasTable(key.Parent) || parent != nil &&
 				slices.ContainsFunc(key.ParentColumns, func(name string) bool { return parent.Column(name) == nil && !c.filter.hasColumn(parent, name) })
 			if missing {
-				c.notes = append(c.notes, fmt.Sprintf("%s: foreign key %s is left out, with what it refers to", table.ID(), key.Label()))
+				c.notes = append(c.notes, schema.NotCarried.OnTable(table.ID(), "foreign key %s is left out, with what it refers to", key.Label()))
 			}
 			return missing
 		})
@@ -173,11 +172,7 @@ func (c *comparison) normalize(ctx context.Context) error {
 		return err
 	}
 	notes, err := c.planner.Normalize(ctx, c.to, c.from)
-	for _, note := range notes {
-		if !slices.Contains(c.notes, note) {
-			c.notes = append(c.notes, note)
-		}
-	}
+	c.notes.Add(notes...)
 	return err
 }
 

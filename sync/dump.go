@@ -12,7 +12,7 @@ import (
 // Dump writes the source's schema and rows, from one snapshot, as a script that
 // the dumper's engine restores. It returns notes on what it left out. Of the
 // options it takes Schema, Include, Exclude, Convert and Progress.
-func Dump(ctx context.Context, w io.Writer, source dialect.Source, dumper dialect.Dumper, options Options) (notes []string, err error) {
+func Dump(ctx context.Context, w io.Writer, source dialect.Source, dumper dialect.Dumper, options Options) (notes schema.Notes, err error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}

@@ -151,7 +151,7 @@ func filterParts[T any](f *filter, t *schema.Table, kind partKind[T], engine str
 }
 
 // unused tells of patterns that matched nothing. For --include that is an error.
-func (f *filter) unused() (notes []string, err error) {
+func (f *filter) unused() (notes schema.Notes, err error) {
 	for _, p := range f.include {
 		if !p.used {
 			return nil, fmt.Errorf("--include %s matches nothing", p.text)
@@ -159,7 +159,7 @@ func (f *filter) unused() (notes []string, err error) {
 	}
 	for _, p := range f.exclude {
 		if !p.used {
-			notes = append(notes, fmt.Sprintf("--exclude %s matches nothing", p.text))
+			notes = append(notes, schema.UnusedOption.Note("--exclude %s matches nothing", p.text))
 		}
 	}
 	return notes, nil

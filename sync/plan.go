@@ -25,7 +25,7 @@ type Plan struct {
 	// Suggestions are the renames that may be meant.
 	Suggestions []Rename
 	// Notes name what was left out or not compared.
-	Notes []string
+	Notes schema.Notes
 	// Down is the way back, if [Options.Reversible] asked for it.
 	Down *Plan
 
@@ -120,11 +120,12 @@ func (c *comparison) outline() *Plan {
 	}
 	for _, unmanaged := range c.from.Unmanaged {
 		if unmanaged.Table.Name == "" || c.filter.hasTable(unmanaged.Table) {
-			plan.Notes = append(plan.Notes, "in the target, and not compared: "+unmanaged.String())
+			plan.Notes = append(plan.Notes, schema.NotCompared.OnTable(unmanaged.Table, "in the target, and not compared: %s", unmanaged.What))
 		}
 	}
 	if c.options.Prune && slices.ContainsFunc(c.extras, func(e Extra) bool { return !e.Drift }) {
-		plan.Notes = append(plan.Notes, "--prune keeps what the source has no way to list; a __schema sheet or a database lists it")
+		plan.Notes = append(plan.Notes,
+			schema.Remark.Note("--prune keeps what the source has no way to list; a __schema sheet or a database lists it"))
 	}
 	return plan
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 )
 
 // dryRun checks the stored rows and the source's, and counts what would change.
@@ -23,7 +24,7 @@ func (j *job) dryRun(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	if _, ok := j.target.Backend.(dialect.Previewer); !ok && j.loadsStoredTable() {
-		plan.Notes = append(plan.Notes, "the target cannot preview a load, so every row is counted as an insert")
+		plan.Notes = append(plan.Notes, schema.Remark.Note("the target cannot preview a load, so every row is counted as an insert"))
 	}
 	counts, err := j.preview(ctx)
 	if counts == nil {

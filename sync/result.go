@@ -52,7 +52,7 @@ func (r *Result) MarshalJSON() ([]byte, error) {
 		Notes       []string      `json:"notes,omitempty"`
 	}{
 		Atomic: r.Atomic, DryRun: r.DryRun, Tables: append([]TableResult{}, r.Tables...),
-		Suggestions: r.Plan.Suggestions, Skipped: r.Skipped, Notes: r.Plan.Notes,
+		Suggestions: r.Plan.Suggestions, Skipped: r.Skipped, Notes: r.Plan.Notes.Lines(),
 	}
 	for _, change := range r.Plan.Changes {
 		summary.Changes = append(summary.Changes, Describe(change))

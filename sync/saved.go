@@ -27,7 +27,7 @@ type savedPlan struct {
 	Target     string           `json:"target"`
 	Changes    []string         `json:"changes"`
 	Statements []savedStatement `json:"statements"`
-	Notes      []string         `json:"notes,omitempty"`
+	Notes      schema.Notes     `json:"notes,omitempty"`
 	// Schema is what the statements must lead to.
 	Schema *schema.Schema `json:"schema"`
 }

@@ -63,7 +63,7 @@ func diff(ctx context.Context, backend dialect.Backend, options *Options, source
 		// Someone who may see the schema and not the rows still gets the plan.
 		var checkErr error
 		if plan.Violations, checkErr = t.violations(ctx, plan.Statements); checkErr != nil {
-			plan.Notes = append(plan.Notes, "the stored rows were not checked: "+checkErr.Error())
+			plan.Notes = append(plan.Notes, schema.NotChecked.Note("the stored rows were not checked: %v", checkErr))
 		}
 		return ctx.Err()
 	})

@@ -56,7 +56,7 @@ func TestAnotherEnginesConstraintIsRefusedUnlessExcluded(t *testing.T) {
 	options := schemasync.Options{Exclude: []string{"plants.lower"}}
 	result, err := schemasync.Load(t.Context(), source, db, options)
 	must(t, err)
-	if notes := strings.Join(result.Plan.Notes, "\n"); !strings.Contains(notes, "index trigrams") || !strings.Contains(notes, "view ferns") {
+	if notes := strings.Join(result.Plan.Notes.Lines(), "\n"); !strings.Contains(notes, "index trigrams") || !strings.Contains(notes, "view ferns") {
 		t.Errorf("the notes are %q", notes)
 	}
 	if checks := result.Plan.To.Tables[0].Checks; len(checks) != 1 || checks[0].Name != "named" {

@@ -1,7 +1,6 @@
 package sync
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -28,7 +27,7 @@ func (o *Options) ownValues(declared *schema.Schema) dialect.Limiter {
 
 // withoutAbsentParents returns the schema without the foreign keys to tables for
 // which the source has no sheet, and a note on each. A target may hold the parents.
-func (j *job) withoutAbsentParents(declared *schema.Schema) (_ *schema.Schema, notes []string) {
+func (j *job) withoutAbsentParents(declared *schema.Schema) (_ *schema.Schema, notes schema.Notes) {
 	if declared == nil {
 		return nil, nil
 	}
@@ -43,7 +42,8 @@ func (j *job) withoutAbsentParents(declared *schema.Schema) (_ *schema.Schema, n
 		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool {
 			absent := fed[table.ID()] && tables[key.Parent] != nil && !fed[key.Parent]
 			if absent {
-				notes = append(notes, fmt.Sprintf("%s: foreign key %s is not checked: the rows of %s are not among those read", table.ID(), key.Label(), key.Parent))
+				notes = append(notes, schema.NotChecked.OnTable(table.ID(),
+					"foreign key %s is not checked: the rows of %s are not among those read", key.Label(), key.Parent))
 			}
 			return absent
 		})

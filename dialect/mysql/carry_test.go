@@ -44,7 +44,7 @@ func TestDeferredKeyIsCarriedAsImmediate(t *testing.T) {
 		db := create(t, server, "")
 		result := db.load(fromSQLite(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, parent INTEGER REFERENCES t DEFERRABLE INITIALLY DEFERRED);
 			INSERT INTO t VALUES (1, 2), (2, 1)`), prune)
-		if notes := result.Plan.Notes; len(notes) != 1 || !strings.Contains(notes[0], "cannot defer") {
+		if notes := result.Plan.Notes.Lines(); len(notes) != 1 || !strings.Contains(notes[0], "cannot defer") {
 			t.Errorf("notes: %q", notes)
 		}
 		_, err := db.sql.Exec("INSERT INTO t VALUES (3, 4)")
@@ -81,7 +81,7 @@ func TestTheKeyKeepsTheOnlyCounter(t *testing.T) {
 		source := static(schema.Table{Name: "t", Columns: []schema.Column{serial("ticket"), serial("id")}, PrimaryKey: []string{"id"}})
 		source.Schema.Engine = schema.Postgres
 		db := create(t, server, "")
-		if notes := db.sync(source, prune).Plan.Notes; len(notes) != 1 || !strings.Contains(notes[0], "ticket does not auto-increment") {
+		if notes := db.sync(source, prune).Plan.Notes.Lines(); len(notes) != 1 || !strings.Contains(notes[0], "ticket does not auto-increment") {
 			t.Errorf("notes: %q", notes)
 		}
 		db.expect("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND extra = 'auto_increment'", "id")

@@ -105,8 +105,8 @@ func TestWhatAUserCannotSeeIsNamed(t *testing.T) {
 		script := "CREATE TABLE t (n int); CREATE VIEW v AS SELECT n FROM t; CREATE TRIGGER r BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1; CREATE PROCEDURE p() SELECT 1"
 		db, source := create(t, server, script), create(t, server, script)
 		address, _ := db.user("reader", "SELECT")
-		notes := errors.New(strings.Join(inSync(t, source.DB, open(t, address), prune).Notes, "\n"))
-		failsWith(t, notes, "view v is not compared", "trigger r on t is not compared", "procedure p is not compared")
+		notes := errors.New(strings.Join(inSync(t, source.DB, open(t, address), prune).Notes.Lines(), "\n"))
+		failsWith(t, notes, "view v: not compared", "trigger r on t: not compared", "procedure p: not compared")
 		// What is unseen in a source is not pruned from the target.
 		inSync(t, open(t, address), source.DB, prune)
 		same(t, "notes for an administrator", 0, len(inSync(t, source.DB, db.DB, prune).Notes))

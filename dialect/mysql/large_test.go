@@ -160,7 +160,7 @@ func TestLargeSchemaOnTheOtherServer(t *testing.T) {
 		original, copied := large(t, server), create(t, other, "")
 		plan, err := schemasync.Diff(t.Context(), original.DB, copied.DB, prune)
 		must(t, err)
-		_, advice, found := strings.Cut(strings.Join(plan.Notes, "\n"), "may fail to compare text with product; ")
+		_, advice, found := strings.Cut(strings.Join(plan.Notes.Lines(), "\n"), "may fail to compare text with product; ")
 		if !found {
 			t.Fatalf("the notes do not name the procedure's collation: %q", plan.Notes)
 		}
@@ -169,7 +169,7 @@ func TestLargeSchemaOnTheOtherServer(t *testing.T) {
 		copied.DB = open(t, copied.url)
 		result := copied.load(original.DB, schemasync.Options{})
 		same(t, "rows", original.contents(), copied.contents())
-		if server.Engine == testdb.MySQL && !strings.Contains(strings.Join(result.Plan.Notes, "\n"), "index by_lower is not carried to MariaDB") {
+		if server.Engine == testdb.MySQL && !strings.Contains(strings.Join(result.Plan.Notes.Lines(), "\n"), "index by_lower is not carried to MariaDB") {
 			t.Errorf("the notes do not name the functional index: %q", result.Plan.Notes)
 		}
 		if again := copied.load(original.DB, prune); again.Changed() {

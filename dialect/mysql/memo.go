@@ -36,7 +36,7 @@ func (p *planning) remember(table *schema.Table, key *schema.ForeignKey) {
 }
 
 // recall replaces each memo with its key.
-func recall(s *schema.Schema) (notes []string) {
+func recall(s *schema.Schema) (notes schema.Notes) {
 	var settled []string
 	for i := range s.Tables {
 		stored := &s.Tables[i]
@@ -47,8 +47,8 @@ func recall(s *schema.Schema) (notes []string) {
 		if json.Unmarshal([]byte(stored.Comment), &m) == nil && m.Version == memoVersion && m.restore(s) {
 			settled = append(settled, stored.Name)
 		} else {
-			notes = append(notes, stored.Name+": its comment is a foreign key that a stopped run had dropped, "+
-				"and that does not fit this schema; run that sync again, or drop the table to go without the key")
+			notes = append(notes, schema.Caution.OnTable(stored.ID(), "its comment is a foreign key that a stopped run had dropped, "+
+				"and that does not fit this schema; run that sync again, or drop the table to go without the key"))
 		}
 	}
 	s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return slices.Contains(settled, t.Name) })

@@ -65,7 +65,7 @@ func TestMemoThatDoesNotFitIsKeptAndNotCopied(t *testing.T) {
 		const table = "CREATE TABLE t (id int PRIMARY KEY, up int);"
 		db := create(t, server, table+fmt.Sprintf(memo, 1, 2, "up", "")+fmt.Sprintf(memo, 2, 1, "gone", "")+fmt.Sprintf(memo, 3, 1, "up", "CASCADE, ADD x int"))
 		before, other := db.tables(), create(t, server, table)
-		notes := db.sync(other.DB, prune).Plan.Notes
+		notes := db.sync(other.DB, prune).Plan.Notes.Lines()
 		failsWith(t, errors.New(strings.Join(notes, "\n")), "schemactl_memo_1: its comment", "schemactl_memo_2: ", "schemactl_memo_3: ")
 		same(t, "tables", before, db.tables())
 		other.load(db.DB, prune)

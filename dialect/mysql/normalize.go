@@ -41,12 +41,12 @@ type normalizer struct {
 	collations       collations
 	// foreign holds the tables that were not written for these servers.
 	foreign  map[*schema.Table]bool
-	notes    []string
+	notes    schema.Notes
 	refusals []error
 }
 
 // Normalize implements [dialect.Planner].
-func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema) ([]string, error) {
+func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	notes := recall(desired)
 	n := &normalizer{
 		notes: notes, planner: p, desired: desired, current: current, tables: desired.TablesByName(), before: current.TablesByName(),
@@ -89,8 +89,8 @@ func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema)
 	return n.notes, errors.Join(n.refusals...)
 }
 
-func (n *normalizer) note(table *schema.Table, format string, args ...any) {
-	n.notes = append(n.notes, table.Name+": "+fmt.Sprintf(format, args...))
+func (n *normalizer) note(kind schema.NoteKind, table *schema.Table, format string, args ...any) {
+	n.notes = append(n.notes, kind.OnTable(table.ID(), format, args...))
 }
 
 func (n *normalizer) refuse(table *schema.Table, format string, args ...any) {
@@ -173,7 +173,7 @@ func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (
 	}
 	if options.StorageEngine == "Aria" && n.flavor == mySQL {
 		options.StorageEngine = "InnoDB"
-		n.note(table, "MySQL has no Aria, so the table uses InnoDB")
+		n.note(schema.Altered, table, "MySQL has no Aria, so the table uses InnoDB")
 	}
 
 	inherited := cmp.Or(before.Options.Collation, n.collation)
@@ -197,7 +197,7 @@ func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (
 			if strings.HasPrefix(name, "ENCRYPT") {
 				n.refuse(table, "%s cannot be carried to %s, and the rows would lie unencrypted", name, n.flavor)
 			}
-			n.note(table, "only %s has the option %s", owner, name)
+			n.note(schema.NotCarried, table, "only %s has the option %s", owner, name)
 			delete(parameters, name)
 		}
 	}
@@ -219,9 +219,7 @@ func (n *normalizer) text(ctx context.Context, table *schema.Table, charset, col
 	case !known && (n.live != nil || len(tokenize(charset)) != 1):
 		n.refuse(table, "%s has no character set %q", n.flavor, charset)
 	case nearest != collation:
-		if note := fmt.Sprintf("%s has no collation %s, and uses %s in its place", n.flavor, collation, nearest); !slices.Contains(n.notes, note) {
-			n.notes = append(n.notes, note)
-		}
+		n.notes.Add(schema.Altered.Note("%s has no collation %s, and uses %s in its place", n.flavor, collation, nearest))
 	}
 	return charset, nearest, nil
 }
@@ -239,11 +237,11 @@ func storedComment(comment string) string {
 func (n *normalizer) comment(table *schema.Table, owner, comment string, limit int) string {
 	if len(comment) > limit && utf8.RuneCountInString(comment) > limit {
 		comment = string([]rune(comment)[:limit])
-		n.note(table, "the comment on %s is cut to %d characters", owner, limit)
+		n.note(schema.Altered, table, "the comment on %s is cut to %d characters", owner, limit)
 	}
 	stored := storedComment(comment)
 	if stored != comment {
-		n.note(table, "the comment on %s has an emoji, which %s keeps as ?", owner, n.flavor)
+		n.note(schema.Altered, table, "the comment on %s has an emoji, which %s keeps as ?", owner, n.flavor)
 	}
 	return stored
 }

@@ -19,7 +19,7 @@ func (n *normalizer) column(ctx context.Context, table *schema.Table, column, ol
 	column.Comment = n.comment(table, column.Name, column.Comment, maxComment)
 	if column.Generated != "" && !column.Nullable && n.flavor == mariaDB {
 		column.Nullable = true
-		n.note(table, "generated column %s cannot be NOT NULL on MariaDB", column.Name)
+		n.note(schema.NotCarried, table, "generated column %s cannot be NOT NULL on MariaDB", column.Name)
 	}
 
 	charset, collation := textOf(table, column)
@@ -67,7 +67,7 @@ func (n *normalizer) ownClauses(table *schema.Table, column *schema.Column, in t
 	for c := cursorOver(column.Native, in); !c.Done(); {
 		clause := c.until(append([]string{"ON", "INVISIBLE", "CHECK"}, foreign...)...)
 		if isAny(clause[0], foreign...) {
-			n.note(table, "%s has no %s for column %s", n.flavor, c.span(clause), column.Name)
+			n.note(schema.NotCarried, table, "%s has no %s for column %s", n.flavor, c.span(clause), column.Name)
 		} else {
 			kept = append(kept, c.span(clause))
 		}
@@ -125,7 +125,7 @@ func (n *normalizer) fitRow(table *schema.Table) {
 		if size <= maxRowBytes || longest == nil {
 			return
 		}
-		n.note(table, "%s loses its limit of %d, since a row holds only 65,535 bytes of such columns", longest.Name, longest.Type.Length)
+		n.note(schema.NotCarried, table, "%s loses its limit of %d, since a row holds only 65,535 bytes of such columns", longest.Name, longest.Type.Length)
 		longest.Type = neutralType(schema.Type{Kind: longest.Type.Kind}, 0)
 	}
 }
@@ -174,6 +174,6 @@ func (n *normalizer) oneCounter(table *schema.Table) {
 	}
 	for _, name := range counters[min(1, len(counters)):] {
 		table.Column(name).AutoIncrement = false
-		n.note(table, "%s does not auto-increment: on %s only one column can, and %s does", name, n.flavor, counters[0])
+		n.note(schema.NotCarried, table, "%s does not auto-increment: on %s only one column can, and %s does", name, n.flavor, counters[0])
 	}
 }

@@ -10,7 +10,7 @@ import (
 func (n *normalizer) constraints(table *schema.Table) {
 	dropComment := func(comment *string, owner string) {
 		if *comment != "" {
-			n.note(table, "%s keeps no comment on %s", n.flavor, owner)
+			n.note(schema.NotCarried, table, "%s keeps no comment on %s", n.flavor, owner)
 			*comment = ""
 		}
 	}
@@ -36,7 +36,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 		}
 		dropComment(&check.Comment, "check "+check.Label())
 		if check.Native = spell.When(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
-			n.note(table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
+			n.note(schema.NotCarried, table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
 		} else {
 			kept = append(kept, check)
 		}
@@ -48,7 +48,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 func (n *normalizer) undefer(table *schema.Table, what string, deferral *schema.Deferral) {
 	if *deferral != schema.Immediate {
 		*deferral = schema.Immediate
-		n.note(table, "%s is checked at each row, since %s cannot defer a constraint", what, n.flavor)
+		n.note(schema.Altered, table, "%s is checked at each row, since %s cannot defer a constraint", what, n.flavor)
 	}
 }
 

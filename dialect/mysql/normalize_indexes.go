@@ -25,7 +25,7 @@ func (n *normalizer) indexes(table *schema.Table) {
 		} else if index.Type == schema.Unique {
 			n.cannotCarry(table, "unique index "+index.Label(), patternName(index.Name, "index", i), why)
 		} else {
-			n.note(table, "index %s is not carried to %s, which %s", index.Label(), n.flavor, why)
+			n.note(schema.NotCarried, table, "index %s is not carried to %s, which %s", index.Label(), n.flavor, why)
 		}
 	}
 	table.Indexes = slices.DeleteFunc(kept, func(index schema.Index) bool { return strings.HasPrefix(index.Name, helperPrefix) })
@@ -71,14 +71,14 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 	}
 	n.undefer(table, "unique index "+index.Label(), &index.Deferral)
 	if index.Include != nil {
-		n.note(table, "index %s goes without its included columns", index.Label())
+		n.note(schema.NotCarried, table, "index %s goes without its included columns", index.Label())
 	}
 	index.Constraint, index.Clustered, index.Include = false, false, nil
 	index.Comment = n.comment(table, "index "+index.Label(), index.Comment, maxComment)
 	innoDB := table.Options.StorageEngine == "InnoDB"
 	index.Native = spell.Words(slices.DeleteFunc(n.indexOptions(index.Native), func(option string) bool {
 		if n.flavor == mariaDB && option == "WITH PARSER `ngram`" {
-			n.note(table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
+			n.note(schema.NotCarried, table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
 			return true
 		}
 		return n.flavor == mySQL && innoDB && strings.HasPrefix(option, "KEY_BLOCK_SIZE=") // it is dropped without a word

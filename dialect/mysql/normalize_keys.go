@@ -141,7 +141,7 @@ func (n *normalizer) alignEnds(table *schema.Table, key *schema.ForeignKey) (cha
 				continue
 			}
 			// Every value of the child is one of the parent's, so the parent's type loses nothing.
-			n.note(table, "%s takes the type of %s.%s, as a foreign key needs", name, parent.Name, referred.Name)
+			n.note(schema.Altered, table, "%s takes the type of %s.%s, as a foreign key needs", name, parent.Name, referred.Name)
 			child.Type, changed = referred.Type, true
 		case hasCollation(child.Type) && hasCollation(referred.Type):
 			charset, collation := textOf(parent, referred)
@@ -201,7 +201,7 @@ func (n *normalizer) boundKey(table *schema.Table, key []string) {
 			continue // the server is the judge of what it has
 		}
 		if column.Type.Length > 0 {
-			n.note(table, "%s is limited to %d rather than %d, to fit in a key", column.Name, length, column.Type.Length)
+			n.note(schema.Altered, table, "%s is limited to %d rather than %d, to fit in a key", column.Name, length, column.Type.Length)
 		}
 		kind := schema.Binary
 		if column.Type.Kind.IsText() {

@@ -16,9 +16,9 @@ func (n *normalizer) objects(ctx context.Context) error {
 	n.desired.Objects = slices.DeleteFunc(n.desired.Objects, func(object schema.Object) bool {
 		switch {
 		case !slices.Contains(objectKinds(), object.Kind):
-			n.notes = append(n.notes, fmt.Sprintf("%s is not carried to %s", object.ID(), n.flavor))
+			n.notes = append(n.notes, schema.NotCarried.OnObject(object.ID(), "not carried to %s", n.flavor))
 		case n.live != nil && n.live.access != dialect.ReadWrite && n.live.seen.hides(object.ID()):
-			n.notes = append(n.notes, fmt.Sprintf("%s is not compared, since this user may not see the target's", object.ID()))
+			n.notes = append(n.notes, schema.NotCompared.OnObject(object.ID(), "not compared, since this user may not see the target's"))
 		default:
 			return false
 		}
@@ -33,7 +33,7 @@ func (n *normalizer) objects(ctx context.Context) error {
 			return fmt.Errorf("%s: %w", object.ID(), err)
 		}
 		if object.Comment != "" {
-			n.notes = append(n.notes, fmt.Sprintf("%s keeps no comment beside the definition of %s", n.flavor, object.ID()))
+			n.notes = append(n.notes, schema.NotCarried.OnObject(object.ID(), "%s keeps no comment beside its definition", n.flavor))
 		}
 		object.Comment, definitions[i] = "", d
 	}
@@ -61,8 +61,8 @@ func (n *normalizer) noteMixedCollations(object *schema.Object, d definition) {
 	}
 	for _, name := range object.DependsOn {
 		if table := n.tables[name]; table != nil && table.Options.Charset == charsetOf(n.collation) && table.Options.Collation != n.collation {
-			n.notes = append(n.notes, fmt.Sprintf("%s takes the database's collation, %s, and may fail to compare text with %s; "+
-				"ALTER DATABASE COLLATE %s before it is created avoids that", object.ID(), n.collation, table.Name, table.Options.Collation))
+			n.notes = append(n.notes, schema.Caution.OnObject(object.ID(), "it takes the database's collation, %s, and may fail to compare text with %s; "+
+				"ALTER DATABASE COLLATE %s before it is created avoids that", n.collation, table.Name, table.Options.Collation))
 			return
 		}
 	}

@@ -18,17 +18,17 @@ import (
 type normalizer struct {
 	desired, current *schema.Schema
 	wanted, stored   map[schema.Name]*schema.Table
-	notes            []string
+	notes            schema.Notes
 	problems         schema.Problems
 }
 
 // Normalize implements [dialect.Planner].
-func (t *tx) Normalize(ctx context.Context, desired, current *schema.Schema) ([]string, error) {
+func (t *tx) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	return normalize(ctx, t, t.home, desired, current)
 }
 
 // normalize works without a server too, and then compares only text.
-func normalize(ctx context.Context, server *tx, home string, desired, current *schema.Schema) ([]string, error) {
+func normalize(ctx context.Context, server *tx, home string, desired, current *schema.Schema) (schema.Notes, error) {
 	if current == nil {
 		current = &schema.Schema{}
 	}
@@ -176,7 +176,8 @@ func (n *normalizer) table(table *schema.Table) {
 
 func (n *normalizer) comment(table schema.Name, comment *string) {
 	if strings.ContainsRune(*comment, 0) {
-		*comment, n.notes = "", append(n.notes, table.String()+": a comment is left out, because PostgreSQL cannot store its NUL character")
+		*comment = ""
+		n.notes = append(n.notes, schema.NotCarried.OnTable(table, "a comment is left out, because PostgreSQL cannot store its NUL character"))
 	}
 }
 

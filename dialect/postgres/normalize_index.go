@@ -32,7 +32,7 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) bool {
 	if obstacle := indexObstacle(table, index); obstacle != "" && index.Type == schema.Unique {
 		n.refuse(id, label, "PostgreSQL cannot build the unique index: %s", obstacle)
 	} else if obstacle != "" {
-		n.notes = append(n.notes, fmt.Sprintf("%s: index %s is left out: %s", id, label, obstacle))
+		n.notes = append(n.notes, schema.NotCarried.OnTable(id, "index %s is left out: %s", label, obstacle))
 		return false
 	}
 	recogniseIndex(index, table)

@@ -15,7 +15,7 @@ func Offline() dialect.Dumper { return offline{} }
 
 func (offline) Engine() dialect.Engine { return engine }
 
-func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) ([]string, error) {
+func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	return normalize(ctx, nil, "public", desired, current)
 }
 

@@ -61,7 +61,7 @@ func TestScriptReachesNothingElse(t *testing.T) {
 			BEGIN; INSERT INTO t VALUES (f()); COMMIT; GRANT ALL ON t TO nobody_at_all; ALTER TABLE t OWNER TO nobody_at_all;
 			CREATE MATERIALIZED VIEW m AS SELECT id + 1 FROM t WITH NO DATA; REFRESH MATERIALIZED VIEW m; INSERT INTO t TABLE m`)
 		target := newDatabase(t, server)
-		if notes := target.load(script, keep).Plan.Notes; len(notes) != 1 || !strings.Contains(notes[0], "publication p") {
+		if notes := target.load(script, keep).Plan.Notes.Lines(); len(notes) != 1 || !strings.Contains(notes[0], "publication p") {
 			t.Errorf("the notes are %q", notes)
 		}
 		target.want("TABLE t", "1", "2")

@@ -19,11 +19,11 @@ import (
 type normalizer struct {
 	parser
 	problems schema.Problems
-	notes    []string
+	notes    schema.Notes
 	comments int
 }
 
-func (planner) Normalize(_ context.Context, desired, current *schema.Schema) ([]string, error) {
+func (planner) Normalize(_ context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	var n normalizer
 	desired.Engine = schema.SQLite
 	stored := tablesByFold(current)
@@ -45,7 +45,7 @@ func (planner) Normalize(_ context.Context, desired, current *schema.Schema) ([]
 	}
 	resolveObjects(desired)
 	if n.comments > 0 {
-		n.notes = append(n.notes, "SQLite stores no comments: "+names.Count(n.comments, "comment")+" left out")
+		n.notes = append(n.notes, schema.NotCarried.Note("SQLite stores no comments: %s left out", names.Count(n.comments, "comment")))
 	}
 	if len(n.problems) > 0 {
 		return nil, n.problems
@@ -68,7 +68,7 @@ func (n *normalizer) table(table, old *schema.Table) {
 	problems := len(n.problems)
 	n.dropComment(&table.Comment)
 	if table.Options.Partitioning != "" {
-		n.notes = append(n.notes, table.Name+": SQLite has no partitions, so it is one table")
+		n.notes = append(n.notes, schema.Altered.OnTable(table.ID(), "SQLite has no partitions, so it is one table"))
 	}
 	for i := range table.Columns {
 		n.column(table, &table.Columns[i], old)
@@ -106,8 +106,8 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 	isKey := slices.Equal(table.PrimaryKey, []string{column.Name})
 	if column.AutoIncrement && (!isKey || table.Options.WithoutRowID) {
 		column.AutoIncrement = false
-		n.notes = append(n.notes, fmt.Sprintf("%s.%s: auto-increment is left out, so new rows must give the value; "+
-			"SQLite has it only for the whole primary key of a table with a rowid", table.ID(), column.Name))
+		n.notes = append(n.notes, schema.NotCarried.OnColumn(table.ID(), column.Name, "auto-increment is left out, so new rows must give the value; "+
+			"SQLite has it only for the whole primary key of a table with a rowid"))
 	}
 	if !column.AutoIncrement {
 		column.Numbering = ""
@@ -146,7 +146,8 @@ func (n *normalizer) indexes(table *schema.Table) {
 	for _, index := range table.Indexes {
 		n.dropComment(&index.Comment)
 		if index.Type != schema.Unique && (index.Type != schema.Regular || !slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))) {
-			n.notes = append(n.notes, fmt.Sprintf("%s: index %s is left out: SQLite has no %s indexes", table.Name, index.Label(), cmp.Or(string(index.Type), index.Method)))
+			n.notes = append(n.notes, schema.NotCarried.OnTable(table.ID(),
+				"index %s is left out: SQLite has no %s indexes", index.Label(), cmp.Or(string(index.Type), index.Method)))
 			continue
 		}
 		if index.Deferral != schema.Immediate {
@@ -285,8 +286,8 @@ func (n *normalizer) checkParents(table *schema.Table, stored, tables map[string
 		if !slices.ContainsFunc(parent.UniqueKeys(), func(unique []string) bool {
 			return slices.Equal(slices.Sorted(slices.Values(unique)), slices.Sorted(slices.Values(key.ParentColumns)))
 		}) {
-			n.notes = append(n.notes, fmt.Sprintf("%s: with foreign keys on, SQLite refuses writes to it until (%s) is a unique key of %s",
-				table.Name, strings.Join(key.ParentColumns, ", "), parent.Name))
+			n.notes = append(n.notes, schema.Caution.OnTable(table.ID(), "with foreign keys on, SQLite refuses writes to it until (%s) is a unique key of %s",
+				strings.Join(key.ParentColumns, ", "), parent.Name))
 		}
 	}
 }

@@ -99,7 +99,7 @@ func TestIndexNamesAreMadeDistinct(t *testing.T) {
 	}
 	for _, source := range []dialect.Source{neutral(table("x"), table("y")), neutral(table("y"), table("x"))} {
 		f := newFile(t)
-		if notes := strings.Join(f.plan(source, prune).Notes, "\n"); !strings.Contains(notes, "SQLite has no fulltext indexes") {
+		if notes := strings.Join(f.plan(source, prune).Notes.Lines(), "\n"); !strings.Contains(notes, "SQLite has no fulltext indexes") {
 			t.Errorf("the notes are %q", notes)
 		}
 		must(t, f.sync(source, prune))
@@ -114,7 +114,7 @@ func TestAutoIncrementOutsideTheKeyIsLeftOut(t *testing.T) {
 	f := newFile(t)
 	must(t, f.sync(source, prune))
 	f.want("SELECT name FROM pragma_table_info('t') WHERE pk > 0 ORDER BY pk", "a", "b")
-	if plan := f.plan(source, prune); len(plan.Changes) > 0 || !strings.Contains(strings.Join(plan.Notes, "\n"), "t.a: auto-increment is left out") {
+	if plan := f.plan(source, prune); len(plan.Changes) > 0 || !strings.Contains(strings.Join(plan.Notes.Lines(), "\n"), "t.a: auto-increment is left out") {
 		t.Errorf("the second plan has the changes %v and the notes %q", plan.Changes, plan.Notes)
 	}
 }

@@ -16,7 +16,7 @@ func (n *normalizer) objects(desired, current *schema.Schema) {
 	kept := desired.Objects[:0]
 	for _, object := range desired.Objects {
 		if !slices.Contains([]schema.ObjectKind{schema.View, schema.Trigger, schema.VirtualTable}, object.Kind) {
-			n.notes = append(n.notes, fmt.Sprintf("%s is left out: SQLite has none", object.ID()))
+			n.notes = append(n.notes, schema.NotCarried.OnObject(object.ID(), "left out, since SQLite has none"))
 			continue
 		}
 		n.dropComment(&object.Comment)

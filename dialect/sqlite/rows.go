@@ -42,7 +42,7 @@ func (tx *transaction) Rows(ctx context.Context, want *schema.Schema) (*dialect.
 			}
 			contents.Virtual = append(contents.Virtual, shape)
 		} else if !v.isDerived() {
-			contents.Notes = append(contents.Notes, fmt.Sprintf("%s does not give back its rows, so they are not copied", object.ID()))
+			contents.Notes = append(contents.Notes, schema.NotCarried.OnObject(object.ID(), "it does not give back its rows, so they are not copied"))
 		}
 	}
 	return contents, nil

@@ -105,7 +105,7 @@ func TestScriptTouchesNoFile(t *testing.T) {
 		f := newFile(t)
 		must(t, f.sync(read, prune))
 		f.want("SELECT name FROM sqlite_master ORDER BY 1", "r", "t", "u")
-		if notes := strings.Join(f.plan(read, prune).Notes, "\n"); !strings.Contains(notes, "table lid of the attached database other") {
+		if notes := strings.Join(f.plan(read, prune).Notes.Lines(), "\n"); !strings.Contains(notes, "table lid of the attached database other") {
 			t.Errorf("the notes are %q", notes)
 		}
 	})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
@@ -109,9 +108,10 @@ func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 
 // outdates reports whether a source's note is about a column that the steps have
 // since rewritten or dropped.
-func (t *Table) outdates(note string) bool {
+func (t *Table) outdates(note schema.Note) bool {
 	return slices.ContainsFunc(t.slots, func(s *slot) bool {
-		return s.from != nil && (s.written || s.gone) && strings.HasPrefix(note, t.input.String()+"."+s.from.Name+" is ")
+		return s.from != nil && (s.written || s.gone) &&
+			note.Kind == schema.ReadAsText && note.Table == t.input && note.Column == s.from.Name
 	})
 }
 

@@ -42,7 +42,7 @@ type jsonExtra struct {
 func JSON(w io.Writer, plan *schemasync.Plan) error {
 	out := jsonPlan{
 		Engine: plan.Engine, Atomic: plan.Atomic(), Changes: []jsonChange{}, Statements: []jsonStatement{},
-		Suggestions: plan.Suggestions, Violations: plan.Violations, Notes: plan.Notes,
+		Suggestions: plan.Suggestions, Violations: plan.Violations, Notes: plan.Notes.Lines(),
 	}
 	actions := map[string]string{added: "add", changed: "alter", dropped: "drop"}
 	for _, change := range plan.Changes {

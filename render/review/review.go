@@ -155,7 +155,7 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 	for _, violation := range plan.Violations {
 		refusals.items = append(refusals.items, violation.Error())
 	}
-	all := []section{drift, others, renames, {"Notes", plan.Notes}, refusals}
+	all := []section{drift, others, renames, {"Notes", plan.Notes.Lines()}, refusals}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.items) == 0 })
 }
 

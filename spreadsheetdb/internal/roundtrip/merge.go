@@ -159,8 +159,8 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 		}
 	}
 	if newer != nil {
-		contents.Notes = append(contents.Notes, "kept as the database has changed or deleted them since the export: "+
-			strings.Join(newer, ", ")+"; --overwrite makes the file win")
+		contents.Notes = append(contents.Notes, schema.Remark.Note(
+			"kept as the database has changed or deleted them since the export: %s; --overwrite makes the file win", strings.Join(newer, ", ")))
 	}
 	if conflicts.Total > 0 {
 		return nil, fmt.Errorf("%w\nRows were changed on both sides since the export: %s", conflicts.Err(), orOverwrite)

@@ -12,7 +12,7 @@ import (
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
@@ -120,7 +120,7 @@ func (w *Workbook) rawBook(ctx context.Context) (*grid.Book, error) {
 // the sheets that are about it.
 func (w *Workbook) settingsFor(sheet string) *settings {
 	if names.Fold(sheet) == schemasheet.Name || isReserved(sheet) {
-		return &settings{syntax: csv.Syntax{Quote: '"'}}
+		return &settings{syntax: format.Syntax{Quote: '"'}}
 	}
 	return w.settings
 }

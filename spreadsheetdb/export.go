@@ -18,19 +18,17 @@ import (
 // ExportOptions adjust an [Export]. The zero value writes everything, and
 // replaces nothing.
 type ExportOptions struct {
-	// Format is that of a folder's files: csv, which is the default, tsv or jsonl,
-	// each also with .gz or .zst after it.
-	Format string
-	// SchemaOnly writes headers and no rows: a template.
-	SchemaOnly bool
-	// Force replaces what is at the path. Without it, that is an error which wraps
-	// [io/fs.ErrExist].
-	Force bool
-	// NoRecord leaves out the record of where the rows came from, so that the
-	// workbook loads whole into any database.
-	NoRecord bool
-	// Progress, if set, is told what is being done, the rows written so far, and
-	// the part of the work that is over, from 0 to 1.
+	// Format is csv by default. A text format may have .gz or .zst after it.
+	Format string `group:"output" help:"The <FORMAT> of a folder's files, such as csv, jsonl or csv.gz."`
+
+	SchemaOnly bool `group:"output" help:"Write headers and no rows: a template."`
+
+	// Without Force, a path that exists is an error which wraps [io/fs.ErrExist].
+	Force bool `group:"output" help:"Replace what is at the path."`
+
+	NoRecord bool `group:"output" help:"Leave out the record of where the rows came from, so that the file always loads whole."`
+
+	// Progress, if set, is told what is being done, the rows written so far, and the part of the work that is over, from 0 to 1.
 	Progress func(doing string, rows int64, done float64)
 }
 
@@ -141,7 +139,7 @@ func (x *export) open(ctx context.Context, source dialect.Source) (err error) {
 	}
 	identity, err := identifier.Identity(ctx)
 	if len(identity) > 0 {
-		x.document.Export, x.recorder = roundtrip.Stamp(identity), roundtrip.NewRecorder(s, x.out.isSpreadsheet())
+		x.document.Export, x.recorder = roundtrip.Stamp(identity), roundtrip.NewRecorder(s, x.out.IsSpreadsheet())
 	}
 	return err
 }
@@ -193,7 +191,7 @@ func (x *export) outline() map[schema.Name]*grid.Outline {
 func (x *export) write(ctx context.Context) error {
 	outlines := x.outline()
 	// A spreadsheet opens on its first sheet, and its tables may yet need more sheets.
-	if !x.out.isSpreadsheet() {
+	if !x.out.IsSpreadsheet() {
 		if err := x.writeSchema(); err != nil {
 			return err
 		}
@@ -208,7 +206,7 @@ func (x *export) write(ctx context.Context) error {
 			}
 		}
 	}
-	if x.out.isSpreadsheet() {
+	if x.out.IsSpreadsheet() {
 		if err := collect(&problems, x.writeSchema()); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/roundtrip"
@@ -29,7 +30,7 @@ func IsWorkbook(path string) bool {
 // A bookFile is one file of a workbook.
 type bookFile struct {
 	*input.Input
-	format format
+	format *format.Format
 	// stem names a sheet that has no name of its own.
 	stem string
 	// ofFolder marks the `__schema` of the folder that a lone file is in.
@@ -38,7 +39,7 @@ type bookFile struct {
 
 // read returns the file's sheets, each with its name and the file's.
 func (f bookFile) read(ctx context.Context, s *settings) (*grid.Book, error) {
-	book, err := f.format.read(ctx, f.Input, s)
+	book, err := f.format.Read(ctx, f.Input, s.syntax)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
 	}
@@ -85,11 +86,11 @@ func (s *settings) listFiles(path string) ([]bookFile, error) {
 		return nil, err
 	}
 	file.Name = cmp.Or(s.Name, path)
-	if !file.format.single {
+	if !file.format.OneSheet {
 		return []bookFile{file}, nil
 	}
 	// The sidecars of a compressed file need not be compressed.
-	plain, extension := filepath.Join(filepath.Dir(path), file.stem+"."+file.format.name), strings.TrimPrefix(filepath.Base(path), file.stem)
+	plain, extension := filepath.Join(filepath.Dir(path), file.stem+"."+file.format.Name), strings.TrimPrefix(filepath.Base(path), file.stem)
 	places := []func(sheet string) string{
 		func(sheet string) string { return sidecarPath(path, sheet) },
 		func(sheet string) string { return sidecarPath(plain, sheet) },
@@ -120,7 +121,7 @@ func listFolder(path string) ([]bookFile, error) {
 	for _, entry := range entries {
 		f, stem, known := formatOf(entry.Name())
 		// Systems and spreadsheets leave hidden files and locks beside real ones.
-		if !known || !f.single || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "~$") {
+		if !known || !f.OneSheet || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "~$") {
 			continue
 		}
 		in, err := input.File(filepath.Join(path, entry.Name()))

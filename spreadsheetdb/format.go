@@ -1,120 +1,69 @@
 package spreadsheetdb
 
 import (
-	"cmp"
-	"context"
 	"fmt"
-	"io"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/json"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/ods"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/yaml"
 )
 
-// A format is one sort of file.
-type format struct {
-	// name is the usual extension, and aliases are the others.
-	name    string
-	aliases []string
-	// single marks a format whose file is one sheet, so that a folder of them is
-	// a workbook.
-	single bool
-	read   bookReader
-	// newWriter is nil for a format that is only read.
-	newWriter func(io.Writer) grid.Writer
+// Format is a sort of file that holds a workbook.
+type Format struct {
+	// Name is the usual extension, without its dot, and Aliases are the others.
+	Name    string
+	Aliases []string
+	// Writable is set if a workbook can be exported in the format.
+	Writable bool
+	// InFolder is set if a file is one sheet, so that a folder of them is a workbook.
+	InFolder bool
+	// Compressible is set if .gz or .zst may follow the extension.
+	Compressible bool
 }
 
-func formats() []format {
-	return []format{
-		{
-			name: "xlsx", aliases: []string{"xlsm", "xltx", "xltm"}, read: plainly(xlsx.Read),
-			newWriter: func(w io.Writer) grid.Writer { return xlsx.NewWriter(w) },
-		},
-		// These are read far enough to say what they are.
-		{name: "xls", aliases: []string{"xlsb"}, read: plainly(xlsx.Read)},
-		{name: "ods", read: plainly(ods.Read)},
-		{name: "csv", single: true, read: delimited(","), newWriter: delimiting(grid.Punctuation{Delimiter: ","})},
-		{name: "tsv", single: true, read: delimited("\t"), newWriter: delimiting(grid.Punctuation{Delimiter: "\t"})},
-		{
-			name: "json", read: plainly(json.Read),
-			newWriter: func(w io.Writer) grid.Writer { return &json.Writer{To: w} },
-		},
-		{
-			name: "jsonl", aliases: []string{"ndjson"}, single: true, read: plainly(json.ReadLines),
-			newWriter: func(w io.Writer) grid.Writer { return &json.Writer{To: w, Lines: true} },
-		},
-		{
-			name: "yaml", aliases: []string{"yml"}, read: plainly(yaml.Read),
-			newWriter: func(w io.Writer) grid.Writer { return &yaml.Writer{To: w} },
-		},
+// Formats lists the file formats.
+func Formats() []Format {
+	var all []Format
+	for _, f := range files.Formats {
+		all = append(all, Format{
+			Name: f.Name, Aliases: slices.Clone(f.Aliases), Writable: f.NewWriter != nil, InFolder: f.OneSheet, Compressible: f.Text,
+		})
 	}
+	return all
 }
 
-func (f format) isSpreadsheet() bool { return f.name == "xlsx" }
+// Uncompressed returns a file's name without the .gz or .zst that ends it.
+func Uncompressed(name string) string { return files.Uncompressed(name) }
 
-type bookReader = func(context.Context, *input.Input, *settings) (*grid.Book, error)
-
-func plainly(read func(context.Context, *input.Input) (*grid.Book, error)) bookReader {
-	return func(ctx context.Context, in *input.Input, _ *settings) (*grid.Book, error) { return read(ctx, in) }
+func formatNamed(name string) (*format.Format, bool) {
+	f := files.FormatNamed(name)
+	return f, f != nil
 }
 
-func delimited(usual string) bookReader {
-	return func(ctx context.Context, in *input.Input, s *settings) (*grid.Book, error) {
-		syntax := s.syntax
-		syntax.Usual = usual
-		sheet, err := csv.Read(ctx, in, syntax)
-		if err != nil {
-			return nil, err
-		}
-		return &grid.Book{Sheets: []*grid.Sheet{sheet}}, nil
+func formatOf(path string) (f *format.Format, stem string, known bool) {
+	name := files.ParseName(path)
+	if name.Format == nil {
+		return new(format.Format), name.Stem, false
 	}
-}
-
-func delimiting(punctuation grid.Punctuation) func(io.Writer) grid.Writer {
-	return func(w io.Writer) grid.Writer { return &csv.Writer{To: w, Punctuation: punctuation} }
-}
-
-func formatNamed(name string) (format, bool) {
-	name = strings.ToLower(strings.TrimPrefix(name, "."))
-	for _, f := range formats() {
-		if f.name == name || slices.Contains(f.aliases, name) {
-			return f, true
-		}
-	}
-	return format{}, false
-}
-
-// formatOf returns the format that a file's name says, and the name without its
-// folder and extensions.
-func formatOf(path string) (f format, stem string, known bool) {
-	stem = filepath.Base(path)
-	if extension := strings.ToLower(filepath.Ext(stem)); extension == ".gz" || extension == ".zst" {
-		stem = stem[:len(stem)-len(extension)]
-	}
-	extension := filepath.Ext(stem)
-	f, known = formatNamed(extension)
-	return f, cmp.Or(strings.TrimSuffix(stem, extension), stem), known
+	return name.Format, name.Stem, true
 }
 
 // An encoder is a format as one file's name asks for it.
 type encoder struct {
-	format
+	*format.Format
 	// extension includes that of the compression: `.csv.gz`.
-	extension string
+	extension   string
+	punctuation grid.Punctuation
 }
 
 func encoderOf(path string) (encoder, error) {
-	f, stem, _ := formatOf(path)
-	e := encoder{f, strings.TrimPrefix(filepath.Base(path), stem)}
-	if e.newWriter == nil || e.isSpreadsheet() && !strings.EqualFold(e.extension, ".xlsx") {
-		return e, fmt.Errorf("cannot write %s: the formats are .xlsx, .csv, .tsv, .json, .jsonl and .yaml, the text ones also as .gz or .zst, or a folder", path)
+	f, _, _ := formatOf(path)
+	e := encoder{Format: f, extension: files.ParseName(path).Extension}
+	if e.NewWriter == nil || !e.Text && !strings.EqualFold(e.extension, "."+e.Name) {
+		writable := files.FormatNames(".", func(f *format.Format) bool { return f.NewWriter != nil })
+		return e, fmt.Errorf("cannot write %s: the formats are %s, the text ones also as .gz or .zst, or a folder", path, writable)
 	}
 	return e, nil
 }

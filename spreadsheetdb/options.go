@@ -12,51 +12,58 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/csv"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/local"
 )
 
-// Options settles what a file cannot say for itself. The zero value reads most
-// files. The fields take what the command's flags do.
+// Options says what a file cannot say for itself. The zero value reads most files. The fields take what the command's
+// flags do.
 type Options struct {
-	// Format is xlsx, xlsm, ods, csv, tsv, json, jsonl or yaml. Empty means what
-	// the extension says or, for a reader whose name has none, csv.
-	Format string
+	// Format is the name of one of the [Formats]. Empty means what the extension says or, for a reader whose name has none, csv.
+	Format string `flag:"input-format" group:"text" help:"Read the source as this <FORMAT>, whatever its name says."`
+
 	// Name is how messages refer to the file, if not by its path.
 	Name string
 
-	// Sheets limits the rows to these sheets. `Sheet1=orders` also names a
-	// sheet's table. For a file whose one sheet has no name, such as a CSV file,
-	// it is the name.
-	Sheets []string
-	// HeaderRow is the row of the column names, from 1; 0 finds it.
-	HeaderRow int
-	// NoHeader takes every row as data, and columns by their position.
-	NoHeader bool
+	// Sheets limits the rows to these sheets. `Sheet1=orders` also names a sheet's table. For a file whose one sheet has no
+	// name, such as a CSV file, it is the name.
+	Sheets []string `flag:"sheet" group:"layout" help:"Read only the sheet <NAME>; NAME=TABLE also names its table."`
 
-	// Delimiter separates the fields of CSV; `tab` and `\t` mean a tab. Empty
-	// finds a comma, a semicolon, a tab or a bar.
-	Delimiter string
-	// Quote encloses a field of CSV: one character, or `none`. Empty means `"`.
-	Quote string
-	// Escape makes the next quote, delimiter or line end of CSV plain text.
-	Escape string
+	// HeaderRow is the row of the column names, from 1; 0 detects it.
+	HeaderRow int `group:"layout" help:"The header is in row <N>."`
+
+	NoHeader bool `group:"layout" help:"Take every row as data, and columns by their position."`
+
+	// Delimiter may be `tab` or `\t`. Empty detects a comma, a semicolon, a tab or a bar.
+	Delimiter string `group:"text" help:"The <TEXT> between the fields of CSV, or tab."`
+
+	// Quote is one character, or `none`. Empty means `"`.
+	Quote string `name:"enclosure" flag:"quote" group:"text" help:"The <CHARACTER> around a field of CSV, or none."`
+
+	Escape string `group:"text" help:"The <CHARACTER> that makes the next quote, delimiter or line end of CSV plain text."`
+
 	// Encoding is that of text with no byte-order mark. Empty means UTF-8.
-	Encoding string
+	Encoding string `group:"text" help:"The <NAME> of the encoding, such as windows-1252, if the text is not UTF-8."`
 
-	// DateOrder is dmy, mdy or ymd. Empty lets each column's values settle it.
-	DateOrder string
-	// Decimal is the decimal mark: `point` or `comma`, or the character. Empty
-	// lets each column's values settle it.
-	Decimal string
-	// Null lists what, besides an empty cell, stands for NULL.
-	Null []string
+	// DateOrder is dmy, mdy or ymd. Empty lets each column's values show it.
+	DateOrder string `group:"values" help:"The <ORDER> of the parts in 03/04/2031: dmy, mdy or ymd."`
+
+	// Decimal is `point` or `comma`, or the character. Empty lets each column's values show it.
+	Decimal string `group:"values" help:"The decimal <MARK> of numbers that are written as text: point or comma."`
+
+	Null []string `name:"nulls" flag:"null" group:"values" help:"A <WORD> that stands for NULL, such as NA."`
+}
+
+// Validate reports the options that have no meaning, whatever file they are for.
+func (o Options) Validate() error {
+	_, err := o.check()
+	return err
 }
 
 // settings is Options, checked.
 type settings struct {
 	Options
-	syntax   csv.Syntax
+	syntax   format.Syntax
 	encoding encoding.Encoding
 	// order and mark are 0 unless they were given.
 	order, mark local.Style

@@ -101,7 +101,7 @@ func schemaSheet(document *schemasheet.Document, e encoder) (*grid.Outline, [][]
 		"length": schema.Integer, "precision": schema.Integer, "scale": schema.Integer,
 		"nullable": schema.Boolean, "auto_increment": schema.Boolean,
 	}
-	nested := !e.isSpreadsheet() && e.name != "csv" && e.name != "tsv"
+	nested := !e.IsSpreadsheet() && e.Name != "csv" && e.Name != "tsv"
 	spread := []string{"type", "length", "precision", "scale", "nullable", "auto_increment", "default", "comment"}
 	if nested {
 		spread = nil

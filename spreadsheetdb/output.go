@@ -51,7 +51,7 @@ func newOutput(path, folderFormat string, replace bool) (o *output, err error) {
 		_, err = o.addFile(o.encoder, path, replace)
 		return o, err
 	}
-	if o.encoder, err = encoderOf("sheet." + cmp.Or(folderFormat, "csv")); err != nil || !o.single {
+	if o.encoder, err = encoderOf("sheet." + cmp.Or(folderFormat, "csv")); err != nil || !o.OneSheet {
 		return nil, fmt.Errorf("the files of a folder are csv, tsv or jsonl, each also with .gz or .zst, not %q", folderFormat)
 	}
 	entries, err := os.ReadDir(path)
@@ -60,7 +60,7 @@ func newOutput(path, folderFormat string, replace bool) (o *output, err error) {
 }
 
 // holdsOneTable reports whether the output is one file of one sheet.
-func (o *output) holdsOneTable() bool { return o.single && o.folder == nil }
+func (o *output) holdsOneTable() bool { return o.OneSheet && o.folder == nil }
 
 func (o *output) addFile(e encoder, path string, replace bool) (*outputFile, error) {
 	staged, err := atomicfile.Create(path, replace)
@@ -79,7 +79,7 @@ func (o *output) addFile(e encoder, path string, replace bool) (*outputFile, err
 	if packed != nil {
 		file.to, file.flushes = packed, []func() error{packed.Close, buffered.Flush}
 	}
-	file.Writer = e.newWriter(file.to)
+	file.Writer = e.NewWriter(file.to, e.punctuation)
 	o.files = append(o.files, file)
 	return file, nil
 }
@@ -92,8 +92,8 @@ func (o *output) write(outline *grid.Outline, rows row.Reader) error {
 // writeAs writes a sheet that has a file to itself with another encoder.
 func (o *output) writeAs(e encoder, outline *grid.Outline, rows row.Reader) error {
 	if o.folder == nil {
-		if o.single {
-			o.files[0].Writer = e.newWriter(o.files[0].to)
+		if o.OneSheet {
+			o.files[0].Writer = e.NewWriter(o.files[0].to, e.punctuation)
 		}
 		return o.files[0].WriteSheet(outline, rows)
 	}

@@ -48,7 +48,7 @@ func obsoleteIn(ctx context.Context, out *output) func(name string) bool {
 	}
 	return func(name string) bool {
 		f, stem, _ := formatOf(name)
-		return owned[name] || f.single && (stem == schemasheet.Name || stem == roundtrip.Sheet)
+		return owned[name] || f.OneSheet && (stem == schemasheet.Name || stem == roundtrip.Sheet)
 	}
 }
 

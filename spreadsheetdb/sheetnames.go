@@ -31,7 +31,7 @@ type sheetNamer struct {
 
 func newSheetNamer(e encoder) *sheetNamer {
 	// Excel keeps History for itself.
-	return &sheetNamer{encoder: e, taken: map[string]bool{schemasheet.Name: true, "history": e.isSpreadsheet()}}
+	return &sheetNamer{encoder: e, taken: map[string]bool{schemasheet.Name: true, "history": e.IsSpreadsheet()}}
 }
 
 // nameAll names a sheet for each table. Those that can have their own names do.
@@ -67,9 +67,9 @@ func (n *sheetNamer) take(name string) bool {
 
 func (n *sheetNamer) legal(name, suffix string) string {
 	forbidden, room := "", 0
-	if n.encoder.isSpreadsheet() {
+	if n.encoder.IsSpreadsheet() {
 		forbidden, room = `:\/?*[]'`, longestSheet
-	} else if n.encoder.single {
+	} else if n.encoder.OneSheet {
 		forbidden, room = `:\/?*"<>|`, longestFile
 		name = strings.TrimLeft(strings.ReplaceAll(name, ".__", "_"), ".~")
 		if devices.MatchString(name) {
@@ -92,7 +92,7 @@ func (n *sheetNamer) legal(name, suffix string) string {
 	}
 	// A spreadsheet program would read _x0041_ as the letter A.
 	name = strings.TrimSpace(string(kept))
-	if n.encoder.isSpreadsheet() {
+	if n.encoder.IsSpreadsheet() {
 		name = escapeLike.ReplaceAllString(name, "-$1")
 	}
 	return cmp.Or(name, "table") + suffix

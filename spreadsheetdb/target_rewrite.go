@@ -110,7 +110,7 @@ func (r *rewriting) encoder() encoder {
 	punctuation := r.sheet.Punctuation
 	if r.sheet.Shape == grid.Fields {
 		punctuation.DecimalComma = r.decimalComma
-		e.newWriter = delimiting(punctuation)
+		e.punctuation = punctuation
 	}
 	return e
 }

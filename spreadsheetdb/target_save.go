@@ -38,7 +38,7 @@ func (tx *targetTx) save(ctx context.Context) error {
 	}
 	if tx.saved.book == nil {
 		if len(tx.stage.Schema.Tables) != 1 && !isFolder(tx.path) {
-			if e, _ := encoderOf(tx.path); e.single {
+			if e, _ := encoderOf(tx.path); e.OneSheet {
 				return errOneTable(tx.path, len(tx.stage.Schema.Tables))
 			}
 		}
@@ -48,7 +48,7 @@ func (tx *targetTx) save(ctx context.Context) error {
 	if err := s.prepare(ctx); err != nil {
 		return err
 	}
-	if s.encoder.isSpreadsheet() {
+	if s.encoder.IsSpreadsheet() {
 		return s.editSpreadsheet(ctx)
 	}
 	return s.rewriteText(ctx)

@@ -53,7 +53,7 @@ func (s *saving) rewriteText(ctx context.Context) error {
 		return fmt.Errorf("%s: this would change the __schema of its folder; name the folder as the target", s.path)
 	}
 	// A file of several sheets has not kept its old `__schema`.
-	if s.redeclared || !out.single {
+	if s.redeclared || !out.OneSheet {
 		outline, rows := schemaSheet(&s.document, s.encoder)
 		if err := out.writeReserved(outline, row.FromRows(nil, rows...)); err != nil {
 			return err
@@ -90,7 +90,7 @@ func (s *saving) replacedSheets(ctx context.Context, out *output) ([]*sheet, err
 
 // keepOthers carries over what a file of several sheets holds besides those.
 func (s *saving) keepOthers(ctx context.Context, out *output, replaced []*sheet) error {
-	if out.single {
+	if out.OneSheet {
 		return nil
 	}
 	old, err := s.saved.book.files[0].Text(ctx)

@@ -3,26 +3,42 @@
 package csv
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"strings"
 
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 )
 
+// The formats of delimited text. Each reads any delimiter, and they differ in the one that they write.
+var (
+	Commas = delimited("csv", ",")
+	Tabs   = delimited("tsv", "\t")
+)
+
+func delimited(name, usual string) *format.Format {
+	return &format.Format{
+		Name: name, OneSheet: true, Text: true, Medium: grid.ForCSV, Delimiter: usual,
+		Read: func(ctx context.Context, in *input.Input, given format.Syntax) (*grid.Book, error) {
+			sheet, err := read(ctx, in, Syntax{Syntax: given, Usual: usual})
+			return &grid.Book{Sheets: []*grid.Sheet{sheet}}, err
+		},
+		NewWriter: func(to io.Writer, punctuation grid.Punctuation) grid.Writer {
+			punctuation.Delimiter = cmp.Or(punctuation.Delimiter, usual)
+			return &Writer{To: to, Punctuation: punctuation}
+		},
+	}
+}
+
 // Syntax is how fields are written.
 type Syntax struct {
-	// Delimiter is found from the first rows if it is empty.
-	Delimiter string
+	format.Syntax
 	// Usual is the delimiter if the first rows show none.
 	Usual string
-	// Quote and Escape are 0 if there is none. A doubled quote is always a quote.
-	Quote, Escape byte
-	// Nulls are the words for NULL. They are applied here only if there is an
-	// escape character, since `\N` and `\\N` read alike afterwards.
-	Nulls []string
 
 	// padded is set if a space follows each delimiter.
 	padded bool
@@ -34,9 +50,9 @@ type Syntax struct {
 // it again would take longer than parsing it.
 const heldSize = 8 << 10
 
-// Read returns the one sheet of an input. A fault in the text is reported when
+// read returns the one sheet of an input. A fault in the text is reported when
 // the sheet is opened, so that a file which nobody wants does no harm.
-func Read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
+func read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
 	sample, marked, fault := readSample(ctx, in)
 	if fault == nil {
 		syntax, fault = detect(sample, len(sample) < sampleSize, syntax)

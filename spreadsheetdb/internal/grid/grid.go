@@ -9,6 +9,7 @@ import (
 	"io"
 
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 )
 
 // Book is the sheets of one file or folder.
@@ -61,6 +62,8 @@ type Sheet struct {
 	Shape Shape
 	// Keys names the columns of a sheet of [Objects].
 	Keys []string
+	// Types gives the type of each of the Keys, in a format that stores them. The cells are then values of those types.
+	Types []schema.Type
 	// Nameless marks a sheet that has only its file's name.
 	Nameless bool
 	// Punctuation is that of a sheet of [Fields].

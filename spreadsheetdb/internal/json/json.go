@@ -12,8 +12,25 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
+)
+
+// Format is JSON, and Lines is JSON Lines.
+var (
+	Format = &format.Format{
+		Name: "json", Text: true,
+		Read:      func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
+		NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to} },
+	}
+	Lines = &format.Format{
+		Name: "jsonl", Aliases: []string{"ndjson"}, OneSheet: true, Text: true,
+		Read: func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) {
+			return ReadLines(ctx, in)
+		},
+		NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to, Lines: true} },
+	}
 )
 
 // Read parses a map from sheet names to rows, or one list of rows.

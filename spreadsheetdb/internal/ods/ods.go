@@ -10,10 +10,17 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmlscan"
 )
+
+// Format is ODS, which is only read.
+var Format = &format.Format{
+	Name: "ods", Medium: grid.ForCells,
+	Read: func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
+}
 
 const (
 	contentPart  = "content.xml"

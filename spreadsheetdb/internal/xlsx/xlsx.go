@@ -7,14 +7,23 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/url"
 	"path"
 	"strings"
 
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmlscan"
 )
+
+// Format is Excel's. The older xls and xlsb are read only far enough to say what they are.
+var Format = &format.Format{
+	Name: "xlsx", Aliases: []string{"xlsm", "xltx", "xltm", "xls", "xlsb"}, Medium: grid.ForCells,
+	Read:      func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
+	NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return NewWriter(to) },
+}
 
 // book is what the sheets of a workbook share.
 type book struct {

@@ -16,9 +16,17 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 )
+
+// Format is YAML.
+var Format = &format.Format{
+	Name: "yaml", Aliases: []string{"yml"}, Text: true,
+	Read:      func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
+	NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to} },
+}
 
 // The bounds on the text that the library is given at once.
 const (

@@ -1,0 +1,77 @@
+package grid
+
+import "github.com/schemactl/schemactl/row"
+
+// Editor writes a changed copy of a file, which keeps all that the changes do not concern. As a [Writer] it adds sheets.
+type Editor interface {
+	Writer
+	// EditSheet changes a sheet, and returns the name that it ends with.
+	EditSheet(edit *SheetEdit) (string, error)
+	// RemoveSheet deletes a sheet.
+	RemoveSheet(name string) error
+}
+
+// SheetEdit is the changes to the table on one sheet. Lines and cells are those of the file as it was read.
+type SheetEdit struct {
+	Sheet string
+	// NewName is the name that the sheet takes if it can, or "".
+	NewName string
+	// Outline describes the table's columns.
+	Outline *Outline
+	// Cells holds the sheet's column, from 1, for each of the outline's. It is 0 for one that has to be added.
+	Cells []int
+	// Renamed lists the outline's columns whose headers are to be written anew.
+	Renamed []int
+	// Dropped lists the sheet's columns, from 1, that go.
+	Dropped []int
+	// Header is the line of the header, or 0 if the sheet has none. Last is that of the last row, or else of the header.
+	Header, Last int64
+	// Changed and Removed are in the order of their lines. Added rows go after Last.
+	Changed []RowEdit
+	Removed []int64
+	Added   [][]row.Value
+	// Commas marks the outline's columns whose numbers are written with a decimal comma.
+	Commas []bool
+}
+
+// RowEdit is the changes to one row.
+type RowEdit struct {
+	Line int64
+	// Values holds the whole row, in the outline's order, and Columns lists those of them that are to be written.
+	Values  []row.Value
+	Columns []int
+}
+
+// PlaceColumns returns the sheet's column, from 1, for each of the outline's, with the new ones after a width.
+func (e *SheetEdit) PlaceColumns(width int) []int {
+	cells := make([]int, len(e.Cells))
+	for i, cell := range e.Cells {
+		if cell == 0 {
+			width++
+			cell = width
+		}
+		cells[i] = cell
+	}
+	return cells
+}
+
+// ChangesByLine indexes the changed rows. A row that is removed has nil.
+func (e *SheetEdit) ChangesByLine() map[int64]*RowEdit {
+	changes := make(map[int64]*RowEdit, len(e.Changed)+len(e.Removed))
+	for i := range e.Changed {
+		changes[e.Changed[i].Line] = &e.Changed[i]
+	}
+	for _, line := range e.Removed {
+		changes[line] = nil
+	}
+	return changes
+}
+
+// NewRow returns the edit that writes every cell of a row.
+func NewRow(line int64, values []row.Value) *RowEdit {
+	edit := &RowEdit{Line: line, Values: values, Columns: make([]int, len(values))}
+	for i := range values {
+		edit.Columns[i] = i
+	}
+	return edit
+}

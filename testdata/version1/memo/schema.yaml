@@ -1,0 +1,2 @@
+__schema:
+  - {type: column, name: parent.id, data_type: bigint, primary_key: yes}

@@ -1,0 +1,35 @@
+CREATE TABLE "plants" (
+  "id" INTEGER PRIMARY KEY AUTOINCREMENT,
+  "name" VARCHAR(20) NOT NULL,
+  "stock" INT
+);
+CREATE TABLE shelf (
+  id INTEGER NOT NULL PRIMARY KEY,
+  code NVARCHAR(8) CONSTRAINT code_given NOT NULL ON CONFLICT REPLACE DEFAULT "none" COLLATE NOCASE,
+  open BOOLEAN DEFAULT TRUE,
+  price DECIMAL(6,2) DEFAULT 9.50,
+  cover BLOB DEFAULT X'00FF',
+  added DATE DEFAULT CURRENT_DATE,
+  anything,
+  twice AS (price * 2) STORED,
+  UNIQUE (code) ON CONFLICT IGNORE,
+  CONSTRAINT cheap CHECK (price < 100) ON CONFLICT ABORT
+);
+CREATE TABLE slot (
+  shelf_id INTEGER REFERENCES shelf (id) ON DELETE CASCADE MATCH SIMPLE DEFERRABLE INITIALLY DEFERRED,
+  label TEXT,
+  extra ANY,
+  CONSTRAINT slot_key PRIMARY KEY (label COLLATE NOCASE DESC, shelf_id) ON CONFLICT FAIL
+) STRICT, WITHOUT ROWID;
+CREATE TABLE ticket (id INTEGER PRIMARY KEY DESC, note TEXT);
+CREATE INDEX shelf_code ON shelf (lower(code), price DESC, code COLLATE RTRIM) WHERE price > 0;
+CREATE VIRTUAL TABLE review USING fts5(body, stars UNINDEXED);
+CREATE VIEW stocked AS SELECT name FROM plants WHERE stock > 0;
+CREATE TRIGGER shelved AFTER DELETE ON shelf BEGIN DELETE FROM ticket WHERE id = old.id; END;
+INSERT INTO plants VALUES (1, 'fern', 3), (2, 'moss', 5), (3, 'ivy', 0), (9, 'gone', 0);
+DELETE FROM plants WHERE id = 9;
+INSERT INTO shelf VALUES (1, '=a', 1, 2.5, X'005C', '2031-01-02', 'x'), (2, '', 0, NULL, NULL, NULL, NULL);
+INSERT INTO slot VALUES (1, 'top', 'y');
+INSERT INTO ticket VALUES (4, 'two
+lines');
+INSERT INTO review VALUES ('lush', '5');

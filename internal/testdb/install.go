@@ -24,9 +24,15 @@ type Installation struct {
 	program      string // the server's
 }
 
-// Installed finds the servers in SCHEMACTL_TEST_BIN, on PATH and in the places
-// where Debian puts them, one of each version, oldest first.
-func Installed() []Installation { return slices.Clone(installed()) }
+// Usual finds the servers in SCHEMACTL_TEST_BIN, on PATH and in the places where
+// Debian puts them, one of each version, oldest first. To save time it leaves MySQL 9
+// to [Hosted], unless that is the only MySQL.
+func Usual() []Installation {
+	oldest, _ := Oldest(MySQL)
+	return slices.DeleteFunc(slices.Clone(installed()), func(i Installation) bool { return i.isMySQL9() && i != oldest })
+}
+
+func (i Installation) isMySQL9() bool { return i.Engine == MySQL && i.major >= 9 }
 
 // Oldest returns the engine's oldest installed version.
 func Oldest(engine Engine) (Installation, bool) {
@@ -49,7 +55,8 @@ var installed = sync.OnceValue(func() []Installation {
 		if !ok || slices.ContainsFunc(all, func(other Installation) bool { return other.Name == found.Name }) {
 			continue
 		}
-		found.program, found.BinDir = program, filepath.Dir(program)
+		found.program = program
+		found.BinDir = filepath.Dir(program)
 		if filepath.Base(found.BinDir) == "sbin" {
 			found.BinDir = filepath.Join(filepath.Dir(found.BinDir), "bin")
 		}
@@ -94,7 +101,8 @@ func identify(version string) (Installation, bool) {
 	release := number[0]
 	switch {
 	case strings.Contains(version, "PostgreSQL"):
-		found.Engine, release = Postgres, number[1]
+		found.Engine = Postgres
+		release = number[1]
 	case strings.Contains(version, "MariaDB"):
 		found.Engine = MariaDB
 	}

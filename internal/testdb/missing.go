@@ -10,13 +10,19 @@ import (
 	"testing"
 )
 
-// Program returns the path of the first of the names that is on PATH. If none
-// is, it calls [Missing].
+// Program returns the path of the first of the names that is on PATH or in a
+// folder of SCHEMACTL_TEST_BIN. If none is, it calls [Missing].
 func Program(t testing.TB, names ...string) string {
 	t.Helper()
 	for _, name := range names {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
+		places := []string{name}
+		for _, dir := range filepath.SplitList(os.Getenv("SCHEMACTL_TEST_BIN")) {
+			places = append(places, filepath.Join(dir, name))
+		}
+		for _, place := range places {
+			if path, err := exec.LookPath(place); err == nil {
+				return path
+			}
 		}
 	}
 	Missing(t, strings.Join(names, " or ")+" on PATH")

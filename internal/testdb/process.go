@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // janitorScript cleans up when its input ends, which it does even if this
@@ -77,7 +78,9 @@ func (p *process) start(args []string) error {
 	}
 	defer log.Close()
 	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = p.dir, log, log, p.owner.attributes()
+	cmd.Dir = p.dir
+	cmd.Stdout, cmd.Stderr = log, log
+	cmd.SysProcAttr = p.owner.attributes()
 	if err := cmd.Start(); err != nil {
 		return err
 	}
@@ -105,6 +108,20 @@ func (p *process) run(program string, args ...string) error {
 		return fmt.Errorf("%s: %s\n%s", program, p.cmd.ProcessState, log)
 	}
 	return nil
+}
+
+// await returns once the program answers, or with its log if it never does.
+func (p *process) await(ping func() error) error {
+	for deadline := time.Now().Add(startTimeout); ; time.Sleep(25 * time.Millisecond) {
+		err := ping()
+		if err == nil {
+			return nil
+		}
+		if !p.running() || time.Now().After(deadline) {
+			log, _ := os.ReadFile(p.path("log"))
+			return fmt.Errorf("%w\n%s", err, log)
+		}
+	}
 }
 
 func (p *process) running() bool {

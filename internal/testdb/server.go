@@ -12,7 +12,8 @@ import (
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
-	_ "github.com/jackc/pgx/v5/stdlib" // registers "pgx"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 )
 
 // Server is a running database server.
@@ -59,12 +60,20 @@ func Open(address string) (*sql.DB, error) {
 		return nil, errors.New("not a database URL") // err would show the password
 	}
 	if strings.HasPrefix(u.Scheme, string(Postgres)) {
-		return sql.Open("pgx", address)
+		config, err := pgx.ParseConfig(address)
+		if err != nil {
+			return nil, err
+		}
+		if _, pooled := poolHosts.Load(u.Host); pooled {
+			config.DefaultQueryExecMode = pgx.QueryExecModeExec
+		}
+		return stdlib.OpenDB(*config), nil
 	}
 	config := mysql.NewConfig()
 	config.User = u.User.Username()
 	config.Passwd, _ = u.User.Password()
-	config.Net, config.Addr, config.DBName = "tcp", u.Host, databaseName(u)
+	config.Net, config.Addr = "tcp", u.Host
+	config.DBName = databaseName(u)
 	config.MultiStatements = true
 	config.Logger = &mysql.NopLogger{}
 	connector, err := mysql.NewConnector(config)

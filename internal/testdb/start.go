@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -52,7 +51,7 @@ func (s *Server) create(options Options) error {
 	if s.Engine == Postgres {
 		initialize, database = s.initializePostgres, "postgres"
 	}
-	args, err := initialize(password, options.Durable)
+	args, err := initialize(password, options)
 	if err != nil {
 		return err
 	}
@@ -73,7 +72,7 @@ func (s *Server) create(options Options) error {
 }
 
 // initializePostgres creates the data folder and returns the server's command.
-func (s *Server) initializePostgres(password string, durable bool) ([]string, error) {
+func (s *Server) initializePostgres(password string, options Options) ([]string, error) {
 	p := s.process
 	if err := p.writeFile("password", password); err != nil {
 		return nil, err
@@ -83,7 +82,7 @@ func (s *Server) initializePostgres(password string, durable bool) ([]string, er
 		locale = "C.UTF-8"
 	}
 	args := []string{s.program, "-D", p.path("data"), "--listen_addresses=127.0.0.1", "--unix_socket_directories="}
-	if !durable {
+	if !options.Durable {
 		args = append(args, "--fsync=off", "--full_page_writes=off", "--max_connections=200")
 	}
 	return args, p.run(filepath.Join(s.BinDir, "initdb"), "--no-sync", "--encoding=UTF8", "--locale="+locale,
@@ -91,7 +90,7 @@ func (s *Server) initializePostgres(password string, durable bool) ([]string, er
 }
 
 // initializeMySQL creates the data folder and returns the server's command.
-func (s *Server) initializeMySQL(password string, durable bool) ([]string, error) {
+func (s *Server) initializeMySQL(password string, options Options) ([]string, error) {
 	p := s.process
 	grant := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\n"+
 		"GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n", administrator, password)
@@ -100,9 +99,12 @@ func (s *Server) initializeMySQL(password string, durable bool) ([]string, error
 	}
 	// Servers that share a temporary folder delete each other's files.
 	common := []string{"--no-defaults", "--datadir=" + p.path("data"), "--tmpdir=" + p.dir}
-	if !durable {
+	if !options.Durable {
 		common = append(common, "--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0",
 			"--innodb-flush-method=nosync", "--innodb-use-native-aio=0", "--skip-log-bin")
+	}
+	if slices.Contains(options.Args, lowerCaseNames) {
+		common = append(common, lowerCaseNames)
 	}
 	args := append(append([]string{s.program}, common...), "--bind-address=127.0.0.1", "--skip-name-resolve",
 		"--socket="+p.path("socket"), "--pid-file="+p.path("pid"), "--init-file="+p.path("grant.sql"),
@@ -134,16 +136,7 @@ func (s *Server) Restart() error {
 	if err := s.process.start(s.process.args); err != nil {
 		return err
 	}
-	for deadline := time.Now().Add(startTimeout); ; time.Sleep(25 * time.Millisecond) {
-		err := s.administer((*sql.DB).Ping)
-		if err == nil {
-			return nil
-		}
-		if !s.process.running() || time.Now().After(deadline) {
-			log, _ := os.ReadFile(s.process.path("log"))
-			return fmt.Errorf("%w\n%s", err, log)
-		}
-	}
+	return s.process.await(func() error { return s.administer((*sql.DB).Ping) })
 }
 
 // Close stops a server that Start returned, and removes its files.

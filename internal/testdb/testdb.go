@@ -8,7 +8,7 @@
 //
 // Two environment variables change where servers come from:
 //
-//	SCHEMACTL_TEST_BIN      more folders of server programs, listed like PATH
+//	SCHEMACTL_TEST_BIN      more folders of programs, listed like PATH
 //	SCHEMACTL_TEST_SERVERS  administrators' URLs of running servers, separated
 //	                        by spaces, to use instead of starting any
 package testdb
@@ -70,7 +70,12 @@ func Private(t testing.TB, engine Engine, args ...string) *Server {
 	if !ok {
 		missingEngine(t, engine)
 	}
-	server, err := installation.Start(Options{Args: args})
+	return startFor(t, installation, Options{Args: args})
+}
+
+func startFor(t testing.TB, installation Installation, options Options) *Server {
+	t.Helper()
+	server, err := installation.Start(options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -137,7 +142,7 @@ var allShared = sync.OnceValues(func() ([]sharedServer, error) {
 	if len(all) > 0 {
 		return all, nil
 	}
-	for _, found := range Installed() {
+	for _, found := range Usual() {
 		start := sync.OnceValues(func() (*Server, error) { return found.Start(Options{}) })
 		all = append(all, sharedServer{found.Name, found.Engine, start})
 	}

@@ -25,7 +25,7 @@ func serve() error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	var urls []string
-	for _, installation := range testdb.Installed() {
+	for _, installation := range testdb.Usual() {
 		server, err := installation.Start(testdb.Options{})
 		if err != nil {
 			return err

@@ -45,17 +45,17 @@ func TestFragmentsStayInTheirPlace(t *testing.T) {
 		{my, `1 /*! ) */`, false},
 		{pg, `1 \gexec`, false},
 	} {
-		if err := CheckExpression(c.engine, c.sql); (err == nil) != c.ok {
+		if err := For(c.engine).CheckExpression(c.sql); (err == nil) != c.ok {
 			t.Errorf("%s: %v", c.sql, err)
 		}
 	}
-	if CheckClause(my, "INVISIBLE, DROP COLUMN n") == nil {
+	if For(my).CheckClause("INVISIBLE, DROP COLUMN n") == nil {
 		t.Error("a clause reached the next item")
 	}
 }
 
 func TestRewriterRenamesOnlyTheColumn(t *testing.T) {
-	got := Rewriter(lite)(`date(Date) > 'date' AND CAST([date] AS date)`, "date", "day")
+	got := For(lite).RenameColumn(`date(Date) > 'date' AND CAST([date] AS date)`, "date", "day")
 	if want := `date("day") > 'date' AND CAST("day" AS date)`; got != want {
 		t.Errorf("got %s", got)
 	}
@@ -68,20 +68,20 @@ func FuzzTokens(f *testing.F) {
 	table := &schema.Table{Columns: []schema.Column{{Name: "a"}}}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, engine := range []string{"", lite, pg, my} {
-			tokens, _ := Tokenize(engine, text)
+			tokens, _ := For(engine).Tokenize(text)
 			for _, token := range tokens {
 				token.Value()
 				if text[token.Start:token.End()] != token.Text {
 					t.Fatalf("%s: a token is not where it says", engine)
 				}
 			}
-			for _, quoted := range []string{Quote(engine, text), QuoteText(engine, text)} {
-				if tokens, err := Tokenize(engine, quoted); err != nil || len(tokens) != 1 || tokens[0].Value() != text {
+			for _, quoted := range []string{For(engine).Quote(text), For(engine).QuoteText(text)} {
+				if tokens, err := For(engine).Tokenize(quoted); err != nil || len(tokens) != 1 || tokens[0].Value() != text {
 					t.Fatalf("%s: %s is not one token with that value", engine, quoted)
 				}
 			}
-			if translated, ok := Translate(text, engine, my, table); ok && CheckExpression(engine, text) == nil && !strings.Contains(text, "::") {
-				if err := CheckExpression(my, translated); err != nil {
+			if translated, ok := Translate(text, engine, my, table); ok && For(engine).CheckExpression(text) == nil && !strings.Contains(text, "::") {
+				if err := For(my).CheckExpression(translated); err != nil {
 					t.Fatalf("%s: %q became %q: %v", engine, text, translated, err)
 				}
 			}

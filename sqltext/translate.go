@@ -8,11 +8,11 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-// Translate respells an expression over a table's columns for another engine.
+// Translate rewrites an expression over a table's columns for another engine.
 // It reports false unless every token means the same on both: comparisons,
 // arithmetic without division, IN, BETWEEN, CASE, IS NULL, and a few functions.
 func Translate(sql, from, to string, table *schema.Table) (string, bool) {
-	tokens, err := Tokenize(from, sql)
+	tokens, err := For(from).Tokenize(sql)
 	if err != nil {
 		return "", false
 	}
@@ -64,13 +64,11 @@ type translator struct {
 }
 
 func (t *translator) token(at int) (string, bool) {
-	token, next := t.tokens[at], Token{}
-	if at+1 < len(t.tokens) {
-		next = t.tokens[at+1]
-	}
+	token := t.tokens[at]
+	next := At(t.tokens, at+1)
 	switch {
 	case token.Kind == String:
-		return QuoteText(t.to, token.Value()), true
+		return For(t.to).QuoteText(token.Value()), true
 	case token.Kind == Number && t.boolean && t.to == schema.Postgres && (token.Text == "0" || token.Text == "1"):
 		return "'" + token.Text + "'", true // PostgreSQL compares no boolean with a number
 	case token.Kind == Number:
@@ -85,7 +83,7 @@ func (t *translator) token(at int) (string, bool) {
 		symbol, ok := portableSymbols[token.Text]
 		return symbol, ok
 	case token.Kind == Word && slices.Contains(portableWords, strings.ToUpper(token.Text)):
-		return strings.ToUpper(token.Text), !token.Is("IS") || next.Is("NULL") || next.Is("NOT") || next.Is("TRUE") || next.Is("FALSE")
+		return strings.ToUpper(token.Text), !token.Is("IS") || next.IsAny("NULL", "NOT", "TRUE", "FALSE")
 	case token.Kind == Word && t.from == schema.MySQL && token.Text[0] == '_' && next.Kind == String:
 		return "", !token.Is("_binary") // a character set before its text
 	case next.Is("("):
@@ -114,7 +112,7 @@ func (t *translator) function(at int) (string, bool) {
 func (t *translator) column(token Token) (string, bool) {
 	column := t.table.Column(token.Value())
 	for i := 0; column == nil && i < len(t.table.Columns); i++ {
-		if token.Names(t.from, t.table.Columns[i].Name) {
+		if For(t.from).Names(token, t.table.Columns[i].Name) {
 			column = &t.table.Columns[i]
 		}
 	}
@@ -122,7 +120,7 @@ func (t *translator) column(token Token) (string, bool) {
 		return "", false
 	}
 	t.boolean = column.Type.Kind == schema.Boolean
-	return Quote(t.to, column.Name), true
+	return For(t.to).Quote(column.Name), true
 }
 
 // isCaselessPattern reports whether LIKE gives one answer on every engine:
@@ -142,9 +140,10 @@ func withoutCasts(tokens []Token) []Token {
 			kept = append(kept, tokens[at])
 			continue
 		}
-		target, operand := tokens[at+1], &kept[len(kept)-1]
-		numeric := slices.ContainsFunc([]string{"smallint", "integer", "bigint", "numeric", "real", "double"}, target.Is)
-		harmless := slices.ContainsFunc([]string{"text", "bpchar", "numeric", "double"}, target.Is)
+		target := tokens[at+1]
+		operand := &kept[len(kept)-1]
+		numeric := target.IsAny("smallint", "integer", "bigint", "numeric", "real", "double")
+		harmless := target.IsAny("text", "bpchar", "numeric", "double")
 		if operand.Kind != String && !operand.Is("NULL") && !harmless && !endsInNumber(kept) {
 			kept = append(kept, tokens[at])
 			continue
@@ -152,7 +151,7 @@ func withoutCasts(tokens []Token) []Token {
 		if operand.Kind == String && numeric {
 			*operand = Token{Kind: Number, Text: operand.Value()}
 		}
-		for at++; at+1 < len(tokens) && slices.ContainsFunc(typeWords, tokens[at+1].Is); at++ {
+		for at++; At(tokens, at+1).IsAny(typeWords...); at++ {
 			if tokens[at+1].Is("]") && !tokens[at].Is("[") {
 				break // it closes an array, and is no part of the type
 			}
@@ -170,7 +169,8 @@ func endsInNumber(tokens []Token) bool {
 // into `NOT IN`.
 func listsForArrays(tokens []Token) []Token {
 	for at := 0; at+2 < len(tokens); at++ {
-		anyOf, noneOf := tokens[at].Is("=") && tokens[at+1].Is("ANY"), tokens[at].Is("<>") && tokens[at+1].Is("ALL")
+		anyOf := StartsWith(tokens[at:], "= ANY")
+		noneOf := StartsWith(tokens[at:], "<> ALL")
 		if !anyOf && !noneOf {
 			continue
 		}

@@ -10,9 +10,9 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

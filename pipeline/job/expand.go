@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
+	"github.com/schemactl/schemactl/base/settings"
 )
 
 var (

@@ -14,7 +14,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/row"
 )

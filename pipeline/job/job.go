@@ -13,9 +13,9 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	"github.com/schemactl/schemactl/pipeline/step"
 )
 

@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/location/remote"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
 )
 
 // variables fills in ${name}, ${env.NAME} and ${run.id}, and remembers what came

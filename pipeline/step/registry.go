@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/pipeline/internal/settings"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/schema"
 )
 

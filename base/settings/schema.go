@@ -16,7 +16,8 @@ type object = map[string]any
 func Schema(t reflect.Type, choices Choices) map[string]any {
 	s := describer{choices, object{}}
 	root := s.of(t, field{})
-	root["$schema"], root["definitions"] = "http://json-schema.org/draft-07/schema#", s.definitions
+	root["$schema"] = "http://json-schema.org/draft-07/schema#"
+	root["definitions"] = s.definitions
 	return root
 }
 
@@ -91,10 +92,11 @@ func (s describer) scalar(t reflect.Type, f field) object {
 
 func (s describer) structure(t reflect.Type) object {
 	all := fieldsOf(t)
-	properties, required := object{}, []string{}
+	properties := object{}
+	required := []string{}
 	for _, f := range all.named() {
 		property := s.of(f.Type, f)
-		if help := f.Tag.Get("help"); help != "" {
+		if help := f.help(); help != "" {
 			property["description"] = help
 		}
 		properties[f.name] = property
@@ -107,7 +109,8 @@ func (s describer) structure(t reflect.Type) object {
 		var one []object
 		options := s.options(s.choices[inline.Type])
 		for _, name := range slices.Sorted(maps.Keys(options)) {
-			properties[name], one = options[name], append(one, object{"required": []string{name}})
+			properties[name] = options[name]
+			one = append(one, object{"required": []string{name}})
 		}
 		long["oneOf"] = one
 		return long
@@ -137,6 +140,7 @@ func (s describer) choice(choice Choice) object {
 		if unnamed, ok := options[choice.Bare].(object); ok {
 			bare = unnamed
 		}
-		return anyOf(object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}, bare)
+		named := object{"type": "object", "properties": options, "additionalProperties": false, "minProperties": 1, "maxProperties": 1}
+		return anyOf(named, bare)
 	})
 }

@@ -55,7 +55,8 @@ func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.
 
 // follow calls do with the node, or the one that it is an alias of.
 func (d *Decoder) follow(node *yaml.Node, do func(*yaml.Node)) {
-	switch d.nodes++; {
+	d.nodes++
+	switch {
 	case d.nodes == mostNodes:
 		d.report(node, "the settings hold more than %s values", names.Number(mostNodes))
 	case d.nodes > mostNodes:
@@ -124,7 +125,8 @@ func (d *Decoder) pairs(node *yaml.Node, f field) (own []pair) {
 	var merged []pair
 	lines := map[string]int{}
 	for at := 0; at < len(node.Content); at += 2 {
-		key, value := node.Content[at], node.Content[at+1]
+		key := node.Content[at]
+		value := node.Content[at+1]
 		switch first, seen := lines[key.Value]; {
 		case seen:
 			d.report(key, "%q is given twice, first on line %d", key.Value, first)
@@ -206,7 +208,8 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 	if hasShort && !anyKnown && !isNull(node) && (node.Kind != yaml.MappingNode || takesMapping(short.Type)) {
 		pairs = []pair{{&yaml.Node{Value: short.name}, node}}
 	}
-	faults, given := len(d.Problems), map[string]bool{}
+	faults := len(d.Problems)
+	given := map[string]bool{}
 	for _, p := range pairs {
 		if at := slices.Index(known, p.key.Value); at >= 0 {
 			given[p.key.Value] = !isNull(p.value)
@@ -224,6 +227,9 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 	for _, setting := range named {
 		if setting.is("required") && !given[setting.name] && (len(pairs) > 0 || isNull(node) || node.Kind == yaml.MappingNode) {
 			d.report(node, "%s needs the setting %q", f.name, setting.name)
+		}
+		if needed := setting.Tag.Get("needs"); needed != "" && given[setting.name] && !given[needed] {
+			d.report(node, "%s does nothing without the setting %q", setting.name, needed)
 		}
 	}
 }

@@ -1,8 +1,16 @@
-// Package settings fills Go values from YAML or JSON, reporting every problem
-// with its line, and describes the same values as a JSON Schema.
+// Package settings reads the declarations that struct tags make. From one
+// declaration it fills a value from YAML, JSON or a flag, describes it in a JSON
+// Schema, and words the advice that names it.
 //
 // A struct's exported fields are its settings, in snake case. Tags refine them:
 //
+//	help:"..."            what it does, as a sentence, in which <NAME> names a flag's value
+//	name:"nulls"          its name in a file, if not the field's
+//	flag:"null"           its flag, if not its name in kebab case; "output,o" adds a short one, and "-" means none
+//	arg:"FILE"            on the command line it is an argument
+//	group:"rows"          its heading in a command's help
+//	enum:"a,b"            the allowed values
+//	needs:"migration"     it does nothing without that other setting, and so is refused without it
 //	setting:"required"    it must be given
 //	setting:"short"       it may stand for the whole struct: `filter: qty > 0`
 //	setting:"key"         a list of these structs is written as a mapping from this field
@@ -11,15 +19,19 @@
 //	setting:"saved"       it may be shown or saved, so it cannot come from the environment
 //	setting:"node"        it is no setting, and receives the struct's *yaml.Node
 //	setting:"-"           it is for Go programs only
-//	enum:"a,b"            the allowed values
-//	help:"..."            its description in an editor
+//
+// A field with the tag options:"load" holds the options of a library, such as the
+// sync package. Those of its fields that have help become settings of the outer
+// struct, unless a tag for:"sync,diff" or for:"-load" leaves that user out.
 //
 // A value with a method `Validate() error` is checked once it is filled.
 package settings
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -57,19 +69,46 @@ type field struct {
 func (f field) is(flag string) bool { return slices.Contains(list(f.Tag.Get("setting")), flag) }
 func (f field) enum() []string      { return list(f.Tag.Get("enum")) }
 
+// isFor reports whether a library's option is offered to a user.
+func (f field) isFor(user string) bool {
+	users := list(f.Tag.Get("for"))
+	if len(users) == 0 || strings.HasPrefix(users[0], "-") {
+		return !slices.Contains(users, "-"+user)
+	}
+	return slices.Contains(users, user)
+}
+
+var valueName = regexp.MustCompile(`<([A-Z][A-Z_=,.]*)>`)
+
+// help is the description, without the marks around the name of the value.
+func (f field) help() string { return valueName.ReplaceAllString(f.Tag.Get("help"), "$1") }
+
 func list(text string) []string {
 	return strings.FieldsFunc(text, func(r rune) bool { return r == ',' })
 }
 
 type fields []field
 
-func fieldsOf(t reflect.Type) (all fields) {
+func fieldsOf(t reflect.Type) fields { return fieldsFor(t, "") }
+
+// fieldsFor lists a struct's settings. With a user, the struct holds a library's options.
+func fieldsFor(t reflect.Type, user string) (all fields) {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	for _, f := range reflect.VisibleFields(t) {
-		if f.IsExported() && !f.Anonymous && f.Tag.Get("setting") != "-" && f.Type.Kind() != reflect.Func {
-			all = append(all, field{f, snakeCase(f.Name)})
+	for _, declared := range reflect.VisibleFields(t) {
+		f := field{declared, cmp.Or(declared.Tag.Get("name"), snakeCase(declared.Name))}
+		innerUser, holdsOptions := f.Tag.Lookup("options")
+		switch {
+		case !f.IsExported() || f.is("-") || f.Type.Kind() == reflect.Func:
+		case holdsOptions:
+			for _, option := range fieldsFor(f.Type, cmp.Or(innerUser, user)) {
+				option.Index = slices.Concat(f.Index, option.Index)
+				all = append(all, option)
+			}
+		case f.Anonymous:
+		case user == "" || f.help() != "" && f.isFor(user):
+			all = append(all, f)
 		}
 	}
 	return all

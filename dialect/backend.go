@@ -2,8 +2,12 @@
 // loads that pass between it and the sync package.
 //
 // A [Source] gives a schema and rows. A [Backend] also takes changes and rows.
-// Everything else is an optional ability, found by type assertion: [Transactor],
-// [Planner], [Previewer] and [Limiter].
+// Everything else is an optional ability, found by type assertion:
+//
+//   - Either may be a [Transactor], an [Identifier], a fmt.Stringer or an io.Closer.
+//   - A source may be a [Declarer], [Sheets] or a [Snapshotter].
+//   - A backend may be a [Planner], a [Previewer], a [Limiter], an [Extender] or [Zoned].
+//   - A planner may be a [Stepper] or a [Dumper].
 package dialect
 
 import (
@@ -13,18 +17,6 @@ import (
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
-
-// Source is somewhere a schema and rows can be read. A source that holds a file
-// or a connection is also an io.Closer; one that is a fmt.Stringer is named so
-// in messages, and must show no password.
-type Source interface {
-	// Inspect returns the schema. The caller may modify the result.
-	Inspect(ctx context.Context) (*schema.Schema, error)
-	// Rows says which tables and columns of want the source has rows for. want
-	// uses the source's names and the types that the values are headed for. It
-	// need not be what Inspect returns.
-	Rows(ctx context.Context, want *schema.Schema) (*Contents, error)
-}
 
 // Backend is somewhere a schema can be changed and rows loaded. One that is not
 // a [Transactor] works, but its results are not atomic.
@@ -77,71 +69,16 @@ type Tx interface {
 	Rollback() error
 }
 
-// Contents is the rows that a source has for a schema.
-type Contents struct {
-	// Tables lacks the tables that the source has no sheet for.
-	Tables map[schema.Name]*Rows
-	// Skipped names the sheets and columns that match nothing in the schema.
-	Skipped []string
-	// Virtual gives the shape of each virtual table that has rows in Tables. Only
-	// the same engine takes them.
-	Virtual []schema.Table
-	// Notes are shown with the result.
-	Notes schema.Notes
-	// Engine is set by a live database. Its values are exact: NULL is never
-	// defaulted, and they pass unconverted into the same type on the same engine.
-	Engine string
-	// Sequences holds the last value that each sequence object has handed out.
-	Sequences map[schema.Name]int64
-}
-
-// Rows is the rows of one table.
-type Rows struct {
-	// Columns names the columns that the source fills, in the order of a batch.
-	Columns []string
-	// Open starts a pass over the rows. It may be called again after the reader
-	// is closed, and must then give the same rows or fail.
-	Open func(ctx context.Context) (row.Reader, error)
-	// Size weighs the table against the source's others, for progress: bytes
-	// or an estimate of rows, or 0.
-	Size int64
-	// Counter is the highest auto-increment value that the source has handed
-	// out, deleted rows included, or 0.
-	Counter int64
-
-	// Omitted, if set, yields the rows that the source has and leaves out as not
-	// edited, and Unchanged counts them. Spare yields rows that it never had. A
-	// mirror keeps both. They have the shape of the other rows, but only their
-	// keys matter, and they are opened after those are read.
-	Omitted, Spare func(ctx context.Context) (row.Reader, error)
-	Unchanged      int64
-	// AllNew is set if none of the rows is stored, and no stored row is to go.
-	// They are appended, whatever the mode.
-	AllNew bool
-}
-
-// Identifier is a database that can tell itself from every other.
-type Identifier interface {
-	// Identity returns marks. Two databases that share any are the same one.
-	Identity(ctx context.Context) ([]string, error)
-}
-
-// Merger is a source that remembers the database it was exported from.
+// Merger is TRANSITIONAL: set [Contents.Exports].
 type Merger interface {
-	// MergeWith returns what to load into a target: only the edits if that is
-	// where the source came from, and otherwise the source itself. It is called
-	// in the target's transaction, perhaps more than once in a run. A result that
-	// is another source and an io.Closer is closed after use.
 	MergeWith(ctx context.Context, merge Merge) (Source, error)
 }
 
-// Merge is the target of a [Merger].
-type Merge struct {
-	Target   Source
-	Current  *schema.Schema
-	Identity []string
-	// Mode returns the mode that a table of the source is loaded in.
-	Mode func(schema.Name) Mode
+// Zoned is a backend whose clients may read times in a zone other than UTC.
+type Zoned interface {
+	// TimeZone names the zone that an ordinary session of the database has,
+	// whatever this one has set. It is empty if that is UTC, under any name.
+	TimeZone(ctx context.Context) (string, error)
 }
 
 // Limiter is a backend that cannot hold every value of a type.
@@ -156,18 +93,4 @@ type Limiter interface {
 type Extender interface {
 	// Holds reports whether text that the column's type refused is such a value.
 	Holds(column *schema.Column, text string) bool
-}
-
-// Snapshot returns a view of the source that does not change while it is read,
-// if the source is a [Transactor], and the function that ends it.
-func Snapshot(ctx context.Context, source Source) (Source, func() error, error) {
-	transactor, ok := source.(Transactor)
-	if !ok {
-		return source, func() error { return nil }, nil
-	}
-	tx, err := transactor.Begin(ctx, ReadOnly)
-	if err != nil {
-		return nil, nil, err
-	}
-	return tx, tx.Rollback, nil
 }

@@ -86,6 +86,10 @@ type Migration struct {
 	RowsFollow bool
 	// Online asks for statements that block nobody, at the cost of atomicity.
 	Online bool
+	// TimeZone is the IANA name of the zone that the user says times without one
+	// are in. If it is empty and the database's zone is not UTC, a column of stored
+	// times gains or loses its zone only by a `using` expression.
+	TimeZone string
 }
 
 // MemoPrefix starts the name of a table in which a planner notes what a later

@@ -75,8 +75,8 @@ func (b *Batch) Keep(keep func(i int) bool) {
 	b.bytes, b.measured = 0, 0
 }
 
-// Select keeps the columns at these positions, in this order. It leaves the
-// origin as it is.
+// Select keeps the columns at these positions, in this order; -1 adds an [Absent]
+// one. It leaves the origin as it is.
 func (b *Batch) Select(positions []int) {
 	picked := make([]Value, len(positions))
 	kept := b.Values[:0]
@@ -85,7 +85,11 @@ func (b *Batch) Select(positions []int) {
 	}
 	for i := range b.Len() {
 		for at, position := range positions {
-			picked[at] = b.Values[i*b.Width+position]
+			if position < 0 {
+				picked[at] = Absent()
+			} else {
+				picked[at] = b.Values[i*b.Width+position]
+			}
 		}
 		kept = append(kept, picked...)
 	}

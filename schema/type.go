@@ -165,3 +165,26 @@ func (t Type) Holds(other Type) bool {
 		return t.Kind == DateTime && other.Kind == Date
 	}
 }
+
+// Union returns a type that holds the values of both. Where there is no closer
+// one, that is text.
+func (t Type) Union(other Type) Type {
+	either := func(kind Kind) bool { return t.Kind == kind || other.Kind == kind }
+	switch {
+	case t.Holds(other):
+		return t
+	case other.Holds(t):
+		return other
+	case t.Kind.IsInteger() && other.Kind.IsInteger() && t.Unsigned == other.Unsigned:
+		return Type{Kind: BigInt, Unsigned: t.Unsigned}
+	case t.Kind.IsNumber() && other.Kind.IsNumber():
+		if !either(Decimal) && (t.Kind.IsFloat() || other.Kind.IsFloat()) {
+			return Type{Kind: Float}
+		}
+		return Type{Kind: Decimal}
+	case t.Kind.IsBytes() && other.Kind.IsBytes():
+		return Type{Kind: Blob}
+	default:
+		return Type{Kind: Text}
+	}
+}

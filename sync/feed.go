@@ -41,6 +41,7 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 	if err != nil {
 		return nil, err
 	}
+	contents = contents.Clone()
 	f := &feed{options: c.options, skipped: slices.Clone(contents.Skipped)}
 	if !c.filter.isEmpty() {
 		f.skipped = slices.DeleteFunc(f.skipped, func(name string) bool { return !c.filter.hasTable(schema.Name{Name: name}) })
@@ -63,7 +64,7 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 			continue
 		}
 		t := &tableFeed{source: original.ID(), rows: contents.Tables[original.ID()]}
-		t.load = dialect.TableLoad{Table: table, Fresh: from[table.ID()] == nil, Defaults: contents.Engine == ""}
+		t.load = dialect.TableLoad{Table: table, Fresh: from[table.ID()] == nil, Defaults: !contents.Exact}
 		t.load.Size, t.load.Counter, t.load.Unchanged = t.rows.Size, t.rows.Counter, t.rows.Unchanged
 		for position, name := range t.rows.Columns {
 			column := table.Column(c.spellings.column(table.ID(), name))
@@ -87,8 +88,11 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 // addVirtual adds the rows of the virtual tables that the target will have.
 func (f *feed) addVirtual(contents *dialect.Contents, c *comparison) {
 	from, to := c.from.ObjectsByID(), c.to.ObjectsByID()
-	for i := range contents.Virtual {
-		table := &contents.Virtual[i]
+	for _, name := range slices.SortedFunc(maps.Keys(contents.Tables), schema.Name.Compare) {
+		table := contents.Tables[name].Virtual
+		if table == nil {
+			continue
+		}
 		id := schema.ObjectID{Kind: schema.VirtualTable, Name: table.ID()}
 		if to[id] == nil || !c.filter.hasObject(to[id]) {
 			continue
@@ -209,6 +213,9 @@ func (f *feed) results(counts []dialect.Counts, rejects *rejects) []TableResult 
 	for i, t := range f.tables {
 		results[i] = TableResult{Name: t.load.Table.ID().String(), Counts: counts[i], Rejected: rejects.count(t)}
 		results[i].Unchanged += t.rows.Unchanged
+		if t.rows.Dropped != nil {
+			results[i].Dropped = t.rows.Dropped()
+		}
 	}
 	return results
 }

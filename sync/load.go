@@ -135,16 +135,43 @@ func (l *loader) merged(ctx context.Context, t *target) (dialect.Source, *schema
 	merger, isExport := l.source.(dialect.Merger)
 	identifier, hasIdentity := t.Backend.(dialect.Identifier)
 	stored, isSource := t.Backend.(dialect.Source)
-	if !isExport || !hasIdentity || !isSource || l.options.Overwrite {
+	if !hasIdentity || !isSource || l.options.Overwrite {
+		return l.source, l.declared, nil
+	}
+	var exports []dialect.Export
+	if _, isDatabase := l.source.(dialect.Tx); !isDatabase {
+		contents, err := l.source.Rows(ctx, &schema.Schema{})
+		if err != nil {
+			return nil, nil, err
+		}
+		exports = contents.Exports
+	}
+	if !isExport && exports == nil {
 		return l.source, l.declared, nil
 	}
 	identity, err := identifier.Identity(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	source, err := merger.MergeWith(ctx, dialect.Merge{
-		Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: l.options.modeOf,
-	})
+	merge := dialect.Merge{Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: l.options.modeOf}
+	source := l.source
+	if isExport {
+		source, err = merger.MergeWith(ctx, merge)
+		exports = exports[:len(exports)*map[bool]int{true: 1}[source == l.source]]
+	}
+	for _, export := range exports {
+		edits, err := export.Edits(ctx, merge)
+		if err != nil {
+			return nil, nil, err
+		}
+		if edits != nil && export.Mixed != "" {
+			return edits, nil, fmt.Errorf("%s was exported from this database, and %s its edits cannot be told from the rest; "+
+				"--overwrite loads it whole, over what the database has changed since", export.File, export.Mixed)
+		}
+		if edits != nil {
+			source = edits
+		}
+	}
 	if err != nil || source == l.source || l.declared == nil || l.options.Schema != nil {
 		return source, l.declared, err
 	}

@@ -42,6 +42,7 @@ func (c *comparison) stages(load *dialect.Load) stages {
 		}
 	}
 	s.before.Online, s.before.RowsFollow, s.before.KeptKeys = false, true, c.keptKeys
+	s.before.TimeZone = c.options.TimeZone
 	return s
 }
 

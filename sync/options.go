@@ -2,6 +2,7 @@ package sync
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,37 +15,56 @@ import (
 
 // Options adjust a run. The zero value is the safe default: nothing is dropped,
 // and rows are upserted by primary key.
+//
+// A field with a help tag is also a flag of the command and a setting of a stage.
 type Options struct {
 	// Schema, if set, gives the schema in place of the source.
 	Schema dialect.Source
+
 	// NoSync loads into the target's schema as it is.
-	NoSync bool
+	NoSync bool `for:"load" group:"schema" help:"Load into the target's schema as it is."`
+
 	// Prune also drops what only the target has.
-	Prune bool
+	Prune bool `for:"load,sync,diff" group:"schema" help:"Also drop what only the target has."`
+
 	// Renames add to those that the schema declares.
-	Renames []Rename
+	Renames []Rename `name:"rename" for:"load,sync,diff" group:"schema" help:"Rename a table, or a table.column: <OLD=NEW>."`
+
 	// Include and Exclude are globs over tables and objects, or `table.child`
 	// for a column, index or constraint. What they leave out is neither created,
 	// changed, loaded nor pruned.
-	Include, Exclude []string
+	Include []string `for:"-apply" group:"tables" help:"Take only the tables, or table.child, that match <GLOB>."`
+	Exclude []string `for:"-apply" group:"tables" help:"Leave out the tables, or table.child, that match <GLOB>."`
+
 	// Ignore is like Exclude, for what may well not exist: that gets no note.
 	Ignore []string
+
 	// Widen lets an inferred source widen a column that its values do not fit.
-	Widen bool
+	Widen bool `for:"load" group:"schema" help:"Widen a column that the values of a plain sheet do not fit."`
+
 	// Online asks the engine for statements that block nobody. They are not atomic.
-	Online bool
+	Online bool `for:"load,sync,diff" group:"schema" help:"Use statements that block nobody, and are not atomic."`
+
 	// Reversible makes [Diff] plan the way back too, as [Plan.Down].
 	Reversible bool
 
 	// Mode is for the tables that Modes does not name; the default is upsert.
-	Mode  dialect.Mode
+	Mode  dialect.Mode `for:"load" group:"rows" enum:"upsert,append,skip,mirror" help:"The <MODE> for stored rows; upsert if omitted."`
 	Modes map[string]dialect.Mode
+
 	// Keys names, for a table, the columns that its rows are matched on.
-	Keys map[string][]string
-	// AllowEmpty lets a mirror delete every row of a table.
-	AllowEmpty bool
+	Keys map[string][]string `flag:"key" for:"load" group:"rows" help:"Match the rows of a table on these columns: <TABLE=A,B>."`
+
+	// AllowEmpty lets a mirror delete every row of a table, and a source that
+	// declares no table prune them all.
+	AllowEmpty bool `for:"load,sync,diff" group:"rows" help:"Let an empty source empty a table, or prune every table."`
+
 	// Overwrite makes an export win over what its database has changed since.
-	Overwrite bool
+	Overwrite bool `for:"load" group:"rows" help:"Let an export win over what its database has changed since."`
+
+	// TimeZone is the IANA name of the zone that times without one are in.
+	TimeZone string `for:"load,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
+
 	// Convert, if set, may return a converter to run before a column's own.
 	Convert func(table *schema.Table, column *schema.Column) row.Converter
 	// Dialect, if set, gives [Validate] the engine that a schema was written for,
@@ -59,16 +79,30 @@ type Options struct {
 	ProblemLimit int
 
 	// DryRun checks and counts everything, and changes nothing.
-	DryRun bool
+	DryRun bool `for:"load,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
+
+	// Digest makes a dry run fill in [Result.Digest].
+	Digest bool
+	// Approved, if set, is the [Result.Digest] of a dry run. A run that would make
+	// any other changes fails with [ErrNotApproved], and makes none.
+	Approved string
 	// Confirm, if set, is shown the preview of a run that would alter or delete
-	// anything existing, before the target is locked. An error stops the run.
+	// anything existing, before the target is locked. An error stops the run, and
+	// otherwise it is held to that preview as it is by Approved.
 	Confirm func(preview *Result) error
+	// Precondition, if set, is called in each of the target's transactions before
+	// anything is planned, and so under its lock. An error stops the run.
+	Precondition func(ctx context.Context, target dialect.Backend, stored *schema.Schema) error
 	// Appending, if set, is called before a load that appends can commit its
 	// rows. From then on it is not safe to repeat. An error stops the run.
 	Appending func() error
 	// Progress, if set, is called as the work goes on, by one goroutine at a time.
 	Progress func(Progress)
 }
+
+// ErrNotApproved refuses a run whose changes are not those that were approved.
+var ErrNotApproved = errors.New("the changes are no longer those that were approved, since the source or the target has changed; " +
+	"review them again")
 
 // Progress is how far a run has come.
 type Progress struct {

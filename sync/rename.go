@@ -13,8 +13,8 @@ import (
 // Rename says that what the target calls Old, the source calls New. Old is
 // `table` or `table.column`; New is the bare new name.
 type Rename struct {
-	Old string `json:"old"`
-	New string `json:"new"`
+	Old string `json:"old" setting:"key"`
+	New string `json:"new" setting:"short,required"`
 }
 
 // ParseRename reads `table=new` or `table.column=new`.

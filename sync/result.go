@@ -17,6 +17,9 @@ type Result struct {
 	Tables []TableResult
 	// Skipped names the sheets and columns that match nothing in the schema.
 	Skipped []string
+	// Digest stands for every change of schema and rows, for [Options.Approved].
+	// It is set if [Options.Digest] asked for it.
+	Digest string
 }
 
 // TableResult is what became of one table's rows.
@@ -24,6 +27,8 @@ type TableResult struct {
 	Name string `json:"name"`
 	dialect.Counts
 	Rejected int64 `json:"rejected,omitempty"`
+	// Dropped is how many more rows steps were given than they passed on.
+	Dropped int64 `json:"dropped,omitempty"`
 }
 
 // Changed reports whether the run wrote anything.

@@ -3,55 +3,33 @@ package sync
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
+	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
 // Select returns the part of a source that [Options.Include] and
-// [Options.Exclude] would choose. For a database, wrap its [dialect.Snapshot].
+// [Options.Exclude] would choose.
 func Select(source dialect.Source, include, exclude []string) dialect.Source {
 	if len(include)+len(exclude) == 0 {
 		return source
 	}
-	return &selection{wrapper{source}, Options{Include: include, Exclude: exclude}}
+	options := &Options{Include: include, Exclude: exclude}
+	return compose.Map(source, compose.Mapping{Schema: options.selected})
 }
 
-// wrapper passes on the name and the identity of the source that it wraps.
-type wrapper struct{ dialect.Source }
-
-func (w wrapper) String() string {
-	if named, ok := w.Source.(fmt.Stringer); ok {
-		return named.String()
-	}
-	return "the source"
-}
-
-// Identity is empty if the source has none.
-func (w wrapper) Identity(ctx context.Context) ([]string, error) {
-	if identifier, ok := w.Source.(dialect.Identifier); ok {
-		return identifier.Identity(ctx)
-	}
-	return nil, nil
-}
-
-type selection struct {
-	wrapper
-	options Options
-}
-
-func (s *selection) Inspect(ctx context.Context) (*schema.Schema, error) {
-	if err := s.options.Validate(); err != nil {
+func (o *Options) selected(ctx context.Context, source dialect.Source) (*schema.Schema, error) {
+	if err := o.Validate(); err != nil {
 		return nil, err
 	}
-	whole, err := s.Source.Inspect(ctx)
+	whole, err := source.Inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	c := newComparison(&s.options, nil, whole)
+	c := newComparison(o, nil, whole)
 	c.filter.apply(whole)
 	c.declaredTables = len(whole.Tables)
 	c.dropUnselectedReferences()
@@ -64,17 +42,19 @@ func (s *selection) Inspect(ctx context.Context) (*schema.Schema, error) {
 // Typed returns a source whose values have the types that Rows is asked for. A
 // reader fails at its end with every cell that does not fit, as [*row.Problems].
 // A database's values are exact, and pass as they are.
-func Typed(source dialect.Source) dialect.Source { return &typed{wrapper{source}} }
+func Typed(source dialect.Source) dialect.Source {
+	return compose.Map(source, compose.Mapping{Contents: convertContents})
+}
 
-type typed struct{ wrapper }
-
-func (t *typed) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
-	contents, err := t.Source.Rows(ctx, want)
-	if err != nil || contents.Engine != "" {
-		return contents, err
+func convertContents(_ context.Context, want *schema.Schema, contents *dialect.Contents) error {
+	if contents.Engine != "" {
+		return nil
 	}
 	tables, options := want.TablesByName(), &Options{}
 	for name, rows := range contents.Tables {
+		if rows.Virtual != nil {
+			continue
+		}
 		source := *rows
 		table := &tableFeed{load: dialect.TableLoad{Table: tables[name]}, rows: &source}
 		for position, column := range rows.Columns {
@@ -86,7 +66,7 @@ func (t *typed) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 			return checkedReader{reader, &p.problems}, err
 		}
 	}
-	return contents, nil
+	return nil
 }
 
 type checkedReader struct {

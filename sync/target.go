@@ -62,6 +62,11 @@ func within(ctx context.Context, backend dialect.Backend, access dialect.Access,
 	if t.stored, err = t.Inspect(ctx); err != nil {
 		return err
 	}
+	if options.Precondition != nil {
+		if err := options.Precondition(ctx, t.Backend, t.stored); err != nil {
+			return err
+		}
+	}
 	if err = do(t); err == nil && t.committed {
 		err = t.finish(ctx, backend)
 	}

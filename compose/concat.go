@@ -115,7 +115,7 @@ func (c *Concatenated) Rows(ctx context.Context, want *schema.Schema) (*dialect.
 // addContents adds all but the tables of a later part.
 func addContents(all, later *dialect.Contents) {
 	all.Skipped = appendNew(all.Skipped, later.Skipped)
-	all.Notes = appendNew(all.Notes, later.Notes)
+	all.Notes.Add(later.Notes...)
 	// Refusing a blank cell is safer than giving a default to a database's NULL.
 	all.Exact = all.Exact || later.Exact
 	if all.Engine != later.Engine {

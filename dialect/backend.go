@@ -8,6 +8,7 @@
 //   - A source may be a [Declarer], [Sheets] or a [Snapshotter].
 //   - A backend may be a [Planner], a [Previewer], a [Limiter], an [Extender] or [Zoned].
 //   - A planner may be a [Stepper] or a [Dumper].
+//   - A transaction may be a [SnapshotLocker] or an [Undoer].
 package dialect
 
 import (

@@ -51,9 +51,17 @@ type Dumper interface {
 // Engine is what the sync package needs to know of an engine.
 type Engine struct {
 	// Name is the [schema.Schema.Engine] that it reports.
-	Name string
-	// FoldsNames is set if names that differ only in case are one name.
-	FoldsNames bool
+	Name       string
+	FoldsNames bool // TRANSITIONAL: set FoldName and FoldTable
+	// FoldName, if set, gives one form to the names of columns, indexes and
+	// constraints that the engine takes for the same. FoldTable does so for tables.
+	FoldName, FoldTable func(name string) string
+	// LowersTables is set if the engine stores the names of tables in lower case.
+	LowersTables bool
+	// MaxNameBytes is the length of the longest name, or 0 if there is no limit.
+	MaxNameBytes int
+	// OrdersColumns is set if a column can be added, or moved, to any place.
+	OrdersColumns bool
 	// HasNamespaces is set if one target holds several. Without it, a table
 	// audit.log of the source becomes audit_log.
 	HasNamespaces bool
@@ -82,6 +90,9 @@ type Migration struct {
 	Fresh map[schema.Name]bool
 	// KeptKeys names, by table, the foreign keys of To that the source lacks.
 	KeptKeys map[schema.Name][]string
+	// Verbatim is set if the rows of the Fresh tables are those of a database of
+	// this engine. They are taken as its own dump and restore would, old orphans too.
+	Verbatim bool
 	// RowsFollow is set if the same transaction goes on to load rows.
 	RowsFollow bool
 	// Online asks for statements that block nobody, at the cost of atomicity.

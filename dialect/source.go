@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"errors"
 	"maps"
 	"slices"
 
@@ -29,7 +30,7 @@ type Contents struct {
 	// Skipped names the sheets and columns that match nothing in the schema.
 	Skipped []string
 	// Notes are shown with the result.
-	Notes []schema.Note
+	Notes schema.Notes
 	// Exact is set for the rows of a database. There NULL is a value, which never
 	// takes a default, and a table or column with no place in the target is refused.
 	Exact bool
@@ -162,6 +163,14 @@ type Snapshotter interface {
 	Snapshot(ctx context.Context) (Source, func() error, error)
 }
 
+// SnapshotLocker is a [ReadOnly] transaction that needs locks to keep its rows as
+// they are, which one that only inspects can go without.
+type SnapshotLocker interface {
+	// LockSnapshot locks the tables against rewrites, and then takes the snapshot.
+	// [Snapshot] calls it before anything is read.
+	LockSnapshot(ctx context.Context) error
+}
+
 // Snapshot returns a view of the source that does not change while it is read,
 // if the source is a [Transactor] or a [Snapshotter], and the function that ends it.
 func Snapshot(ctx context.Context, source Source) (Source, func() error, error) {
@@ -172,6 +181,11 @@ func Snapshot(ctx context.Context, source Source) (Source, func() error, error) 
 		tx, err := s.Begin(ctx, ReadOnly)
 		if err != nil {
 			return nil, nil, err
+		}
+		if locker, ok := tx.(SnapshotLocker); ok {
+			if err := locker.LockSnapshot(ctx); err != nil {
+				return nil, nil, errors.Join(err, tx.Rollback())
+			}
 		}
 		return tx, tx.Rollback, nil
 	default:

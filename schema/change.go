@@ -71,6 +71,8 @@ type (
 		From, To *Column
 		Changed  Aspect
 	}
+	// ReorderColumns puts the columns that both tables have in the new one's order.
+	ReorderColumns struct{ InTable }
 	// AddIndex adds an index.
 	AddIndex struct {
 		InTable
@@ -143,6 +145,10 @@ func (c DropCheck) String() string      { return "drop check " + c.Check.Label()
 func (c AddObject) String() string      { return "create " + c.Object.ID().String() }
 func (c DropObject) String() string     { return "drop " + c.Object.ID().String() }
 func (c ModifyObject) String() string   { return "replace " + c.To.ID().String() }
+
+func (c ReorderColumns) String() string {
+	return "order the columns as (" + strings.Join(c.New.ColumnNames(), ", ") + ")"
+}
 
 func (x *Index) describe() string {
 	if x.Type == Regular {

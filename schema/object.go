@@ -21,6 +21,7 @@ const (
 	CompositeType    ObjectKind = "type"
 	Extension        ObjectKind = "extension"
 	Policy           ObjectKind = "policy"
+	Event            ObjectKind = "event"
 	// Namespace is listed only if it has a comment, or nothing else implies it.
 	Namespace ObjectKind = "schema"
 	// Partition holds some of the rows of its Table, which reads and takes them.
@@ -36,7 +37,7 @@ const (
 func ObjectKinds() []ObjectKind {
 	return []ObjectKind{
 		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
-		Extension, Policy, Namespace, Partition, OtherIndex, OtherConstraint,
+		Extension, Policy, Event, Namespace, Partition, OtherIndex, OtherConstraint,
 	}
 }
 

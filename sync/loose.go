@@ -152,7 +152,7 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 	for _, object := range ordered {
 		switch {
 		case old[object.ID()] != nil:
-		case object.Table != "" && object.Kind != schema.Partition:
+		case object.Table != "" && object.Kind != schema.Partition, object.Kind == schema.Event:
 			late[object] = true
 		case object.Kind == schema.View || object.Kind == schema.MaterializedView ||
 			object.Kind == schema.VirtualTable && len(object.DependsOn) > 0 ||

@@ -6,7 +6,7 @@ import (
 )
 
 func TestBrokenURLsShowNoPassword(t *testing.T) {
-	for _, password := range []string{"hunter/2", "hunter%zz", "1/hunter", "a@hunter2", "a@b/hunter", "a@b?hunter", "a/b?hunter=1"} {
+	for _, password := range []string{"hunter/2", "hunter%zz", "1/hunter", "a@hunter2", "a@b/hunter", "a@b?hunter", "a/b?hunter=1", "1/hunter?a=b"} {
 		_, err := parseConfig("postgres://u:" + password + "@localhost/db")
 		if err == nil || !strings.Contains(err.Error(), "percent-encode") || strings.Contains(err.Error(), "hunter") {
 			t.Errorf("the password %s gives %v", password, err)

@@ -50,15 +50,18 @@ func parseConfig(url string) (*pgconn.Config, error) {
 }
 
 // hasStrayAt finds a password whose end would be taken for the host or the
-// database, and then be shown. An @ may be in the value of an option.
+// database, and then be shown. An @ may be in the value of an option, unless a
+// port or a path follows it, as in a URL.
 func hasStrayAt(url string) bool {
 	_, rest, isURL := strings.Cut(url, "://")
 	if end := strings.IndexAny(rest, "@/"); end >= 0 && rest[end] == '@' {
 		rest = rest[end+1:]
 	}
-	before, _, found := strings.Cut(rest, "@")
+	before, after, found := strings.Cut(rest, "@")
 	_, options, _ := strings.Cut(before, "?")
-	return isURL && found && !strings.Contains(options, "=")
+	after, _, _ = strings.Cut(after, "&")
+	isPassword := strings.HasPrefix(options[strings.LastIndex(options, "&")+1:], "password=")
+	return isURL && found && (!strings.Contains(options, "=") || strings.ContainsAny(after, ":/") && !isPassword)
 }
 
 func address(config *pgconn.Config) string {

@@ -20,7 +20,7 @@ const (
 )
 
 func (s syntax) Convert(from, to *schema.Column, value string) string {
-	converted := cast(convertible(from.Type, to.Type, value), s.valueType(to.Type))
+	converted := cast(s.convertible(from.Type, to.Type, value), s.valueType(to.Type))
 	if to.Collation != "" {
 		return "(" + converted + " " + collate(to.Collation) + ")"
 	}
@@ -30,9 +30,11 @@ func (s syntax) Convert(from, to *schema.Column, value string) string {
 // convertible is the value in a form that casts to the type. Through text, a
 // cast exists between any two types, and fails rather than guess. It relies on
 // the session's zone being UTC.
-func convertible(from, to schema.Type, value string) string {
+func (s syntax) convertible(from, to schema.Type, value string) string {
 	asText := cast(value, "text")
 	switch a, b := from.Kind, to.Kind; {
+	case s.zone != utc && s.zone != "" && crossesZones(a, b):
+		return inZone(a, b, value, s.zone)
 	case a == b && a != schema.Other && a != schema.Enum, a.IsText() && b.IsText(), a.IsInteger() && b.IsNumber(),
 		isDay(a) && isDay(b):
 		return value
@@ -66,15 +68,20 @@ func firstOf(conditions ...string) string {
 	return "CASE WHEN " + strings.Join(conditions[:last], " THEN true WHEN ") + " THEN true ELSE " + conditions[last] + " END"
 }
 
-func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
-	from, to := fromColumn.Type, toColumn.Type
-	if to.Holds(from) && (to.Kind != schema.Interval || to.Native == "" || to.Native == from.Native) {
+func (s syntax) Misfit(from, to *schema.Column, value string) string {
+	a, b := from.Type, to.Type
+	if b.Holds(a) && (b.Kind != schema.Interval || b.Native == "" || b.Native == a.Native) {
 		return ""
 	}
+	return firstOf(s.zoneGuess(a, b, value), s.loss(a, b, value))
+}
+
+// loss is a condition that converting a value would cut, round or reject it.
+func (s syntax) loss(from, to schema.Type, value string) string {
 	asText := "(" + cast(value, "text") + ` COLLATE "C")`
 	switch kind := to.Kind; {
 	case kind.IsText() && from.Kind == schema.Blob:
-		return firstOf(notUTF8(value), textMisfit(to, convertible(from, to, value)))
+		return firstOf(notUTF8(value), textMisfit(to, s.convertible(from, to, value)))
 	case kind.IsText():
 		return textMisfit(to, asText)
 	case kind.IsNumber() && from.Kind == schema.Boolean:
@@ -82,7 +89,7 @@ func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
 	case kind.IsNumber():
 		return numberMisfit(from, to, value)
 	case kind.IsTemporal():
-		return temporalMisfit(from, to, value, asText)
+		return s.temporalMisfit(from, to, value, asText)
 	case kind == schema.Boolean:
 		return asText + " !~* " + booleanPattern
 	case kind == schema.UUID:
@@ -94,7 +101,9 @@ func (syntax) Misfit(fromColumn, toColumn *schema.Column, value string) string {
 	case kind == schema.Blob:
 		return ""
 	default:
-		return nativeMisfit(from, to, asText)
+		// What such a type would reject, its own input function rejects.
+		spelling := typeSQL(to)
+		return firstOf(s.layouts.anyPart(spelling, asText, lacksUnit), s.layouts.anyPart(spelling, asText, isCut))
 	}
 }
 
@@ -119,6 +128,10 @@ func numberMisfit(from, to schema.Type, value string) string {
 	} else if !from.Kind.IsFloat() {
 		malformed = "length(" + asText + ") > 16000 OR " + asText + " !~ " + numberPattern
 	}
+	if from.Kind.IsText() {
+		// A code or a phone number, such as 007 or +49, would not read the same as a number.
+		malformed += " OR " + asText + ` ~ '^\s*(\+|-?0[0-9])'`
+	}
 	var lossy string
 	switch {
 	case to.Kind.IsInteger():
@@ -137,18 +150,22 @@ func numberMisfit(from, to schema.Type, value string) string {
 	return lossy
 }
 
-func temporalMisfit(from, to schema.Type, value, asText string) string {
-	converted := cast(convertible(from, to, value), builtinSQL(to))
+func (s syntax) temporalMisfit(from, to schema.Type, value, asText string) string {
+	exact := s.convertible(from, to, value)
+	converted := cast(exact, builtinSQL(to))
+	var unplaced string
+	if s.zone != utc && s.zone != "" && to.Kind == schema.DateTimeTZ && crossesZones(from.Kind, to.Kind) {
+		unplaced = changesSide(from.Kind, to.Kind, value) + " AND " + isSkippedOrRepeated(cast(asText, "timestamp"), s.zone)
+	}
 	switch {
 	case from.Kind == to.Kind || isDay(from.Kind) && isDay(to.Kind):
-		return converted + " <> " + value
+		return firstOf(unplaced, converted+" <> "+exact)
 	case to.Kind == schema.Time:
 		return firstOf(asText+` !~ '^\s*`+clockPattern+`\s*$'`, converted+" <> "+cast(asText, "time"))
 	default:
-		day := "substring(" + asText + " FROM '[0-9-]{10}')"
-		return firstOf(asText+` !~ '^\s*`+dayPattern+`([ T]`+clockPattern+zonePattern+`)?\s*$'`,
-			fmt.Sprintf("to_char(CAST(left(%[1]s, 8) || '01' AS date) + CAST(right(%[1]s, 2) AS integer) - 1, 'YYYY-MM-DD') <> %[1]s", day),
-			converted+" <> "+cast(asText, "timestamptz"))
+		const noSuchDay = "to_char(CAST(left(%[1]s, 8) || '01' AS date) + CAST(right(%[1]s, 2) AS integer) - 1, 'YYYY-MM-DD') <> %[1]s"
+		malformed := asText + ` !~ '^\s*` + dayPattern + `([ T]` + clockPattern + zonePattern + `)?\s*$'`
+		return firstOf(malformed, fmt.Sprintf(noSuchDay, "substring("+asText+" FROM '[0-9-]{10}')"), unplaced, converted+" <> "+exact)
 	}
 }
 
@@ -156,11 +173,9 @@ func temporalMisfit(from, to schema.Type, value, asText string) string {
 // scalars \2, then arrays and objects of those become \2 until nothing changes.
 func jsonMisfit(from, to schema.Type, asText string) string {
 	unstorable := spell.When(to.Kind == schema.JSONB, asText+` ~ '(^|[^\\])(\\\\)*\\u0000'`)
-	// jsonb keeps one value of a repeated key, and so has fewer strings.
-	const count = `regexp_count(%s, '"([^"\\]|\\.)*"')`
-	repeatsKey := spell.When(to.Kind == schema.JSONB, fmt.Sprintf(count+" <> "+count, asText, cast(cast(asText, "jsonb"), "text")))
+	repeats := spell.When(to.Kind == schema.JSONB, repeatsKey(asText))
 	if from.Kind == schema.JSON || from.Kind == schema.JSONB {
-		return firstOf(unstorable, repeatsKey)
+		return firstOf(unstorable, repeats)
 	}
 	const (
 		str     = `'"([^"\\\x01-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*"'`
@@ -171,23 +186,5 @@ func jsonMisfit(from, to schema.Type, asText string) string {
 	reduced := fmt.Sprintf(`regexp_replace(regexp_replace(regexp_replace(%s, %s, chr(1), 'g'), %s, chr(2), 'g'), '[ \t\r\n]', '', 'g')`, asText, str, scalar)
 	return firstOf(asText+` ~ '`+element+`'`, unstorable, fmt.Sprintf(
 		"NOT EXISTS (WITH RECURSIVE r(s) AS (SELECT %s UNION SELECT regexp_replace(s, %s, chr(2), 'g') FROM r) SELECT 1 FROM r WHERE s IN (chr(1), chr(2)))",
-		reduced, nested), repeatsKey)
-}
-
-// nativeMisfit finds what a type with no neutral kind would cut or round. What it
-// would reject, its own input function rejects.
-func nativeMisfit(from, to schema.Type, asText string) string {
-	converted := cast(cast(asText, typeSQL(to)), "text")
-	bare, modifier := splitModifier(typeSQL(to))
-	if same, _ := splitModifier(builtinSQL(from)); !from.Kind.IsText() && typeSQL(from) != "text" && (same != bare || from.Kind == schema.Interval) {
-		return cast(cast(converted, builtinSQL(from)), "text") + " <> " + asText
-	}
-	if modifier == "" {
-		return ""
-	}
-	unbounded := strings.NewReplacer("bit varying", "varbit", "bit", "varbit", "character varying", "text", "character", "bpchar").Replace(bare)
-	if strings.HasPrefix(bare, "numeric") {
-		return cast(converted, bare) + " <> " + cast(asText, bare)
-	}
-	return converted + " <> " + cast(cast(asText, unbounded), "text")
+		reduced, nested), repeats)
 }

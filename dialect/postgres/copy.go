@@ -16,6 +16,14 @@ import (
 )
 
 func (s *session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (_ int64, err error) {
+	if questions := s.questionsFor(into.Columns); len(questions) > 0 {
+		var vetted row.Spool
+		defer func() { err = errors.Join(err, vetted.Close()) }()
+		if err := s.vet(ctx, questions, rows, &vetted); err != nil {
+			return 0, err
+		}
+		rows = vetted.Reader()
+	}
 	defer func() { err = errors.Join(err, rows.Close()) }()
 	if err := s.beforeCopy(ctx, into); err != nil {
 		return 0, err

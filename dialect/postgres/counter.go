@@ -108,14 +108,34 @@ func sequenceBehind(table *schema.Table, column *schema.Column) string {
 	if column.AutoIncrement {
 		return sequenceOf(table, column)
 	}
-	if column.Default.Kind != schema.Expression || !column.Type.Kind.IsInteger() {
-		return ""
-	}
-	tokens := sqltext.Unwrap(tokenize(column.Default.Value))
-	if argument, rest := group(tokens); startsWith(tokens, "nextval (") && len(rest) == 0 && len(argument) > 0 && argument[0].Kind == sqltext.String {
-		return argument[0].Text
+	if name := numberedBy(table, column); name.Name != "" {
+		return text(qualified(name))
 	}
 	return ""
+}
+
+// numberedBy names the sequence whose values a column takes, if any. The default
+// may name it as text, and have casts: nextval(('s'::text)::regclass)::integer.
+func numberedBy(table *schema.Table, column *schema.Column) schema.Name {
+	if column.AutoIncrement {
+		return sequenceName(table.ID(), column.Name, clausesOf(column))
+	}
+	if kind := column.Type.Kind; column.Default.Kind != schema.Expression || !kind.IsInteger() && kind != schema.Decimal {
+		return schema.Name{}
+	}
+	var kept []sqltext.Token
+	inCast := false
+	for _, token := range tokenize(column.Default.Value) {
+		inCast = token.Is("::") || inCast && token.IsName()
+		if !inCast && !token.Is("(") && !token.Is(")") && !token.Is("pg_catalog") && !token.Is(".") {
+			kept = append(kept, token)
+		}
+	}
+	if len(kept) != 2 || !kept[0].Is("nextval") || kept[1].Kind != sqltext.String {
+		return schema.Name{}
+	}
+	name, _ := leadingName(tokenize(kept[1].Value()))
+	return name
 }
 
 // advanceOthers moves the sequences that are not a table's one ascending counter:
@@ -150,6 +170,6 @@ func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
 
 // furthest is the stored value that the sequence would reach last, or NULL.
 func furthest(table *schema.Table, column *schema.Column, sequence string) string {
-	return fmt.Sprintf("(SELECT CASE WHEN min(seqincrement) > 0 THEN max(t.%[1]s) ELSE min(t.%[1]s) END FROM %s t, pg_sequence s "+
+	return fmt.Sprintf("(SELECT CASE WHEN min(seqincrement) > 0 THEN max(t.%[1]s) ELSE min(t.%[1]s) END::bigint FROM %s t, pg_sequence s "+
 		"WHERE s.seqrelid = to_regclass(%s) AND t.%[1]s BETWEEN s.seqmin AND s.seqmax)", quote(column.Name), qualified(table.ID()), sequence)
 }

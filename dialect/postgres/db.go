@@ -21,8 +21,9 @@ type DB struct {
 	dialect.AutoCommit
 	name string
 	// Exactly one of config and caller is set.
-	config *pgconn.Config
-	caller pgx.Tx
+	config   *pgconn.Config
+	caller   pgx.Tx
+	settings urlSettings
 
 	mutex sync.Mutex
 	idle  *pgconn.PgConn
@@ -39,7 +40,8 @@ func Open(ctx context.Context, url string) (*DB, error) {
 }
 
 func open(ctx context.Context, config *pgconn.Config, name string) (_ *DB, err error) {
-	db := &DB{name: name, config: config}
+	config = config.Copy()
+	db := &DB{name: name, config: config, settings: takeSettings(config)}
 	db.Transactor = db
 	if db.idle, err = connect(ctx, config); err != nil {
 		return nil, err
@@ -72,26 +74,7 @@ func (db *DB) Apply(ctx context.Context, statement dialect.Statement) error {
 	if statement.Phase != dialect.Finish {
 		return db.AutoCommit.Apply(ctx, statement)
 	}
-	if db.caller != nil {
-		return errOnlineInTx
-	}
-	conn, err := connect(ctx, db.config)
-	if err != nil {
-		return err
-	}
-	defer disconnect(conn)
-	l := link{conn}
-	if _, err := l.script(ctx, setupQuery(false)); err != nil {
-		return err
-	}
-	if !statement.Has(dialect.BlocksWrites) {
-		// Waiting for older transactions counts as a lock wait, but queues nobody.
-		if _, err := l.script(ctx, "RESET lock_timeout"); err != nil {
-			return err
-		}
-	}
-	_, err = l.Exec(ctx, statement.SQL)
-	return err
+	return db.finish(ctx, statement)
 }
 
 func (db *DB) takeIdle() *pgconn.PgConn {

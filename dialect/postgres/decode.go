@@ -5,11 +5,11 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 
-	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -23,12 +23,19 @@ const (
 type decoder struct {
 	types   []uint32
 	formats []int16
-	joined  []byte
-	codecs  *pgtype.Map
+	// padded marks the columns of type character(n), whose spaces at the end are no part of the value.
+	padded []bool
+	joined []byte
+	codecs *pgtype.Map
 }
 
 func newDecoder(fields []pgconn.FieldDescription) *decoder {
-	return &decoder{types: spell.Each(fields, func(f pgconn.FieldDescription) uint32 { return f.DataTypeOID }), formats: make([]int16, len(fields))}
+	d := &decoder{formats: make([]int16, len(fields))}
+	for _, field := range fields {
+		d.types = append(d.types, field.DataTypeOID)
+		d.padded = append(d.padded, field.DataTypeOID == pgtype.BPCharOID && field.TypeModifier > 0)
+	}
+	return d
 }
 
 // preferBinary asks for binary where printing would cost the server the most.
@@ -56,7 +63,12 @@ func (d *decoder) decode(fields [][]byte, into []row.Value) {
 		case field == nil:
 			into[i] = row.Value{}
 		case d.formats[i] == pgtype.TextFormatCode:
-			into[i], rest = decodeText(d.types[i], rest[:len(field)]), rest[len(field):]
+			spelled := rest[:len(field)]
+			rest = rest[len(field):]
+			if d.padded[i] {
+				spelled = strings.TrimRight(spelled, " ")
+			}
+			into[i] = decodeText(d.types[i], spelled)
 		default:
 			into[i] = d.decodeBinary(d.types[i], field)
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
@@ -17,7 +18,7 @@ import (
 
 func (offline) Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
 	out := bufio.NewWriter(w) // it keeps the first error for Flush
-	fmt.Fprint(out, preamble(), "\nBEGIN;\n\n")
+	fmt.Fprint(out, stopOnError, beginScript, strings.Join(spell.Each(spelledFor, setting.local), ";\n"), ";\n\n")
 	writeStatements(out, before)
 	for i := range load.Tables {
 		if err := dumpRows(ctx, out, &load.Tables[i]); err != nil {

@@ -17,6 +17,7 @@ import (
 const (
 	foreignKeyViolation   = "23503"
 	insufficientPrivilege = "42501"
+	undefinedTable        = "42P01"
 	undefinedSchema       = "3F000"
 	undefinedObject       = "42704"
 	undefinedFunction     = "42883"
@@ -88,9 +89,9 @@ func (l link) explain(ctx context.Context, err error) error {
 	if !ok {
 		return err
 	}
-	e := &explained{server.Message, []error{err}}
+	e := &explained{shortened(server.Message), []error{err}}
 	if server.Detail != "" {
-		e.text += ": " + strings.ReplaceAll(strings.TrimSuffix(server.Detail, "."), "\n", "; ")
+		e.text += ": " + shortened(strings.ReplaceAll(strings.TrimSuffix(server.Detail, "."), "\n", "; "))
 	}
 	if advice := adviceFor(server); advice != "" {
 		e.text += "; " + advice
@@ -122,6 +123,8 @@ func adviceFor(server *pgconn.PgError) string {
 		}
 	case "25006":
 		return "the server is a standby, or the user may only read: connect to the primary as a user who may write"
+	case "57014":
+		return "if that is the server's statement_timeout, connect to it directly: a pooler keeps it on outside a transaction"
 	case "40P01":
 		return "run it again"
 	case "55P04":
@@ -130,4 +133,13 @@ func adviceFor(server *pgconn.PgError) string {
 		return "" // the server's hint is CASCADE, which drops things unasked
 	}
 	return server.Hint
+}
+
+// shortened cuts a message of the server's, which may quote a value of any length.
+func shortened(message string) string {
+	const longest = 600
+	if len(message) <= longest {
+		return message
+	}
+	return strings.ToValidUTF8(message[:longest], "") + "..."
 }

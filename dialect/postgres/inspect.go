@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -73,6 +74,20 @@ func nameIn(home, namespace, name string) schema.Name {
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
 func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
+	if t.access != dialect.ReadOnly || t.db.caller != nil {
+		return t.inspect(ctx)
+	}
+	if t.inspected == nil {
+		inspected, err := t.inspect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t.inspected = inspected
+	}
+	return t.inspected.Clone(), nil
+}
+
+func (t *tx) inspect(ctx context.Context) (*schema.Schema, error) {
 	n := &inspection{
 		Schema: schema.Schema{Engine: schema.Postgres}, home: t.home,
 		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},

@@ -1,8 +1,12 @@
 package postgres
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -19,8 +23,14 @@ var (
 	escapedNUL = regexp.MustCompile(`(^|[^\\])(\\\\)*\\u0000`)
 )
 
-// Limit implements [dialect.Limiter].
-func (*tx) Limit(_ *schema.Table, column *schema.Column) row.Converter { return limit(column) }
+// Limit implements [dialect.Limiter]. It notes the types that only the server can judge, for the load to ask.
+func (t *tx) Limit(_ *schema.Table, column *schema.Column) row.Converter {
+	if kind := column.Type.Kind; kind == schema.Other || kind == schema.Interval && column.Type.Native != "" {
+		t.converted[typeSQL(column.Type)] = true
+		return storableText
+	}
+	return limit(column)
+}
 
 // Limit implements [dialect.Limiter].
 func (offline) Limit(_ *schema.Table, column *schema.Column) row.Converter { return limit(column) }
@@ -67,6 +77,9 @@ func limit(column *schema.Column) row.Converter {
 			if strings.Contains(v.Text(), `\u0000`) && escapedNUL.MatchString(v.Text()) {
 				return v, errJSONNUL
 			}
+			if key, found := repeatedKey(v.Text()); found {
+				return v, fmt.Errorf("has the key %s twice, and jsonb would keep only one", row.NewText(key).Quoted())
+			}
 			return storableText(v)
 		}
 	default:
@@ -80,16 +93,21 @@ var (
 )
 
 // unrounded refuses the digits that the server would round away as it reads a
-// value: in an array of decimals or times, in money, in an interval.
+// value. It serves for a plain interval, and where there is no server to ask.
 func unrounded(native string) row.Converter {
 	places := 2
 	if match := roundingType.FindStringSubmatch(native); match != nil {
 		places = int(number(match[1]))
+	} else if native == "" {
+		places = 6
 	} else if native != "money" && native != "money[]" {
 		return row.Unchanged
 	}
-	tooFine := errors.New("has more decimal places than " + native)
+	tooFine := errors.New("has more decimal places than " + cmp.Or(native, "interval"))
 	return func(v row.Value) (row.Value, error) {
+		if places > 0 && !strings.Contains(v.String(), ".") {
+			return v, nil
+		}
 		for _, match := range decimals.FindAllStringSubmatch(v.String(), -1) {
 			digits := match[1] + match[2]
 			if kept := max(len(match[1])+places, 0); kept < len(digits) && strings.Trim(digits[kept:], "0") != "" {
@@ -111,4 +129,51 @@ func storableText(v row.Value) (row.Value, error) {
 	default:
 		return v, nil
 	}
+}
+
+// repeatedKey finds a key that an object has twice, in valid JSON.
+func repeatedKey(document string) (string, bool) {
+	keys := make([]string, 0, 16)
+	// starts holds where the keys of each open object begin.
+	starts := make([]int, 0, 4)
+	var last string
+	for at := 0; at < len(document); at++ {
+		switch document[at] {
+		case '"':
+			first := at
+			for at++; at < len(document) && document[at] != '"'; at++ {
+				if document[at] == '\\' {
+					at++
+				}
+			}
+			last = document[first+1 : min(at, len(document))]
+		case ':':
+			keys = append(keys, unescaped(last))
+		case '{':
+			starts = append(starts, len(keys))
+		case '}':
+			if len(starts) == 0 {
+				return "", false
+			}
+			start := starts[len(starts)-1]
+			own := keys[start:]
+			slices.Sort(own)
+			for i := 1; i < len(own); i++ {
+				if own[i] == own[i-1] {
+					return own[i], true
+				}
+			}
+			keys, starts = keys[:start], starts[:len(starts)-1]
+		}
+	}
+	return "", false
+}
+
+func unescaped(key string) string {
+	if !strings.Contains(key, `\`) {
+		return key
+	}
+	var plain string
+	_ = json.Unmarshal([]byte(`"`+key+`"`), &plain) // the document is valid
+	return plain
 }

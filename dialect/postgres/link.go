@@ -79,6 +79,8 @@ func (l link) attempt(ctx context.Context, keep bool, work func() error) error {
 type answer struct {
 	// failure is the code of the error, if there was one.
 	failure string
+	// reason is its message.
+	reason  string
 	columns []pgconn.FieldDescription
 	rows    []record
 }
@@ -86,11 +88,16 @@ type answer struct {
 // ask runs queries that change nothing, each whatever became of the others, in a
 // fixed number of round trips.
 func (l link) ask(ctx context.Context, queries []string) ([]answer, error) {
+	return l.askUnder(ctx, setting{"row_security", "on"}, queries)
+}
+
+// askUnder is ask with a setting that holds for the queries alone.
+func (l link) askUnder(ctx context.Context, s setting, queries []string) ([]answer, error) {
 	answers := make([]answer, len(queries))
 	err := l.attempt(ctx, false, func() error {
 		pipeline := l.conn.StartPipeline(ctx)
 		send := func(sql string) { pipeline.SendQueryParams(sql, nil, nil, nil, nil) }
-		send("SET LOCAL row_security = on")
+		send(s.local())
 		send("SAVEPOINT schemactl_question")
 		pipeline.SendPipelineSync()
 		for _, query := range queries {
@@ -131,8 +138,8 @@ func readUntilSync(pipeline *pgconn.Pipeline) (a answer, err error) {
 		if code := codeOf(err); err != nil && (code == "" || code == lockNotAvailable || code[:2] == "57") {
 			return a, err
 		}
-		if err != nil {
-			a.failure = codeOf(err)
+		if server, failed := errors.AsType[*pgconn.PgError](err); failed {
+			a.failure, a.reason = server.Code, shortened(server.Message)
 		}
 	}
 }

@@ -12,7 +12,7 @@ import (
 
 // Load implements [dialect.Backend].
 func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
-	s := newSession(t, load.Schema)
+	s := newSession(t, load.Schema, load)
 	loaded := map[schema.Name]int{}
 	for i, table := range load.Tables {
 		loaded[table.Table.ID()], s.defaults = i+1, s.defaults || table.Defaults
@@ -117,7 +117,7 @@ func cascadeLocks(load *dialect.Load) (locks []string) {
 func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) (counts []dialect.Counts, err error) {
 	withRows := *m
 	withRows.RowsFollow, withRows.Online = true, false
-	p, err := plan(&withRows)
+	p, err := plan(&withRows, t.zone)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +125,7 @@ func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Lo
 		if err := t.run(ctx, p.ground); err != nil {
 			return err
 		}
-		counts, err = relational.Preview(ctx, newSession(t, m.Stored), m, enforced(load))
+		counts, err = relational.Preview(ctx, newSession(t, m.Stored, load), m, enforced(load))
 		return err
 	})
 	return counts, err

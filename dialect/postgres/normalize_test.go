@@ -162,7 +162,7 @@ func TestGuards(t *testing.T) {
 		cases := []struct{ from, to, good, bad string }{
 			{"text", "varchar(4)", "ABCD|éééé", "ABCDEFG|ABCD "}, {"text", "char(3)", "a|abc", "a |abcd"},
 			{"numeric", "numeric(5,2)", "1.25|1.250|999.99|NaN", "1.255|1000"}, {"float8", "numeric(5,2)", "0.1", "0.125|Infinity"},
-			{"text", "smallint", "007|-32768|1.0|1e2", "32768|1.5||1 2|NaN|0x10"}, {"bigint", "float8", "9007199254740992", "9007199254740993"},
+			{"text", "smallint", "7|-32768|1.0|1e2", "007|32768|1.5||1 2|NaN|0x10"}, {"bigint", "float8", "9007199254740992", "9007199254740993"},
 			{"float8", "real", "0.5|0.1|NaN", "0.123456789|1e300"}, {"text", "float8", "1.5|-Infinity", "1e999|x"}, {"int", "boolean", "0|1", "2"},
 			{"text", "date", "2032-02-29|2031-05-06 00:00", "2031-02-29|2031-13-01|2031-05-06 10:00|today|03/04/2031|0000-01-01"},
 			{"timestamp", "timestamp(0)", "2031-01-01 10:00:01", "2031-01-01 10:00:01.5"}, {"timestamp", "time", "", "2031-01-01 10:00"},

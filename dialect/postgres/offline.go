@@ -20,7 +20,7 @@ func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) (
 }
 
 func (offline) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
-	p, err := plan(m)
+	p, err := plan(m, utc)
 	if err != nil {
 		return nil, err
 	}

@@ -45,7 +45,7 @@ type planner struct {
 	problems schema.Problems
 }
 
-var engine = dialect.Engine{Name: schema.Postgres, KeyAfterRows: true, HasNamespaces: true}
+var engine = dialect.Engine{Name: schema.Postgres, KeyAfterRows: true, HasNamespaces: true, MaxNameBytes: maxNameBytes}
 
 // Engine implements [dialect.Planner].
 func (*tx) Engine() dialect.Engine { return engine }
@@ -55,9 +55,12 @@ func (t *tx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statemen
 	if m.Online && t.db.caller != nil {
 		return nil, errOnlineInTx
 	}
-	p, err := plan(m)
+	p, err := plan(m, t.zone)
 	if err != nil {
 		return nil, err
+	}
+	if t.needsOwnPathInPool() && slices.ContainsFunc(p.statements, isConcurrent) {
+		return nil, errOnlineThroughPool
 	}
 	if err := p.checkReaders(ctx, t); err != nil {
 		return nil, err
@@ -65,7 +68,8 @@ func (t *tx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statemen
 	return p.withGuards(ctx, t)
 }
 
-func plan(m *dialect.Migration) (*planner, error) {
+// plan takes the database's own time zone.
+func plan(m *dialect.Migration, zone string) (*planner, error) {
 	p := &planner{
 		m: m, spelling: syntaxFor(m.Stored), from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
 		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, gone: map[schema.Name]bool{},
@@ -74,6 +78,8 @@ func plan(m *dialect.Migration) (*planner, error) {
 	if len(m.Changes) == 0 {
 		return p, nil
 	}
+	p.spelling.layouts = layoutsOf(m.To)
+	p.spelling.zone = zoneOfReadings(m.TimeZone, zone)
 	p.listObjects()
 	for _, change := range m.Changes {
 		p.sort(change)

@@ -92,7 +92,7 @@ func (p *planner) convertColumns(e *edit) {
 		old := e.old.Column(next.Name)
 		from, value := relational.Conversion(p.spelling, e.old, old, next)
 		// The server's own assignment checks a length, where a cast would cut to it.
-		using := convertible(from.Type, next.Type, value)
+		using := p.spelling.convertible(from.Type, next.Type, value)
 		if using != value && !next.Type.Kind.IsText() {
 			using = cast(using, syntax{typesExist: true}.valueType(next.Type))
 		}

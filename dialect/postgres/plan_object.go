@@ -123,8 +123,6 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	id, phase, subject := object.ID(), p.phaseOf(object), subjectOf(object)
 	var hazards []dialect.Hazard
 	switch object.Kind {
-	case schema.Function, schema.Procedure:
-		p.allowForwardReferences(id.Name)
 	case schema.Extension:
 		if at := slices.IndexFunc(p.oldObjects, func(old *schema.Object) bool { return isMoved(old, object) }); at >= 0 {
 			p.emit(phase, subject, id, moveExtensionSQL(object))
@@ -158,21 +156,11 @@ func isMoved(old, next *schema.Object) bool {
 	return old.Kind == schema.Extension && next.Kind == schema.Extension && old.Name == next.Name && old.Namespace != next.Namespace
 }
 
-// allowForwardReferences lets the body of a routine name what is created later.
-func (p *planner) allowForwardReferences(routine schema.Name) {
-	const sql = "SET LOCAL check_function_bodies = off"
-	if !slices.Contains(p.ground, sql) {
-		p.ground = append(p.ground, sql)
-		p.emit(dialect.Prepare, routine, nil, sql)
-	}
-}
-
 func (p *planner) alterObject(object *schema.Object, from, to string) {
 	id, phase, name := object.ID(), p.phaseOf(object), qualified(object.ID().Name)
 	switch object.Kind {
 	case schema.Function, schema.Procedure:
 		sql := "CREATE OR REPLACE" + to[len("CREATE"):]
-		p.allowForwardReferences(id.Name)
 		p.emit(phase, id.Name, id, sql)
 		p.ground = append(p.ground, spell.When(phase == dialect.Prepare, sql))
 	case schema.Sequence:

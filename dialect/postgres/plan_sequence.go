@@ -108,8 +108,9 @@ func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
 	if swapsSequence(old, next) {
 		name = e.sequenceFor(next)
 		p.regranted = append(p.regranted, regrant{kind: "SEQUENCE", stored: qualified(p.storedSequence(e.next.ID(), old)), name: qualified(name)})
-		p.emit(dialect.Alter, e.next.ID(), next, block(fmt.Sprintf("BEGIN LOCK TABLE %s; PERFORM set_config(%s, (%s)::text, true); END",
-			qualified(e.next.ID()), counterSetting(e, next), lastValue(name))), dialect.BlocksWrites)
+		// Altering the sequence keeps nextval out until it is dropped.
+		p.emit(dialect.Alter, e.next.ID(), next, block(fmt.Sprintf("BEGIN LOCK TABLE %s; ALTER SEQUENCE %s CACHE 1; PERFORM set_config(%s, (%s)::text, true); END",
+			qualified(e.next.ID()), qualified(name), counterSetting(e, next), lastValue(name))), dialect.BlocksWrites)
 	} else if !old.AutoIncrement || next.AutoIncrement {
 		return
 	}

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -22,11 +23,24 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 	if err != nil {
 		return nil, err
 	}
-	sizes, counters, err := t.measure(ctx)
+	tables, spelling := stored.TablesByName(), syntaxFor(stored)
+	var wanted []schema.Name
+	for i := range want.Tables {
+		if name := want.Tables[i].ID(); tables[name] != nil {
+			wanted = append(wanted, name)
+		}
+	}
+	if err := t.holdTables(ctx, stored, wanted); err != nil {
+		return nil, err
+	}
+	sizes, counters, hidden, err := t.measure(ctx)
 	if err != nil {
 		return nil, err
 	}
-	contents := &dialect.Contents{Engine: schema.Postgres, Tables: map[schema.Name]*dialect.Rows{}, Sequences: map[schema.Name]int64{}}
+	contents := &dialect.Contents{
+		Exact: true, Engine: schema.Postgres, TimeZone: spell.When(t.zone != utc, t.zone),
+		Tables: map[schema.Name]*dialect.Rows{}, Sequences: map[schema.Name]int64{},
+	}
 	for _, object := range stored.Objects {
 		if last, used := counters[object.ID().Name]; used && object.Kind == schema.Sequence {
 			contents.Sequences[object.ID().Name] = last
@@ -40,7 +54,9 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 			}
 		}
 	})
-	tables, spelling := stored.TablesByName(), syntaxFor(stored)
+	if contents.Notes, err = t.accountForCounters(stored, want, hidden); err != nil {
+		return nil, err
+	}
 	for i := range want.Tables {
 		table := tables[want.Tables[i].ID()]
 		if table == nil {
@@ -68,14 +84,15 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 }
 
 // measure returns the estimated rows of each table, and the last value of each
-// sequence that has moved and that the user may read.
-func (t *tx) measure(ctx context.Context) (sizes, counters map[schema.Name]int64, err error) {
+// sequence that has moved and that the user may read. The others are hidden.
+func (t *tx) measure(ctx context.Context) (sizes, counters map[schema.Name]int64, hidden map[schema.Name]bool, err error) {
 	found, err := t.records(ctx, `SELECT nspname, relname, relkind, CASE WHEN relkind <> 'S' THEN greatest(reltuples, 0)::bigint
 WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(c.oid) END,
 CASE WHEN relkind = 'S' THEN has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') END,
 (SELECT seqstart - sign(seqincrement::numeric) FROM pg_sequence WHERE seqrelid = c.oid)
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'S') AND `+userNamespace)
 	sizes, counters = map[schema.Name]int64{}, map[schema.Name]int64{}
+	hidden = map[schema.Name]bool{}
 	var restarted []record
 	var queries []string
 	for _, r := range found {
@@ -86,10 +103,12 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r
 			counters[name] = number(r[3])
 		case r[4] == "t": // only the sequence itself knows whether it was restarted
 			restarted, queries = append(restarted, r), append(queries, lastValue(name))
+		default:
+			hidden[name] = true
 		}
 	}
 	if err != nil || len(queries) == 0 {
-		return sizes, counters, err
+		return sizes, counters, hidden, err
 	}
 	answers, err := t.ask(ctx, queries)
 	for i, a := range answers {
@@ -97,7 +116,7 @@ FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r
 			counters[nameIn(t.home, r[0], r[1])] = number(a.rows[0][0])
 		}
 	}
-	return sizes, counters, err
+	return sizes, counters, hidden, err
 }
 
 // Scan implements relational.Scanner.
@@ -173,4 +192,28 @@ func (r *tableReader) Close() error {
 	}
 	_, err := r.Exec(r.ctx, "CLOSE "+r.cursor)
 	return err
+}
+
+// accountForCounters deals with the wanted sequences that the user may not read. One that numbers
+// a column can go on from the column's values. Any other would hand out its numbers again.
+func (t *tx) accountForCounters(stored, want *schema.Schema, hidden map[schema.Name]bool) (notes schema.Notes, err error) {
+	if len(hidden) == 0 {
+		return nil, nil
+	}
+	wanted, numbering := want.TablesByName(), map[schema.Name]bool{}
+	eachColumn(stored, func(table *schema.Table, column *schema.Column) {
+		sequence := numberedBy(table, column)
+		name := nameIn(t.home, sequence.Namespace, sequence.Name)
+		numbering[name] = true
+		if hidden[name] && wanted[table.ID()] != nil {
+			notes.Add(schema.NotCarried.OnColumn(table.ID(), column.Name,
+				"its counter goes on from its highest value, because this user may not read its sequence"))
+		}
+	})
+	for _, object := range want.Objects {
+		if name := object.ID().Name; object.Kind == schema.Sequence && hidden[name] && !numbering[name] {
+			err = errors.Join(err, fmt.Errorf("this user may not read the counter of %s: GRANT SELECT on it, or pass --exclude %q", object.ID(), name))
+		}
+	}
+	return notes, err
 }

@@ -16,56 +16,75 @@ func (offline) Steps(statements []dialect.Statement) []string { return steps(sta
 
 // Script implements [dialect.Planner].
 func (t *tx) Script(statements []dialect.Statement) string {
-	return script(statements, spell.When(t.home != "public", "SET search_path = "+quote(t.home)+", "+t.earlier["search_path"]+";\n"))
+	return script(statements, spell.When(t.home != "public", quote(t.home)+", "+t.path))
 }
 
 // Steps implements [dialect.Stepper].
 func (*tx) Steps(statements []dialect.Statement) []string { return steps(statements) }
 
-// spelledFor are the settings that the text of the statements relies on.
-var spelledFor = []string{
-	"client_encoding = 'UTF8'", "standard_conforming_strings = on", "TimeZone = 'UTC'", "DateStyle = 'ISO, YMD'", "IntervalStyle = 'postgres'",
+const (
+	stopOnError = "\\set ON_ERROR_STOP on\n"
+	// beginScript lets a guard see the rows that were committed while it waited for its lock.
+	beginScript = "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
+)
+
+var (
+	takeTurns   = block(fmt.Sprintf("BEGIN PERFORM pg_advisory_xact_lock(%d); END", int64(runLock)))
+	boundedWait = setting{"lock_timeout", "'" + lockTimeout + "'"}
+)
+
+func (s setting) local() string { return "SET LOCAL " + s.name + " = " + s.value }
+
+// opening starts the transaction of a migration. The wait for another run is not bounded.
+func opening(settings []setting) []string {
+	return append(spell.Each(settings, setting.local), takeTurns, boundedWait.local())
 }
 
-// safeguards start the transaction of a migration.
-var safeguards = []string{
-	block(fmt.Sprintf("BEGIN PERFORM pg_advisory_xact_lock(%d); END", int64(runLock))),
-	"SET LOCAL lock_timeout = '" + lockTimeout + "'", "SET LOCAL row_security = off",
-}
-
-// preamble also makes psql stop at the first error.
-func preamble() string {
-	return "\\set ON_ERROR_STOP on\nSET " + strings.Join(spelledFor, ";\nSET ") + ";\n"
-}
-
+// steps ends by restoring the settings, since a tool may run several migrations in one transaction.
 func steps(statements []dialect.Statement) []string {
-	return slices.Concat(spell.Each(spelledFor, func(setting string) string { return "SET LOCAL " + setting }), safeguards,
-		spell.Each(statements, func(s dialect.Statement) string { return s.SQL }))
+	names := spell.Each(append([]setting{boundedWait}, spelledFor...), func(s setting) string { return s.name })
+	note := block("BEGIN PERFORM set_config('schemactl.settings', json_object_agg(name, current_setting(name))::text, true) " +
+		"FROM unnest('{" + strings.Join(names, ",") + "}'::text[]) name; END")
+	restore := block("BEGIN PERFORM set_config(key, value, true) " +
+		"FROM json_each_text(nullif(current_setting('schemactl.settings'), '')::json); END")
+	sql := spell.Each(statements, func(s dialect.Statement) string { return s.SQL })
+	return slices.Concat([]string{note}, opening(spelledFor), sql, []string{restore})
 }
 
+// script is for psql. path is the search path, if the usual one will not do.
 func script(statements []dialect.Statement, path string) string {
 	if len(statements) == 0 {
 		return ""
 	}
-	var out strings.Builder
+	settings := slices.Clone(spelledFor)
+	if path != "" {
+		settings = append(settings, setting{"search_path", path})
+	}
 	last := slices.IndexFunc(statements, func(s dialect.Statement) bool { return s.Phase == dialect.Finish })
 	if last < 0 {
 		last = len(statements)
 	}
-	out.WriteString(preamble() + path)
+	var out strings.Builder
+	out.WriteString(stopOnError)
 	if last > 0 {
-		out.WriteString("\nBEGIN;\n" + strings.Join(safeguards, ";\n") + ";\n\n")
+		out.WriteString(beginScript + strings.Join(opening(settings), ";\n") + ";\n\n")
 		writeStatements(&out, statements[:last])
 		out.WriteString("\nCOMMIT;\n")
 	}
 	for _, statement := range statements[last:] {
-		if statement.Has(dialect.BlocksWrites) {
-			fmt.Fprintf(&out, "SET lock_timeout = '%s';\n%s;\nRESET lock_timeout;\n", lockTimeout, statement.SQL)
-		} else {
-			out.WriteString(statement.SQL + ";\n")
-		}
+		out.WriteString(finishingLine(statement, path))
 	}
 	return out.String()
+}
+
+// finishingLine is a statement that follows the commit, with the settings that it needs.
+func finishingLine(statement dialect.Statement, path string) string {
+	sql := statement.SQL + ";"
+	if isConcurrent(statement) {
+		return spell.Words(spell.Around("SET search_path = ", path, ";"), sql, spell.When(path != "", "RESET search_path;")) + "\n"
+	}
+	return spell.Words("BEGIN;", spell.Around("SET LOCAL search_path = ", path, ";"),
+		spell.When(statement.Has(dialect.BlocksWrites), boundedWait.local()+";"), sql, "COMMIT;\n")
 }
 
 func writeStatements(w io.Writer, statements []dialect.Statement) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
@@ -23,8 +24,10 @@ type session struct {
 	defaults bool
 }
 
-func newSession(t *tx, s *schema.Schema) *session {
-	spelling := syntaxFor(s)
+func newSession(t *tx, stored *schema.Schema, load *dialect.Load) *session {
+	spelling := syntaxFor(stored)
+	spelling.layouts = layoutsOf(load.Schema)
+	spelling.zone = zoneOfReadings("", t.zone)
 	spelling.typesExist = true
 	return &session{tx: t, syntax: spelling, lookups: map[string][]string{}}
 }

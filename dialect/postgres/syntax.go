@@ -14,6 +14,9 @@ type syntax struct {
 	parents map[schema.Name]bool
 	// typesExist is unset for guards, which run before a migration's types are made.
 	typesExist bool
+	layouts    layouts
+	// zone is where a time with no zone is, or "" if that would be a guess.
+	zone string
 }
 
 func syntaxFor(s *schema.Schema) syntax {
@@ -67,5 +70,7 @@ func (syntax) Assert(query, message string) string { return assertion("", query,
 
 // assertion runs first, then fails if the query has rows.
 func assertion(first, query, message string) string {
-	return block(fmt.Sprintf("BEGIN %sIF EXISTS (%s) THEN RAISE EXCEPTION USING MESSAGE = %s; END IF; END", first, query, text(message)))
+	// A column may have the name of a variable that every block has: found.
+	const body = "#variable_conflict use_column BEGIN %sIF EXISTS (%s) THEN RAISE EXCEPTION USING MESSAGE = %s; END IF; END"
+	return block(fmt.Sprintf(body, first, query, text(message)))
 }

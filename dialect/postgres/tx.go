@@ -12,61 +12,17 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-const (
-	// lockTimeout bounds the wait for a table, unless the session has its own.
-	lockTimeout = "5s"
-	// runTimeout bounds the wait for another run, which holds nobody else up.
-	runTimeout = "10min"
-	// runLock is the key of the advisory lock: "schemact" in ASCII.
-	runLock = 0x736368656d616374
-)
-
-// settings make text mean the same on every server. A value is SQL.
-var settings = [][2]string{
-	{"TimeZone", "'UTC'"},
-	{"DateStyle", "'ISO, YMD'"},
-	{"IntervalStyle", "'postgres'"},
-	{"extra_float_digits", "'3'"},
-	{"bytea_output", "'hex'"},
-	{"client_encoding", "'UTF8'"},
-	{"standard_conforming_strings", "'on'"},
-	{"quote_all_identifiers", "'off'"},
-	{"check_function_bodies", "'off'"},
-	{"row_security", "'off'"}, // an error, rather than some of the rows
-	{"synchronize_seqscans", "'off'"},
-	{"cursor_tuple_fraction", "'1'"},
-	{"jit", "'off'"},
-	{"work_mem", atLeast("work_mem", "64MB")},
-	{"maintenance_work_mem", atLeast("maintenance_work_mem", "128MB")},
-	{"lock_timeout", "coalesce(nullif(current_setting('lock_timeout'), '0'), '" + lockTimeout + "')"},
-	{"search_path", "concat_ws(', ', nullif(current_setting('search_path'), ''), 'pg_temp')"},
-}
-
-func atLeast(setting, size string) string {
-	return fmt.Sprintf("greatest(pg_size_bytes(current_setting('%s')), pg_size_bytes('%s')) / 1024 || 'kB'", setting, size)
-}
-
-// setupQuery gives the default schema and the earlier values of the settings,
-// then makes the settings.
-func setupQuery(local bool) string {
-	before, after := []string{"current_schema()"}, []string(nil)
-	for _, s := range settings {
-		before = append(before, "current_setting('"+s[0]+"')")
-		after = append(after, fmt.Sprintf("set_config('%s', %s, %t)", s[0], s[1], local))
-	}
-	return "SELECT " + spell.List(before) + "; SELECT " + spell.List(after)
-}
-
 // tx is a transaction, or a savepoint in the caller's.
 type tx struct {
 	link
 	db     *DB
 	access dialect.Access
 	done   bool
-	// home is the default schema: the first on the search path.
-	home string
-	// earlier holds the session's own values of the settings.
-	earlier map[string]string
+	sessionFacts
+	// inspected is the schema in the snapshot of a transaction that only reads.
+	inspected *schema.Schema
+	// converted holds the types, of those that only the server can read, whose values come from another type.
+	converted map[string]bool
 	// applied holds the definitions that objects were given here.
 	applied map[schema.ObjectID]string
 	// created holds the tables that were made here.
@@ -94,35 +50,33 @@ func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, err
 	return db.begin(ctx, link{conn}, access)
 }
 
+var beginSQL = map[dialect.Access]string{
+	dialect.ReadOnly:  "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+	dialect.Scratch:   "BEGIN ISOLATION LEVEL REPEATABLE READ",
+	dialect.ReadWrite: "BEGIN ISOLATION LEVEL READ COMMITTED",
+}
+
 func (db *DB) begin(ctx context.Context, l link, access dialect.Access) (dialect.Tx, error) {
 	if err := checkVersion(l.conn); err != nil {
 		return nil, err
 	}
-	start := map[dialect.Access]string{
-		dialect.ReadOnly:  "BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-		dialect.Scratch:   "BEGIN ISOLATION LEVEL REPEATABLE READ",
-		dialect.ReadWrite: "BEGIN ISOLATION LEVEL READ COMMITTED",
-	}[access]
+	start := beginSQL[access]
 	if db.caller != nil {
 		if l.conn.TxStatus() != 'T' {
 			return nil, errors.New("the caller's transaction has ended or failed")
 		}
 		start = "SAVEPOINT schemactl"
 	}
-	t := &tx{link: l, db: db, access: access, earlier: map[string]string{}, applied: map[schema.ObjectID]string{}}
-	t.created = map[schema.Name]bool{}
-	sets, err := l.script(ctx, start+"; "+setupQuery(true))
+	t := &tx{
+		link: l, db: db, access: access,
+		converted: map[string]bool{}, applied: map[schema.ObjectID]string{}, created: map[schema.Name]bool{},
+	}
+	sets, err := l.script(ctx, start+"; "+setupQuery(db.settings, true))
 	if err == nil {
-		t.home = sets[0][0][0]
-		for i, s := range settings {
-			t.earlier[s[0]] = sets[0][0][i+1]
-		}
-		if t.home == "" {
-			err = fmt.Errorf("no schema of the search path (%s) exists and may be used; create one, or name another with ?search_path= in the URL",
-				t.earlier["search_path"])
-		} else if access == dialect.ReadWrite {
-			err = t.lock(ctx)
-		}
+		t.sessionFacts, err = readSetup(db.settings, l.conn, sets)
+	}
+	if err == nil && access == dialect.ReadWrite {
+		err = t.lock(ctx)
 	}
 	if err != nil {
 		return nil, errors.Join(err, t.Rollback())
@@ -130,11 +84,11 @@ func (db *DB) begin(ctx context.Context, l link, access dialect.Access) (dialect
 	return t, nil
 }
 
+// TimeZone implements [dialect.Zoned].
+func (t *tx) TimeZone(context.Context) (string, error) { return spell.When(t.zone != utc, t.zone), nil }
+
 func (t *tx) lock(ctx context.Context) error {
-	forRun, forTables := runTimeout, lockTimeout
-	if own := t.earlier["lock_timeout"]; own != "0" {
-		forRun, forTables = own, own
-	}
+	forRun, forTables := t.patience.forRun, t.patience.forTables
 	_, err := t.script(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %s; SELECT pg_advisory_xact_lock(%d); SET LOCAL lock_timeout = %s",
 		text(forRun), int64(runLock), text(forTables)))
 	if codeOf(err) == lockNotAvailable {

@@ -116,7 +116,7 @@ func TestSequencesAreAccountedFor(t *testing.T) {
 		target := newDatabase(t, server)
 		_, err := schemasync.Load(t.Context(), d.as(reader), target.DB, keep)
 		wantError(t, err, "counter of sequence bills", "--exclude")
-		target.load(d.as(reader), schemasync.Options{Exclude: []string{"bills"}})
+		target.load(schemasync.Select(d.as(reader), nil, []string{"bills"}), keep)
 		target.want("INSERT INTO t DEFAULT VALUES RETURNING *", "9|22.0")
 	})
 }

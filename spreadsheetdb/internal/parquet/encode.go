@@ -1,0 +1,192 @@
+package parquet
+
+import (
+	"encoding/hex"
+	"encoding/json"
+	"math"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/parquet-go/parquet-go"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+)
+
+// encoding is the type of a column in the file, and how a value that is not NULL becomes one of it.
+type encoding struct {
+	node   parquet.Node
+	encode func(row.Value) parquet.Value
+}
+
+// survey is what the values of a column are like. Parquet has one type for them all, while SQLite can hold any value in any column,
+// and a decimal may declare no scale.
+type survey struct {
+	declared schema.Type
+	// kinds has a bit for each kind of value.
+	kinds uint
+	// misfit is set if a value of the declared type's kind would not read back the same from that type.
+	misfit bool
+	// notUTF8 is set if some text is not.
+	notUTF8 bool
+	// lowest and highest bound the integers.
+	lowest, highest int64
+	// whole and scale are the most digits before and after the point of a number that is exact.
+	whole, scale int
+	// leastScale is 1 more than the fewest digits after the point. endsInZero is set if a fraction does.
+	leastScale int
+	endsInZero bool
+}
+
+func (s *survey) see(v row.Value) {
+	if v.IsNull() {
+		return
+	}
+	s.kinds |= 1 << v.Kind()
+	switch kind := s.declared.Kind; v.Kind() {
+	case row.Int:
+		s.lowest = min(s.lowest, v.Int())
+		s.highest = max(s.highest, v.Int())
+		s.seeDigits(v)
+	case row.Decimal:
+		s.seeDigits(v)
+	case row.Float:
+		s.misfit = s.misfit || kind == schema.SmallFloat && widen(float32(v.Float())) != v.Float() && !math.IsNaN(v.Float())
+	case row.Text:
+		s.notUTF8 = s.notUTF8 || !utf8.ValidString(v.Text())
+		s.misfit = s.misfit || kind == schema.UUID && decodeUUID(encodeUUID(v)) != v || isJSON(kind) && !json.Valid([]byte(v.Text()))
+	}
+}
+
+func isJSON(kind schema.Kind) bool { return kind == schema.JSON || kind == schema.JSONB }
+
+func (s *survey) seeDigits(v row.Value) {
+	var buffer [32]byte
+	whole, fraction, _ := strings.Cut(string(v.Append(buffer[:0])), ".")
+	s.whole = max(s.whole, len(strings.TrimLeft(whole, "-0")))
+	s.scale = max(s.scale, len(fraction))
+	s.endsInZero = s.endsInZero || strings.HasSuffix(fraction, "0")
+	if s.leastScale == 0 || len(fraction) < s.leastScale {
+		s.leastScale = len(fraction) + 1
+	}
+}
+
+// only reports whether the column has no values but of these kinds.
+func (s *survey) only(kinds ...row.Kind) bool {
+	others := s.kinds
+	for _, kind := range kinds {
+		others &^= 1 << kind
+	}
+	return others == 0
+}
+
+// usualKind is the kind of the values of a type.
+func usualKind(t schema.Type) row.Kind {
+	switch kind := t.Kind; {
+	case kind == schema.Boolean:
+		return row.Bool
+	case kind.IsInteger():
+		return row.Int
+	case kind == schema.Decimal:
+		return row.Decimal
+	case kind.IsFloat():
+		return row.Float
+	case kind.IsBytes():
+		return row.Bytes
+	case kind == schema.Date:
+		return row.Date
+	case kind == schema.Time:
+		return row.Time
+	case kind == schema.DateTime:
+		return row.DateTime
+	case kind == schema.DateTimeTZ:
+		return row.Instant
+	default:
+		return row.Text
+	}
+}
+
+// choose returns the declared type if it holds every value, and otherwise one that does. It adds the hint that the column needs.
+func (s *survey) choose(name string, h *hints) encoding {
+	if s.kinds == 0 {
+		s.kinds = 1 << usualKind(s.declared)
+	}
+	switch kind := s.declared.Kind; {
+	case s.only(row.Int) && kind != schema.Decimal:
+		return s.integers()
+	case s.only(row.Int, row.Decimal):
+		return s.decimals(name, h)
+	case s.only(row.Bool):
+		return encoding{parquet.Leaf(parquet.BooleanType), func(v row.Value) parquet.Value { return parquet.BooleanValue(v.Bool()) }}
+	case s.only(row.Float) && kind == schema.SmallFloat && !s.misfit:
+		return encoding{parquet.Leaf(parquet.FloatType), func(v row.Value) parquet.Value { return parquet.FloatValue(float32(v.Float())) }}
+	case s.only(row.Float):
+		return encoding{parquet.Leaf(parquet.DoubleType), func(v row.Value) parquet.Value { return parquet.DoubleValue(v.Float()) }}
+	case s.only(row.Bytes):
+		return encoding{parquet.Leaf(parquet.ByteArrayType), encodeBytes}
+	case s.only(row.Date):
+		return encoding{parquet.Date(), func(v row.Value) parquet.Value { return parquet.Int32Value(int32(v.Micros() / row.MicrosPerDay)) }}
+	case s.only(row.Time):
+		return encoding{parquet.TimeAdjusted(parquet.Microsecond, false), encodeMicros}
+	case s.only(row.DateTime), s.only(row.Instant):
+		return encoding{parquet.TimestampAdjusted(parquet.Microsecond, s.only(row.Instant)), encodeMicros}
+	case !s.only(row.Text) || s.notUTF8:
+		h.Mixed = append(h.Mixed, name)
+		return encoding{parquet.String(), encodeMixed}
+	case kind == schema.UUID && !s.misfit:
+		return encoding{parquet.UUID(), encodeUUID}
+	case isJSON(kind) && !s.misfit:
+		return encoding{parquet.JSON(), encodeBytes}
+	default:
+		return encoding{parquet.String(), encodeBytes}
+	}
+}
+
+func (s *survey) integers() encoding {
+	lowest, highest := s.declared.IntegerRange()
+	fits := lowest <= s.lowest && uint64(s.highest) <= highest
+	in32 := func(v row.Value) parquet.Value { return parquet.Int32Value(int32(v.Int())) }
+	switch {
+	case fits && highest <= math.MaxInt16:
+		return encoding{parquet.Int(16), in32}
+	case fits && highest <= math.MaxInt32:
+		return encoding{parquet.Int(32), in32}
+	default:
+		return encoding{parquet.Int(64), func(v row.Value) parquet.Value { return parquet.Int64Value(v.Int()) }}
+	}
+}
+
+func (s *survey) decimals(name string, h *hints) encoding {
+	t := s.declared
+	isDeclared := t.Kind == schema.Decimal && t.Precision > 0 && s.scale <= t.Scale && s.whole <= t.Precision-t.Scale
+	scalesDiffer := s.leastScale-1 < s.scale && s.leastScale > 0
+	switch {
+	case isDeclared && t.Precision <= digitsIn128:
+		return decimalEncoding(t.Precision, t.Scale)
+	case s.whole+s.scale > digitsIn128, scalesDiffer && s.endsInZero:
+		return encoding{parquet.String(), func(v row.Value) parquet.Value { return parquet.ByteArrayValue(v.Append(nil)) }}
+	case scalesDiffer:
+		h.Padded = append(h.Padded, name)
+	}
+	return decimalEncoding(digitsIn128, s.scale)
+}
+
+func encodeBytes(v row.Value) parquet.Value { return parquet.ByteArrayValue([]byte(v.Text())) }
+
+func encodeMicros(v row.Value) parquet.Value { return parquet.Int64Value(v.Micros()) }
+
+// encodeUUID gives zeros for the digits that it cannot read.
+func encodeUUID(v row.Value) parquet.Value {
+	var id [16]byte
+	digits, _ := hex.DecodeString(strings.ReplaceAll(v.Text(), "-", ""))
+	copy(id[:], digits)
+	return parquet.FixedLenByteArrayValue(id[:])
+}
+
+func encodeMixed(v row.Value) parquet.Value {
+	if v.Kind() != row.Text {
+		return parquet.ByteArrayValue(v.Append(nil))
+	}
+	return parquet.ByteArrayValue([]byte(grid.Escape(grid.MarkUntyped(v).Text(), grid.ForRecords)))
+}

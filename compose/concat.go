@@ -46,6 +46,14 @@ func (c *Concatenated) String() string {
 	return fmt.Sprintf("%s and %d more", Name(c.parts[0]), len(c.parts)-1)
 }
 
+// Identity implements [dialect.Identifier]. Several parts are no one database.
+func (c *Concatenated) Identity(ctx context.Context) ([]string, error) {
+	if len(c.parts) > 1 {
+		return nil, nil
+	}
+	return Identity(ctx, c.parts[0])
+}
+
 // Close closes the parts.
 func (c *Concatenated) Close() (err error) {
 	for _, part := range c.parts {
@@ -132,9 +140,7 @@ func addContents(all, later *dialect.Contents) {
 		}
 	}
 	all.Exports = append(all.Exports, later.Exports...)
-	for i := range all.Exports {
-		all.Exports[i].Mixed = cmp.Or(all.Exports[i].Mixed, "among other files")
-	}
+	all.Mixed = cmp.Or(all.Mixed, later.Mixed, "among other files")
 }
 
 func appendNew[T comparable](list, more []T) []T {
@@ -159,6 +165,8 @@ func joinRows(pieces []*dialect.Rows) *dialect.Rows {
 		joined.Counter = max(joined.Counter, piece.Counter)
 		joined.Unchanged += piece.Unchanged
 		joined.AllNew = joined.AllNew && piece.AllNew
+		// Ids that nothing needs are let go, since those of two pieces would clash.
+		joined.RowIDs.Needed = joined.RowIDs.Needed || piece.RowIDs.Needed
 		joined.Virtual = cmp.Or(joined.Virtual, piece.Virtual)
 		if piece.Dropped != nil {
 			dropped = append(dropped, piece.Dropped)

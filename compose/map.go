@@ -76,6 +76,7 @@ func (m *Mapped) Rows(ctx context.Context, want *schema.Schema) (_ *dialect.Cont
 		return nil, err
 	}
 	contents = contents.Clone()
+	contents.Mixed = cmp.Or(contents.Mixed, m.mapping.Changes)
 	for i := range contents.Exports {
 		m.mapExport(&contents.Exports[i])
 	}
@@ -89,7 +90,6 @@ func (m *Mapped) Rows(ctx context.Context, want *schema.Schema) (_ *dialect.Cont
 
 // mapExport applies the mapping to the export's edits too.
 func (m *Mapped) mapExport(export *dialect.Export) {
-	export.Mixed = cmp.Or(export.Mixed, m.mapping.Changes)
 	findEdits := export.Edits
 	export.Edits = func(ctx context.Context, target dialect.Merge) (dialect.Source, error) {
 		edits, err := findEdits(ctx, target)

@@ -97,6 +97,9 @@ type Migration struct {
 	RowsFollow bool
 	// Online asks for statements that block nobody, at the cost of atomicity.
 	Online bool
+	// ForMigrationTool is set if another program will run the statements inside its
+	// own transaction, so that they cannot count on any setting.
+	ForMigrationTool bool
 	// TimeZone is the IANA name of the zone that the user says times without one
 	// are in. If it is empty and the database's zone is not UTC, a column of stored
 	// times gains or loses its zone only by a `using` expression.

@@ -43,6 +43,9 @@ type Contents struct {
 	Sequences map[schema.Name]int64
 	// Exports has a record for each file of the source that a database was exported to.
 	Exports []Export
+	// Mixed, if set, says how the rows have been changed or mixed with others since
+	// they were read: "with steps". An export's edits can then no longer be told apart.
+	Mixed string
 
 	Virtual []schema.Table // TRANSITIONAL: set Rows.Virtual
 }
@@ -88,6 +91,8 @@ type Rows struct {
 	// Virtual is the shape of a virtual table, which the schema has only as an
 	// object. It is nil for any other table.
 	Virtual *schema.Table
+	// RowIDs says whether the Lines of the batches are more than a count.
+	RowIDs RowIDs
 	// Dropped, if set, returns how many more rows the latest complete pass read
 	// than it gave, because of steps. It is negative if they add rows.
 	Dropped func() int64
@@ -101,6 +106,15 @@ type Rows struct {
 	// AllNew is set if none of the rows is stored, and no stored row is to go.
 	// They are appended, whatever the mode.
 	AllNew bool
+}
+
+// RowIDs says why the Lines of a table's batches are the ids that SQLite keeps
+// beside its columns. If neither field is set, they only count the rows.
+type RowIDs struct {
+	// Gaps is set if they are not 1, 2, 3 and so on. A new table keeps them.
+	Gaps bool
+	// Needed is set if other rows refer to them, so any SQLite table must take them.
+	Needed bool
 }
 
 // Clone returns a copy whose fields can be changed.
@@ -123,9 +137,6 @@ type Export struct {
 	// database. It is called in the target's transaction, perhaps more than once in
 	// a run. A result that is an io.Closer is closed after use.
 	Edits func(ctx context.Context, target Merge) (Source, error)
-	// Mixed, if set, says how the file's rows have been mixed or changed since they
-	// were read, so that the edits cannot be told from the rest: "with steps".
-	Mixed string
 }
 
 // Merge is the database that the edits of an [Export] are wanted for.

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -50,7 +51,7 @@ func Unchanged(v Value) (Value, error) { return v, nil }
 
 // To returns the strict converter for a type: nothing is cut, rounded or
 // guessed. Text must be in the canonical form, with a point for decimals and
-// ISO dates; local forms are for the source to settle.
+// ISO dates; local forms are for the source to read.
 //
 // An instant in a column without a zone is stored as its reading in UTC, and a
 // reading without a zone in a column of instants is taken to be in UTC.
@@ -75,11 +76,13 @@ func To(t schema.Type) Converter {
 		return toBytes(t, mismatch)
 	case kind == schema.Enum:
 		return toTextThat(func(s string) bool { return slices.Contains(t.Values, s) },
-			fmt.Errorf("is not one of %s", strings.Join(t.Values, ", ")))
+			fmt.Errorf("is not one of %s", names.Abridge(strings.Join(t.Values, ", "), 200)))
 	case kind == schema.UUID:
 		return toTextThat(isUUID, mismatch)
 	case kind == schema.JSON || kind == schema.JSONB:
 		return toTextThat(func(s string) bool { return json.Valid([]byte(s)) }, errors.New("is not valid JSON"))
+	case kind == schema.Interval:
+		return toTextThat(hasUnit, errors.New(`has no unit, which an interval needs; write one, as in "90 seconds", or add it in a step`))
 	case kind == schema.Other:
 		return Unchanged
 	default:
@@ -223,10 +226,7 @@ func toTemporal(t schema.Type, mismatch error) Converter {
 	kind := map[schema.Kind]Kind{schema.Date: Date, schema.Time: Time, schema.DateTime: DateTime, schema.DateTimeTZ: Instant}[t.Kind]
 	tick := powersOfTen[t.Coarseness]
 	return func(v Value) (Value, error) {
-		moment, ok := v, v.kind >= Date && v.kind <= Instant
-		if v.kind == Text {
-			moment, ok = ParseTemporal(strings.TrimSpace(v.text))
-		}
+		moment, ok := temporal(v)
 		switch {
 		case !ok || (moment.kind == Time) != (kind == Time):
 			return v, mismatch
@@ -276,6 +276,12 @@ func toTextThat(valid func(string) bool, mismatch error) Converter {
 		}
 		return v, nil
 	})
+}
+
+// hasUnit reports whether text is more than a bare number. Zero needs no unit.
+func hasUnit(text string) bool {
+	number, isNumber := ParseDecimal(strings.TrimSpace(text))
+	return !isNumber || number.Float() == 0
 }
 
 // isUUID accepts 32 hexadecimal digits, plain or in the five usual groups.

@@ -82,6 +82,9 @@ func (p Problem) Error() string {
 	return where + ": " + p.Message
 }
 
+// longestValue is how many characters of its value, and of its message, a listed problem keeps.
+const longestValue = 1000
+
 // DefaultProblemLimit is how many problems are kept unless a caller says otherwise.
 const DefaultProblemLimit = 100
 
@@ -100,6 +103,8 @@ func (ps *Problems) Room() int { return cmp.Or(ps.Limit, DefaultProblemLimit) - 
 func (ps *Problems) Add(p Problem) {
 	ps.Total++
 	if ps.Room() > 0 {
+		p.Value = names.Abridge(p.Value, longestValue)
+		p.Message = names.Abridge(p.Message, longestValue)
 		ps.List = append(ps.List, p)
 	}
 }

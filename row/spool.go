@@ -80,16 +80,22 @@ func encodeBatch(to []byte, batch *Batch) []byte {
 		to = binary.AppendVarint(to, line)
 	}
 	for _, v := range batch.Values {
-		tag := len(to)
-		to = append(to, byte(v.kind), v.scale)
-		if v.number != 0 {
-			to[tag] |= hasNumber
-			to = binary.AppendVarint(to, v.number)
-		}
-		if v.text != "" {
-			to[tag] |= hasText
-			to = append(binary.AppendVarint(to, int64(len(v.text))), v.text...)
-		}
+		to = v.Encode(to)
+	}
+	return to
+}
+
+// Encode appends bytes that no other value gives, for a spool or a hash.
+func (v Value) Encode(to []byte) []byte {
+	tag := len(to)
+	to = append(to, byte(v.kind), v.scale)
+	if v.number != 0 {
+		to[tag] |= hasNumber
+		to = binary.AppendVarint(to, v.number)
+	}
+	if v.text != "" {
+		to[tag] |= hasText
+		to = append(binary.AppendVarint(to, int64(len(v.text))), v.text...)
 	}
 	return to
 }

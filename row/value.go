@@ -8,6 +8,8 @@ import (
 	"math"
 	"strconv"
 	"time"
+
+	"github.com/schemactl/schemactl/base/names"
 )
 
 // Kind is the sort of a [Value].
@@ -160,23 +162,17 @@ func (v Value) Append(to []byte) []byte {
 	}
 }
 
-// Quoted is the value for a message: NULL, a number, or quoted text that is
-// cut short if it is long.
+// Quoted is the value for a message: NULL, a number or quoted text, cut short if it is long.
 func (v Value) Quoted() string {
 	const most = 60
-	switch v.kind {
-	case Null:
+	if v.kind == Null {
 		return "NULL"
-	case Bool, Int, Float, Decimal:
-		return v.String()
 	}
-	text, characters := v.String(), 0
-	for at := range text {
-		if characters++; characters > most {
-			return strconv.Quote(text[:at]) + "..."
-		}
+	text, rest := names.Cut(v.String(), most)
+	if v.kind == Bool || v.kind == Int || v.kind == Float || v.kind == Decimal {
+		return text + rest
 	}
-	return strconv.Quote(text)
+	return strconv.Quote(text) + rest
 }
 
 func appendFloat(to []byte, f float64) []byte {

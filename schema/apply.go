@@ -38,6 +38,9 @@ func (t *Table) apply(change TableChange) {
 		t.Columns = slices.DeleteFunc(t.Columns, func(column Column) bool { return column.Name == c.Column.Name })
 	case ModifyColumn:
 		*t.Column(c.To.Name) = c.To.Clone()
+	case ReorderColumns:
+		order := c.New.ColumnNames()
+		slices.SortStableFunc(t.Columns, func(a, b Column) int { return slices.Index(order, a.Name) - slices.Index(order, b.Name) })
 	case AddIndex:
 		t.Indexes = append(t.Indexes, c.Index.Clone())
 	case DropIndex:

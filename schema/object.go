@@ -22,6 +22,8 @@ const (
 	Extension        ObjectKind = "extension"
 	Policy           ObjectKind = "policy"
 	Event            ObjectKind = "event"
+	// Setting is a value that describes the whole database, such as SQLite's user_version.
+	Setting ObjectKind = "setting"
 	// Namespace is listed only if it has a comment, or nothing else implies it.
 	Namespace ObjectKind = "schema"
 	// Partition holds some of the rows of its Table, which reads and takes them.
@@ -37,7 +39,7 @@ const (
 func ObjectKinds() []ObjectKind {
 	return []ObjectKind{
 		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
-		Extension, Policy, Event, Namespace, Partition, OtherIndex, OtherConstraint,
+		Extension, Policy, Event, Setting, Namespace, Partition, OtherIndex, OtherConstraint,
 	}
 }
 
@@ -104,11 +106,17 @@ func (o *Object) clone() Object {
 }
 
 // Unmanaged is something that inspection met and the model cannot hold. It is
-// reported, never compared, and a change that would destroy it is refused.
+// reported and never changed, and a change that would destroy it is refused.
 type Unmanaged struct {
 	// Table is the table that it belongs to, if any.
 	Table Name   `json:"table,omitzero"`
 	What  string `json:"what"`
+	// Definition is any text that two databases have alike only if the thing is the
+	// same in both. It may be empty if What says all there is.
+	Definition string `json:"definition,omitempty"`
+	// HoldsRows is set if Table names the thing itself, and it has rows that cannot
+	// be read. A load is then refused unless it is excluded.
+	HoldsRows bool `json:"holds_rows,omitempty"`
 }
 
 // String is for people.

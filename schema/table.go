@@ -101,6 +101,12 @@ func (t *Table) Column(name string) *Column {
 	return find(t.Columns, func(c *Column) bool { return c.Name == name })
 }
 
+// AutoIncrements reports whether the table has such a column, and it auto-increments.
+func (t *Table) AutoIncrements(name string) bool {
+	column := t.Column(name)
+	return column != nil && column.AutoIncrement
+}
+
 // ColumnNames lists the columns in order.
 func (t *Table) ColumnNames() []string {
 	names := make([]string, len(t.Columns))

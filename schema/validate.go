@@ -38,7 +38,7 @@ func (ps Problems) Error() string {
 // Validate returns every problem of the schema as [Problems], or nil. It
 // checks that the schema is coherent; what an engine allows is for its dialect.
 func (s *Schema) Validate() error {
-	v := validator{tables: s.TablesByName()}
+	v := validator{engine: s.Engine, tables: s.TablesByName()}
 	for i := range s.Tables {
 		table := &s.Tables[i]
 		v.table = table.ID()
@@ -68,6 +68,7 @@ func (s *Schema) Validate() error {
 }
 
 type validator struct {
+	engine   string
 	tables   map[Name]*Table
 	table    Name
 	problems Problems
@@ -85,7 +86,7 @@ func (v *validator) checkName(part, name string) {
 
 func (v *validator) checkTable(t *Table) {
 	v.checkName("", t.Name)
-	if len(t.Columns) == 0 {
+	if len(t.Columns) == 0 && v.engine != Postgres {
 		v.report("", "the table has no columns")
 	}
 	seen := make(map[[2]string]bool, len(t.Columns))

@@ -191,7 +191,7 @@ func (c *comparison) validate() error {
 
 // migration is the whole way from the stored schema to the one it should be.
 func (c *comparison) migration() *dialect.Migration {
-	return &dialect.Migration{Stored: c.stored, From: c.from, To: c.to, Changes: c.changes, KeptKeys: c.keptKeys, Online: c.options.Online, TimeZone: c.options.TimeZone}
+	return &dialect.Migration{Stored: c.stored, From: c.from, To: c.to, Changes: c.changes, KeptKeys: c.keptKeys, Online: c.options.Online, TimeZone: c.options.TimeZone, ForMigrationTool: c.options.Reversible}
 }
 
 // migrationTo is the way from one schema to another that may declare renames.

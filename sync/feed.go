@@ -66,6 +66,7 @@ func newFeed(ctx context.Context, source dialect.Source, declared *schema.Schema
 		t := &tableFeed{source: original.ID(), rows: contents.Tables[original.ID()]}
 		t.load = dialect.TableLoad{Table: table, Fresh: from[table.ID()] == nil, Defaults: !contents.Exact}
 		t.load.Size, t.load.Counter, t.load.Unchanged = t.rows.Size, t.rows.Counter, t.rows.Unchanged
+		t.load.RowIDs = t.rows.RowIDs
 		for position, name := range t.rows.Columns {
 			column := table.Column(c.spellings.column(table.ID(), name))
 			if column == nil || column.Generated != "" || !c.filter.hasColumn(original, name) {

@@ -139,12 +139,13 @@ func (l *loader) merged(ctx context.Context, t *target) (dialect.Source, *schema
 		return l.source, l.declared, nil
 	}
 	var exports []dialect.Export
+	var mixed string
 	if _, isDatabase := l.source.(dialect.Tx); !isDatabase {
 		contents, err := l.source.Rows(ctx, &schema.Schema{})
 		if err != nil {
 			return nil, nil, err
 		}
-		exports = contents.Exports
+		exports, mixed = contents.Exports, contents.Mixed
 	}
 	if !isExport && exports == nil {
 		return l.source, l.declared, nil
@@ -164,9 +165,9 @@ func (l *loader) merged(ctx context.Context, t *target) (dialect.Source, *schema
 		if err != nil {
 			return nil, nil, err
 		}
-		if edits != nil && export.Mixed != "" {
+		if edits != nil && mixed != "" {
 			return edits, nil, fmt.Errorf("%s was exported from this database, and %s its edits cannot be told from the rest; "+
-				"--overwrite loads it whole, over what the database has changed since", export.File, export.Mixed)
+				"--overwrite loads it whole, over what the database has changed since", export.File, mixed)
 		}
 		if edits != nil {
 			source = edits

@@ -151,6 +151,7 @@ func (p *Plan) reverse(ctx context.Context) (*Plan, error) {
 		}
 	}
 	m := migrationTo(p.To, back)
+	m.ForMigrationTool = true
 	statements, err := statementsFor(ctx, p.planner, m)
 	return &Plan{Engine: p.Engine, From: m.From, To: back, Changes: m.Changes, Statements: statements, planner: p.planner, stored: p.To}, err
 }

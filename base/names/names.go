@@ -70,3 +70,21 @@ func Number[N int | int64](n N) string {
 	}
 	return digits
 }
+
+// Cut returns at most so many characters of a text, and "..." if that is not all.
+func Cut(text string, most int) (start, ellipsis string) {
+	characters := 0
+	for at := range text {
+		if characters == most {
+			return text[:at], "..."
+		}
+		characters++
+	}
+	return text, ""
+}
+
+// Abridge is [Cut] as one string.
+func Abridge(text string, most int) string {
+	start, ellipsis := Cut(text, most)
+	return start + ellipsis
+}

@@ -3,7 +3,7 @@
 //
 // The suite judges a backend by the engine's own catalog, not by the backend's
 // inspector: one that is blind to a feature would pass its own test. The cases
-// are data, in testdata; its README describes their form.
+// are data, in testdata/cases; its README describes their form.
 package dialecttest
 
 import (

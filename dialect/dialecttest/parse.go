@@ -1,7 +1,6 @@
 package dialecttest
 
 import (
-	"embed"
 	"encoding/csv"
 	"fmt"
 	"io/fs"
@@ -15,10 +14,8 @@ import (
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
+	casefiles "github.com/schemactl/schemactl/testdata/cases"
 )
-
-//go:embed testdata/*.txt
-var caseFiles embed.FS
 
 type testCase struct {
 	group, name string
@@ -45,10 +42,10 @@ func (cases testCases) find(name string) *testCase {
 }
 
 func readCases(t *testing.T) (cases testCases) {
-	files, err := fs.Glob(caseFiles, "testdata/*.txt")
+	files, err := fs.Glob(casefiles.Files, "*.txt")
 	must(t, err)
 	for _, file := range files {
-		text, err := caseFiles.ReadFile(file)
+		text, err := casefiles.Files.ReadFile(file)
 		must(t, err)
 		for _, body := range strings.Split("\n"+strings.ReplaceAll(string(text), "\r\n", "\n"), "\n=== ")[1:] {
 			c, err := parseCase(body)

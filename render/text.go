@@ -63,7 +63,7 @@ func (l listing) table(t *schema.Table) {
 	add := func(kind, name string, details ...string) {
 		constraints = append(constraints, []string{describe.Join(" ", kind, name, describe.Join(" ", details...))})
 	}
-	if len(t.PrimaryKey) > 1 || t.PrimaryKeyNative != "" {
+	if len(t.PrimaryKey) > 1 || !t.HasPlainPrimaryKey() {
 		add("primary key", t.PrimaryKeyName, describe.PrimaryKey(t))
 	}
 	for i := range t.Indexes {
@@ -75,7 +75,7 @@ func (l listing) table(t *schema.Table) {
 		add("foreign key", k.Name, k.Link(), describe.ForeignKey(k), remark(k.Comment))
 	}
 	for _, check := range t.Checks {
-		add("check", check.Name, "("+check.Expression+")", check.Native, remark(check.Comment))
+		add("check", check.Name, "("+check.Expression+")", check.Options.String(), remark(check.Comment))
 	}
 	l.aligned("  ", columns)
 	l.aligned("  * ", constraints)

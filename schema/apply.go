@@ -31,7 +31,7 @@ func (t *Table) apply(change TableChange) {
 	case ModifyTable:
 		t.Comment, t.Options = c.New.Comment, c.New.Options
 	case ModifyPrimaryKey:
-		t.PrimaryKey, t.PrimaryKeyName, t.PrimaryKeyNative = slices.Clone(c.New.PrimaryKey), c.New.PrimaryKeyName, c.New.PrimaryKeyNative
+		t.SetPrimaryKey(c.New.PrimaryKeyIndex())
 	case AddColumn:
 		t.Columns = append(t.Columns, c.Column.Clone())
 	case DropColumn:

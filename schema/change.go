@@ -199,6 +199,6 @@ func (c *Column) describe(aspect Aspect) string {
 	case Comment:
 		return c.Comment
 	default:
-		return c.Native
+		return c.Options.String()
 	}
 }

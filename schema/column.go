@@ -26,10 +26,8 @@ type Column struct {
 	Collation string     `json:"collation,omitempty"`
 	Platforms []Platform `json:"platforms,omitempty"`
 
-	// Native is any further clause in the engine's own spelling, such as
-	// `ON UPDATE CURRENT_TIMESTAMP`.
-	Native  string `json:"native,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	Options ColumnOptions `json:"options,omitzero"`
+	Comment string        `json:"comment,omitempty"`
 
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	// Using is the SQL that converts stored values when the type changes.
@@ -89,7 +87,7 @@ func (c *Column) Differences(other *Column) Aspect {
 		AutoIncrement.when(c.AutoIncrement != other.AutoIncrement || c.Numbering != other.Numbering) |
 		Generation.when(c.Generated != other.Generated || c.Stored != other.Stored) |
 		Collation.when(c.Charset != other.Charset || c.Collation != other.Collation) |
-		EngineOptions.when(c.Native != other.Native) |
+		EngineOptions.when(c.Options != other.Options) |
 		Comment.when(c.Comment != other.Comment)
 }
 
@@ -114,7 +112,7 @@ func (c *Column) Take(aspects Aspect, from *Column) {
 		c.Charset, c.Collation = from.Charset, from.Collation
 	}
 	if aspects.Has(EngineOptions) {
-		c.Native = from.Native
+		c.Options = from.Options
 	}
 	if aspects.Has(Comment) {
 		c.Comment = from.Comment

@@ -40,9 +40,10 @@ type ForeignKey struct {
 	OnDelete      Action   `json:"on_delete,omitempty"`
 	OnUpdate      Action   `json:"on_update,omitempty"`
 	Deferral      Deferral `json:"deferral,omitempty"`
-	// Native is any further clause in the engine's own spelling.
-	Native  string `json:"native,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	// SetColumns are the columns that OnDelete sets, if not all of Columns.
+	SetColumns []string          `json:"set_columns,omitempty"`
+	Options    ForeignKeyOptions `json:"options,omitzero"`
+	Comment    string            `json:"comment,omitempty"`
 	// Unstated holds the actions that the source did not say. The target's are kept.
 	Unstated Aspect `json:"unstated,omitempty"`
 }
@@ -69,24 +70,24 @@ func (k *ForeignKey) Like(other *ForeignKey) bool {
 // Equal reports whether two foreign keys are the same.
 func (k *ForeignKey) Equal(other *ForeignKey) bool {
 	return k.Name == other.Name && k.Like(other) && k.OnDelete == other.OnDelete && k.OnUpdate == other.OnUpdate &&
-		k.Deferral == other.Deferral && k.Native == other.Native && k.Comment == other.Comment
+		k.Deferral == other.Deferral && slices.Equal(k.SetColumns, other.SetColumns) && k.Options == other.Options && k.Comment == other.Comment
 }
 
 // Clone returns a copy that shares nothing mutable with k.
 func (k *ForeignKey) Clone() ForeignKey {
 	clone := *k
 	clone.Columns = slices.Clone(k.Columns)
+	clone.SetColumns = slices.Clone(k.SetColumns)
 	clone.ParentColumns = slices.Clone(k.ParentColumns)
 	return clone
 }
 
 // Check is a condition that no row may make false.
 type Check struct {
-	Name       string `json:"name,omitempty"`
-	Expression string `json:"expression"`
-	// Native is any further clause in the engine's own spelling.
-	Native  string `json:"native,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	Name       string       `json:"name,omitempty"`
+	Expression string       `json:"expression"`
+	Options    CheckOptions `json:"options,omitzero"`
+	Comment    string       `json:"comment,omitempty"`
 }
 
 // Label is the name or, without one, the condition.

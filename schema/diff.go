@@ -41,8 +41,7 @@ func diffTable(changes []Change, in InTable) []Change {
 			changes = append(changes, DropColumn{in, column})
 		}
 	}
-	if !slices.Equal(old.PrimaryKey, table.PrimaryKey) || old.PrimaryKeyName != table.PrimaryKeyName ||
-		old.PrimaryKeyNative != table.PrimaryKeyNative {
+	if !old.SamePrimaryKey(table) || old.PrimaryKeyName != table.PrimaryKeyName {
 		changes = append(changes, ModifyPrimaryKey{in})
 	}
 	for _, index := range onlyIn(old.Indexes, table.Indexes, (*Index).Equal) {

@@ -27,27 +27,24 @@ type Index struct {
 	Type  IndexType   `json:"type,omitempty"`
 	Parts []IndexPart `json:"parts"`
 	// Constraint marks a unique index that is declared as a table constraint.
-	Constraint bool     `json:"constraint,omitempty"`
-	Deferral   Deferral `json:"deferral,omitempty"`
-	Clustered  bool     `json:"clustered,omitempty"`
-	Where      string   `json:"where,omitempty"`
-	Method     string   `json:"method,omitempty"`
-	Include    []string `json:"include,omitempty"`
-	// Native is any further clause in the engine's own spelling.
-	Native  string `json:"native,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	Constraint bool         `json:"constraint,omitempty"`
+	Deferral   Deferral     `json:"deferral,omitempty"`
+	Clustered  bool         `json:"clustered,omitempty"`
+	Where      string       `json:"where,omitempty"`
+	Method     string       `json:"method,omitempty"`
+	Include    []string     `json:"include,omitempty"`
+	Options    IndexOptions `json:"options,omitzero"`
+	Comment    string       `json:"comment,omitempty"`
 }
 
 // IndexPart is a column or an expression in an index.
 type IndexPart struct {
-	Column     string `json:"column,omitempty"`
-	Expression string `json:"expression,omitempty"`
-	Descending bool   `json:"descending,omitempty"`
-	Prefix     int    `json:"prefix,omitempty"`
-	Collation  string `json:"collation,omitempty"`
-	// Native is any further clause in the engine's own spelling, such as an
-	// operator class.
-	Native string `json:"native,omitempty"`
+	Column     string      `json:"column,omitempty"`
+	Expression string      `json:"expression,omitempty"`
+	Descending bool        `json:"descending,omitempty"`
+	Prefix     int         `json:"prefix,omitempty"`
+	Collation  string      `json:"collation,omitempty"`
+	Options    PartOptions `json:"options,omitzero"`
 }
 
 // PartsOf returns ascending index parts for the columns.
@@ -115,7 +112,7 @@ func (x *Index) Like(other *Index) bool {
 // Equal reports whether two indexes are the same.
 func (x *Index) Equal(other *Index) bool {
 	return x.Name == other.Name && x.Like(other) && x.Constraint == other.Constraint && x.Deferral == other.Deferral &&
-		x.Clustered == other.Clustered && x.Native == other.Native && x.Comment == other.Comment
+		x.Clustered == other.Clustered && x.Options == other.Options && x.Comment == other.Comment
 }
 
 // Clone returns a copy that shares nothing mutable with x.

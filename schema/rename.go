@@ -95,8 +95,10 @@ func (t *Table) renameColumn(old, name string, rewrite Rewriter) {
 		column.Name = name
 	}
 	replaceName(t.PrimaryKey, old, name)
+	replaceName(t.PrimaryKeyDetail.Include, old, name)
 	for i := range t.ForeignKeys {
 		replaceName(t.ForeignKeys[i].Columns, old, name)
+		replaceName(t.ForeignKeys[i].SetColumns, old, name)
 	}
 	for i := range t.Indexes {
 		index := &t.Indexes[i]

@@ -18,9 +18,9 @@ type Table struct {
 
 	PrimaryKey     []string `json:"primary_key,omitempty"`
 	PrimaryKeyName string   `json:"primary_key_name,omitempty"`
-	// PrimaryKeyNative is the engine's own text after PRIMARY KEY, where a list
-	// of columns cannot say it: `(a DESC, b) ON CONFLICT IGNORE`.
-	PrimaryKeyNative string `json:"primary_key_native,omitempty"`
+	// PrimaryKeyDetail is what a list of columns cannot say of the key. Use
+	// [Table.PrimaryKeyIndex] and [Table.SetPrimaryKey].
+	PrimaryKeyDetail Index `json:"primary_key_detail,omitzero"`
 
 	Indexes     []Index      `json:"indexes,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
@@ -143,6 +143,7 @@ func (t *Table) Clone() Table {
 	clone := *t
 	clone.Columns = cloneEach(t.Columns, (*Column).Clone)
 	clone.PrimaryKey = slices.Clone(t.PrimaryKey)
+	clone.PrimaryKeyDetail = t.PrimaryKeyDetail.Clone()
 	clone.Indexes = cloneEach(t.Indexes, (*Index).Clone)
 	clone.ForeignKeys = cloneEach(t.ForeignKeys, (*ForeignKey).Clone)
 	clone.Checks = slices.Clone(t.Checks)
@@ -162,7 +163,7 @@ func (t *Table) Expressions() []*string {
 			}
 		}
 	}
-	add(&t.PrimaryKeyNative, &t.Options.Partitioning)
+	add(&t.Options.Partitioning)
 	for i := range t.Columns {
 		column := &t.Columns[i]
 		add(&column.Generated)

@@ -40,6 +40,7 @@ func (c *carrier) carry(s *schema.Schema) error {
 		if c.from != c.to {
 			c.translate(table)
 		}
+		c.keepOwnOptions(table)
 		c.choosePlatform(table)
 		c.checkTable(table)
 	}
@@ -108,7 +109,8 @@ func (c *carrier) strip(t *schema.Table) {
 		c.note(schema.NotCarried.OnTable(t.ID(), "its partitioning is not carried to %s", c.to))
 	}
 	shared, unique := t.Options.Collation, slices.Concat(t.UniqueKeys()...)
-	t.Options, t.PrimaryKeyName, t.PrimaryKeyNative = schema.Options{}, "", ""
+	t.Options = schema.Options{}
+	t.PrimaryKeyName, t.PrimaryKeyDetail = "", schema.Index{}
 	t.Unstated |= schema.EngineOptions
 	if t.Comment == "" {
 		t.Unstated |= schema.Comment
@@ -120,9 +122,6 @@ func (c *carrier) strip(t *schema.Table) {
 			column.Type = schema.Type{Kind: schema.Text}
 			column.Unstated |= schema.DataType
 		}
-		if strings.Contains(column.Native, " ") { // one word only spells something that is carried
-			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "%s is not carried to %s", column.Native, c.to))
-		}
 		if column.Type.Kind.IsText() && slices.Contains(unique, column.Name) { // there the table's own decides what is a duplicate
 			column.Collation = cmp.Or(column.Collation, shared)
 		}
@@ -133,17 +132,11 @@ func (c *carrier) strip(t *schema.Table) {
 			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "the default %s is not carried to %s", column.Default, c.to))
 			column.Default, column.Unstated = schema.Default{}, column.Unstated|schema.DefaultValue
 		}
-		column.Type.Native, column.Numbering, column.Native, column.Charset, column.Collation = "", "", "", "", ""
+		column.Type.Native, column.Numbering, column.Charset, column.Collation = "", "", "", ""
 		column.Unstated |= schema.Collation | schema.EngineOptions
 		if column.Comment == "" {
 			column.Unstated |= schema.Comment
 		}
-	}
-	for i := range t.ForeignKeys {
-		t.ForeignKeys[i].Native = ""
-	}
-	for i := range t.Checks {
-		t.Checks[i].Native = ""
 	}
 }
 
@@ -212,13 +205,29 @@ func (c *carrier) translateIndex(t *schema.Table, index *schema.Index) bool {
 	for i := range index.Parts {
 		part := &index.Parts[i]
 		ok = ok && (!unique || part.Collation == "" && part.Prefix == 0)
-		part.Collation, part.Prefix, part.Native = "", 0, ""
+		part.Collation, part.Prefix = "", 0
 	}
 	ordinary := slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))
 	ok = ok && (ordinary || index.Type == schema.Fulltext || index.Type == schema.Spatial) &&
-		(unique || !index.Constraint) && !strings.Contains(strings.ToUpper(index.Native), "NULLS NOT DISTINCT")
-	index.Method, index.Include, index.Native = "", nil, ""
+		(unique || !index.Constraint) && !index.Options.Postgres.NullsNotDistinct
+	index.Method, index.Include = "", nil
 	return ok
+}
+
+// keepOwnOptions removes the options that only another engine has.
+func (c *carrier) keepOwnOptions(t *schema.Table) {
+	stated := map[int]schema.ColumnOptions{}
+	for i := range t.Columns {
+		if options := t.Columns[i].Options; options != (schema.ColumnOptions{}) {
+			stated[i] = options.Behaviour()
+		}
+	}
+	t.KeepOptionsOf(c.to)
+	for i := range t.Columns {
+		if column := &t.Columns[i]; stated[i] != (schema.ColumnOptions{}) && column.Options == (schema.ColumnOptions{}) {
+			c.note(schema.NotCarried.OnColumn(t.ID(), column.Name, "%s is not carried to %s", stated[i], c.to))
+		}
+	}
 }
 
 func (c *carrier) choosePlatform(t *schema.Table) {
@@ -254,22 +263,22 @@ func (c *carrier) checkTable(t *schema.Table) {
 		check(sqltext.CheckExpression, *sql)
 	}
 	check(sqltext.CheckExpression, t.Options.Parameters, t.Options.Inherits)
-	check(sqltext.CheckClause, t.PrimaryKeyNative, t.Options.StorageEngine)
+	check(sqltext.CheckClause, t.PrimaryKeyDetail.Options.String(), t.PrimaryKeyDetail.Method, t.Options.StorageEngine)
 	for i := range t.Columns {
 		column := &t.Columns[i]
 		check(sqltext.CheckExpression, column.Using)
-		check(sqltext.CheckClause, column.Native, column.Type.Native, column.Numbering)
+		check(sqltext.CheckClause, column.Options.String(), column.Type.Native, column.Numbering)
 	}
 	for i := range t.Indexes {
-		check(sqltext.CheckClause, t.Indexes[i].Native, t.Indexes[i].Method)
+		check(sqltext.CheckClause, t.Indexes[i].Options.String(), t.Indexes[i].Method)
 		for _, part := range t.Indexes[i].Parts {
-			check(sqltext.CheckClause, part.Native)
+			check(sqltext.CheckClause, part.Options.String())
 		}
 	}
 	for i := range t.ForeignKeys {
-		check(sqltext.CheckClause, t.ForeignKeys[i].Native)
+		check(sqltext.CheckClause, t.ForeignKeys[i].OptionsText())
 	}
 	for i := range t.Checks {
-		check(sqltext.CheckClause, t.Checks[i].Native)
+		check(sqltext.CheckClause, t.Checks[i].Options.String())
 	}
 }

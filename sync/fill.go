@@ -110,8 +110,8 @@ func (c *comparison) fillTable(table, before *schema.Table) {
 		if table.PrimaryKeyName == "" || !c.options.Prune {
 			table.PrimaryKeyName = before.PrimaryKeyName
 		}
-		if keepKey || c.otherSpelling {
-			table.PrimaryKeyNative = cmp.Or(table.PrimaryKeyNative, before.PrimaryKeyNative)
+		if (keepKey || c.otherSpelling) && table.HasPlainPrimaryKey() {
+			table.PrimaryKeyDetail = before.PrimaryKeyDetail.Clone()
 		}
 	}
 }

@@ -133,7 +133,7 @@ func (f *filter) applyToTable(t *schema.Table, engine string) {
 	gone := slices.DeleteFunc(t.ColumnNames(), func(name string) bool { return f.hasColumn(t, name) })
 	t.Columns = slices.DeleteFunc(t.Columns, func(c schema.Column) bool { return slices.Contains(gone, c.Name) })
 	if overlaps(t.PrimaryKey, gone) {
-		t.PrimaryKey, t.PrimaryKeyName, t.PrimaryKeyNative = nil, "", ""
+		t.SetPrimaryKey(schema.Index{})
 		t.Unstated |= schema.PrimaryKey
 	}
 	t.Indexes = filterParts(f, t, indexes, engine, gone)

@@ -111,10 +111,10 @@ func (l *loosener) loosenNew(table *schema.Table) {
 	})
 	if l.engine.KeyAfterRows {
 		// A check with clauses of its own, such as NOT VALID, may not hold for the rows.
-		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Native != "" })
+		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Options != schema.CheckOptions{} })
 	}
 	if l.engine.KeyAfterRows && l.referred[table.ID()] == nil {
-		table.PrimaryKey, table.PrimaryKeyName, table.PrimaryKeyNative = nil, "", ""
+		table.SetPrimaryKey(schema.Index{})
 	}
 }
 
@@ -124,7 +124,7 @@ func (l *loosener) loosenStored(table *schema.Table, key []string) {
 	if !slices.Equal(table.PrimaryKey, before.PrimaryKey) && len(table.PrimaryKey) > 0 && !sameColumns(table.PrimaryKey, key) &&
 		!slices.ContainsFunc(table.PrimaryKey, func(name string) bool { return isAutoIncrement(table, name) }) &&
 		!slices.ContainsFunc(before.PrimaryKey, func(name string) bool { return table.Column(name) == nil }) {
-		table.PrimaryKey, table.PrimaryKeyName, table.PrimaryKeyNative = before.PrimaryKey, before.PrimaryKeyName, before.PrimaryKeyNative
+		table.SetPrimaryKey(before.PrimaryKeyIndex())
 	}
 	for i := range table.Columns {
 		column := &table.Columns[i]

@@ -43,13 +43,13 @@ var indexes = partKind[schema.Index]{
 			return
 		}
 		x.Constraint, x.Clustered = stored.Constraint, x.Clustered || stored.Clustered
-		x.Deferral, x.Method, x.Native = cmp.Or(x.Deferral, stored.Deferral), cmp.Or(x.Method, stored.Method), cmp.Or(x.Native, stored.Native)
+		x.Deferral, x.Method, x.Options = cmp.Or(x.Deferral, stored.Deferral), cmp.Or(x.Method, stored.Method), cmp.Or(x.Options, stored.Options)
 		if x.Include == nil {
 			x.Include = slices.Clone(stored.Include)
 		}
 		for i, kept := range stored.Parts {
 			part := &x.Parts[i]
-			part.Collation, part.Native, part.Prefix = cmp.Or(part.Collation, kept.Collation), cmp.Or(part.Native, kept.Native), cmp.Or(part.Prefix, kept.Prefix)
+			part.Collation, part.Options, part.Prefix = cmp.Or(part.Collation, kept.Collation), cmp.Or(part.Options, kept.Options), cmp.Or(part.Prefix, kept.Prefix)
 		}
 	},
 }
@@ -70,7 +70,10 @@ var foreignKeys = partKind[schema.ForeignKey]{
 			k.OnUpdate = stored.OnUpdate
 		}
 		if otherSpelling {
-			k.Deferral, k.Native, k.Comment = cmp.Or(k.Deferral, stored.Deferral), cmp.Or(k.Native, stored.Native), cmp.Or(k.Comment, stored.Comment)
+			if k.SetColumns == nil && k.OnDelete == stored.OnDelete && k.Like(stored) {
+				k.SetColumns = slices.Clone(stored.SetColumns)
+			}
+			k.Deferral, k.Options, k.Comment = cmp.Or(k.Deferral, stored.Deferral), cmp.Or(k.Options, stored.Options), cmp.Or(k.Comment, stored.Comment)
 		}
 	},
 }
@@ -85,7 +88,7 @@ var checks = partKind[schema.Check]{
 	},
 	inherit: func(c, stored *schema.Check, otherSpelling bool) {
 		if otherSpelling {
-			c.Native, c.Comment = cmp.Or(c.Native, stored.Native), cmp.Or(c.Comment, stored.Comment)
+			c.Options, c.Comment = cmp.Or(c.Options, stored.Options), cmp.Or(c.Comment, stored.Comment)
 		}
 	},
 }

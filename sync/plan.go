@@ -32,6 +32,8 @@ type Plan struct {
 	planner    dialect.Planner
 	stored     *schema.Schema
 	storedHash string
+	// version is that of the file which the plan was read from.
+	version int
 	// causes holds the positions in Changes for each statement of a saved plan.
 	causes [][]int
 }

@@ -9,11 +9,12 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 )
 
 const (
 	planFormat  = "schemactl plan"
-	planVersion = 1
+	planVersion = 2
 )
 
 // ErrTargetChanged refuses a plan that was made for another schema.
@@ -29,7 +30,7 @@ type savedPlan struct {
 	Statements []savedStatement `json:"statements"`
 	Notes      schema.Notes     `json:"notes,omitempty"`
 	// Schema is what the statements must lead to.
-	Schema *schema.Schema `json:"schema"`
+	Schema json.RawMessage `json:"schema"`
 }
 
 type savedStatement struct {
@@ -57,8 +58,12 @@ func (p *Plan) targetHash() string {
 
 // Save writes the plan as JSON, for [ReadPlan] and [Apply]. It holds no location.
 func (p *Plan) Save(w io.Writer) error {
+	to, err := json.Marshal(p.To)
+	if err != nil {
+		return err
+	}
 	saved := savedPlan{
-		Format: planFormat, Version: planVersion, Engine: p.Engine, Target: p.targetHash(), Notes: p.Notes, Schema: p.To,
+		Format: planFormat, Version: planVersion, Engine: p.Engine, Target: p.targetHash(), Notes: p.Notes, Schema: to,
 		Changes: []string{}, Statements: []savedStatement{},
 	}
 	positions := map[string]int{}
@@ -90,11 +95,29 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 	case err != nil || saved.Format != planFormat || saved.Schema == nil:
 		return nil, errors.Join(errors.New("not a saved plan, or a damaged one; diff --out writes one"), err)
 	}
-	plan := &Plan{Engine: saved.Engine, To: saved.Schema, Notes: saved.Notes, storedHash: saved.Target}
+	to, err := native.DecodeJSON(saved.Schema)
+	if err != nil {
+		return nil, fmt.Errorf("the plan is damaged: %w", err)
+	}
+	plan := &Plan{Engine: saved.Engine, To: to, Notes: saved.Notes, storedHash: saved.Target, version: saved.Version}
 	for _, entry := range saved.Statements {
 		plan.Statements, plan.causes = append(plan.Statements, entry.Statement), append(plan.causes, entry.Causes)
 	}
 	return plan, nil
+}
+
+// checkTarget refuses a schema other than the one that the plan starts from.
+func (p *Plan) checkTarget(stored *schema.Schema) (err error) {
+	hash := stored.Hash()
+	if p.version == 1 && p.stored == nil {
+		if hash, err = native.HashVersion1(stored); err != nil {
+			return err
+		}
+	}
+	if hash != p.targetHash() {
+		return ErrTargetChanged
+	}
+	return nil
 }
 
 // boundTo returns the plan for a target in a transaction, with its changes.
@@ -106,8 +129,8 @@ func (p *Plan) boundTo(t *target) (*Plan, error) {
 	if engine != p.Engine {
 		return nil, fmt.Errorf("the plan was made for another kind of target (%s)", p.kind())
 	}
-	if t.stored.Hash() != p.targetHash() {
-		return nil, ErrTargetChanged
+	if err := p.checkTarget(t.stored); err != nil {
+		return nil, err
 	}
 	bound := *p
 	m := migrationTo(t.stored, p.To)

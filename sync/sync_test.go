@@ -144,6 +144,6 @@ func TestAPlanOfVersion1Applies(t *testing.T) {
 	if len(result.Plan.Changes) != 2 {
 		t.Errorf("the changes were %v", result.Plan.Changes)
 	}
-	_, err = schemasync.ReadPlan(strings.NewReader(`{"format": "schemactl plan", "version": 2, "schema": 0}`))
+	_, err = schemasync.ReadPlan(strings.NewReader(`{"format": "schemactl plan", "version": 3, "schema": 0}`))
 	wantError(t, err, "upgrade")
 }

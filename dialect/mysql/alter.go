@@ -25,7 +25,7 @@ type alteration struct {
 
 func (s server) alter(old, table *schema.Table, replaced map[string]string) *alteration {
 	a := &alteration{server: s, old: old, table: table, replaced: replaced}
-	newKey := !slices.Equal(old.PrimaryKey, table.PrimaryKey) || old.PrimaryKeyNative != table.PrimaryKeyNative ||
+	newKey := !old.SamePrimaryKey(table) ||
 		slices.ContainsFunc(table.PrimaryKey, a.isReplaced) || a.resizesBlocks()
 	for _, check := range old.Checks {
 		if check.Name != "" && !a.keepsCheck(check) {
@@ -50,7 +50,7 @@ func (s server) alter(old, table *schema.Table, replaced map[string]string) *alt
 		a.column(i)
 	}
 	if newKey && len(table.PrimaryKey) > 0 {
-		a.add("ADD "+primaryKeySQL(table), dialect.MayFail, dialect.RewritesTable)
+		a.add("ADD "+a.primaryKeySQL(table), dialect.MayFail, dialect.RewritesTable)
 	}
 	for i := range table.Indexes {
 		if index := &table.Indexes[i]; !a.keepsIndex(index) {

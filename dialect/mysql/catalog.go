@@ -118,7 +118,8 @@ func (c catalog) column(table *schema.Table, row []string) bool {
 		column.Default.Value, _ = canonicalLiteral(t, value) // one that is not valid, such as a zero date, stays as it is
 	}
 	if strings.TrimRight(extra, "(0123456)") == "on update CURRENT_TIMESTAMP" {
-		column.Native, extra = columnNative(t, extra), ""
+		column.Options.MySQL = schema.Pack(schema.MySQLColumn{OnUpdate: "CURRENT_TIMESTAMP" + fraction(t.Coarseness)})
+		extra = ""
 	}
 	return (extra == "" || column.AutoIncrement) && !isGeometry(t) && !strings.Contains(typeText, "?")
 }

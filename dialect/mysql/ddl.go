@@ -19,7 +19,7 @@ func (s server) tableBody(table *schema.Table) string {
 		items = append(items, s.columnSQL(table, &table.Columns[i]))
 	}
 	if len(table.PrimaryKey) > 0 {
-		items = append(items, primaryKeySQL(table))
+		items = append(items, s.primaryKeySQL(table))
 	}
 	for i := range table.Indexes {
 		items = append(items, s.indexSQL(&table.Indexes[i]))
@@ -50,7 +50,7 @@ func (s server) optionsSQL(table, old *schema.Table) string {
 // typeAndText is a column's type, with its collation unless that is the table's.
 func (s server) typeAndText(table *schema.Table, column *schema.Column) string {
 	sql := typeSQL(column.Type)
-	if strings.HasPrefix(column.Native, "COMPRESSED") {
+	if column.Options.MySQL.Get().Compressed {
 		sql += " /*M!100301 COMPRESSED */"
 	}
 	if charset, collation := textOf(table, column); hasCollation(column.Type) && (charset != table.Options.Charset || collation != table.Options.Collation) {
@@ -75,39 +75,45 @@ func (s server) columnSQL(table *schema.Table, column *schema.Column) string {
 	if value := defaultSQL(column); value != "" {
 		parts = append(parts, "DEFAULT", value)
 	}
-	native, check, _ := strings.Cut(strings.TrimPrefix(column.Native, "COMPRESSED"), "CHECK ")
-	parts = append(parts, spell.When(column.AutoIncrement, "AUTO_INCREMENT"), strings.TrimSpace(native),
-		spell.When(column.Comment != "", "COMMENT "+quoteText(column.Comment)), spell.When(check != "", "CHECK "+check))
+	// These two have their own places: after the type, and last.
+	options := column.Options.MySQL.Get()
+	check := options.Check
+	options.Compressed, options.Check = false, ""
+	parts = append(parts, spell.When(column.AutoIncrement, "AUTO_INCREMENT"), options.String(),
+		spell.When(column.Comment != "", "COMMENT "+quoteText(column.Comment)), spell.Around("CHECK (", check, ")"))
 	if condition := ownCheck(table, column); condition != "" {
 		parts = append(parts, "CHECK ("+condition+")")
 	}
 	return spell.Words(parts...)
 }
 
-func primaryKeySQL(table *schema.Table) string {
-	if table.PrimaryKeyNative != "" {
-		return "PRIMARY KEY " + table.PrimaryKeyNative
-	}
-	return "PRIMARY KEY " + quotedList(table.PrimaryKey)
+func (s server) primaryKeySQL(table *schema.Table) string {
+	key := table.PrimaryKeyIndex()
+	return "PRIMARY KEY " + s.indexBody(&key)
 }
 
-func partsSQL(parts []schema.IndexPart, separator string) string {
+func partsSQL(parts []schema.IndexPart) string {
 	return "(" + strings.Join(spell.Each(parts, func(part schema.IndexPart) string {
 		sql := "(" + part.Expression + ")"
 		if part.Column != "" {
 			sql = quote(part.Column) + spell.When(part.Prefix > 0, fmt.Sprintf("(%d)", part.Prefix))
 		}
 		return sql + spell.When(part.Descending, " DESC")
-	}), separator) + ")"
+	}), ", ") + ")"
 }
 
 func (s server) indexSQL(index *schema.Index) string {
-	native := index.Native
-	if s.flavor == either {
-		native = strings.Replace(native, "INVISIBLE", forEach("INVISIBLE", "IGNORED"), 1)
+	return spell.Words(strings.ToUpper(string(index.Type)), "INDEX", quote(index.Name), s.indexBody(index))
+}
+
+// indexBody is what follows the name of an index.
+func (s server) indexBody(index *schema.Index) string {
+	options, hidden := index.Options.MySQL, ""
+	if s.flavor == either && options.Invisible {
+		options.Invisible, hidden = false, forEach("INVISIBLE", "IGNORED")
 	}
-	return spell.Words(strings.ToUpper(string(index.Type)), "INDEX", quote(index.Name), partsSQL(index.Parts, ", "),
-		spell.When(index.Method != "", "USING "+strings.ToUpper(index.Method)), native, spell.When(index.Comment != "", "COMMENT "+quoteText(index.Comment)))
+	return spell.Words(partsSQL(index.Parts), spell.Around("USING ", strings.ToUpper(index.Method), ""), hidden, options.String(),
+		spell.When(index.Comment != "", "COMMENT "+quoteText(index.Comment)))
 }
 
 func foreignKeySQL(key *schema.ForeignKey) string {
@@ -116,7 +122,7 @@ func foreignKeySQL(key *schema.ForeignKey) string {
 }
 
 func checkSQL(check schema.Check) string {
-	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
+	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Options.MySQL.String())
 }
 
 func (s server) dropCheckSQL(check schema.Check) string {

@@ -42,10 +42,8 @@ func (n *normalizer) column(ctx context.Context, table *schema.Table, column, ol
 	}
 	setText(table, column, charset, collation)
 
-	column.Native = columnNative(column.Type, column.Native)
-	if in := tokenize(column.Native); n.flavor != either && len(in) > 0 {
-		column.Native = n.ownClauses(table, column, in)
-	}
+	normalizeOnUpdate(column)
+	n.keepOwnOptions(table, column)
 	return nil
 }
 
@@ -60,19 +58,22 @@ func hasOwnText(table *schema.Table) bool {
 	return slices.ContainsFunc(table.Platforms, func(p schema.Platform) bool { return p.Engine == schema.MySQL && p.Collation != "" })
 }
 
-// ownClauses leaves out the clauses of a column that only the other server has.
-func (n *normalizer) ownClauses(table *schema.Table, column *schema.Column, in tokens) string {
-	foreign := map[flavor][]string{mySQL: {"COMPRESSED", "REF_SYSTEM_ID"}, mariaDB: {"SRID", "COLUMN_FORMAT", "STORAGE"}}[n.flavor]
-	var kept []string
-	for c := cursorOver(column.Native, in); !c.Done(); {
-		clause := c.until(append([]string{"ON", "INVISIBLE", "CHECK"}, foreign...)...)
-		if isAny(clause[0], foreign...) {
-			n.note(schema.NotCarried, table, "%s has no %s for column %s", n.flavor, c.span(clause), column.Name)
-		} else {
-			kept = append(kept, c.span(clause))
-		}
+// keepOwnOptions leaves out the options of a column that only the other server has.
+func (n *normalizer) keepOwnOptions(table *schema.Table, column *schema.Column) {
+	kept := column.Options.MySQL.Get()
+	var lost schema.MySQLColumn
+	switch n.flavor {
+	case mySQL:
+		lost = schema.MySQLColumn{Compressed: kept.Compressed, RefSystemID: kept.RefSystemID}
+		kept.Compressed, kept.RefSystemID = false, ""
+	case mariaDB:
+		lost = schema.MySQLColumn{SRID: kept.SRID, Format: kept.Format, Storage: kept.Storage}
+		kept.SRID, kept.Format, kept.Storage = "", "", ""
 	}
-	return spell.Words(kept...)
+	if lost != (schema.MySQLColumn{}) {
+		n.note(schema.NotCarried, table, "%s has no %s for column %s", n.flavor, lost, column.Name)
+		column.Options.MySQL = schema.Pack(kept)
+	}
 }
 
 // storable returns the type that the server will report for the one wanted.

@@ -3,7 +3,6 @@ package mysql
 import (
 	"slices"
 
-	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -19,7 +18,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 		if why := n.keyObstacle(table, key); why != "" {
 			n.cannotCarry(table, "foreign key "+key.Label(), patternName(key.Name, "foreign_key", i), why)
 		}
-		key.Native = ""
+		key.SetColumns = nil
 		n.undefer(table, "foreign key "+key.Label(), &key.Deferral)
 		dropComment(&key.Comment, "foreign key "+key.Name)
 		var old schema.ForeignKey
@@ -35,7 +34,7 @@ func (n *normalizer) constraints(table *schema.Table) {
 			n.cannotCarry(table, "check "+check.Label(), patternName(check.Name, "check", i), "checks no column that the action of foreign key "+key.Label()+" changes")
 		}
 		dropComment(&check.Comment, "check "+check.Label())
-		if check.Native = spell.When(equivalent(check.Native, notEnforced), notEnforced); check.Native != "" && n.flavor == mariaDB {
+		if check.Options.MySQL.NotEnforced && n.flavor == mariaDB {
 			n.note(schema.NotCarried, table, "check %s is not carried to MariaDB, which would enforce it", check.Label())
 		} else {
 			kept = append(kept, check)
@@ -75,8 +74,6 @@ func actionOn(table *schema.Table, sql string) *schema.ForeignKey {
 	}
 	return nil
 }
-
-const notEnforced = "NOT ENFORCED"
 
 // action chooses between RESTRICT and NO ACTION, which are one. MariaDB prints neither.
 func (n *normalizer) action(wanted, old schema.Action, exists bool) schema.Action {

@@ -11,10 +11,10 @@ import (
 func (n *normalizer) indexes(table *schema.Table) {
 	before := n.old(table)
 	table.PrimaryKeyName = ""
-	if sameKeyText(table, before) {
-		table.PrimaryKeyNative = before.PrimaryKeyNative
-	} else if table.PrimaryKeyNative != "" {
-		table.PrimaryKeyNative = n.primaryKeyText(table)
+	// USING BTREE says what a primary key is anyway.
+	detail, stored := &table.PrimaryKeyDetail, &before.PrimaryKeyDetail
+	if detail.Method+stored.Method == "btree" && slices.Equal(table.PrimaryKey, before.PrimaryKey) {
+		detail.Method = stored.Method
 	}
 	kept := table.Indexes[:0]
 	for i, index := range table.Indexes {
@@ -43,24 +43,6 @@ func (n *normalizer) fits(table *schema.Table, index *schema.Index) bool {
 	})
 }
 
-// sameKeyText ignores USING BTREE, which is what a primary key is anyway.
-func sameKeyText(a, b *schema.Table) bool {
-	text := func(t *schema.Table) string {
-		if t.PrimaryKeyNative == "" {
-			return quotedList(t.PrimaryKey)
-		}
-		return strings.Replace(t.PrimaryKeyNative, " USING BTREE", "", 1)
-	}
-	return slices.Equal(a.PrimaryKey, b.PrimaryKey) && (a.PrimaryKeyNative == b.PrimaryKeyNative || equivalent(text(a), text(b)))
-}
-
-// primaryKeyText is the key as the server will print it.
-func (n *normalizer) primaryKeyText(table *schema.Table) string {
-	c := newCursor(table.PrimaryKeyNative)
-	parts := indexParts(c)
-	return spell.When(!c.Done() || !slices.Equal(parts, schema.PartsOf(table.PrimaryKey...)), spell.Words(partsSQL(parts, ","), c.remainder()))
-}
-
 // index puts an index in the server's terms, or says what the server lacks for it.
 func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string) {
 	if index.Type == schema.Unique && onlySkipsNulls(index) {
@@ -76,20 +58,23 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 	index.Constraint, index.Clustered, index.Include = false, false, nil
 	index.Comment = n.comment(table, "index "+index.Label(), index.Comment, maxComment)
 	innoDB := table.Options.StorageEngine == "InnoDB"
-	index.Native = spell.Words(slices.DeleteFunc(n.indexOptions(index.Native), func(option string) bool {
-		if n.flavor == mariaDB && option == "WITH PARSER `ngram`" {
-			n.note(schema.NotCarried, table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
-			return true
-		}
-		return n.flavor == mySQL && innoDB && strings.HasPrefix(option, "KEY_BLOCK_SIZE=") // it is dropped without a word
-	})...)
+	options := &index.Options.MySQL
+	hidden := options.Invisible || options.Ignored
+	options.Invisible, options.Ignored = hidden && n.flavor != mariaDB, hidden && n.flavor == mariaDB
+	if n.flavor == mariaDB && options.Parser == "ngram" {
+		n.note(schema.NotCarried, table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
+		options.Parser = ""
+	}
+	if n.flavor == mySQL && innoDB {
+		options.KeyBlockSize = "" // the server drops it without a word
+	}
 	ordered := index.Type == schema.Regular || index.Type == schema.Unique
 	if index.Method = strings.ToLower(index.Method); !ordered || index.Method == "hash" && n.flavor == mySQL && innoDB {
 		index.Method = ""
 	}
 	for i := range index.Parts {
 		part := &index.Parts[i]
-		part.Collation, part.Native = "", ""
+		part.Collation = ""
 		part.Descending = part.Descending && ordered && (n.flavor != mariaDB || n.version >= 100800)
 		if column := table.Column(part.Column); column == nil || !ordered || !isLong(column.Type) && part.Prefix >= column.Type.Length {
 			part.Prefix = 0

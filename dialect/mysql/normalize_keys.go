@@ -22,7 +22,7 @@ func (s server) isHashed(index *schema.Index) bool {
 
 // keysOf lists the sets of columns whose whole values must fit in an index.
 func (s server) keysOf(table *schema.Table) (keys [][]string) {
-	if table.PrimaryKeyNative == "" {
+	if table.PrimaryKeyDetail.Parts == nil {
 		keys = append(keys, table.PrimaryKey)
 	}
 	for i := range table.Indexes {

@@ -8,11 +8,12 @@ import (
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
 // tableParser reads what SHOW CREATE TABLE prints. Every clause ends up in the
-// model, in a Native field if nowhere else, or in unmanaged.
+// model, or in unmanaged.
 type tableParser struct {
 	server
 	table     schema.Table
@@ -44,16 +45,16 @@ func (p *tableParser) item(c *cursor) {
 	case c.Accept("PRIMARY", "KEY"):
 		p.primaryKey(c)
 	case c.Accept("KEY"):
-		p.index(c, schema.Regular)
+		p.namedIndex(c, schema.Regular)
 	case c.AtAny("UNIQUE", "FULLTEXT", "SPATIAL") && !slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.Is("OVERLAPS") }):
 		indexType := schema.IndexType(strings.ToLower(c.Next().Text))
 		c.Accept("KEY")
-		p.index(c, indexType)
+		p.namedIndex(c, indexType)
 	case c.Accept("FOREIGN", "KEY"):
 		p.foreignKey(c, name)
 	case c.Accept("CHECK"):
 		check := schema.Check{Name: name, Expression: c.expression(c.Group())}
-		check.Native = c.remainder()
+		p.checkRead("check "+name, native.Check(schema.MySQL, c.remainder(), &check.Options))
 		p.table.Checks = append(p.table.Checks, check)
 	default:
 		p.unmanaged = append(p.unmanaged, whole)
@@ -64,7 +65,7 @@ func (p *tableParser) column(c *cursor) {
 	column := schema.Column{Name: c.Next().Value(), Nullable: true}
 	column.Type = p.parseType(c)
 	var charset, collation string
-	var native []string
+	var clauses []string
 	attributes := []string{
 		"NOT", "NULL", "DEFAULT", "ON", "AUTO_INCREMENT", "COMMENT", "CHECK", "INVISIBLE", "CHARACTER", "COLLATE",
 		"COLUMN_FORMAT", "STORAGE", "WITHOUT", "REF_SYSTEM_ID", "ENGINE_ATTRIBUTE", "SECONDARY_ENGINE_ATTRIBUTE",
@@ -95,17 +96,20 @@ func (p *tableParser) column(c *cursor) {
 			case checkOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name:
 				p.table.Checks = append(p.table.Checks, schema.Check{Expression: condition})
 			default:
-				native = append(native, "CHECK ("+condition+")")
+				clauses = append(clauses, "CHECK ("+condition+")")
 			}
 		default:
-			native = append(native, c.span(c.until(attributes...)))
+			clauses = append(clauses, c.span(c.until(attributes...)))
 		}
 	}
 	if charset != "" || collation != "" {
 		charset, collation = p.complete(charset, collation)
 		setText(&p.table, &column, charset, collation)
 	}
-	column.Native = columnNative(column.Type, spell.Words(native...))
+	for _, clause := range clauses {
+		p.checkRead("column "+column.Name, native.Column(schema.MySQL, clause, &column.Options))
+	}
+	normalizeOnUpdate(&column)
 	p.table.Columns = append(p.table.Columns, column)
 }
 
@@ -128,26 +132,19 @@ func checkOwner(table *schema.Table, condition string) string {
 	return ""
 }
 
-// columnNative gives one spelling and order to the further clauses of a column.
-func columnNative(t schema.Type, sql string) string {
-	var compressed, onUpdate, invisible string
-	var others []string
-	for c := newCursor(sql); !c.Done(); {
-		switch {
-		case c.Accept("ON", "UPDATE"):
-			c.Next()
-			c.Group()
-			onUpdate = "ON UPDATE CURRENT_TIMESTAMP" + fraction(t.Coarseness)
-		case c.Accept("INVISIBLE"):
-			invisible = "INVISIBLE"
-		case c.Accept("VISIBLE"):
-		case c.Accept("COMPRESSED"):
-			compressed = "COMPRESSED"
-		default:
-			others = append(others, c.span(c.until("ON", "INVISIBLE", "VISIBLE", "COMPRESSED")))
-		}
+// checkRead records a clause that the model cannot hold.
+func (p *tableParser) checkRead(owner string, err error) {
+	if err != nil {
+		p.unmanaged = append(p.unmanaged, fmt.Sprintf("%s: %v", owner, err))
 	}
-	return spell.Words(compressed, onUpdate, invisible, spell.Words(others...))
+}
+
+// normalizeOnUpdate gives ON UPDATE the digits of the column's type, as the server requires.
+func normalizeOnUpdate(column *schema.Column) {
+	if options := column.Options.MySQL.Get(); options.OnUpdate != "" {
+		options.OnUpdate = "CURRENT_TIMESTAMP" + fraction(column.Type.Coarseness)
+		column.Options.MySQL = schema.Pack(options)
+	}
 }
 
 func indexParts(c *cursor) []schema.IndexPart {
@@ -164,19 +161,17 @@ func indexParts(c *cursor) []schema.IndexPart {
 	})
 }
 
-func (p *tableParser) primaryKey(c *cursor) {
-	whole := c.remainder()
-	plain := true
-	for _, part := range indexParts(c) {
-		p.table.PrimaryKey = append(p.table.PrimaryKey, part.Column)
-		plain = plain && part.Prefix == 0 && !part.Descending
-	}
-	p.table.PrimaryKeyNative = spell.When(!plain || !c.Done(), whole)
+func (p *tableParser) primaryKey(c *cursor) { p.table.SetPrimaryKey(p.indexBody(c, "primary key")) }
+
+func (p *tableParser) namedIndex(c *cursor, indexType schema.IndexType) {
+	name := c.Next().Value()
+	index := p.indexBody(c, "index "+name)
+	index.Name, index.Type = name, indexType
+	p.table.Indexes = append(p.table.Indexes, index)
 }
 
-func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
-	index := schema.Index{Name: c.Next().Value(), Type: indexType, Parts: indexParts(c)}
-	var native []string
+func (p *tableParser) indexBody(c *cursor, owner string) schema.Index {
+	index := schema.Index{Parts: indexParts(c)}
 	for !c.Done() {
 		switch {
 		case c.Accept("USING"):
@@ -184,28 +179,10 @@ func (p *tableParser) index(c *cursor, indexType schema.IndexType) {
 		case c.Accept("COMMENT"):
 			index.Comment = c.Next().Value()
 		default:
-			native = append(native, c.span(c.until("USING", "COMMENT")))
+			p.checkRead(owner, native.Index(schema.MySQL, c.span(c.until("USING", "COMMENT")), &index.Options))
 		}
 	}
-	index.Native = strings.Join(p.indexOptions(spell.Words(native...)), " ")
-	p.table.Indexes = append(p.table.Indexes, index)
-}
-
-// indexOptions gives one spelling and order to the further clauses of an index.
-func (s server) indexOptions(sql string) (options []string) {
-	for c := newCursor(sql); !c.Done(); {
-		switch {
-		case c.Accept("INVISIBLE"), c.Accept("IGNORED"):
-			options = append(options, map[bool]string{true: "IGNORED", false: "INVISIBLE"}[s.flavor == mariaDB])
-		case c.Accept("VISIBLE"), c.Accept("NOT", "IGNORED"):
-		case c.Accept("WITH", "PARSER"):
-			options = append(options, "WITH PARSER "+quote(c.Next().Value()))
-		default:
-			options = append(options, strings.ToUpper(c.Next().Text)+"="+c.value().Text)
-		}
-	}
-	slices.Sort(options)
-	return options
+	return index
 }
 
 func (p *tableParser) foreignKey(c *cursor, name string) {

@@ -94,7 +94,7 @@ func enforced(s *schema.Schema) *schema.Schema {
 	copied := explicitSchema(s)
 	for i := range copied.Tables {
 		table := &copied.Tables[i]
-		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Native == notEnforced })
+		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Options.MySQL.NotEnforced })
 		if condition := partitionCheck(table.Options.Partitioning); condition != "" {
 			table.Checks = append(table.Checks, schema.Check{Name: "that it has a partition", Expression: condition})
 		}

@@ -62,7 +62,7 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 		selected = []string{"1"}
 	}
 	query := "SELECT " + spell.List(selected) + " FROM " + quote(table.Name)
-	if table.PrimaryKeyNative == "" && table.PrimaryKey != nil {
+	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, quote))
 	}
 	result, err := t.runner.QueryContext(ctx, query)

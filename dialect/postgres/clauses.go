@@ -3,12 +3,10 @@ package postgres
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
-	"github.com/schemactl/schemactl/sqltext"
 )
 
 // The values of [schema.Column.Numbering]. Without one, a column is
@@ -18,140 +16,44 @@ const (
 	serial = "serial"
 )
 
-// clauses are what [schema.Column.Native] holds.
-type clauses struct {
-	sequence                         sequence
-	storage, compression, statistics string
-	virtual                          bool
-	// inherited marks a column that only a parent table declares.
-	inherited bool
-	// synonym is how a portable default is spelled, if not in the usual way.
-	synonym string
-}
-
-func (c clauses) String() string {
-	options := spell.Words(spell.When(c.sequence.name != "", "NAME "+quote(c.sequence.name)), c.sequence.String())
-	return spell.Words(spell.Around("SEQUENCE (", options, ")"), spell.Around("STORAGE ", c.storage, ""), spell.Around("COMPRESSION ", c.compression, ""),
-		spell.Around("STATISTICS ", c.statistics, ""), spell.When(c.virtual, "VIRTUAL"), spell.When(c.inherited, "INHERITED"), c.synonym)
-}
-
-// clausesOf is for a column that Inspect or Normalize has given.
-func clausesOf(column *schema.Column) clauses {
-	c, _ := parseClauses(column.Native)
-	return c
-}
-
-func parseClauses(native string) (c clauses, err error) {
-	if native == "" {
-		return c, nil
-	}
-	valued := map[string]*string{"STORAGE": &c.storage, "COMPRESSION": &c.compression, "STATISTICS": &c.statistics}
-	for tokens := tokenize(native); len(tokens) > 0 && err == nil; {
-		word := strings.ToUpper(tokens[0].Text)
-		switch tokens = tokens[1:]; {
-		case word == "SEQUENCE" && startsWith(tokens, "("):
-			var options []sqltext.Token
-			options, tokens = group(tokens)
-			c.sequence, err = parseSequence(options)
-		case valued[word] != nil && len(tokens) > 0 && (tokens[0].Kind == sqltext.Word || tokens[0].Kind == sqltext.Number):
-			*valued[word], tokens = strings.ToUpper(tokens[0].Text), tokens[1:]
-		case word == "VIRTUAL":
-			c.virtual = true
-		case word == "INHERITED":
-			c.inherited = true
-		case synonyms[word] != "":
-			c.synonym = word
-		default:
-			err = fmt.Errorf("%s is not a PostgreSQL clause of a column; those are SEQUENCE (...), STORAGE, COMPRESSION, STATISTICS and VIRTUAL", word)
-		}
-	}
-	return c, err
-}
-
-// sequence holds the options of a sequence. An empty one has its default.
-type sequence struct {
-	name                                         string
-	as, increment, lowest, highest, start, cache string
-	cycle                                        bool
-}
-
-// String lists the options, without the name.
-func (s sequence) String() string {
-	return spell.Words(spell.Around("AS ", s.as, ""), spell.Around("INCREMENT BY ", s.increment, ""), spell.Around("MINVALUE ", s.lowest, ""),
-		spell.Around("MAXVALUE ", s.highest, ""), spell.Around("START WITH ", s.start, ""), spell.Around("CACHE ", s.cache, ""), spell.When(s.cycle, "CYCLE"))
-}
-
-func (s sequence) descends() bool { return strings.HasPrefix(s.increment, "-") }
-
-// defaults returns what the options would be if they were left out.
-func (s sequence) defaults(kind schema.Kind) sequence {
-	lowest, highest := parseType(cmp.Or(s.as, typeNames[kind])).IntegerRange()
-	d := sequence{as: typeNames[kind], increment: "1", lowest: "1", highest: fmt.Sprint(highest), cache: "1"}
-	d.start = cmp.Or(s.lowest, d.lowest)
-	if s.descends() {
-		d.lowest, d.highest, d.start = fmt.Sprint(lowest), "-1", cmp.Or(s.highest, "-1")
+// sequenceDefaults returns what the options would be if they were left out.
+func sequenceDefaults(s schema.PostgresSequence, kind schema.Kind) schema.PostgresSequence {
+	lowest, highest := parseType(cmp.Or(s.As, typeNames[kind])).IntegerRange()
+	d := schema.PostgresSequence{As: typeNames[kind], Increment: "1", Lowest: "1", Highest: fmt.Sprint(highest), Cache: "1"}
+	d.Start = cmp.Or(s.Lowest, d.Lowest)
+	if s.Descends() {
+		d.Lowest, d.Highest, d.Start = fmt.Sprint(lowest), "-1", cmp.Or(s.Highest, "-1")
 	}
 	return d
 }
 
-func (s *sequence) options() []*string {
-	return []*string{&s.as, &s.increment, &s.lowest, &s.highest, &s.start, &s.cache}
+func sequenceValues(s *schema.PostgresSequence) []*string {
+	return []*string{&s.As, &s.Increment, &s.Lowest, &s.Highest, &s.Start, &s.Cache}
 }
 
-// shortest leaves out every option that has its default.
-func (s sequence) shortest(kind schema.Kind) sequence {
-	d := s.defaults(kind)
-	for i, option := range s.options() {
-		if *option == *d.options()[i] {
+// shortestSequence leaves out every option that has its default.
+func shortestSequence(s schema.PostgresSequence, kind schema.Kind) schema.PostgresSequence {
+	d := sequenceDefaults(s, kind)
+	for i, option := range sequenceValues(&s) {
+		if *option == *sequenceValues(&d)[i] {
 			*option = ""
 		}
 	}
 	return s
 }
 
-// complete spells every option, as ALTER SEQUENCE needs.
-func (s sequence) complete(kind schema.Kind) string {
-	d := s.defaults(kind)
-	for i, option := range s.options() {
-		*option = cmp.Or(*option, *d.options()[i])
+// completeSequence spells every option, as ALTER SEQUENCE needs.
+func completeSequence(s schema.PostgresSequence, kind schema.Kind) string {
+	d := sequenceDefaults(s, kind)
+	for i, option := range sequenceValues(&s) {
+		*option = cmp.Or(*option, *sequenceValues(&d)[i])
 	}
-	return spell.Words(s.String(), spell.When(!s.cycle, "NO CYCLE"))
-}
-
-func parseSequence(tokens []sqltext.Token) (s sequence, err error) {
-	numbers := map[string]*string{"increment": &s.increment, "minvalue": &s.lowest, "maxvalue": &s.highest, "start": &s.start, "cache": &s.cache}
-	for len(tokens) > 0 {
-		word := identifier(tokens[0])
-		if tokens = tokens[1:]; startsWith(tokens, "BY") || startsWith(tokens, "WITH") {
-			tokens = tokens[1:]
-		}
-		sign := spell.When(startsWith(tokens, "-"), "-")
-		switch tokens = tokens[len(sign):]; {
-		case word == "cycle":
-			s.cycle = true
-			continue
-		case len(tokens) == 0:
-			return s, fmt.Errorf("the sequence option %s lacks its value", word)
-		case word == "name":
-			s.name = identifier(tokens[0])
-		case word == "as":
-			s.as = map[string]string{"int2": "smallint", "int4": "integer", "int8": "bigint"}[shortTypeName(identifier(tokens[0]))]
-		case numbers[word] != nil:
-			*numbers[word] = sign + tokens[0].Text
-			if _, err := strconv.ParseInt(*numbers[word], 10, 64); err != nil {
-				return s, fmt.Errorf("the sequence option %s needs a whole number", word)
-			}
-		case word != "no":
-			return s, fmt.Errorf("%s is not an option of a sequence", word)
-		}
-		tokens = tokens[1:]
-	}
-	return s, nil
+	return spell.Words(s.String(), spell.When(!s.Cycle, "NO CYCLE"))
 }
 
 // sequenceName names the sequence of a column that auto-increments.
-func sequenceName(table schema.Name, column string, c clauses) schema.Name {
-	return schema.Name{Namespace: table.Namespace, Name: cmp.Or(c.sequence.name, serverName(table.Name, column, "seq"))}
+func sequenceName(table schema.Name, column string, c schema.PostgresColumn) schema.Name {
+	return schema.Name{Namespace: table.Namespace, Name: cmp.Or(c.Sequence.Name, serverName(table.Name, column, "seq"))}
 }
 
 // serverName joins the parts as the server does when it names something itself:

@@ -1,6 +1,7 @@
 package postgres
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
@@ -126,11 +128,14 @@ func (c *converger) sameObject(object, before *schema.Object) bool {
 	return same
 }
 
-func sequenceOptions(create string) (sequence, error) {
+func sequenceOptions(create string) (schema.PostgresSequence, error) {
 	tokens := tokenize(without(create, "IF NOT EXISTS"))
 	_, options := leadingName(tokens[find(tokens, "SEQUENCE")+1:])
-	s, err := parseSequence(options)
-	return s.shortest(schema.BigInt), err
+	s, known := native.PostgresSequence(options)
+	if !known {
+		return s, errors.New("it has an option that a sequence lacks, or one without its number")
+	}
+	return shortestSequence(s, schema.BigInt), nil
 }
 
 // boundValues spells a partition so that a day equals its first moment.

@@ -19,7 +19,7 @@ func (c *converger) convergeTable(table, stored *schema.Table) {
 	if c.desired.Unstated.Has(schema.EngineOptions) && table.RenamedFrom != "" && table.PrimaryKeyName == serverName(table.RenamedFrom, "", "pkey") {
 		table.PrimaryKeyName = serverName(table.Name, "", "pkey")
 	}
-	adoptClause(&table.PrimaryKeyNative, stored.PrimaryKeyNative)
+	adoptClause(&table.PrimaryKeyDetail.Options.Postgres.Parameters, stored.PrimaryKeyDetail.Options.Postgres.Parameters)
 	adoptClause(&table.Options.Partitioning, stored.Options.Partitioning)
 	if a, b := table.Options.Parameters, stored.Options.Parameters; a != b && slices.Equal(items(tokenize(a), ","), items(tokenize(b), ",")) {
 		table.Options.Parameters = b
@@ -28,13 +28,11 @@ func (c *converger) convergeTable(table, stored *schema.Table) {
 		return c.convergeIndex(table, stored, index, before)
 	})
 	match(table.ForeignKeys, stored.ForeignKeys, func(k *schema.ForeignKey) *string { return &k.Name }, func(key, before *schema.ForeignKey) bool {
-		adoptClause(&key.Native, before.Native)
 		return key.Like(before)
 	})
 	match(table.Checks, stored.Checks, func(k *schema.Check) *string { return &k.Name }, func(check, before *schema.Check) bool {
 		if c.sameExpression(table, stored, check.Expression, before.Expression) {
 			check.Expression = before.Expression
-			adoptClause(&check.Native, before.Native)
 		}
 		return check.Like(before)
 	})
@@ -81,7 +79,7 @@ func (c *converger) convergeIndex(table, stored *schema.Table, index, before *sc
 	same := c.sameExpression(table, stored, index.Where, before.Where)
 	for i, part := range index.Parts {
 		other := before.Parts[i]
-		adoptClause(&part.Native, other.Native)
+		adoptClause(&part.Options.Postgres.OperatorClass, other.Options.Postgres.OperatorClass)
 		if c.sameExpression(table, stored, part.Expression, other.Expression) {
 			part.Expression = other.Expression
 		}
@@ -89,7 +87,7 @@ func (c *converger) convergeIndex(table, stored *schema.Table, index, before *sc
 	}
 	if same {
 		index.Parts, index.Where = slices.Clone(before.Parts), before.Where
-		adoptClause(&index.Native, before.Native)
+		adoptClause(&index.Options.Postgres.Parameters, before.Options.Postgres.Parameters)
 	}
 	return same
 }
@@ -119,16 +117,16 @@ func (c *converger) convergeColumn(table, stored *schema.Table, column, before *
 	if c.sameExpression(table, stored, column.Generated, before.Generated) {
 		column.Generated = before.Generated
 	}
-	if column.Native != before.Native {
-		own, other := clausesOf(column), clausesOf(before)
-		own.inherited = other.inherited
+	if column.Options != before.Options {
+		own, other := column.Options.Postgres.Get(), before.Options.Postgres.Get()
+		own.Inherited = other.Inherited
 		if column.Default.Kind == before.Default.Kind {
-			own.synonym = other.synonym
+			own.Synonym = other.Synonym
 		}
-		if column.AutoIncrement && own.sequence.name == "" {
-			own.sequence.name = other.sequence.name
+		if column.AutoIncrement && own.Sequence.Name == "" {
+			own.Sequence.Name = other.Sequence.Name
 		}
-		column.Native = own.String()
+		column.Options.Postgres = schema.Pack(own)
 	}
 }
 

@@ -92,7 +92,7 @@ func (s *session) Counter(ctx context.Context, table *schema.Table, column *sche
 
 // AdvanceCounter leaves a descending sequence to advanceOthers.
 func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, column *schema.Column, highest int64) error {
-	if clausesOf(column).sequence.descends() {
+	if column.Options.Postgres.Get().Sequence.Descends() {
 		return nil
 	}
 	if s.created[table.ID()] && column.Numbering != serial {
@@ -118,7 +118,7 @@ func sequenceBehind(table *schema.Table, column *schema.Column) string {
 // may name it as text, and have casts: nextval(('s'::text)::regclass)::integer.
 func numberedBy(table *schema.Table, column *schema.Column) schema.Name {
 	if column.AutoIncrement {
-		return sequenceName(table.ID(), column.Name, clausesOf(column))
+		return sequenceName(table.ID(), column.Name, column.Options.Postgres.Get())
 	}
 	if kind := column.Type.Kind; column.Default.Kind != schema.Expression || !kind.IsInteger() && kind != schema.Decimal {
 		return schema.Name{}
@@ -153,7 +153,7 @@ func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
 			name := sequenceBehind(loaded.Table, column)
 			first := column.AutoIncrement && !counted
 			counted = counted || first
-			if name == "" || first && !clausesOf(column).sequence.descends() {
+			if name == "" || first && !column.Options.Postgres.Get().Sequence.Descends() {
 				continue
 			}
 			found, err := s.records(ctx, "SELECT "+furthest(loaded.Table, column, name))

@@ -24,7 +24,7 @@ func columnSQL(table schema.Name, column *schema.Column) string {
 }
 
 func nextValue(table schema.Name, column *schema.Column) string {
-	return "nextval(" + regclass(sequenceName(table, column.Name, clausesOf(column))) + ")"
+	return "nextval(" + regclass(sequenceName(table, column.Name, column.Options.Postgres.Get())) + ")"
 }
 
 func generatedWhen(column *schema.Column) string {
@@ -32,8 +32,8 @@ func generatedWhen(column *schema.Column) string {
 }
 
 func identitySQL(table schema.Name, column *schema.Column) string {
-	c := clausesOf(column)
-	options := spell.Words(spell.When(c.sequence.name != "", "SEQUENCE NAME "+qualified(sequenceName(table, column.Name, c))), c.sequence.String())
+	c := column.Options.Postgres.Get()
+	options := spell.Words(spell.When(c.Sequence.Name != "", "SEQUENCE NAME "+qualified(sequenceName(table, column.Name, c))), c.Sequence.String())
 	return spell.Words(generatedWhen(column), "AS IDENTITY", spell.Around("(", options, ")"))
 }
 
@@ -76,15 +76,16 @@ func parameterNames(parameters string) []string {
 // keySQL is what follows PRIMARY KEY or UNIQUE, apart from NULLS NOT DISTINCT.
 func keySQL(index *schema.Index) string {
 	return spell.Words(columnList(index.Columns()), spell.When(index.Include != nil, "INCLUDE "+columnList(index.Include)),
-		without(index.Native, nullsNotDistinct), string(index.Deferral))
+		spell.Around("WITH (", index.Options.Postgres.Parameters, ")"), string(index.Deferral))
 }
 
 func primaryKeySQL(table *schema.Table) string {
-	return spell.Words("CONSTRAINT", quote(table.PrimaryKeyName), "PRIMARY KEY", cmp.Or(table.PrimaryKeyNative, columnList(table.PrimaryKey)))
+	key := table.PrimaryKeyIndex()
+	return spell.Words("CONSTRAINT", quote(key.Name), "PRIMARY KEY", keySQL(&key))
 }
 
 func uniqueSQL(index *schema.Index) string {
-	return spell.Words("CONSTRAINT", quote(index.Name), "UNIQUE", spell.When(has(index.Native, nullsNotDistinct), nullsNotDistinct), keySQL(index))
+	return spell.Words("CONSTRAINT", quote(index.Name), "UNIQUE", spell.When(index.Options.Postgres.NullsNotDistinct, "NULLS NOT DISTINCT"), keySQL(index))
 }
 
 // searchVector is what a fulltext index holds. The `simple` configuration
@@ -95,10 +96,9 @@ func searchVector(columns []string) string {
 }
 
 func partSQL(part schema.IndexPart) string {
-	native := tokenize(part.Native)
-	nulls := find(native, "NULLS FIRST", "NULLS LAST")
+	o := part.Options.Postgres
 	return spell.Words(cmp.Or(spell.Around("(", part.Expression, ")"), quote(part.Column)), collate(part.Collation),
-		sqltext.Span(part.Native, native[:nulls]), spell.When(part.Descending, "DESC"), sqltext.Span(part.Native, native[nulls:]))
+		o.OperatorClass, spell.When(part.Descending, "DESC"), spell.When(o.NullsFirst, "NULLS FIRST"), spell.When(o.NullsLast, "NULLS LAST"))
 }
 
 func indexSQL(table schema.Name, index *schema.Index, concurrently bool) string {
@@ -111,19 +111,19 @@ func indexSQL(table schema.Name, index *schema.Index, concurrently bool) string 
 	}
 	return spell.Words("CREATE", spell.When(index.Type == schema.Unique, "UNIQUE"), "INDEX", spell.When(concurrently, "CONCURRENTLY"), quote(index.Name),
 		"ON", qualified(table), spell.When(method != "", "USING "+quote(method)), "("+parts+")",
-		spell.When(index.Include != nil, "INCLUDE "+columnList(index.Include)), index.Native, spell.Around("WHERE ", index.Where, ""))
+		spell.When(index.Include != nil, "INCLUDE "+columnList(index.Include)), index.Options.Postgres.String(), spell.Around("WHERE ", index.Where, ""))
 }
 
 func checkSQL(check *schema.Check) string {
-	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Native)
+	return spell.Words("CONSTRAINT", quote(check.Name), "CHECK ("+check.Expression+")", check.Options.Postgres.String())
 }
 
 func foreignKeySQL(key *schema.ForeignKey) string {
-	cleared, _ := group(tokenize(key.Native))
+	o := key.Options.Postgres
 	return spell.Words("CONSTRAINT", quote(key.Name), "FOREIGN KEY", columnList(key.Columns),
-		"REFERENCES", qualified(key.Parent), columnList(key.ParentColumns), spell.When(has(key.Native, matchFull), matchFull),
+		"REFERENCES", qualified(key.Parent), columnList(key.ParentColumns), spell.When(o.MatchFull, "MATCH FULL"),
 		spell.Around("ON UPDATE ", string(key.OnUpdate), ""), spell.Around("ON DELETE ", string(key.OnDelete), ""),
-		spell.Around("(", sqltext.Span(key.Native, cleared), ")"), string(key.Deferral), spell.When(has(key.Native, notValid), notValid))
+		spell.When(key.SetColumns != nil, columnList(key.SetColumns)), string(key.Deferral), spell.When(o.NotValid, "NOT VALID"))
 }
 
 func enumSQL(name schema.Name, values []string) string {

@@ -99,7 +99,7 @@ func defaultSQL(column *schema.Column) string {
 			return text(d.Value)
 		}
 	}
-	if synonym := clausesOf(column).synonym; synonyms[synonym] == d.Kind {
+	if synonym := column.Options.Postgres.Get().Synonym; synonyms[synonym] == d.Kind {
 		return synonym
 	}
 	return functions[d.Kind]

@@ -37,9 +37,10 @@ func (n *normalizer) inherit(table *schema.Table, done map[*schema.Table]bool) {
 			column, before, was := table.Column(shared.Name), stored.Column(shared.Name), old.Column(shared.Name)
 			switch {
 			case column == nil && was == nil && !shared.AutoIncrement && shared.RenamedFrom == "":
-				c := clausesOf(&shared)
-				c.inherited, c.statistics = true, ""
-				shared.Native, shared.Comment = c.String(), ""
+				c := shared.Options.Postgres.Get()
+				c.Inherited, c.Statistics = true, ""
+				shared.Options.Postgres = schema.Pack(c)
+				shared.Comment = ""
 				table.Columns = append(table.Columns, shared)
 			case column != nil && before != nil && was != nil && column.Type.Equal(before.Type):
 				if !shared.Type.Equal(was.Type) || shared.Collation != was.Collation {
@@ -60,7 +61,7 @@ func (p *planner) childKeeps(parent schema.Name, column string) bool {
 }
 
 func (p *planner) onlyInherits(table *schema.Table, column *schema.Column) bool {
-	return table.Options.Inherits != "" && clausesOf(column).inherited && p.parentColumn(table, column.Name) != nil
+	return table.Options.Inherits != "" && column.Options.Postgres.Get().Inherited && p.parentColumn(table, column.Name) != nil
 }
 
 // parentColumn is the column as a table that this one inherits from will have it,

@@ -224,22 +224,22 @@ func (n *inspection) readColumn(r record) {
 		AutoIncrement: r[6] != "", Numbering: spell.When(r[6] == "a", always),
 	}
 	column.Type.Values = slices.Clone(t.Values)
-	c := clauses{virtual: r[7] == "v", inherited: r[8] == "f" && rel.bound == "", compression: compressions[r[11]], statistics: r[12]}
+	c := schema.PostgresColumn{
+		Virtual: r[7] == "v", Inherited: r[8] == "f" && rel.bound == "", Compression: compressions[r[11]], Statistics: r[12],
+	}
 	if r[9] != t.collation {
 		column.Collation = n.collations[r[9]]
 	}
 	if r[10] != t.storage {
-		c.storage = storages[r[10]]
+		c.Storage = storages[r[10]]
 	}
 	expression := rel.defaults[r[1]]
 	if r[7] != "" {
-		column.Generated, column.Stored = unwrapped(expression), !c.virtual
+		column.Generated, column.Stored = unwrapped(expression), !c.Virtual
 	} else if expression != "" {
-		column.Default, c.synonym = parseDefault(expression, t.Type)
+		column.Default, c.Synonym = parseDefault(expression, t.Type)
 	}
-	if c != (clauses{}) {
-		column.Native = c.String()
-	}
+	column.Options.Postgres = schema.Pack(c)
 	if r[13] == "t" {
 		n.unmanaged(rel.ID(), "planner options of column "+quote(column.Name))
 	}
@@ -252,7 +252,7 @@ func (n *inspection) readSequence(r record) {
 	if rel == nil {
 		return
 	}
-	options := sequence{as: r[1], increment: r[2], lowest: r[3], highest: r[4], start: r[5], cache: r[6], cycle: r[7] == "t"}
+	options := schema.PostgresSequence{As: r[1], Increment: r[2], Lowest: r[3], Highest: r[4], Start: r[5], Cache: r[6], Cycle: r[7] == "t"}
 	owner := n.relations[r[8]]
 	var column *schema.Column
 	if owner != nil {
@@ -263,10 +263,11 @@ func (n *inspection) readSequence(r record) {
 	}
 	if column != nil && (r[10] == "i" || owner.isTable() && owner.defaults[r[9]] == r[11] && column.Type.Kind.IsInteger() &&
 		column.Type.Native == "" && !column.Nullable && rel.Comment == "") {
-		c := clausesOf(column)
-		c.sequence = options.shortest(column.Type.Kind)
-		c.sequence.name = spell.When(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
-		column.AutoIncrement, column.Default, column.Native = true, schema.Default{}, c.String()
+		c := column.Options.Postgres.Get()
+		c.Sequence = shortestSequence(options, column.Type.Kind)
+		c.Sequence.Name = spell.When(rel.Name != serverName(owner.Name, column.Name, "seq"), rel.Name)
+		column.AutoIncrement, column.Default = true, schema.Default{}
+		column.Options.Postgres = schema.Pack(c)
 		column.Numbering = cmp.Or(spell.When(r[10] == "a", serial), column.Numbering)
 		delete(n.named, r[0])
 		if rel.Comment != "" {
@@ -275,7 +276,7 @@ func (n *inspection) readSequence(r record) {
 		return
 	}
 	name := qualified(rel.ID())
-	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, options.shortest(schema.BigInt).String())}
+	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, shortestSequence(options, schema.BigInt).String())}
 	if column != nil {
 		definition = append(definition, "ALTER SEQUENCE "+name+" OWNED BY "+qualified(owner.ID())+"."+quote(column.Name))
 	}

@@ -2,19 +2,14 @@ package postgres
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 	"github.com/schemactl/schemactl/sqltext"
-)
-
-// Clauses that the Native of an index, a foreign key or a check may hold.
-const (
-	notValid         = "NOT VALID"
-	nullsNotDistinct = "NULLS NOT DISTINCT"
-	matchFull        = "MATCH FULL"
 )
 
 // storedIndex is an index that no constraint has claimed yet.
@@ -44,7 +39,9 @@ func (n *inspection) readIndex(r record) {
 	if r[8] == "" {
 		index.Parts = schema.PartsOf(table.names(r[3])...)
 	} else {
-		parseIndex(&index, r[8], &table.Table)
+		if err := parseIndex(&index, r[8], &table.Table); err != nil {
+			n.unmanaged(table.ID(), "index "+quote(index.Name)+": "+err.Error())
+		}
 	}
 	if r[5] == "f" {
 		n.unmanaged(table.ID(), invalidIndex(index.Name))
@@ -56,28 +53,31 @@ func (n *inspection) readIndex(r record) {
 	n.indexes[r[0]] = &storedIndex{index, table, r[8]}
 }
 
-// parseIndex reads what pg_get_indexdef prints.
-func parseIndex(index *schema.Index, sql string, table *schema.Table) {
+// parseIndex reads what pg_get_indexdef prints. It fails on a clause that the model cannot hold.
+func parseIndex(index *schema.Index, sql string, table *schema.Table) (err error) {
 	tokens := tokenize(sql)
 	tokens = tokens[find(tokens, "USING")+1:]
 	index.Method = spell.When(!tokens[0].Is("btree"), identifier(tokens[0]))
 	parts, rest := group(tokens)
-	for _, part := range sqltext.SplitList(parts) {
-		index.Parts = append(index.Parts, parsePart(sql, part, table))
+	for _, item := range sqltext.SplitList(parts) {
+		part, partErr := parsePart(sql, item, table)
+		err = errors.Join(err, partErr)
+		index.Parts = append(index.Parts, part)
 	}
 	if startsWith(rest, "INCLUDE") {
 		parts, rest = group(rest)
 		index.Include = spell.Each(sqltext.SplitList(parts), func(name []sqltext.Token) string { return identifier(name[0]) })
 	}
 	where := find(rest, "WHERE")
-	index.Native = sqltext.Span(sql, rest[:where])
+	err = errors.Join(err, native.Index(schema.Postgres, sqltext.Span(sql, rest[:where]), &index.Options))
 	if where < len(rest) {
 		index.Where = sqltext.Span(sql, sqltext.Unwrap(rest[where+1:]))
 	}
 	recogniseIndex(index, table)
+	return err
 }
 
-func parsePart(sql string, tokens []sqltext.Token, table *schema.Table) (part schema.IndexPart) {
+func parsePart(sql string, tokens []sqltext.Token, table *schema.Table) (part schema.IndexPart, err error) {
 	if _, rest := leadingName(tokens); startsWith(rest, "(") {
 		_, rest = group(rest)
 		part.Expression, tokens = sqltext.Span(sql, sqltext.Unwrap(tokens[:len(tokens)-len(rest)])), rest
@@ -89,15 +89,16 @@ func parsePart(sql string, tokens []sqltext.Token, table *schema.Table) (part sc
 		collation, tokens = leadingName(tokens[1:])
 		part.Collation = collation.Name
 	}
-	native := sqltext.Span(sql, tokens)
-	part.Descending, part.Native = has(native, "DESC"), without(native, "DESC")
-	return part
+	clauses := sqltext.Span(sql, tokens)
+	part.Descending = has(clauses, "DESC")
+	err = native.Part(schema.Postgres, without(clauses, "DESC"), &part.Options)
+	return part, err
 }
 
 // recogniseIndex gives an index the portable type that it was, or could have
 // been, made from.
 func recogniseIndex(index *schema.Index, table *schema.Table) {
-	if index.Type != schema.Regular || len(index.Parts) != 1 || index.Parts[0].Native != "" {
+	if index.Type != schema.Regular || len(index.Parts) != 1 || index.Parts[0].Options != (schema.PartOptions{}) {
 		return
 	}
 	part := index.Parts[0]
@@ -149,25 +150,29 @@ func (n *inspection) readConstraint(r record) {
 			spell.Words("ALTER TABLE", qualified(table.ID()), "ADD CONSTRAINT", quote(name), definition))
 	case kind == "c":
 		condition, rest := group(tokenize(definition))
-		table.Checks = append(table.Checks, schema.Check{
-			Name: name, Expression: sqltext.Span(definition, sqltext.Unwrap(condition)), Native: sqltext.Span(definition, rest), Comment: comment,
-		})
+		check := schema.Check{Name: name, Expression: sqltext.Span(definition, sqltext.Unwrap(condition)), Comment: comment}
+		if err := native.Check(schema.Postgres, sqltext.Span(definition, rest), &check.Options); err != nil {
+			n.unmanaged(table.ID(), "check "+quote(name)+": "+err.Error())
+		}
+		table.Checks = append(table.Checks, check)
 	case kind == "f":
-		table.ForeignKeys = append(table.ForeignKeys, schema.ForeignKey{
+		key := schema.ForeignKey{
 			Name: name, Columns: table.names(r[9]), Parent: parent.ID(), ParentColumns: parent.names(r[10]),
 			OnDelete: actions[r[11]], OnUpdate: actions[r[12]], Deferral: deferral, Comment: comment,
-			Native: spell.Words(spell.When(r[13] == "f", matchFull), spell.When(r[14] != "", "ON DELETE "+columnList(table.names(r[14]))), spell.When(r[7] == "f", notValid)),
-		})
+		}
+		key.Options.Postgres = schema.PostgresForeignKey{MatchFull: r[13] == "f", NotValid: r[7] == "f"}
+		if r[14] != "" {
+			key.SetColumns = table.names(r[14])
+		}
+		table.ForeignKeys = append(table.ForeignKeys, key)
 	case index == nil:
 	case kind == "u":
 		index.Constraint, index.Deferral, index.Comment = true, deferral, cmp.Or(comment, index.Comment)
 		table.Indexes = append(table.Indexes, index.Index)
 	default:
-		table.PrimaryKey, table.PrimaryKeyName = index.Columns(), name
-		index.Deferral = deferral
-		if deferral != "" || index.Native != "" || index.Include != nil {
-			table.PrimaryKeyNative = keySQL(&index.Index)
-		}
+		table.SetPrimaryKey(schema.Index{
+			Name: name, Parts: schema.PartsOf(index.Columns()...), Deferral: deferral, Include: index.Include, Options: index.Options,
+		})
 		if comment != "" || index.Comment != "" || index.Clustered {
 			n.unmanaged(table.ID(), "comment or clustering of primary key "+quote(name))
 		}

@@ -136,10 +136,13 @@ func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Lo
 func enforced(load *dialect.Load) *dialect.Load {
 	result := *load
 	result.Tables = spell.Each(load.Tables, func(loaded dialect.TableLoad) dialect.TableLoad {
-		excused := func(native string) bool { return has(native, "NOT ENFORCED") || loaded.Fresh && has(native, notValid) }
 		table := *loaded.Table
-		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool { return excused(c.Native) })
-		table.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(k schema.ForeignKey) bool { return excused(k.Native) })
+		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool {
+			return c.Options.Postgres.NotEnforced || loaded.Fresh && c.Options.Postgres.NotValid
+		})
+		table.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(k schema.ForeignKey) bool {
+			return loaded.Fresh && k.Options.Postgres.NotValid
+		})
 		loaded.Table = &table
 		return loaded
 	})

@@ -120,7 +120,7 @@ func (t *tx) liftKeys(ctx context.Context, load *dialect.Load) (lifted []childKe
 		}
 	}
 	for _, key := range immediateKeys(load.Schema) {
-		if t.db.caller != nil || sizes[key.table] < bulkSize || sizes[key.Parent] == 0 || has(key.Native, notValid) {
+		if t.db.caller != nil || sizes[key.table] < bulkSize || sizes[key.Parent] == 0 || key.Options.Postgres.NotValid {
 			continue
 		}
 		child, parent := qualified(key.table), qualified(key.Parent)

@@ -137,7 +137,7 @@ func (n *normalizer) table(table *schema.Table) {
 		n.refuse(id, "", "row security is `enabled`, `forced` or `enabled,forced`, not %q", o.RowSecurity)
 	}
 	n.checkSQL(id, "", sqltext.CheckExpression, o.Inherits, o.Parameters)
-	n.checkSQL(id, "", sqltext.CheckClause, o.Partitioning, table.PrimaryKeyNative)
+	n.checkSQL(id, "", sqltext.CheckClause, o.Partitioning, table.PrimaryKeyDetail.Options.String())
 	table.Options.Inherits = spell.List(spell.Each(parentsOf(table), func(parent schema.Name) string {
 		for name, other := range n.wanted {
 			if n.wanted[parent] == nil && name.Namespace == parent.Namespace && other.RenamedFrom == parent.Name {
@@ -160,17 +160,15 @@ func (n *normalizer) table(table *schema.Table) {
 	table.Indexes = kept
 	for i := range table.ForeignKeys {
 		key := &table.ForeignKeys[i]
-		n.checkSQL(id, key.Label(), sqltext.CheckClause, key.Native)
 		n.comment(id, &key.Comment)
 	}
 	for i := range table.Checks {
 		check := &table.Checks[i]
 		n.checkSQL(id, check.Label(), sqltext.CheckExpression, check.Expression)
-		n.checkSQL(id, check.Label(), sqltext.CheckClause, check.Native)
 		n.comment(id, &check.Comment)
 	}
 	if len(table.PrimaryKey) == 0 {
-		table.PrimaryKeyName, table.PrimaryKeyNative = "", ""
+		table.SetPrimaryKey(schema.Index{})
 	}
 }
 
@@ -184,7 +182,7 @@ func (n *normalizer) comment(table schema.Name, comment *string) {
 func (n *normalizer) column(table *schema.Table, column *schema.Column) {
 	id := table.ID()
 	n.checkName(id, column.Name, column.Name)
-	n.checkSQL(id, column.Name, sqltext.CheckClause, column.Type.Native, column.Native)
+	n.checkSQL(id, column.Name, sqltext.CheckClause, column.Type.Native, column.Options.String())
 	n.checkSQL(id, column.Name, sqltext.CheckExpression, column.Generated, column.Using)
 	n.comment(id, &column.Comment)
 	if column.Type.Kind == schema.Other && column.Type.Native != "" {
@@ -206,31 +204,25 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column) {
 	}
 	column.Charset, column.Platforms = "", nil
 
-	c, err := parseClauses(column.Native)
-	if err != nil {
-		n.refuse(id, column.Name, "%v", err)
-	}
+	c := column.Options.Postgres.Get()
 	if column.AutoIncrement || slices.Contains(table.PrimaryKey, column.Name) {
 		column.Nullable = false
 	}
 	if column.AutoIncrement {
-		column.Default, c.sequence = schema.Default{}, c.sequence.shortest(column.Type.Kind)
+		column.Default, c.Sequence = schema.Default{}, shortestSequence(c.Sequence, column.Type.Kind)
 	} else {
-		column.Numbering, c.sequence = "", sequence{}
+		column.Numbering, c.Sequence = "", schema.PostgresSequence{}
 	}
 	if !slices.Contains([]string{"", always, serial}, column.Numbering) {
 		n.refuse(id, column.Name, "on PostgreSQL the numbering is `always` or `serial`, not %q", column.Numbering)
 	}
-	c.virtual = c.virtual && column.Generated != ""
-	column.Stored = column.Generated != "" && !c.virtual
+	c.Virtual = c.Virtual && column.Generated != ""
+	column.Stored = column.Generated != "" && !c.Virtual
 	n.defaultOf(id, column, &c)
-	column.Native = ""
-	if c != (clauses{}) {
-		column.Native = c.String()
-	}
+	column.Options.Postgres = schema.Pack(c)
 }
 
-func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *clauses) {
+func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *schema.PostgresColumn) {
 	d := &column.Default
 	if d.Kind == schema.Expression {
 		n.checkSQL(table, column.Name, sqltext.CheckExpression, d.Value)
@@ -239,14 +231,14 @@ func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *clau
 		if tokens := tokenize(bare); len(tokens) == 1 || len(tokens) == 3 && tokens[2].Is(")") {
 			for _, spelling := range []string{bare, spell.When(tokens[0].Kind == sqltext.Word, strings.ToUpper(bare)), spell.When(tokens[0].Kind == sqltext.Word, strings.ToLower(bare))} {
 				if parsed, synonym := parseDefault(spelling, column.Type); spelling != "" && parsed.Kind != schema.Expression && column.Type.Kind != schema.Blob {
-					*d, c.synonym = parsed, synonym
+					*d, c.Synonym = parsed, synonym
 					break
 				}
 			}
 		}
 	}
-	if synonyms[c.synonym] != d.Kind {
-		c.synonym = ""
+	if synonyms[c.Synonym] != d.Kind {
+		c.Synonym = ""
 	}
 	if d.Kind != schema.Literal {
 		return

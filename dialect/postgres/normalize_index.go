@@ -14,7 +14,7 @@ import (
 func (n *normalizer) index(table *schema.Table, index *schema.Index) bool {
 	id, label := table.ID(), index.Label()
 	n.checkSQL(id, label, sqltext.CheckExpression, index.Where)
-	n.checkSQL(id, label, sqltext.CheckClause, index.Native)
+	n.checkSQL(id, label, sqltext.CheckClause, index.Options.String())
 	n.comment(id, &index.Comment)
 	if index.Method = strings.ToLower(index.Method); index.Method == "btree" ||
 		index.Method == "hash" && (index.Type == schema.Unique || len(index.Parts) > 1) {
@@ -26,7 +26,7 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) bool {
 	for i := range index.Parts {
 		part := &index.Parts[i]
 		n.checkSQL(id, label, sqltext.CheckExpression, part.Expression)
-		n.checkSQL(id, label, sqltext.CheckClause, part.Native)
+		n.checkSQL(id, label, sqltext.CheckClause, part.Options.String())
 		normalizePart(table, index, part)
 	}
 	if obstacle := indexObstacle(table, index); obstacle != "" && index.Type == schema.Unique {
@@ -49,9 +49,9 @@ func normalizePart(table *schema.Table, index *schema.Index, part *schema.IndexP
 		part.Column, part.Expression = identifier(tokens[0]), ""
 	}
 	if part.Descending {
-		part.Native = without(part.Native, "NULLS FIRST")
+		part.Options.Postgres.NullsFirst = false
 	} else {
-		part.Native = without(part.Native, "NULLS LAST")
+		part.Options.Postgres.NullsLast = false
 	}
 	column := table.Column(part.Column)
 	if column == nil {
@@ -90,7 +90,7 @@ func indexObstacle(table *schema.Table, index *schema.Index) string {
 		return spell.When(!all(isGeometric), "a spatial index needs columns of a geometric type")
 	}
 	for _, part := range index.Parts {
-		if column := table.Column(part.Column); column != nil && column.Type.Kind == schema.JSON && part.Native == "" {
+		if column := table.Column(part.Column); column != nil && column.Type.Kind == schema.JSON && part.Options.Postgres.OperatorClass == "" {
 			return "json has no order; jsonb does"
 		}
 	}

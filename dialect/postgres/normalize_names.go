@@ -143,12 +143,12 @@ func (n *normalizer) nameSequences(table *schema.Table, taken registry) {
 		if !column.AutoIncrement {
 			continue
 		}
-		c := clausesOf(column)
+		c := column.Options.Postgres.Get()
 		name := taken.claim(table.Namespace, func(count string) string {
-			return cmp.Or(spell.When(count == "", c.sequence.name), serverName(table.Name, column.Name, "seq"+count))
+			return cmp.Or(spell.When(count == "", c.Sequence.Name), serverName(table.Name, column.Name, "seq"+count))
 		})
-		c.sequence.name = spell.When(name != serverName(table.Name, column.Name, "seq"), name)
-		column.Native = c.String()
+		c.Sequence.Name = spell.When(name != serverName(table.Name, column.Name, "seq"), name)
+		column.Options.Postgres = schema.Pack(c)
 	}
 }
 

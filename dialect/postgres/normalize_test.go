@@ -118,15 +118,15 @@ func TestWhatCannotBeCreated(t *testing.T) {
 	}
 	column := func(fields string) string { return `{"tables": [{"name": "t", "columns": [{` + fields + `}]}]}` }
 	for text, want := range map[string]string{
-		view("CREATE VIEW v AS SELECT 1; DROP TABLE v"):                                                  "goes on with another statement",
-		view("CREATE VIEW v AS SELECT (1; DROP TABLE t"):                                                 "parentheses",
-		view("CREATE VIEW v AS SELECT 1 AS begin atomic; DROP TABLE t"):                                  "another statement",
-		view(`CREATE VIEW v AS SELECT 1 \\! ls`):                                                         "not SQL",
-		view("CREATE VIEW w AS SELECT 1"):                                                                `it creates "w"`,
-		view("CREATE ROLE v SUPERUSER"):                                                                  "must be one CREATE VIEW",
-		column(`"name": "` + strings.Repeat("c", 64) + `", "type": {"kind": "text"}`):                    "would cut it to 63",
-		column(`"name": "c", "type": {"kind": "text"}, "native": "ON UPDATE now"`):                       "ON is not a PostgreSQL clause",
-		column(`"name": "c", "type": {"kind": "integer"}, "default": {"kind": "literal", "value": "x"}`): `the default "x" is not an integer`,
+		view("CREATE VIEW v AS SELECT 1; DROP TABLE v"):                                                   "goes on with another statement",
+		view("CREATE VIEW v AS SELECT (1; DROP TABLE t"):                                                  "parentheses",
+		view("CREATE VIEW v AS SELECT 1 AS begin atomic; DROP TABLE t"):                                   "another statement",
+		view(`CREATE VIEW v AS SELECT 1 \\! ls`):                                                          "not SQL",
+		view("CREATE VIEW w AS SELECT 1"):                                                                 `it creates "w"`,
+		view("CREATE ROLE v SUPERUSER"):                                                                   "must be one CREATE VIEW",
+		column(`"name": "` + strings.Repeat("c", 64) + `", "type": {"kind": "text"}`):                     "would cut it to 63",
+		column(`"name": "c", "type": {"kind": "text"}, "options": {"postgres": {"storage": "MAIN; --"}}`): "may not hold ;",
+		column(`"name": "c", "type": {"kind": "integer"}, "default": {"kind": "literal", "value": "x"}`):  `the default "x" is not an integer`,
 	} {
 		_, err := schemasync.Create(t.Context(), declared(t, text).Schema, postgres.Offline(), keep)
 		wantError(t, err, want)

@@ -176,7 +176,7 @@ func (p *planner) markParts(e *edit) {
 		blocked := e.touches(index.Where) || p.usesGone(index.Where) || slices.ContainsFunc(index.Include, func(name string) bool { return e.rebuilt[name] })
 		for _, part := range index.Parts {
 			blocked = blocked || e.rebuilt[part.Column] || e.touches(part.Expression) || p.usesGone(part.Expression) ||
-				e.retyped[part.Column] && (index.Type == schema.Fulltext || part.Native != "")
+				e.retyped[part.Column] && (index.Type == schema.Fulltext || part.Options != schema.PartOptions{})
 		}
 		if blocked {
 			redo(&e.indexes, index, e.next.Indexes, (*schema.Index).Equal)

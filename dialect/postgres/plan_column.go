@@ -151,16 +151,16 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	default:
 		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL", dialect.MayFail)
 	}
-	from, to := clausesOf(old), clausesOf(next)
+	from, to := old.Options.Postgres.Get(), next.Options.Postgres.Get()
 	if e.retyped[next.Name] {
-		from.storage, from.compression = "", "" // a conversion resets them
+		from.Storage, from.Compression = "", "" // a conversion resets them
 	}
-	if from.storage != to.storage {
+	if from.Storage != to.Storage {
 		// PostgreSQL 15 has no word for the type's own storage.
 		usual := cmp.Or(spell.When(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
-		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.storage, usual))
+		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.Storage, usual))
 	}
-	p.alterColumn(dialect.Alter, e, next, spell.When(from.compression != to.compression, "SET COMPRESSION "+cmp.Or(to.compression, "DEFAULT")))
-	p.alterColumn(dialect.Alter, e, next, spell.When(from.statistics != to.statistics, "SET STATISTICS "+cmp.Or(to.statistics, "-1")))
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.Compression != to.Compression, "SET COMPRESSION "+cmp.Or(to.Compression, "DEFAULT")))
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.Statistics != to.Statistics, "SET STATISTICS "+cmp.Or(to.Statistics, "-1")))
 	p.emit(dialect.Alter, id, next, spell.When(old.Comment != next.Comment, columnComment(id, next)))
 }

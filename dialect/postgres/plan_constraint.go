@@ -53,18 +53,21 @@ func (ps *parts[T]) pair(name func(*T) string, inPlace func(old, next *T) bool) 
 	}
 }
 
-func onlyValidates(old, next string) bool { return old == next || without(old, notValid) == next }
-
 func (e *edit) pairParts() {
 	e.indexes.pair(func(x *schema.Index) string { return x.Name }, func(old, next *schema.Index) bool {
 		attaches := !old.Constraint && next.Constraint && e.next.Options.Partitioning == ""
-		return old.Like(next) && old.Native == next.Native && (attaches || old.Constraint == next.Constraint && old.Deferral == next.Deferral)
+		return old.Like(next) && old.Options == next.Options && (attaches || old.Constraint == next.Constraint && old.Deferral == next.Deferral)
 	})
 	e.keys.pair(func(k *schema.ForeignKey) string { return k.Name }, func(old, next *schema.ForeignKey) bool {
-		return old.Like(next) && old.OnDelete == next.OnDelete && old.OnUpdate == next.OnUpdate && onlyValidates(old.Native, next.Native)
+		validated := old.Options
+		validated.Postgres.NotValid = old.Options.Postgres.NotValid && next.Options.Postgres.NotValid
+		return old.Like(next) && old.OnDelete == next.OnDelete && old.OnUpdate == next.OnUpdate &&
+			slices.Equal(old.SetColumns, next.SetColumns) && validated == next.Options
 	})
 	e.checks.pair(func(c *schema.Check) string { return c.Name }, func(old, next *schema.Check) bool {
-		return old.Like(next) && onlyValidates(old.Native, next.Native)
+		validated := old.Options
+		validated.Postgres.NotValid = old.Options.Postgres.NotValid && next.Options.Postgres.NotValid
+		return old.Like(next) && validated == next.Options
 	})
 }
 
@@ -109,10 +112,13 @@ func (p *planner) addParts(e *edit) {
 	for _, check := range e.checks.added {
 		old := e.checks.was[check]
 		if old == nil {
-			old = &schema.Check{Name: check.Name, Native: p.addConstraint(dialect.Tighten, e, check, checkSQL(check), check.Native)}
+			old = &schema.Check{Name: check.Name, Options: check.Options}
+			if o := &old.Options.Postgres; p.addConstraint(dialect.Tighten, e, check, checkSQL(check), !o.NotValid && !o.NotEnforced) {
+				o.NotValid = true
+			}
 		}
 		p.renameConstraint(e, check, old.Name, check.Name)
-		p.validate(dialect.Tighten, e, check, check.Name, old.Native != check.Native)
+		p.validate(dialect.Tighten, e, check, check.Name, old.Options != check.Options)
 		p.commentOnConstraint(dialect.Tighten, e, check, check.Name, old.Comment, check.Comment)
 		p.credit(e.checks.was[check])
 	}
@@ -123,25 +129,27 @@ func (p *planner) addParts(e *edit) {
 				phase = dialect.Finish
 				p.table(key.Parent)
 			}
-			old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Native: p.addConstraint(phase, e, key, foreignKeySQL(key), key.Native)}
+			old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Options: key.Options}
+			if o := &old.Options.Postgres; p.addConstraint(phase, e, key, foreignKeySQL(key), !o.NotValid) {
+				o.NotValid = true
+			}
 		}
 		p.renameConstraint(e, key, old.Name, key.Name)
 		p.alter(phase, e, key, spell.When(old.Deferral != key.Deferral, "ALTER CONSTRAINT "+quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE")))
-		p.validate(phase, e, key, key.Name, old.Native != key.Native)
+		p.validate(phase, e, key, key.Name, old.Options != key.Options)
 		p.commentOnConstraint(phase, e, key, key.Name, old.Comment, key.Comment)
 		p.credit(e.keys.was[key])
 	}
 }
 
-// addConstraint returns the native clauses that the constraint then has.
-func (p *planner) addConstraint(phase dialect.Phase, e *edit, concerns any, sql, native string) string {
-	checked := !has(native, notValid) && !has(native, "NOT ENFORCED")
+// addConstraint reports whether it has put off checking the stored rows.
+func (p *planner) addConstraint(phase dialect.Phase, e *edit, concerns any, sql string, checked bool) bool {
 	if checked && p.online(e) {
-		p.alter(phase, e, concerns, "ADD "+sql+" "+notValid)
-		return spell.Words(native, notValid)
+		p.alter(phase, e, concerns, "ADD "+sql+" NOT VALID")
+		return true
 	}
 	p.alter(phase, e, concerns, "ADD "+sql, hazardIf(checked, dialect.MayFail))
-	return native
+	return false
 }
 
 func (p *planner) validate(phase dialect.Phase, e *edit, concerns any, name string, needed bool) {

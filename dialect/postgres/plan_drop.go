@@ -22,7 +22,7 @@ func (p *planner) dropRest() {
 		for _, column := range e.droppedColumns() {
 			// ONLY leaves the column to all the children, as their own.
 			spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
-			own := !clausesOf(column).inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(parentsOf(e.next), spares)
+			own := !column.Options.Postgres.Get().Inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(parentsOf(e.next), spares)
 			id := e.next.ID()
 			if own && !e.rebuilt[column.Name] {
 				p.emit(dialect.Drop, id, column, spell.Words("ALTER TABLE", spell.When(p.spelling.parents[e.stored] && spares(id), "ONLY"), qualified(id),
@@ -74,7 +74,7 @@ func relationNames(table *schema.Table) []schema.Name {
 	}
 	for i := range table.Columns {
 		if column := &table.Columns[i]; column.AutoIncrement {
-			names = append(names, sequenceName(table.ID(), column.Name, clausesOf(column)))
+			names = append(names, sequenceName(table.ID(), column.Name, column.Options.Postgres.Get()))
 		}
 	}
 	return names

@@ -55,9 +55,9 @@ func (p *planner) withGuards(ctx context.Context, server *tx) ([]dialect.Stateme
 func skipsStoredRows(change schema.Change) bool {
 	switch c := change.(type) {
 	case schema.AddCheck:
-		return has(c.Check.Native, notValid) || has(c.Check.Native, "NOT ENFORCED")
+		return c.Check.Options.Postgres.NotValid || c.Check.Options.Postgres.NotEnforced
 	case schema.AddForeignKey:
-		return has(c.ForeignKey.Native, notValid)
+		return c.ForeignKey.Options.Postgres.NotValid
 	default:
 		return false
 	}

@@ -168,7 +168,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 		if err != nil {
 			p.refuse(id.Name, "", "%v", err)
 		}
-		p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" "+options.complete(schema.BigInt), dialect.BlocksWrites)
+		p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" "+completeSequence(options, schema.BigInt), dialect.BlocksWrites)
 		if unlogged := has(to, "UNLOGGED"); unlogged != has(from, "UNLOGGED") {
 			p.emit(phase, id.Name, id, "ALTER SEQUENCE "+name+" SET "+spell.When(unlogged, "UN")+"LOGGED")
 		}

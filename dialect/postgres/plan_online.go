@@ -80,7 +80,7 @@ func (p *planner) awaitsOnlineKey(key *schema.ForeignKey) bool {
 func (p *planner) requireOnline(e *edit, column *schema.Column) {
 	id, check := e.next.ID(), quote(scaffold(column.Name+"_not_null"))
 	alter := "ALTER TABLE " + qualified(id) + " "
-	p.alter(dialect.Tighten, e, column, "DROP CONSTRAINT IF EXISTS "+check+", ADD CONSTRAINT "+check+" CHECK ("+quote(column.Name)+" IS NOT NULL) "+notValid)
+	p.alter(dialect.Tighten, e, column, "DROP CONSTRAINT IF EXISTS "+check+", ADD CONSTRAINT "+check+" CHECK ("+quote(column.Name)+" IS NOT NULL) "+"NOT VALID")
 	p.emit(dialect.Finish, id, column, alter+"VALIDATE CONSTRAINT "+check, dialect.MayFail)
 	p.emit(dialect.Finish, id, column, block("BEGIN "+alter+"ALTER COLUMN "+quote(column.Name)+" SET NOT NULL; "+alter+"DROP CONSTRAINT "+check+"; END"),
 		dialect.BlocksWrites)

@@ -11,7 +11,7 @@ import (
 )
 
 func (e *edit) sequenceFor(column *schema.Column) schema.Name {
-	return sequenceName(e.next.ID(), column.Name, clausesOf(column))
+	return sequenceName(e.next.ID(), column.Name, column.Options.Postgres.Get())
 }
 
 // findHandovers keeps a sequence, with its counter, when only its owner changes.
@@ -45,12 +45,12 @@ func (p *planner) createSequence(e *edit, column *schema.Column) {
 	if e.old != nil {
 		phase = dialect.Alter // after an identity of the same name has gone
 	}
-	options := clausesOf(column).sequence
+	options := column.Options.Postgres.Get().Sequence
 	if p.handedOver[e.sequenceFor(column)] {
-		p.emit(phase, e.next.ID(), nil, "ALTER SEQUENCE "+qualified(e.sequenceFor(column))+" "+options.complete(column.Type.Kind))
+		p.emit(phase, e.next.ID(), nil, "ALTER SEQUENCE "+qualified(e.sequenceFor(column))+" "+completeSequence(options, column.Type.Kind))
 		return
 	}
-	options.as = cmp.Or(options.as, typeNames[column.Type.Kind])
+	options.As = cmp.Or(options.As, typeNames[column.Type.Kind])
 	p.emit(phase, e.next.ID(), nil, spell.Words("CREATE", spell.When(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", qualified(e.sequenceFor(column)), options.String()))
 }
 
@@ -69,7 +69,7 @@ func (p *planner) ownSequence(e *edit, column *schema.Column) {
 
 // storedSequence names the sequence of a column of From, as it is before the renames.
 func (p *planner) storedSequence(table schema.Name, old *schema.Column) schema.Name {
-	return sequenceName(p.m.StoredTable(table), p.m.StoredColumn(table, old.Name), clausesOf(old))
+	return sequenceName(p.m.StoredTable(table), p.m.StoredColumn(table, old.Name), old.Options.Postgres.Get())
 }
 
 // renameSequences lets sequences follow their tables and columns.
@@ -83,7 +83,7 @@ func (p *planner) renameSequences() {
 		if next == nil || !next.AutoIncrement {
 			next = old
 		}
-		if from, to := p.storedSequence(table.ID(), old), sequenceName(table.ID(), next.Name, clausesOf(next)); from != to {
+		if from, to := p.storedSequence(table.ID(), old), sequenceName(table.ID(), next.Name, next.Options.Postgres.Get()); from != to {
 			p.emit(dialect.Rename, table.ID(), nil, "ALTER SEQUENCE "+qualified(from)+" RENAME TO "+quote(to.Name))
 		}
 	})
@@ -127,13 +127,13 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 	if !next.AutoIncrement {
 		return
 	}
-	name, options := e.sequenceFor(next), clausesOf(next).sequence
+	name, options := e.sequenceFor(next), next.Options.Postgres.Get().Sequence
 	if old.AutoIncrement && !swapsSequence(old, next) {
 		p.alterColumn(dialect.Alter, e, next, spell.When(old.Numbering != next.Numbering, "SET "+generatedWhen(next)))
-		before := clausesOf(old).sequence
-		options.name, before.name = "", ""
+		before := old.Options.Postgres.Get().Sequence
+		options.Name, before.Name = "", ""
 		if options != before || next.Numbering == serial && old.Type.Kind != next.Type.Kind {
-			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+qualified(name)+" "+options.complete(next.Type.Kind), dialect.BlocksWrites)
+			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+qualified(name)+" "+completeSequence(options, next.Type.Kind), dialect.BlocksWrites)
 		}
 		return
 	}

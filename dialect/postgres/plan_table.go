@@ -48,7 +48,7 @@ func (e *edit) touches(sql string) bool {
 }
 
 func (e *edit) keyIsRenamed() bool {
-	return slices.Equal(e.old.PrimaryKey, e.next.PrimaryKey) && e.old.PrimaryKeyNative == e.next.PrimaryKeyNative &&
+	return e.old.SamePrimaryKey(e.next) &&
 		!slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] })
 }
 
@@ -127,7 +127,7 @@ func (p *planner) createTable(e *edit) {
 	var inline []*schema.Check
 	for i := range table.Checks {
 		// CREATE TABLE ignores NOT VALID, and a routine may need this very table.
-		if check := &table.Checks[i]; has(check.Native, notValid) || p.lateRoutinesIn(check.Expression) != nil {
+		if check := &table.Checks[i]; check.Options.Postgres.NotValid || p.lateRoutinesIn(check.Expression) != nil {
 			e.checks.added = append(e.checks.added, check)
 		} else {
 			lines, inline = append(lines, checkSQL(check)), append(inline, check)

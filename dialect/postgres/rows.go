@@ -48,7 +48,7 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 	}
 	eachColumn(stored, func(table *schema.Table, column *schema.Column) {
 		// A table's Counter cannot speak for one that descends.
-		if c := clausesOf(column); c.sequence.descends() {
+		if c := column.Options.Postgres.Get(); c.Sequence.Descends() {
 			if last, used := counters[sequenceName(table.ID(), column.Name, c)]; used {
 				contents.Sequences[sequenceName(table.ID(), column.Name, c)] = last
 			}
@@ -69,7 +69,7 @@ func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, 
 				continue
 			}
 			rows.Columns = append(rows.Columns, column.Name)
-			if c := clausesOf(column); column.AutoIncrement && rows.Counter == 0 && !c.sequence.descends() {
+			if c := column.Options.Postgres.Get(); column.AutoIncrement && rows.Counter == 0 && !c.Sequence.Descends() {
 				rows.Counter = counters[sequenceName(table.ID(), column.Name, c)]
 			}
 		}

@@ -16,7 +16,7 @@ func sameTable(table, old *schema.Table) bool {
 		}
 	}
 	return len(table.Columns) == len(old.Columns) && table.Comment == "" && table.Options == old.Options &&
-		slices.Equal(table.PrimaryKey, old.PrimaryKey) && table.PrimaryKeyName == old.PrimaryKeyName && table.PrimaryKeyNative == old.PrimaryKeyNative &&
+		table.SamePrimaryKey(old) && table.PrimaryKeyName == old.PrimaryKeyName &&
 		sameItems(table.Indexes, old.Indexes, (*schema.Index).Equal) && sameItems(table.Checks, old.Checks, (*schema.Check).Equal) &&
 		sameItems(table.ForeignKeys, old.ForeignKeys, (*schema.ForeignKey).Equal)
 }
@@ -53,15 +53,16 @@ func adoptWords(table, old *schema.Table) {
 			if column.Type.Kind == stored.Type.Kind && column.Generated == "" && sameDefault(column.Default, stored.Default, column.Type) {
 				column.Default, column.DefaultNative = stored.Default, stored.DefaultNative
 			}
-			if column.AutoIncrement && stored.AutoIncrement && column.Numbering == stored.Numbering &&
-				cmp.Or(column.Native, "NOT NULL") == cmp.Or(stored.Native, "NOT NULL") {
-				column.Native = stored.Native
+			// A key that counts is NOT NULL whether or not it says so.
+			own, other := column.Options.SQLite.Get(), stored.Options.SQLite.Get()
+			own.NotNull = other.NotNull
+			if column.AutoIncrement && stored.AutoIncrement && column.Numbering == stored.Numbering && own == other {
+				column.Options = stored.Options
 			}
 		}
 	}
 	if slices.Equal(table.PrimaryKey, old.PrimaryKey) {
 		adoptName(&table.PrimaryKeyName, old.PrimaryKeyName)
-		adopt(&table.PrimaryKeyNative, old.PrimaryKeyNative)
 	}
 	adoptEach(table.Checks, old.Checks, (*schema.Check).Equal, func(check, stored *schema.Check) {
 		adopt(&check.Expression, stored.Expression)

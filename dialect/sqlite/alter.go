@@ -64,7 +64,7 @@ func (p *planning) alter(a *alteration) {
 				return slices.Equal(c.ForeignKey.Columns, []string{column.Name}) && column.Default.Kind == schema.NoDefault
 			}), c, constraintName(c.ForeignKey.Name)+referencesClause(c.ForeignKey))
 		case schema.AddCheck:
-			a.rebuild = a.rebuild || c.Check.Native != "" || len(columns) == 0 || !mentions(tokenize(c.Check.Expression), columns[len(columns)-1].Name)
+			a.rebuild = a.rebuild || c.Check.Options.SQLite.OnConflict != "" || len(columns) == 0 || !mentions(tokenize(c.Check.Expression), columns[len(columns)-1].Name)
 			attach(len(columns)-1, c, checkClause(c.Check))
 		default:
 			a.rebuild = true

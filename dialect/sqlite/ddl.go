@@ -27,7 +27,7 @@ func createRemarkedTable(name string, table *schema.Table, byColumn map[string]r
 	}
 	for _, index := range table.Indexes {
 		if index.Constraint {
-			items = append(items, spell.Words(constraintName(index.Name)+"UNIQUE", partList(index.Parts), index.Native))
+			items = append(items, spell.Words(constraintName(index.Name)+"UNIQUE", partList(index.Parts), index.Options.SQLite.String()))
 		}
 	}
 	for i := range table.ForeignKeys {
@@ -62,21 +62,18 @@ func primaryKeyClause(table *schema.Table) (string, *schema.Column) {
 	if len(table.PrimaryKey) == 0 {
 		return "", nil
 	}
-	clause, native := constraintName(table.PrimaryKeyName)+"PRIMARY KEY", table.PrimaryKeyNative
+	key := table.PrimaryKeyIndex()
+	clause := constraintName(key.Name) + "PRIMARY KEY"
 	first := table.Column(table.PrimaryKey[0])
 	counted := ""
 	if hasCounter(table) {
 		counted = "AUTOINCREMENT"
 	}
-	switch {
-	case strings.HasPrefix(native, "("):
-		end := strings.LastIndexByte(native, ')')
-		return spell.Words(clause, native[:max(end, 0)], counted) + native[max(end, 0):], nil
-	case len(table.PrimaryKey) == 1:
-		return spell.Words(clause, native, counted), first
-	default:
-		return spell.Words(clause, nameList(table.PrimaryKey), native), nil
+	if len(key.Parts) == 1 && (table.HasPlainPrimaryKey() || key.Options.SQLite.NotRowID) {
+		return spell.Words(clause, key.Options.SQLite.String(), counted), first
 	}
+	parts := strings.TrimSuffix(partList(key.Parts), ")")
+	return spell.Words(clause, spell.Words(parts, counted)+")", key.Options.SQLite.String()), nil
 }
 
 // hasCounter reports whether sqlite_sequence keeps the table's highest id.
@@ -89,8 +86,8 @@ func columnDefinition(column *schema.Column, key string) string {
 	sql := spell.Words(quote(column.Name), declaration(column.Type))
 	switch {
 	case column.Nullable, column.Numbering == rowidNumbering:
-	case column.Native != "":
-		sql += " " + column.Native
+	case column.Options.SQLite.Get().NotNull:
+		sql += " " + column.Options.SQLite.Get().String()
 	case !column.AutoIncrement:
 		sql += " NOT NULL"
 	}
@@ -150,11 +147,11 @@ func referencesClause(key *schema.ForeignKey) string {
 	if key.OnUpdate != schema.NoAction {
 		sql += " ON UPDATE " + key.OnUpdate.String()
 	}
-	return spell.Words(sql, key.Native, string(key.Deferral))
+	return spell.Words(sql, key.Options.SQLite.String(), string(key.Deferral))
 }
 
 func checkClause(check *schema.Check) string {
-	return spell.Words(constraintName(check.Name)+"CHECK ("+check.Expression+")", check.Native)
+	return spell.Words(constraintName(check.Name)+"CHECK ("+check.Expression+")", check.Options.SQLite.String())
 }
 
 func partList(parts []schema.IndexPart) string {

@@ -180,7 +180,7 @@ func (n *normalizer) checkFragments(table *schema.Table) {
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		check(column.Name, column.Type.Native, sqltext.CheckClause)
-		check(column.Name, column.Native, sqltext.CheckClause)
+		check(column.Name, column.Options.String(), sqltext.CheckClause)
 		check(column.Name, column.Using, sqltext.CheckClause)
 		if err := checkBytes(column.Default.Value + strings.Join(column.Type.Values, "")); err != nil {
 			n.refuse(table.ID(), column.Name, "its definition cannot be used: %v", err)
@@ -188,17 +188,17 @@ func (n *normalizer) checkFragments(table *schema.Table) {
 		n.checkQuoted(table, column.Generated)
 	}
 	for _, index := range table.Indexes {
-		check(index.Label(), index.Native, sqltext.CheckClause)
+		check(index.Label(), index.Options.String(), sqltext.CheckClause)
 		n.checkQuoted(table, index.Where)
 		for _, part := range index.Parts {
 			n.checkQuoted(table, part.Expression)
 		}
 	}
 	for _, key := range table.ForeignKeys {
-		check(key.Label(), key.Native+string(key.Deferral), sqltext.CheckClause)
+		check(key.Label(), key.OptionsText()+string(key.Deferral), sqltext.CheckClause)
 	}
 	for _, c := range table.Checks {
-		check(c.Name, c.Native, sqltext.CheckClause)
+		check(c.Name, c.Options.String(), sqltext.CheckClause)
 		n.checkQuoted(table, c.Expression)
 	}
 }

@@ -127,10 +127,12 @@ func TestWhatSQLiteCannotDoIsRefused(t *testing.T) {
 		return s
 	}
 	for message, source := range map[string]dialect.Static{
-		"cannot tell it from a":  neutral(schema.Table{Name: "t", Columns: append(column, schema.Column{Name: "A", Type: text})}),
-		"start with sqlite_":     neutral(schema.Table{Name: "sqlite_mine", Columns: column}),
-		`names column "b"`:       neutral(schema.Table{Name: "t", Columns: column, Checks: []schema.Check{{Expression: `"b" > 0`}}}),
-		"no such clause":         neutral(schema.Table{Name: "t", Columns: []schema.Column{{Name: "a", Type: text, Native: "NOT NULL ON UPDATE now"}}}),
+		"cannot tell it from a": neutral(schema.Table{Name: "t", Columns: append(column, schema.Column{Name: "A", Type: text})}),
+		"start with sqlite_":    neutral(schema.Table{Name: "sqlite_mine", Columns: column}),
+		`names column "b"`:      neutral(schema.Table{Name: "t", Columns: column, Checks: []schema.Check{{Expression: `"b" > 0`}}}),
+		"no such clause": neutral(schema.Table{Name: "t", Columns: []schema.Column{{Name: "a", Type: text, Options: schema.ColumnOptions{
+			SQLite: schema.Pack(schema.SQLiteColumn{NotNull: true, OnConflict: "FAIL ON UPDATE now"}),
+		}}}}),
 		"more than one":          object(schema.View, "CREATE VIEW o AS SELECT 1; DROP TABLE t"),
 		"more than one stat":     object(schema.Trigger, "CREATE TRIGGER o AFTER INSERT ON t BEGIN SELECT 1; END; DROP TABLE t; END"),
 		`must create "o"`:        object(schema.View, "CREATE VIEW other AS SELECT 1"),

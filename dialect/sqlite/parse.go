@@ -50,7 +50,7 @@ type tableParser struct {
 	// keyOnColumn is set if PRIMARY KEY follows a column, and not the list of them.
 	keyOnColumn, autoIncrement bool
 	key                        []schema.IndexPart
-	keyConflict                string
+	keyConflict                schema.Conflict
 }
 
 // parseTable accounts for every clause: each is in the table, or among the unknown.
@@ -130,7 +130,7 @@ func (p *tableParser) constraints(column *schema.Column) {
 			p.primaryKey(name, column)
 		case p.Accept("UNIQUE"):
 			index := schema.Index{Name: name, Type: schema.Unique, Constraint: true, Parts: p.keyParts(column)}
-			index.Native = p.conflictClause()
+			index.Options.SQLite.OnConflict = p.conflictClause()
 			p.table.Indexes = append(p.table.Indexes, index)
 		case p.Accept("CHECK"):
 			p.check(name, column)
@@ -141,7 +141,7 @@ func (p *tableParser) constraints(column *schema.Column) {
 		case column != nil && p.Accept("NOT", "NULL"):
 			column.Nullable = false
 			if conflict := p.conflictClause(); conflict != "" || name != "" {
-				column.Native = strings.TrimSpace(constraintName(name) + "NOT NULL " + conflict)
+				column.Options.SQLite = schema.Pack(schema.SQLiteColumn{NotNull: true, Name: name, OnConflict: conflict})
 			}
 		case column != nil && p.attribute(column):
 			if name != "" {
@@ -200,11 +200,11 @@ func (s *scanner) expression(tokens []sqltext.Token) string {
 	return sqltext.Span(s.SQL, unwrap(tokens))
 }
 
-func (p *tableParser) conflictClause() string {
+func (p *tableParser) conflictClause() schema.Conflict {
 	if !p.Accept("ON", "CONFLICT") {
 		return ""
 	}
-	return "ON CONFLICT " + strings.ToUpper(p.Next().Text)
+	return schema.Conflict(strings.ToUpper(p.Next().Text))
 }
 
 func (p *tableParser) keyParts(column *schema.Column) []schema.IndexPart {
@@ -235,7 +235,9 @@ func (p *tableParser) check(name string, column *schema.Column) {
 			return
 		}
 	}
-	p.table.Checks = append(p.table.Checks, schema.Check{Name: name, Expression: p.expression(tokens), Native: p.conflictClause()})
+	check := schema.Check{Name: name, Expression: p.expression(tokens)}
+	check.Options.SQLite.OnConflict = p.conflictClause()
+	p.table.Checks = append(p.table.Checks, check)
 }
 
 // enumValues reads `column IN ('a', 'b')`, and gives nil for anything else.
@@ -272,9 +274,9 @@ func (p *tableParser) foreignKey(name string, columns []string) {
 		case p.Accept("ON", "UPDATE"):
 			key.OnUpdate = p.action()
 		case p.Accept("ON", "INSERT"):
-			key.Native = strings.TrimSpace(key.Native + " ON INSERT " + p.action().String())
+			key.Options.SQLite.OnInsert = p.action().String()
 		case p.Accept("MATCH"):
-			key.Native = strings.TrimSpace(key.Native + " MATCH " + strings.ToUpper(p.Next().Text))
+			key.Options.SQLite.Match = strings.ToUpper(p.Next().Text)
 		default:
 			p.deferral(&key)
 			p.table.ForeignKeys = append(p.table.ForeignKeys, key)

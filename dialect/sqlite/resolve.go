@@ -37,20 +37,20 @@ func (p *tableParser) finishKey() {
 		return
 	}
 	first := table.Column(table.PrimaryKey[0])
-	switch {
-	case p.keyOnColumn && key.Parts[0].Descending && declaration(first.Type) == "INTEGER":
-		// Written this way, and only this way, it is not the rowid.
-		table.PrimaryKeyNative = strings.TrimSpace("DESC " + p.keyConflict)
-	case p.keyConflict != "" || !slices.Equal(key.Parts, schema.PartsOf(table.PrimaryKey...)):
-		table.PrimaryKeyNative = strings.TrimSpace(partList(key.Parts) + " " + p.keyConflict)
+	if p.keyOnColumn && key.Parts[0].Descending && declaration(first.Type) == "INTEGER" {
+		key.Parts[0].Descending = false
+		key.Options.SQLite.NotRowID = true
 	}
+	key.Name = table.PrimaryKeyName
+	key.Options.SQLite.OnConflict = p.keyConflict
+	table.SetPrimaryKey(key)
 	alias := rowidAlias(table)
 	switch {
 	case alias == nil:
 	case p.autoIncrement:
 		alias.AutoIncrement = true
-		if !alias.Nullable && alias.Native == "" {
-			alias.Native = "NOT NULL"
+		if !alias.Nullable && !alias.Options.SQLite.Get().NotNull {
+			alias.Options.SQLite = schema.Pack(schema.SQLiteColumn{NotNull: true})
 		}
 	case alias.Nullable:
 		alias.AutoIncrement, alias.Numbering = true, rowidNumbering
@@ -64,7 +64,7 @@ func (p *tableParser) finishKey() {
 
 // rowidAlias returns the column that is another name for the rowid, or nil.
 func rowidAlias(table *schema.Table) *schema.Column {
-	if len(table.PrimaryKey) != 1 || table.Options.WithoutRowID || strings.HasPrefix(table.PrimaryKeyNative, "DESC") {
+	if len(table.PrimaryKey) != 1 || table.Options.WithoutRowID || table.PrimaryKeyDetail.Options.SQLite.NotRowID {
 		return nil
 	}
 	if column := table.Column(table.PrimaryKey[0]); column != nil && declaration(column.Type) == "INTEGER" {

@@ -57,10 +57,9 @@ func (s session) onConflict(into relational.Destination) string {
 }
 
 func hasConflictClause(table *schema.Table) bool {
-	has := func(native string) bool { return strings.Contains(native, "ON CONFLICT") }
-	return has(table.PrimaryKeyNative) ||
-		slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return has(c.Native) }) ||
-		slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return has(x.Native) })
+	return table.PrimaryKeyDetail.Options.SQLite.OnConflict != "" ||
+		slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.Options.SQLite.Get().OnConflict != "" }) ||
+		slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Options.SQLite.OnConflict != "" })
 }
 
 func (s session) InsertFrom(into relational.Destination, query string) string {

@@ -71,7 +71,7 @@ func (t *Table) store(s *slot) error {
 
 func (t *Table) setPrimaryKey(columns []string) {
 	table := t.Definition()
-	table.PrimaryKey, table.PrimaryKeyNative = slices.Clone(columns), ""
+	table.PrimaryKey, table.PrimaryKeyDetail = slices.Clone(columns), schema.Index{}
 	if len(columns) == 0 {
 		table.PrimaryKeyName = ""
 	}

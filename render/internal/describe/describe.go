@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 )
 
 // Summary counts what a schema holds: `3 tables, 17 columns, 2 foreign keys, 1 view`.
@@ -89,7 +90,7 @@ func Default(c *schema.Column) string {
 
 // Column is what a column has beyond its type, nullability and default.
 func Column(c *schema.Column) string {
-	return Join(", ", Clause("charset", c.Charset), Clause("collate", c.Collation), platforms(c.Platforms), c.Native)
+	return Join(", ", Clause("charset", c.Charset), Clause("collate", c.Collation), platforms(c.Platforms), c.Options.String())
 }
 
 // Table is a table's engine options.
@@ -106,14 +107,16 @@ func platforms(list []schema.Platform) string {
 }
 
 // PrimaryKey is the key's columns, in parentheses.
-func PrimaryKey(t *schema.Table) string { return cmp.Or(t.PrimaryKeyNative, List(t.PrimaryKey)) }
+func PrimaryKey(t *schema.Table) string {
+	return cmp.Or(native.PrimaryKeyText("", t), List(t.PrimaryKey))
+}
 
 // Parts is an index's columns and expressions, in parentheses.
 func Parts(x *schema.Index) string {
 	parts := make([]string, len(x.Parts))
 	for i, p := range x.Parts {
 		parts[i] = Join(" ", p.Column+p.Expression+When(p.Prefix > 0, "("+strconv.Itoa(p.Prefix)+")"),
-			Clause("collate", p.Collation), p.Native, When(p.Descending, "desc"))
+			Clause("collate", p.Collation), p.Options.String(), When(p.Descending, "desc"))
 	}
 	return List(parts)
 }
@@ -121,13 +124,13 @@ func Parts(x *schema.Index) string {
 // Index is what an index has beyond its type and parts.
 func Index(x *schema.Index) string {
 	return Join(" ", Clause("using", x.Method), When(len(x.Include) > 0, "include "+List(x.Include)),
-		Clause("where", x.Where), When(x.Clustered, "clustered"), strings.ToLower(string(x.Deferral)), x.Native)
+		Clause("where", x.Where), When(x.Clustered, "clustered"), strings.ToLower(string(x.Deferral)), x.Options.String())
 }
 
 // ForeignKey is a key's actions and deferral.
 func ForeignKey(k *schema.ForeignKey) string {
 	actions := Join(", ", Clause("on delete", string(k.OnDelete)), Clause("on update", string(k.OnUpdate)), string(k.Deferral))
-	return Join(", ", strings.ToLower(actions), k.Native)
+	return Join(", ", strings.ToLower(actions), k.OptionsText())
 }
 
 // ObjectName is what tells an object from others of its kind.

@@ -32,7 +32,7 @@ func (p *Page) Details(t *schema.Table, implied []Reference) {
 	p.indexes(t)
 	var checks [][]string
 	for _, check := range t.Checks {
-		checks = append(checks, []string{Name(check.Name), Code(check.Expression), Code(check.Native), Text(check.Comment)})
+		checks = append(checks, []string{Name(check.Name), Code(check.Expression), Code(check.Options.String()), Text(check.Comment)})
 	}
 	p.Grid("Checks", []string{"Name", "Condition", "Details", "Comment"}, checks)
 	p.foreignKeys(t)

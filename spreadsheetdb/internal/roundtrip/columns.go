@@ -45,6 +45,7 @@ func (j *join) matchColumns(rounded bool) error {
 			was = exportedColumn{Name: name, Kind: column.Type.Kind}
 		}
 		f := field{newCellHasher(was.Name, was.Kind, rounded), at, was.Key}
+		f.padTo = j.paddedLength(column)
 		switch stored := max(storedAt(name), storedAt(original)); {
 		case stored >= 0:
 			j.inFile, j.inStored = append(j.inFile, f), append(j.inStored, field{f.cellHasher, stored, f.isKey})
@@ -63,10 +64,19 @@ func (j *join) matchColumns(rounded bool) error {
 		if _, lacking := exported[was.Name]; lacking && was.Key {
 			return j.errNoKey("the sheet", was.Name)
 		} else if at := storedAt(was.Name); lacking && at >= 0 {
-			j.hidden = append(j.hidden, field{newCellHasher(was.Name, was.Kind, rounded), at, false})
+			f := field{newCellHasher(was.Name, was.Kind, rounded), at, false}
+			f.padTo = j.paddedLength(j.stored.table.Column(was.Name))
+			j.hidden = append(j.hidden, f)
 		}
 	}
 	return nil
+}
+
+func (j *join) paddedLength(column *schema.Column) int {
+	if j.padded && column.Type.Fixed && column.Type.Kind == schema.String {
+		return column.Type.Length
+	}
+	return 0
 }
 
 func (j *join) errNoKey(where, column string) error {

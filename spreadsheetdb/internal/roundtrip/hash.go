@@ -6,6 +6,7 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -26,6 +27,8 @@ type cellHasher struct {
 	convert row.Converter
 	// rounded is set if floats count to [shownDigits] only.
 	rounded bool
+	// padTo is the length that text is padded to with spaces, or 0.
+	padTo int
 }
 
 func newCellHasher(name string, kind schema.Kind, rounded bool) cellHasher {
@@ -76,7 +79,12 @@ func (h *cellHasher) mayBeStray(v row.Value) bool {
 	return h.convert != nil && (v.Kind() == row.Text || h.kind.IsTemporal() && v.Kind() > row.Null && v.Kind() < row.Text)
 }
 
-func (h *cellHasher) ofText(text string) uint64 { return mix(xxhash.Sum64String(text), h.seed) }
+func (h *cellHasher) ofText(text string) uint64 {
+	if h.padTo > 0 {
+		text += strings.Repeat(" ", max(h.padTo-utf8.RuneCountInString(text), 0))
+	}
+	return mix(xxhash.Sum64String(text), h.seed)
+}
 
 // ofNumber hashes digits times a power of ten.
 func (h *cellHasher) ofNumber(digits int64, power int) uint64 {

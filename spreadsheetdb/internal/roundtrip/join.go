@@ -30,6 +30,7 @@ type join struct {
 	// wanted has the types that the values are headed for. It may be nil.
 	wanted *schema.Table
 	mode   dialect.Mode
+	padded bool
 	matching
 
 	// edits are the rows to load, omitted those that nobody has edited, and spare

@@ -31,6 +31,8 @@ type Edits struct {
 	declared *schema.Schema
 	merged   *schema.Schema
 	joins    []*join
+	// padded is set if the record hashed char(n) with its padding, as version 1 did on PostgreSQL.
+	padded bool
 }
 
 // Merge returns the edits to load into a target, or nil if the file was not
@@ -42,7 +44,7 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		}
 	}()
 	var mark stamp
-	if err := json.Unmarshal(file.Stamp, &mark); err != nil || mark.Version != version {
+	if err := json.Unmarshal(file.Stamp, &mark); err != nil || mark.Version < 1 || mark.Version > version {
 		return nil, errors.New(`the key "export" in __schema is damaged, or from a newer schemactl; ` + orOverwrite)
 	}
 	identity := hashMarks(target.Identity)
@@ -61,6 +63,12 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		return nil, err
 	}
 	defer record.cursor.Close()
+	if mark.Version == 1 {
+		e.padded = target.Current.Engine == schema.Postgres
+		if err := record.upgradeParts(e.declared); err != nil {
+			return nil, err
+		}
+	}
 	if e.merged, err = record.mergeSchema(e.declared, target.Current); err != nil {
 		return nil, err
 	}
@@ -147,6 +155,7 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 			fileName: e.file.Name, exported: exported, mode: e.target.Mode(table.ID()), conflicts: &conflicts, wanted: wanted[table.ID()],
 			file: side{table: table, rows: contents.Tables[table.ID()]}, stored: side{table: storedTable(stored, table)},
 		}
+		j.padded = e.padded
 		if j.stored.table != nil {
 			j.stored.rows = inDatabase.Tables[j.stored.table.ID()]
 		}

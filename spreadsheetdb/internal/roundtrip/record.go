@@ -24,7 +24,7 @@ const (
 	Sheet  = "__export"
 	Header = "record"
 
-	version   = 1
+	version   = 2
 	entrySize = 16
 	// pieceSize fills most of a spreadsheet's cell.
 	pieceSize = 24_000

@@ -76,6 +76,8 @@ func (f *filler) fill(v reflect.Value) {
 			schema.Default{Kind: schema.Expression, Value: "CURRENT_TIMESTAMP"}, schema.Default{Kind: schema.Now}, schema.Default{Kind: schema.RandomUUID})
 	case *[]schema.Platform:
 		*target = []schema.Platform{{Engine: schema.Postgres, Collation: f.text()}, {Engine: schema.MySQL, Charset: f.text()}}
+	case *schema.ColumnOptions, *schema.IndexOptions, *schema.PartOptions, *schema.ForeignKeyOptions, *schema.CheckOptions:
+		// They depend on the engine, so addOptions sets them.
 	case *json.RawMessage:
 		*target = json.RawMessage(oneOf(f, `{"z":1,"a":[true]}`, `"qty > 0"`))
 	default:
@@ -99,6 +101,24 @@ func (f *filler) fillByKind(v reflect.Value) {
 		for _, field := range v.Fields() {
 			f.fill(field)
 		}
+	}
+}
+
+func (f *filler) addOptions(engine string, table *schema.Table) {
+	table.PrimaryKeyDetail = schema.Index{}
+	table.ForeignKeys[0].SetColumns, table.ForeignKeys[1].SetColumns = nil, nil
+	switch engine {
+	case schema.Postgres:
+		table.PrimaryKeyDetail = schema.Index{Deferral: schema.Deferred, Comment: f.text()}
+		table.Columns[0].Options.Postgres = schema.Pack(schema.PostgresColumn{Sequence: schema.PostgresSequence{Name: f.text()}})
+		table.Indexes[0].Options.Postgres.NullsNotDistinct = true
+		table.Indexes[1].Parts[0].Options.Postgres.OperatorClass = "text_pattern_ops"
+		table.ForeignKeys[0].SetColumns = table.ForeignKeys[0].Columns[:1]
+		table.Checks[0].Options.Postgres.NotValid = true
+	case schema.SQLite:
+		table.PrimaryKeyDetail = schema.Index{Parts: []schema.IndexPart{{Descending: true}, {Collation: f.text()}}}
+		table.Columns[0].Options.SQLite = schema.Pack(schema.SQLiteColumn{NotNull: true, Name: f.text()})
+		table.ForeignKeys[0].Options.SQLite.Match = "FULL"
 	}
 }
 
@@ -130,6 +150,7 @@ func (f *filler) document() *Document {
 			key := &table.ForeignKeys[k]
 			key.Columns, key.Parent, key.ParentColumns = columns, s.Tables[k].ID(), s.Tables[k].ColumnNames()
 		}
+		f.addOptions(s.Engine, table)
 		var layout Layout
 		f.fill(reflect.ValueOf(&layout).Elem())
 		layout.Sheets = layout.Sheets[i:]

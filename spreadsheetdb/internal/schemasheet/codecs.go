@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 )
 
 func engine(target *string) codec {
@@ -119,8 +120,13 @@ func sheets(target *[]string) codec {
 	}
 }
 
+// options is the text of an engine's own clauses.
+func options[T fmt.Stringer](engine *string, target *T, read func(engine, text string, into *T) error) codec {
+	return spelled(func() string { return (*target).String() }, func(s string) error { return read(*engine, s, target) })
+}
+
 // indexPart is a column's name or, if there is more to say, an object.
-func indexPart(p *schema.IndexPart) codec {
+func indexPart(p *schema.IndexPart, engine *string) codec {
 	return shorthand(text(&p.Column), *p == schema.IndexPart{Column: p.Column}, func() codec {
 		return nested([]field{
 			{"column", 0, text(&p.Column)},
@@ -128,7 +134,7 @@ func indexPart(p *schema.IndexPart) codec {
 			{"descending", 0, flag(&p.Descending)},
 			{"prefix", 0, number(&p.Prefix)},
 			{"collation", 0, text(&p.Collation)},
-			{"native", 0, text(&p.Native)},
+			{"native", 0, options(engine, &p.Options, native.Part)},
 		})
 	})
 }

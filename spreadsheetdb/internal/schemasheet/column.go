@@ -41,7 +41,7 @@ func checkSizes(r *record) error {
 		return nil
 	}
 	var named schema.Column
-	fields := columnFields(&named, new(bool))
+	fields := columnFields(&named, new(bool), new(string))
 	_, _ = set(fields, r.properties[at].Property) // any fault has been reported
 	for _, property := range r.properties {
 		before := named.Type

@@ -28,6 +28,7 @@ type decoder struct {
 	columnCounts map[string]int
 	// keyColumns holds, by table, the columns that say they are in its key.
 	keyColumns map[schema.Name][]string
+	keyTexts   map[schema.Name]string
 	// places is where each table, object and part of a table is defined.
 	places   []definition
 	problems row.Problems
@@ -62,8 +63,9 @@ func Decode(sheets ...Sheet) (*Document, error) {
 		tables:       make(map[schema.Name]*schema.Table),
 		columnCounts: make(map[string]int),
 		keyColumns:   make(map[schema.Name][]string),
-		one:          newScratch(),
+		keyTexts:     make(map[schema.Name]string),
 	}
+	d.one = newScratch(&d.document.Schema.Engine)
 	var records []*record
 	for _, sheet := range sheets {
 		records = append(records, d.readRecords(sheet)...)
@@ -153,10 +155,11 @@ func (d *decoder) readTable(r *record) {
 		return
 	}
 	table := d.addTable(name, r)
-	d.one.table, d.one.layout = *table, Layout{}
+	d.one.table, d.one.layout, d.one.keyText = *table, Layout{}, ""
 	unstated := d.apply(r, d.one.tableFields, tableAspects)
 	*table = d.one.table
 	table.Unstated |= unstated
+	d.keyTexts[name] = d.one.keyText
 	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 {
 		d.document.Layouts[name] = layout
 	}
@@ -225,7 +228,7 @@ func (d *decoder) readPart(r *record, implied bool) {
 		table.ForeignKeys, name = append(table.ForeignKeys, d.one.key), d.one.key.Label()
 	default:
 		check := schema.Check{Name: name}
-		d.apply(r, checkFields(&check), 0)
+		d.apply(r, checkFields(&check, &d.document.Schema.Engine), 0)
 		table.Checks = append(table.Checks, check)
 	}
 	if name != "" {

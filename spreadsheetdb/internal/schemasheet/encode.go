@@ -7,13 +7,14 @@ import (
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 // Encode returns the rows that [Decode] reads back as the same document.
 func Encode(d *Document) []Entry {
 	var entries []Entry
-	one := newScratch()
+	one := newScratch(&d.Schema.Engine)
 	add := func(rowType, name string, fields []field) {
 		entries = append(entries, Entry{Type: rowType, Name: name, Properties: getAll(fields)})
 	}
@@ -22,6 +23,7 @@ func Encode(d *Document) []Entry {
 		table := &d.Schema.Tables[i]
 		id := table.ID()
 		one.table, one.layout = *table, d.Layouts[id]
+		one.keyText = native.PrimaryKeyText(d.Schema.Engine, table)
 		add(tableRow, joinPath(id), one.tableFields)
 		for _, one.column = range table.Columns {
 			add(columnRow, joinPath(id, one.column.Name), one.columnFields)
@@ -33,7 +35,7 @@ func Encode(d *Document) []Entry {
 			add(foreignKeyRow, joinPath(id, one.key.Name), one.keyFields)
 		}
 		for i := range table.Checks {
-			add(checkRow, joinPath(id, table.Checks[i].Name), checkFields(&table.Checks[i]))
+			add(checkRow, joinPath(id, table.Checks[i].Name), checkFields(&table.Checks[i], &d.Schema.Engine))
 		}
 	}
 	for i := range d.Schema.Objects {

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 )
 
 const fractionDigits = 6
@@ -21,18 +22,23 @@ type metadata struct {
 type scratch struct {
 	table  schema.Table
 	layout Layout
-	column schema.Column
-	inKey  bool
-	index  schema.Index
-	key    schema.ForeignKey
+	// keyText is the primary key's own clauses, which are read once its columns are known.
+	keyText string
+	column  schema.Column
+	inKey   bool
+	index   schema.Index
+	key     schema.ForeignKey
 
 	tableFields, columnFields, indexFields, keyFields []field
 }
 
-func newScratch() *scratch {
+// newScratch takes the place of the engine's name, which the metadata fills in later.
+func newScratch(engine *string) *scratch {
 	p := new(scratch)
-	p.tableFields = tableFields(&p.table, &p.layout)
-	p.columnFields, p.indexFields, p.keyFields = columnFields(&p.column, &p.inKey), indexFields(&p.index), foreignKeyFields(&p.key)
+	p.tableFields = tableFields(&p.table, &p.layout, &p.keyText)
+	p.columnFields = columnFields(&p.column, &p.inKey, engine)
+	p.indexFields = indexFields(&p.index, engine)
+	p.keyFields = foreignKeyFields(&p.key, engine)
 	return p
 }
 
@@ -49,11 +55,11 @@ func metadataFields(d *Document, m *metadata) []field {
 	}
 }
 
-func tableFields(t *schema.Table, layout *Layout) []field {
+func tableFields(t *schema.Table, layout *Layout, keyText *string) []field {
 	return []field{
 		{"primary_key", schema.PrimaryKey, texts(&t.PrimaryKey)},
 		{"primary_key_name", 0, text(&t.PrimaryKeyName)},
-		{"primary_key_native", 0, text(&t.PrimaryKeyNative)},
+		{"primary_key_native", 0, text(keyText)},
 		{"comment", schema.Comment, text(&t.Comment)},
 		{"renamed_from", 0, text(&t.RenamedFrom)},
 		{"strict", schema.EngineOptions, flag(&t.Options.Strict)},
@@ -75,7 +81,7 @@ func tableFields(t *schema.Table, layout *Layout) []field {
 	}
 }
 
-func columnFields(c *schema.Column, inKey *bool) []field {
+func columnFields(c *schema.Column, inKey *bool, engine *string) []field {
 	t := &c.Type
 	return []field{
 		{"type", schema.DataType, spelled(func() string { return typeName(t.Kind) }, func(s string) error { return ParseType(s, t) })},
@@ -100,7 +106,7 @@ func columnFields(c *schema.Column, inKey *bool) []field {
 		{"charset", schema.Collation, text(&c.Charset)},
 		{"collation", schema.Collation, text(&c.Collation)},
 		{"platform_options", 0, platforms(&c.Platforms)},
-		{"native", schema.EngineOptions, text(&c.Native)},
+		{"native", schema.EngineOptions, options(engine, &c.Options, native.Column)},
 		{"comment", schema.Comment, text(&c.Comment)},
 		{"renamed_from", 0, text(&c.RenamedFrom)},
 		{"using", 0, text(&c.Using)},
@@ -108,12 +114,12 @@ func columnFields(c *schema.Column, inKey *bool) []field {
 	}
 }
 
-func indexFields(x *schema.Index) []field {
+func indexFields(x *schema.Index, engine *string) []field {
 	kind := choice(&x.Type, []string{"regular", "unique", "fulltext", "spatial"},
 		schema.Regular, schema.Unique, schema.Fulltext, schema.Spatial)
 	kind.get = func() json.RawMessage { return quote(x.Type.String()) }
 	return []field{
-		{"columns", 0, list(&x.Parts, indexPart)},
+		{"columns", 0, list(&x.Parts, func(p *schema.IndexPart) codec { return indexPart(p, engine) })},
 		{"type", 0, kind},
 		{"clustered", 0, flag(&x.Clustered)},
 		{"constraint", 0, flag(&x.Constraint)},
@@ -121,7 +127,7 @@ func indexFields(x *schema.Index) []field {
 		{"where", 0, text(&x.Where)},
 		{"method", 0, text(&x.Method)},
 		{"include", 0, texts(&x.Include)},
-		{"native", 0, text(&x.Native)},
+		{"native", 0, options(engine, &x.Options, native.Index)},
 		{"comment", 0, text(&x.Comment)},
 		// Derafu's older files have these two in place of type and clustered.
 		{"unique", 0, codec{set: func(value json.RawMessage) error {
@@ -145,7 +151,7 @@ func indexFields(x *schema.Index) []field {
 	}
 }
 
-func foreignKeyFields(k *schema.ForeignKey) []field {
+func foreignKeyFields(k *schema.ForeignKey, engine *string) []field {
 	return []field{
 		{"local_columns", 0, texts(&k.Columns)},
 		{"foreign_table", 0, qualified(&k.Parent)},
@@ -153,16 +159,16 @@ func foreignKeyFields(k *schema.ForeignKey) []field {
 		{"on_delete", schema.DeleteAction, action(&k.OnDelete)},
 		{"on_update", schema.UpdateAction, action(&k.OnUpdate)},
 		{"deferral", 0, deferral(&k.Deferral)},
-		{"native", 0, text(&k.Native)},
+		{"native", 0, spelled(k.OptionsText, func(s string) error { return native.ForeignKey(*engine, s, k) })},
 		{"comment", 0, text(&k.Comment)},
 		{"unstated", 0, aspects(&k.Unstated)},
 	}
 }
 
-func checkFields(c *schema.Check) []field {
+func checkFields(c *schema.Check, engine *string) []field {
 	return []field{
 		{"expression", 0, text(&c.Expression)},
-		{"native", 0, text(&c.Native)},
+		{"native", 0, options(engine, &c.Options, native.Check)},
 		{"comment", 0, text(&c.Comment)},
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 )
 
 // finish settles what takes all the rows to know, and validates the schema.
@@ -59,6 +60,9 @@ func (d *decoder) settleKey(table *schema.Table) {
 			d.report(d.place(table.ID(), name), fmt.Errorf("column %s.%s is marked as primary_key, but its table's row gives the key (%s)",
 				table.ID(), name, strings.Join(table.PrimaryKey, ", ")))
 		}
+	}
+	if err := native.PrimaryKey(d.document.Schema.Engine, d.keyTexts[table.ID()], table); err != nil {
+		d.report(d.place(table.ID(), ""), fmt.Errorf("table %s: primary_key_native: %w", table.ID(), err))
 	}
 	for _, name := range table.PrimaryKey {
 		if column := table.Column(name); column != nil && !d.metadata.complete {

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"errors"
 
 	"github.com/schemactl/schemactl/schema"
 )
@@ -34,13 +35,22 @@ type Load struct {
 	AllowEmpty bool
 	// ProblemLimit is the [row.Problems.Limit] for a preview.
 	ProblemLimit int
+	// TimeZone is the zone of times that have none, if the user has named one.
+	TimeZone string
+	// Digest asks for [Counts.Digest].
+	Digest bool
 }
+
+// ErrConflict marks a failure because another writer changed what a load had
+// compared, or held a lock that it needed. Nothing is wrong with the rows.
+var ErrConflict = errors.New("another writer changed the same rows during the load")
 
 // TableLoad is the rows for one table. Their values have the columns' types.
 //
 // NULL in an auto-increment column asks for a new id. With Defaults, NULL in a
 // NOT NULL column that has a default takes the default on insert, and keeps the
-// stored value on update. Columns that the source does not fill do the same.
+// stored value on update. Columns that the source does not fill do the same, and
+// so does a [row.Absent] cell.
 type TableLoad struct {
 	Rows
 	// Table is the table as it will be in the end, so it may have constraints
@@ -48,10 +58,14 @@ type TableLoad struct {
 	Table *schema.Table
 	// Fresh is set if this run creates the table.
 	Fresh bool
-	Mode  Mode
+	// Altered is set if this run changes the columns of a stored table.
+	Altered bool
+	Mode    Mode
 	// Key names the columns that rows are matched on; it may be empty.
 	Key      []string
 	Defaults bool
+	// Verbatim marks each of Columns whose values this engine stored under the same type.
+	Verbatim []bool
 }
 
 // Counts is what a load did, or would do, to one table.
@@ -60,6 +74,9 @@ type Counts struct {
 	Updated   int64 `json:"updated"`
 	Unchanged int64 `json:"unchanged"`
 	Deleted   int64 `json:"deleted"`
+	// Digest, if it was asked for, tells which rows are written and which stored
+	// values they replace. A preview and its load give the same one.
+	Digest uint64 `json:"-"`
 	// Samples show a few of the rows, in a preview.
 	Samples []Sample `json:"samples,omitempty"`
 }

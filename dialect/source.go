@@ -103,6 +103,10 @@ type Rows struct {
 	// keys matter, and they are opened after those are read.
 	Omitted, Spare Opener
 	Unchanged      int64
+	// Compared, if set, yields the stored rows that the source's edits rest on, as
+	// they were read. Only they may be updated or deleted, and only if they are
+	// still the same. A column that was not compared is [row.Absent] throughout.
+	Compared Opener
 	// AllNew is set if none of the rows is stored, and no stored row is to go.
 	// They are appended, whatever the mode.
 	AllNew bool
@@ -126,7 +130,7 @@ func (r *Rows) Clone() *Rows {
 
 // Openers points to each field that yields rows in the shape of Columns, Open
 // first, so that a caller can wrap them all. Those but Open may be nil.
-func (r *Rows) Openers() []*Opener { return []*Opener{&r.Open, &r.Omitted, &r.Spare} }
+func (r *Rows) Openers() []*Opener { return []*Opener{&r.Open, &r.Omitted, &r.Spare, &r.Compared} }
 
 // Export is a file's record of the database that it was exported from. A load
 // into that database takes only what was edited in the file.

@@ -2,6 +2,7 @@ package dialect
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"regexp"
@@ -230,8 +231,26 @@ type Statement struct {
 	// StopsIf says in words when SQL fails, if failing is all that it is for and
 	// it has no guard.
 	StopsIf string `json:"stops_if,omitempty"`
-	// Undo takes a [NotAtomic] statement back without loss, where SQL can.
+	// Lock names the tables that nobody else may use while the statement runs, where
+	// DDL commits. Neighbours with the same list run under one lock, with no gap.
+	Lock []schema.Name `json:"lock,omitempty"`
+	// Recheck holds guards that run again under the lock, just before the statement.
+	Recheck []Statement `json:"recheck,omitempty"`
+	// Undo takes a [NotAtomic] statement back, where SQL can. An [Undoer] runs it.
 	Undo string `json:"undo,omitempty"`
+	// UndoUnless holds queries for the rows that Undo would lose or change.
+	UndoUnless []string `json:"undo_unless,omitempty"`
+	// Memo is set on the statements that create and drop a memo table (see
+	// [MemoPrefix]) whose contents the engine keeps in a local file.
+	Memo json.RawMessage `json:"memo,omitempty"`
+}
+
+// Undoer is a transaction that can take back statements which a rollback will not.
+type Undoer interface {
+	// Undo rolls back the rows that are not committed, and then takes back the
+	// statements, the last first. It stops at one that has no Undo, that fails, or
+	// whose work somebody has used, and returns how many it took back.
+	Undo(ctx context.Context, applied []Statement) int
 }
 
 // Has reports whether the statement has the hazard.

@@ -51,15 +51,14 @@ func (t *target) account(ctx context.Context, failure error) error {
 	})
 	unknown := errors.Is(failure, dialect.ErrUnknownOutcome)
 	keepsRows := t.rows == someRows || t.rows == committedRows && (t.changedOldRows || t.tx == nil || t.committed)
-	// An undo is DDL, so it would commit the rows too.
-	canUndo := !unknown && !t.committed && !keepsRows && (t.rows != uncommittedRows || !t.changedOldRows) &&
-		!slices.ContainsFunc(lasting, func(s dialect.Statement) bool { return s.Undo == "" })
-	for canUndo && len(lasting) > 0 {
-		last := lasting[len(lasting)-1]
-		undo := dialect.Statement{Phase: dialect.Drop, Table: last.Table, SQL: last.Undo, Hazards: []dialect.Hazard{dialect.NotAtomic}}
-		if canUndo = t.Apply(ctx, undo) == nil; canUndo {
-			lasting, t.pending = lasting[:len(lasting)-1], slices.Insert(t.pending, 0, last)
+	if undoer, ok := t.Backend.(dialect.Undoer); ok && !unknown && !t.committed {
+		kept := 0
+		if keepsRows || slices.ContainsFunc(lasting, func(s dialect.Statement) bool { return s.Undo == "" }) {
+			kept = len(lasting) - t.halfDone(lasting)
 		}
+		kept = len(lasting) - undoer.Undo(ctx, lasting[kept:])
+		t.pending = slices.Concat(lasting[kept:], t.pending)
+		lasting = lasting[:kept]
 	}
 	if len(lasting) == 0 && !keepsRows && !unknown {
 		return failure
@@ -77,6 +76,18 @@ func (t *target) account(ctx context.Context, failure error) error {
 		partial.Remaining = slices.Insert(partial.Remaining, 0, "load the rows")
 	}
 	return partial
+}
+
+// halfDone counts the last statements that share their lock with the one that
+// failed. They are taken back even if the rest stays, so that a trigger is not left dropped.
+func (t *target) halfDone(applied []dialect.Statement) (count int) {
+	if len(t.pending) == 0 || len(t.pending[0].Lock) == 0 {
+		return 0
+	}
+	for count < len(applied) && slices.Equal(applied[len(applied)-1-count].Lock, t.pending[0].Lock) {
+		count++
+	}
+	return count
 }
 
 func activities(statements []dialect.Statement) (lines []string) {

@@ -101,6 +101,9 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 	}
 	plan := &Plan{Engine: saved.Engine, To: to, Notes: saved.Notes, storedHash: saved.Target, version: saved.Version}
 	for _, entry := range saved.Statements {
+		if saved.Version == 1 {
+			entry.Undo = "" // it does not say which rows it would lose
+		}
 		plan.Statements, plan.causes = append(plan.Statements, entry.Statement), append(plan.causes, entry.Causes)
 	}
 	return plan, nil

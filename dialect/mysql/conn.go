@@ -3,8 +3,11 @@ package mysql
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
+
+	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 )
@@ -22,6 +25,19 @@ type conn struct {
 	pinned *sql.Conn
 	db     *DB
 	id     string
+	// hidden holds the name that each new table has until it is published.
+	hidden map[string]string
+}
+
+// explain adds what to do to the error of a statement, and calls new tables by the names that they will have.
+func (c *conn) explain(err error) error {
+	var failure *mysqldriver.MySQLError
+	if errors.As(err, &failure) && strings.Contains(failure.Message, hiddenPrefix) {
+		for name, hidden := range c.hidden {
+			failure.Message = strings.ReplaceAll(failure.Message, hidden, name)
+		}
+	}
+	return explain(err)
 }
 
 // interruptible runs a statement so that cancelling ctx stops it on the server
@@ -32,7 +48,7 @@ func (c *conn) interruptible(ctx context.Context, do func(context.Context) error
 		return context.Cause(ctx)
 	}
 	if c.id == "" || ctx.Done() == nil {
-		return explain(do(ctx))
+		return c.explain(do(ctx))
 	}
 	running, hangUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer hangUp()
@@ -54,7 +70,7 @@ func (c *conn) interruptible(ctx context.Context, do func(context.Context) error
 			return context.Cause(ctx)
 		}
 	}
-	return explain(err)
+	return c.explain(err)
 }
 
 // Exec implements [relational.Session].

@@ -15,7 +15,7 @@ func (t *tx) Counter(ctx context.Context, table *schema.Table, _ *schema.Column)
 }
 
 func (t *tx) counter(ctx context.Context, table string) (int64, error) {
-	next, err := t.firstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+t.here("table_schema")+" AND table_name = "+quoteText(table))
+	next, err := t.firstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+t.here("table_schema")+" AND table_name = "+quoteText(t.storedName(table)))
 	if err != nil {
 		return 0, err
 	}

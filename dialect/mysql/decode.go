@@ -45,6 +45,10 @@ func (s *scanner) scan(into []row.Value) error {
 	err := s.rows.Scan(s.targets...)
 	for i := range into {
 		into[i] = s.cells[i].value
+		if column := s.cells[i].checked; column != "" && !into[i].IsNull() && strings.HasPrefix(into[i].Text(), string([]byte{notText})) {
+			return fmt.Errorf("%s holds bytes that its character set has no characters for (%.40X); "+
+				"mend the value, or change the column to varbinary and then to the character set that the bytes are in", column, into[i].Text()[1:])
+		}
 	}
 	return err
 }
@@ -53,6 +57,8 @@ func (s *scanner) scan(into []row.Value) error {
 type cell struct {
 	kind  schema.Kind
 	value row.Value
+	// checked names the column, if it is selected with [textOrBytes].
+	checked string
 }
 
 // Scan gives what no neutral type holds as it is, to be kept or refused by name:

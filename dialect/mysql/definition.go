@@ -32,14 +32,14 @@ type definition struct {
 
 // A statement that needs a session setting starts with it in a comment. Apply
 // and Script act on it; anything else that runs the statement is still safe.
-var settingComment = regexp.MustCompile(`^\s*/\* (sql_mode|foreign_key_checks)=([A-Z0-9_,]*) \*/\s*`)
+var settingComment = regexp.MustCompile(`^\s*/\* (sql_mode|foreign_key_checks|time_zone)=([\w,/:+-]*) \*/\s*`)
 
 const unchecked = "/* foreign_key_checks=0 */ "
 
 // splitSettings returns the settings that a statement runs under, and the rest of it.
 func (s server) splitSettings(sql string) ([]setting, string) {
 	if found := settingComment.FindStringSubmatch(sql); found != nil {
-		if found[1] == "sql_mode" {
+		if found[1] != "foreign_key_checks" {
 			found[2] = quoteText(found[2])
 		}
 		return []setting{{found[1], found[2]}}, sql[len(found[0]):]

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/url"
@@ -264,6 +265,14 @@ func TestOddServer(t *testing.T) {
 			}
 			db.expect("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1", original.rows("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1"))
 			failsWith(t, db.loadRows(db.DB, sheet("product", "code,shop,picture", "fern,1,"+strings.Repeat("x", 2<<20))), "(picture)", "max_allowed_packet")
+
+			const times = "CREATE TABLE t (at %s NULL, since timestamp NULL DEFAULT '2031-01-01 09:00:00');"
+			zoned, naive := create(t, server, fmt.Sprintf(times, "timestamp")), create(t, server, fmt.Sprintf(times, "datetime"))
+			naive.exec("INSERT INTO t (at) VALUES ('2031-03-04 10:00'); COMMIT")
+			_, err := schemasync.Sync(t.Context(), zoned.DB, naive.DB, prune)
+			failsWith(t, err, "would gain or lose its zone", "+09:00", "--time-zone")
+			naive.sync(zoned.DB, schemasync.Options{TimeZone: "Asia/Tokyo"})
+			naive.expect("SELECT * FROM t", "2031-03-04 10:00:00,2031-01-01 09:00:00")
 
 			// With the binary log on, only an administrator may create these.
 			script := readScript(t, server, `CREATE TABLE t (n int) ENGINE=InnoDB; CREATE FUNCTION f() RETURNS int NO SQL RETURN 5;

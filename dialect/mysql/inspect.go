@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -22,6 +23,10 @@ type inspection struct {
 	definers map[schema.ObjectID]string
 	// hidden holds what the user may not see. An entry with no name is a whole kind.
 	hidden map[schema.ObjectID]bool
+	// newNames holds the name that each of this transaction's hidden tables will have.
+	newNames map[string]string
+	// abandoned holds the other hidden tables. Under the lock for writing, they are a killed run's.
+	abandoned []string
 }
 
 // listedTable is a row of information_schema.tables.
@@ -37,6 +42,10 @@ func inspect(ctx context.Context, t *tx, most int) (*inspection, error) {
 		server: t.server, tx: t, schema: &schema.Schema{Name: t.database, Engine: schema.MySQL},
 		definers: map[schema.ObjectID]string{}, hidden: map[schema.ObjectID]bool{},
 	}
+	in.newNames = make(map[string]string, len(t.hidden))
+	for name, hidden := range t.hidden {
+		in.newNames[hidden] = name
+	}
 	var tables []listedTable
 	var views []string
 	err := t.eachRow(ctx, "SELECT table_type, table_name, engine, table_collation, create_options, table_comment "+
@@ -48,7 +57,11 @@ func inspect(ctx context.Context, t *tx, most int) (*inspection, error) {
 			in.unmanaged("", "sequence "+row[1])
 		case "TEMPORARY":
 		default:
-			tables = append(tables, listedTable{row[1], row[2], row[3], row[4], row[5]})
+			if in.isOthers(row[1]) {
+				in.abandoned = append(in.abandoned, row[1])
+			} else if t.frozen.has(row[1]) {
+				tables = append(tables, listedTable{row[1], row[2], row[3], row[4], row[5]})
+			}
 		}
 	})
 	if err != nil {
@@ -62,6 +75,7 @@ func inspect(ctx context.Context, t *tx, most int) (*inspection, error) {
 	if err := in.readTables(ctx, tables); err != nil {
 		return nil, err
 	}
+	in.useNewNames()
 	slices.SortFunc(in.schema.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
 	in.setForeignParentsAside()
 	if err := in.readObjects(ctx, views); err != nil {
@@ -75,7 +89,7 @@ func inspect(ctx context.Context, t *tx, most int) (*inspection, error) {
 func (s server) here(column string) string { return column + " = " + quoteText(s.database) }
 
 func (in *inspection) unmanaged(table, what string) {
-	in.schema.Unmanaged = append(in.schema.Unmanaged, schema.Unmanaged{Table: schema.Name{Name: table}, What: what})
+	in.schema.Unmanaged = append(in.schema.Unmanaged, schema.Unmanaged{Table: schema.Name{Name: in.newName(table)}, What: what})
 }
 
 func (in *inspection) readTables(ctx context.Context, listed []listedTable) error {
@@ -108,5 +122,23 @@ func (in *inspection) setForeignParentsAside() {
 			}
 			return tables[key.Parent] == nil
 		})
+	}
+}
+
+// isOthers reports whether a table is one that another run has not finished.
+func (in *inspection) isOthers(table string) bool {
+	return strings.HasPrefix(table, hiddenPrefix) && hiddenNames.MatchString(table) && in.newNames[table] == ""
+}
+
+func (in *inspection) newName(table string) string { return cmp.Or(in.newNames[table], table) }
+
+// useNewNames shows this transaction's hidden tables as they will be.
+func (in *inspection) useNewNames() {
+	for i := range in.schema.Tables {
+		table := &in.schema.Tables[i]
+		table.Name = in.newName(table.Name)
+		for k := range table.ForeignKeys {
+			table.ForeignKeys[k].Parent.Name = in.newName(table.ForeignKeys[k].Parent.Name)
+		}
 	}
 }

@@ -17,6 +17,9 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Cou
 	if t.access != dialect.ReadWrite {
 		return nil, errors.New("the transaction may not write")
 	}
+	if err := t.beforeLoad(ctx, load); err != nil {
+		return nil, err
+	}
 	load = explicitLoad(load, explicitSchema)
 	if err := t.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
@@ -120,7 +123,7 @@ func (t *tx) commitLoad(ctx context.Context) error {
 	clear(t.loaded)
 	defer clear(t.advances)
 	for _, table := range slices.Sorted(maps.Keys(t.advances)) {
-		if err := t.run(ctx, setCounterSQL(table, t.advances[table])); err != nil {
+		if err := t.run(ctx, setCounterSQL(t.storedName(table), t.advances[table])); err != nil {
 			return committedError{fmt.Errorf("the rows are committed, but the auto-increment counter of %s did not move past %d: %w", table, t.advances[table], err)}
 		}
 	}

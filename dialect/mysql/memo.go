@@ -22,17 +22,29 @@ type memo struct {
 	Key     schema.ForeignKey `json:"foreign_key"`
 }
 
-// remember plans a memo for a key that is about to be lifted.
-func (p *planning) remember(table *schema.Table, key *schema.ForeignKey) {
-	text, _ := json.Marshal(memo{memoVersion, table.Name, *key}) // plain values always marshal
-	name := fmt.Sprintf("%s%.6x", dialect.MemoPrefix, sha256.Sum256(text))
-	if p.from[schema.Name{Name: name}] != nil { // left by a run that was cut short
+// remember plans a memo for a key that is about to be lifted, if the source lacks it.
+func (p *planning) remember(table schema.Name, position int) {
+	if !slices.Contains(p.m.KeptKeys[table], p.m.From.Table(table).ForeignKeys[position].Name) {
 		return
 	}
-	create := "CREATE TABLE " + quote(name) + " (id int PRIMARY KEY) COMMENT " + quoteText(string(text))
+	text, _ := json.Marshal(memo{memoVersion, table.Name, p.from[table].ForeignKeys[position]}) // plain values always marshal
+	p.addMemo(memoName(text), table, text, nil)
+}
+
+func memoName(text []byte) string {
+	return fmt.Sprintf("%s%.6x", dialect.MemoPrefix, sha256.Sum256(text))
+}
+
+// addMemo plans a memo table that is there from before the renames until the objects are made.
+func (p *planning) addMemo(name string, subject schema.Name, comment, journal []byte) {
+	if p.memos[name] || p.from[schema.Name{Name: name}] != nil { // a run that was cut short may have left it
+		return
+	}
+	p.memos[name] = true
+	create := "CREATE TABLE " + quote(name) + " (id int PRIMARY KEY) COMMENT " + quoteText(string(comment))
 	drop := "DROP TABLE " + quote(name)
-	p.add(dialect.Statement{Phase: dialect.DropConstraints, Table: table.ID(), SQL: create, Undo: drop})
-	p.add(dialect.Statement{Phase: dialect.CreateObjects, Table: table.ID(), SQL: drop, Undo: create})
+	p.add(dialect.Statement{Phase: dialect.SetAside, Table: subject, SQL: create, Undo: drop, Memo: journal})
+	p.memoDrops = append(p.memoDrops, dialect.Statement{Phase: dialect.CreateObjects, Table: subject, SQL: drop, Undo: create, Memo: journal})
 }
 
 // recall replaces each memo with its key.

@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -91,4 +94,70 @@ func TestFailurePutsLiftedKeysBackAsTheyWere(t *testing.T) {
 		failsWith(t, err, "canceled")
 		same(t, "tables", before, db.tables())
 	})
+}
+
+const granted = `CREATE TABLE %[1]s (%[2]s int); CREATE TABLE log (n int);
+	CREATE DEFINER = %[3]s TRIGGER r AFTER INSERT ON %[1]s FOR EACH ROW INSERT INTO log VALUES (NEW.%[4]s);
+	CREATE DEFINER = %[3]s VIEW v AS SELECT %[2]s AS n FROM %[1]s;
+	CREATE DEFINER = %[3]s PROCEDURE p() DELETE FROM %[5]s;
+	GRANT SELECT ON %[1]s TO %[3]s; GRANT EXECUTE ON PROCEDURE p TO %[3]s`
+
+func TestWhatNoSourceHoldsOutlivesAKill(t *testing.T) {
+	slow(t)
+	source := static(schema.Table{
+		Name: "t", RenamedFrom: "old",
+		Columns: []schema.Column{{Name: "b", RenamedFrom: "a", Type: schema.Type{Kind: schema.Integer}, Nullable: true}},
+	})
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		_, account := create(t, server, "").user("app", "")
+		want := create(t, server, fmt.Sprintf(granted, "t", "b", account, "`b`", "`t`")).catalog()
+		for count, remaining := 1, 1; remaining > 0; count++ {
+			db := create(t, server, fmt.Sprintf(granted, "old", "a", account, "a", "old"))
+			remaining = db.stopAfter(count, source)
+			plan, err := schemasync.Diff(t.Context(), source, db.DB, schemasync.Options{})
+			must(t, err)
+			same(t, "in sync", remaining == 0, plan.InSync(true))
+			[]func(dialect.Source, schemasync.Options) *schemasync.Result{db.sync, db.load}[count%2](source, schemasync.Options{})
+			same(t, fmt.Sprintf("catalog after a kill at statement %d", count), want, db.catalog())
+			db.expect(`SELECT table_priv FROM mysql.tables_priv WHERE db = DATABASE() AND table_name = 't'
+				UNION ALL SELECT proc_priv FROM mysql.procs_priv WHERE db = DATABASE() AND proc_priv = 'Execute'`, "Select; Execute")
+		}
+	})
+}
+
+func TestJournalIsPrivateAndMissedElsewhere(t *testing.T) {
+	const script = "CREATE TABLE t (n int PRIMARY KEY); CREATE TRIGGER r BEFORE INSERT ON t FOR EACH ROW SET NEW.n = %d"
+	server := testdb.First(t, testdb.MariaDB)
+	db, source := create(t, server, fmt.Sprintf(script, 1)), create(t, server, fmt.Sprintf(script, 2))
+	moveTo := func(home string) {
+		for _, name := range []string{"XDG_CONFIG_HOME", "HOME", "AppData"} {
+			t.Setenv(name, home)
+		}
+	}
+	home := t.TempDir()
+	moveTo(home)
+	folder, err := os.UserConfigDir()
+	must(t, err)
+	files := func() []string {
+		found, err := filepath.Glob(filepath.Join(folder, "schemactl", "unfinished", "*"))
+		must(t, err)
+		return found
+	}
+	db.stopAfter(2, source.DB)
+	info, err := os.Stat(files()[0])
+	must(t, err)
+	if runtime.GOOS != "windows" {
+		same(t, "mode", 0o600, info.Mode().Perm())
+	}
+	_, err = schemasync.Load(t.Context(), source.DB, db.DB, schemasync.Options{NoSync: true})
+	failsWith(t, err, "run that sync again first")
+
+	moveTo(t.TempDir())
+	_, err = schemasync.Diff(t.Context(), source.DB, db.DB, prune)
+	failsWith(t, err, "has not finished with trigger r on t", "DROP TABLE schemactl_memo_")
+
+	moveTo(home)
+	db.sync(static(), schemasync.Options{})
+	same(t, "catalog", source.catalog(), db.catalog())
+	same(t, "files", 0, len(files()))
 }

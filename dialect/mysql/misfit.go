@@ -61,9 +61,7 @@ func (s server) Misfit(from, to *schema.Column, value string) string {
 		}
 		return "LENGTH(" + text + ") > 0 AND " + rest + " <> ','"
 	case t.Kind == schema.JSON:
-		// MySQL keeps a number in 64 bits.
-		return "NOT JSON_VALID(" + inUnicode(text) + ")" +
-			spell.When(s.flavor == mySQL, " OR NOT "+lacks(text, `(^|[,:\[])\s*-?([0-9]{20}|(?=[0-9]+\.)[0-9.]{19})`))
+		return s.jsonMisfit(text)
 	case t.Kind == schema.UUID:
 		return lacks(text, `^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){4}[0-9a-fA-F]{8}\z`)
 	case t.Kind.IsText():
@@ -78,6 +76,21 @@ func (s server) Misfit(from, to *schema.Column, value string) string {
 	default:
 		return ""
 	}
+}
+
+// jsonMisfit also finds what MySQL loses as it parses: a repeated key, and the digits of a number beyond 64 bits.
+func (s server) jsonMisfit(text string) string {
+	text = inUnicode(text)
+	invalid := "NOT JSON_VALID(" + text + ")"
+	if s.flavor != mySQL {
+		return invalid
+	}
+	// A key that is dropped takes its colon along. One inside a string may be written \u003a.
+	colons := func(json string) string { return fmt.Sprintf("LENGTH(%s) - LENGTH(REPLACE(%[1]s, ':', ''))", json) }
+	written := fmt.Sprintf("REPLACE(LOWER(REPLACE(%s, %s, '')), %s, ':')", text, quoteText(`\\`), quoteText(`\u003a`))
+	parsed := "CAST(CAST(" + text + " AS JSON) AS CHAR)"
+	longNumber := "NOT " + lacks(text, `(^|[,:\[])\s*-?([0-9]{20}|(?=[0-9]+\.)[0-9.]{19})`)
+	return fmt.Sprintf("CASE WHEN %s THEN 1 ELSE %s <> %s OR %s END", invalid, colons(written), colons(parsed), longNumber)
 }
 
 func inUnicode(text string) string { return "CONVERT(" + text + " USING utf8mb4)" }

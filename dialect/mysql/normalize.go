@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // planner is a [dialect.Planner], with or without a server to ask.
@@ -21,8 +22,15 @@ type planner struct {
 }
 
 // Engine implements [dialect.Planner].
-func (planner) Engine() dialect.Engine {
-	return dialect.Engine{Name: schema.MySQL, FoldsNames: true, CommitsDDL: true, NumberedKeys: numberedKeys}
+func (p planner) Engine() dialect.Engine {
+	engine := dialect.Engine{
+		Name: schema.MySQL, FoldName: sqltext.MySQL.Fold, LowersTables: p.tableCase == 1, MaxNameBytes: maxName,
+		CommitsDDL: true, NumberedKeys: numberedKeys,
+	}
+	if p.tableCase != 0 {
+		engine.FoldTable = sqltext.MySQL.Fold
+	}
+	return engine
 }
 
 var numberedKeys = regexp.MustCompile(`_ibfk_\d+$`)
@@ -47,6 +55,11 @@ type normalizer struct {
 
 // Normalize implements [dialect.Planner].
 func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
+	if p.live != nil {
+		if err := p.live.recallJournals(ctx, desired, current); err != nil {
+			return nil, err
+		}
+	}
 	notes := recall(desired)
 	n := &normalizer{
 		notes: notes, planner: p, desired: desired, current: current, tables: desired.TablesByName(), before: current.TablesByName(),

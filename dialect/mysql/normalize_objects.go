@@ -143,6 +143,9 @@ func (n *normalizer) checkSyntax(ctx context.Context, d definition) error {
 		// The text goes in as bytes, which read the same under any sql_mode.
 		err := n.live.run(ctx, fmt.Sprintf("SET @schemactl_probe = _utf8mb4 x'%x'", sql),
 			"PREPARE schemactl_probe FROM @schemactl_probe", "DEALLOCATE PREPARE schemactl_probe")
+		if err := n.live.run(ctx, "SET @schemactl_probe = NULL"); err != nil {
+			return err
+		}
 		if hasNumber(err, errSyntax) {
 			return errors.New(serverMessage(err))
 		} else if isRefusal(err) { // it parsed

@@ -22,8 +22,11 @@ func (in *inspection) readObjects(ctx context.Context, views []string) error {
 	}
 	for _, listing := range listings {
 		err := in.tx.eachRow(ctx, listing, func(row []string) {
+			if table := row[2]; table != "" && (in.isOthers(table) || !in.tx.frozen.has(table)) {
+				return
+			}
 			if kind := schema.ObjectKind(strings.ToLower(row[0])); slices.Contains(objectKinds(), kind) {
-				objects = append(objects, schema.Object{Kind: kind, Name: row[1], Table: row[2]})
+				objects = append(objects, schema.Object{Kind: kind, Name: row[1], Table: in.newName(row[2])})
 			} else {
 				in.unmanaged("", string(kind)+" "+row[1])
 			}

@@ -23,6 +23,12 @@ type planning struct {
 	touched    map[schema.Name]bool
 	statements []dialect.Statement
 	refusals   []error
+	// journal holds what a later run could not work out, should this one stop.
+	journal journal
+	// zone is the session's zone while times gain or lose theirs, unless that is UTC.
+	zone      string
+	memos     map[string]bool
+	memoDrops []dialect.Statement
 }
 
 // Plan implements [dialect.Planner].
@@ -44,19 +50,24 @@ func (p planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Stat
 	}
 	addHelperIndexes(to, plan.from)
 
-	lifted := plan.dropForeignKeys(from)
+	plan.memos = map[string]bool{}
+	if err := plan.chooseZone(ctx); err != nil {
+		return nil, err
+	}
+	plan.dropForeignKeys(from)
 	if err := plan.rename(ctx); err != nil {
 		return nil, err
 	}
 	declared := plan.createTables(to)
-	for i := range to.Tables {
-		if table := &to.Tables[i]; plan.from[table.ID()] != nil {
-			plan.alterTable(plan.from[table.ID()], table)
-		}
-	}
-	plan.addForeignKeys(to, declared, lifted)
+	plan.alterTables(to, declared)
 	if err := plan.objects(ctx); err != nil {
 		return nil, err
+	}
+	plan.addForeignKeys(to, declared)
+	plan.giveOwedGrants()
+	plan.keepJournal()
+	for _, drop := range plan.memoDrops {
+		plan.add(drop)
 	}
 	plan.dropTables(from)
 	dialect.SortByPhase(plan.statements)
@@ -161,7 +172,7 @@ func (p *planning) createTables(to *schema.Schema) map[*schema.ForeignKey]bool {
 		}
 		p.add(dialect.Statement{
 			Phase: dialect.Alter, Table: table.ID(), SQL: p.createTable(&bare), Undo: "DROP TABLE " + quote(table.Name),
-			Changes: p.claim(table.ID(), is[schema.AddTable]),
+			UndoUnless: []string{"SELECT 1 FROM " + quote(table.Name)}, Changes: p.claim(table.ID(), is[schema.AddTable]),
 		})
 	}
 	return declared
@@ -262,6 +273,7 @@ func (p *planning) alterTable(old, table *schema.Table) {
 	statement := dialect.Statement{Phase: dialect.BuildIndexes, Table: table.ID(), SQL: a.sql(), Hazards: a.hazards}
 	if !a.lossy {
 		statement.Undo = p.alter(&kept, old, nil).sql()
+		statement.UndoUnless = p.usesOf(old, &kept)
 	}
 	statement.Changes = p.claim(table.ID(), func(change schema.Change) bool { return !is[schema.AddForeignKey](change) })
 	if slices.ContainsFunc(a.clauses, func(clause string) bool {
@@ -275,5 +287,9 @@ func (p *planning) alterTable(old, table *schema.Table) {
 	}) {
 		statement.Hazards = append(statement.Hazards, dialect.LosesData)
 	}
-	p.add(statement)
+	if p.zone != "" && rezoned(old, table) != nil {
+		p.inZone(statement, table)
+	} else {
+		p.add(statement)
+	}
 }

@@ -17,22 +17,98 @@ func hasForeignKey(table *schema.Table, key *schema.ForeignKey) bool {
 // inTheWay reports whether the server would refuse to change these columns
 // while a foreign key has them.
 func (p *planning) inTheWay(table schema.Name, columns []string) bool {
+	return p.anyChanges(table, columns, func(before, after *schema.Column) bool {
+		if before.Differences(after).Has(schema.DataType | schema.Collation | schema.AutoIncrement | schema.Generation) {
+			return true
+		}
+		// NOT NULL is in the way only if the rows are copied.
+		return before.Nullable && !after.Nullable && slices.Contains(p.alter(p.from[table], p.to[table], nil).hazards, dialect.BlocksWrites)
+	})
+}
+
+// mayPart reports whether values of these columns that were equal to others may no longer be.
+func (p *planning) mayPart(table schema.Name, columns []string) bool {
+	return p.anyChanges(table, columns, func(before, after *schema.Column) bool {
+		changed := before.Differences(after)
+		return changed.Has(schema.Collation|schema.Generation) || changed.Has(schema.DataType) && after.Using != ""
+	})
+}
+
+func (p *planning) anyChanges(table schema.Name, columns []string, matters func(before, after *schema.Column) bool) bool {
 	old, next := p.from[table], p.to[table]
 	if !p.touched[table] || old == nil || next == nil {
 		return false
 	}
 	return slices.ContainsFunc(columns, func(name string) bool {
-		before, after := old.Column(name), next.Column(name)
-		return after == nil || before.Differences(after).Has(schema.DataType|schema.Collation|schema.AutoIncrement|schema.Generation) ||
-			before.Nullable && !after.Nullable && slices.Contains(p.alter(old, next, nil).hazards, dialect.BlocksWrites) || // the rows are copied
-			p.m.StoredColumn(table, name) != name && p.renameCopiesRows(table)
+		return next.Column(name) == nil || matters(old.Column(name), next.Column(name))
 	})
 }
 
-// dropForeignKeys drops those that go, and lifts those that stay but are in the
-// way of a change, which it returns by name. It comes before the renames.
-func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool) {
-	lifted = map[string]bool{}
+// successor is the key that takes the place of a stored one: itself, or one with other actions. It is nil if there is none.
+func (p *planning) successor(table schema.Name, old *schema.ForeignKey) *schema.ForeignKey {
+	next := p.to[table]
+	if next == nil {
+		return nil
+	}
+	for k := range next.ForeignKeys {
+		key := &next.ForeignKeys[k]
+		if key.Name == old.Name && key.Parent == old.Parent && slices.Equal(key.Columns, old.Columns) &&
+			slices.Equal(key.ParentColumns, old.ParentColumns) {
+			return key
+		}
+	}
+	return nil
+}
+
+// lifts lists the keys that stay, and that change or are in the way of a change.
+func (p *planning) lifts(to *schema.Schema) (lifts []lift) {
+	for i := range to.Tables {
+		table := p.from[to.Tables[i].ID()]
+		if table == nil {
+			continue
+		}
+		for k := range table.ForeignKeys {
+			old := &table.ForeignKeys[k]
+			key := p.successor(table.ID(), old)
+			if key != nil && (!key.Equal(old) || p.inTheWay(table.ID(), key.Columns) || p.inTheWay(key.Parent, key.ParentColumns)) {
+				lifts = append(lifts, lift{table.ID(), k, old, key})
+			}
+		}
+	}
+	return lifts
+}
+
+func (p *planning) liftKeys(table schema.Name, lifts []lift) {
+	for _, l := range lifts {
+		p.remember(table, l.position)
+	}
+	statement := p.dropKeys(p.from[table], spell.Each(lifts, func(l lift) *schema.ForeignKey { return l.old }))
+	statement.Changes = p.claim(table, is[schema.DropForeignKey])
+	p.add(statement)
+}
+
+// restoreKeys has the server check the rows only if the change can have made orphans.
+func (p *planning) restoreKeys(table schema.Name, lifts []lift) {
+	keys := spell.Each(lifts, func(l lift) *schema.ForeignKey { return l.key })
+	checked := slices.ContainsFunc(keys, func(key *schema.ForeignKey) bool {
+		return p.mayPart(table, key.Columns) || p.mayPart(key.Parent, key.ParentColumns)
+	})
+	statement := p.addKeys(p.from[table], p.to[table], keys, checked)
+	statement.Changes = p.claim(table, func(change schema.Change) bool {
+		added, ok := change.(schema.AddForeignKey)
+		return ok && slices.ContainsFunc(keys, func(key *schema.ForeignKey) bool { return key.Like(added.ForeignKey) })
+	})
+	p.add(statement)
+}
+
+// dropKeys lifts keys. Its undo checks no rows, so it is right only under the same lock.
+func (s server) dropKeys(table *schema.Table, keys []*schema.ForeignKey) dialect.Statement {
+	adding := s.addKeys(table, table, keys, false)
+	return dialect.Statement{Phase: dialect.DropConstraints, Table: table.ID(), SQL: adding.Undo, Undo: adding.SQL}
+}
+
+// dropForeignKeys drops those that go for good. It comes before the renames.
+func (p *planning) dropForeignKeys(from *schema.Schema) {
 	stored, moving := p.m.Stored.TablesByName(), p.movingChecks()
 	for i := range from.Tables {
 		table := &from.Tables[i]
@@ -40,37 +116,36 @@ func (p *planning) dropForeignKeys(from *schema.Schema) (lifted map[string]bool)
 		var drops, undo []string
 		var dropped []*schema.ForeignKey
 		for k := range table.ForeignKeys {
-			key := &table.ForeignKeys[k]
-			stays := hasForeignKey(p.to[table.ID()], key)
-			if stays && !p.inTheWay(table.ID(), key.Columns) && !p.inTheWay(key.Parent, key.ParentColumns) {
-				continue
+			if p.successor(table.ID(), &table.ForeignKeys[k]) == nil {
+				key := &original.ForeignKeys[k]
+				dropped = append(dropped, key)
+				drops = append(drops, "DROP FOREIGN KEY "+quote(key.Name))
+				undo = append(undo, "ADD "+foreignKeySQL(key))
 			}
-			lifted[key.Name] = stays
-			if stays && slices.Contains(p.m.KeptKeys[table.ID()], p.m.From.Tables[i].ForeignKeys[k].Name) {
-				p.remember(table, key)
-			}
-			dropped = append(dropped, &original.ForeignKeys[k])
-			drops, undo = append(drops, "DROP FOREIGN KEY "+quote(original.ForeignKeys[k].Name)), append(undo, "ADD "+foreignKeySQL(&original.ForeignKeys[k]))
 		}
 		// A check's name is the database's on MySQL, so it is freed before another table takes it.
 		for c, check := range slices.Backward(table.Checks) {
 			if owner, taken := moving[strings.ToLower(check.Name)]; taken && owner != table.ID() {
-				drops, undo = append(drops, p.dropCheckSQL(original.Checks[c])), append(undo, "ADD "+checkSQL(original.Checks[c]))
+				drops = append(drops, p.dropCheckSQL(original.Checks[c]))
+				undo = append(undo, "ADD "+checkSQL(original.Checks[c]))
 				table.Checks = slices.Delete(table.Checks, c, c+1)
 			}
 		}
-		if drops != nil {
-			undo = append(p.pinIndexes(original, original, dropped), undo...)
-			p.add(dialect.Statement{
-				Phase: dialect.DropConstraints, Table: table.ID(), SQL: alterSQL(original.Name, drops...), Undo: unchecked + alterSQL(original.Name, undo...),
-				Changes: p.claim(table.ID(), func(change schema.Change) bool {
-					drop, isCheck := change.(schema.DropCheck)
-					return is[schema.DropForeignKey](change) || isCheck && !slices.Contains(table.Checks, *drop.Check)
-				}),
-			})
+		if drops == nil {
+			continue
 		}
+		undo = append(p.pinIndexes(original, original, dropped), undo...)
+		p.add(dialect.Statement{
+			Phase: dialect.DropConstraints, Table: table.ID(), SQL: alterSQL(original.Name, drops...), Undo: alterSQL(original.Name, undo...),
+			Changes: p.claim(table.ID(), func(change schema.Change) bool {
+				if drop, ok := change.(schema.DropForeignKey); ok {
+					return slices.ContainsFunc(dropped, func(key *schema.ForeignKey) bool { return key.Name == drop.ForeignKey.Name })
+				}
+				drop, ok := change.(schema.DropCheck)
+				return ok && !slices.ContainsFunc(table.Checks, func(check schema.Check) bool { return check.Equal(drop.Check) })
+			}),
+		})
 	}
-	return lifted
 }
 
 // movingChecks holds the table that each name of a check will belong to.
@@ -88,53 +163,62 @@ func (p *planning) movingChecks() map[string]schema.Name {
 
 // addForeignKeys has the server check the rows only where others may be writing:
 // it does so by copying the table. A guard checks those of a fresh table.
-func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.ForeignKey]bool, lifted map[string]bool) {
+func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.ForeignKey]bool) {
 	for i := range to.Tables {
 		table := &to.Tables[i]
 		old := p.from[table.ID()]
-		var restored, added []*schema.ForeignKey
+		var added []*schema.ForeignKey
 		for k := range table.ForeignKeys {
-			switch key := &table.ForeignKeys[k]; {
-			case declared[key]:
-			case !hasForeignKey(old, key):
+			if key := &table.ForeignKeys[k]; !declared[key] && !hasForeignKey(old, key) {
 				added = append(added, key)
-			case lifted[key.Name]:
-				restored = append(restored, key)
 			}
-		}
-		if restored != nil {
-			p.add(p.addKeys(table, restored, unchecked))
 		}
 		if added == nil {
 			continue
 		}
 		fresh := p.m.Fresh[table.ID()]
+		// The application may delete from a parent that is not new.
+		checked := old != nil && (!fresh || slices.ContainsFunc(added, func(key *schema.ForeignKey) bool { return !p.isNew(key.Parent) }))
+		if fresh {
+			old = nil
+		}
 		for _, key := range added {
-			if fresh {
+			if fresh && !checked && !p.m.Verbatim {
 				guard := relational.DistinctOrphanGuard(p, table, key)
 				guard.Phase = dialect.AddForeignKeys
 				p.statements = append(p.statements, guard)
 			}
 		}
-		statement := p.addKeys(table, added, spell.When(fresh || old == nil, unchecked))
-		statement.Hazards = []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
+		statement := p.addKeys(old, table, added, checked)
 		statement.Changes = p.claim(table.ID(), is[schema.AddForeignKey])
+		if old != nil && slices.ContainsFunc(added, func(key *schema.ForeignKey) bool { return p.isNew(key.Parent) }) {
+			statement.Phase = dialect.CreateObjects // the new tables stay hidden until they have their triggers
+		}
 		p.add(statement)
 	}
 }
 
-func (p *planning) addKeys(table *schema.Table, keys []*schema.ForeignKey, settings string) dialect.Statement {
-	var clauses []string
-	if old := p.from[table.ID()]; old != nil && !p.m.Fresh[table.ID()] {
-		clauses = p.pinIndexes(old, table, keys)
+// isNew reports whether this run creates the table.
+func (p *planning) isNew(table schema.Name) bool { return p.from[table] == nil || p.m.Fresh[table] }
+
+// addKeys takes the table as it was, or nil if it is new.
+func (s server) addKeys(old, table *schema.Table, keys []*schema.ForeignKey, checked bool) dialect.Statement {
+	var adds, drops []string
+	if old != nil {
+		adds = s.pinIndexes(old, table, keys)
 	}
 	for _, key := range keys {
-		clauses = append(clauses, "ADD "+foreignKeySQL(key))
+		adds = append(adds, "ADD "+foreignKeySQL(key))
+		drops = append(drops, "DROP FOREIGN KEY "+quote(key.Name))
 	}
-	return dialect.Statement{
-		Phase: dialect.AddForeignKeys, Table: table.ID(), SQL: settings + alterSQL(table.Name, clauses...),
-		Undo: alterSQL(table.Name, spell.Each(keys, func(key *schema.ForeignKey) string { return "DROP FOREIGN KEY " + quote(key.Name) })...),
+	statement := dialect.Statement{
+		Phase: dialect.AddForeignKeys, Table: table.ID(),
+		SQL: spell.When(!checked, unchecked) + alterSQL(table.Name, adds...), Undo: alterSQL(table.Name, drops...),
 	}
+	if checked {
+		statement.Hazards = []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
+	}
+	return statement
 }
 
 // pinIndexes makes again each index that the server may have made for an earlier

@@ -1,8 +1,10 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -11,10 +13,10 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-// objects plans the views, triggers and routines. Routines come first, since the
-// server looks for the functions of a view when it is created.
+// objects plans the views, triggers and routines.
 func (p *planning) objects(ctx context.Context) error {
 	causes := map[schema.ObjectID][]schema.Change{}
+	var drops []schema.DropObject
 	for _, change := range p.m.Changes {
 		switch c := change.(type) {
 		case schema.AddObject:
@@ -22,40 +24,116 @@ func (p *planning) objects(ctx context.Context) error {
 		case schema.ModifyObject:
 			causes[c.To.ID()] = []schema.Change{c}
 		case schema.DropObject:
-			p.dropObject(c)
+			drops = append(drops, c)
 		}
 	}
 	ordered := p.m.To.ObjectsInOrder()
-	slices.SortStableFunc(ordered, func(a, b *schema.Object) int { return creationRank(a.Kind) - creationRank(b.Kind) })
+	slices.SortStableFunc(ordered, func(a, b *schema.Object) int {
+		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(a.Table, b.Table))
+	})
+	var work []objectChange
 	before, dependents := p.m.From.ObjectsByID(), p.dependents()
 	for _, object := range ordered {
-		old, d := before[object.ID()], definitionOf(object)
-		if old == nil {
-			p.add(dialect.Statement{
-				Phase: dialect.CreateObjects, Table: causes[object.ID()][0].Subject(), Changes: causes[object.ID()],
-				SQL: p.creation(d, "CREATE", ""), Undo: dropSQL(object),
-			})
-			continue
-		}
-		was := definitionOf(old)
-		if causes[object.ID()] == nil {
+		c := objectChange{object: object, old: before[object.ID()], definition: definitionOf(object), causes: causes[object.ID()]}
+		if c.causes == nil {
 			var err error
-			if d.rest, err = dependents.follow(object, d); err != nil {
+			if c.definition.rest, err = dependents.follow(object, c.definition); err != nil {
 				p.refusals = append(p.refusals, err)
 			}
-			if d == was {
+			if c.definition == definitionOf(c.old) {
 				continue
 			}
 		}
-		if err := p.replaceObject(ctx, object, was, d, causes[object.ID()]); err != nil {
-			return fmt.Errorf("%s: %w", object.ID(), err)
+		work = append(work, c)
+	}
+	swapped := map[string][]schema.DropObject{}
+	for _, drop := range drops {
+		if p.isSwapped(drop.Object, work) {
+			swapped[drop.Object.Table] = append(swapped[drop.Object.Table], drop)
+		} else {
+			p.add(p.dropObject(drop))
 		}
+	}
+	for len(work) > 0 {
+		table, count := work[0].object.Table, 1
+		for table != "" && count < len(work) && work[count].object.Table == table {
+			count++
+		}
+		if err := p.changeObjects(ctx, swapped[table], work[:count]); err != nil {
+			return err
+		}
+		work = work[count:]
 	}
 	return nil
 }
 
-func creationRank(kind schema.ObjectKind) int {
-	return slices.Index([]schema.ObjectKind{schema.Function, schema.Procedure, schema.View, schema.Trigger}, kind)
+// objectChange is an object that is created, or replaced if there is an old one.
+type objectChange struct {
+	object, old *schema.Object
+	definition  definition
+	// causes is nil if it only follows a rename.
+	causes []schema.Change
+}
+
+// creationRank puts routines before views, since the server looks for the functions of
+// a view when it is created. New tables get their triggers before a view makes them appear.
+func (p *planning) creationRank(object *schema.Object) int {
+	if object.Kind == schema.Trigger && !p.isNew(schema.Name{Name: object.Table}) {
+		return math.MaxInt16
+	}
+	return slices.Index([]schema.ObjectKind{schema.Function, schema.Procedure, schema.Trigger, schema.View}, object.Kind)
+}
+
+// isSwapped reports whether a trigger that is dropped may have a successor under another
+// name, and can stay until that is created.
+func (p *planning) isSwapped(dropped *schema.Object, work []objectChange) bool {
+	if dropped.Kind != schema.Trigger || p.touched[schema.Name{Name: dropped.Table}] || p.journal.Renamed != nil {
+		return false
+	}
+	sameTable := func(c objectChange) bool { return c.object.Table == dropped.Table }
+	sameName := func(c objectChange) bool { return c.object.Kind == schema.Trigger && c.object.Name == dropped.Name }
+	return slices.ContainsFunc(work, sameTable) && !slices.ContainsFunc(work, sameName)
+}
+
+// changeObjects plans one view or routine, or the triggers of one table. If a trigger
+// is dropped among those, the table is locked so that no write goes without.
+func (p *planning) changeObjects(ctx context.Context, drops []schema.DropObject, changes []objectChange) (err error) {
+	plan := func() {
+		for _, drop := range drops {
+			statement := p.dropObject(drop)
+			statement.Phase = dialect.CreateObjects
+			p.add(statement)
+		}
+		for _, c := range changes {
+			if c.old == nil {
+				p.add(dialect.Statement{
+					Phase: dialect.CreateObjects, Table: c.causes[0].Subject(), Changes: c.causes,
+					SQL: p.creation(c.definition, "CREATE", p.owedDefiner(c.object)), Undo: dropSQL(c.object),
+				})
+			} else if failure := p.replaceObject(ctx, c); failure != nil {
+				err = fmt.Errorf("%s: %w", c.object.ID(), failure)
+			}
+		}
+	}
+	table := changes[0].object.Table
+	if table != "" && (drops != nil || slices.ContainsFunc(changes, func(c objectChange) bool { return c.old != nil })) {
+		p.locked(dialect.CreateObjects, []schema.Name{{Name: table}}, nil, plan)
+	} else {
+		plan()
+	}
+	return err
+}
+
+// owedDefiner is the account that an object ran as before a stopped run dropped it.
+func (p *planning) owedDefiner(object *schema.Object) string {
+	for _, j := range p.stoppedRuns() {
+		for _, owed := range j.Objects {
+			if owed.Object.ID() == object.ID() {
+				return owed.Definer
+			}
+		}
+	}
+	return ""
 }
 
 func dropSQL(object *schema.Object) string {
@@ -93,52 +171,67 @@ func (p *planning) definer(object *schema.Object) string {
 	return spell.When(definer != account(p.user), definer)
 }
 
-func (p *planning) dropObject(c schema.DropObject) {
+func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
 	statement := dialect.Statement{Phase: dialect.Drop, Table: c.Subject(), SQL: dropSQL(c.Object), Changes: []schema.Change{c}}
 	// A trigger could fail on its changed table, and a view's name may be wanted for a table.
 	if d := definitionOf(c.Object); !d.isRoutine() {
 		d.table = p.m.StoredTable(schema.Name{Name: d.table}).Name
-		statement.Phase, statement.Undo = dialect.SetAside, d.statement("CREATE", p.definer(c.Object))
+		statement.Phase = dialect.SetAside
+		statement.Undo = d.statement("CREATE", p.definer(c.Object))
 	}
-	p.add(statement)
+	return statement
 }
 
 // replaceObject keeps the account that an object runs as, and its privileges.
-func (p *planning) replaceObject(ctx context.Context, object *schema.Object, was, d definition, changes []schema.Change) error {
-	definer, writing := p.definer(object), p.live != nil && p.live.access == dialect.ReadWrite
-	if definer != "" && writing {
-		if held, err := p.live.privileges(ctx); err != nil {
+func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
+	was, d := definitionOf(c.old), c.definition
+	owed := owedObject{Object: *c.object, Definer: p.definer(c.object), Stale: spell.When(c.causes == nil, was.String())}
+	owed.Object.Definition = d.String()
+	if p.live != nil && p.live.access == dialect.ReadWrite {
+		if err := p.live.mayName(ctx, owed.Definer); err != nil {
 			return err
-		} else if !held.onServer("SUPER", "SET_ANY_DEFINER", "SET_USER_ID", "SET USER") {
-			return fmt.Errorf("it runs as %s, and replacing it would change that; connect as that user, or as one who may name a DEFINER", definer)
 		}
 	}
-	statement := dialect.Statement{Phase: dialect.CreateObjects, Table: schema.ModifyObject{To: object}.Subject(), Changes: changes}
+	statement := dialect.Statement{Phase: dialect.CreateObjects, Table: schema.ModifyObject{To: c.object}.Subject(), Changes: c.causes}
 	if d.kind == schema.View || d.isRoutine() && p.flavor == mariaDB {
-		statement.SQL = d.statement("CREATE OR REPLACE", definer)
+		statement.SQL = d.statement("CREATE OR REPLACE", owed.Definer)
 		if d.kind != schema.View || len(p.touched) == 0 { // otherwise its tables may have to come back first
-			statement.Undo = was.statement("CREATE OR REPLACE", definer)
+			statement.Undo = was.statement("CREATE OR REPLACE", owed.Definer)
 		}
 		p.add(statement)
+		if c.causes == nil {
+			p.journal.Objects = append(p.journal.Objects, owed)
+		}
 		return nil
 	}
-	var grants []grant
 	if d.isRoutine() && p.live != nil {
-		var err error
-		if grants, err = p.live.routineGrants(ctx, object); err != nil && (writing || !isDenied(err)) {
-			return fmt.Errorf("MySQL revokes the privileges on a routine that is replaced, and they could not be read to give them again: %w", err)
+		grants, err := p.live.routineGrants(ctx, c.object)
+		if err != nil && !isDenied(err) {
+			return err
+		}
+		owed.GrantsUnread = err != nil
+		for _, g := range grants {
+			owed.Grants = append(owed.Grants, g.give(strings.ToUpper(string(d.kind))+" "+quote(d.name)))
 		}
 	}
-	statement.SQL = dropSQL(object)
-	if grants == nil && (d.isRoutine() || len(p.touched) == 0) {
-		statement.Undo = p.creation(was, "CREATE", definer)
+	p.journal.Objects = append(p.journal.Objects, owed)
+	statement.SQL = dropSQL(c.object)
+	if owed.Grants == nil && (d.isRoutine() || p.keepsColumns(statement.Table)) {
+		statement.Undo = p.creation(was, "CREATE", owed.Definer)
 	}
 	p.add(statement)
-	statement.SQL, statement.Undo, statement.Changes = p.creation(d, "CREATE", definer), dropSQL(object), nil
-	p.add(statement)
-	for _, g := range grants {
-		statement.SQL, statement.Undo = g.give(strings.ToUpper(string(d.kind))+" "+quote(d.name)), ""
-		p.add(statement)
+	p.add(dialect.Statement{
+		Phase: dialect.CreateObjects, Table: statement.Table, SQL: p.creation(d, "CREATE", owed.Definer), Undo: dropSQL(c.object),
+	})
+	for _, sql := range owed.Grants {
+		p.add(dialect.Statement{Phase: dialect.CreateObjects, Table: statement.Table, SQL: sql})
 	}
 	return nil
+}
+
+// keepsColumns reports whether a table still has all the columns that its old triggers may name.
+func (p *planning) keepsColumns(table schema.Name) bool {
+	return !slices.ContainsFunc(p.m.Changes, func(change schema.Change) bool {
+		return change.Subject() == table && (is[schema.RenameColumn](change) || is[schema.DropColumn](change))
+	})
 }

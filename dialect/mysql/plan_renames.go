@@ -18,59 +18,130 @@ func (s server) followRename(name, oldTable, table string) string {
 	return table + suffix
 }
 
-// rename renames the columns of a table under its stored name, then the table,
-// then gives again the privileges that the server leaves with the old names.
+// rename renames the columns under their tables' stored names, then the tables, then
+// gives again the privileges that the server leaves with the old names.
 func (p *planning) rename(ctx context.Context) (err error) {
 	var renamed []schema.Name
 	for _, change := range p.m.Changes {
-		if isRename(change) && !slices.Contains(renamed, change.Subject()) {
+		if !isRename(change) {
+			continue
+		}
+		part := renamedPart{Table: change.Subject().Name}
+		if column, ok := change.(schema.RenameColumn); ok {
+			part.Column = column.To
+		}
+		p.journal.Renamed = append(p.journal.Renamed, part)
+		if !slices.Contains(renamed, change.Subject()) {
 			renamed = append(renamed, change.Subject())
 		}
 	}
+	if renamed == nil {
+		return nil
+	}
 	var grants map[string][]grant
-	if p.live != nil && renamed != nil {
+	if p.live != nil {
 		if grants, err = p.live.tableGrants(ctx); err != nil {
 			return err
 		}
 	}
+	current := p.m.Stored.Clone()
 	for _, name := range renamed {
-		stored, table := p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)
-		forth, back := p.renameColumns(stored, table), p.renameColumns(table, stored)
-		if forth != nil {
-			statement := dialect.Statement{
-				Phase: dialect.Rename, Table: name, SQL: alterSQL(stored.Name, forth...), Undo: alterSQL(stored.Name, back...),
-				Changes: p.claim(name, is[schema.RenameColumn]),
-			}
-			if p.renameCopiesRows(name) {
-				statement.Hazards = []dialect.Hazard{dialect.RewritesTable, dialect.BlocksWrites}
-			}
-			p.add(statement)
-		}
-		if stored.Name != name.Name {
+		p.renameColumnsOf(name, current)
+	}
+	for _, name := range renamed {
+		stored := p.m.StoredTable(name)
+		if stored != name {
 			p.add(dialect.Statement{
 				Phase: dialect.Rename, Table: name, Changes: p.claim(name, is[schema.RenameTable]),
-				SQL: "RENAME TABLE " + quote(stored.Name) + " TO " + quote(name.Name), Undo: "RENAME TABLE " + quote(name.Name) + " TO " + quote(stored.Name),
+				SQL:  "RENAME TABLE " + quote(stored.Name) + " TO " + quote(name.Name),
+				Undo: "RENAME TABLE " + quote(name.Name) + " TO " + quote(stored.Name),
 			})
 		}
-		for _, g := range grants[stored.Name] {
-			was := g.column
-			if at := slices.IndexFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, was) }); at >= 0 {
-				g.column = table.Columns[at].Name
-			} else if was != "" {
-				continue
-			}
-			if stored.Name != name.Name || !strings.EqualFold(was, g.column) {
-				p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: g.give(quote(name.Name)), Undo: g.revoke(quote(name.Name))})
-			}
-		}
+		p.giveAgain(name, grants[stored.Name])
 	}
 	return nil
 }
 
-// renameCopiesRows reports whether renaming a table's columns takes more than that.
-func (p *planning) renameCopiesRows(name schema.Name) bool {
-	return slices.ContainsFunc(p.renameColumns(p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)),
-		func(clause string) bool { return !strings.HasPrefix(clause, "RENAME ") })
+// renameColumnsOf renames a table's columns, in the plan and in current, which
+// has the tables as they are at that point.
+func (p *planning) renameColumnsOf(name schema.Name, current *schema.Schema) {
+	stored, table := p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)
+	forth := p.renameColumns(stored, table)
+	if forth == nil {
+		return
+	}
+	statement := dialect.Statement{
+		Phase: dialect.Rename, Table: name, Changes: p.claim(name, is[schema.RenameColumn]),
+		SQL: alterSQL(stored.Name, forth...), Undo: alterSQL(stored.Name, p.renameColumns(table, stored)...),
+	}
+	var children []*schema.Table
+	lifted, lock := map[*schema.Table][]*schema.ForeignKey{}, []schema.Name{stored.ID()}
+	if slices.ContainsFunc(forth, func(clause string) bool { return !strings.HasPrefix(clause, "RENAME ") }) {
+		// The rows are copied, which MySQL refuses while a foreign key has a renamed column.
+		statement.Hazards = []dialect.Hazard{dialect.RewritesTable, dialect.BlocksWrites}
+		for i := range current.Tables {
+			child := &current.Tables[i]
+			for _, k := range p.keysOnRenamed(p.from[p.m.From.Tables[i].ID()], name) {
+				p.remember(p.m.From.Tables[i].ID(), k)
+				lifted[child] = append(lifted[child], &child.ForeignKeys[k])
+				lock = append(lock, child.ID(), child.ForeignKeys[k].Parent)
+			}
+			if lifted[child] != nil {
+				children = append(children, child)
+			}
+		}
+	}
+	plan := func() {
+		for _, child := range children {
+			p.add(p.dropKeys(child, lifted[child]))
+		}
+		p.add(statement)
+		for i := range table.Columns {
+			if old := stored.Columns[i].Name; old != table.Columns[i].Name {
+				current.RenameColumn(stored.ID(), old, table.Columns[i].Name, nil)
+			}
+		}
+		for _, child := range children {
+			p.add(p.addKeys(child, child, lifted[child], false))
+		}
+	}
+	if children == nil {
+		plan()
+		return
+	}
+	slices.SortFunc(lock, schema.Name.Compare)
+	p.locked(dialect.Rename, slices.Compact(lock), nil, plan)
+}
+
+// keysOnRenamed returns the positions of the child's keys that stay, and have a renamed column of the table.
+func (p *planning) keysOnRenamed(child *schema.Table, table schema.Name) (positions []int) {
+	hasRenamed := func(owner schema.Name, columns []string) bool {
+		return owner == table && slices.ContainsFunc(columns, func(name string) bool { return p.m.StoredColumn(table, name) != name })
+	}
+	for k := range child.ForeignKeys {
+		key := &child.ForeignKeys[k]
+		if p.successor(child.ID(), key) != nil && (hasRenamed(child.ID(), key.Columns) || hasRenamed(key.Parent, key.ParentColumns)) {
+			positions = append(positions, k)
+		}
+	}
+	return positions
+}
+
+// giveAgain plans the grants that a table had under its stored names.
+func (p *planning) giveAgain(name schema.Name, grants []grant) {
+	stored, table := p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)
+	for _, g := range grants {
+		was := g.column
+		if at := slices.IndexFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, was) }); at >= 0 {
+			g.column = table.Columns[at].Name
+		} else if was != "" {
+			continue
+		}
+		if stored.Name != name.Name || !strings.EqualFold(was, g.column) {
+			p.journal.Grants = append(p.journal.Grants, g.give(quote(name.Name)))
+			p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: g.give(quote(name.Name)), Undo: g.revoke(quote(name.Name))})
+		}
+	}
 }
 
 // renameColumns returns the clauses between two tables that differ only in

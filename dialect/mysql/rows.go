@@ -1,6 +1,7 @@
 package mysql
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -16,12 +17,15 @@ import (
 
 // Rows implements [dialect.Source].
 func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
+	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Exact: true, Engine: schema.MySQL, TimeZone: t.timeZone}
+	if len(want.Tables) == 0 {
+		return contents, nil
+	}
 	if t.seen == nil {
 		if _, err := t.Inspect(ctx); err != nil {
 			return nil, err
 		}
 	}
-	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Engine: schema.MySQL}
 	stored := t.seen.schema.TablesByName()
 	for i := range want.Tables {
 		wanted := &want.Tables[i]
@@ -54,6 +58,8 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 			return "CAST(" + quote(column.Name) + " AS DOUBLE)"
 		case baseOf(column.Type) == "bit" || strings.HasSuffix(column.Type.Native, "zerofill"):
 			return quote(column.Name) + " + 0"
+		case hasGaps(table, column):
+			return textOrBytes(quote(column.Name))
 		default:
 			return quote(column.Name)
 		}
@@ -65,7 +71,7 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, quote))
 	}
-	result, err := t.runner.QueryContext(ctx, query)
+	result, err := t.readerOf(table.Name).runner.QueryContext(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", table.Name, explain(err))
 	}
@@ -73,8 +79,31 @@ func (t *tx) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) 
 	if err != nil {
 		return nil, err
 	}
-	r.width, r.estimate = len(columns), rows.Size
+	for i, column := range columns {
+		if hasGaps(table, column) {
+			r.cells[i].checked = column.Name
+		}
+	}
+	r.width = len(columns)
+	r.estimate = rows.Size
+	r.atEnd = func() error { return t.checkStill(ctx, table.Name) }
 	return r, nil
+}
+
+// hasGaps reports whether a column can hold bytes that are no character, which the server sends as question marks.
+func hasGaps(table *schema.Table, column *schema.Column) bool {
+	charset, _ := textOf(table, column)
+	return column.Type.Kind.IsText() && charset != "latin1" && !strings.HasPrefix(charset, "utf")
+}
+
+// notText is a byte that starts no UTF-8.
+const notText = 0xFF
+
+// textOrBytes selects a value as UTF-8 or, if that would add question marks, as [notText] and its own bytes.
+func textOrBytes(value string) string {
+	marks := func(bytes string) string { return fmt.Sprintf("LENGTH(%s) - LENGTH(REPLACE(%[1]s, '?', ''))", bytes) }
+	own := "CAST(" + value + " AS BINARY)"
+	return fmt.Sprintf("IF(%s > %s, CONCAT(x'%x', %s), %s)", marks(bytesOf(value)), marks(own), notText, own, bytesOf(value))
 }
 
 func newReader(result *sql.Rows, columns []*schema.Column, origin *row.Origin) (*reader, error) {
@@ -90,6 +119,8 @@ type reader struct {
 	origin         *row.Origin
 	width          int
 	line, estimate int64
+	// atEnd, if set, may still fail the reading once the last row is read.
+	atEnd func() error
 }
 
 func (r *reader) Read(batch *row.Batch) error {
@@ -97,11 +128,14 @@ func (r *reader) Read(batch *row.Batch) error {
 	for !batch.Full() && r.rows.Next() {
 		r.line++
 		if err := r.scan(batch.Add(r.line)); err != nil {
-			return err
+			return fmt.Errorf("%s, row %d: %w", r.origin.Sheet, r.line, err)
 		}
 	}
 	if err := r.rows.Err(); err != nil {
 		return fmt.Errorf("%s: %w", r.origin.Sheet, explain(err))
+	}
+	if batch.Len() == 0 && r.atEnd != nil {
+		return cmp.Or(r.atEnd(), io.EOF)
 	}
 	if batch.Len() == 0 {
 		return io.EOF

@@ -145,7 +145,7 @@ func (t *Throwaway) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, er
 	if err != nil {
 		return nil, err
 	}
-	inner.origin = t.name
+	inner.origin = t.name // nobody else uses the database, so it needs no freezing
 	return scriptTx{inner, t.script}, nil
 }
 

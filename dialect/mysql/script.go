@@ -12,6 +12,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -21,20 +22,52 @@ import (
 // thing differently, its SQL has both spellings, each in a versioned comment.
 func Offline() dialect.Dumper { return planner{} }
 
-// Steps implements [dialect.Stepper].
+// Steps implements [dialect.Stepper]. The last step gives the session its own settings back.
 func (p planner) Steps(statements []dialect.Statement) []string {
 	if len(statements) == 0 {
 		return nil
 	}
-	return append(firstSteps(), p.steps(statements)...)
+	return slices.Concat(firstSteps(), p.steps(statements), lastSteps())
+}
+
+// scriptSettings are the variables that a script sets. SET NAMES sets the first three.
+func scriptSettings() []string {
+	names := []string{"character_set_client", "character_set_results", "collation_connection"}
+	return append(names, spell.Each(meaningSettings(), func(s setting) string { return s.name })...)
 }
 
 func firstSteps() []string {
-	return []string{"SET NAMES utf8mb4", "SET " + assignments(meaningSettings())}
+	saves := spell.Each(scriptSettings(), func(name string) string { return "@schemactl_" + name + " = @@" + name })
+	return []string{"SET " + strings.Join(saves, ",\n  "), "SET NAMES utf8mb4", "SET " + assignments(meaningSettings())}
+}
+
+func lastSteps() []string {
+	restores := spell.Each(scriptSettings(), func(name string) string { return name + " = @schemactl_" + name })
+	return []string{"SET " + strings.Join(restores, ",\n  ")}
 }
 
 func (p planner) steps(statements []dialect.Statement) (steps []string) {
+	var locked []schema.Name
+	lock := func(tables []schema.Name) {
+		if slices.Equal(tables, locked) {
+			return
+		}
+		if locked != nil {
+			steps = append(steps, "UNLOCK TABLES")
+		}
+		if tables != nil {
+			steps = append(steps, lockSQL(tables))
+		}
+		locked = tables
+	}
 	for _, statement := range statements {
+		if statement.Memo != nil { // a script is its own record of what is left to do
+			continue
+		}
+		lock(statement.Lock)
+		for _, guard := range statement.Recheck {
+			steps = append(steps, guard.SQL)
+		}
 		settings, sql := p.splitSettings(statement.SQL)
 		if settings == nil {
 			steps = append(steps, sql)
@@ -43,6 +76,7 @@ func (p planner) steps(statements []dialect.Statement) (steps []string) {
 		usual := slices.DeleteFunc(meaningSettings(), func(s setting) bool { return s.name != settings[0].name })
 		steps = append(steps, "SET "+assignments(settings), sql, "SET "+assignments(usual))
 	}
+	lock(nil)
 	return steps
 }
 
@@ -85,7 +119,7 @@ func (p planner) Dump(ctx context.Context, w io.Writer, before []dialect.Stateme
 			fmt.Fprintf(out, "%s;\n", setCounterSQL(table.Table.Name, table.Counter))
 		}
 	}
-	fmt.Fprint(out, "\n", forClient(p.steps(after)))
+	fmt.Fprint(out, "\n", forClient(append(p.steps(after), lastSteps()...)))
 	return out.Flush()
 }
 

@@ -37,6 +37,10 @@ type server struct {
 	maxPacket int
 	// logsStatements is set if the binary log needs REPEATABLE READ.
 	logsStatements bool
+	// timeZone is the zone of an ordinary session, or empty for UTC.
+	timeZone string
+	// tableCase is lower_case_table_names: 1 stores names in lower case, and 2 only compares them so.
+	tableCase int
 }
 
 type charset struct {
@@ -45,10 +49,15 @@ type charset struct {
 	width int
 }
 
+// zoneUnlessUTC tries a winter and a summer, since UTC has many names.
+const zoneUnlessUTC = `IF(CONVERT_TZ('2024-01-15', '+00:00', @@global.time_zone) = '2024-01-15' AND
+	CONVERT_TZ('2024-07-15', '+00:00', @@global.time_zone) = '2024-07-15', '',
+	IF(@@global.time_zone = 'SYSTEM', @@system_time_zone, @@global.time_zone))`
+
 func identify(ctx context.Context, c *conn) (server, error) {
 	s := server{flavor: mySQL, charsets: map[string]charset{}}
 	facts, err := c.firstRow(ctx, "SELECT VERSION(), COALESCE(DATABASE(), ''), CURRENT_USER(), @@collation_database, "+
-		"@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT'")
+		"@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT', @@lower_case_table_names, "+zoneUnlessUTC)
 	if err != nil {
 		return s, err
 	}
@@ -56,6 +65,8 @@ func identify(ctx context.Context, c *conn) (server, error) {
 	_, _ = fmt.Sscanf(facts[0], "%d.%d.%d", &major, &minor, &patch) // what is not read stays 0, and is refused
 	s.version = major*10000 + minor*100 + patch
 	s.database, s.user, s.collation, s.maxPacket, s.logsStatements = facts[1], facts[2], facts[3], atoi(facts[4]), facts[5] == "1"
+	s.tableCase = atoi(facts[6])
+	s.timeZone = facts[7]
 	oldest := 80019
 	if strings.Contains(facts[0], "MariaDB") {
 		s.flavor, oldest = mariaDB, 100600

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -30,6 +29,15 @@ type tx struct {
 	// loaded holds the counters of the tables in the open load as they were
 	// before it, and advances those that are to move once it has committed.
 	loaded, advances map[string]int64
+	// lockedTables are held through LOCK TABLES.
+	lockedTables   []schema.Name
+	enlargedBuffer bool
+	// journals holds the journals that this transaction has read or written, by their memo tables.
+	journals map[string]*journal
+	// normalized is set once a comparison has had the chance to finish a stopped run.
+	normalized bool
+	// frozen is set on a source.
+	frozen *frozen
 	// seen is what the last Inspect learnt beside the schema.
 	seen *inspection
 }
@@ -71,6 +79,8 @@ func (db *DB) begin(ctx context.Context, access dialect.Access) (*tx, error) {
 
 func newTx(s server, c *conn, access dialect.Access) *tx {
 	t := &tx{conn: c, access: access, origin: s.database, loaded: map[string]int64{}, advances: map[string]int64{}}
+	t.journals = map[string]*journal{}
+	c.hidden = map[string]string{}
 	t.planner = planner{server: s, live: t}
 	return t
 }
@@ -96,30 +106,6 @@ func (t *tx) lock(ctx context.Context, timeout time.Duration) error {
 	}
 }
 
-// Apply implements [dialect.Backend].
-func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
-	switch {
-	case statement.Guard != nil:
-		return relational.CheckGuard(ctx, t, statement)
-	case t.access != dialect.ReadWrite:
-		return errors.New("the transaction may not write")
-	case t.isNested():
-		return errNestedDDL
-	}
-	// The statement would commit the rows itself, even if it then failed.
-	if err := t.commitLoad(ctx); err != nil {
-		return err
-	}
-	settings, ddl := t.splitSettings(statement.SQL)
-	if statement.Phase >= dialect.Alter && statement.Phase <= dialect.BuildIndexes && t.flavor == mySQL && t.version >= 80027 {
-		// With the default of 1 MB, an index is sorted in many small runs on disk.
-		if err := t.run(ctx, "SET innodb_ddl_buffer_size = GREATEST(@@innodb_ddl_buffer_size, 16 << 20)"); err != nil && !isRefusal(err) {
-			return err
-		}
-	}
-	return t.with(ctx, settings, func() error { return unknownIfLost(t.run(ctx, ddl)) })
-}
-
 func unknownIfLost(err error) error {
 	if isLost(err) {
 		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)
@@ -141,6 +127,9 @@ func (t *tx) Commit(ctx context.Context) error {
 	if err := t.commitLoad(ctx); err != nil {
 		return err
 	}
+	if err := t.publish(ctx); err != nil {
+		return err
+	}
 	return t.Rollback()
 }
 
@@ -153,7 +142,17 @@ func (t *tx) Rollback() error {
 	if t.isNested() {
 		return t.end(t.run(ctx, "ROLLBACK TO "+savepoint, "RELEASE "+savepoint))
 	}
-	return t.end(t.rollBackLoad(ctx))
+	t.frozen.release()
+	err := errors.Join(t.lockTables(ctx, nil), t.rollBackLoad(ctx))
+	if err == nil {
+		// New tables that were not taken back have been reported as applied.
+		err = t.publish(ctx)
+		t.removeFinishedJournals(ctx)
+	}
+	if err == nil && t.enlargedBuffer {
+		err = t.run(ctx, "SET innodb_ddl_buffer_size = DEFAULT")
+	}
+	return t.end(err)
 }
 
 func (t *tx) end(err error) error {
@@ -174,8 +173,14 @@ func (t *tx) end(err error) error {
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
 func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
+	if err := t.lockTables(ctx, nil); err != nil {
+		return nil, err
+	}
 	seen, err := inspect(ctx, t, manyTables)
 	if err != nil {
+		return nil, err
+	}
+	if err := t.dropAbandoned(ctx, seen.abandoned); err != nil {
 		return nil, err
 	}
 	t.seen = seen

@@ -1,5 +1,40 @@
 package main
 
+import "path/filepath"
+
+// againstOtherBuild compares each subject with the same job done by the -baseline program.
+func againstOtherBuild(s scenario) scenario {
+	original := s.contenders
+	s.goal = goal{cost: 1}
+	s.contenders = func(l *lab) (pairs []contender) {
+		for _, ours := range original(l) {
+			if ours.role != subject {
+				continue
+			}
+			other := ours.as(baseline, "the baseline")
+			other.rival = ours.name
+			other.trial = func() trial { return l.withOtherBuild(ours.trial) }
+			pairs = append(pairs, ours, other)
+		}
+		return pairs
+	}
+	return s
+}
+
+// withOtherBuild sets up a trial whose commands run the -baseline program.
+func (l *lab) withOtherBuild(setUp func() trial) trial {
+	ours := l.program(commandPackage)
+	defer func() { l.programs[commandPackage] = ours }()
+	other := get(filepath.Abs(l.baseline))
+	l.programs[commandPackage] = other
+	t := setUp()
+	for _, cmd := range t.commands {
+		// The Go API's rows name their own program, so they are compared with the other build's command.
+		cmd.Path = other
+	}
+	return t
+}
+
 // growing compares our time on a job with our time on a tenth of it.
 func growing(large, small func(*lab) []contender) func(*lab) []contender {
 	return func(l *lab) []contender {

@@ -15,7 +15,10 @@ import (
 	"github.com/schemactl/schemactl/internal/testdb"
 )
 
-const module = "github.com/schemactl/schemactl"
+const (
+	module         = "github.com/schemactl/schemactl"
+	commandPackage = "cmd/schemactl"
+)
 
 // lab holds what the scenarios share: files, programs and servers.
 type lab struct {
@@ -41,7 +44,7 @@ func newLab(ctx context.Context, s settings, progress io.Writer) (*lab, error) {
 		}
 		l.dir = get(filepath.Abs(l.dir))
 		if s.schemactl != "" {
-			l.programs["cmd/schemactl"] = get(filepath.Abs(s.schemactl))
+			l.programs[commandPackage] = get(filepath.Abs(s.schemactl))
 		}
 	})
 	return l, err
@@ -133,7 +136,7 @@ func (l *lab) program(pkg string) string {
 
 // command returns a command line of schemactl.
 func (l *lab) command(args ...string) *exec.Cmd {
-	return exec.Command(l.program("cmd/schemactl"), args...)
+	return exec.Command(l.program(commandPackage), args...)
 }
 
 type sample struct {
@@ -149,7 +152,11 @@ func (l *lab) time(cmd *exec.Cmd) sample {
 	report := l.scratch("report")
 	timed := exec.Command(l.program("internal/bench/stopwatch"), append([]string{report, cmd.Path}, cmd.Args[1:]...)...)
 	var stdout, stderr strings.Builder
-	timed.Dir, timed.Env, timed.Stdin, timed.Stdout, timed.Stderr = cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, &stderr
+	timed.Dir = cmd.Dir
+	timed.Env = cmd.Env
+	timed.Stdin = cmd.Stdin
+	timed.Stdout = cmd.Stdout
+	timed.Stderr = &stderr
 	if timed.Stdout == nil {
 		timed.Stdout = &stdout
 	}

@@ -24,7 +24,8 @@ func (l *lab) transfer(verb string, d workload.Dataset, source place, to string,
 }
 
 func (c contender) as(role role, name string) contender {
-	c.role, c.name = role, name
+	c.role = role
+	c.name = name
 	return c
 }
 
@@ -94,7 +95,10 @@ func filling(d workload.Dataset, engine string) func(*lab) []contender {
 		synced := contender{name: us, trial: func() trial {
 			target := l.empty(d, engine)
 			l.time(l.command("sync", source.location, target.location))
-			return trial{[]*exec.Cmd{l.command("load", source.location, target.location)}, func(string) { l.verify(d, target, workload.Exact) }}
+			return trial{
+				commands: []*exec.Cmd{l.command("load", source.location, target.location)},
+				check:    func(string) { l.verify(d, target, workload.Exact) },
+			}
 		}}
 		return []contender{synced, l.transfer("load", d, source, engine).as(baseline, "our first load")}
 	}

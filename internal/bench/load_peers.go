@@ -14,7 +14,8 @@ func (l *lab) bulkLoader(d workload.Dataset, engine string) contender {
 	c := contender{name: "LOAD DATA LOCAL", role: peer}
 	switch engine {
 	case sqlite:
-		c.name, c.needs = "sqlite3 .import", []string{"sqlite3"}
+		c.name = "sqlite3 .import"
+		c.needs = []string{"sqlite3"}
 	case "postgres":
 		c.name = `psql \copy`
 	}
@@ -25,7 +26,9 @@ func (l *lab) bulkLoader(d workload.Dataset, engine string) contender {
 // bulkLoad creates the tables, loads the files in dir, and then adds the
 // indexes and foreign keys.
 func (l *lab) bulkLoad(d workload.Dataset, dir, engine string) trial {
-	target, dialect, strictness := l.empty(d, engine), dialectOf(engine), workload.Exact
+	target := l.empty(d, engine)
+	dialect := dialectOf(engine)
+	strictness := workload.Exact
 	var before, rows, after strings.Builder
 	for _, t := range d.Tables {
 		before.WriteString(t.BeforeRows(dialect))
@@ -36,7 +39,8 @@ func (l *lab) bulkLoad(d workload.Dataset, dir, engine string) trial {
 	var cmd *exec.Cmd
 	switch dialect {
 	case workload.SQLite:
-		cmd, strictness = exec.Command("sqlite3", "-bail", target.location), workload.EmptyIsNull
+		cmd = exec.Command("sqlite3", "-bail", target.location)
+		strictness = workload.EmptyIsNull
 	case workload.Postgres:
 		cmd = target.server.Client(target.location)
 	case workload.MySQL:
@@ -44,7 +48,8 @@ func (l *lab) bulkLoad(d workload.Dataset, dir, engine string) trial {
 		cmd = target.server.Client(target.location, "--local-infile=1")
 		script = "SET foreign_key_checks = 0;\n" + before.String() + "BEGIN;\n" + rows.String() + "COMMIT;\n" + after.String()
 	}
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(script)
+	cmd.Dir = dir
+	cmd.Stdin = strings.NewReader(script)
 	return trial{[]*exec.Cmd{cmd}, func(string) { l.verify(d, target, strictness) }}
 }
 
@@ -67,7 +72,8 @@ func importStatement(t workload.Table, dialect workload.Dialect) string {
 	case workload.Postgres:
 		return fmt.Sprintf("\\copy %[1]s FROM '%[1]s.csv' (FORMAT csv, HEADER)\n", t.Name)
 	}
-	fields, conversions := t.Header(), []string{}
+	fields := t.Header()
+	conversions := []string{}
 	for i, c := range t.Columns {
 		switch {
 		case c.Kind == workload.Boolean:
@@ -131,7 +137,8 @@ func (l *lab) pgloader(d workload.Dataset, source place) contender {
 func (l *lab) streamWriter(d workload.Dataset, source place) contender {
 	return contender{name: "excelize StreamWriter", role: peer, trial: func() trial {
 		target := l.empty(d, "xlsx")
-		cmd := exec.Command(l.program("internal/bench/streamwriter"), append([]string{source.location, target.location}, tableNames(d)...)...)
+		args := append([]string{source.location, target.location}, tableNames(d)...)
+		cmd := exec.Command(l.program("internal/bench/streamwriter"), args...)
 		return trial{[]*exec.Cmd{cmd}, func(string) { l.verify(d, target, workload.Exact, "--schema", source.location) }}
 	}}
 }

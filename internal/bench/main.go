@@ -27,6 +27,7 @@ type settings struct {
 	seed               uint64
 	dir, schemactl     string
 	servers            string
+	baseline           string
 	ours, prepare      bool
 }
 
@@ -50,7 +51,9 @@ func run(ctx context.Context, args []string, stdout, progress io.Writer) error {
 	flags.Uint64Var(&s.seed, "seed", 1, "seed of the workloads")
 	flags.StringVar(&s.dir, "dir", "", "keep the workloads in this `folder`, and use those that are there")
 	flags.StringVar(&s.schemactl, "schemactl", "", "time this `program` instead of building one")
-	flags.StringVar(&s.servers, "servers", "", "keep the wide schemas, which are only read, on these running servers: `URLs` separated by spaces")
+	flags.StringVar(&s.servers, "servers", "",
+		"keep the wide schemas, which are only read, on these running servers: `URLs` separated by spaces")
+	flags.StringVar(&s.baseline, "baseline", "", "compare each row with this other build of the `program`, and with nothing else")
 	flags.BoolVar(&s.ours, "ours", false, "leave the peers out")
 	flags.BoolVar(&s.prepare, "prepare", false, "write the workloads and build the programs, but time nothing")
 	list := flags.Bool("list", false, "list the rows")

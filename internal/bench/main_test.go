@@ -48,6 +48,17 @@ func TestAProgramThatDoesNothingGetsNoFigure(t *testing.T) {
 	}
 }
 
+func TestBaselineIsTimedAndCheckedToo(t *testing.T) {
+	idle := filepath.Join(t.TempDir(), "idle")
+	if err := os.WriteFile(idle, []byte("#!/bin/sh\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	report, progress, err := runSmall(t, "-baseline", idle, "shop-csv-sqlite")
+	if err == nil || !strings.Contains(report, " MB | the baseline: failed |") {
+		t.Errorf("got %v and\n%s\n%s", err, report, progress)
+	}
+}
+
 func TestUnknownRowIsRefused(t *testing.T) {
 	err := run(t.Context(), []string{"shop-*", "shpo-*"}, io.Discard, io.Discard)
 	if err == nil || !strings.Contains(err.Error(), "shpo-*") {

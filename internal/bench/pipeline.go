@@ -60,8 +60,9 @@ func piping(d workload.Dataset) func(*lab) []contender {
 		packed := l.file(d, "csv.gz")
 		piped := l.running(fmt.Sprintf(commandSettings, packed), d)
 		piped.needs = []string{"gzip"}
-		apart := contender{"gzip, then our load of its output", baseline, piped.needs, func() trial {
-			saved, target := get(os.Create(l.scratch("orders.csv"))), l.empty(d, sqlite)
+		apart := contender{name: "gzip, then our load of its output", role: baseline, needs: piped.needs, trial: func() trial {
+			saved := get(os.Create(l.scratch("orders.csv")))
+			target := l.empty(d, sqlite)
 			l.cleanup(saved.Close)
 			unpack := exec.Command("gzip", "-dc", packed)
 			unpack.Stdout = saved

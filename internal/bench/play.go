@@ -24,13 +24,15 @@ const (
 	subject role = iota
 	// peer is another program.
 	peer
-	// baseline is our own program on a simpler job.
+	// baseline is our own program on a simpler job, or another build of it on the same job.
 	baseline
 )
 
 type contender struct {
 	name string
 	role role
+	// rival, if set, names the one subject that is compared with this contender.
+	rival string
 	// needs are the programs that must be on PATH.
 	needs []string
 	// trial sets up one run, with a target of its own.
@@ -75,6 +77,9 @@ func (o outcome) failed() bool {
 // the machine falls on all of them.
 func (l *lab) play(s scenario) outcome {
 	l.logf("%s: %s", s.name, s.title)
+	if l.baseline != "" {
+		s = againstOtherBuild(s)
+	}
 	o := outcome{scenario: s}
 	defer l.scope()()
 	o.err = attempt(func() {
@@ -117,10 +122,12 @@ func (l *lab) runTrial(r *result, check bool) {
 	var total, last sample
 	for _, cmd := range t.commands {
 		last = l.time(cmd)
-		total.wall, total.peak = total.wall+last.wall, max(total.peak, last.peak)
+		total.wall += last.wall
+		total.peak = max(total.peak, last.peak)
 	}
 	l.logf("  %-44s %9s %8s", r.name, seconds(total.wall), megabytes(total.peak))
-	r.times, r.peak = append(r.times, total.wall), max(r.peak, total.peak)
+	r.times = append(r.times, total.wall)
+	r.peak = max(r.peak, total.peak)
 	if check {
 		t.check(last.output)
 	}

@@ -62,7 +62,7 @@ func (o outcome) cells(ours result) []string {
 	var others []string
 	var best *result
 	for _, r := range o.results {
-		if r.role == subject {
+		if r.role == subject || r.rival != "" && r.rival != ours.name {
 			continue
 		}
 		others = append(others, r.name+": "+r.figures())
@@ -70,10 +70,12 @@ func (o outcome) cells(ours result) []string {
 			best = &r
 		}
 	}
-	ratio, verdict := "", "not measured"
+	ratio := ""
+	verdict := "not measured"
 	if best != nil && ours.measured() {
 		speedup := best.median().Seconds() / ours.median().Seconds()
-		ratio, verdict = fmt.Sprintf("%.2fx as fast", speedup), "**missed**"
+		ratio = fmt.Sprintf("%.2fx as fast", speedup)
+		verdict = "**missed**"
 		if best.role == baseline {
 			ratio = fmt.Sprintf("%.2fx as long", 1/speedup)
 		}

@@ -71,8 +71,8 @@ func (c *catalog) addChanges() {
 	for _, mode := range []string{"upsert", "mirror"} {
 		edited, changed, removed := c.shop.Edited(mode == "mirror")
 		for _, engine := range engines {
-			c.add("change-"+mode+"-"+engine, fmt.Sprintf("shop, %s changing %d rows and deleting %d, %s", mode, changed, removed, label(engine)),
-				goal{}, reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
+			title := fmt.Sprintf("shop, %s changing %d rows and deleting %d, %s", mode, changed, removed, label(engine))
+			c.add("change-"+mode+"-"+engine, title, goal{}, reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
 		}
 	}
 	for _, engine := range engines {
@@ -108,7 +108,8 @@ func (c *catalog) addShapes() {
 }
 
 func (c *catalog) addFormats() {
-	shop, what := workload.Shop(c.part(5), c.seed), "A fifth of shop"
+	const what = "A fifth of shop"
+	shop := workload.Shop(c.part(5), c.seed)
 	both := func(d workload.Dataset, what string, formats ...string) {
 		for _, format := range formats {
 			c.addLoad("format", what, d, format, sqlite, goal{})
@@ -126,7 +127,8 @@ func (c *catalog) addFormats() {
 }
 
 func (c *catalog) addCommands() {
-	tiny, wide := workload.Shop(20, c.seed), workload.Wide(c.tables, 1, c.seed)
+	tiny := workload.Shop(20, c.seed)
+	wide := workload.Wide(c.tables, 1, c.seed)
 	last := wide.Tables[len(wide.Tables)-1].Name
 	c.add("command-validate", "Validate shop.xlsx", goal{}, reading("validate", c.shop, "xlsx"))
 	c.add("command-diagram", "D2 diagram of wide", goal{}, reading("diagram", wide, sqlite, last))
@@ -150,7 +152,8 @@ func (c *catalog) addLibrary() {
 }
 
 func (c *catalog) addScaling() {
-	linear, large := goal{cost: 11}, workload.Shop(c.rows*10, c.seed)
+	linear := goal{cost: 11}
+	large := workload.Shop(c.rows*10, c.seed)
 	for _, engine := range engines {
 		c.add("scale-rows-"+engine, "Ten times shop, CSV to "+label(engine), linear,
 			growing(loading(large, "csv", engine), loading(c.shop, "csv", engine)))

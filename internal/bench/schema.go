@@ -17,9 +17,10 @@ import (
 func diffing(tables int, seed uint64, engine string) func(*lab) []contender {
 	return func(l *lab) []contender {
 		wanted := workload.Wide(tables, 2, seed)
-		current, next := l.filled(workload.Wide(tables, 1, seed), engine), l.filled(wanted, engine)
+		current := l.filled(workload.Wide(tables, 1, seed), engine)
+		next := l.filled(wanted, engine)
 		printing := func(name string, role role, command func() *exec.Cmd, needs ...string) contender {
-			return contender{name, role, needs, func() trial {
+			return contender{name: name, role: role, needs: needs, trial: func() trial {
 				return trial{[]*exec.Cmd{command()}, func(output string) { checkPlan(wanted, output, role == subject) }}
 			}}
 		}
@@ -124,10 +125,9 @@ func documenting(d workload.Dataset) func(*lab) []contender {
 				return trial{[]*exec.Cmd{cmd}, func(string) { checkDocs(d, dir) }}
 			}
 		}
-		return []contender{
-			{us, subject, nil, writing(func(dir string) *exec.Cmd { return l.command("docs", source, dir) })},
-			{"tbls", peer, []string{"tbls"}, writing(func(dir string) *exec.Cmd { return exec.Command("tbls", "doc", "sqlite://"+source, dir) })},
-		}
+		ours := writing(func(dir string) *exec.Cmd { return l.command("docs", source, dir) })
+		tbls := writing(func(dir string) *exec.Cmd { return exec.Command("tbls", "doc", "sqlite://"+source, dir) })
+		return []contender{{name: us, trial: ours}, {name: "tbls", role: peer, needs: []string{"tbls"}, trial: tbls}}
 	}
 }
 

@@ -56,9 +56,11 @@ func copyTable(db *sql.DB, table string, sheet *excelize.StreamWriter) error {
 	if err != nil {
 		return err
 	}
-	cells, pointers := make([]any, len(header)), make([]any, len(header))
+	cells := make([]any, len(header))
+	pointers := make([]any, len(header))
 	for i, name := range header {
-		cells[i], pointers[i] = name, &cells[i]
+		cells[i] = name
+		pointers[i] = &cells[i]
 	}
 	for n := 1; ; n++ {
 		if err := sheet.SetRow(fmt.Sprint("A", n), cells); err != nil {

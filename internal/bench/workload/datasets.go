@@ -77,7 +77,8 @@ func Wide(count, version int, seed uint64) Dataset {
 		t.Columns = []Column{id, {Name: "code", Kind: String, Size: 40}, {Name: "parent_id", Kind: Bigint, Nullable: true}}
 		for c := range 12 {
 			column := types[r.IntN(len(types))]
-			column.Name, column.Nullable = "c"+strconv.Itoa(c), r.IntN(2) == 0
+			column.Name = "c" + strconv.Itoa(c)
+			column.Nullable = r.IntN(2) == 0
 			t.Columns = append(t.Columns, column)
 		}
 		t.Indexes = []Index{{Name: t.Name + "_code", Column: "code", Unique: true}, {Name: t.Name + "_parent", Column: "parent_id"}}

@@ -69,7 +69,9 @@ func (d *digest) read(db *sql.DB, t Table, strictness Strictness) error {
 		return err
 	}
 	defer rows.Close()
-	values, pointers, cells := make([]any, len(t.Columns)), make([]any, len(t.Columns)), make([]string, len(t.Columns))
+	values := make([]any, len(t.Columns))
+	pointers := make([]any, len(t.Columns))
+	cells := make([]string, len(t.Columns))
 	for i := range values {
 		pointers[i] = &values[i]
 	}

@@ -123,7 +123,8 @@ func (d Dataset) WithoutSchema() Dataset {
 // LastTable returns the last table alone, for formats that hold only one.
 func (d Dataset) LastTable() Dataset {
 	last := d.Tables[len(d.Tables)-1]
-	last.References, last.Indexes = nil, nil
+	last.References = nil
+	last.Indexes = nil
 	d.Name += "-" + last.Name
 	d.Tables = []Table{last}
 	return d.WithoutSchema()

@@ -159,7 +159,8 @@ func (s *sharedStrings) add(text string) int {
 	i, known := s.index[text]
 	if !known {
 		i = len(s.list)
-		s.index[text], s.list = i, append(s.list, text)
+		s.index[text] = i
+		s.list = append(s.list, text)
 	}
 	return i
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
@@ -16,7 +17,7 @@ import (
 // Mermaid writes a diagram as a Mermaid erDiagram. Mermaid has no frames, and
 // its edges end at tables, so their labels name the columns. It takes few
 // characters in a name or a type: where one is respelled, its row also has the
-// real text as a comment.
+// real text as a comment. A diagram that is too large for Mermaid to draw is refused.
 func Mermaid(w io.Writer, d *Diagram) error {
 	var out bytes.Buffer
 	if theme := map[Theme]string{Light: "default", Dark: "dark"}[d.Theme]; theme != "" {
@@ -24,7 +25,8 @@ func Mermaid(w io.Writer, d *Diagram) error {
 	}
 	directions := map[Direction]string{Right: "LR", Down: "TB", Left: "RL", Up: "BT"}
 	fmt.Fprintf(&out, "erDiagram\n  direction %s\n", directions[cmp.Or(d.Direction, Right)])
-	entities, keys := make([]string, len(d.Boxes)), keySet{}
+	entities := make([]string, len(d.Boxes))
+	keys := keySet{}
 	for i := range d.Boxes {
 		box := &d.Boxes[i]
 		entities[i] = mermaidString(keys.add(box.Title))
@@ -35,7 +37,8 @@ func Mermaid(w io.Writer, d *Diagram) error {
 		out.WriteString(describe.When(len(box.Rows) > 0, "  }\n"))
 	}
 	for _, e := range d.Edges {
-		line, label := "--", e.Label
+		line := "--"
+		label := e.Label
 		if e.Dashed {
 			line = ".."
 		}
@@ -47,16 +50,27 @@ func Mermaid(w io.Writer, d *Diagram) error {
 		}
 		from := [...]string{Uncounted: "}o", ZeroOrOne: "|o", ExactlyOne: "||", ZeroOrMore: "}o"}[e.From.Cardinality]
 		to := [...]string{Uncounted: "o{", ZeroOrOne: "o|", ExactlyOne: "||", ZeroOrMore: "o{"}[e.To.Cardinality]
-		fmt.Fprintf(&out, "  %s %s%s%s %s : %s\n", entities[e.From.Box], from, line, to, entities[e.To.Box], mermaidString(strings.Join(label, ", ")))
+		fmt.Fprintf(&out, "  %s %s%s%s %s : %s\n",
+			entities[e.From.Box], from, line, to, entities[e.To.Box], mermaidString(strings.Join(label, ", ")))
+	}
+	// Mermaid counts as JavaScript does.
+	if size := len(utf16.Encode(bytes.Runes(out.Bytes()))); size > mermaidLimit {
+		return fmt.Errorf("the diagram has %s characters, and Mermaid draws at most %s; show less with `--detail keys`, `--detail names`, "+
+			"`--focus TABLE` or `--include GLOB`, or write it as SVG or D2", names.Number(size), names.Number(mermaidLimit))
 	}
 	_, err := w.Write(out.Bytes())
 	return err
 }
 
+// mermaidLimit is the default of Mermaid's maxTextSize, which a diagram cannot raise for itself.
+const mermaidLimit = 50_000
+
 func mermaidRow(row Row) string {
 	kind, nullable := strings.CutSuffix(row.Type, " null")
-	kindWord, nameWord := mermaidWord(kind), mermaidWord(row.Name)
-	comment := describe.Join(" ", describe.When(nameWord != row.Name, row.Name), describe.When(kindWord != kind, kind), describe.When(nullable, "null"))
+	kindWord := mermaidWord(kind)
+	nameWord := mermaidWord(row.Name)
+	comment := describe.Join(" ",
+		describe.When(nameWord != row.Name, row.Name), describe.When(kindWord != kind, kind), describe.When(nullable, "null"))
 	return describe.Join(" ", kindWord, nameWord, strings.Join(row.Keys, ", "), describe.When(comment != "", mermaidString(comment)))
 }
 

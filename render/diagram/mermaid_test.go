@@ -34,3 +34,19 @@ func TestMermaidKeepsNamesOutOfItsSyntax(t *testing.T) {
 		}
 	}
 }
+
+func TestMermaidRefusesOnlyWhatItWouldNotDraw(t *testing.T) {
+	const frame = len("erDiagram\n  direction LR\n  \"\"\n")
+	for title, fits := range map[string]bool{
+		strings.Repeat("a", 50_000-frame): true,
+		strings.Repeat("a", 50_001-frame): false,
+		strings.Repeat("東", 50_000-frame): true,
+		strings.Repeat("𠀀", 25_000):       false, // JavaScript counts each as two
+	} {
+		var out strings.Builder
+		err := diagram.Mermaid(&out, &diagram.Diagram{Boxes: []diagram.Box{{Title: title}}})
+		if fits && err != nil || !fits && (err == nil || !strings.Contains(err.Error(), "--detail") || out.Len() > 0) {
+			t.Errorf("a title of %d bytes: %d bytes written, and the error %v", len(title), out.Len(), err)
+		}
+	}
+}

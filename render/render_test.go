@@ -51,7 +51,8 @@ func TestMarkdownShowsObjectsAndEveryLinkHasAnAnchor(t *testing.T) {
 	if diff := cmp.Diff([]string{"publication everything", "books: statistics books_by_author"}, rendertest.Texts(page, "li")); diff != "" {
 		t.Errorf("not managed: %s", diff)
 	}
-	anchors, links := map[string]int{}, []string{}
+	anchors := map[string]int{}
+	links := []string{}
 	for _, a := range rendertest.Elements(page, "a") {
 		if attribute := a.Attr[0]; attribute.Key == "id" {
 			anchors["#"+attribute.Val]++

@@ -49,7 +49,8 @@ func writeNotices(w io.Writer, systems ...string) error {
 	if err != nil {
 		return err
 	}
-	standard, dir := notices{}, strings.TrimSpace(string(root))
+	standard := notices{}
+	dir := strings.TrimSpace(string(root))
 	if err := standard.addFolder(dir, dir); err != nil {
 		return err
 	}
@@ -69,7 +70,8 @@ func writeNotices(w io.Writer, systems ...string) error {
 
 func goCommand(system string, args ...string) ([]byte, error) {
 	cmd := exec.Command("go", args...)
-	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0"), os.Stderr
+	cmd.Env = append(os.Environ(), "GOOS="+system, "CGO_ENABLED=0")
+	cmd.Stderr = os.Stderr
 	return cmd.Output()
 }
 

@@ -93,7 +93,8 @@ func (p *process) start(args []string) error {
 	}()
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.cmd, p.exited = cmd, exited
+	p.cmd = cmd
+	p.exited = exited
 	return nil
 }
 

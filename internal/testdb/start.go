@@ -47,9 +47,11 @@ func (i Installation) Start(options Options) (*Server, error) {
 
 func (s *Server) create(options Options) error {
 	password := rand.Text()
-	initialize, database := s.initializeMySQL, "mysql"
+	initialize := s.initializeMySQL
+	database := "mysql"
 	if s.Engine == Postgres {
-		initialize, database = s.initializePostgres, "postgres"
+		initialize = s.initializePostgres
+		database = "postgres"
 	}
 	args, err := initialize(password, options)
 	if err != nil {

@@ -108,7 +108,8 @@ func shorten(text string) string {
 		return text
 	}
 	var kept strings.Builder
-	for graphemes, n := uniseg.NewGraphemes(text), 0; graphemes.Next(); n++ {
+	graphemes := uniseg.NewGraphemes(text)
+	for n := 0; graphemes.Next(); n++ {
 		if n == longestRemark {
 			return kept.String() + "…"
 		}

@@ -15,13 +15,15 @@ const mostDetailedContext = 30
 // and of their neighbours. What the changes add, change and remove is marked.
 // Of the options, the detail, focus and implied relations do not apply.
 func OfChanges(from, to *schema.Schema, changes []schema.Change, options Options) (*Diagram, error) {
-	options.Detail, options.Implied = Full, Never
+	options.Detail = Full
+	options.Implied = Never
 	both := overlay(from, to, changes)
 	g, err := NewGraph(both, options)
 	if err != nil {
 		return nil, err
 	}
-	tables, isTouched := both.TablesByName(), map[*schema.Table]bool{}
+	tables := both.TablesByName()
+	isTouched := map[*schema.Table]bool{}
 	for _, change := range changes {
 		isTouched[tableOf(change, tables)] = true
 	}
@@ -106,7 +108,7 @@ func objectOf(change schema.Change) (*schema.Object, Mark) {
 	}
 }
 
-// tableOf is nil for a view or a routine, even if a table has its name.
+// tableOf returns the table that a change is to. For a view or a routine it is nil, even if a table has that name.
 func tableOf(change schema.Change, tables map[schema.Name]*schema.Table) *schema.Table {
 	if object, _ := objectOf(change); object != nil && object.Table == "" {
 		return nil
@@ -183,18 +185,20 @@ func (m marker) row(t *schema.Table, name string, mark Mark) *Row {
 	return row
 }
 
-// aside marks the row if the box already has it, as it may an index.
+// aside adds a line about the table to its box. If the box has that line, as it may for an index, it is marked instead.
 func (m marker) aside(t *schema.Table, row Row, mark Mark) *Row {
 	box := &m.Boxes[m.boxes[t]]
 	at := slices.IndexFunc(box.Rows, func(r Row) bool { return r.Aside && r.Name == row.Name && r.Type == row.Type })
 	if at < 0 {
-		at, box.Rows = len(box.Rows), append(box.Rows, row)
+		at = len(box.Rows)
+		box.Rows = append(box.Rows, row)
 	}
-	box.Rows[at].Aside, box.Rows[at].Mark = true, box.Rows[at].Mark.then(mark)
+	box.Rows[at].Aside = true
+	box.Rows[at].Mark = box.Rows[at].Mark.then(mark)
 	return &box.Rows[at]
 }
 
-// then gives Changed to what is both dropped and added.
+// then combines two marks of one part. A part that is dropped and added again is marked as changed.
 func (m Mark) then(next Mark) Mark {
 	if m != "" && m != next {
 		return Changed

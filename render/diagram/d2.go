@@ -97,7 +97,8 @@ func (out *d2Writer) edge(e *Edge) {
 		describe.Clause("target-arrowhead.shape:", shapes[e.To.Cardinality]),
 		describe.When(e.Dashed, "style.stroke-dash: 4"),
 		describe.When(e.Mark != "", `style.stroke: "`+e.Mark.colour()+`"`))
-	value := describe.Join(" ", describe.When(len(e.Label) > 0, d2String(e.Label...)), describe.When(settings != "", "{\n  "+settings+"\n}"))
+	label := describe.When(len(e.Label) > 0, d2String(e.Label...))
+	value := describe.Join(" ", label, describe.When(settings != "", "{\n  "+settings+"\n}"))
 	out.printf("%s\n", describe.When(value != "", ": "+value))
 }
 

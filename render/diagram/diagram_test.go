@@ -65,7 +65,8 @@ func edges(d *diagram.Diagram) []string {
 	for _, e := range d.Edges {
 		line := map[bool]string{false: "--", true: ".."}[e.Dashed]
 		lines = append(lines, strings.TrimSpace(fmt.Sprint(
-			place(e.From), " ", counts[e.From.Cardinality], line, counts[e.To.Cardinality], " ", place(e.To), " ", strings.Join(e.Label, "; "))))
+			place(e.From), " ", counts[e.From.Cardinality], line, counts[e.To.Cardinality],
+			" ", place(e.To), " ", strings.Join(e.Label, "; "))))
 	}
 	return lines
 }
@@ -96,10 +97,14 @@ func TestDetailIndexesAndFocus(t *testing.T) {
 		options diagram.Options
 		want    []string
 	}{
-		{diagram.Options{Focus: []string{"books"}, Indexes: true}, []string{"books: id, author_id, translator_id, sequel_to, title, isbn, unique (isbn), fulltext (title)"}},
-		{diagram.Options{Focus: []string{"Cards"}, Depth: 1, Detail: diagram.Keys}, []string{"cards: member_id, … 1 more", "(members: id, branch_id, … 2 more)"}},
-		{diagram.Options{Focus: []string{"cards"}, Depth: 2, Detail: diagram.Names}, []string{"cards", "(branches)", "(loans)", "(members)"}},
-		{diagram.Options{Focus: []string{"settings", "authors", "settings"}, Depth: 1, Detail: diagram.Names}, []string{"settings", "authors", "(books)"}},
+		{diagram.Options{Focus: []string{"books"}, Indexes: true},
+			[]string{"books: id, author_id, translator_id, sequel_to, title, isbn, unique (isbn), fulltext (title)"}},
+		{diagram.Options{Focus: []string{"Cards"}, Depth: 1, Detail: diagram.Keys},
+			[]string{"cards: member_id, … 1 more", "(members: id, branch_id, … 2 more)"}},
+		{diagram.Options{Focus: []string{"cards"}, Depth: 2, Detail: diagram.Names},
+			[]string{"cards", "(branches)", "(loans)", "(members)"}},
+		{diagram.Options{Focus: []string{"settings", "authors", "settings"}, Depth: 1, Detail: diagram.Names},
+			[]string{"settings", "authors", "(books)"}},
 	} {
 		expect(t, boxes(newDiagram(t, rendertest.Library(), test.options)), test.want...)
 	}
@@ -155,7 +160,8 @@ func TestImpliedRelations(t *testing.T) {
 }
 
 func TestNeighboursOfAHubStayReadable(t *testing.T) {
-	hub, parent := rendertest.Table("hub", "id", "zone_id"), rendertest.Table("zones", "id")
+	hub := rendertest.Table("hub", "id", "zone_id")
+	parent := rendertest.Table("zones", "id")
 	rendertest.Refer(&hub, &parent, schema.NoAction, "zone_id")
 	s := &schema.Schema{Tables: []schema.Table{hub, parent}}
 	for i := range 300 {
@@ -180,7 +186,8 @@ func TestGroups(t *testing.T) {
 	}
 	s.Tables = append(s.Tables, schema.Table{Namespace: "audit", Name: "log"})
 	expect(t, names(newGraph(t, s, diagram.Options{}).Groups(6)), "auth 4", "shop 5", "misc 1", "audit 1")
-	expect(t, names(newGraph(t, s, diagram.Options{Group: diagram.ByNamespace}).Groups(6)), "auth_a to shopA 6", "shopB to shopE 4", "audit 1")
+	expect(t, names(newGraph(t, s, diagram.Options{Group: diagram.ByNamespace}).Groups(6)),
+		"auth_a to shopA 6", "shopB to shopE 4", "audit 1")
 	expect(t, newDiagram(t, s, diagram.Options{Group: diagram.ByPrefix}).Frames(), "auth", "shop")
 	expect(t, newDiagram(t, s, diagram.Options{Group: diagram.ByNamespace}).Frames(), "audit")
 }

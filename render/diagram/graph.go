@@ -44,7 +44,8 @@ func NewGraph(s *schema.Schema, options Options) (*Graph, error) {
 	}
 	slices.SortStableFunc(g.tables, byName)
 	g.frames = groupNames(g.tables, options.Group)
-	tables, guess := s.TablesByName(), newGuesser(g.tables)
+	tables := s.TablesByName()
+	guess := newGuesser(g.tables)
 	for _, child := range g.tables {
 		for k := range child.ForeignKeys {
 			if key := &child.ForeignKeys[k]; tables[key.Parent] != nil {
@@ -154,7 +155,8 @@ func (g *Graph) find(name string) (*schema.Table, error) {
 			return t, nil
 		}
 		if folded := names.Fold(name); folded == names.Fold(full) || folded == names.Fold(t.Name) {
-			found, alike = t, append(alike, full)
+			found = t
+			alike = append(alike, full)
 		}
 		known = append(known, full)
 	}

@@ -19,9 +19,10 @@ type Group struct {
 	Hub *schema.Table
 }
 
-// groupNames leaves out the tables that are in no group.
+// groupNames gives the name of each table's group. A table that is in no group is left out.
 func groupNames(tables []*schema.Table, grouping Grouping) map[*schema.Table]string {
-	groups, sizes := map[*schema.Table]string{}, map[string]int{}
+	groups := map[*schema.Table]string{}
+	sizes := map[string]int{}
 	for _, t := range tables {
 		switch grouping {
 		case ByNamespace:
@@ -39,7 +40,8 @@ func groupNames(tables []*schema.Table, grouping Grouping) map[*schema.Table]str
 
 // split gives a group for each name, and the tables without one.
 func split(tables []*schema.Table, grouping Grouping) (groups []Group, rest []*schema.Table) {
-	named, members := groupNames(tables, grouping), map[string][]*schema.Table{}
+	named := groupNames(tables, grouping)
+	members := map[string][]*schema.Table{}
 	for _, t := range tables {
 		members[named[t]] = append(members[named[t]], t)
 	}
@@ -140,9 +142,11 @@ func (g *Graph) Map(groups []Group) *Diagram {
 	d := g.newDiagram()
 	home := map[*schema.Table]int{}
 	for i, group := range groups {
-		title, size := group.Name, names.Count(len(group.Tables), "table")
+		title := group.Name
+		size := names.Count(len(group.Tables), "table")
 		if group.Hub != nil {
-			title, size = group.Hub.ID().String(), "and "+names.Number(len(group.Tables)-1)+" more"
+			title = group.Hub.ID().String()
+			size = "and " + names.Number(len(group.Tables)-1) + " more"
 		}
 		d.Boxes = append(d.Boxes, Box{Title: title, Rows: []Row{{Name: size, Aside: true}}})
 		for _, t := range group.Tables {
@@ -160,7 +164,8 @@ func (g *Graph) Map(groups []Group) *Diagram {
 		}
 		parents := slices.SortedFunc(maps.Keys(weights), func(a, b int) int { return cmp.Or(weights[b]-weights[a], a-b) })
 		if len(parents) > strongestLinks {
-			parents, d.Caption = parents[:strongestLinks], "Arrows lead to the groups that each group refers to most"
+			parents = parents[:strongestLinks]
+			d.Caption = "Arrows lead to the groups that each group refers to most"
 		}
 		for _, parent := range parents {
 			d.Edges = append(d.Edges, Edge{From: End{Box: i, Row: WholeBox}, To: End{Box: parent, Row: WholeBox}})

@@ -24,10 +24,12 @@ func newGuesser(tables []*schema.Table) guesser {
 func words(name string) []string {
 	var found []string
 	for field := range strings.FieldsFuncSeq(name, func(r rune) bool { return !unicode.In(r, unicode.L, unicode.N, unicode.M) }) {
-		start, previous := 0, rune(0)
+		start := 0
+		previous := rune(0)
 		for i, r := range field {
 			if unicode.IsUpper(r) && unicode.IsLower(previous) {
-				found, start = append(found, field[start:i]), i
+				found = append(found, field[start:i])
+				start = i
 			}
 			previous = r
 		}

@@ -91,14 +91,16 @@ func (b *book) divide() {
 		return
 	}
 	groups := b.graph.Groups(mostByNames)
-	ids, taken := make([]schema.ObjectID, len(groups)), map[string]int{}
+	ids := make([]schema.ObjectID, len(groups))
+	taken := map[string]int{}
 	for i, g := range groups {
 		ids[i].Name.Name = strings.ReplaceAll(g.Name, " ", "_")
 		ids[i].Arguments = strconv.Itoa(taken[ids[i].Name.Name]) // a namespace and a prefix may be spelled alike
 		taken[ids[i].Name.Name]++
 	}
 	slugs := markdown.Slugs(ids)
-	b.groups, b.groupOf = make([]group, len(groups)), map[*schema.Table]*group{}
+	b.groups = make([]group, len(groups))
+	b.groupOf = map[*schema.Table]*group{}
 	for i, g := range groups {
 		b.groups[i] = group{g, groupsDir + slugs[ids[i]]}
 		for _, t := range g.Tables {

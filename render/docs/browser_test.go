@@ -35,7 +35,8 @@ func newBrowser(t *testing.T) browser {
 	ctx, stopTimer := context.WithTimeout(context.Background(), 3*time.Minute)
 	ctx, stopProcess := chromedp.NewExecAllocator(ctx, options...)
 	ctx, stopTab := chromedp.NewContext(ctx)
-	b, console := browser{t, ctx}, chromedp.Console(ctx)
+	b := browser{t, ctx}
+	console := chromedp.Console(ctx)
 	t.Cleanup(func() {
 		defer stopTimer()
 		defer stopProcess()
@@ -165,7 +166,8 @@ func TestSiteFollowsTheSystemThemeUntilOneIsChosen(t *testing.T) {
 	dir := generated(t, rendertest.Library(), docs.HTML)
 	expectLight := func(want bool) {
 		t.Helper()
-		got := value[[]bool](b, `[getComputedStyle(document.body).backgroundColor, getComputedStyle(document.querySelector(".box rect")).fill]
+		got := value[[]bool](b, `[getComputedStyle(document.body).backgroundColor,
+			getComputedStyle(document.querySelector(".box rect")).fill]
 			.map(colour => colour.match(/\d+/)[0] > 128)`)
 		if diff := cmp.Diff([]bool{want, want}, got); diff != "" {
 			t.Errorf("the page and its picture are light: %s", diff)
@@ -184,11 +186,13 @@ func TestDrawnTextStaysInItsPlace(t *testing.T) {
 	const misplaced = `document.fonts.ready.then(() => {
 		const texts = [...document.querySelectorAll("text")].filter(t => t.textContent.trim());
 		const box = e => e.getBoundingClientRect();
-		const meet = (a, b) => Math.min(a.right, b.right) > Math.max(a.left, b.left) && Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top) + 3;
+		const meet = (a, b) => Math.min(a.right, b.right) > Math.max(a.left, b.left) &&
+				Math.min(a.bottom, b.bottom) > Math.max(a.top, b.top) + 3;
 		return texts.filter(t => {
 			const own = box(t), frame = box(t.closest(".box")?.querySelector("rect") ?? document.querySelector(".paper"));
 			return own.left < frame.left || own.right > frame.right || texts.some(other => other !== t && meet(own, box(other)));
-		}).map(t => t.textContent).concat([...document.fonts].filter(f => f.status === "loaded").length === 2 ? [] : ["the fonts are not in use"]);
+		}).map(t => t.textContent)
+			.concat([...document.fonts].filter(f => f.status === "loaded").length === 2 ? [] : ["the fonts are not in use"]);
 	})`
 	b := newBrowser(t)
 	for _, s := range append([]*schema.Schema{rendertest.Library(), rendertest.Tree(100)}, rendertest.Troublesome(5)...) {

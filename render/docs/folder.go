@@ -218,7 +218,8 @@ func (f *folder) prepare(files []file, obsolete []string) error {
 			_ = os.Remove(f.locate(parent)) // fails, as it should, unless it is empty
 		}
 	}
-	claimed, made := make(map[string]string, len(files)), map[string]bool{}
+	claimed := make(map[string]string, len(files))
+	made := map[string]bool{}
 	for _, wanted := range files {
 		claimed[wanted.path] = f.recorded.Files[wanted.path]
 		if parent := path.Dir(wanted.path); !made[parent] {

@@ -115,7 +115,9 @@ func TestCheckNamesEachProblemAndWriteMendsThem(t *testing.T) {
 		Written: []string{"README.md", "README.svg", "tables/authors.svg", "tables/books.svg", "tables/cards.md"},
 		Removed: []string{"tables/settings.md", "tables/settings.svg"}, Unchanged: 12,
 	}
-	if diff := cmp.Diff(want, write(t, dir, s, docs.Markdown)) + cmp.Diff(contents(t, generated(t, s, docs.Markdown)), contents(t, dir)); diff != "" {
+	diff := cmp.Diff(want, write(t, dir, s, docs.Markdown))
+	diff += cmp.Diff(contents(t, generated(t, s, docs.Markdown)), contents(t, dir))
+	if diff != "" {
 		t.Error(diff)
 	}
 }
@@ -163,7 +165,8 @@ func TestAFileInTheWayIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 
 func TestLinksAreNotWrittenThrough(t *testing.T) {
 	for _, name := range []string{"README.svg", "tables"} {
-		elsewhere, dir := generated(t, rendertest.Library(), docs.Markdown), generated(t, rendertest.Library(), docs.Markdown)
+		elsewhere := generated(t, rendertest.Library(), docs.Markdown)
+		dir := generated(t, rendertest.Library(), docs.Markdown)
 		must(t, os.RemoveAll(filepath.Join(dir, name)))
 		if err := os.Symlink(filepath.Join(elsewhere, name), filepath.Join(dir, name)); err != nil {
 			t.Skip("cannot make a symbolic link here:", err)
@@ -199,7 +202,8 @@ func TestACancelledRunWritesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	dir := t.TempDir()
-	if _, err := docs.Write(ctx, dir, rendertest.Library(), docs.Options{}); !errors.Is(err, context.Canceled) || len(contents(t, dir)) > 0 {
+	_, err := docs.Write(ctx, dir, rendertest.Library(), docs.Options{})
+	if !errors.Is(err, context.Canceled) || len(contents(t, dir)) > 0 {
 		t.Errorf("got %v and %d files", err, len(contents(t, dir)))
 	}
 }

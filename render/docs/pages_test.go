@@ -66,7 +66,8 @@ func TestEveryLinkLeadsToAFileAndEveryFileIsReached(t *testing.T) {
 	eachFormat(t, func(t *testing.T, format docs.Format) {
 		for _, s := range []*schema.Schema{rendertest.Library(), rendertest.Foreign(), rendertest.Tree(150), {}} {
 			files := contents(t, generated(t, s, format))
-			pages, unreached := parsed(t, files), maps.Clone(files)
+			pages := parsed(t, files)
+			unreached := maps.Clone(files)
 			var visit func(from, name string)
 			visit = func(from, name string) {
 				if _, exists := files[name]; !exists {

@@ -57,7 +57,8 @@ func asset(name string, content func() ([]byte, error)) file {
 }
 
 func (s site) page(p page) ([]byte, error) {
-	opening, body := s.newMarkdown(p.path), s.newMarkdown(p.path)
+	opening := s.newMarkdown(p.path)
+	body := s.newMarkdown(p.path)
 	s.opening(opening, p)
 	p.body(body)
 	var main bytes.Buffer
@@ -120,7 +121,8 @@ func (s site) searchIndex() ([]byte, error) {
 	var out bytes.Buffer
 	out.WriteString("window.schemaIndex = [\n")
 	add := func(id schema.ObjectID, e entry) error {
-		e.Name, e.Href = names.Printable(e.Name), s.pathOf(id)+s.extension
+		e.Name = names.Printable(e.Name)
+		e.Href = s.pathOf(id) + s.extension
 		for _, object := range s.index.Attached(id) {
 			e.Parts = append(e.Parts, [3]string{names.Printable(object.Name), string(object.Kind), object.Comment})
 		}
@@ -139,7 +141,8 @@ func (s site) searchIndex() ([]byte, error) {
 		}
 	}
 	for _, object := range s.index.Standalone {
-		if err := add(object.ID(), entry{Name: describe.ObjectName(object), Kind: string(object.Kind), Comment: object.Comment}); err != nil {
+		described := entry{Name: describe.ObjectName(object), Kind: string(object.Kind), Comment: object.Comment}
+		if err := add(object.ID(), described); err != nil {
 			return nil, err
 		}
 	}

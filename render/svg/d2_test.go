@@ -54,9 +54,11 @@ func seen(text string) string { return strings.TrimRight(text, " ") }
 // either end of an edge.
 func keywordSchemas() []*schema.Schema {
 	var schemas []*schema.Schema
-	for _, word := range append(slices.Sorted(maps.Keys(d2ast.ReservedKeywords)), "null", "true", "suspend", "_", "*", "**", "d2-config", "d2-legend", "root") {
+	reserved := slices.Sorted(maps.Keys(d2ast.ReservedKeywords))
+	for _, word := range append(reserved, "null", "true", "suspend", "_", "*", "**", "d2-config", "d2-legend", "root") {
 		for _, word := range []string{word, strings.ToUpper(word)} {
-			named, holder := rendertest.Table(word, "id"), rendertest.Table("has "+word, word, "other_id")
+			named := rendertest.Table(word, "id")
+			holder := rendertest.Table("has "+word, word, "other_id")
 			rendertest.Refer(&named, &named, schema.NoAction, "id")
 			rendertest.Refer(&holder, &holder, schema.NoAction, word)
 			plain := rendertest.Table("plain", "id")
@@ -108,7 +110,8 @@ func TestD2CompilesToTheSameRowsWhateverTheNames(t *testing.T) {
 					t.Errorf("edge %d joins %s and %s", i, edge.Src.ID, edge.Dst.ID)
 				}
 				// D2 does not track the rows of an edge within one table.
-				if from.Box != to.Box && !cmp.Equal([]*int{edge.SrcTableColumnIndex, edge.DstTableColumnIndex}, []*int{&from.Row, &to.Row}) {
+				rows := []*int{edge.SrcTableColumnIndex, edge.DstTableColumnIndex}
+				if from.Box != to.Box && !cmp.Equal(rows, []*int{&from.Row, &to.Row}) {
 					t.Errorf("edge %d is not at rows %d and %d", i, from.Row, to.Row)
 				}
 			}

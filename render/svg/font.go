@@ -107,5 +107,6 @@ func (f *face) alphabet(text string) string {
 // because then every picture would change with Go's deflate.
 func (f *face) rule(weight int, alphabet string) string {
 	subset := d2font.UTF8CutFont(slices.Clone(f.file), alphabet) // it writes to what it is given
-	return fmt.Sprintf("@font-face{font-family:er;font-weight:%d;src:url(data:font/ttf;base64,%s)}\n", weight, base64.StdEncoding.EncodeToString(subset))
+	encoded := base64.StdEncoding.EncodeToString(subset)
+	return fmt.Sprintf("@font-face{font-family:er;font-weight:%d;src:url(data:font/ttf;base64,%s)}\n", weight, encoded)
 }

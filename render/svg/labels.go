@@ -54,7 +54,9 @@ func placesAlong(route []image.Point, size image.Point) iter.Seq[image.Rectangle
 	const step = 4
 	return func(yield func(image.Rectangle) bool) {
 		for segment := range segments(route) {
-			first, last, advance := segment.Min, segment.Max, image.Pt(step, 0)
+			first := segment.Min
+			last := segment.Max
+			advance := image.Pt(step, 0)
 			sides := []image.Point{{-size.X / 2, -size.Y - labelGap}, {-size.X / 2, 2 + labelGap}}
 			if segment.Dy() > segment.Dx() {
 				advance = image.Pt(0, step)

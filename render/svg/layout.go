@@ -74,7 +74,8 @@ func (p *Painter) arrange(d *diagram.Diagram) (*layout, error) {
 		n := g.frames[i]
 		frame := area(n.X, n.Y, n.Width, n.Height)
 		title := image.Rect(0, 0, p.bold.width(name, titleFont), titleHeight).Add(frame.Min.Add(image.Pt(titleInset, titleInset)))
-		placed.frames, placed.titles = append(placed.frames, frame), append(placed.titles, title)
+		placed.frames = append(placed.frames, frame)
+		placed.titles = append(placed.titles, title)
 	}
 	for _, n := range g.boxes {
 		placed.boxes = append(placed.boxes, area(n.X, n.Y, n.Width, n.Height))
@@ -84,7 +85,8 @@ func (p *Painter) arrange(d *diagram.Diagram) (*layout, error) {
 		if len(route) < 2 {
 			return nil, fmt.Errorf("the edge from %s has no route", d.Boxes[d.Edges[i].From.Box].Title)
 		}
-		placed.routes, placed.labels = append(placed.routes, route), append(placed.labels, label)
+		placed.routes = append(placed.routes, route)
+		placed.labels = append(placed.labels, label)
 	}
 	placed.clearLabels()
 	placed.addCaption(p.labelSize([]string{d.Caption}))
@@ -107,7 +109,9 @@ func (p *Painter) newGraph(d *diagram.Diagram) *graph {
 		}
 		frame.LayoutOptions["elk.padding"] = padding(titleHeight+2*titleInset, left)
 		root.LayoutOptions["elk.hierarchyHandling"] = "INCLUDE_CHILDREN"
-		root.Children, g.frames, g.parents[name] = append(root.Children, frame), append(g.frames, frame), frame
+		root.Children = append(root.Children, frame)
+		g.frames = append(g.frames, frame)
+		g.parents[name] = frame
 	}
 	for i := range d.Boxes {
 		box := &d.Boxes[i]

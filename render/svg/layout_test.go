@@ -35,7 +35,8 @@ func faults(d *diagram.Diagram, l *layout) []string {
 		}
 		edge := d.Edges[i]
 		for k, end := range []diagram.End{edge.From, edge.To} {
-			row, at := l.boxes[end.Box], route[k*(len(route)-1)]
+			row := l.boxes[end.Box]
+			at := route[k*(len(route)-1)]
 			if end.Row != diagram.WholeBox {
 				row.Min.Y += rowHeight * (end.Row + 1)
 				row.Max.Y = row.Min.Y + rowHeight

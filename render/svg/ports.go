@@ -11,15 +11,15 @@ import (
 // portGap is the room that a crow's foot needs beside the next.
 const portGap = 16
 
-// berth is a stretch of a box's border: one side of a row, or a whole side.
-type berth struct {
+// border is a stretch of a box's outline: one side of a row, or a whole side.
+type border struct {
 	box, row int
 	side     string
 }
 
 // ending is what edges must have in common to merge before they reach a parent.
 type ending struct {
-	berth
+	border
 	cardinality diagram.Cardinality
 	dashed      bool
 	mark        diagram.Mark
@@ -42,25 +42,28 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 			atRows[end.Box] = atRows[end.Box] || end.Row != diagram.WholeBox
 		}
 	}
-	berths, merged := map[berth][]*elk.Port{}, map[ending]elk.ID{}
-	add := func(at berth) elk.ID {
+	portsAt := map[border][]*elk.Port{}
+	merged := map[ending]elk.ID{}
+	add := func(at border) elk.ID {
 		node := nodes[at.box]
 		node.LayoutOptions["elk.priority"] = 1 // the largest connected part comes first
 		port := &elk.Port{
 			ID:            elk.StringID(node.ID.String() + "." + strconv.Itoa(len(node.Ports))),
 			LayoutOptions: elk.LayoutOptions{"elk.port.side": at.side},
 		}
-		node.Ports, berths[at] = append(node.Ports, port), append(berths[at], port)
+		node.Ports = append(node.Ports, port)
+		portsAt[at] = append(portsAt[at], port)
 		return port.ID
 	}
-	links, starts := make([]link, len(d.Edges)), make([]berth, len(d.Edges))
+	links := make([]link, len(d.Edges))
+	starts := make([]border, len(d.Edges))
 	connect := func(i int, out, in string) {
 		edge := d.Edges[i]
-		key := ending{berth{edge.To.Box, edge.To.Row, in}, edge.To.Cardinality, edge.Dashed, edge.Mark, isLoop(edge)}
+		key := ending{border{edge.To.Box, edge.To.Row, in}, edge.To.Cardinality, edge.Dashed, edge.Mark, isLoop(edge)}
 		if !merged[key].IsValid() {
-			merged[key] = add(key.berth)
+			merged[key] = add(key.border)
 		}
-		starts[i] = berth{edge.From.Box, edge.From.Row, out}
+		starts[i] = border{edge.From.Box, edge.From.Row, out}
 		links[i] = link{from: add(starts[i]), to: merged[key]}
 	}
 	for i, edge := range d.Edges {
@@ -76,10 +79,10 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 			side := loopSide(d.Direction)
 			connect(i, side, side)
 		} else {
-			links[i].alone = len(berths[starts[i]]) == 1
+			links[i].alone = len(portsAt[starts[i]]) == 1
 		}
 	}
-	for at, ports := range berths {
+	for at, ports := range portsAt {
 		if atRows[at.box] {
 			fixAtRow(nodes[at.box], at, ports)
 		} else {
@@ -120,7 +123,7 @@ func isVertical(direction diagram.Direction) bool {
 	return direction == diagram.Down || direction == diagram.Up
 }
 
-func fixAtRow(node *elk.Node, at berth, ports []*elk.Port) {
+func fixAtRow(node *elk.Node, at border, ports []*elk.Port) {
 	node.LayoutOptions["elk.portConstraints"] = "FIXED_POS"
 	for i, port := range ports {
 		port.X, port.Y = number(0), number(rowHeight*(at.row+1)+rowHeight*(2*i+1)/(2*len(ports)))
@@ -131,7 +134,7 @@ func fixAtRow(node *elk.Node, at berth, ports []*elk.Port) {
 }
 
 // makeRoom leaves alone the height of a box with rows, which would stretch them.
-func makeRoom(node *elk.Node, at berth, ports int, bare bool) {
+func makeRoom(node *elk.Node, at border, ports int, bare bool) {
 	node.LayoutOptions["elk.portConstraints"] = "FIXED_SIDE"
 	needed := float64(portGap * (ports + 1))
 	if at.side == "NORTH" || at.side == "SOUTH" {

@@ -78,7 +78,8 @@ func (p *Painter) shapes(d *diagram.Diagram, placed *layout) []d2target.Shape {
 		frame := shapeAt(placed.frames[i], d2target.ShapeRectangle, "frame")
 		frame.BorderRadius = 10
 		title := textAt(placed.titles[i], []string{name}, color.N2)
-		title.Classes, title.FontSize = []string{"title"}, titleFont
+		title.Classes = []string{"title"}
+		title.FontSize = titleFont
 		shapes = append(shapes, frame, title)
 	}
 	for i := range d.Boxes {
@@ -107,10 +108,14 @@ func shapeAt(area image.Rectangle, kind string, classes ...string) d2target.Shap
 }
 
 func (p *Painter) table(box *diagram.Box, area image.Rectangle) d2target.Shape {
-	shape := shapeAt(area, d2target.ShapeSQLTable, "box", string(box.Mark), describe.When(box.Faded, "faded"), describe.When(len(box.Rows) == 0, "bare"))
+	shape := shapeAt(area, d2target.ShapeSQLTable,
+		"box", string(box.Mark), describe.When(box.Faded, "faded"), describe.When(len(box.Rows) == 0, "bare"))
 	shape.Link = box.Link
 	// A table's stroke is the colour of its body.
-	shape.Stroke, shape.PrimaryAccentColor, shape.NeutralAccentColor, shape.SecondaryAccentColor = color.N7, color.N1, color.N2, color.B2
+	shape.Stroke = color.N7
+	shape.PrimaryAccentColor = color.N1
+	shape.NeutralAccentColor = color.N2
+	shape.SecondaryAccentColor = color.B2
 	shape.Text = d2target.Text{Label: names.Printable(box.Title), FontSize: rowFont, LabelHeight: 20}
 	nameWidth, _, _ := p.columnWidths(box)
 	shape.Columns = make([]d2target.SQLColumn, len(box.Rows))

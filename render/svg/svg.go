@@ -45,7 +45,8 @@ func NewPainter() (*Painter, error) {
 	}
 	// User text cannot match these: its quotes are escaped. D2's crow's feet are
 	// scaled down so that two of them fit beside one row.
-	trim := strings.NewReplacer(`.000000"`, `"`, `00000"`, `"`, ` style="text-anchor:start;font-size:14px"`, "", ` style="stroke-width:2"`, "",
+	trim := strings.NewReplacer(`.000000"`, `"`, `00000"`, `"`,
+		` style="text-anchor:start;font-size:14px"`, "", ` style="stroke-width:2"`, "",
 		`markerWidth="18.000000" markerHeight="18.000000"`, `markerWidth="14" markerHeight="14"`, ` mask="`, ` data-mask="`)
 	return &Painter{regular: regular, bold: bold, trim: trim}, nil
 }
@@ -76,7 +77,8 @@ func (p *Painter) paint(d *diagram.Diagram, style string) ([]byte, error) {
 		return nil, fmt.Errorf("laying out the diagram: %w", err)
 	}
 	target := d2target.NewDiagram()
-	target.Shapes, target.Connections = p.shapes(d, placed), connections(d, placed)
+	target.Shapes = p.shapes(d, placed)
+	target.Connections = connections(d, placed)
 	// With a MasterID, D2 leaves out its fonts and styles. With a dark theme, it
 	// names each colour by a class and does not write it out.
 	darkTheme := int64(200)
@@ -86,7 +88,8 @@ func (p *Painter) paint(d *diagram.Diagram, style string) ([]byte, error) {
 	}
 	var out bytes.Buffer
 	out.Grow(len(style) + len(painted))
-	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" class="%s" width="%d" height="%d" viewBox="0 0 %[2]d %[3]d">`+"\n",
+	fmt.Fprintf(&out, `<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink" `+
+		`class="%s" width="%d" height="%d" viewBox="0 0 %[2]d %[3]d">`+"\n",
 		rootClass, placed.width, placed.height)
 	fmt.Fprintf(&out, `%s<rect class="paper" width="%d" height="%d" rx="10"/>`+"\n", style, placed.width, placed.height)
 	_, _ = p.trim.WriteString(&out, drawing(string(painted)))

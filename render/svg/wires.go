@@ -38,7 +38,8 @@ func (p *Painter) addWires(g *graph, d *diagram.Diagram) {
 			w.edge = g.addEdge(ports.from, ports.to)
 		case isLoop(edge) && loops[edge.From.Box] > 1:
 			w.label = g.addNode("label"+strconv.Itoa(i), d.Boxes[edge.From.Box].Group, size.Add(image.Pt(2*turnGap, 2*turnGap)))
-			w.back, w.edge = g.addEdge(w.label.ID, ports.from), g.addEdge(w.label.ID, ports.to)
+			w.back = g.addEdge(w.label.ID, ports.from)
+			w.edge = g.addEdge(w.label.ID, ports.to)
 		default:
 			w.edge = g.addEdge(ports.from, ports.to)
 			label := &elk.Label{Text: elk.String("label"), Width: number(size.X), Height: number(size.Y)}

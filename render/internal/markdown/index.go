@@ -42,7 +42,8 @@ func NewIndex(s *schema.Schema) *Index {
 	var ids []schema.ObjectID
 	for i := range s.Tables {
 		table := &s.Tables[i]
-		ids, x.named[table.ID()] = append(ids, TableID(table.ID())), TableID(table.ID())
+		ids = append(ids, TableID(table.ID()))
+		x.named[table.ID()] = TableID(table.ID())
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
 			x.children[key.Parent] = append(x.children[key.Parent], Reference{table, key})
@@ -59,7 +60,8 @@ func NewIndex(s *schema.Schema) *Index {
 		if attached {
 			x.attached[owner] = append(x.attached[owner], object)
 		} else {
-			ids, x.Standalone = append(ids, owner), append(x.Standalone, object)
+			ids = append(ids, owner)
+			x.Standalone = append(x.Standalone, object)
 		}
 		for _, name := range object.DependsOn {
 			if used, known := x.named[name]; known && used != owner {

@@ -71,7 +71,8 @@ func (p *Page) indexes(t *schema.Table) {
 	}
 	for i := range t.Indexes {
 		x := &t.Indexes[i]
-		rows = append(rows, []string{Name(x.Name), Text(x.Type.String()), Code(describe.Parts(x)), Code(describe.Index(x)), Text(x.Comment)})
+		cells := []string{Name(x.Name), Text(x.Type.String()), Code(describe.Parts(x)), Code(describe.Index(x)), Text(x.Comment)}
+		rows = append(rows, cells)
 	}
 	p.Grid("Indexes", []string{"Name", "Type", "On", "Details", "Comment"}, rows)
 }

@@ -23,7 +23,8 @@ func Slugs(ids []schema.ObjectID) map[schema.ObjectID]string {
 	for _, id := range ids {
 		slug := schema.Name{Namespace: plain(id.Namespace), Name: plain(id.Name.Name)}.String()
 		if slug != id.Name.String() || slug == "" || spelled[strings.ToLower(slug)] > 1 || len(slug) > longestSlug {
-			sum := sha256.Sum256([]byte(strings.Join([]string{id.Namespace, id.Name.Name, string(id.Kind), id.Table, id.Arguments}, "\x00")))
+			parts := []string{id.Namespace, id.Name.Name, string(id.Kind), id.Table, id.Arguments}
+			sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
 			slug = slug[:min(len(slug), longestSlug)] + "-" + hex.EncodeToString(sum[:5])
 		}
 		slugs[id] = slug

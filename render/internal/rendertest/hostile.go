@@ -20,7 +20,8 @@ func fragments() []string {
 
 // Hostile has names, types and comments that are made of other languages' syntax.
 func Hostile(seed uint64) *schema.Schema {
-	random, pool := rand.New(rand.NewPCG(seed, 4)), fragments()
+	random := rand.New(rand.NewPCG(seed, 4))
+	pool := fragments()
 	text := func(mostParts int) string {
 		var out strings.Builder
 		for range 1 + random.IntN(mostParts) {
@@ -61,7 +62,8 @@ func Hostile(seed uint64) *schema.Schema {
 
 // Awkward has the columns and the comment that other tools are known to lose.
 func Awkward() *schema.Schema {
-	box := Table("a.box", "id", "label:text", "width", "top", "date:date", "shape:text", "style:text", "a.b", `say "hi"`, "in -> out", "Top")
+	box := Table("a.box", "id", "label:text", "width", "top", "date:date", "shape:text", "style:text",
+		"a.b", `say "hi"`, "in -> out", "Top")
 	box.Comment = "either | or\nsecond line with <none> and `code`"
 	box.Columns[1].Comment = box.Comment
 	lid := Table("style", "id", "label")

@@ -19,7 +19,8 @@ import (
 func ParseMarkdown(t testing.TB, page []byte) *html.Node {
 	t.Helper()
 	var out bytes.Buffer
-	converter := goldmark.New(goldmark.WithExtensions(extension.GFM, extension.Footnote), goldmark.WithRendererOptions(goldmarkhtml.WithUnsafe()))
+	extensions := goldmark.WithExtensions(extension.GFM, extension.Footnote)
+	converter := goldmark.New(extensions, goldmark.WithRendererOptions(goldmarkhtml.WithUnsafe()))
 	if err := converter.Convert(page, &out); err != nil {
 		t.Fatal(err)
 	}
@@ -71,7 +72,8 @@ func MustShow(t testing.TB, page *html.Node, table *schema.Table) {
 	if name := names.Printable(table.ID().String()); !slices.Contains(Texts(page, "h1", "h2"), name) {
 		t.Errorf("no heading %q among %q", name, Texts(page, "h1", "h2"))
 	}
-	if strings.TrimSpace(table.Comment) != "" && !slices.ContainsFunc(Texts(page, "p"), func(p string) bool { return shows(p, table.Comment) }) {
+	isComment := func(paragraph string) bool { return shows(paragraph, table.Comment) }
+	if strings.TrimSpace(table.Comment) != "" && !slices.ContainsFunc(Texts(page, "p"), isComment) {
 		t.Errorf("no paragraph %q among %q", table.Comment, Texts(page, "p"))
 	}
 	var rows [][]string

@@ -84,8 +84,10 @@ func Library() *schema.Schema {
 func NextLibrary() *schema.Schema {
 	s := Library()
 	table := func(name string) *schema.Table { return s.Table(schema.Name{Name: name}) }
-	members, loans := table("members"), table("loans")
-	members.Columns[2].Name, members.Columns[2].RenamedFrom = "contact", "email"
+	members := table("members")
+	loans := table("loans")
+	members.Columns[2].Name = "contact"
+	members.Columns[2].RenamedFrom = "email"
 	members.Columns[1].Type = schema.Type{Kind: schema.String, Length: 80}
 	members.Columns = append(members.Columns, schema.Column{Name: "joined", Type: schema.Type{Kind: schema.Date}})
 	loans.Columns = loans.Columns[:len(loans.Columns)-1]
@@ -103,7 +105,8 @@ func NextLibrary() *schema.Schema {
 func Foreign() *schema.Schema {
 	customers := Table("顧客マスタ", "顧客番号", "氏名:text", "Ünïcödé_straße:text?", "📦🚚:text?")
 	orders := Table("Заказы_покупателей", "номер", "顧客番号", "ποσότητα:decimal", "تاريخ_الطلب:date", "ग्राहक_का_नाम:text?", "หมายเหตุ:text?")
-	long := Table(strings.Repeat("WIDE_", 12)+"MMM", "id", strings.Repeat("very_long_", 6)+"id", "state:enum", "label", "width", "top", "date:date", `a.b "c" -> d`)
+	long := Table(strings.Repeat("WIDE_", 12)+"MMM", "id", strings.Repeat("very_long_", 6)+"id",
+		"state:enum", "label", "width", "top", "date:date", `a.b "c" -> d`)
 	long.Column("state").Type.Values = strings.Fields("draft submitted approved rejected withdrawn archived deleted restored")
 	Refer(&orders, &customers, schema.Cascade, "顧客番号")
 	Refer(&long, &orders, schema.SetDefault, long.Columns[1].Name)
@@ -116,7 +119,8 @@ func Tree(n int) *schema.Schema {
 	random := rand.New(rand.NewPCG(1, 2))
 	s := &schema.Schema{Tables: make([]schema.Table, n)}
 	for i := range s.Tables {
-		s.Tables[i] = Table(fmt.Sprintf("%s_%04d", strings.Fields("ash birch cedar elm fir oak pine yew")[i%8], i), "id", "code:text", "parent_id?")
+		prefix := strings.Fields("ash birch cedar elm fir oak pine yew")[i%8]
+		s.Tables[i] = Table(fmt.Sprintf("%s_%04d", prefix, i), "id", "code:text", "parent_id?")
 		if i > 0 {
 			Refer(&s.Tables[i], &s.Tables[i-1-random.IntN(min(i, 30))], schema.NoAction, "parent_id")
 		}

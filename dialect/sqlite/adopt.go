@@ -111,7 +111,7 @@ func nameIndexes(s *schema.Schema, stored map[string]*schema.Table) {
 		taken[fold(s.Tables[i].Name)] = true
 	}
 	for _, object := range s.Objects {
-		if object.Kind != schema.Trigger {
+		if isRelation(&object) {
 			taken[fold(object.Name)] = true
 		}
 	}

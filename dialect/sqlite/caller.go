@@ -19,34 +19,49 @@ func (callerStore) close() error { return nil }
 
 func (s callerStore) begin(ctx context.Context, _ dialect.Access) (*transaction, error) {
 	c := conn{callerLink(s)}
-	var enforced, legacy, deferred int64
-	for pragma, setting := range map[string]*int64{"foreign_keys": &enforced, "legacy_alter_table": &legacy, "defer_foreign_keys": &deferred} {
-		var err error
-		if *setting, err = c.queryInt(ctx, "PRAGMA "+pragma); err != nil {
-			return nil, err
-		}
+	tx := &transaction{session: session{conn: c}}
+	var legacy, deferred bool
+	err := c.query(ctx, "SELECT foreign_keys, legacy_alter_table, defer_foreign_keys, file FROM pragma_foreign_keys, "+
+		"pragma_legacy_alter_table, pragma_defer_foreign_keys, pragma_database_list WHERE name = 'main'", func(values []row.Value) error {
+		tx.enforced = values[0].Bool()
+		legacy = values[1].Bool()
+		deferred = values[2].Bool()
+		tx.path = values[3].Text()
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
 	if err := c.run(ctx, "SAVEPOINT schemactl"); err != nil {
 		return nil, err
 	}
-	tx := &transaction{session: session{conn: c}, enforced: enforced != 0}
-	err := c.query(ctx, "SELECT file FROM pragma_database_list WHERE name = 'main'", func(values []row.Value) error {
-		tx.path = values[0].Text()
-		return nil
-	})
 	undo := []string{"ROLLBACK TO schemactl"}
 	tx.commit = func(context.Context) error {
 		undo = nil
 		return nil
 	}
 	tx.release = func() error {
-		return c.run(context.Background(), append(undo, "RELEASE schemactl",
-			fmt.Sprint("PRAGMA legacy_alter_table = ", legacy), fmt.Sprint("PRAGMA defer_foreign_keys = ", deferred))...)
+		ctx := context.Background()
+		// The settings are put back even if the savepoint has gone with the whole transaction.
+		return errors.Join(c.run(ctx, append(undo, "RELEASE schemactl")...), restoreSettings(ctx, c, legacy, deferred))
 	}
-	if err = errors.Join(err, c.run(ctx, "PRAGMA legacy_alter_table = OFF")); err != nil {
+	if err := c.run(ctx, "PRAGMA legacy_alter_table = OFF"); err != nil {
 		return nil, errors.Join(err, tx.release())
 	}
 	return tx, nil
+}
+
+func restoreSettings(ctx context.Context, c conn, legacy, deferred bool) error {
+	if err := c.run(ctx, fmt.Sprint("PRAGMA legacy_alter_table = ", legacy)); err != nil {
+		return err
+	}
+	now, err := c.queryInt(ctx, "PRAGMA defer_foreign_keys")
+	if err != nil || deferred || now == 0 {
+		return err
+	}
+	// Turning this off makes SQLite forget the broken deferred keys that should stop the caller's commit. Going back to a savepoint
+	// restores its count of them, and leaves the setting.
+	return c.run(ctx, "SAVEPOINT schemactl", "PRAGMA defer_foreign_keys = OFF", "ROLLBACK TO schemactl", "RELEASE schemactl")
 }
 
 // callerLink gives a [sql.Tx] the shape of a driver's connection. It stops

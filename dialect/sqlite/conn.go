@@ -174,3 +174,20 @@ func reword(code int, message string, cause error) error {
 	}
 	return engineError{message, cause}
 }
+
+// cannotWrite reports whether the engine failed for want of the right to write.
+func cannotWrite(err error) bool {
+	cause, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (cause.Code()&0xff == engine.SQLITE_CANTOPEN || cause.Code()&0xff == engine.SQLITE_READONLY)
+}
+
+var missingPart = regexp.MustCompile(`no such (module|collation sequence|function)|unknown function|no query solution`)
+
+// withAdvice gives the way on from the failure of a table that needs a part of its own application.
+func withAdvice(err error) error {
+	if _, ok := errors.AsType[engineError](err); !ok || !missingPart.MatchString(err.Error()) {
+		return err
+	}
+	return fmt.Errorf("%w; the built-in SQLite lacks what the table needs, so leave it out with --exclude, "+
+		"or write the SQL with export or diff and run that where it is known", err)
+}

@@ -186,6 +186,9 @@ func createIndex(table string, index *schema.Index) string {
 }
 
 func dropObject(object *schema.Object) string {
+	if object.Kind == schema.Setting {
+		return settingSQL(object.Name, 0)
+	}
 	kind := map[schema.ObjectKind]string{schema.View: "VIEW", schema.Trigger: "TRIGGER", schema.VirtualTable: "TABLE"}[object.Kind]
 	return "DROP " + kind + " " + quote(object.Name)
 }

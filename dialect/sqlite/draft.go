@@ -55,10 +55,7 @@ func hiddenName(path string) string {
 }
 
 // hasDraftLock reports whether a run is creating the file, or was killed doing so.
-func hasDraftLock(path string) bool {
-	_, err := os.Lstat(hiddenName(path) + "-lock")
-	return err == nil
-}
+func hasDraftLock(path string) bool { return exists(hiddenName(path) + "-lock") }
 
 func (d *draft) begin(ctx context.Context) (*transaction, error) {
 	// A draft needs no journal on disk, since a failure discards all of it. Pages
@@ -93,15 +90,24 @@ func flush(path string, flag int) error {
 }
 
 func (d *draft) publish() error {
-	if _, err := os.Lstat(d.path); err == nil {
-		return errors.New("another program created the file meanwhile; run again")
+	errTaken := errors.New("another program created the file meanwhile; run again")
+	if exists(d.path) {
+		return errTaken
 	}
 	// SQLite would replay the logs of a deleted database into the new one.
 	if err := errors.Join(remove(d.path+"-journal"), remove(d.path+"-wal"), remove(d.path+"-shm")); err != nil {
 		return err
 	}
-	if err := os.Rename(d.hidden, d.path); err != nil {
-		return err
+	// A link never replaces a file, as a rename would. Not every file system has them.
+	switch err := os.Link(d.hidden, d.path); {
+	case errors.Is(err, fs.ErrExist):
+		return errTaken
+	case err == nil:
+		_ = os.Remove(d.hidden) // discard tries again, and reports the error
+	default:
+		if err := os.Rename(d.hidden, d.path); err != nil {
+			return err
+		}
 	}
 	_ = flush(filepath.Dir(d.path), os.O_RDONLY) // as in SQLite itself: not every system can sync a folder
 	return nil

@@ -21,6 +21,7 @@ func (planner) Dump(ctx context.Context, w io.Writer, before []dialect.Statement
 	}
 	fmt.Fprint(out, "PRAGMA foreign_keys = OFF;\nBEGIN;\n")
 	write(before)
+	load = withRowIDs(load)
 	for i := range load.Tables {
 		table := &load.Tables[i]
 		if err := relational.WriteInserts(ctx, out, syntax{}, table, "", appendLiteral); err != nil {

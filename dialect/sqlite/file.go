@@ -86,36 +86,76 @@ func (f fileStore) begin(ctx context.Context, access dialect.Access) (*transacti
 }
 
 func (f fileStore) beginWriting(ctx context.Context) (*transaction, error) {
+	opened, err := os.Stat(f.path)
+	if err != nil {
+		return nil, err
+	}
 	// Once it has the lock, the transaction waits only to commit. Otherwise a
 	// reader would hold up every statement that overflows the cache.
 	tx, err := beginOn(ctx, fileURI(f.path, "rw"), waitForLocks, tuning, "BEGIN IMMEDIATE", "PRAGMA busy_timeout = 0")
 	if err != nil {
 		return nil, err
 	}
-	// An interrupt would only hide whether the commit took effect.
-	tx.commit = func(ctx context.Context) error { return tx.run(context.WithoutCancel(ctx), waitForLocks, "COMMIT") }
+	tx.commit = func(ctx context.Context) error {
+		// SQLite would commit to the file that it has open, which nobody could then find.
+		if now, err := os.Stat(f.path); err != nil || !os.SameFile(opened, now) {
+			return errors.New("the file was moved, deleted or replaced during the run, so nothing was written; run again")
+		}
+		// An interrupt would only hide whether the commit took effect.
+		return tx.run(context.WithoutCancel(ctx), waitForLocks, "COMMIT")
+	}
 	tx.path = f.path
 	return tx, nil
 }
 
 func (f fileStore) beginReading(ctx context.Context, access dialect.Access) (*transaction, error) {
+	before, err := os.Stat(f.path)
+	if err != nil {
+		return nil, err
+	}
 	// A read-only connection can neither recover the journal of a killed writer,
 	// nor remove the files that reading in WAL mode makes. But where there is a
 	// log already, any other would move it into the database as it closes.
 	mode := "rw"
-	if _, err := os.Stat(f.path + "-wal"); err == nil {
+	if exists(f.path + "-wal") {
 		mode = "ro"
 	}
 	setup := "PRAGMA query_only = ON"
 	if access == dialect.Scratch {
 		setup = tuning
 	}
-	tx, err := beginOn(ctx, fileURI(f.path, mode), waitForLocks, setup, "BEGIN", "SELECT 1 FROM sqlite_master LIMIT 1")
+	begin := func(mode string) (*transaction, error) {
+		return beginOn(ctx, fileURI(f.path, mode), waitForLocks, setup, "BEGIN", "SELECT 1 FROM sqlite_master LIMIT 1")
+	}
+	tx, err := begin(mode)
+	if cannotWrite(err) {
+		if exists(f.path+"-wal") || exists(f.path+"-journal") {
+			return nil, fmt.Errorf("%w; SQLite must write beside the file to read its log, so copy both to a folder of your own", err)
+		}
+		// In WAL mode the locks are in a file beside the database. With no log, all the rows are in the database itself, and can be
+		// read without them as long as nothing changes it.
+		tx, err = begin("ro&immutable=1")
+		if err == nil {
+			tx.checkSnapshot = func() error { return f.checkUnchanged(before) }
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	tx.path = f.path
 	return tx, nil
+}
+
+func (f fileStore) checkUnchanged(before fs.FileInfo) error {
+	if now, err := os.Stat(f.path); err != nil || now.Size() != before.Size() || !now.ModTime().Equal(before.ModTime()) {
+		return errors.New("the file changed while it was read, and cannot be locked with no right to write in its folder; run again")
+	}
+	return nil
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
 }
 
 // beginOn starts a transaction on a connection of its own, which closing rolls back.

@@ -23,7 +23,7 @@ func readCatalog(ctx context.Context, c conn, from string) (entries []entry, err
 	return entries, err
 }
 
-// inspect needs one query, whatever the number of tables.
+// inspect needs two queries, whatever the number of tables.
 func inspect(ctx context.Context, c conn) (*schema.Schema, error) {
 	entries, err := readCatalog(ctx, c, "main.sqlite_master")
 	if err != nil {
@@ -65,7 +65,9 @@ func inspect(ctx context.Context, c conn) (*schema.Schema, error) {
 		resolveParents(&s.Tables[i], tables)
 	}
 	resolveObjects(s)
-	return s, nil
+	settings, err := readSettings(ctx, c)
+	s.Objects = append(s.Objects, settings...)
+	return s, err
 }
 
 // objectsIn keeps the catalog's order, which decides the order that triggers fire in.

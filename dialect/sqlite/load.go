@@ -14,6 +14,7 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 	if err := tx.usable(dialect.ReadWrite); err != nil {
 		return nil, err
 	}
+	load = withRowIDs(load)
 	loading := tx.session
 	if loading.spellings, err = learnSpellings(ctx, tx.conn, &dialect.Migration{From: load.Schema}, load); err != nil {
 		return nil, err
@@ -39,11 +40,14 @@ func (tx *transaction) Load(ctx context.Context, load *dialect.Load) (_ []dialec
 	}
 	tables, virtual := splitVirtual(load)
 	counts, err := relational.Load(ctx, tx.scanning(ctx, loading), tables, &tx.watch)
+	if err == nil {
+		err = refreshTextIndexes(ctx, tx.conn, tables, counts)
+	}
 	if err != nil || len(virtual.Tables) == 0 {
-		return counts, err
+		return counts, withAdvice(err)
 	}
 	more, err := relational.Load(ctx, loading, virtual, nil)
-	return append(counts, more...), err
+	return append(counts, more...), withAdvice(err)
 }
 
 // writesIndexes reports whether rows go into an index as they are loaded. A new
@@ -64,9 +68,7 @@ func splitVirtual(load *dialect.Load) (tables, virtual *dialect.Load) {
 	tables.Tables, virtual.Tables = load.Tables[:first], slices.Clone(load.Tables[first:])
 	for i := range virtual.Tables {
 		table := &virtual.Tables[i]
-		filled := slices.ContainsFunc(load.Schema.Objects, func(o schema.Object) bool {
-			return o.Kind == schema.Trigger && slices.Contains(o.DependsOn, table.Table.ID())
-		})
+		filled := isFilledByTrigger(load.Schema, table.Table.ID())
 		table.Fresh = table.Fresh && !filled
 		if filled && table.Mode == dialect.Append {
 			table.Mode = dialect.Skip
@@ -79,6 +81,8 @@ func (tx *transaction) Preview(ctx context.Context, m *dialect.Migration, load *
 	if err := tx.usable(dialect.Scratch); err != nil {
 		return nil, err
 	}
+	load = withRowIDs(load)
+	m = showingRowIDs(m, load)
 	previewing := tx.session
 	var err error
 	if previewing.spellings, err = learnSpellings(ctx, tx.conn, m, load); err != nil {
@@ -96,5 +100,6 @@ func (tx *transaction) Preview(ctx context.Context, m *dialect.Migration, load *
 			}
 		}
 	}
-	return relational.Preview(ctx, tx.scanning(ctx, previewing), m, load)
+	counts, err := relational.Preview(ctx, tx.scanning(ctx, previewing), m, load)
+	return counts, withAdvice(explainRowIDs(err, load))
 }

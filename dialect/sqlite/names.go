@@ -85,7 +85,7 @@ func namesIn(schemas ...*schema.Schema) namespace {
 			}
 		}
 		for _, object := range s.Objects {
-			if object.Kind != schema.Trigger {
+			if isRelation(&object) {
 				taken[fold(object.Name)] = true
 			}
 		}
@@ -101,4 +101,9 @@ func (n namespace) claim(name string) string {
 	}
 	n[fold(free)] = true
 	return free
+}
+
+// isRelation reports whether the object has its name among those of the tables.
+func isRelation(object *schema.Object) bool {
+	return object.Kind == schema.View || object.Kind == schema.VirtualTable
 }

@@ -266,8 +266,8 @@ func (n *normalizer) checkNames(s *schema.Schema) {
 		}
 	}
 	for i := range s.Objects {
-		if object := &s.Objects[i]; object.Kind == schema.Trigger {
-			check(object.ID().Name, "trigger ")
+		if object := &s.Objects[i]; !isRelation(object) {
+			check(object.ID().Name, string(object.Kind)+" ")
 		} else {
 			check(object.ID().Name, "relation ")
 		}

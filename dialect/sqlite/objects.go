@@ -15,7 +15,7 @@ func (n *normalizer) objects(desired, current *schema.Schema) {
 	stored := current.ObjectsByID()
 	kept := desired.Objects[:0]
 	for _, object := range desired.Objects {
-		if !slices.Contains([]schema.ObjectKind{schema.View, schema.Trigger, schema.VirtualTable}, object.Kind) {
+		if !slices.Contains([]schema.ObjectKind{schema.View, schema.Trigger, schema.VirtualTable, schema.Setting}, object.Kind) {
 			n.notes = append(n.notes, schema.NotCarried.OnObject(object.ID(), "left out, since SQLite has none"))
 			continue
 		}
@@ -28,7 +28,9 @@ func (n *normalizer) objects(desired, current *schema.Schema) {
 		if old := stored[object.ID()]; old != nil && equivalent(old.Definition, object.Definition) {
 			object.Definition = old.Definition
 		}
-		kept = append(kept, object)
+		if object.Kind != schema.Setting || object.Definition != settingSQL(object.Name, 0) {
+			kept = append(kept, object)
+		}
 	}
 	desired.Objects = kept
 }
@@ -40,7 +42,7 @@ func respell(object *schema.Object) error {
 	if err = errors.Join(err, checkBytes(object.Definition)); err != nil {
 		return err
 	}
-	end := statementEnd(tokens)
+	end := sqltext.SQLite.StatementEnd(tokens)
 	if end < 0 {
 		end = len(tokens)
 	}
@@ -48,6 +50,9 @@ func respell(object *schema.Object) error {
 		return errors.New("it holds more than one statement")
 	}
 	s := scanPart(object.Definition, tokens[:end])
+	if object.Kind == schema.Setting {
+		return normalizeSetting(object, &s.Cursor)
+	}
 	head := "CREATE " + strings.ToUpper(string(object.Kind)) + " "
 	if object.Kind == schema.View && s.AtAny("SELECT", "WITH", "VALUES") {
 		object.Definition = head + quote(object.Name) + " AS " + sqltext.Span(s.SQL, s.Rest)
@@ -73,17 +78,4 @@ func respell(object *schema.Object) error {
 		}
 	}
 	return nil
-}
-
-// statementEnd returns the position of the semicolon that ends the first
-// statement, or -1. Those in the body of a trigger do not.
-func statementEnd(tokens []sqltext.Token) int {
-	s := scanPart("", tokens)
-	isTrigger := s.At("CREATE", "TRIGGER") || s.At("CREATE", "TEMP", "TRIGGER") || s.At("CREATE", "TEMPORARY", "TRIGGER")
-	for at, token := range tokens {
-		if token.Is(";") && (!isTrigger || tokens[at-1].Is("END") && tokens[at-2].Is(";")) {
-			return at
-		}
-	}
-	return -1
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // planner implements [dialect.Dumper]. It needs no connection.
@@ -19,7 +20,7 @@ type planner struct{}
 func Offline() dialect.Dumper { return planner{} }
 
 func (planner) Engine() dialect.Engine {
-	return dialect.Engine{Name: schema.SQLite, FoldsNames: true, ConstraintsWithTable: true}
+	return dialect.Engine{Name: schema.SQLite, FoldName: sqltext.SQLite.Fold, FoldTable: sqltext.SQLite.Fold, ConstraintsWithTable: true}
 }
 
 func (planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
@@ -50,6 +51,8 @@ type planning struct {
 	// taken is the names of both schemas, and wanted those of the new one.
 	taken, wanted namespace
 	dependents    *dependents
+	// dropped holds the phase in which each table goes, once that is planned.
+	dropped map[schema.Name]dialect.Phase
 }
 
 func plan(ctx context.Context, m *dialect.Migration, database live) ([]dialect.Statement, error) {
@@ -60,6 +63,7 @@ func plan(ctx context.Context, m *dialect.Migration, database live) ([]dialect.S
 		Migration: m, live: database, statements: relational.Guards(syntax{}, m),
 		byName: map[string]*alteration{}, from: m.From.TablesByName(), to: m.To.TablesByName(),
 		children: map[string][]*schema.Table{}, taken: namesIn(m.Stored, m.To), wanted: namesIn(m.To),
+		dropped: map[schema.Name]dialect.Phase{},
 	}
 	for _, s := range []*schema.Schema{m.From, m.To} {
 		for i := range s.Tables {
@@ -84,6 +88,7 @@ func plan(ctx context.Context, m *dialect.Migration, database live) ([]dialect.S
 	for _, a := range p.altered {
 		p.alter(a)
 	}
+	p.deferForeignKeys()
 	if len(p.problems) > 0 {
 		return nil, errors.Join(p.problems...)
 	}
@@ -187,6 +192,9 @@ func (p *planning) dropTables() {
 		if slices.ContainsFunc(p.children[table.Name], func(child *schema.Table) bool { return p.to[child.ID()] != nil }) {
 			p.requireNoEnforcement(table.Name, "dropping")
 		}
-		p.addFor(schema.DropTable{Table: table}, phase, "DROP TABLE "+quote(table.Name), dialect.LosesData)
+		p.sparingChildren(phase, table, nil, func() {
+			p.addFor(schema.DropTable{Table: table}, phase, "DROP TABLE "+quote(table.Name), dialect.LosesData)
+		})
+		p.dropped[table.ID()] = phase
 	}
 }

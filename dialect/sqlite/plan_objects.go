@@ -17,7 +17,7 @@ func (p *planning) createObject(change schema.Change, object *schema.Object) {
 // fillIndex fills a new text index from the table that it is over.
 func (p *planning) fillIndex(object *schema.Object) {
 	if object.Kind == schema.VirtualTable && parseVirtual(object.Definition).indexesTable() {
-		p.add(dialect.Drop, object.Name, "INSERT INTO "+quote(object.Name)+" "+nameList([]string{object.Name})+" VALUES ('rebuild')")
+		p.add(dialect.Drop, object.Name, rebuildTextIndex(object.Name))
 	}
 }
 
@@ -30,6 +30,10 @@ func (p *planning) dropObject(c schema.DropObject) {
 }
 
 func (p *planning) replaceObject(c schema.ModifyObject) {
+	if c.From.Kind == schema.Setting {
+		p.createObject(c, c.To)
+		return
+	}
 	if c.From.Kind == schema.VirtualTable && !parseVirtual(c.From.Definition).isDerived() {
 		p.replaceVirtualTable(c)
 		return

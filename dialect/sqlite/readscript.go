@@ -1,7 +1,6 @@
 package sqlite
 
 import (
-	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -9,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"modernc.org/sqlite"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -29,7 +26,7 @@ func ReadScript(ctx context.Context, name string, script io.Reader) (*DB, error)
 	if err != nil {
 		return nil, err
 	}
-	r := scriptReader{conn: c, line: 1}
+	r := scriptReader{conn: c}
 	if err := r.read(ctx, script); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: line %d: %w", name, r.line, err), c.Close())
 	}
@@ -40,9 +37,8 @@ func ReadScript(ctx context.Context, name string, script io.Reader) (*DB, error)
 
 type scriptReader struct {
 	conn
-	// pending is the text that has not run yet, and line the one that it starts on.
-	pending strings.Builder
-	line    int
+	// line is where the latest statement starts.
+	line int
 	// attached names the tables that the script made in other databases.
 	attached []schema.Unmanaged
 }
@@ -52,15 +48,8 @@ func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
 	if err := guard.RegisterAuthorizer(authorize); err != nil {
 		return err
 	}
-	lines := bufio.NewReader(transform.NewReader(script, unicode.BOMOverride(transform.Nop)))
-	for ended := false; !ended; {
-		line, err := lines.ReadString('\n')
-		if ended = errors.Is(err, io.EOF); err != nil && !ended {
-			return err
-		}
-		if err := r.take(ctx, line, ended); err != nil {
-			return err
-		}
+	if err := r.runAll(ctx, script); err != nil {
+		return err
 	}
 	if r.run(ctx, "BEGIN", "COMMIT") != nil {
 		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
@@ -76,69 +65,60 @@ func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
 }
 
 // displayCommands are the shell's commands that build nothing.
-var displayCommands = strings.Fields(".bail .changes .dbconfig .echo .header .headers .indexes .mode .nullvalue .print .schema .separator .tables .timeout .timer .width")
-
-// take adds a line, and runs the statements that it completes.
-func (r *scriptReader) take(ctx context.Context, line string, last bool) error {
-	if strings.HasPrefix(line, ".") {
-		if tokens, err := sqltext.Tokenize(schema.SQLite, r.pending.String()); err == nil && len(tokens) == 0 {
-			if command := strings.Fields(line)[0]; !slices.Contains(displayCommands, command) {
-				r.line += strings.Count(r.pending.String(), "\n")
-				return fmt.Errorf("%s is a command of the sqlite3 shell, and only SQL is read", command)
-			}
-			line = "\n"
-		}
-	}
-	r.pending.WriteString(line)
-	if !last && !strings.Contains(line, ";") {
-		return checkBytes(line)
-	}
-	text := r.pending.String()
-	tokens, unclosed := sqltext.Tokenize(schema.SQLite, text)
-	done := 0
-	for len(tokens) > 0 {
-		end := statementEnd(tokens)
-		if end < 0 && !last {
-			break
-		}
-		r.line += strings.Count(text[done:tokens[0].Start], "\n")
-		done = tokens[0].Start
-		if end < 0 {
-			end = len(tokens) - 1
-			if unclosed != nil {
-				return unclosed
-			}
-		}
-		if err := r.runStatement(ctx, scanPart(text, tokens[:end+1])); err != nil {
-			return err
-		}
-		r.line += strings.Count(text[done:tokens[end].End()], "\n")
-		done, tokens = tokens[end].End(), tokens[end+1:]
-	}
-	if last {
-		return unclosed
-	}
-	if done > 0 {
-		r.pending.Reset()
-		r.pending.WriteString(text[done:])
-	}
-	return nil
+var displayCommands = []string{
+	".bail", ".changes", ".dbconfig", ".echo", ".header", ".headers", ".indexes", ".mode", ".nullvalue", ".print", ".schema",
+	".separator", ".tables", ".timeout", ".timer", ".width",
 }
 
-func (r *scriptReader) runStatement(ctx context.Context, s scanner) error {
-	sql := sqltext.Span(s.SQL, s.Rest)
+func (r *scriptReader) runAll(ctx context.Context, script io.Reader) error {
+	var previous string
+	var abandoned bool
+	scanner := sqltext.SQLite.NewScanner(script)
+	scanner.OnComment = func(text string) {
+		abandoned = abandoned || previous == "ROLLBACK" && strings.Contains(text, "due to errors")
+	}
+	for {
+		statement, err := scanner.Next()
+		switch {
+		case abandoned:
+			return errors.New("the shell could not finish this dump")
+		case errors.Is(err, io.EOF):
+			return nil
+		}
+		r.line = statement.Line
+		previous = statement.SQL
+		if err == nil {
+			err = r.runStatement(ctx, statement)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *scriptReader) runStatement(ctx context.Context, statement sqltext.Statement) error {
+	sql := statement.SQL
+	if statement.IsCommand {
+		if command := strings.Fields(sql)[0]; !slices.Contains(displayCommands, command) {
+			return fmt.Errorf("%s is a command of the sqlite3 shell, and only SQL is read", command)
+		}
+		return nil
+	}
+	// Rows, which are most of a dump, need no second look.
+	s := &sqltext.Cursor{}
+	if !strings.HasPrefix(sql, "INSERT ") {
+		s = sqltext.SQLite.Cursor(sql)
+	}
 	switch {
 	case s.At("VACUUM"):
 		return nil
-	case s.At("ROLLBACK", ";") && strings.Contains(s.SQL[s.Rest[1].End():], "due to errors"):
-		return errors.New("the shell could not finish this dump")
 	case s.At("ATTACH"):
-		as := slices.IndexFunc(s.Rest, func(t sqltext.Token) bool { return t.Is("AS") })
-		sql = "ATTACH '' " + sqltext.Span(s.SQL, s.Rest[max(as, 0):])
+		s.SkipTo("AS")
+		sql = "ATTACH '' " + s.Remainder()
 	case s.Accept("CREATE", "TABLE"):
 		// The shell's .schema prints SQLite's own tables, which nobody may create.
 		s.Accept("IF", "NOT", "EXISTS")
-		if isReserved(s.name().Value()) {
+		if _, name := s.Name(); isReserved(name.Value()) {
 			return nil
 		}
 	}
@@ -152,7 +132,9 @@ func (r *scriptReader) runStatement(ctx context.Context, s scanner) error {
 }
 
 // buildingPragmas are the settings that change what a script builds.
-var buildingPragmas = strings.Fields("foreign_keys defer_foreign_keys ignore_check_constraints legacy_alter_table recursive_triggers writable_schema")
+var buildingPragmas = append([]string{
+	"foreign_keys", "defer_foreign_keys", "ignore_check_constraints", "legacy_alter_table", "recursive_triggers", "writable_schema",
+}, settingNames...)
 
 func authorize(action sqlite.AuthorizerActionCode, first, second, _, _ string) sqlite.AuthorizerReturnCode {
 	switch {

@@ -28,7 +28,10 @@ func (p *planning) rebuild(a *alteration) {
 	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s", quote(copyName), nameList(columns), strings.Join(values, ", "), quote(name))
 	p.assert(dialect.Alter, name, fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", quote(copyName), quote(name)),
 		"not every row of "+name+" was copied", "")
-	step("DROP TABLE %s", quote(name))
+	copied := *next
+	copied.Name = copyName
+	copied.Indexes = nil // they are built later
+	p.sparingChildren(dialect.Alter, a.old, &copied, func() { step("DROP TABLE %s", quote(name)) })
 	// Otherwise the rename would fail on the views that name the dropped table.
 	step("PRAGMA legacy_alter_table = ON")
 	step("ALTER TABLE %s RENAME TO %s", quote(copyName), quote(name))
@@ -90,6 +93,9 @@ func (p *planning) checkRebuild(a *alteration) {
 // requireNoEnforcement protects the children of a table that is about to be
 // dropped: with foreign keys on, SQLite would delete or refuse them.
 func (p *planning) requireNoEnforcement(table, doing string) {
+	if p.ForMigrationTool {
+		return // see sparingChildren
+	}
 	when := fmt.Sprintf("foreign keys are on, so %s %s would delete the rows that refer to it", doing, table)
 	const advice = "; run PRAGMA foreign_keys = OFF before the transaction begins"
 	if p.enforced {

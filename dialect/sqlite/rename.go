@@ -35,7 +35,7 @@ func withDependents(s *schema.Schema, objects map[schema.ObjectID]bool) map[sche
 		if id.Kind != schema.VirtualTable && slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool { return missing[name] }) {
 			all[id] = true
 		}
-		if all[id] && id.Kind != schema.Trigger {
+		if all[id] && isRelation(object) {
 			missing[id.Name] = true
 		}
 	}

@@ -153,7 +153,7 @@ func resolveObjects(s *schema.Schema) {
 		relations[fold(s.Tables[i].Name)] = s.Tables[i].Name
 	}
 	for _, object := range s.Objects {
-		if object.Kind != schema.Trigger {
+		if isRelation(&object) {
 			relations[fold(object.Name)] = object.Name
 		}
 	}

@@ -38,7 +38,7 @@ func newScratch(ctx context.Context, dsn string, tables []schema.Table, objects 
 		}
 	}
 	for _, object := range objects {
-		if object.Kind != schema.Trigger {
+		if isRelation(&object) {
 			s.try(ctx, object.ID(), object.Definition)
 		}
 	}

@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,8 @@ type transaction struct {
 	// the connection, and is nil once it has.
 	commit  func(context.Context) error
 	release func() error
+	// checkSnapshot, if set, fails if the file is read without a lock and has changed.
+	checkSnapshot func() error
 	// afterLoad, if set, is told that many rows may have been written.
 	afterLoad func()
 }
@@ -59,12 +62,20 @@ func (tx *transaction) usable(needed dialect.Access) error {
 	}
 }
 
+// afterReading returns the error of a read, or first of all why what it gave cannot be trusted.
+func (tx *transaction) afterReading(err error) error {
+	if tx.checkSnapshot == nil {
+		return err
+	}
+	return cmp.Or(tx.checkSnapshot(), err)
+}
+
 func (tx *transaction) Inspect(ctx context.Context) (*schema.Schema, error) {
 	if err := tx.usable(dialect.ReadOnly); err != nil {
 		return nil, err
 	}
 	s, err := inspect(ctx, tx.conn)
-	if err != nil {
+	if err := tx.afterReading(err); err != nil {
 		return nil, fmt.Errorf("%s: %w", tx.name, err)
 	}
 	s.Unmanaged = append(s.Unmanaged, tx.unmanaged...)
@@ -106,7 +117,7 @@ func (tx *transaction) Apply(ctx context.Context, statement dialect.Statement) e
 			return err
 		}
 	}
-	return tx.run(ctx, statement.SQL)
+	return withAdvice(tx.run(ctx, statement.SQL))
 }
 
 func (tx *transaction) Commit(ctx context.Context) error {

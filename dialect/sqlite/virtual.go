@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/schema"
@@ -44,12 +45,23 @@ func parseVirtual(sql string) virtualTable {
 		name := argument.Next().Value()
 		if argument.Accept("=") {
 			v.options[fold(name)] = argument.Next().Value()
-		} else if name != "" {
+		} else if name != "" && (!v.isOldTextIndex() || fold(name) != "tokenize") {
 			v.columns = append(v.columns, name)
 		}
 	}
+	switch {
+	case v.module == "geopoly":
+		v.columns = append([]string{"_shape"}, v.columns...)
+	case v.isOldTextIndex() && v.columns == nil:
+		v.columns = []string{"content"}
+	}
 	return v
 }
+
+// isOldTextIndex reports whether it is of FTS3 or FTS4, which the built-in engine lacks.
+func (v virtualTable) isOldTextIndex() bool { return v.module == "fts3" || v.module == "fts4" }
+
+func (v virtualTable) isRTree() bool { return strings.HasPrefix(v.module, "rtree") }
 
 // indexesTable reports whether it is a text index over the rows of another table.
 func (v virtualTable) indexesTable() bool {
@@ -65,13 +77,33 @@ func (v virtualTable) isDerived() bool {
 // keepsRows reports whether its columns give back all that was inserted.
 func (v virtualTable) keepsRows() bool {
 	_, elsewhere := v.options["content"]
-	return len(v.columns) > 0 && (v.module == "fts5" && !elsewhere || strings.HasPrefix(v.module, "rtree"))
+	switch {
+	case len(v.columns) == 0 || elsewhere:
+		return false
+	case v.isOldTextIndex():
+		return v.options["compress"] == "" && v.options["languageid"] == ""
+	default:
+		return v.module == "fts5" || v.module == "geopoly" || v.isRTree()
+	}
+}
+
+// storage returns the table that the rows of one that keeps them are read from, and its name for each column of the shape.
+func (v virtualTable) storage(name string) (table string, columns []string) {
+	if !v.isOldTextIndex() {
+		shape := v.shape(name)
+		return name, shape.ColumnNames()
+	}
+	columns = []string{"docid"}
+	for i, column := range v.columns {
+		columns = append(columns, "c"+strconv.Itoa(i)+column)
+	}
+	return name + "_content", columns
 }
 
 // shape is the table that a virtual one that keeps its rows behaves like.
 func (v virtualTable) shape(name string) schema.Table {
 	columns := v.columns
-	if v.module == "fts5" {
+	if !v.isRTree() || len(columns) == 0 {
 		columns = append([]string{"rowid"}, columns...)
 	}
 	table := schema.Table{Name: name, PrimaryKey: columns[:1]}

@@ -4,6 +4,12 @@
 // [Open] gives a database file, [Memory] a throwaway database, [ReadScript] what
 // a file of SQL builds, and [InTx] the inside of a caller's transaction.
 // [Offline] writes SQL with no database at all.
+//
+// A [DB] is a [dialect.Source], a [dialect.Backend] and a [dialect.Transactor]. Its transactions are also a [dialect.Planner], a
+// [dialect.Dumper], a [dialect.Previewer], a [dialect.Limiter] and a [dialect.Identifier].
+//
+// The work is done in the internal packages, each of which imports only those before it: syntax, conn, inspect, normalize, plan,
+// rows and script.
 package sqlite
 
 import (
@@ -11,28 +17,42 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/conn"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/rows"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/script"
 	"github.com/schemactl/schemactl/schema"
 )
 
-// DB is a SQLite database: a [dialect.Source], a [dialect.Backend] and a
-// [dialect.Transactor].
+// DB is a SQLite database.
 type DB struct {
 	dialect.AutoCommit
 	name  string
-	store store
+	store conn.Store
 	// unmanaged is what a script made beside the database.
 	unmanaged []schema.Unmanaged
 }
 
-// store is where a database lives, which decides how a transaction starts and ends.
-type store interface {
-	begin(ctx context.Context, access dialect.Access) (*transaction, error)
-	close() error
-}
+var (
+	_ dialect.Source     = (*DB)(nil)
+	_ dialect.Backend    = (*DB)(nil)
+	_ dialect.Transactor = (*DB)(nil)
+	_ io.Closer          = (*DB)(nil)
+	_ fmt.Stringer       = (*DB)(nil)
 
-func newDB(name string, store store) *DB {
+	_ dialect.Tx         = (*transaction)(nil)
+	_ dialect.Dumper     = (*transaction)(nil)
+	_ dialect.Previewer  = (*transaction)(nil)
+	_ dialect.Limiter    = (*transaction)(nil)
+	_ dialect.Identifier = (*transaction)(nil)
+
+	_ dialect.Dumper  = planner{}
+	_ dialect.Limiter = planner{}
+)
+
+func newDB(name string, store conn.Store) *DB {
 	db := &DB{name: name, store: store}
 	db.Transactor = db
 	return db
@@ -44,7 +64,7 @@ func Open(path string) (*DB, error) {
 	if path == "" {
 		return nil, errors.New("a SQLite database needs a file name")
 	}
-	file, err := newFileStore(path)
+	file, err := conn.NewFileStore(path)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
@@ -54,11 +74,30 @@ func Open(path string) (*DB, error) {
 // Memory returns an empty database that lasts until it is closed. What outgrows
 // its cache goes to a nameless temporary file. Its transactions take turns.
 func Memory() (*DB, error) {
-	c, err := connect(privateDatabase)
+	c, err := conn.Connect(conn.PrivateDatabase)
 	if err != nil {
 		return nil, err
 	}
-	return newDB("memory", newMemoryStore(c)), nil
+	return newDB("memory", conn.NewMemoryStore(c)), nil
+}
+
+// ReadScript runs hand-written SQL, or what the shell's .dump or .schema printed,
+// in a throwaway database, and returns that. The name is for messages.
+//
+// The script can touch no file: ATTACH gets another throwaway database, and
+// VACUUM and the pragmas that do not affect what it builds are passed over.
+func ReadScript(ctx context.Context, name string, text io.Reader) (*DB, error) {
+	c, err := conn.Connect(conn.PrivateDatabase)
+	if err != nil {
+		return nil, err
+	}
+	attached, err := script.Run(ctx, c, text)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), c.Close())
+	}
+	db := newDB(name, conn.NewMemoryStore(c))
+	db.unmanaged = attached
+	return db, nil
 }
 
 // InTx returns the database as the caller's transaction sees it. Each piece of
@@ -66,21 +105,19 @@ func Memory() (*DB, error) {
 //
 // SQLite cannot switch foreign keys off inside a transaction. If they are on,
 // a change that must rebuild a table that others refer to is refused.
-func InTx(tx *sql.Tx) *DB { return newDB("the transaction", callerStore{tx}) }
+func InTx(tx *sql.Tx) *DB { return newDB("the transaction", conn.CallerStore{Tx: tx}) }
 
-// Begin implements [dialect.Transactor]. The transaction is also a
-// [dialect.Planner], a [dialect.Previewer] and a [dialect.Limiter].
+// Begin implements [dialect.Transactor].
 func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
-	tx, err := db.store.begin(ctx, access)
+	open, err := conn.Begin(ctx, db.store, db.name, access)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", db.name, err)
+		return nil, err
 	}
-	tx.name, tx.access, tx.unmanaged = db.name, access, db.unmanaged
-	return tx, nil
+	return &transaction{open: open, loader: rows.NewLoader(open), unmanaged: db.unmanaged}, nil
 }
 
 // Close releases the database.
-func (db *DB) Close() error { return db.store.close() }
+func (db *DB) Close() error { return db.store.Close() }
 
 // String is the name of the file.
 func (db *DB) String() string { return db.name }

@@ -214,7 +214,7 @@ func TestEveryKindIsStoredWithoutLoss(t *testing.T) {
 		{schema.Type{Kind: schema.Time}, "10:00", "TIME", "'10:00:00'"},
 		{schema.Type{Kind: schema.DateTime, Coarseness: 3}, "2031-03-04T10:00:00.125", "DATETIME", "'2031-03-04 10:00:00.125'"},
 		{schema.Type{Kind: schema.DateTimeTZ}, "2031-03-04T10:00:00+05:30", "DATETIMETZ", "'2031-03-04 04:30:00+00:00'"},
-		{schema.Type{Kind: schema.Interval}, "05", "DURATION TEXT", "'05'"},
+		{schema.Type{Kind: schema.Interval}, "05:00", "DURATION TEXT", "'05:00'"},
 	}
 	for _, c := range cases {
 		t.Run(c.kind.String(), func(t *testing.T) {

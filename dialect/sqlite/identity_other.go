@@ -1,5 +1,0 @@
-//go:build !linux && !darwin
-
-package sqlite
-
-func fileID(string) string { return "" }

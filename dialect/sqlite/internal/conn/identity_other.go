@@ -1,0 +1,5 @@
+//go:build !linux && !darwin
+
+package conn
+
+func fileID(string) string { return "" }

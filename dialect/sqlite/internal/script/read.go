@@ -1,0 +1,140 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"modernc.org/sqlite"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/conn"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/syntax"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// Run runs a script in a throwaway database. It returns the tables that the script made in others, which it attached.
+func Run(ctx context.Context, c conn.Conn, script io.Reader) ([]schema.Unmanaged, error) {
+	r := scriptReader{Conn: c}
+	if err := r.read(ctx, script); err != nil {
+		return nil, fmt.Errorf("line %d: %w", r.line, err)
+	}
+	return r.attached, nil
+}
+
+type scriptReader struct {
+	conn.Conn
+	// line is where the latest statement starts.
+	line int
+	// attached names the tables that the script made in other databases.
+	attached []schema.Unmanaged
+}
+
+func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
+	guard := r.Link.(sqlite.AuthorizerRegisterer)
+	if err := guard.RegisterAuthorizer(authorize); err != nil {
+		return err
+	}
+	if err := r.runAll(ctx, script); err != nil {
+		return err
+	}
+	if r.Run(ctx, "BEGIN", "COMMIT") != nil {
+		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
+	}
+	err := r.Query(ctx, "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2", func(v []row.Value) error {
+		if !syntax.IsReserved(v[1].Text()) {
+			r.attached = append(r.attached, schema.Unmanaged{What: fmt.Sprintf("%s %s of the attached database %s", v[0], v[1], v[2])})
+		}
+		return nil
+	})
+	// A dump writes its virtual tables straight into the catalog.
+	return errors.Join(err, guard.RegisterAuthorizer(nil), r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
+}
+
+// displayCommands are the shell's commands that build nothing.
+var displayCommands = []string{
+	".bail", ".changes", ".dbconfig", ".echo", ".header", ".headers", ".indexes", ".mode", ".nullvalue", ".print", ".schema",
+	".separator", ".tables", ".timeout", ".timer", ".width",
+}
+
+func (r *scriptReader) runAll(ctx context.Context, script io.Reader) error {
+	var previous string
+	var abandoned bool
+	scanner := sqltext.SQLite.NewScanner(script)
+	scanner.OnComment = func(text string) {
+		abandoned = abandoned || previous == "ROLLBACK" && strings.Contains(text, "due to errors")
+	}
+	for {
+		statement, err := scanner.Next()
+		switch {
+		case abandoned:
+			return errors.New("the shell could not finish this dump")
+		case errors.Is(err, io.EOF):
+			return nil
+		}
+		r.line = statement.Line
+		previous = statement.SQL
+		if err == nil {
+			err = r.runStatement(ctx, statement)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (r *scriptReader) runStatement(ctx context.Context, statement sqltext.Statement) error {
+	sql := statement.SQL
+	if statement.IsCommand {
+		if command := strings.Fields(sql)[0]; !slices.Contains(displayCommands, command) {
+			return fmt.Errorf("%s is a command of the sqlite3 shell, and only SQL is read", command)
+		}
+		return nil
+	}
+	// Rows, which are most of a dump, need no second look.
+	s := &sqltext.Cursor{}
+	if !strings.HasPrefix(sql, "INSERT ") {
+		s = sqltext.SQLite.Cursor(sql)
+	}
+	switch {
+	case s.At("VACUUM"):
+		return nil
+	case s.At("ATTACH"):
+		s.SkipTo("AS")
+		sql = "ATTACH '' " + s.Remainder()
+	case s.Accept("CREATE", "TABLE"):
+		// The shell's .schema prints SQLite's own tables, which nobody may create.
+		s.Accept("IF", "NOT", "EXISTS")
+		if _, name := s.Name(); syntax.IsReserved(name.Value()) {
+			return nil
+		}
+	}
+	if err := syntax.CheckBytes(sql); err != nil {
+		return err
+	}
+	if err := r.Run(ctx, sql); err != nil {
+		return errors.New(strings.TrimPrefix(err.Error(), dialect.ErrRejected.Error()+": ")) // no preview could explain it
+	}
+	return nil
+}
+
+// buildingPragmas are the settings that change what a script builds.
+var buildingPragmas = append([]string{
+	"foreign_keys", "defer_foreign_keys", "ignore_check_constraints", "legacy_alter_table", "recursive_triggers", "writable_schema",
+}, syntax.SettingNames...)
+
+func authorize(action sqlite.AuthorizerActionCode, first, second, _, _ string) sqlite.AuthorizerReturnCode {
+	switch {
+	case action == sqlite.AuthAttach && first != "":
+		return sqlite.AuthorizerDeny
+	case action == sqlite.AuthPragma && second != "" && !slices.Contains(buildingPragmas, syntax.Fold(first)):
+		return sqlite.AuthorizerIgnore
+	default:
+		return sqlite.AuthorizerOK
+	}
+}

@@ -1,0 +1,2 @@
+// Package syntax is how SQLite writes names, types, defaults, values, definitions and conversions. It needs no connection.
+package syntax

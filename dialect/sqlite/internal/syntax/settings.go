@@ -1,0 +1,10 @@
+package syntax
+
+import (
+	"fmt"
+)
+
+// SettingNames are the pragmas by which an application knows its file, and the version of its schema.
+var SettingNames = []string{"application_id", "user_version"}
+
+func SettingSQL(name string, value int64) string { return fmt.Sprintf("PRAGMA %s = %d", name, value) }

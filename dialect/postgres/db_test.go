@@ -77,7 +77,8 @@ const (
 func TestMissingPrivilege(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		role := newRole(t, server)
-		source, target := newDatabase(t, server, other), newDatabase(t, server, narrow).as(role)
+		source := newDatabase(t, server, other)
+		target := newDatabase(t, server, narrow).as(role)
 		if plan := target.plan(source, keep); len(plan.Changes) != 1 || !strings.Contains(fmt.Sprint(plan.Notes), "permission denied") {
 			t.Errorf("got %v and %v", plan.Changes, plan.Notes)
 		}
@@ -100,7 +101,8 @@ const waiting = " FROM pg_stat_activity WHERE datname = current_database() AND w
 
 func TestLocks(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, other), newDatabase(t, server, narrow)
+		source := newDatabase(t, server, other)
+		target := newDatabase(t, server, narrow)
 		writer := target.connect()
 		defer writer.Close(context.Background())
 		_, err := writer.Exec(t.Context(), "BEGIN; INSERT INTO t VALUES (1, 1.255)")
@@ -173,7 +175,8 @@ func dropCommitReply(t *testing.T, server string) string {
 
 func TestLostReplyToCommit(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, narrow), newDatabase(t, server)
+		source := newDatabase(t, server, narrow)
+		target := newDatabase(t, server)
 		relayed := openDatabase(t, server, editURL(t, target.url, func(u *url.URL) { u.Host, u.RawQuery = dropCommitReply(t, u.Host), "sslmode=disable" }))
 		if _, err := schemasync.Sync(t.Context(), source, relayed.DB, keep); !errors.Is(err, dialect.ErrUnknownOutcome) {
 			t.Errorf("got %v", err)
@@ -197,7 +200,8 @@ func TestTooFewLocks(t *testing.T) {
 
 func TestCallersTransaction(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, other+"INSERT INTO t VALUES (1, 1.25)"), newDatabase(t, server)
+		source := newDatabase(t, server, other+"INSERT INTO t VALUES (1, 1.25)")
+		target := newDatabase(t, server)
 		conn := target.connect()
 		defer conn.Close(context.Background())
 		tx, err := conn.Begin(t.Context())

@@ -61,7 +61,8 @@ func openDatabase(t *testing.T, server *testdb.Server, address string) database 
 // newRole must come before the databases that use it, which are then dropped first.
 func newRole(t *testing.T, server *testdb.Server) string {
 	t.Helper()
-	role, admin := "test_"+strings.ToLower(rand.Text()[:12]), database{t: t, url: server.URL}
+	role := "test_" + strings.ToLower(rand.Text()[:12])
+	admin := database{t: t, url: server.URL}
 	admin.exec("CREATE ROLE " + role + " LOGIN PASSWORD 'sesame'")
 	t.Cleanup(func() { admin.exec("DROP ROLE " + role) })
 	return role

@@ -42,10 +42,12 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 		const grants = "GRANT SELECT ON sales, paid, best TO pg_monitor; REVOKE ALL ON PROCEDURE mark FROM PUBLIC;"
 		text := string(create)
 		source := newDatabase(t, server, text, string(rows))
-		want, wantRows := source.catalog(), source.query(keptRows)
+		want := source.catalog()
+		wantRows := source.query(keptRows)
 
 		// One copy is made directly and edited by Sync, the other by way of psql.
-		direct, scripted := newDatabase(t, server), newDatabase(t, server)
+		direct := newDatabase(t, server)
+		scripted := newDatabase(t, server)
 		direct.load(source, keep)
 		scripted.restoreDumpOf(source)
 		for _, d := range []database{direct, scripted} {

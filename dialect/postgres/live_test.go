@@ -78,7 +78,8 @@ func TestSourceThatIsRewrittenAfterItsSnapshot(t *testing.T) {
 func TestReaderThatWaitsHoldsUpNoWriter(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source := newDatabase(t, server, "CREATE TABLE a (id int); CREATE TABLE z (id int); INSERT INTO a VALUES (1)")
-		target, application := newDatabase(t, server), source.connect()
+		target := newDatabase(t, server)
+		application := source.connect()
 		defer application.Close(context.Background())
 		_, err := application.Exec(t.Context(), "BEGIN; LOCK z")
 		must(t, err)
@@ -99,7 +100,8 @@ const allSettings = "SELECT name, setting FROM pg_settings WHERE name !~ '^appli
 
 func TestNothingOutlivesARunInAPool(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, afterOnline), newDatabase(t, server, beforeOnline+"CREATE SCHEMA app")
+		source := newDatabase(t, server, afterOnline)
+		target := newDatabase(t, server, beforeOnline+"CREATE SCHEMA app")
 		pool := openDatabase(t, server, testdb.Pooled(t, target.url, "default_pool_size = 1"))
 		before := pool.query(allSettings)
 		pool.with("lock_timeout=60s").sync(source, schemasync.Options{Online: true})
@@ -130,7 +132,8 @@ func (d database) script(plan *schemasync.Plan) string {
 
 func TestMigrationLeavesTheSettingsAsItFoundThem(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, other), newDatabase(t, server, narrow)
+		source := newDatabase(t, server, other)
+		target := newDatabase(t, server, narrow)
 		steps := strings.Join(postgres.Offline().(dialect.Stepper).Steps(target.plan(source, keep).Statements), ";\n") + ";\n"
 		if out, _ := target.psql("BEGIN ISOLATION LEVEL REPEATABLE READ;" + steps); !strings.Contains(out, "needs a READ COMMITTED") {
 			t.Errorf("a guard ran in an old snapshot: %s", out)

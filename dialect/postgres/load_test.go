@@ -76,7 +76,8 @@ func (d database) wantRowsOf(like database, tables ...string) {
 
 func TestEveryValueIsCopiedAndDumped(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, extremes), newDatabase(t, server)
+		source := newDatabase(t, server, extremes)
+		target := newDatabase(t, server)
 		odd := "timezone=Asia/Kolkata&datestyle=SQL,DMY&intervalstyle=sql_standard&extra_float_digits=-5&bytea_output=escape"
 		target.with("timezone=America/Lima").load(source.with(odd), keep)
 		target.wantRowsOf(source, "plain", "native")
@@ -153,7 +154,8 @@ func TestBulkIntoEmptyTablesKeepsTheKeys(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		d := newDatabase(t, server, `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p_id int CONSTRAINT k REFERENCES p ON DELETE CASCADE);
 			COMMENT ON CONSTRAINT k ON c IS 'kept'`)
-		before, children := d.catalog(), slices.Repeat([]string{"1"}, 50_000)
+		before := d.catalog()
+		children := slices.Repeat([]string{"1"}, 50_000)
 		d.refuseRows([]dialect.Sheet{sheet("p", "id", "1"), sheet("c", "p_id", append(children, "2")...)}, "c row 50001 (p_id): no row in p has id 2")
 		d.loadRows(sheet("p", "id", "1"), sheet("c", "p_id", children...))
 		d.want("SELECT count(*) FROM c", "50000")
@@ -239,7 +241,8 @@ func TestRowSecurityHidesNothing(t *testing.T) {
 func TestSourceIsOneSnapshot(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source := newDatabase(t, server, "CREATE TABLE a AS SELECT generate_series(1, 45000) AS id; CREATE TABLE b (id int)")
-		target, written := newDatabase(t, server), false
+		target := newDatabase(t, server)
+		written := false
 		target.load(source, schemasync.Options{Progress: func(p schemasync.Progress) {
 			if p.Rows > 0 && !written {
 				written = true
@@ -327,7 +330,8 @@ func TestRowsOlderThanTheirConstraintsAreCopied(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source := newDatabase(t, server, `CREATE TABLE t (id int PRIMARY KEY, up int); INSERT INTO t VALUES (1, -1);
 			ALTER TABLE t ADD CHECK (up > 0) NOT VALID, ADD FOREIGN KEY (up) REFERENCES t NOT VALID`)
-		direct, scripted := newDatabase(t, server), newDatabase(t, server)
+		direct := newDatabase(t, server)
+		scripted := newDatabase(t, server)
 		direct.load(source, schemasync.Options{DryRun: true})
 		direct.load(source, keep)
 		scripted.restoreDumpOf(source)

@@ -59,7 +59,8 @@ const typedByHand = `{"tables": [{"name": "t", "primary_key": ["id"], "options":
 func TestHandWrittenSQLConvergesForAReader(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		role := newRole(t, server)
-		source, d := declared(t, typedByHand), newDatabase(t, server)
+		source := declared(t, typedByHand)
+		d := newDatabase(t, server)
 		d.sync(source, prune)
 		d.exec(fmt.Sprintf("GRANT SELECT ON ALL TABLES IN SCHEMA public TO %s; REVOKE TEMPORARY ON DATABASE %s FROM PUBLIC", role, d.query("SELECT current_database()")[0]))
 		reader := d.as(role).with("default_transaction_read_only=on")
@@ -82,7 +83,8 @@ func TestHandWrittenSQLConvergesForAReader(t *testing.T) {
 }
 
 func TestSchemaFromMySQL(t *testing.T) {
-	long, wide := strings.Repeat("t", 60), strings.Repeat("é", 31)
+	long := strings.Repeat("t", 60)
+	wide := strings.Repeat("é", 31)
 	table := func(name string) string {
 		return `{"name": "` + name + `", "primary_key": ["id"], "columns": [
 			{"name": "id", "type": {"kind": "bigint", "unsigned": true}, "auto_increment": true},
@@ -157,7 +159,8 @@ func TestWhatOnlyTheTargetHasSurvives(t *testing.T) {
 // TestGuards judges each guard by whether it lets exactly the right values through.
 func TestGuards(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server), newDatabase(t, server)
+		source := newDatabase(t, server)
+		target := newDatabase(t, server)
 		var from, to, rows []string
 		cases := []struct{ from, to, good, bad string }{
 			{"text", "varchar(4)", "ABCD|éééé", "ABCDEFG|ABCD "}, {"text", "char(3)", "a|abc", "a |abcd"},

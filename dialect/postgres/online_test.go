@@ -19,8 +19,10 @@ var online = schemasync.Options{Prune: true, Online: true}
 
 func TestOnline(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server, afterOnline), newDatabase(t, server, beforeOnline)
-		want, plan := source.catalog(), target.plan(source, online)
+		source := newDatabase(t, server, afterOnline)
+		target := newDatabase(t, server, beforeOnline)
+		want := source.catalog()
+		plan := target.plan(source, online)
 		script := sqlOf(plan)
 		for _, part := range []string{`CREATE INDEX CONCURRENTLY "added"`, `DROP INDEX CONCURRENTLY "gone"`, "NOT VALID", "UNIQUE USING INDEX", `VALIDATE CONSTRAINT "t_code_fkey"`} {
 			if !strings.Contains(script, part) || plan.Atomic() {

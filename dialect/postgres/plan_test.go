@@ -29,7 +29,8 @@ func TestMigrations(t *testing.T) {
 	files, err := filepath.Glob("testdata/*.txt")
 	must(t, err)
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source, target := newDatabase(t, server), newDatabase(t, server)
+		source := newDatabase(t, server)
+		target := newDatabase(t, server)
 		turn, err := strconv.Atoi(source.query("SELECT current_setting('server_version_num')::int / 20000")[0])
 		must(t, err)
 		for _, file := range files {
@@ -38,7 +39,8 @@ func TestMigrations(t *testing.T) {
 			for i, c := range strings.Split("\n"+string(text), "\n== ")[1:] {
 				name, body, _ := strings.Cut(c, "\n")
 				t.Run(name, func(t *testing.T) {
-					source.t, target.t = t, t
+					source.t = t
+					target.t = t
 					runCase(t, source, target, sections(body), ways[(i+turn)%len(ways)])
 				})
 			}
@@ -47,10 +49,12 @@ func TestMigrations(t *testing.T) {
 }
 
 func sections(body string) map[string]string {
-	found, label := map[string]string{}, ""
+	found := map[string]string{}
+	label := ""
 	for line := range strings.Lines(body) {
 		if word, rest, ok := strings.Cut(line, ":"); ok && word != "" && strings.Trim(word, "abcdefghijklmnopqrstuvwxyz") == "" {
-			label, line = word, rest
+			label = word
+			line = rest
 		}
 		found[label] += line
 	}

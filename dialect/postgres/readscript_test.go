@@ -16,7 +16,8 @@ import (
 // scratchAs gives the URL of a user who may create databases and roles and no
 // more, and makes sure in the end that nothing of its making is left.
 func scratchAs(t *testing.T, server *testdb.Server) string {
-	role, admin := newRole(t, server), database{t: t, url: server.URL}
+	role := newRole(t, server)
+	admin := database{t: t, url: server.URL}
 	admin.exec("ALTER ROLE " + role + " CREATEDB CREATEROLE")
 	t.Cleanup(func() {
 		admin.want("SELECT roleid::regrole FROM pg_auth_members WHERE member = '" + role + "'::regrole")
@@ -34,14 +35,16 @@ func readScript(t *testing.T, scratch, text string) *postgres.Script {
 
 func TestReadsWhatPgDumpWrites(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		scratch, role := scratchAs(t, server), newRole(t, server)
+		scratch := scratchAs(t, server)
+		role := newRole(t, server)
 		original := newDatabase(t, server, strings.Replace(extremes, "'-0'", "0", 1), `CREATE TABLE big (id serial PRIMARY KEY, body text); INSERT INTO big (body) VALUES (repeat(E'x;\n', 90000)), ('\.');
 			CREATE EXTENSION citext; CREATE EXTENSION pg_buffercache; ALTER TABLE big ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 			CREATE POLICY p ON big TO `+role+` USING (false);
 			CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM big`)
 		before := original.catalog()
 		for _, flags := range [][]string{{"--create", "--clean", "--if-exists"}, {"--inserts"}} {
-			script, target := readScript(t, scratch, original.pgDump(flags...)), newDatabase(t, server)
+			script := readScript(t, scratch, original.pgDump(flags...))
+			target := newDatabase(t, server)
 			target.load(script, keep)
 			target.wantInSync(script, prune)
 			target.wantCatalog(before)
@@ -54,7 +57,8 @@ func TestReadsWhatPgDumpWrites(t *testing.T) {
 func TestScriptReachesNothingElse(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		bystander := newDatabase(t, server, "CREATE TABLE t (kept int)")
-		name, file := bystander.query("SELECT current_database()")[0], filepath.Join(t.TempDir(), "written")
+		name := bystander.query("SELECT current_database()")[0]
+		file := filepath.Join(t.TempDir(), "written")
 		script := readScript(t, server.URL, "\ufeffDROP DATABASE "+name+";\r\nCREATE DATABASE "+name+";\r\n\\connect "+name+`
 			/* a ; /* nested */ comment */ DROP TABLE IF EXISTS public.t; DO $x$ BEGIN CREATE TABLE public.t (id int); END $x$;;
 			CREATE FUNCTION f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END; CREATE PUBLICATION p FOR ALL TABLES;
@@ -91,7 +95,8 @@ func TestScriptReachesNothingElse(t *testing.T) {
 func TestLeftoversOfAKilledRunAreRemoved(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		scratch := scratchAs(t, server)
-		user, name := database{t: t, url: scratch}, "schemactl_scratch_1700000000_"+strings.ToLower(rand.Text()[:12])
+		user := database{t: t, url: scratch}
+		name := "schemactl_scratch_1700000000_" + strings.ToLower(rand.Text()[:12])
 		user.exec("CREATE ROLE " + name + "; GRANT " + name + " TO CURRENT_USER")
 		conn := user.connect()
 		_, err := conn.Exec(t.Context(), "CREATE DATABASE "+name+" OWNER "+name)

@@ -1,0 +1,271 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// findObstacles works out what the server would not change something under. One
+// obstacle can bring another, so it goes on until it finds no more.
+func (p *planner) findObstacles() {
+	for _, object := range p.oldObjects {
+		if next := p.next[object.ID()]; syntax.IsType(object) && next != nil && p.needsReplacing(object, next) {
+			p.replaced[object.ID()] = true
+			p.gone[object.ID().Name] = true
+		} else if syntax.IsRoutine(object) && next != nil && next.Definition != object.Definition && lexicon.Has(object.Definition, "IMMUTABLE") {
+			p.rewritten = append(p.rewritten, object.Name)
+		}
+	}
+	for found := -1; found < len(p.gone)+len(p.aside); {
+		found = len(p.gone) + len(p.aside)
+		for name := range p.from {
+			if p.to[name] != nil && (p.edits[name] != nil || len(p.gone)+len(p.rewritten) > 0) {
+				p.markColumns(p.editOf(name))
+			}
+		}
+		for _, object := range p.oldObjects {
+			switch id := object.ID(); {
+			case syntax.IsType(object):
+				if p.next[id] != nil && slices.ContainsFunc(object.DependsOn, p.isReplaced) {
+					p.replaced[id] = true
+					p.gone[id.Name] = true
+				}
+			case p.isInTheWay(object):
+				p.aside[id] = true
+				if syntax.IsView(object) || syntax.IsRoutine(object) {
+					p.gone[id.Name] = true
+				}
+			}
+		}
+	}
+	for name := range p.edits {
+		if p.from[name] != nil {
+			p.markParts(p.edits[name])
+		}
+	}
+	repartitioned := map[schema.Name]bool{}
+	for _, object := range p.oldObjects {
+		if next := p.next[object.ID()]; object.Kind == schema.Partition && (next == nil || p.moves(object.Definition, next.Definition)) {
+			repartitioned[p.wholeOf(object)] = true
+		}
+	}
+	for name, table := range p.from {
+		for i := range table.ForeignKeys {
+			if key := &table.ForeignKeys[i]; p.to[name] != nil && (repartitioned[key.Parent] || p.undermines(name, key)) {
+				redo(&p.editOf(name).keys, key, p.to[name].ForeignKeys, (*schema.ForeignKey).Equal)
+			}
+		}
+	}
+}
+
+func (p *planner) isReplaced(name schema.Name) bool {
+	return p.replaced[schema.ObjectID{Kind: schema.CompositeType, Name: name}] || p.replaced[schema.ObjectID{Kind: schema.Domain, Name: name}]
+}
+
+// usesGone reports whether an expression uses a routine or a type that is made anew.
+func (p *planner) usesGone(sql string) bool {
+	for name := range p.gone {
+		if sql != "" && callsOrCasts(sql, name.Name) {
+			return true
+		}
+	}
+	return sql != "" && slices.ContainsFunc(p.rewritten, func(name string) bool { return callsOrCasts(sql, name) })
+}
+
+func mentionsAny(sql string, names ...map[string]bool) bool {
+	return sql != "" && slices.ContainsFunc(lexicon.Tokens(sql), func(token sqltext.Token) bool {
+		return token.IsName() && slices.ContainsFunc(names, func(set map[string]bool) bool { return set[lexicon.NameOf(token)] })
+	})
+}
+
+func (p *planner) markColumns(e *edit) {
+	for i := range e.old.Columns {
+		old := &e.old.Columns[i]
+		next := e.next.Column(old.Name)
+		if next == nil {
+			continue
+		}
+		sameEnum := old.Type.Kind == schema.Enum && next.Type.Kind == schema.Enum && syntax.NamedType(old.Type) == syntax.NamedType(next.Type)
+		if !sameEnum && !old.Type.Equal(next.Type) || old.Collation != next.Collation || p.isReplaced(syntax.NamedType(old.Type)) {
+			e.retyped[old.Name] = true
+		}
+	}
+	for i := range e.old.Columns {
+		old := &e.old.Columns[i]
+		next := e.next.Column(old.Name)
+		blocks := mentionsAny(old.Generated, e.retyped) || p.usesGone(old.Generated)
+		switch {
+		case next == nil && blocks:
+			e.rebuilt[old.Name] = true
+		case next != nil && next.Generated != "" && (blocks || e.retyped[old.Name] || old.Generated != next.Generated || old.Stored != next.Stored):
+			e.rebuilt[old.Name] = true
+			delete(e.retyped, old.Name)
+		}
+	}
+}
+
+func (p *planner) isInTheWay(object *schema.Object) bool {
+	next := p.next[object.ID()]
+	switch object.Kind {
+	case schema.Namespace, schema.Extension, schema.Sequence, schema.Partition:
+		return false
+	case schema.Function, schema.Procedure:
+		if next != nil && !canReplace(object, next) || next == nil && p.needsRelation(object) {
+			return true
+		}
+	default:
+		if next == nil || lexicon.Statements(object.Definition)[0] != lexicon.Statements(next.Definition)[0] {
+			return true
+		}
+	}
+	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
+		if p.gone[name] || (object.Kind == schema.OtherIndex || object.Kind == schema.OtherConstraint) && slices.Contains(p.rewritten, name.Name) {
+			return true
+		}
+		// What is on a partition depends on the columns of the whole table.
+		if partition := p.byName[name]; len(partition) > 0 && partition[0].Kind == schema.Partition {
+			name = p.wholeOf(partition[0])
+		}
+		e := p.edits[name]
+		if e == nil || e.old == nil || syntax.IsRoutine(object) && !lexicon.Has(object.Definition, "BEGIN ATOMIC") && !lexicon.Has(object.Definition, "RETURN") {
+			return false
+		}
+		return e.touches(object.Definition) || p.namesRetypedByOldName(e, object.Definition) ||
+			e.key && !e.keyIsRenamed() && (syntax.IsView(object) && lexicon.Mentions(object.Definition, "group") || lexicon.Has(object.Definition, "FOREIGN KEY"))
+	})
+}
+
+// namesRetypedByOldName is for definitions, which do not follow renames.
+func (p *planner) namesRetypedByOldName(e *edit, sql string) bool {
+	for name := range e.retyped {
+		if lexicon.Mentions(sql, p.m.StoredColumn(e.next.ID(), name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// needsRelation reports whether a stored routine depends on a table or a view.
+func (p *planner) needsRelation(object *schema.Object) bool {
+	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
+		return p.from[name] != nil || p.old[schema.ObjectID{Kind: schema.View, Name: name}] != nil ||
+			p.old[schema.ObjectID{Kind: schema.MaterializedView, Name: name}] != nil
+	})
+}
+
+// canReplace reports whether CREATE OR REPLACE can turn one routine into the
+// other: it changes neither the parameters nor the result.
+func canReplace(old, next *schema.Object) bool {
+	head := func(object *schema.Object) []string {
+		tokens := lexicon.Tokens(object.Definition)
+		parameters, rest := sqltext.Group(tokens)
+		rest = rest[sqltext.Find(rest, "RETURNS"):]
+		end := min(len(rest), 1+sqltext.Find(rest[min(1, len(rest)):], slices.Concat(syntax.RoutineGrammar.Unordered, syntax.RoutineGrammar.Implied, []string{"RETURN", "BEGIN"})...))
+		return slices.DeleteFunc(syntax.Canonical(slices.Concat(parameters, rest[:end])), func(word string) bool { return word == "in" })
+	}
+	return old.Definition == next.Definition || !syntax.IsAggregate(old) && !syntax.IsAggregate(next) && slices.Equal(head(old), head(next))
+}
+
+// markParts makes again the indexes and checks that stay, if they are in the way.
+// The server carries plain columns over itself.
+func (p *planner) markParts(e *edit) {
+	for i := range e.old.Indexes {
+		index := &e.old.Indexes[i]
+		blocked := e.touches(index.Where) || p.usesGone(index.Where) || slices.ContainsFunc(index.Include, func(name string) bool { return e.rebuilt[name] })
+		for _, part := range index.Parts {
+			blocked = blocked || e.rebuilt[part.Column] || e.touches(part.Expression) || p.usesGone(part.Expression) ||
+				e.retyped[part.Column] && (index.Type == schema.Fulltext || part.Options != schema.PartOptions{})
+		}
+		if blocked {
+			redo(&e.indexes, index, e.next.Indexes, (*schema.Index).Equal)
+		}
+	}
+	for i := range e.old.Checks {
+		if check := &e.old.Checks[i]; e.touches(check.Expression) || p.usesGone(check.Expression) {
+			redo(&e.checks, check, e.next.Checks, (*schema.Check).Equal)
+		}
+	}
+	if slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] }) {
+		e.key = true
+	}
+	e.pairParts()
+}
+
+// undermines reports whether a foreign key loses its parent's key or either's columns.
+func (p *planner) undermines(table schema.Name, key *schema.ForeignKey) bool {
+	changes := func(e *edit, columns []string) bool {
+		return e != nil && slices.ContainsFunc(columns, func(name string) bool { return e.retyped[name] || e.rebuilt[name] })
+	}
+	covers := func(columns []string) bool {
+		return len(columns) == len(key.ParentColumns) && !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(key.ParentColumns, name) })
+	}
+	parent := p.edits[key.Parent]
+	return changes(p.edits[table], key.Columns) || changes(parent, key.ParentColumns) || parent != nil && parent.old != nil &&
+		(parent.key && !parent.keyIsRenamed() && covers(parent.old.PrimaryKey) || slices.ContainsFunc(parent.indexes.dropped, func(x *schema.Index) bool {
+			return parent.indexes.becomes[x] == nil && covers(x.UniqueKey())
+		}))
+}
+
+// clearTheWay drops what is in the way, dependents first, under the stored names.
+func (p *planner) clearTheWay() {
+	edits := p.editsInOrder()
+	for _, e := range edits {
+		for _, key := range e.keys.dropped {
+			if e.keys.becomes[key] == nil {
+				p.dropConstraint(e, key, key.Name)
+			}
+		}
+	}
+	for i := range p.m.From.Tables {
+		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
+			p.untie(table)
+		}
+	}
+	// Tables use routines, so those wait for the tables, as does what they use.
+	var waiting []*schema.Object
+	needed := map[schema.Name]bool{}
+	for _, object := range slices.Backward(p.oldObjects) {
+		if id := object.ID(); p.aside[id] && (syntax.IsRoutine(object) || syntax.IsView(object) && needed[id.Name]) {
+			waiting = append(waiting, object)
+			for _, name := range object.DependsOn {
+				needed[name] = true
+			}
+		} else if p.aside[id] {
+			p.dropObject(dialect.SetAside, object)
+		}
+	}
+	for _, e := range edits {
+		p.dropParts(e)
+		p.loosenColumns(e)
+	}
+	for _, object := range waiting {
+		p.dropObject(dialect.DropConstraints, object)
+	}
+}
+
+// untie frees a table that is dropped at the end from what goes before it.
+func (p *planner) untie(table *schema.Table) {
+	var actions []string
+	for _, key := range table.ForeignKeys {
+		actions = append(actions, "DROP CONSTRAINT "+lexicon.Quote(key.Name))
+	}
+	for _, check := range table.Checks {
+		actions = append(actions, spell.When(p.usesGone(check.Expression), "DROP CONSTRAINT "+lexicon.Quote(check.Name)))
+	}
+	for i := range table.Indexes {
+		if index := &table.Indexes[i]; len(p.gone) > 0 && p.usesGone(syntax.IndexSQL(table.ID(), index, false)) && !index.Constraint {
+			p.emit(dialect.DropConstraints, table.ID(), nil, "DROP INDEX "+lexicon.QuoteName(schema.Name{Namespace: table.Namespace, Name: index.Name}), dialect.BlocksWrites)
+		}
+	}
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		actions = append(actions, spell.When(p.usesGone(column.Generated), "ALTER COLUMN "+lexicon.Quote(column.Name)+" DROP EXPRESSION"),
+			spell.When(p.usesGone(syntax.DefaultSQL(column)), "ALTER COLUMN "+lexicon.Quote(column.Name)+" DROP DEFAULT"))
+	}
+	p.emit(dialect.DropConstraints, table.ID(), nil, spell.Around("ALTER TABLE "+lexicon.QuoteName(table.ID())+" ", spell.List(spell.Present(actions)), ""), dialect.BlocksWrites)
+}

@@ -1,0 +1,172 @@
+package plan
+
+import (
+	"cmp"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// alterColumn changes a column of this table alone: children have their own changes.
+func (p *planner) alterColumn(phase dialect.Phase, e *edit, column *schema.Column, action string, hazards ...dialect.Hazard) {
+	table := lexicon.QuoteName(e.next.ID())
+	name := column.Name
+	if phase < dialect.Rename {
+		table = lexicon.QuoteName(e.stored)
+		name = p.m.StoredColumn(e.next.ID(), name)
+	}
+	// A child must be NOT NULL wherever its parent is.
+	only := p.spelling.Parents[e.stored] && action != "SET NOT NULL"
+	p.emit(phase, e.next.ID(), column, spell.Around(spell.Words("ALTER TABLE", spell.When(only, "ONLY"), table, "ALTER COLUMN", lexicon.Quote(name))+" ", action, ""),
+		append(hazards, dialect.BlocksWrites)...)
+}
+
+// losesDefault reports whether the stored default is dropped before anything else.
+func (p *planner) losesDefault(e *edit, old *schema.Column) bool {
+	return old.Default.Kind != schema.NoDefault && (e.retyped[old.Name] || old.Default.Kind == schema.Expression && p.usesGone(old.Default.Value))
+}
+
+// loosenColumns removes what would keep columns, or what they use, from changing.
+func (p *planner) loosenColumns(e *edit) {
+	for i := range e.old.Columns {
+		old := &e.old.Columns[i]
+		next := e.next.Column(old.Name)
+		switch {
+		case e.rebuilt[old.Name]:
+			if next != nil {
+				p.regranted = append(p.regranted, regrant{kind: "COLUMNS", stored: lexicon.QuoteName(e.stored), name: lexicon.QuoteName(e.next.ID())})
+			}
+			if next == nil || p.parentColumn(e.next, old.Name) == nil {
+				p.alter(dialect.DropConstraints, e, cmp.Or(next, old), "DROP COLUMN "+lexicon.Quote(p.m.StoredColumn(e.next.ID(), old.Name)), hazardIf(next == nil, dialect.LosesData))
+			}
+		case next == nil:
+			p.alterColumn(dialect.DropConstraints, e, old, spell.When(p.losesDefault(e, old), "DROP DEFAULT"))
+		case old.Generated != "" && next.Generated == "":
+			if !old.Stored {
+				p.refuse(e.next.ID(), old.Name, "PostgreSQL cannot turn a virtual column into a plain one; add a column of another name instead")
+			}
+			p.alterColumn(dialect.DropConstraints, e, next, "DROP EXPRESSION")
+		case p.losesDefault(e, old):
+			p.alterColumn(dialect.DropConstraints, e, next, "DROP DEFAULT")
+		}
+	}
+}
+
+func (p *planner) alterColumns(e *edit) {
+	for i := range e.next.Columns {
+		if next, old := &e.next.Columns[i], e.old.Column(e.next.Columns[i].Name); old != nil {
+			p.stopNumbering(e, old, next)
+		}
+	}
+	p.convertColumns(e)
+	for _, generated := range []bool{false, true} {
+		for i := range e.next.Columns {
+			next := &e.next.Columns[i]
+			switch old := e.old.Column(next.Name); {
+			case (next.Generated != "") != generated:
+			case old == nil || e.rebuilt[next.Name]:
+				p.addColumn(e, next)
+			default:
+				before := *old
+				if p.losesDefault(e, old) {
+					before.Default = schema.Default{}
+				}
+				p.startNumbering(e, old, next)
+				p.modifyColumn(e, &before, next)
+			}
+		}
+	}
+}
+
+// convertColumns is one statement, so that the table is rewritten once and every
+// `using` expression reads the old values.
+func (p *planner) convertColumns(e *edit) {
+	var actions []string
+	var converted []*schema.Column
+	rewrites := false
+	mayFail := false
+	for i := range e.next.Columns {
+		next := &e.next.Columns[i]
+		if !e.retyped[next.Name] || p.parentColumn(e.next, next.Name) != nil {
+			continue
+		}
+		old := e.old.Column(next.Name)
+		from, value := relational.Conversion(p.spelling, e.old, old, next)
+		// The server's own assignment checks a length, where a cast would cut to it.
+		using := p.spelling.Convertible(from.Type, next.Type, value)
+		if using != value && !next.Type.Kind.IsText() {
+			using = syntax.Cast(using, syntax.Dialect{TypesExist: true}.ValueType(next.Type))
+		}
+		using = spell.When(using != lexicon.Quote(next.Name), using)
+		actions = append(actions, spell.Words("ALTER COLUMN", lexicon.Quote(next.Name), "TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", using, "")))
+		converted = append(converted, next)
+		holds := p.spelling.Misfit(from, next, value) == ""
+		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed || old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
+		rewrites = rewrites || using != "" || !holds || !sameBytes
+		mayFail = mayFail || !holds
+	}
+	p.alter(dialect.Alter, e, nil, spell.List(actions), hazardIf(mayFail, dialect.MayFail), hazardIf(rewrites, dialect.RewritesTable))
+	for _, column := range converted {
+		p.credit(column)
+	}
+}
+
+func (p *planner) addColumn(e *edit, column *schema.Column) {
+	inherits := p.parentColumn(e.next, column.Name) != nil
+	if !inherits {
+		p.createSequence(e, column)
+		d := column.Default.Kind
+		computed := column.AutoIncrement || column.Stored || d == schema.Expression || d == schema.RandomUUID
+		p.alter(dialect.Alter, e, column, "ADD COLUMN "+syntax.ColumnSQL(e.next.ID(), column),
+			hazardIf(!column.Nullable && d == schema.NoDefault && !computed, dialect.MayFail), hazardIf(computed, dialect.RewritesTable))
+	}
+	p.completeColumn(e, column, inherits)
+}
+
+// completeColumn sets what a new column's definition, or its parent's, did not.
+func (p *planner) completeColumn(e *edit, column *schema.Column, inherits bool) {
+	made := schema.Column{Nullable: column.Nullable, Default: column.Default}
+	if inherits {
+		parent := p.parentColumn(e.next, column.Name)
+		made.Nullable = parent.Nullable
+		made.Default = parent.Default
+		if parent.Numbering == syntax.Serial {
+			made.Default = column.Default
+		}
+	} else {
+		p.ownSequence(e, column)
+	}
+	p.modifyColumn(e, &made, column)
+}
+
+func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
+	id := e.next.ID()
+	if old.Default != next.Default && !next.AutoIncrement {
+		p.alterColumn(dialect.Alter, e, next, cmp.Or(spell.Around("SET DEFAULT ", syntax.DefaultSQL(next), ""), "DROP DEFAULT"))
+	}
+	switch inherited := p.parentColumn(e.next, next.Name); {
+	case old.Nullable == next.Nullable || next.AutoIncrement:
+	case next.Nullable:
+		p.alterColumn(dialect.Alter, e, next, "DROP NOT NULL")
+	case inherited != nil && !inherited.Nullable: // the parent's statement reaches this table
+	case p.online(e) && (!e.key || e.keyIsRenamed()):
+		p.requireOnline(e, next)
+	default:
+		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL", dialect.MayFail)
+	}
+	from, to := old.Options.Postgres.Get(), next.Options.Postgres.Get()
+	if e.retyped[next.Name] {
+		from.Storage, from.Compression = "", "" // a conversion resets them
+	}
+	if from.Storage != to.Storage {
+		// PostgreSQL 15 has no word for the type's own storage.
+		usual := cmp.Or(spell.When(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
+		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.Storage, usual))
+	}
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.Compression != to.Compression, "SET COMPRESSION "+cmp.Or(to.Compression, "DEFAULT")))
+	p.alterColumn(dialect.Alter, e, next, spell.When(from.Statistics != to.Statistics, "SET STATISTICS "+cmp.Or(to.Statistics, "-1")))
+	p.emit(dialect.Alter, id, next, spell.When(old.Comment != next.Comment, syntax.ColumnComment(id, next)))
+}

@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// online reports whether the table's indexes and constraints are built after the
+// commit. A new table has no users, and a partitioned one cannot be done so.
+func (p *planner) online(e *edit) bool {
+	return p.m.Online && e.old != nil && !p.m.Fresh[e.next.ID()] && e.next.Options.Partitioning == ""
+}
+
+// dropsOnline reports whether an index can wait until after the commit, as nothing
+// in the transaction needs it gone or takes it along.
+func (p *planner) dropsOnline(e *edit, index *schema.Index) bool {
+	if !p.online(e) || index.Constraint || e.indexes.blocked[index] || e.indexes.becomes[index] != nil ||
+		len(e.retyped) > 0 || len(e.droppedColumns()) > 0 || index.Name == e.next.PrimaryKeyName {
+		return false
+	}
+	for _, other := range p.edits {
+		if slices.ContainsFunc(other.indexes.added, func(x *schema.Index) bool {
+			return x.Name == index.Name && (other != e || e.indexes.was[x] != nil)
+		}) {
+			return false
+		}
+	}
+	// A foreign key that is added again would take hold of it.
+	return index.Type != schema.Unique || !slices.ContainsFunc(p.m.To.Tables, func(t schema.Table) bool {
+		return slices.ContainsFunc(t.ForeignKeys, func(k schema.ForeignKey) bool { return k.Parent == e.next.ID() })
+	})
+}
+
+// predecessor is the index of the same name that serves until this one is built.
+func (p *planner) predecessor(e *edit, index *schema.Index) *schema.Index {
+	for _, old := range e.indexes.dropped {
+		if old.Name == index.Name && p.dropsOnline(e, old) {
+			return old
+		}
+	}
+	return nil
+}
+
+func (p *planner) dropIndexesOnline(e *edit) {
+	for _, old := range e.indexes.dropped {
+		if p.dropsOnline(e, old) && !slices.ContainsFunc(e.indexes.added, func(x *schema.Index) bool { return p.predecessor(e, x) == old }) {
+			p.emit(dialect.Finish, e.next.ID(), old, "DROP INDEX CONCURRENTLY "+e.sibling(old.Name))
+		}
+	}
+}
+
+func (p *planner) buildOnline(e *edit, index *schema.Index) {
+	id := e.next.ID()
+	mayFail := hazardIf(index.Type == schema.Unique, dialect.MayFail)
+	old := p.predecessor(e, index)
+	if old == nil {
+		p.emit(dialect.Finish, id, index, syntax.IndexSQL(id, index, true), mayFail)
+		return
+	}
+	built := *index
+	built.Name = scaffold(index.Name)
+	p.emit(dialect.Finish, id, index, "DROP INDEX CONCURRENTLY IF EXISTS "+e.sibling(built.Name))
+	p.emit(dialect.Finish, id, index, syntax.IndexSQL(id, &built, true), mayFail)
+	// One statement, so that an interruption leaves one of the two under the name.
+	p.emit(dialect.Finish, id, old, syntax.Block("BEGIN DROP INDEX "+e.sibling(old.Name)+"; ALTER INDEX "+e.sibling(built.Name)+" RENAME TO "+lexicon.Quote(index.Name)+"; END"),
+		dialect.BlocksWrites)
+}
+
+// awaitsOnlineKey reports whether a foreign key needs an index that is built after the commit.
+func (p *planner) awaitsOnlineKey(key *schema.ForeignKey) bool {
+	parent := p.edits[key.Parent]
+	return parent != nil && p.online(parent) && slices.ContainsFunc(parent.indexes.added, func(x *schema.Index) bool {
+		return parent.indexes.was[x] == nil && slices.Equal(slices.Sorted(slices.Values(x.UniqueKey())), slices.Sorted(slices.Values(key.ParentColumns)))
+	})
+}
+
+// requireOnline proves a column filled with a check, which is validated without a
+// lock, so that SET NOT NULL need not read the table.
+func (p *planner) requireOnline(e *edit, column *schema.Column) {
+	id := e.next.ID()
+	check := lexicon.Quote(scaffold(column.Name + "_not_null"))
+	alter := "ALTER TABLE " + lexicon.QuoteName(id) + " "
+	p.alter(dialect.Tighten, e, column, "DROP CONSTRAINT IF EXISTS "+check+", ADD CONSTRAINT "+check+" CHECK ("+lexicon.Quote(column.Name)+" IS NOT NULL) "+"NOT VALID")
+	p.emit(dialect.Finish, id, column, alter+"VALIDATE CONSTRAINT "+check, dialect.MayFail)
+	p.emit(dialect.Finish, id, column, syntax.Block("BEGIN "+alter+"ALTER COLUMN "+lexicon.Quote(column.Name)+" SET NOT NULL; "+alter+"DROP CONSTRAINT "+check+"; END"),
+		dialect.BlocksWrites)
+}

@@ -1,0 +1,281 @@
+// Package plan turns the changes of a migration into statements for PostgreSQL.
+package plan
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+var lexicon = sqltext.Postgres
+
+// planner turns one migration into statements.
+type planner struct {
+	m        *dialect.Migration
+	spelling syntax.Dialect
+	from, to map[schema.Name]*schema.Table
+	// edits has an entry for each table of To that is new or may change.
+	edits map[schema.Name]*edit
+
+	// The objects, implied ones included, each after what it needs.
+	oldObjects, newObjects []*schema.Object
+	old, next              map[schema.ObjectID]*schema.Object
+	byName                 map[schema.Name][]*schema.Object
+	// aside holds the objects that are dropped before the tables change, and
+	// replaced the types that are made anew while their columns are converted.
+	aside, replaced map[schema.ObjectID]bool
+	// gone holds the names of both.
+	gone map[schema.Name]bool
+	// rewritten holds the immutable functions whose stored results go stale.
+	rewritten []string
+	// phases holds when each object that has been seen is created.
+	phases  map[*schema.Object]dialect.Phase
+	planned map[*schema.Object]bool
+	// handedOver holds the sequences that become a serial column's, or stop being.
+	handedOver map[schema.Name]bool
+	// regranted holds what is dropped and made again, and must keep its grants.
+	regranted []regrant
+
+	statements []dialect.Statement
+	// causes holds the changes that no statement has yet, by what they concern.
+	causes map[any]schema.Change
+	// ground holds the statements that make what rows need, and touch no table.
+	ground   []string
+	problems schema.Problems
+}
+
+// Statements is [dialect.Planner.Plan]. The server is nil offline, where the time zone is taken to be UTC.
+func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]dialect.Statement, error) {
+	if server == nil {
+		p, err := newPlanner(m, syntax.UTC)
+		if err != nil {
+			return nil, err
+		}
+		return p.withGuards(ctx, nil)
+	}
+	if m.Online && server.InCaller {
+		return nil, conn.ErrOnlineInTx
+	}
+	p, err := newPlanner(m, server.Zone)
+	if err != nil {
+		return nil, err
+	}
+	if server.NeedsOwnPathInPool() && slices.ContainsFunc(p.statements, conn.IsConcurrent) {
+		return nil, conn.ErrOnlineThroughPool
+	}
+	if err := p.checkReaders(ctx, server); err != nil {
+		return nil, err
+	}
+	return p.withGuards(ctx, server)
+}
+
+// Groundwork returns the statements of a migration that make what its rows need, and touch no table.
+func Groundwork(m dialect.Migration, zone string) ([]string, error) {
+	m.RowsFollow = true
+	m.Online = false
+	p, err := newPlanner(&m, zone)
+	if err != nil {
+		return nil, err
+	}
+	return p.ground, nil
+}
+
+// newPlanner takes the database's own time zone.
+func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
+	p := &planner{
+		m: m, spelling: syntax.For(m.Stored), from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
+		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, gone: map[schema.Name]bool{},
+		phases: map[*schema.Object]dialect.Phase{}, planned: map[*schema.Object]bool{}, causes: map[any]schema.Change{},
+	}
+	if len(m.Changes) == 0 {
+		return p, nil
+	}
+	p.spelling.Layouts = syntax.LayoutsOf(m.To)
+	p.spelling.Zone = syntax.ZoneOfReadings(m.TimeZone, zone)
+	p.listObjects()
+	for _, change := range m.Changes {
+		p.sort(change)
+	}
+	p.checkNames()
+	if len(p.problems) > 0 {
+		return nil, p.problems
+	}
+	p.findHandovers()
+	p.findObstacles()
+	p.checkLosses()
+	p.clearTheWay()
+	p.renameSequences()
+	for _, object := range p.newObjects {
+		if p.phaseOf(object) == dialect.Prepare {
+			p.object(object)
+		}
+	}
+	for i := range m.To.Tables {
+		p.table(m.To.Tables[i].ID())
+	}
+	for _, object := range p.newObjects {
+		p.object(object)
+	}
+	p.dropRest()
+	p.keepGrants()
+	if len(p.problems) > 0 {
+		return nil, p.problems
+	}
+	dialect.SortByPhase(p.statements)
+	p.attachRest()
+	return p, nil
+}
+
+func (p *planner) listObjects() {
+	stored := map[string]bool{}
+	for _, object := range append(syntax.ImpliedObjects(p.m.From), p.m.From.Objects...) {
+		stored[object.Definition] = true
+	}
+	p.newObjects = syntax.AllObjects(p.m.To, func(o *schema.Object) bool { return !stored[o.Definition] })
+	p.next = map[schema.ObjectID]*schema.Object{}
+	p.old = map[schema.ObjectID]*schema.Object{}
+	p.byName = map[schema.Name][]*schema.Object{}
+	for _, object := range p.newObjects {
+		p.next[object.ID()] = object
+		if object.Kind != schema.Trigger && object.Kind != schema.Policy && object.Kind != schema.Namespace {
+			p.byName[object.ID().Name] = append(p.byName[object.ID().Name], object)
+		}
+	}
+	p.oldObjects = syntax.AllObjects(p.m.From, func(o *schema.Object) bool {
+		return p.next[o.ID()] != nil && p.next[o.ID()].Definition == o.Definition
+	})
+	// An enum that loses its last column stays while anything else uses it.
+	p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return p.next[o.ID()] == nil && syntax.IsEnum(o) && p.isUsed(o.ID().Name) })
+	for _, object := range p.oldObjects {
+		p.old[object.ID()] = object
+	}
+}
+
+func (p *planner) isUsed(name schema.Name) (used bool) {
+	syntax.EachColumn(p.m.To, func(_ *schema.Table, column *schema.Column) { used = used || syntax.NamedType(column.Type) == name })
+	return used || slices.ContainsFunc(p.newObjects, func(o *schema.Object) bool { return slices.Contains(o.DependsOn, name) })
+}
+
+// sort files a change under its table, and notes it as the cause of what it concerns.
+func (p *planner) sort(change schema.Change) {
+	var concerns any
+	var e *edit
+	if _, inTable := change.(schema.TableChange); inTable {
+		e = p.editOf(change.Subject())
+	}
+	switch c := change.(type) {
+	case schema.RenameTable:
+		p.causes[c] = c
+		p.emit(dialect.Rename, c.To, c, "ALTER TABLE "+lexicon.QuoteName(c.From)+" RENAME TO "+lexicon.Quote(c.To.Name), dialect.BlocksWrites)
+		return
+	case schema.RenameColumn:
+		p.causes[c] = c
+		if p.parentColumn(p.to[c.Table], c.To) == nil {
+			p.emit(dialect.Rename, c.Table, c, "ALTER TABLE "+lexicon.QuoteName(c.Table)+" RENAME COLUMN "+lexicon.Quote(c.From)+" TO "+lexicon.Quote(c.To), dialect.BlocksWrites)
+		}
+		return
+	case schema.AddTable:
+		concerns = p.editOf(c.Table.ID())
+	case schema.DropTable:
+		concerns = c.Table.ID()
+	case schema.ModifyTable:
+		concerns = e
+	case schema.ModifyPrimaryKey:
+		concerns = &e.key
+		e.key = true
+	case schema.AddColumn:
+		concerns = e.next.Column(c.Column.Name)
+	case schema.DropColumn:
+		concerns = e.old.Column(c.Column.Name)
+	case schema.ModifyColumn:
+		concerns = e.next.Column(c.To.Name)
+	case schema.AddIndex:
+		concerns = c.Index
+		e.indexes.added = append(e.indexes.added, c.Index)
+	case schema.DropIndex:
+		concerns = c.Index
+		e.indexes.dropped = append(e.indexes.dropped, c.Index)
+	case schema.AddForeignKey:
+		concerns = c.ForeignKey
+		e.keys.added = append(e.keys.added, c.ForeignKey)
+	case schema.DropForeignKey:
+		concerns = c.ForeignKey
+		e.keys.dropped = append(e.keys.dropped, c.ForeignKey)
+	case schema.AddCheck:
+		concerns = c.Check
+		e.checks.added = append(e.checks.added, c.Check)
+	case schema.DropCheck:
+		concerns = c.Check
+		e.checks.dropped = append(e.checks.dropped, c.Check)
+	case schema.AddObject:
+		concerns = c.Object.ID()
+	case schema.DropObject:
+		concerns = c.Object.ID()
+	case schema.ModifyObject:
+		concerns = c.To.ID()
+	}
+	p.causes[concerns] = change
+}
+
+// emit adds a statement, unless its SQL is empty. The first that concerns
+// something carries that thing's change.
+func (p *planner) emit(phase dialect.Phase, table schema.Name, concerns any, sql string, hazards ...dialect.Hazard) {
+	if sql == "" {
+		return
+	}
+	if p.m.Fresh[table] || p.to[table] != nil && p.from[table] == nil {
+		hazards = nil // nobody else sees the table yet
+	}
+	if phase == dialect.Finish {
+		hazards = append(hazards, dialect.NotAtomic)
+	}
+	hazards = slices.DeleteFunc(hazards, func(h dialect.Hazard) bool { return h == "" })
+	p.statements = append(p.statements, dialect.Statement{Phase: phase, Table: table, SQL: sql, Hazards: hazards})
+	p.credit(concerns)
+}
+
+// credit gives the last statement the change that concerns something.
+func (p *planner) credit(concerns any) {
+	if change := p.causes[concerns]; change != nil && len(p.statements) > 0 {
+		last := &p.statements[len(p.statements)-1]
+		last.Changes = append(last.Changes, change)
+		delete(p.causes, concerns)
+	}
+}
+
+// attachRest places the changes that another statement makes in passing, as a
+// parent's does for the tables that inherit from it.
+func (p *planner) attachRest() {
+	var rest []schema.Change
+	for _, change := range p.causes {
+		rest = append(rest, change)
+	}
+	slices.SortFunc(rest, func(a, b schema.Change) int {
+		return schema.Name{Namespace: a.Subject().String(), Name: a.String()}.Compare(schema.Name{Namespace: b.Subject().String(), Name: b.String()})
+	})
+	for _, change := range rest {
+		related := []schema.Name{change.Subject()}
+		if table := p.to[change.Subject()]; table != nil {
+			related = append(related, syntax.ParentsOf(table)...)
+		}
+		at := slices.IndexFunc(p.statements, func(s dialect.Statement) bool { return slices.Contains(related, s.Table) })
+		if len(p.statements) > 0 {
+			p.statements[max(at, 0)].Changes = append(p.statements[max(at, 0)].Changes, change)
+		}
+	}
+}
+
+func hazardIf(condition bool, hazard dialect.Hazard) dialect.Hazard {
+	return dialect.Hazard(spell.When(condition, string(hazard)))
+}
+
+func (p *planner) refuse(table schema.Name, part, format string, args ...any) {
+	p.problems = append(p.problems, schema.Problem{Table: table, Part: part, Message: fmt.Sprintf(format, args...)})
+}

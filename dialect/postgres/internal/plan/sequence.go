@@ -1,0 +1,158 @@
+package plan
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+func (e *edit) sequenceFor(column *schema.Column) schema.Name {
+	return syntax.SequenceName(e.next.ID(), column.Name, column.Options.Postgres.Get())
+}
+
+// findHandovers keeps a sequence, with its counter, when only its owner changes.
+func (p *planner) findHandovers() {
+	p.handedOver = map[schema.Name]bool{}
+	for _, e := range p.editsInOrder() {
+		for i := range e.old.Columns {
+			old, next := &e.old.Columns[i], e.next.Column(e.old.Columns[i].Name)
+			if next == nil || old.AutoIncrement == next.AutoIncrement {
+				continue
+			}
+			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(next)}); next.Numbering == syntax.Serial && p.old[id] != nil && p.next[id] == nil {
+				p.handedOver[id.Name] = true
+				p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return o == p.old[id] })
+			}
+			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(old)}); old.Numbering == syntax.Serial && p.old[id] == nil && p.next[id] != nil {
+				p.handedOver[id.Name] = true
+				owned := "ALTER SEQUENCE " + lexicon.QuoteName(id.Name) + " OWNED BY " + lexicon.QuoteName(e.next.ID()) + "." + lexicon.Quote(old.Name)
+				p.old[id] = &schema.Object{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name.Name, Definition: "CREATE SEQUENCE s;\n" + owned}
+			}
+		}
+	}
+}
+
+// createSequence makes a serial column's sequence, before any default names it.
+func (p *planner) createSequence(e *edit, column *schema.Column) {
+	if column.Numbering != syntax.Serial {
+		return
+	}
+	phase := dialect.Prepare
+	if e.old != nil {
+		phase = dialect.Alter // after an identity of the same name has gone
+	}
+	options := column.Options.Postgres.Get().Sequence
+	if p.handedOver[e.sequenceFor(column)] {
+		p.emit(phase, e.next.ID(), nil, "ALTER SEQUENCE "+lexicon.QuoteName(e.sequenceFor(column))+" "+syntax.CompleteSequence(options, column.Type.Kind))
+		return
+	}
+	options.As = cmp.Or(options.As, syntax.TypeNames[column.Type.Kind])
+	p.emit(phase, e.next.ID(), nil, spell.Words("CREATE", spell.When(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", lexicon.QuoteName(e.sequenceFor(column)), options.String()))
+}
+
+func (p *planner) ownSequence(e *edit, column *schema.Column) {
+	if column.Numbering != syntax.Serial {
+		return
+	}
+	id := e.next.ID()
+	name := lexicon.QuoteName(e.sequenceFor(column))
+	if e.old != nil {
+		// The two must have one owner, and the table's may be another role.
+		p.emit(dialect.Alter, id, nil, syntax.Block(fmt.Sprintf("BEGIN EXECUTE %s || (SELECT relowner::regrole FROM pg_class WHERE oid = %s); END",
+			syntax.Literal("ALTER SEQUENCE "+name+" OWNER TO "), syntax.Regclass(id))))
+	}
+	p.emit(dialect.Alter, id, nil, "ALTER SEQUENCE "+name+" OWNED BY "+lexicon.QuoteName(id)+"."+lexicon.Quote(column.Name))
+}
+
+// storedSequence names the sequence of a column of From, as it is before the renames.
+func (p *planner) storedSequence(table schema.Name, old *schema.Column) schema.Name {
+	return syntax.SequenceName(p.m.StoredTable(table), p.m.StoredColumn(table, old.Name), old.Options.Postgres.Get())
+}
+
+// renameSequences lets sequences follow their tables and columns.
+func (p *planner) renameSequences() {
+	syntax.EachColumn(p.m.From, func(table *schema.Table, old *schema.Column) {
+		if !old.AutoIncrement || p.to[table.ID()] == nil {
+			return
+		}
+		// One that goes is renamed too, so that its name is known until then.
+		next := p.to[table.ID()].Column(old.Name)
+		if next == nil || !next.AutoIncrement {
+			next = old
+		}
+		if from, to := p.storedSequence(table.ID(), old), syntax.SequenceName(table.ID(), next.Name, next.Options.Postgres.Get()); from != to {
+			p.emit(dialect.Rename, table.ID(), nil, "ALTER SEQUENCE "+lexicon.QuoteName(from)+" RENAME TO "+lexicon.Quote(to.Name))
+		}
+	})
+}
+
+func swapsSequence(old, next *schema.Column) bool {
+	return old.AutoIncrement && next.AutoIncrement && (old.Numbering == syntax.Serial) != (next.Numbering == syntax.Serial)
+}
+
+// counterSetting carries a counter from a sequence to the one that replaces it.
+func counterSetting(e *edit, column *schema.Column) string {
+	for i := range e.next.Columns {
+		if e.next.Columns[i].Name == column.Name {
+			return fmt.Sprintf("'schemactl.counter_%d'", i)
+		}
+	}
+	return ""
+}
+
+func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
+	name := e.sequenceFor(old)
+	if swapsSequence(old, next) {
+		name = e.sequenceFor(next)
+		p.regranted = append(p.regranted, regrant{kind: "SEQUENCE", stored: lexicon.QuoteName(p.storedSequence(e.next.ID(), old)), name: lexicon.QuoteName(name)})
+		// Altering the sequence keeps nextval out until it is dropped.
+		p.emit(dialect.Alter, e.next.ID(), next, syntax.Block(fmt.Sprintf("BEGIN LOCK TABLE %s; ALTER SEQUENCE %s CACHE 1; PERFORM set_config(%s, (%s)::text, true); END",
+			lexicon.QuoteName(e.next.ID()), lexicon.QuoteName(name), counterSetting(e, next), syntax.LastValue(name))), dialect.BlocksWrites)
+	} else if !old.AutoIncrement || next.AutoIncrement {
+		return
+	}
+	if old.Numbering == syntax.Serial {
+		p.alterColumn(dialect.Alter, e, next, "DROP DEFAULT")
+		p.emit(dialect.Alter, e.next.ID(), next, spell.When(!p.handedOver[name], "DROP SEQUENCE "+lexicon.QuoteName(name)))
+	} else {
+		p.alterColumn(dialect.Alter, e, next, "DROP IDENTITY")
+	}
+}
+
+func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
+	id := e.next.ID()
+	if !next.AutoIncrement {
+		return
+	}
+	name := e.sequenceFor(next)
+	options := next.Options.Postgres.Get().Sequence
+	if old.AutoIncrement && !swapsSequence(old, next) {
+		p.alterColumn(dialect.Alter, e, next, spell.When(old.Numbering != next.Numbering, "SET "+syntax.GeneratedWhen(next)))
+		before := old.Options.Postgres.Get().Sequence
+		options.Name = ""
+		before.Name = ""
+		if options != before || next.Numbering == syntax.Serial && old.Type.Kind != next.Type.Kind {
+			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+lexicon.QuoteName(name)+" "+syntax.CompleteSequence(options, next.Type.Kind), dialect.BlocksWrites)
+		}
+		return
+	}
+	p.alterColumn(dialect.Alter, e, next, spell.When(old.Nullable, "SET NOT NULL"), dialect.MayFail)
+	if next.Numbering == syntax.Serial {
+		p.createSequence(e, next)
+		p.alterColumn(dialect.Alter, e, next, "SET DEFAULT "+syntax.NextValue(id, next))
+		p.ownSequence(e, next)
+	} else {
+		p.alterColumn(dialect.Alter, e, next, spell.When(old.Default.Kind != schema.NoDefault, "DROP DEFAULT"))
+		p.alterColumn(dialect.Alter, e, next, "ADD "+syntax.IdentitySQL(id, next))
+	}
+	used := syntax.Furthest(e.next, next, syntax.Literal(lexicon.QuoteName(name)))
+	if old.AutoIncrement {
+		used += ", current_setting(" + counterSetting(e, next) + ")::numeric"
+	}
+	p.emit(dialect.Alter, id, next, syntax.CatchUp(syntax.Literal(lexicon.QuoteName(name)), used))
+}

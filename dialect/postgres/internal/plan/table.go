@@ -1,0 +1,193 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// edit is what happens to one table.
+type edit struct {
+	// old is nil for a new table.
+	old, next *schema.Table
+	stored    schema.Name
+	planned   bool
+	// key is set if the primary key is added, dropped, renamed or made again.
+	key     bool
+	indexes parts[schema.Index]
+	keys    parts[schema.ForeignKey]
+	checks  parts[schema.Check]
+	// retyped holds the columns that are converted, and rebuilt the generated
+	// ones that are dropped early and, if they stay, added again.
+	retyped, rebuilt map[string]bool
+}
+
+func (p *planner) editOf(name schema.Name) *edit {
+	if p.edits[name] == nil {
+		p.edits[name] = &edit{old: p.from[name], next: p.to[name], stored: p.m.StoredTable(name), retyped: map[string]bool{}, rebuilt: map[string]bool{}}
+	}
+	return p.edits[name]
+}
+
+// editsInOrder lists the edits of stored tables.
+func (p *planner) editsInOrder() (edits []*edit) {
+	for i := range p.m.To.Tables {
+		if e := p.edits[p.m.To.Tables[i].ID()]; e != nil && e.old != nil {
+			edits = append(edits, e)
+		}
+	}
+	return edits
+}
+
+func (e *edit) touches(sql string) bool {
+	return len(e.retyped)+len(e.rebuilt) > 0 && mentionsAny(sql, e.retyped, e.rebuilt)
+}
+
+func (e *edit) keyIsRenamed() bool {
+	return e.old.SamePrimaryKey(e.next) &&
+		!slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] })
+}
+
+// droppedColumns lists generated columns first, since they need the others.
+func (e *edit) droppedColumns() (dropped []*schema.Column) {
+	for i := 0; e.old != nil && i < len(e.old.Columns); i++ {
+		if column := &e.old.Columns[i]; e.next.Column(column.Name) == nil && column.Generated != "" {
+			dropped = slices.Insert(dropped, 0, column)
+		} else if e.next.Column(column.Name) == nil {
+			dropped = append(dropped, column)
+		}
+	}
+	return dropped
+}
+
+// alter emits an ALTER TABLE, under the name that the table has in that phase.
+func (p *planner) alter(phase dialect.Phase, e *edit, concerns any, action string, hazards ...dialect.Hazard) {
+	name := e.next.ID()
+	if phase < dialect.Rename {
+		name = e.stored
+	}
+	p.emit(phase, e.next.ID(), concerns, spell.Around("ALTER TABLE "+lexicon.QuoteName(name)+" ", action, ""), append(hazards, dialect.BlocksWrites)...)
+}
+
+// table plans a table, after the tables and objects that its columns need.
+func (p *planner) table(name schema.Name) {
+	e := p.edits[name]
+	if e == nil || e.planned {
+		return
+	}
+	e.planned = true
+	for _, parent := range syntax.ParentsOf(e.next) {
+		p.table(parent)
+	}
+	for i := range e.next.Columns {
+		column := &e.next.Columns[i]
+		p.need(syntax.NamedType(column.Type))
+		for _, routine := range p.lateRoutinesIn(column.Generated + " " + spell.When(column.Default.Kind == schema.Expression, column.Default.Value)) {
+			p.object(routine)
+		}
+	}
+	if e.old == nil {
+		p.createTable(e)
+	} else {
+		p.alterColumns(e)
+		p.alterOptions(e, e.old)
+	}
+	p.addParts(e)
+}
+
+// lateRoutinesIn lists the routines that an expression calls and that need a table.
+func (p *planner) lateRoutinesIn(sql string) (late []*schema.Object) {
+	if strings.TrimSpace(sql) == "" {
+		return nil
+	}
+	for _, object := range p.newObjects {
+		if syntax.IsRoutine(object) && p.phaseOf(object) > dialect.Prepare && callsOrCasts(sql, object.Name) {
+			late = append(late, object)
+		}
+	}
+	return late
+}
+
+func (p *planner) createTable(e *edit) {
+	table := e.next
+	id := e.next.ID()
+	var lines []string
+	for i := range table.Columns {
+		if column := &table.Columns[i]; !p.onlyInherits(table, column) {
+			p.createSequence(e, column)
+			lines = append(lines, syntax.ColumnSQL(id, column))
+		}
+	}
+	if len(table.PrimaryKey) > 0 {
+		lines = append(lines, syntax.PrimaryKeySQL(table))
+	}
+	var inline []*schema.Check
+	for i := range table.Checks {
+		// CREATE TABLE ignores NOT VALID, and a routine may need this very table.
+		if check := &table.Checks[i]; check.Options.Postgres.NotValid || p.lateRoutinesIn(check.Expression) != nil {
+			e.checks.added = append(e.checks.added, check)
+		} else {
+			lines = append(lines, syntax.CheckSQL(check))
+			inline = append(inline, check)
+		}
+	}
+	o := table.Options
+	p.emit(dialect.Alter, id, e, spell.Words("CREATE", spell.When(o.Unlogged, "UNLOGGED"), "TABLE", lexicon.QuoteName(id), "("+spell.Around("\n  ", strings.Join(lines, ",\n  "), "\n")+")",
+		spell.Around("INHERITS (", o.Inherits, ")"), spell.Around("PARTITION BY ", o.Partitioning, ""), spell.Around("WITH (", o.Parameters, ")")))
+	for i := range table.Columns {
+		p.completeColumn(e, &table.Columns[i], p.onlyInherits(table, &table.Columns[i]))
+	}
+	for _, check := range inline {
+		p.commentOnConstraint(dialect.Alter, e, nil, check.Name, "", check.Comment)
+	}
+	made := schema.Table{Options: o}
+	made.Options.RowSecurity = ""
+	p.alterOptions(e, &made)
+	for i := range table.Indexes {
+		e.indexes.added = append(e.indexes.added, &table.Indexes[i])
+	}
+	for i := range table.ForeignKeys {
+		e.keys.added = append(e.keys.added, &table.ForeignKeys[i])
+	}
+}
+
+func (p *planner) alterOptions(e *edit, old *schema.Table) {
+	id := e.next.ID()
+	from := old.Options
+	to := e.next.Options
+	if from.Partitioning != to.Partitioning {
+		p.refuse(id, "", "PostgreSQL cannot change how a table is partitioned (from %s to %s); load its rows into a new table instead",
+			cmp.Or(from.Partitioning, "not at all"), cmp.Or(to.Partitioning, "not at all"))
+	}
+	p.alterStorage(id, e, from, to)
+	wanted := spell.Each(syntax.ParentsOf(e.next), p.m.StoredTable)
+	for _, parent := range syntax.ParentsOf(old) {
+		p.alter(dialect.SetAside, e, e, spell.When(!slices.Contains(wanted, parent), "NO INHERIT "+lexicon.QuoteName(parent)))
+	}
+	for _, parent := range syntax.ParentsOf(e.next) {
+		p.alter(dialect.BuildIndexes, e, e, spell.When(!p.inheritsFrom(old, parent), "INHERIT "+lexicon.QuoteName(parent)), dialect.MayFail)
+	}
+	// It comes after the rows, which it could keep out.
+	for _, sql := range syntax.RowSecuritySQL(id, from.RowSecurity, to.RowSecurity) {
+		p.emit(dialect.CreateObjects, id, e, sql, dialect.BlocksWrites)
+	}
+	p.emit(dialect.Alter, id, e, spell.When(old.Comment != e.next.Comment, syntax.CommentSQL("TABLE "+lexicon.QuoteName(id), e.next.Comment)))
+}
+
+func (p *planner) alterStorage(table schema.Name, concerns any, from, to schema.Options) {
+	alter := "ALTER TABLE " + lexicon.QuoteName(table) + " "
+	if from.Unlogged != to.Unlogged {
+		// A logged table may not refer to an unlogged one, so old foreign keys go first.
+		p.emit(dialect.Alter, table, concerns, alter+"SET "+spell.When(to.Unlogged, "UN")+"LOGGED", dialect.RewritesTable, dialect.BlocksWrites)
+	}
+	if from.Parameters != to.Parameters {
+		kept := syntax.ParameterNames(to.Parameters)
+		reset := slices.DeleteFunc(syntax.ParameterNames(from.Parameters), func(name string) bool { return slices.Contains(kept, name) })
+		p.emit(dialect.Alter, table, concerns, alter+spell.List(spell.Present([]string{spell.Around("RESET (", spell.List(reset), ")"), spell.Around("SET (", to.Parameters, ")")})))
+	}
+}

@@ -1,0 +1,114 @@
+package rows
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// counter is the state of a sequence.
+type counter struct {
+	name            string
+	last, increment int64
+	// known is unset if the user may not read the sequence.
+	known, owned bool
+}
+
+// readCounter takes SQL for the name of a sequence.
+func (t *Store) readCounter(ctx context.Context, name string) (c counter, err error) {
+	found, err := t.Records(ctx, `SELECT oid::regclass, seqincrement, has_sequence_privilege(oid, 'SELECT'), pg_has_role(relowner, 'USAGE'),
+CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE') THEN pg_sequence_last_value(oid) END
+FROM pg_class JOIN pg_sequence ON seqrelid = oid WHERE oid = to_regclass(`+name+")")
+	if err != nil || len(found) == 0 {
+		return c, err
+	}
+	r := found[0]
+	c = counter{name: r[0], last: syntax.Number(r[4]), increment: syntax.Number(r[1]), known: r[4] != "", owned: r[3] == "t"}
+	if !c.known && r[2] == "t" {
+		if found, err = t.Records(ctx, "SELECT last_value FROM "+c.name); err == nil {
+			c.last = syntax.Number(found[0][0]) - max(-1, min(1, c.increment))
+			c.known = true
+		}
+	}
+	return c, err
+}
+
+func (c counter) isBehind(value int64) bool {
+	return c.increment > 0 && value > c.last || c.increment < 0 && value < c.last
+}
+
+// advance makes a sequence go on from a value, unless it is already past it.
+func (t *Store) advance(ctx context.Context, name string, value int64) error {
+	c, err := t.readCounter(ctx, name)
+	if err != nil || !c.isBehind(value) {
+		return err
+	}
+	if !c.owned {
+		// Only the owner can restart a sequence, and setval survives a rollback.
+		const moveOn = "SELECT setval(%[1]s, %[2]d) " +
+			"WHERE coalesce(%[2]d::numeric * %[3]d > pg_sequence_last_value(%[1]s)::numeric * %[3]d, true)"
+		t.AtCommit = append(t.AtCommit, fmt.Sprintf(moveOn, syntax.Literal(c.name), value, c.increment))
+		return nil
+	}
+	// This changes nothing, but keeps nextval out, and gives the sequence new
+	// storage that a rollback discards, setval included.
+	if _, err := t.Exec(ctx, fmt.Sprintf("ALTER SEQUENCE %s INCREMENT BY %d", c.name, c.increment)); err != nil {
+		return err
+	}
+	if c, err = t.readCounter(ctx, name); err != nil || !c.isBehind(value) {
+		return err
+	}
+	_, err = t.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.Literal(c.name), value))
+	return err
+}
+
+func (s *session) Counter(ctx context.Context, table *schema.Table, column *schema.Column) (int64, error) {
+	c, err := s.readCounter(ctx, syntax.SequenceOf(table, column))
+	if c.increment < 0 {
+		return 0, err
+	}
+	return c.last, err
+}
+
+// AdvanceCounter leaves a descending sequence to advanceOthers.
+func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, column *schema.Column, highest int64) error {
+	if column.Options.Postgres.Get().Sequence.Descends() {
+		return nil
+	}
+	if s.Created[table.ID()] && column.Numbering != syntax.Serial {
+		// The sequence was made with its table, and a rollback drops it.
+		_, err := s.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.SequenceOf(table, column), highest))
+		return err
+	}
+	return s.advance(ctx, syntax.SequenceOf(table, column), highest)
+}
+
+// advanceOthers moves the sequences that are not a table's one ascending counter:
+// as far as the source's, and past the values that were loaded.
+func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
+	for name, last := range load.Sequences {
+		if err := s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last); err != nil {
+			return err
+		}
+	}
+	for _, loaded := range load.Tables {
+		for i := range loaded.Table.Columns {
+			column := &loaded.Table.Columns[i]
+			name := syntax.SequenceBehind(loaded.Table, column)
+			if name == "" || column == countedColumn(loaded.Table) {
+				continue
+			}
+			found, err := s.Records(ctx, "SELECT "+syntax.Furthest(loaded.Table, column, name))
+			if err == nil && found[0][0] != "" {
+				err = s.advance(ctx, name, syntax.Number(found[0][0]))
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package rows
+
+import (
+	"context"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// childKey is a foreign key with the table that has it.
+type childKey struct {
+	table schema.Name
+	*schema.ForeignKey
+}
+
+func (k childKey) alter(action string) string {
+	return "ALTER TABLE " + lexicon.QuoteName(k.table) + " " + action
+}
+
+func (k childKey) set(mode string) string {
+	return "SET CONSTRAINTS " + lexicon.QuoteName(schema.Name{Namespace: k.table.Namespace, Name: k.Name}) + " " + mode
+}
+
+func immediateKeys(s *schema.Schema) (keys []childKey) {
+	for i := range s.Tables {
+		for k := range s.Tables[i].ForeignKeys {
+			if key := &s.Tables[i].ForeignKeys[k]; key.Deferral == schema.Immediate {
+				keys = append(keys, childKey{s.Tables[i].ID(), key})
+			}
+		}
+	}
+	return keys
+}
+
+// forward holds the foreign keys whose parents are not loaded before their
+// children. Putting off their checks locks the tables, so it waits until the
+// rows turn out to need it.
+type forward struct {
+	keys     []childKey
+	deferred bool
+}
+
+func forwardKeys(load *dialect.Load, loaded map[schema.Name]int, lifted []childKey) forward {
+	return forward{keys: slices.DeleteFunc(immediateKeys(load.Schema), func(key childKey) bool {
+		return loaded[key.table] == 0 || loaded[key.Parent] < loaded[key.table] || slices.Contains(lifted, key)
+	})}
+}
+
+func (f *forward) loosen() (statements []string) {
+	for _, key := range f.keys {
+		statements = append(statements, key.alter("ALTER CONSTRAINT "+lexicon.Quote(key.Name)+" DEFERRABLE"), key.set("DEFERRED"))
+	}
+	f.deferred = true
+	return statements
+}
+
+// tighten makes every check before it alters any table.
+func (f *forward) tighten() []string {
+	if !f.deferred {
+		return nil
+	}
+	return append(spell.Each(f.keys, func(key childKey) string { return key.set("IMMEDIATE") }),
+		spell.Each(f.keys, func(key childKey) string {
+			return key.alter("ALTER CONSTRAINT " + lexicon.Quote(key.Name) + " NOT DEFERRABLE")
+		})...)
+}
+
+// Exec runs a statement a second time if a forward key rejects it.
+func (s *session) Exec(ctx context.Context, sql string) (count int64, err error) {
+	if len(s.forward.keys) > 0 && !s.forward.deferred {
+		err = s.Attempt(ctx, true, func() (err error) {
+			count, err = s.Link.Exec(ctx, sql)
+			return err
+		})
+		if conn.CodeOf(err) != conn.ForeignKeyViolation {
+			return count, err
+		}
+		if err := s.Run(ctx, s.forward.loosen()); err != nil {
+			return 0, err
+		}
+	}
+	return s.Link.Exec(ctx, sql)
+}
+
+// beforeCopy looks ahead, since rows cannot be sent twice. Within one COPY they
+// may refer to each other in any order, but those that await a default come later.
+func (s *session) beforeCopy(ctx context.Context, into relational.Destination) error {
+	if into.Table == nil || s.forward.deferred {
+		return nil
+	}
+	awaitsDefault := s.defaults && slices.ContainsFunc(into.Columns, func(c *schema.Column) bool {
+		return !c.Nullable && c.Default.Kind != schema.NoDefault
+	})
+	mayReferForward := func(key childKey) bool {
+		return key.table == into.Table.ID() && (key.Parent != key.table || awaitsDefault)
+	}
+	if !slices.ContainsFunc(s.forward.keys, mayReferForward) {
+		return nil
+	}
+	// Someone who does not own the tables can still load rows that need no help.
+	err := s.Attempt(ctx, true, func() error { return s.Run(ctx, s.forward.loosen()) })
+	if conn.CodeOf(err) == conn.InsufficientPrivilege {
+		s.forward = forward{}
+		return nil
+	}
+	return err
+}
+
+// bulkSize is the [dialect.Rows.Size], in rows or bytes, from which it pays to
+// check a foreign key once instead of for each row.
+const bulkSize = 50_000
+
+// liftKeys drops the foreign keys between tables that are empty and that nobody is
+// using, and returns the statements that add them again after the rows.
+func (t *Store) liftKeys(ctx context.Context, load *dialect.Load) (lifted []childKey, restore []string, err error) {
+	sizes := map[schema.Name]int64{}
+	triggered := map[schema.Name]bool{}
+	for _, object := range load.Schema.Objects {
+		triggered[syntax.TableOf(&object)] = triggered[syntax.TableOf(&object)] || object.Kind == schema.Trigger
+	}
+	for _, table := range load.Tables {
+		if table.Table.Options.Partitioning == "" && !triggered[table.Table.ID()] {
+			sizes[table.Table.ID()] = max(table.Size, 1)
+		}
+	}
+	for _, key := range immediateKeys(load.Schema) {
+		if t.InCaller || sizes[key.table] < bulkSize || sizes[key.Parent] == 0 || key.Options.Postgres.NotValid {
+			continue
+		}
+		child, parent := lexicon.QuoteName(key.table), lexicon.QuoteName(key.Parent)
+		requireEmpty := syntax.Assertion("", "SELECT FROM "+child+" UNION ALL SELECT FROM "+parent, "not empty")
+		// Adding the key again takes a right that dropping it does not.
+		drop := key.alter("DROP CONSTRAINT " + lexicon.Quote(key.Name))
+		err := t.Attempt(ctx, true, func() error {
+			return t.Run(ctx, []string{
+				requireEmpty, "LOCK TABLE " + child + ", " + parent + " NOWAIT", requireEmpty,
+				drop, key.alter("ADD " + syntax.ForeignKeySQL(key.ForeignKey)), drop,
+			})
+		})
+		if slices.Contains([]string{conn.RaisedException, conn.LockNotAvailable, conn.InsufficientPrivilege}, conn.CodeOf(err)) {
+			continue
+		} else if err != nil {
+			return nil, nil, err
+		}
+		lifted = append(lifted, key)
+		restore = append(restore, key.alter("ADD "+syntax.ForeignKeySQL(key.ForeignKey)),
+			spell.When(key.Comment != "", syntax.CommentSQL("CONSTRAINT "+lexicon.Quote(key.Name)+" ON "+child, key.Comment)))
+	}
+	return lifted, restore, nil
+}

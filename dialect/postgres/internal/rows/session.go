@@ -1,0 +1,87 @@
+package rows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// session implements relational.Session.
+type session struct {
+	*Store
+	syntax.Dialect
+	// lookups holds the columns that each temporary table is searched by.
+	lookups map[string][]string
+	forward forward
+	// defaults is set if a NULL may stand for a default.
+	defaults bool
+}
+
+func newSession(t *Store, stored *schema.Schema, load *dialect.Load) *session {
+	spelling := syntax.For(stored)
+	spelling.Layouts = syntax.LayoutsOf(load.Schema)
+	spelling.Zone = syntax.ZoneOfReadings(load.TimeZone, t.Zone)
+	spelling.TypesExist = true
+	return &session{Store: t, Dialect: spelling, lookups: map[string][]string{}}
+}
+
+func (s *session) Query(ctx context.Context, sql string, each func([]row.Value) error) error {
+	result := s.Conn.ExecParams(ctx, sql, nil, nil, nil, nil)
+	decoder := newDecoder(result.FieldDescriptions())
+	values := make([]row.Value, len(result.FieldDescriptions()))
+	var failure error
+	for failure == nil && result.NextRow() {
+		decoder.decode(result.Values(), values)
+		failure = each(values)
+	}
+	_, err := result.Close()
+	return errors.Join(failure, s.Explain(ctx, err))
+}
+
+func (s *session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
+	table := "pg_temp." + lexicon.Quote(name)
+	sql := "CREATE TEMPORARY TABLE " + table + " (" + spell.List(spell.Each(columns, func(c *schema.Column) string {
+		return spell.Words(lexicon.Quote(c.Name), s.ValueType(c.Type), syntax.Collate(c.Collation))
+	})) + ")"
+	// Wider tables are joined by hashing. A list of keys is also searched row by row.
+	s.lookups[table] = lookup
+	if len(lookup) > 0 && len(columns) <= len(lookup)+1 {
+		sql += "; CREATE INDEX ON " + table + " " + lexicon.QuoteList(lookup)
+	}
+	_, err := s.Batch(ctx, sql)
+	return table, err
+}
+
+func (s *session) DropTemp(ctx context.Context, table string) error {
+	_, err := s.Exec(ctx, "DROP TABLE "+table)
+	return err
+}
+
+// target names a destination without ONLY, which INSERT and COPY imply and refuse.
+func target(into relational.Destination) string {
+	table := into.SQL
+	if into.Table != nil {
+		table = lexicon.QuoteName(into.Table.ID())
+	}
+	return table + " " + lexicon.QuoteList(spell.Each(into.Columns, func(c *schema.Column) string { return c.Name }))
+}
+
+func (*session) InsertFrom(into relational.Destination, query string) string {
+	overriding := slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Numbering == syntax.Always })
+	return spell.Words("INSERT INTO", target(into), spell.When(overriding, "OVERRIDING SYSTEM VALUE"), query)
+}
+
+func (*session) UpdateFrom(into relational.Destination, source, condition string) string {
+	assignments := spell.Each(into.Columns, func(c *schema.Column) string {
+		return lexicon.Quote(c.Name) + " = s." + lexicon.Quote(c.Name)
+	})
+	return fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", into.SQL, spell.List(assignments), source, condition)
+}

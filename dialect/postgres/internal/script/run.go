@@ -1,0 +1,223 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// scriptRun is one pass over a file.
+type scriptRun struct {
+	script      *Throwaway
+	link, admin conn.Link
+	name        string
+	// database is what the file last connected to, and filled the one that it has
+	// put something in.
+	database, filled string
+	used             bool
+	// extensions are those that only a superuser can create.
+	extensions []schema.Object
+	unmanaged  []schema.Unmanaged
+	// refreshes wait for a statement that could read their views. A dump ends with
+	// them, and they may read rows that row security hides from the role.
+	refreshes []string
+}
+
+func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, file io.Reader) error {
+	session, err := conn.Connect(ctx, config)
+	if err != nil {
+		return fmt.Errorf("%s runs as a new role, which the scratch server must let in with a password: %w", r.name, err)
+	}
+	defer conn.Disconnect(session)
+	r.link = conn.Link{session}
+	if _, err := r.link.Batch(ctx, "SET synchronous_commit = off; SET TimeZone = 'UTC'"); err != nil {
+		return err
+	}
+	pieces := lexicon.NewScanner(file)
+	for {
+		statement, err := pieces.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		}
+		p := piece{sql: statement.SQL, line: statement.Line}
+		if err == nil && statement.IsCommand {
+			err = r.command(p.sql)
+		} else if err == nil {
+			p.tokens = lexicon.Tokens(p.sql)
+			err = r.piece(ctx, p, pieces)
+		}
+		if err != nil {
+			return fmt.Errorf("%s:%d: %w", r.name, p.lineOf(err), err)
+		}
+	}
+	if session.TxStatus() != 'I' {
+		return errors.New(r.name + ": the file ends inside a transaction; is it cut short?")
+	}
+	_, err = r.link.Exec(ctx, "CREATE SCHEMA IF NOT EXISTS public")
+	return err
+}
+
+// The statements that are passed over, because they concern the server and not
+// the schema, or because nothing manages what they make.
+var (
+	aboutTheServer = []string{
+		"CREATE DATABASE", "DROP DATABASE", "ALTER DATABASE", "COMMENT ON DATABASE", "GRANT", "REVOKE", "ALTER DEFAULT PRIVILEGES",
+		"CREATE ROLE", "ALTER ROLE", "DROP ROLE", "COMMENT ON ROLE", "CREATE USER", "ALTER USER", "DROP USER", "CREATE GROUP", "REASSIGN OWNED",
+		"SET ROLE", "SET LOCAL ROLE", "SET SESSION AUTHORIZATION", "SET default_tablespace", "SET default_with_oids", "SET transaction_timeout",
+		"CREATE TABLESPACE", "COMMENT ON EXTENSION plpgsql", "SECURITY LABEL",
+	}
+	neverManaged = []string{"EVENT TRIGGER", "PUBLICATION", "SUBSCRIPTION", "SERVER", "FOREIGN TABLE", "FOREIGN DATA WRAPPER"}
+)
+
+func (r *scriptRun) piece(ctx context.Context, p piece, pieces *sqltext.Scanner) error {
+	starts := func(phrase string) bool { return sqltext.StartsWith(p.tokens, phrase) }
+	if slices.ContainsFunc(aboutTheServer, starts) || starts("ALTER") && sqltext.Find(p.tokens, "OWNER TO") == len(p.tokens)-3 && !lexicon.Has(p.sql, "RENAME") && !lexicon.Has(p.sql, ",") {
+		return nil
+	}
+	for _, kind := range neverManaged {
+		if starts("CREATE " + kind) {
+			name, _ := syntax.LeadingName(p.tokens[1+len(strings.Fields(kind)):])
+			r.unmanaged = append(r.unmanaged, schema.Unmanaged{What: strings.ToLower(kind) + " " + name.Name})
+		}
+		if slices.ContainsFunc([]string{"CREATE ", "ALTER ", "DROP ", "COMMENT ON "}, func(verb string) bool { return starts(verb + kind) }) {
+			return nil
+		}
+	}
+	if starts("REFRESH MATERIALIZED VIEW") {
+		r.refreshes = append(r.refreshes, p.sql)
+		return nil
+	}
+	if err := r.link.Run(ctx, r.refreshes); err != nil {
+		return fmt.Errorf("refreshing a materialized view before this: %w", err)
+	}
+	r.refreshes = nil
+	if starts("CREATE") {
+		if r.used && r.filled != r.database {
+			return errors.New("the file fills more than one database, and a source is one; dump each to a file of its own")
+		}
+		r.used = true
+		r.filled = r.database
+	}
+	switch {
+	case starts("COPY") && lexicon.Has(p.sql, "FROM STDIN"):
+		data := pieces.Data()
+		_, err := r.link.Conn.CopyFrom(ctx, data, p.sql)
+		if data.Err() != nil {
+			return data.Err()
+		}
+		return r.link.Explain(ctx, err)
+	case starts("CREATE POLICY"), starts("ALTER POLICY") && !lexicon.Has(p.sql, "RENAME"):
+		return r.policy(ctx, p)
+	case starts("CREATE SCHEMA") && sqltext.Find(p.tokens, "AUTHORIZATION") == len(p.tokens)-2:
+		if p.sql = sqltext.Span(p.sql, p.tokens[:len(p.tokens)-2]); strings.EqualFold(p.sql, "CREATE SCHEMA") {
+			p.sql += " " + p.tokens[len(p.tokens)-1].Text
+		}
+	case starts("CREATE EXTENSION"):
+		return r.extension(ctx, p)
+	case starts("COMMENT ON EXTENSION") && slices.ContainsFunc(r.extensions, func(o schema.Object) bool { return lexicon.Mentions(p.sql, o.Name) }):
+		return nil
+	}
+	_, err := r.link.Exec(ctx, p.sql)
+	switch server, _ := errors.AsType[*pgconn.PgError](err); {
+	case conn.CodeOf(err) == conn.InsufficientPrivilege:
+		return conn.Reword(err, server.Message+"; a SQL file runs with rights to its throwaway database alone")
+	case strings.HasPrefix(conn.CodeOf(err), "42") && len(r.extensions) > 0:
+		return fmt.Errorf("%w; extension %s was not installed, because only a superuser may: restore the file yourself, and use that database as the source",
+			err, r.extensions[0].Name)
+	default:
+		return err
+	}
+}
+
+// command takes a line of psql's own. None is run.
+func (r *scriptRun) command(line string) error {
+	name, argument, _ := strings.Cut(strings.TrimSpace(line), " ")
+	switch name {
+	case `\connect`, `\c`:
+		r.database = strings.Trim(argument, `"; `)
+	case `\restrict`, `\unrestrict`, `\echo`, `\qecho`, `\warn`, `\timing`, `\pset`, `\encoding`, `\set`, `\unset`:
+	default:
+		return fmt.Errorf("psql's command %s is not run: a source is one file of SQL, and may reach nothing else", name)
+	}
+	return nil
+}
+
+// policy names stand-ins, since the scratch server need not have the real roles.
+func (r *scriptRun) policy(ctx context.Context, p piece) error {
+	sql := p.sql
+	first := sqltext.Find(p.tokens, "TO") + 1
+	for at := sqltext.Find(p.tokens, "USING", "WITH") - 1; at >= first; at-- {
+		token := p.tokens[at]
+		role := lexicon.NameOf(token)
+		if !token.IsName() || role == "public" || strings.HasPrefix(role, "pg_") {
+			continue
+		}
+		if token.Is("CURRENT_USER") || token.Is("CURRENT_ROLE") || token.Is("SESSION_USER") {
+			return errors.New("a policy for " + token.Text + " would be for the throwaway role; name the role")
+		}
+		if r.script.standIns[role] == "" {
+			r.script.standIns[role] = fmt.Sprintf("%s_%d_role", r.script.name, len(r.script.standIns))
+			if _, err := r.admin.Exec(context.WithoutCancel(ctx), "CREATE ROLE "+r.script.standIns[role]); err != nil {
+				return err
+			}
+		}
+		sql = sql[:token.Start] + r.script.standIns[role] + sql[token.End():]
+	}
+	_, err := r.link.Exec(ctx, sql)
+	return err
+}
+
+// extension notes one that the role may not install, or that this server lacks.
+// Installing it as the administrator could lend the file those rights.
+func (r *scriptRun) extension(ctx context.Context, p piece) error {
+	create := func() error {
+		_, err := r.link.Exec(ctx, p.sql)
+		return err
+	}
+	if r.link.Conn.TxStatus() == 'T' {
+		inTransaction := create
+		create = func() error { return r.link.Attempt(ctx, true, inTransaction) }
+	}
+	if err := create(); !slices.Contains([]string{conn.InsufficientPrivilege, "0A000", "58P01"}, conn.CodeOf(err)) {
+		return err
+	}
+	tokens := lexicon.Tokens(lexicon.Without(p.sql, "IF NOT EXISTS"))
+	name, _ := syntax.LeadingName(tokens[2:])
+	namespace, _ := syntax.LeadingName(tokens[min(sqltext.Find(tokens, "SCHEMA")+1, len(tokens)):])
+	name.Namespace = spell.When(namespace.Name != "public", namespace.Name)
+	r.extensions = append(r.extensions, schema.Object{
+		Kind: schema.Extension, Namespace: name.Namespace, Name: name.Name, Definition: syntax.ExtensionSQL(name.Name, name.Namespace),
+	})
+	return nil
+}
+
+// piece is a statement of the file.
+type piece struct {
+	sql    string
+	tokens []sqltext.Token
+	line   int
+}
+
+// lineOf is the line that an error points to.
+func (p piece) lineOf(err error) int {
+	server, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok {
+		return p.line
+	}
+	if match := conn.CopyContext.FindStringSubmatch(server.Where); match != nil {
+		return p.line + strings.Count(p.sql, "\n") + int(syntax.Number(match[1]))
+	}
+	characters := []rune(p.sql)
+	return p.line + strings.Count(string(characters[:min(int(server.Position), len(characters))]), "\n")
+}

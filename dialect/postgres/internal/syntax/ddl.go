@@ -1,0 +1,201 @@
+package syntax
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/ddl"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// ColumnSQL defines a column of a table.
+func ColumnSQL(table schema.Name, column *schema.Column) string {
+	value := spell.Around("DEFAULT ", DefaultSQL(column), "")
+	switch {
+	case column.Generated != "":
+		value = ddl.Generated(column, "VIRTUAL")
+	case column.Numbering == Serial:
+		value = "DEFAULT " + NextValue(table, column)
+	case column.AutoIncrement:
+		value = IdentitySQL(table, column)
+	}
+	required := spell.When(!column.Nullable, "NOT NULL")
+	return spell.Words(lexicon.Quote(column.Name), TypeSQL(column.Type), Collate(column.Collation), value, required)
+}
+
+func NextValue(table schema.Name, column *schema.Column) string {
+	return "nextval(" + Regclass(SequenceName(table, column.Name, column.Options.Postgres.Get())) + ")"
+}
+
+func GeneratedWhen(column *schema.Column) string {
+	return "GENERATED " + cmp.Or(spell.When(column.Numbering == Always, "ALWAYS"), "BY DEFAULT")
+}
+
+func IdentitySQL(table schema.Name, column *schema.Column) string {
+	c := column.Options.Postgres.Get()
+	name := spell.When(c.Sequence.Name != "", "SEQUENCE NAME "+lexicon.QuoteName(SequenceName(table, column.Name, c)))
+	options := spell.Words(name, c.Sequence.String())
+	return spell.Words(GeneratedWhen(column), "AS IDENTITY", spell.Around("(", options, ")"))
+}
+
+func CommentSQL(target, comment string) string {
+	return "COMMENT ON " + target + " IS " + cmp.Or(spell.When(comment != "", Literal(comment)), "NULL")
+}
+
+func ColumnComment(table schema.Name, column *schema.Column) string {
+	return CommentSQL("COLUMN "+lexicon.QuoteName(table)+"."+lexicon.Quote(column.Name), column.Comment)
+}
+
+func ColumnComments(table *schema.Table) (statements []string) {
+	for i := range table.Columns {
+		if column := &table.Columns[i]; column.Comment != "" {
+			statements = append(statements, ColumnComment(table.ID(), column))
+		}
+	}
+	return statements
+}
+
+func RowSecuritySQL(table schema.Name, from, to string) (statements []string) {
+	for _, state := range [][3]string{{"enabled", "ENABLE", "DISABLE"}, {"forced", "FORCE", "NO FORCE"}} {
+		if wanted := strings.Contains(to, state[0]); wanted != strings.Contains(from, state[0]) {
+			verb := cmp.Or(spell.When(wanted, state[1]), state[2])
+			statements = append(statements, spell.Words("ALTER TABLE", lexicon.QuoteName(table), verb, "ROW LEVEL SECURITY"))
+		}
+	}
+	return statements
+}
+
+// ParameterNames lists the names in `fillfactor=70, toast.vacuum_truncate=off`.
+func ParameterNames(parameters string) []string {
+	if parameters == "" {
+		return nil
+	}
+	return spell.Each(sqltext.SplitList(lexicon.Tokens(parameters)), func(tokens []sqltext.Token) string {
+		return sqltext.Span(parameters, tokens[:sqltext.Find(tokens, "=")])
+	})
+}
+
+// keySQL is what follows PRIMARY KEY or UNIQUE, apart from NULLS NOT DISTINCT.
+func keySQL(index *schema.Index) string {
+	return spell.Words(lexicon.QuoteList(index.Columns()), spell.When(index.Include != nil, "INCLUDE "+lexicon.QuoteList(index.Include)),
+		spell.Around("WITH (", index.Options.Postgres.Parameters, ")"), string(index.Deferral))
+}
+
+func PrimaryKeySQL(table *schema.Table) string {
+	key := table.PrimaryKeyIndex()
+	return ddl.Constraint(lexicon, key.Name, "PRIMARY KEY", keySQL(&key))
+}
+
+func UniqueSQL(index *schema.Index) string {
+	nulls := spell.When(index.Options.Postgres.NullsNotDistinct, "NULLS NOT DISTINCT")
+	return ddl.Constraint(lexicon, index.Name, "UNIQUE", nulls, keySQL(index))
+}
+
+func partSQL(part schema.IndexPart) string {
+	o := part.Options.Postgres
+	return spell.Words(cmp.Or(spell.Around("(", part.Expression, ")"), lexicon.Quote(part.Column)), Collate(part.Collation),
+		o.OperatorClass, spell.When(part.Descending, "DESC"),
+		spell.When(o.NullsFirst, "NULLS FIRST"), spell.When(o.NullsLast, "NULLS LAST"))
+}
+
+func IndexSQL(table schema.Name, index *schema.Index, concurrently bool) string {
+	method := index.Method
+	parts := spell.List(spell.Each(index.Parts, partSQL))
+	switch index.Type {
+	case schema.Fulltext:
+		method = "gin"
+		parts = searchVector(index.Columns())
+	case schema.Spatial:
+		method = "gist"
+	}
+	return spell.Words("CREATE", spell.When(index.Type == schema.Unique, "UNIQUE"), "INDEX", spell.When(concurrently, "CONCURRENTLY"),
+		lexicon.Quote(index.Name), "ON", lexicon.QuoteName(table), spell.When(method != "", "USING "+lexicon.Quote(method)), "("+parts+")",
+		spell.When(index.Include != nil, "INCLUDE "+lexicon.QuoteList(index.Include)),
+		index.Options.Postgres.String(), spell.Around("WHERE ", index.Where, ""))
+}
+
+func CheckSQL(check *schema.Check) string {
+	return ddl.Check(lexicon, check, check.Options.Postgres.String())
+}
+
+func ForeignKeySQL(key *schema.ForeignKey) string {
+	o := key.Options.Postgres
+	return ddl.ForeignKey(lexicon, key, spell.When(o.MatchFull, "MATCH FULL"), ddl.OnUpdate(key), ddl.OnDelete(key),
+		spell.When(key.SetColumns != nil, lexicon.QuoteList(key.SetColumns)), string(key.Deferral), spell.When(o.NotValid, "NOT VALID"))
+}
+
+func EnumSQL(name schema.Name, values []string) string {
+	return "CREATE TYPE " + lexicon.QuoteName(name) + " AS ENUM (" + spell.List(spell.Each(values, Literal)) + ")"
+}
+
+func ExtensionSQL(name, namespace string) string {
+	return spell.Words("CREATE EXTENSION", lexicon.Quote(name), spell.When(namespace != "", "WITH SCHEMA "+lexicon.Quote(namespace)))
+}
+
+func MoveExtensionSQL(extension *schema.Object) string {
+	alter := "ALTER EXTENSION " + lexicon.Quote(extension.Name) + " SET SCHEMA "
+	if extension.Namespace != "" {
+		return alter + lexicon.Quote(extension.Namespace)
+	}
+	return Block("BEGIN EXECUTE " + Literal(alter) + " || quote_ident(current_schema()); END")
+}
+
+// KeywordOf is how DROP and COMMENT ON name an object.
+func KeywordOf(object *schema.Object) string {
+	switch {
+	case object.Kind == schema.Partition:
+		return "TABLE"
+	case IsAggregate(object):
+		return "ROUTINE" // which takes a plain list of types
+	default:
+		return strings.ToUpper(string(object.Kind))
+	}
+}
+
+func IsAggregate(object *schema.Object) bool {
+	if object.Kind != schema.Function {
+		return false
+	}
+	tokens := lexicon.Tokens(object.Definition)
+	return sqltext.StartsWith(tokens, "CREATE AGGREGATE") || sqltext.StartsWith(tokens, "CREATE OR REPLACE AGGREGATE")
+}
+
+func TableOf(object *schema.Object) schema.Name {
+	return schema.Name{Namespace: object.Namespace, Name: object.Table}
+}
+
+func IsRoutine(object *schema.Object) bool {
+	return object.Kind == schema.Function || object.Kind == schema.Procedure
+}
+
+func IsView(object *schema.Object) bool {
+	return object.Kind == schema.View || object.Kind == schema.MaterializedView
+}
+
+func IsType(object *schema.Object) bool {
+	return object.Kind == schema.Domain || object.Kind == schema.CompositeType
+}
+
+// ObjectName is what follows the keyword. table is the one that the object is on.
+func ObjectName(object *schema.Object, table schema.Name) string {
+	switch object.Kind {
+	case schema.Trigger, schema.Policy, schema.OtherConstraint:
+		return lexicon.Quote(object.Name) + " ON " + lexicon.QuoteName(table)
+	case schema.Function, schema.Procedure:
+		return lexicon.QuoteName(object.ID().Name) + "(" + object.Arguments + ")"
+	case schema.Extension:
+		return lexicon.Quote(object.Name)
+	default:
+		return lexicon.QuoteName(object.ID().Name)
+	}
+}
+
+func DropSQL(object *schema.Object, table schema.Name) string {
+	if object.Kind == schema.OtherConstraint {
+		return "ALTER TABLE " + lexicon.QuoteName(table) + " DROP CONSTRAINT " + lexicon.Quote(object.Name)
+	}
+	// A sequence may already have gone with the column that owns it.
+	return spell.Words("DROP", KeywordOf(object), spell.When(object.Kind == schema.Sequence, "IF EXISTS"), ObjectName(object, table))
+}

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 )
 
 // Nested is a caller's transaction as a source and a backend.
@@ -26,35 +27,26 @@ func InTx(outer *sql.Tx) *Nested {
 // String names the backend in messages.
 func (*Nested) String() string { return "the caller's MySQL transaction" }
 
-const savepoint = "SAVEPOINT schemactl"
-
 // Begin implements [dialect.Transactor].
 func (n *Nested) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
-	c := &conn{runner: n.outer}
-	s, err := identify(ctx, c)
+	c, err := conn.Borrow(ctx, n.outer)
 	if err != nil {
 		return nil, err
 	}
-	if s.database == "" {
-		return nil, errors.New("the transaction's connection has no current database")
-	}
-	t := newTx(s, c, access)
-	text := []setting{{"character_set_client", "utf8mb4"}, {"character_set_results", "utf8mb4"}, {"collation_connection", s.charsets["utf8mb4"].collation}}
-	if t.restore, err = c.change(ctx, append(text, s.settings(defaultLockTimeout)...)...); err != nil {
+	t := newTx(c, access)
+	if t.restore, err = c.UseOwnSettings(ctx); err != nil {
 		return nil, err
 	}
-	if err := c.run(ctx, savepoint); err != nil {
+	if err := c.Run(ctx, conn.Savepoint); err != nil {
 		return nil, errors.Join(err, t.restore())
 	}
 	if access == dialect.ReadWrite {
-		if err := t.lock(ctx, defaultRunTimeout); err != nil {
+		if err := c.Lock(ctx); err != nil {
 			return nil, errors.Join(err, t.Rollback())
 		}
 	}
 	return t, nil
 }
-
-func (t *tx) isNested() bool { return t.restore != nil }
 
 var errNestedDDL = errors.New("the schema has to change, and on MySQL that would commit the caller's transaction; " +
 	"sync the schema first, outside the transaction")

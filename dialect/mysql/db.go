@@ -6,125 +6,75 @@
 //
 // DDL commits on these servers. Every DDL statement therefore has the hazard
 // [dialect.NotAtomic], while all the rows of a load go in one transaction.
+//
+// This package holds the transaction, which applies statements under their locks and
+// takes them back. Each other job has a package under internal.
 package mysql
 
 import (
 	"context"
-	"database/sql"
-	"database/sql/driver"
-	"errors"
 	"fmt"
 
-	mysqldriver "github.com/go-sql-driver/mysql"
-
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+)
+
+var (
+	_ dialect.Source     = (*DB)(nil)
+	_ dialect.Backend    = (*DB)(nil)
+	_ dialect.Transactor = (*DB)(nil)
+	_ dialect.Source     = (*Nested)(nil)
+	_ dialect.Backend    = (*Nested)(nil)
+	_ dialect.Transactor = (*Nested)(nil)
+	_ dialect.Source     = (*Throwaway)(nil)
+	_ dialect.Transactor = (*Throwaway)(nil)
+
+	_ dialect.Dumper  = planner{}
+	_ dialect.Stepper = planner{}
+	_ dialect.Limiter = planner{}
+
+	_ dialect.Tx             = (*tx)(nil)
+	_ dialect.Planner        = (*tx)(nil)
+	_ dialect.Previewer      = (*tx)(nil)
+	_ dialect.Identifier     = (*tx)(nil)
+	_ dialect.Zoned          = (*tx)(nil)
+	_ dialect.SnapshotLocker = (*tx)(nil)
+	_ dialect.Undoer         = (*tx)(nil)
 )
 
 // DB is one database on a server. It is safe for concurrent use.
 type DB struct {
 	dialect.AutoCommit
-	address address
-	pool    *sql.DB
-	// batches takes several statements at once. Only catalog reads go there, so
-	// that no text from a schema can carry a second statement.
-	batches *sql.DB
-	server  server
+	pools *conn.Pool
 }
 
 // Open connects to the database that a mysql:// or mariadb:// URL names. Either
 // scheme reaches either server.
 func Open(ctx context.Context, url string) (*DB, error) {
-	address, err := parseURL(url)
+	address, err := conn.ParseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	if address.config.DBName == "" {
+	if address.Config.DBName == "" {
 		return nil, fmt.Errorf("%s names no database; end the URL with /NAME", address)
 	}
-	return open(ctx, address)
+	opened, err := conn.Open(ctx, address)
+	if err != nil {
+		return nil, err
+	}
+	return newDB(opened), nil
 }
 
-func open(ctx context.Context, address address) (_ *DB, err error) {
-	db := &DB{address: address}
+func newDB(opened *conn.Pool) *DB {
+	db := &DB{pools: opened}
 	db.AutoCommit = dialect.AutoCommit{Transactor: db}
-	if db.pool, err = newPool(address.config, false); err != nil {
-		return nil, err
-	}
-	if db.batches, err = newPool(address.config, true); err != nil {
-		return nil, errors.Join(err, db.pool.Close())
-	}
-	conn, err := db.dial(ctx, db.pool)
-	if err == nil {
-		db.server, err = identify(ctx, conn)
-		conn.release()
-	}
-	if err != nil {
-		return nil, errors.Join(err, db.Close())
-	}
-	return db, nil
-}
-
-func newPool(config *mysqldriver.Config, batches bool) (*sql.DB, error) {
-	config = config.Clone()
-	config.MultiStatements = batches
-	connector, err := mysqldriver.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
+	return db
 }
 
 // String is the URL without its password and options.
-func (db *DB) String() string { return db.address.String() }
+func (db *DB) String() string { return db.pools.Address.String() }
 
 // Close closes the connections.
-func (db *DB) Close() error { return errors.Join(db.pool.Close(), db.batches.Close()) }
+func (db *DB) Close() error { return db.pools.Close() }
 
-// dial takes a connection with the server's own settings.
-func (db *DB) dial(ctx context.Context, pool *sql.DB) (*conn, error) {
-	// The driver's own timeout ends with the dial, before the server's greeting.
-	limited, cancel := context.WithTimeout(ctx, db.address.connectTimeout)
-	defer cancel()
-	pinned, err := pool.Conn(limited)
-	if err != nil {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		return nil, db.address.explainConnect(err)
-	}
-	c := &conn{runner: pinned, pinned: pinned, db: db}
-	facts, err := c.firstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
-	if err == nil && facts[1] == "0" {
-		err = c.run(ctx, "SET autocommit = 1")
-	}
-	if err != nil {
-		c.discard()
-		return nil, err
-	}
-	c.id = facts[0]
-	return c, nil
-}
-
-// connect takes a connection with the settings that this package relies on.
-func (db *DB) connect(ctx context.Context, pool *sql.DB) (*conn, error) {
-	c, err := db.dial(ctx, pool)
-	if err != nil {
-		return nil, err
-	}
-	settings := db.server.settings(db.address.lockTimeout)
-	if db.server.flavor == mySQL || db.server.version >= 101000 {
-		// Otherwise a timestamp gets a default and an ON UPDATE that nobody asked for.
-		settings = append(settings, setting{"explicit_defaults_for_timestamp", "1"})
-	}
-	if err := c.run(ctx, "SET NAMES utf8mb4, "+assignments(settings)); err != nil {
-		c.discard()
-		return nil, err
-	}
-	return c, nil
-}
-
-// release returns the connection to its pool.
-func (c *conn) release() { _ = c.pinned.Close() } // fails only if it is closed already
-
-// discard closes the connection, which ends its transaction and frees its locks.
-func (c *conn) discard() { _ = c.pinned.Raw(func(any) error { return driver.ErrBadConn }) }
+// fails only if it is closed already

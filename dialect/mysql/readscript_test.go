@@ -117,7 +117,7 @@ func TestScriptStaysInItsThrowaway(t *testing.T) {
 				"SELECT 1 INTO OUTFILE '" + t.TempDir() + "/out'":                                                 "x.sql:2: ",
 				"LOAD DATA LOCAL INFILE 'testdata/rows.sql' INTO TABLE t":                                         "x.sql:2: ",
 				"\nCREATE TABEL u (n int)":                                                                        "x.sql:3: You have an error in your SQL syntax",
-				"INSERT INTO t VALUES ('1)":                                                                       "x.sql:2: a quote or a comment starts here",
+				"INSERT INTO t VALUES ('1)":                                                                       "x.sql:2: a quote or a comment is not closed",
 			} {
 				script = "USE mine; CREATE TABLE t (n int);\n" + strings.ReplaceAll(script, "OTHER", other.name())
 				_, err := mysql.ReadScript(t.Context(), server.URL, "x.sql", strings.NewReader(script))

@@ -2,13 +2,16 @@ package mysql
 
 import (
 	"context"
-	"crypto/sha256"
 	"database/sql"
 	"errors"
-	"fmt"
-	"time"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/inspect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/memo"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/normalize"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/plan"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/rows"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -16,115 +19,131 @@ import (
 // from a Load until the next DDL statement or Commit.
 type tx struct {
 	planner
-	*conn
-	access dialect.Access
-	// origin names the database in the place of a row.
-	origin string
+	conn *conn.Conn
+	// loader writes rows, and source reads them.
+	loader   *rows.Session
+	source   *rows.Source
+	journals *memo.Store
+	// seen is what the last Inspect found.
+	seen *inspect.Result
 	// restore gives a caller's session its settings back. It is nil on our own.
-	restore func() error
-
-	locked, loading, ended bool
-	// searchesStage is set while staged rows are looked up by key, not only read through.
-	searchesStage bool
-	// loaded holds the counters of the tables in the open load as they were
-	// before it, and advances those that are to move once it has committed.
-	loaded, advances map[string]int64
-	// lockedTables are held through LOCK TABLES.
-	lockedTables   []schema.Name
+	restore        func() error
 	enlargedBuffer bool
-	// journals holds the journals that this transaction has read or written, by their memo tables.
-	journals map[string]*journal
-	// normalized is set once a comparison has had the chance to finish a stopped run.
-	normalized bool
-	// frozen is set on a source.
-	frozen *frozen
-	// seen is what the last Inspect learnt beside the schema.
-	seen *inspection
+	ended          bool
 }
 
 // Begin implements [dialect.Transactor].
 func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
-	t, err := db.begin(ctx, access)
+	t, err := begin(ctx, db.pools, access)
 	if err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-func (db *DB) begin(ctx context.Context, access dialect.Access) (*tx, error) {
-	c, err := db.connect(ctx, db.pool)
+func begin(ctx context.Context, db *conn.Pool, access dialect.Access) (*tx, error) {
+	c, err := db.Connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	t := newTx(db.server, c, access)
 	// READ COMMITTED lets a preview copy stored rows without locking them.
 	isolation := "READ COMMITTED"
-	if access == dialect.ReadOnly || db.server.logsStatements {
+	if access == dialect.ReadOnly || c.LogsStatements {
 		isolation = "REPEATABLE READ"
 	}
-	if err = c.run(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL "+isolation); err == nil {
+	if err = c.Run(ctx, "SET SESSION TRANSACTION ISOLATION LEVEL "+isolation); err == nil {
 		switch access {
 		case dialect.ReadOnly:
-			err = c.run(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
+			err = c.Run(ctx, "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY")
 		case dialect.ReadWrite:
-			err = t.lock(ctx, db.address.runTimeout)
+			err = c.Lock(ctx)
 		}
 	}
 	if err != nil {
-		c.discard()
+		c.Discard()
 		return nil, err
 	}
-	return t, nil
+	return newTx(c, access), nil
 }
 
-func newTx(s server, c *conn, access dialect.Access) *tx {
-	t := &tx{conn: c, access: access, origin: s.database, loaded: map[string]int64{}, advances: map[string]int64{}}
-	t.journals = map[string]*journal{}
-	c.hidden = map[string]string{}
-	t.planner = planner{server: s, live: t}
-	return t
+func newTx(c *conn.Conn, access dialect.Access) *tx {
+	c.Access = access
+	c.HiddenNames = map[string]string{}
+	return &tx{planner: planner{c.Server}, conn: c, loader: rows.NewSession(c), source: rows.NewSource(c), journals: memo.NewStore(c)}
 }
 
-// lockName is hashed, since it may have only 64 characters.
-func (t *tx) lockName() string {
-	return fmt.Sprintf("'schemactl:%.16x'", sha256.Sum256([]byte(t.database)))
-}
-
-func (t *tx) lock(ctx context.Context, timeout time.Duration) error {
-	got, err := t.firstRow(ctx, fmt.Sprintf("SELECT GET_LOCK(%s, %s), IS_USED_LOCK(%[1]s)", t.lockName(), seconds(timeout)))
-	switch {
-	case err != nil:
-		return err
-	case got[0] == "1":
-		t.locked = true
-		return nil
-	case ctx.Err() != nil:
-		return context.Cause(ctx)
-	default:
-		return fmt.Errorf("timed out after %s waiting for the lock on %s, which another run holds (connection %s); "+
-			"run again when it is done, or wait longer with lock-timeout=30m in the URL", timeout, t.database, got[1])
+// Normalize implements [dialect.Planner].
+func (t *tx) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
+	if err := t.journals.Recall(ctx, desired, current); err != nil {
+		return nil, err
 	}
+	return normalize.Schema(ctx, t.server, t.conn, t.seen, desired, current)
 }
 
-func unknownIfLost(err error) error {
-	if isLost(err) {
-		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)
+// Plan implements [dialect.Planner].
+func (t *tx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
+	live := &plan.Live{Conn: t.conn, Journals: t.journals.ByTable}
+	if t.seen != nil {
+		live.Definers = t.seen.Definers
 	}
-	return err
+	return plan.Statements(ctx, t.server, live, m)
 }
+
+// Rows implements [dialect.Source].
+func (t *tx) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
+	if len(want.Tables) == 0 {
+		return t.source.Rows(ctx, want, want)
+	}
+	if t.seen == nil {
+		if _, err := t.Inspect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return t.source.Rows(ctx, t.seen.Schema, want)
+}
+
+// LockSnapshot implements [dialect.SnapshotLocker].
+func (t *tx) LockSnapshot(ctx context.Context) error { return t.source.LockSnapshot(ctx) }
+
+// Load implements [dialect.Backend]. If it fails, it has taken its rows back.
+func (t *tx) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
+	if t.conn.Access != dialect.ReadWrite {
+		return nil, errReadOnly
+	}
+	if err := t.beforeLoad(ctx, load); err != nil {
+		return nil, err
+	}
+	return t.loader.Load(ctx, load)
+}
+
+var errReadOnly = errors.New("the transaction may not write")
+
+// Preview implements [dialect.Previewer].
+func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) ([]dialect.Counts, error) {
+	if t.conn.IsNested() && t.conn.Access == dialect.ReadWrite && len(m.Changes) > 0 {
+		return nil, errNestedDDL
+	}
+	return t.loader.Preview(ctx, m, load)
+}
+
+// Identity implements [dialect.Identifier].
+func (t *tx) Identity(ctx context.Context) ([]string, error) { return t.conn.Identity(ctx) }
+
+// TimeZone implements [dialect.Zoned].
+func (t *tx) TimeZone(context.Context) (string, error) { return t.server.TimeZone, nil }
 
 // Commit implements [dialect.Tx].
 func (t *tx) Commit(ctx context.Context) error {
 	if t.ended {
 		return sql.ErrTxDone
 	}
-	if t.isNested() {
-		if err := t.run(ctx, "RELEASE "+savepoint); err != nil {
+	if t.conn.IsNested() {
+		if err := t.conn.Run(ctx, "RELEASE "+conn.Savepoint); err != nil {
 			return err
 		}
 		return t.end(nil)
 	}
-	if err := t.commitLoad(ctx); err != nil {
+	if err := t.loader.CommitLoad(ctx); err != nil {
 		return err
 	}
 	if err := t.publish(ctx); err != nil {
@@ -139,50 +158,48 @@ func (t *tx) Rollback() error {
 		return nil
 	}
 	ctx := context.Background()
-	if t.isNested() {
-		return t.end(t.run(ctx, "ROLLBACK TO "+savepoint, "RELEASE "+savepoint))
+	if t.conn.IsNested() {
+		return t.end(t.conn.Run(ctx, "ROLLBACK TO "+conn.Savepoint, "RELEASE "+conn.Savepoint))
 	}
-	t.frozen.release()
-	err := errors.Join(t.lockTables(ctx, nil), t.rollBackLoad(ctx))
+	t.source.UnlockSnapshot()
+	err := errors.Join(t.conn.LockTables(ctx, nil), t.loader.RollBackLoad(ctx))
 	if err == nil {
 		// New tables that were not taken back have been reported as applied.
 		err = t.publish(ctx)
-		t.removeFinishedJournals(ctx)
+		t.journals.RemoveFinished(ctx)
 	}
 	if err == nil && t.enlargedBuffer {
-		err = t.run(ctx, "SET innodb_ddl_buffer_size = DEFAULT")
+		err = t.conn.Run(ctx, "SET innodb_ddl_buffer_size = DEFAULT")
 	}
 	return t.end(err)
 }
 
 func (t *tx) end(err error) error {
 	t.ended = true
-	if t.locked {
-		err = errors.Join(err, t.run(context.Background(), "DO RELEASE_LOCK("+t.lockName()+")"))
-	}
+	err = errors.Join(err, t.conn.Unlock())
 	switch {
-	case t.isNested():
+	case t.conn.IsNested():
 		return errors.Join(err, t.restore())
 	case err != nil:
-		t.discard() // the server then rolls back and unlocks, so nothing is left to report
+		t.conn.Discard() // the server then rolls back and unlocks, so nothing is left to report
 	default:
-		t.release()
+		t.conn.Release()
 	}
 	return nil
 }
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
 func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
-	if err := t.lockTables(ctx, nil); err != nil {
+	if err := t.conn.LockTables(ctx, nil); err != nil {
 		return nil, err
 	}
-	seen, err := inspect(ctx, t, manyTables)
+	seen, err := inspect.Read(ctx, t.conn, t.source.Has)
 	if err != nil {
 		return nil, err
 	}
-	if err := t.dropAbandoned(ctx, seen.abandoned); err != nil {
+	if err := t.dropAbandoned(ctx, seen.Abandoned); err != nil {
 		return nil, err
 	}
 	t.seen = seen
-	return seen.schema.Clone(), nil
+	return seen.Schema.Clone(), nil
 }

@@ -1,0 +1,40 @@
+package conn
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+)
+
+// zoneUnlessUTC tries a winter and a summer, since UTC has many names.
+const zoneUnlessUTC = `IF(CONVERT_TZ('2024-01-15', '+00:00', @@global.time_zone) = '2024-01-15' AND
+	CONVERT_TZ('2024-07-15', '+00:00', @@global.time_zone) = '2024-07-15', '',
+	IF(@@global.time_zone = 'SYSTEM', @@system_time_zone, @@global.time_zone))`
+
+func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
+	s := syntax.Server{Flavor: syntax.MySQL, Charsets: map[string]syntax.Charset{}}
+	facts, err := c.FirstRow(ctx, "SELECT VERSION(), COALESCE(DATABASE(), ''), CURRENT_USER(), @@collation_database, "+
+		"@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT', @@lower_case_table_names, "+zoneUnlessUTC)
+	if err != nil {
+		return s, err
+	}
+	var major, minor, patch int
+	_, _ = fmt.Sscanf(facts[0], "%d.%d.%d", &major, &minor, &patch) // what is not read stays 0, and is refused
+	s.Version = major*10000 + minor*100 + patch
+	s.Database, s.User, s.DefaultCollation, s.MaxPacket, s.LogsStatements = facts[1], facts[2], facts[3], syntax.Atoi(facts[4]), facts[5] == "1"
+	s.TableCase = syntax.Atoi(facts[6])
+	s.TimeZone = facts[7]
+	oldest := 80019
+	if strings.Contains(facts[0], "MariaDB") {
+		s.Flavor, oldest = syntax.MariaDB, 100600
+	}
+	if s.Version < oldest {
+		return s, fmt.Errorf("the server's version is %s; MySQL 8.0.19 or MariaDB 10.6 is the oldest that works", facts[0])
+	}
+	return s, c.EachRow(ctx, "SELECT character_set_name, default_collate_name, maxlen FROM information_schema.character_sets",
+		func(row []string) {
+			s.Charsets[syntax.CanonicalCharset(row[0])] = syntax.Charset{Collation: syntax.CanonicalCollation(row[1]), Width: syntax.Atoi(row[2])}
+		})
+}

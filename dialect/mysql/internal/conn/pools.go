@@ -1,0 +1,108 @@
+package conn
+
+import (
+	"context"
+	"database/sql"
+	"database/sql/driver"
+	"errors"
+
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+)
+
+// Pool holds the connections to one database.
+type Pool struct {
+	Address Address
+	single  *sql.DB
+	// batches takes several statements at once. Only catalog reads go there, so
+	// that no text from a schema can carry a second statement.
+	batches *sql.DB
+	Server  syntax.Server
+}
+
+// Open connects, and finds out what the server is.
+func Open(ctx context.Context, address Address) (_ *Pool, err error) {
+	db := &Pool{Address: address}
+	if db.single, err = openDB(address.Config, false); err != nil {
+		return nil, err
+	}
+	if db.batches, err = openDB(address.Config, true); err != nil {
+		return nil, errors.Join(err, db.single.Close())
+	}
+	conn, err := db.Dial(ctx)
+	if err == nil {
+		db.Server, err = identify(ctx, conn)
+		conn.Release()
+	}
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func openDB(config *mysqldriver.Config, batches bool) (*sql.DB, error) {
+	config = config.Clone()
+	config.MultiStatements = batches
+	connector, err := mysqldriver.NewConnector(config)
+	if err != nil {
+		return nil, err
+	}
+	return sql.OpenDB(connector), nil
+}
+
+// Close closes the connections.
+func (db *Pool) Close() error { return errors.Join(db.single.Close(), db.batches.Close()) }
+
+// Dial takes a connection with the server's own settings.
+func (db *Pool) Dial(ctx context.Context) (*Conn, error) { return db.dialFrom(ctx, db.single) }
+
+func (db *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
+	// The driver's own timeout ends with the dial, before the server's greeting.
+	limited, cancel := context.WithTimeout(ctx, db.Address.connectTimeout)
+	defer cancel()
+	pinned, err := pool.Conn(limited)
+	if err != nil {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		return nil, db.Address.explainConnect(err)
+	}
+	c := &Conn{Server: db.Server, Runner: pinned, pinned: pinned, DB: db}
+	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
+	if err == nil && facts[1] == "0" {
+		err = c.Run(ctx, "SET autocommit = 1")
+	}
+	if err != nil {
+		c.Discard()
+		return nil, err
+	}
+	c.id = facts[0]
+	return c, nil
+}
+
+// Connect takes a connection with the settings that this package relies on.
+func (db *Pool) Connect(ctx context.Context) (*Conn, error) { return db.connectFrom(ctx, db.single) }
+
+func (db *Pool) connectFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
+	c, err := db.dialFrom(ctx, pool)
+	if err != nil {
+		return nil, err
+	}
+	settings := db.Server.Settings(db.Address.lockTimeout)
+	if db.Server.Flavor == syntax.MySQL || db.Server.Version >= 101000 {
+		// Otherwise a timestamp gets a default and an ON UPDATE that nobody asked for.
+		settings = append(settings, syntax.Setting{Name: "explicit_defaults_for_timestamp", Value: "1"})
+	}
+	if err := c.Run(ctx, "SET NAMES utf8mb4, "+syntax.Assignments(settings)); err != nil {
+		c.Discard()
+		return nil, err
+	}
+	return c, nil
+}
+
+// Release returns the connection to its pool.
+func (c *Conn) Release() { _ = c.pinned.Close() }
+
+// Discard closes the connection, which ends its transaction and frees its locks.
+func (c *Conn) Discard() { _ = c.pinned.Raw(func(any) error { return driver.ErrBadConn }) }

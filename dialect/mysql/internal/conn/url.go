@@ -1,0 +1,120 @@
+package conn
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	mysqldriver "github.com/go-sql-driver/mysql"
+
+	"github.com/schemactl/schemactl/base/names"
+)
+
+const (
+	defaultConnectTimeout = 10 * time.Second
+	// defaultLockTimeout is short: while DDL waits for a table, so does everybody else.
+	defaultLockTimeout = 10 * time.Second
+	// defaultRunTimeout is how long a run waits for another to finish.
+	defaultRunTimeout = 5 * time.Minute
+	largestPacket     = 1 << 30
+)
+
+// Address is a parsed URL.
+type Address struct {
+	Config                                  *mysqldriver.Config
+	scheme                                  string
+	connectTimeout, lockTimeout, runTimeout time.Duration
+}
+
+func (a Address) String() string {
+	shown := url.URL{Scheme: a.scheme, User: url.User(a.Config.User), Host: a.Config.Addr, Path: "/" + a.Config.DBName}
+	if a.Config.Net == "unix" {
+		shown.Host, shown.RawQuery = "", "socket="+a.Config.Addr
+	}
+	return shown.String()
+}
+
+func urlOptions() []string {
+	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "connect-timeout", "lock-timeout", "allow-cleartext-password"}
+}
+
+// isForOtherClients reports whether an option of an application's URL only tells its
+// driver how to present values, and so means nothing here.
+func isForOtherClients(option string) bool {
+	return slices.Contains([]string{"charset", "parsetime", "serverversion"}, option)
+}
+
+// errBadURL quotes nothing, since any part of a malformed URL may be the password.
+var errBadURL = errors.New("the URL is not of the form mysql://USER:PASSWORD@HOST:PORT/DATABASE; " +
+	"in a password, write / ? # % and @ as %2F %3F %23 %25 and %40")
+
+func ParseURL(text string) (Address, error) {
+	u, err := url.Parse(text)
+	if err != nil || u.Scheme != "mysql" && u.Scheme != "mariadb" || u.Opaque != "" || strings.Contains(text, "#") ||
+		strings.Contains(u.EscapedPath()+u.RawQuery, "@") {
+		return Address{}, errBadURL
+	}
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return Address{}, errBadURL
+	}
+	options := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(query)) {
+		name := strings.NewReplacer("_", "-", "sslmode", "ssl-mode").Replace(strings.ToLower(key))
+		if !slices.Contains(urlOptions(), name) && !isForOtherClients(name) {
+			return Address{}, fmt.Errorf("the URL has the unknown option %q%s", key,
+				cmp.Or(names.Hint(name, urlOptions()), "; the options are "+strings.Join(urlOptions(), ", ")))
+		}
+		options[name] = query.Get(key)
+	}
+
+	config := mysqldriver.NewConfig()
+	config.Logger, config.MaxAllowedPacket = &mysqldriver.NopLogger{}, largestPacket
+	config.User, config.DBName = cmp.Or(u.User.Username(), os.Getenv("USER")), strings.TrimPrefix(u.Path, "/")
+	var hasPassword bool
+	if config.Passwd, hasPassword = u.User.Password(); !hasPassword {
+		config.Passwd = os.Getenv("MYSQL_PWD")
+	}
+	host := cmp.Or(u.Hostname(), "localhost")
+	if config.Net, config.Addr = "unix", options["socket"]; config.Addr == "" {
+		config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
+	}
+	if config.AllowCleartextPasswords, err = strconv.ParseBool(cmp.Or(options["allow-cleartext-password"], "false")); err != nil {
+		return Address{}, errors.New("allow-cleartext-password is true or false")
+	}
+	if err := configureTLS(config, host, options); err != nil {
+		return Address{}, err
+	}
+	a := Address{Config: config, scheme: u.Scheme}
+	if a.connectTimeout, err = duration(options, "connect-timeout", defaultConnectTimeout); err != nil {
+		return Address{}, err
+	}
+	if a.lockTimeout, err = duration(options, "lock-timeout", defaultLockTimeout); err != nil {
+		return Address{}, err
+	}
+	a.runTimeout, err = duration(options, "lock-timeout", defaultRunTimeout)
+	return a, err
+}
+
+func duration(options map[string]string, name string, fallback time.Duration) (time.Duration, error) {
+	text := options[name]
+	if text == "" {
+		return fallback, nil
+	}
+	if strings.Trim(text, "0123456789") == "" {
+		text += "s"
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d <= 0 {
+		return 0, fmt.Errorf("%s=%s is not a length of time such as 30s or 5m", name, options[name])
+	}
+	return d, nil
+}

@@ -1,0 +1,131 @@
+// Package inspect reads a database's schema from the server's catalog.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Result is a schema, and what a plan needs to know beside it.
+type Result struct {
+	syntax.Server
+	conn   *conn.Conn
+	wanted func(table string) bool
+	Schema *schema.Schema
+	// Definers holds the account that each view, trigger and routine runs as, in SQL.
+	Definers map[schema.ObjectID]string
+	// unseen holds what the user may not see. An entry with no name is a whole kind.
+	unseen map[schema.ObjectID]bool
+	// newNames holds the name that each of this transaction's hidden tables will have.
+	newNames map[string]string
+	// Abandoned holds the other hidden tables. Under the lock for writing, they are a killed run's.
+	Abandoned []string
+}
+
+// Read reads the schema in a number of round trips that does not grow with it.
+//
+// The definitions come from SHOW CREATE, since information_schema garbles
+// expressions and binary defaults, and omits options.
+// Tables for which wanted is false are left out.
+func Read(ctx context.Context, t *conn.Conn, wanted func(table string) bool) (*Result, error) {
+	in := &Result{
+		Server: t.Server, conn: t, wanted: wanted, Schema: &schema.Schema{Name: t.Database, Engine: schema.MySQL},
+		Definers: map[schema.ObjectID]string{}, unseen: map[schema.ObjectID]bool{},
+	}
+	in.newNames = make(map[string]string, len(t.HiddenNames))
+	for name, hidden := range t.HiddenNames {
+		in.newNames[hidden] = name
+	}
+	var tables, views []string
+	err := t.EachRow(ctx, "SELECT table_type, table_name FROM information_schema.tables WHERE "+t.Here("table_schema"), func(row []string) {
+		switch row[0] {
+		case "VIEW", "SYSTEM VIEW":
+			views = append(views, row[1])
+		case "SEQUENCE":
+			in.unmanaged("", "sequence "+row[1])
+		case "TEMPORARY":
+		default:
+			if in.isOthers(row[1]) {
+				in.Abandoned = append(in.Abandoned, row[1])
+			} else if wanted(row[1]) {
+				tables = append(tables, row[1])
+			}
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := in.readTables(ctx, tables); err != nil {
+		return nil, err
+	}
+	in.useNewNames()
+	slices.SortFunc(in.Schema.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
+	in.setForeignParentsAside()
+	if err := in.readObjects(ctx, views); err != nil {
+		return nil, err
+	}
+	slices.SortFunc(in.Schema.Unmanaged, func(a, b schema.Unmanaged) int { return strings.Compare(a.String(), b.String()) })
+	return in, nil
+}
+
+func (in *Result) unmanaged(table, what string) {
+	in.Schema.Unmanaged = append(in.Schema.Unmanaged, schema.Unmanaged{Table: schema.Name{Name: in.newName(table)}, What: what})
+}
+
+func (in *Result) readTables(ctx context.Context, listed []string) error {
+	err := in.conn.ShowAll(ctx, spell.Each(listed, func(name string) string { return "SHOW CREATE TABLE " + syntax.Quote(name) }), func(i int, row []string) {
+		if row == nil {
+			in.unmanaged("", "table "+listed[i]+", whose definition this user may not see")
+			return
+		}
+		table, unmanaged := ParseTable(in.Server, row[1])
+		in.Schema.Tables = append(in.Schema.Tables, table)
+		for _, what := range unmanaged {
+			in.unmanaged(table.Name, what)
+		}
+	})
+	for i := 0; err == nil && i < len(in.Schema.Tables); i++ {
+		err = in.recoverEmoji(ctx, &in.Schema.Tables[i])
+	}
+	return err
+}
+
+// setForeignParentsAside lists as unmanaged the foreign keys whose parent is in
+// another database, or gone.
+func (in *Result) setForeignParentsAside() {
+	tables := in.Schema.TablesByName()
+	for _, table := range tables {
+		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool {
+			if tables[key.Parent] == nil {
+				in.unmanaged(table.Name, fmt.Sprintf("foreign key %s %s, whose parent is not in this database", key.Name, key.Link()))
+			}
+			return tables[key.Parent] == nil
+		})
+	}
+}
+
+// isOthers reports whether a table is one that another run has not finished.
+func (in *Result) isOthers(table string) bool {
+	return strings.HasPrefix(table, conn.HiddenPrefix) && conn.HiddenPattern.MatchString(table) && in.newNames[table] == ""
+}
+
+func (in *Result) newName(table string) string { return cmp.Or(in.newNames[table], table) }
+
+// useNewNames shows this transaction's hidden tables as they will be.
+func (in *Result) useNewNames() {
+	for i := range in.Schema.Tables {
+		table := &in.Schema.Tables[i]
+		table.Name = in.newName(table.Name)
+		for k := range table.ForeignKeys {
+			table.ForeignKeys[k].Parent.Name = in.newName(table.ForeignKeys[k].Parent.Name)
+		}
+	}
+}

@@ -1,0 +1,170 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// alteration is the one ALTER TABLE that turns old into table, foreign keys
+// aside. The server makes all its clauses or none, and copies the rows at most once.
+type alteration struct {
+	syntax.Server
+	old, table *schema.Table
+	// replaced holds the columns that are dropped for a new one of the same name.
+	// The value is the helper column that becomes the new one, if there is one.
+	replaced map[string]string
+	clauses  []string
+	hazards  []dialect.Hazard
+	// lossy is set if altering back would not give the same values.
+	lossy bool
+}
+
+func (p *planning) alter(old, table *schema.Table, replaced map[string]string) *alteration {
+	a := &alteration{Server: p.Server, old: old, table: table, replaced: replaced}
+	newKey := !old.SamePrimaryKey(table) ||
+		slices.ContainsFunc(table.PrimaryKey, a.isReplaced) || a.resizesBlocks()
+	for _, check := range old.Checks {
+		if check.Name != "" && !a.keepsCheck(check) {
+			a.add(a.DropCheckSQL(check))
+		}
+	}
+	for i := range old.Indexes {
+		if !a.keepsIndex(&old.Indexes[i]) {
+			a.add("DROP INDEX " + syntax.Quote(old.Indexes[i].Name))
+		}
+	}
+	if newKey && len(old.PrimaryKey) > 0 {
+		a.add("DROP PRIMARY KEY", dialect.RewritesTable, dialect.BlocksWrites)
+	}
+	for i := range old.Columns {
+		if name := old.Columns[i].Name; table.Column(name) == nil || a.isReplaced(name) {
+			a.add("DROP COLUMN "+syntax.Quote(name), dialect.RewritesTable)
+			a.lossy = a.lossy || old.Columns[i].Generated == "" || a.isReplaced(name)
+		}
+	}
+	for i := range table.Columns {
+		a.column(i)
+	}
+	if newKey && len(table.PrimaryKey) > 0 {
+		a.add("ADD "+a.PrimaryKeySQL(table), dialect.MayFail, dialect.RewritesTable)
+	}
+	for i := range table.Indexes {
+		if index := &table.Indexes[i]; !a.keepsIndex(index) {
+			a.add("ADD "+a.IndexSQL(index), map[schema.IndexType][]dialect.Hazard{
+				schema.Unique: {dialect.MayFail}, schema.Fulltext: {dialect.RewritesTable, dialect.BlocksWrites}, schema.Spatial: {dialect.BlocksWrites},
+			}[index.Type]...)
+		}
+	}
+	for _, check := range table.Checks {
+		if check.Name != "" && !a.keepsCheck(check) {
+			a.add("ADD "+syntax.CheckSQL(check), dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
+		}
+	}
+	a.options()
+	return a
+}
+
+func (a *alteration) add(clause string, hazards ...dialect.Hazard) {
+	a.clauses, a.hazards = append(a.clauses, clause), append(a.hazards, hazards...)
+}
+
+func (a *alteration) sql() string { return syntax.AlterSQL(a.table.Name, a.clauses...) }
+
+func (a *alteration) isReplaced(column string) bool {
+	_, replaced := a.replaced[column]
+	return replaced
+}
+
+func (a *alteration) readsReplaced(sql string) bool {
+	for column := range a.replaced {
+		if sqltext.MySQL.Mentions(sql, column) {
+			return true
+		}
+	}
+	return false
+}
+
+// resizesBlocks reports whether every index is made again, since on MariaDB it
+// would keep the table's old KEY_BLOCK_SIZE as its own.
+func (a *alteration) resizesBlocks() bool {
+	was, now := a.old.Options.Parameters, a.table.Options.Parameters
+	return a.Flavor != syntax.MySQL && was != now && syntax.ParseParameters(was)["KEY_BLOCK_SIZE"] != syntax.ParseParameters(now)["KEY_BLOCK_SIZE"]
+}
+
+func (a *alteration) keepsCheck(check schema.Check) bool {
+	return slices.Contains(a.old.Checks, check) && slices.Contains(a.table.Checks, check) && !a.readsReplaced(check.Expression)
+}
+
+func (a *alteration) keepsIndex(index *schema.Index) bool {
+	if !syntax.HasIndex(a.old, index) || !syntax.HasIndex(a.table, index) || a.resizesBlocks() ||
+		slices.ContainsFunc(index.Parts, func(p schema.IndexPart) bool { return a.isReplaced(p.Column) || a.readsReplaced(p.Expression) }) {
+		return false
+	}
+	// The server would drop its own index for one that can take its place. Made again, it stays.
+	need := syntax.Need{Columns: index.Columns()}
+	superseded := slices.ContainsFunc(a.table.Indexes, func(x schema.Index) bool { return need.IsMetBy(&x) && !syntax.HasIndex(a.old, &x) }) ||
+		!slices.Equal(a.old.PrimaryKey, a.table.PrimaryKey) && slices.Index(a.table.PrimaryKey, index.Parts[0].Column) == 0
+	return !superseded || !syntax.MayBeServersOwn(index, need.Columns)
+}
+
+func (a *alteration) column(position int) {
+	column := &a.table.Columns[position]
+	old, definition := a.old.Column(column.Name), a.ColumnSQL(a.table, column)
+	place := " FIRST"
+	if position > 0 {
+		place = " AFTER " + syntax.Quote(a.table.Columns[position-1].Name)
+	}
+	copies := []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
+	switch helper, replaced := a.replaced[column.Name]; {
+	case helper != "":
+		a.add("CHANGE COLUMN "+syntax.Quote(helper)+" "+definition+place, copies...)
+	case old == nil || replaced:
+		last := !slices.ContainsFunc(a.table.Columns[position:], func(c schema.Column) bool { return a.old.Column(c.Name) != nil && c.Name != column.Name })
+		a.add("ADD COLUMN " + definition + spell.When(!last, place))
+		if column.Stored || column.AutoIncrement || column.Default.Kind == schema.Expression || column.Default.Kind == schema.RandomUUID {
+			a.hazards = append(a.hazards, copies...)
+		} else if !column.Nullable && column.Default.Kind == schema.NoDefault {
+			a.hazards = append(a.hazards, dialect.MayFail)
+		}
+	case old.Differences(column) != 0 || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column) || a.readsReplaced(column.Generated):
+		a.add("MODIFY COLUMN " + definition)
+		changed := old.Differences(column)
+		switch {
+		case changed.Has(schema.DataType|schema.Collation|schema.Generation|schema.AutoIncrement) || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column):
+			a.hazards = append(a.hazards, copies[1:]...)
+			if !syntax.Holds(column, old) || changed.Has(schema.Collation|schema.Generation) {
+				a.hazards = append(a.hazards, dialect.MayFail)
+			}
+			a.lossy = a.lossy || !syntax.Holds(column, old) || changed.Has(schema.Generation)
+		case changed.Has(schema.Nullability):
+			a.hazards = append(a.hazards, dialect.RewritesTable)
+		}
+		if old.Nullable && !column.Nullable {
+			a.hazards = append(a.hazards, dialect.MayFail)
+		}
+	}
+}
+
+func (a *alteration) options() {
+	now, was := a.table.Options, a.old.Options
+	if options := a.OptionsSQL(a.table, a.old); options != "" {
+		a.add(options)
+	}
+	if now.StorageEngine != was.StorageEngine || now.Parameters != was.Parameters {
+		a.hazards = append(a.hazards, dialect.RewritesTable, dialect.BlocksWrites)
+	}
+	if now.Partitioning == was.Partitioning {
+		return
+	}
+	clause := cmp.Or(spell.When(now.Partitioning != "", "PARTITION BY "+now.Partitioning), "REMOVE PARTITIONING")
+	if last := len(a.clauses) - 1; last >= 0 { // this clause has no comma before it
+		clause, a.clauses = a.clauses[last]+"\n  "+clause, a.clauses[:last]
+	}
+	a.add(clause, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
+}

@@ -1,0 +1,228 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/memo"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// objects plans the views, triggers and routines.
+func (p *planning) objects(ctx context.Context) error {
+	causes := map[schema.ObjectID][]schema.Change{}
+	var drops []schema.DropObject
+	for _, change := range p.m.Changes {
+		switch c := change.(type) {
+		case schema.AddObject:
+			causes[c.Object.ID()] = []schema.Change{c}
+		case schema.ModifyObject:
+			causes[c.To.ID()] = []schema.Change{c}
+		case schema.DropObject:
+			drops = append(drops, c)
+		}
+	}
+	ordered := p.m.To.ObjectsInOrder()
+	slices.SortStableFunc(ordered, func(a, b *schema.Object) int {
+		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(a.Table, b.Table))
+	})
+	var work []objectChange
+	before, dependents := p.m.From.ObjectsByID(), p.dependents()
+	for _, object := range ordered {
+		c := objectChange{object: object, old: before[object.ID()], definition: syntax.DefinitionOf(object), causes: causes[object.ID()]}
+		if c.causes == nil {
+			var err error
+			if c.definition.Rest, err = dependents.follow(object, c.definition); err != nil {
+				p.refusals = append(p.refusals, err)
+			}
+			if c.definition == syntax.DefinitionOf(c.old) {
+				continue
+			}
+		}
+		work = append(work, c)
+	}
+	swapped := map[string][]schema.DropObject{}
+	for _, drop := range drops {
+		if p.isSwapped(drop.Object, work) {
+			swapped[drop.Object.Table] = append(swapped[drop.Object.Table], drop)
+		} else {
+			p.add(p.dropObject(drop))
+		}
+	}
+	for len(work) > 0 {
+		table, count := work[0].object.Table, 1
+		for table != "" && count < len(work) && work[count].object.Table == table {
+			count++
+		}
+		if err := p.changeObjects(ctx, swapped[table], work[:count]); err != nil {
+			return err
+		}
+		work = work[count:]
+	}
+	return nil
+}
+
+// objectChange is an object that is created, or replaced if there is an old one.
+type objectChange struct {
+	object, old *schema.Object
+	definition  syntax.Definition
+	// causes is nil if it only follows a rename.
+	causes []schema.Change
+}
+
+// creationRank puts routines before views, since the server looks for the functions of
+// a view when it is created. New tables get their triggers before a view makes them appear.
+func (p *planning) creationRank(object *schema.Object) int {
+	if object.Kind == schema.Trigger && !p.isNew(schema.Name{Name: object.Table}) {
+		return math.MaxInt16
+	}
+	return slices.Index([]schema.ObjectKind{schema.Function, schema.Procedure, schema.Trigger, schema.View}, object.Kind)
+}
+
+// isSwapped reports whether a trigger that is dropped may have a successor under another
+// name, and can stay until that is created.
+func (p *planning) isSwapped(dropped *schema.Object, work []objectChange) bool {
+	if dropped.Kind != schema.Trigger || p.touched[schema.Name{Name: dropped.Table}] || p.journal.Renamed != nil {
+		return false
+	}
+	sameTable := func(c objectChange) bool { return c.object.Table == dropped.Table }
+	sameName := func(c objectChange) bool { return c.object.Kind == schema.Trigger && c.object.Name == dropped.Name }
+	return slices.ContainsFunc(work, sameTable) && !slices.ContainsFunc(work, sameName)
+}
+
+// changeObjects plans one view or routine, or the triggers of one table. If a trigger
+// is dropped among those, the table is locked so that no write goes without.
+func (p *planning) changeObjects(ctx context.Context, drops []schema.DropObject, changes []objectChange) (err error) {
+	plan := func() {
+		for _, drop := range drops {
+			statement := p.dropObject(drop)
+			statement.Phase = dialect.CreateObjects
+			p.add(statement)
+		}
+		for _, c := range changes {
+			if c.old == nil {
+				p.add(dialect.Statement{
+					Phase: dialect.CreateObjects, Table: c.causes[0].Subject(), Changes: c.causes,
+					SQL: p.creation(c.definition, "CREATE", p.owedDefiner(c.object)), Undo: dropSQL(c.object),
+				})
+			} else if failure := p.replaceObject(ctx, c); failure != nil {
+				err = fmt.Errorf("%s: %w", c.object.ID(), failure)
+			}
+		}
+	}
+	table := changes[0].object.Table
+	if table != "" && (drops != nil || slices.ContainsFunc(changes, func(c objectChange) bool { return c.old != nil })) {
+		p.locked(dialect.CreateObjects, []schema.Name{{Name: table}}, nil, plan)
+	} else {
+		plan()
+	}
+	return err
+}
+
+func dropSQL(object *schema.Object) string {
+	return "DROP " + strings.ToUpper(string(object.Kind)) + " " + syntax.Quote(object.Name)
+}
+
+// creation is the statement for a definition. A trigger that comes first is put
+// before the one that the table has first.
+func (p *planning) creation(d syntax.Definition, verb, definer string) string {
+	if d.Kind == schema.Trigger && d.Follows == "" {
+		for _, other := range p.m.From.ObjectsInOrder() {
+			if next := syntax.DefinitionOf(other); other.Kind == d.Kind && next.Table == d.Table && next.Event == d.Event && next.Name != d.Name && p.stays(other) {
+				d.Precedes = next.Name
+				break
+			}
+		}
+	}
+	return d.Statement(verb, definer)
+}
+
+// stays reports whether an object is there, under its table, all through the
+// creation of those before it.
+func (p *planning) stays(object *schema.Object) bool {
+	return slices.ContainsFunc(p.m.To.Objects, func(o schema.Object) bool { return o.ID() == object.ID() })
+}
+
+// definer is the account that a stored object runs as, unless it is our own.
+func (p *planning) definer(object *schema.Object) string {
+	if p.live == nil {
+		return ""
+	}
+	id := object.ID()
+	id.Table = p.m.StoredTable(schema.Name{Name: id.Table}).Name
+	definer := p.live.Definers[id]
+	return spell.When(definer != conn.Account(p.User), definer)
+}
+
+func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
+	statement := dialect.Statement{Phase: dialect.Drop, Table: c.Subject(), SQL: dropSQL(c.Object), Changes: []schema.Change{c}}
+	// A trigger could fail on its changed table, and a view's name may be wanted for a table.
+	if d := syntax.DefinitionOf(c.Object); !d.IsRoutine() {
+		d.Table = p.m.StoredTable(schema.Name{Name: d.Table}).Name
+		statement.Phase = dialect.SetAside
+		statement.Undo = d.Statement("CREATE", p.definer(c.Object))
+	}
+	return statement
+}
+
+// replaceObject keeps the account that an object runs as, and its privileges.
+func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
+	was, d := syntax.DefinitionOf(c.old), c.definition
+	owed := memo.OwedObject{Object: *c.object, Definer: p.definer(c.object), Stale: spell.When(c.causes == nil, was.String())}
+	owed.Object.Definition = d.String()
+	if p.live != nil && p.live.Access == dialect.ReadWrite {
+		if err := p.live.MayName(ctx, owed.Definer); err != nil {
+			return err
+		}
+	}
+	statement := dialect.Statement{Phase: dialect.CreateObjects, Table: schema.ModifyObject{To: c.object}.Subject(), Changes: c.causes}
+	if d.Kind == schema.View || d.IsRoutine() && p.Flavor == syntax.MariaDB {
+		statement.SQL = d.Statement("CREATE OR REPLACE", owed.Definer)
+		if d.Kind != schema.View || len(p.touched) == 0 { // otherwise its tables may have to come back first
+			statement.Undo = was.Statement("CREATE OR REPLACE", owed.Definer)
+		}
+		p.add(statement)
+		if c.causes == nil {
+			p.journal.Objects = append(p.journal.Objects, owed)
+		}
+		return nil
+	}
+	if d.IsRoutine() && p.live != nil {
+		grants, err := p.live.RoutineGrants(ctx, c.object)
+		if err != nil && !conn.IsDenied(err) {
+			return err
+		}
+		owed.GrantsUnread = err != nil
+		for _, g := range grants {
+			owed.Grants = append(owed.Grants, g.Give(strings.ToUpper(string(d.Kind))+" "+syntax.Quote(d.Name)))
+		}
+	}
+	p.journal.Objects = append(p.journal.Objects, owed)
+	statement.SQL = dropSQL(c.object)
+	if owed.Grants == nil && (d.IsRoutine() || p.keepsColumns(statement.Table)) {
+		statement.Undo = p.creation(was, "CREATE", owed.Definer)
+	}
+	p.add(statement)
+	p.add(dialect.Statement{
+		Phase: dialect.CreateObjects, Table: statement.Table, SQL: p.creation(d, "CREATE", owed.Definer), Undo: dropSQL(c.object),
+	})
+	for _, sql := range owed.Grants {
+		p.add(dialect.Statement{Phase: dialect.CreateObjects, Table: statement.Table, SQL: sql})
+	}
+	return nil
+}
+
+// keepsColumns reports whether a table still has all the columns that its old triggers may name.
+func (p *planning) keepsColumns(table schema.Name) bool {
+	return !slices.ContainsFunc(p.m.Changes, func(change schema.Change) bool {
+		return change.Subject() == table && (syntax.IsChange[schema.RenameColumn](change) || syntax.IsChange[schema.DropColumn](change))
+	})
+}

@@ -1,0 +1,151 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// createTables declares a foreign key with its table if the parent is new too,
+// and comes first. It returns those keys.
+func (p *planning) createTables(to *schema.Schema) map[*schema.ForeignKey]bool {
+	created, declared := map[schema.Name]bool{}, map[*schema.ForeignKey]bool{}
+	for _, table := range to.TablesInOrder() {
+		if p.from[table.ID()] != nil {
+			continue
+		}
+		created[table.ID()] = true
+		bare := *table
+		bare.ForeignKeys = nil
+		for k := range table.ForeignKeys {
+			if key := &table.ForeignKeys[k]; created[key.Parent] || p.from[key.Parent] != nil && !p.touched[key.Parent] {
+				bare.ForeignKeys, declared[key] = append(bare.ForeignKeys, *key), true
+			}
+		}
+		p.add(dialect.Statement{
+			Phase: dialect.Alter, Table: table.ID(), SQL: p.CreateTable(&bare), Undo: "DROP TABLE " + syntax.Quote(table.Name),
+			UndoUnless: []string{"SELECT 1 FROM " + syntax.Quote(table.Name)}, Changes: p.claim(table.ID(), syntax.IsChange[schema.AddTable]),
+		})
+	}
+	return declared
+}
+
+func (p *planning) dropTables(from *schema.Schema) {
+	views := syntax.OwnNames(&schema.Schema{Objects: p.m.To.Objects})
+	for i := range from.Tables {
+		if table := &from.Tables[i]; p.to[table.ID()] == nil {
+			phase := dialect.Drop
+			if views[table.Name] { // a view takes its name
+				phase = dialect.Tighten
+			}
+			statement := dialect.Statement{Phase: phase, Table: table.ID(), SQL: "DROP TABLE " + syntax.Quote(table.Name), Changes: p.claim(table.ID(), syntax.IsChange[schema.DropTable])}
+			if !dialect.IsMemo(table.ID()) {
+				statement.Hazards = []dialect.Hazard{dialect.LosesData}
+			}
+			p.add(statement)
+		}
+	}
+}
+
+// replacements finds the columns that MODIFY COLUMN cannot change, and adds a
+// helper column with the new values for each that needs one. Being generated, it
+// is filled without an UPDATE, which would fire triggers and ON UPDATE.
+func (p *planning) replacements(old, table *schema.Table) map[string]string {
+	replaced := map[string]string{}
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		before := old.Column(column.Name)
+		if before == nil || !replaces(before, column) {
+			continue
+		}
+		replaced[column.Name] = ""
+		if column.Generated != "" {
+			continue
+		}
+		from, value := relational.Conversion(p, old, before, column)
+		helper := schema.Column{
+			Name: syntax.HelperName(column.Name), Type: column.Type, Charset: column.Charset, Collation: column.Collation,
+			Nullable: true, Generated: p.Convert(from, column, value), Stored: true,
+		}
+		if before.Type.Equal(column.Type) || column.Using != "" && castsAlike(column) {
+			helper.Generated = value
+		}
+		replaced[column.Name] = helper.Name
+		drop := "DROP COLUMN " + syntax.Quote(helper.Name)
+		if old.Column(helper.Name) != nil { // left by a run that was cut short
+			p.add(dialect.Statement{Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, drop)})
+			old.Columns = slices.DeleteFunc(old.Columns, func(c schema.Column) bool { return c.Name == helper.Name })
+		}
+		p.add(dialect.Statement{
+			Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, "ADD COLUMN "+p.ColumnSQL(old, &helper)), Undo: syntax.AlterSQL(table.Name, drop),
+			Hazards: []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites},
+		})
+	}
+	return replaced
+}
+
+// castsAlike reports whether storing a value in the column converts it as CAST
+// would, which MariaDB does not always allow in a generated column.
+func castsAlike(column *schema.Column) bool {
+	return column.Type.Kind.IsText() || column.Type.Kind.IsBytes()
+}
+
+// replaces reports whether a column is dropped for a new one: a virtual column
+// cannot become another sort, and some conversions are not the server's own.
+func replaces(before, column *schema.Column) bool {
+	virtual := func(c *schema.Column) bool { return c.Generated != "" && !c.Stored }
+	return virtual(before) != virtual(column) ||
+		column.Generated == "" && !before.Type.Equal(column.Type) && (column.Using != "" || !syntax.ConvertsByItself(before.Type, column.Type))
+}
+
+func (p *planning) alterTable(old, table *schema.Table) {
+	if !p.touched[table.ID()] && len(old.Indexes) == len(table.Indexes) {
+		return
+	}
+	replaced := p.replacements(old, table)
+	// Dropping comes last, since nothing brings the values back, unless a column is in the way.
+	kept := table.Clone()
+	var dropped []string
+	for _, column := range old.Columns {
+		if table.Column(column.Name) == nil {
+			kept.Columns, dropped = append(kept.Columns, column), append(dropped, "DROP COLUMN "+syntax.Quote(column.Name))
+		}
+	}
+	if len(replaced) > 0 || slices.ContainsFunc(kept.Columns[len(table.Columns):], func(c schema.Column) bool { return c.AutoIncrement }) {
+		kept, dropped = *table, nil
+	}
+	if dropped != nil {
+		defer p.add(dialect.Statement{
+			Phase: dialect.Drop, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, dropped...), Changes: p.claim(table.ID(), syntax.IsChange[schema.DropColumn]),
+			Hazards: []dialect.Hazard{dialect.LosesData, dialect.RewritesTable},
+		})
+	}
+
+	a := p.alter(old, &kept, replaced)
+	statement := dialect.Statement{Phase: dialect.BuildIndexes, Table: table.ID(), SQL: a.sql(), Hazards: a.hazards}
+	if !a.lossy {
+		statement.Undo = p.alter(&kept, old, nil).sql()
+		statement.UndoUnless = p.usesOf(old, &kept)
+	}
+	statement.Changes = p.claim(table.ID(), func(change schema.Change) bool { return !syntax.IsChange[schema.AddForeignKey](change) })
+	if slices.ContainsFunc(a.clauses, func(clause string) bool {
+		return !strings.HasPrefix(clause, "ADD ") || strings.HasPrefix(clause, "ADD COLUMN")
+	}) {
+		statement.Phase = dialect.Alter
+	}
+	if slices.ContainsFunc(statement.Changes, func(change schema.Change) bool {
+		modify, ok := change.(schema.ModifyColumn)
+		return syntax.IsChange[schema.DropColumn](change) || ok && modify.To.Using != "" && modify.Changed.Has(schema.DataType)
+	}) {
+		statement.Hazards = append(statement.Hazards, dialect.LosesData)
+	}
+	if p.zone != "" && rezoned(old, table) != nil {
+		p.inZone(statement, table)
+	} else {
+		p.add(statement)
+	}
+}

@@ -1,0 +1,156 @@
+package rows
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Source reads the rows of one transaction.
+type Source struct {
+	*conn.Conn
+	// Origin names the database in the place of a row.
+	Origin string
+	// frozen is set once the snapshot is locked.
+	frozen *frozen
+}
+
+// NewSource returns a source whose snapshot is not locked.
+func NewSource(c *conn.Conn) *Source { return &Source{Conn: c, Origin: c.Database} }
+
+// Rows returns the wanted rows of the tables that the database has.
+func (t *Source) Rows(ctx context.Context, current, want *schema.Schema) (*dialect.Contents, error) {
+	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Exact: true, Engine: schema.MySQL, TimeZone: t.TimeZone}
+	if len(want.Tables) == 0 {
+		return contents, nil
+	}
+	stored := current.TablesByName()
+	for i := range want.Tables {
+		wanted := &want.Tables[i]
+		table := stored[wanted.ID()]
+		if table == nil {
+			continue
+		}
+		rows := &dialect.Rows{}
+		for _, column := range wanted.Columns {
+			if column.Generated == "" && table.Column(column.Name) != nil {
+				rows.Columns = append(rows.Columns, column.Name)
+			}
+		}
+		rows.Open = func(ctx context.Context) (row.Reader, error) { return t.read(ctx, table, rows) }
+		contents.Tables[table.ID()] = rows
+	}
+	return contents, t.EachRow(ctx, "SELECT table_name, table_rows, auto_increment FROM information_schema.tables WHERE "+t.Here("table_schema"), func(facts []string) {
+		if rows := contents.Tables[schema.Name{Name: facts[0]}]; rows != nil {
+			rows.Size, rows.Counter = int64(syntax.Atoi(facts[1])), handedOut(facts[2])
+		}
+	})
+}
+
+// read gives the rows in the order of their key, so that each pass is the same.
+func (t *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
+	columns := spell.Each(rows.Columns, table.Column)
+	selected := spell.Each(columns, func(column *schema.Column) string {
+		switch {
+		case column.Type.Kind == schema.SmallFloat: // as a float it would be sent with six digits
+			return "CAST(" + syntax.Quote(column.Name) + " AS DOUBLE)"
+		case syntax.BaseOf(column.Type) == "bit" || strings.HasSuffix(column.Type.Native, "zerofill"):
+			return syntax.Quote(column.Name) + " + 0"
+		case hasGaps(table, column):
+			return textOrBytes(syntax.Quote(column.Name))
+		default:
+			return syntax.Quote(column.Name)
+		}
+	})
+	if len(selected) == 0 {
+		selected = []string{"1"}
+	}
+	query := "SELECT " + spell.List(selected) + " FROM " + syntax.Quote(table.Name)
+	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
+		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, syntax.Quote))
+	}
+	result, err := t.readerOf(table.Name).Runner.QueryContext(ctx, query)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", table.Name, conn.Explain(err))
+	}
+	r, err := newReader(result, columns, &row.Origin{File: t.Origin, Sheet: table.Name})
+	if err != nil {
+		return nil, err
+	}
+	for i, column := range columns {
+		if hasGaps(table, column) {
+			r.cells[i].checked = column.Name
+		}
+	}
+	r.width = len(columns)
+	r.estimate = rows.Size
+	r.atEnd = func() error { return t.checkStill(ctx, table.Name) }
+	return r, nil
+}
+
+// hasGaps reports whether a column can hold bytes that are no character, which the server sends as question marks.
+func hasGaps(table *schema.Table, column *schema.Column) bool {
+	charset, _ := syntax.TextOf(table, column)
+	return column.Type.Kind.IsText() && charset != "latin1" && !strings.HasPrefix(charset, "utf")
+}
+
+// notText is a byte that starts no UTF-8.
+const notText = 0xFF
+
+// textOrBytes selects a value as UTF-8 or, if that would add question marks, as [notText] and its own bytes.
+func textOrBytes(value string) string {
+	marks := func(bytes string) string { return fmt.Sprintf("LENGTH(%s) - LENGTH(REPLACE(%[1]s, '?', ''))", bytes) }
+	own := "CAST(" + value + " AS BINARY)"
+	return fmt.Sprintf("IF(%s > %s, CONCAT(x'%x', %s), %s)", marks(syntax.BytesOf(value)), marks(own), notText, own, syntax.BytesOf(value))
+}
+
+func newReader(result *sql.Rows, columns []*schema.Column, origin *row.Origin) (*reader, error) {
+	scanner, err := newScanner(result, columns)
+	if err != nil {
+		return nil, errors.Join(err, result.Close())
+	}
+	return &reader{scanner: scanner, origin: origin, width: len(scanner.cells)}, nil
+}
+
+type reader struct {
+	*scanner
+	origin         *row.Origin
+	width          int
+	line, estimate int64
+	// atEnd, if set, may still fail the reading once the last row is read.
+	atEnd func() error
+}
+
+func (r *reader) Read(batch *row.Batch) error {
+	batch.Reset(r.width, r.origin)
+	for !batch.Full() && r.rows.Next() {
+		r.line++
+		if err := r.scan(batch.Add(r.line)); err != nil {
+			return fmt.Errorf("%s, row %d: %w", r.origin.Sheet, r.line, err)
+		}
+	}
+	if err := r.rows.Err(); err != nil {
+		return fmt.Errorf("%s: %w", r.origin.Sheet, conn.Explain(err))
+	}
+	if batch.Len() == 0 && r.atEnd != nil {
+		return cmp.Or(r.atEnd(), io.EOF)
+	}
+	if batch.Len() == 0 {
+		return io.EOF
+	}
+	batch.Progress = float64(r.line) / float64(max(r.estimate, r.line))
+	return nil
+}
+
+func (r *reader) Close() error { return r.rows.Close() }

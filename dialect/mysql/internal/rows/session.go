@@ -1,0 +1,100 @@
+// Package rows reads rows from a snapshot, and loads them.
+package rows
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// Session writes the rows of one transaction.
+type Session struct {
+	*conn.Conn
+	// Loading is set while the rows of a load are not committed.
+	Loading bool
+	// searchesStage is set while staged rows are looked up by key, not only read through.
+	searchesStage bool
+	// loaded holds the counters of the tables in the open load as they were
+	// before it, and advances those that are to move once it has committed.
+	loaded, advances map[string]int64
+}
+
+var (
+	_ relational.Session = (*Session)(nil)
+	_ relational.Scanner = (*Session)(nil)
+)
+
+// NewSession returns a session that has no load open.
+func NewSession(c *conn.Conn) *Session {
+	return &Session{Conn: c, loaded: map[string]int64{}, advances: map[string]int64{}}
+}
+
+// Query implements [relational.Session].
+func (t *Session) Query(ctx context.Context, query string, each func([]row.Value) error) error {
+	return t.Results(ctx, query, func(rows *sql.Rows) error {
+		scanner, err := newScanner(rows, nil)
+		if err != nil {
+			return err
+		}
+		values := make([]row.Value, len(scanner.cells))
+		for rows.Next() {
+			if err := scanner.scan(values); err != nil {
+				return err
+			}
+			if err := each(values); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// CreateTemp implements [relational.Session]. The index is made with the table,
+// since altering a temporary table would commit.
+func (t *Session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
+	table := schema.Table{Name: name, Options: schema.Options{StorageEngine: "InnoDB"}}
+	for _, column := range columns {
+		table.Columns = append(table.Columns, schema.Column{
+			Name: column.Name, Type: column.Type, Charset: column.Charset, Collation: column.Collation, Nullable: true,
+		})
+	}
+	var parts []schema.IndexPart
+	for i, length := range t.Shares(&table, lookup) {
+		if kind := table.Column(lookup[i]).Type; kind.Kind != schema.JSON && !syntax.IsGeometry(kind) && i < 16 {
+			parts = append(parts, schema.IndexPart{Column: lookup[i], Prefix: min(length, int(max(syntax.ByteLimit(kind)/4, int64(kind.Length))))})
+		}
+	}
+	if parts != nil && (t.searchesStage || !slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
+		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
+	}
+	return syntax.Quote(name), t.Run(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+t.TableBody(&table))
+}
+
+// DropTemp implements [relational.Session].
+func (t *Session) DropTemp(ctx context.Context, table string) error {
+	return t.Run(ctx, "DROP TEMPORARY TABLE "+table)
+}
+
+func columnList(columns []*schema.Column) string {
+	return sqltext.MySQL.QuoteList(spell.Each(columns, func(c *schema.Column) string { return c.Name }))
+}
+
+// InsertFrom implements [relational.Session].
+func (*Session) InsertFrom(into relational.Destination, query string) string {
+	return "INSERT INTO " + into.SQL + " " + columnList(into.Columns) + " " + query
+}
+
+// UpdateFrom implements [relational.Session].
+func (*Session) UpdateFrom(into relational.Destination, source, condition string) string {
+	assigned := spell.Each(into.Columns, func(c *schema.Column) string { return "t." + syntax.Quote(c.Name) + " = s." + syntax.Quote(c.Name) })
+	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, spell.List(assigned))
+}

@@ -1,0 +1,206 @@
+package rows
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+)
+
+// frozen is what keeps a source's tables as they are, beside its transaction.
+type frozen struct {
+	// engines holds the storage engine of each table that was there at the snapshot.
+	engines map[string]storageEngine
+	// reader has a read lock on the tables that have no snapshots. They are read through
+	// it, since another session would queue behind the writers that wait for it.
+	reader *conn.Conn
+	// checksums stand in for that lock if the user may not take it.
+	checksums map[string]string
+}
+
+type storageEngine struct {
+	name         string
+	hasSnapshots bool
+}
+
+// Has reports whether a table was there at the snapshot. Until that is locked, every table was.
+func (t *Source) Has(table string) bool {
+	if t.frozen == nil {
+		return true
+	}
+	_, listed := t.frozen.engines[table]
+	return listed
+}
+
+// UnlockSnapshot gives up the locks that the end of the transaction does not.
+func (t *Source) UnlockSnapshot() {
+	if t.frozen != nil && t.frozen.reader != nil {
+		t.frozen.reader.Discard()
+		t.frozen.reader = nil
+	}
+}
+
+var errTablesChanged = errors.New("tables kept being created, renamed or dropped while the source was being locked; run again")
+
+// LockSnapshot implements [dialect.SnapshotLocker]. TRUNCATE, ALTER and RENAME ignore snapshots,
+// but they wait for a transaction that has opened their table.
+func (t *Source) LockSnapshot(ctx context.Context) (err error) {
+	if t.IsNested() {
+		return nil
+	}
+	const attempts = 5
+	for range attempts {
+		t.UnlockSnapshot()
+		err = t.freeze(ctx)
+		if !errors.Is(err, errTablesChanged) && !conn.HasNumber(err, conn.ErrNoSuchTable, conn.ErrDeadlock) {
+			break
+		}
+	}
+	return err
+}
+
+func (t *Source) freeze(ctx context.Context) error {
+	// MySQL would take the snapshot for a look at its catalog, so that comes before the transaction.
+	if err := t.Run(ctx, "ROLLBACK"); err != nil {
+		return err
+	}
+	engines, err := t.storageEngines(ctx)
+	if err != nil {
+		return err
+	}
+	// Without WITH CONSISTENT SNAPSHOT, the first read of a row takes the snapshot.
+	if err := t.Run(ctx, "START TRANSACTION READ ONLY"); err != nil {
+		return err
+	}
+	t.frozen = &frozen{engines: engines, checksums: map[string]string{}}
+	var versioned, others []string
+	for _, table := range slices.Sorted(maps.Keys(engines)) {
+		if engines[table].hasSnapshots {
+			versioned = append(versioned, table)
+		} else {
+			others = append(others, table)
+		}
+	}
+	if versioned, err = t.openTables(ctx, versioned); err != nil {
+		return err
+	}
+	if err := t.holdStill(ctx, others); err != nil {
+		return err
+	}
+	started := map[storageEngine]bool{}
+	for _, table := range versioned {
+		if started[engines[table]] {
+			continue
+		}
+		started[engines[table]] = true
+		if err := t.EachRow(ctx, "SELECT 1 FROM "+syntax.Quote(table)+" LIMIT 1", func([]string) {}); err != nil {
+			return err
+		}
+	}
+	now, err := t.storageEngines(ctx)
+	if err == nil && !maps.Equal(engines, now) {
+		return errTablesChanged
+	}
+	return err
+}
+
+func (t *Source) storageEngines(ctx context.Context) (map[string]storageEngine, error) {
+	transactional := map[string]bool{}
+	err := t.EachRow(ctx, "SELECT engine FROM information_schema.engines WHERE transactions = 'YES'", func(row []string) {
+		transactional[row[0]] = true
+	})
+	if err != nil {
+		return nil, err
+	}
+	engines := map[string]storageEngine{}
+	query := "SELECT table_name, engine FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "
+	return engines, t.EachRow(ctx, query+t.Here("table_schema"), func(row []string) {
+		if !conn.HiddenPattern.MatchString(row[0]) {
+			engines[row[0]] = storageEngine{row[1], transactional[row[1]]}
+		}
+	})
+}
+
+// openTables opens the tables until the transaction ends, and reads no row. It returns those that the user may read.
+func (t *Source) openTables(ctx context.Context, tables []string) (readable []string, err error) {
+	const together = 200
+	for some := range slices.Chunk(tables, together) {
+		selects := spell.Each(some, func(table string) string { return "SELECT 1 FROM " + syntax.Quote(table) + " WHERE FALSE" })
+		err := t.EachRow(ctx, strings.Join(selects, " UNION ALL "), func([]string) {})
+		switch {
+		case err == nil:
+			readable = append(readable, some...)
+		case !conn.IsDenied(err):
+			return nil, err
+		case len(some) > 1:
+			for i := range some {
+				one, err := t.openTables(ctx, some[i:i+1])
+				if err != nil {
+					return nil, err
+				}
+				readable = append(readable, one...)
+			}
+		}
+	}
+	return readable, nil
+}
+
+// holdStill keeps writers from the tables that have no snapshots or, if the user
+// may not, notes their checksums.
+func (t *Source) holdStill(ctx context.Context, tables []string) (err error) {
+	if len(tables) == 0 {
+		return nil
+	}
+	if t.frozen.reader, err = t.DB.Connect(ctx); err != nil {
+		return err
+	}
+	err = t.frozen.reader.Run(ctx, "LOCK TABLES "+spell.List(spell.Each(tables, func(table string) string { return syntax.Quote(table) + " READ" })))
+	if !conn.IsDenied(err) {
+		return err
+	}
+	t.UnlockSnapshot()
+	if tables, err = t.openTables(ctx, tables); err != nil {
+		return err
+	}
+	for _, table := range tables {
+		if t.frozen.checksums[table], err = t.checksum(ctx, table); err != nil && !conn.IsDenied(err) {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Source) checksum(ctx context.Context, table string) (string, error) {
+	found, err := t.FirstRow(ctx, "CHECKSUM TABLE "+syntax.Quote(table))
+	if err != nil {
+		return "", err
+	}
+	return found[1], nil
+}
+
+// readerOf is the session that reads a table's rows.
+func (t *Source) readerOf(table string) *conn.Conn {
+	if t.frozen != nil && t.frozen.reader != nil && !t.frozen.engines[table].hasSnapshots {
+		return t.frozen.reader
+	}
+	return t.Conn
+}
+
+// checkStill fails if a table that could not be locked has changed since the snapshot.
+func (t *Source) checkStill(ctx context.Context, table string) error {
+	if t.frozen == nil || t.frozen.checksums[table] == "" {
+		return nil
+	}
+	now, err := t.checksum(ctx, table)
+	if err == nil && now != t.frozen.checksums[table] {
+		return fmt.Errorf("%s changed while it was being read, and %s has no snapshots; "+
+			"run again as a user with the LOCK TABLES privilege, or when nobody writes to it", table, t.frozen.engines[table].name)
+	}
+	return err
+}

@@ -1,0 +1,290 @@
+package script
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// scriptRun is the reading of one script. What keeps it out of other databases
+// is its user's rights; the rewriting here only lets it succeed within them.
+type scriptRun struct {
+	syntax.Server
+	throwaway  *Throwaway
+	conn       *conn.Conn
+	collations conn.Collations
+	// home is the database that the script fills, once that is known, and current
+	// the one that it is in. aliases holds every name that stands for the throwaway.
+	home, current string
+	aliases       map[string]bool
+	// defaults holds the character set clauses of each database that it creates.
+	defaults map[string]string
+	// statesText holds the tables whose statements name a character set or a
+	// collation, and "" if their database's does.
+	statesText map[string]bool
+	skipped    []schema.Unmanaged
+	// inDump is set from the first line of a dump until its closing lines.
+	inDump bool
+}
+
+var (
+	dumpStart      = regexp.MustCompile(`^-- (MySQL|MariaDB) dump \d`)
+	dumpedDatabase = regexp.MustCompile(`^-- Host: .*\sDatabase: (\S.*?)\s*$`)
+
+	errCutShort = errors.New("the dump ends here, before its closing lines, so it was cut short; if that is meant, remove its first comment")
+)
+
+// comment reads what a dump says of itself.
+func (r *scriptRun) comment(text string) {
+	r.inDump = dumpStart.MatchString(text) || r.inDump && !strings.HasPrefix(text, "-- Dump completed")
+	if found := dumpedDatabase.FindStringSubmatch(text); found != nil && r.current == "" {
+		r.current, r.aliases[found[1]] = found[1], true
+	}
+}
+
+func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, error) {
+	c, err := t.DB.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.Discard() // with whatever settings and locks the script leaves
+	r := &scriptRun{
+		Server: t.DB.Server, throwaway: t, conn: c, collations: conn.NewCollations(c.Flavor, c),
+		aliases: map[string]bool{}, defaults: map[string]string{}, statesText: map[string]bool{},
+	}
+	if err := c.Run(ctx, "SET NAMES utf8mb4"); err != nil {
+		return nil, err
+	}
+	statements := sqltext.MySQL.NewScanner(script)
+	statements.OnComment = r.comment
+	for {
+		next, err := statements.Next()
+		sql, line := next.SQL, next.Line
+		switch {
+		case errors.Is(err, io.EOF) && r.inDump:
+			err = errCutShort
+		case errors.Is(err, io.EOF):
+			return r, c.Run(ctx, "COMMIT")
+		case err == nil:
+			err = r.statement(ctx, sql)
+		}
+		if err == nil && len(sql) < 1000 && strings.Contains(strings.ToLower(sql), "sql_mode") {
+			r.inDump = r.inDump && !strings.Contains(sql, "SET SQL_MODE=@OLD_SQL_MODE")
+			var mode []string
+			if mode, err = c.FirstRow(ctx, "SELECT @@sql_mode"); err == nil {
+				statements.Lexicon.Backslashes = !strings.Contains(mode[0], "NO_BACKSLASH_ESCAPES")
+			}
+		}
+		switch {
+		case conn.IsDenied(err):
+			return nil, fmt.Errorf("%s:%d: a script is read with rights to its own database alone: %s", t.name, line, r.ownMessage(err))
+		case conn.IsRefusal(err):
+			return nil, fmt.Errorf("%s:%d: %s%s", t.name, line, r.ownMessage(err),
+				spell.When(!utf8.ValidString(sql), "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"))
+		case err != nil:
+			return nil, fmt.Errorf("%s:%d: %w", t.name, line, err)
+		}
+	}
+}
+
+func (r *scriptRun) ownMessage(err error) string {
+	return strings.ReplaceAll(conn.ServerMessage(err), r.Database+".", "")
+}
+
+func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
+	// Rows, which are most of a dump, go through unread unless they name a database.
+	if head := sqltext.MySQL.Cursor(sql[:min(len(sql), 300)]); head.AtAny("INSERT", "REPLACE") && r.current == r.home {
+		head.Until("INTO")
+		head.Next()
+		if database, _ := syntax.TakeName(head); database == "" && (r.home == "" || !strings.Contains(sql, r.home)) {
+			return r.conn.Run(ctx, sql)
+		}
+	}
+	sql = r.Unversioned(sql)
+	c := sqltext.MySQL.Cursor(sql)
+	if handled, err := r.aboutServer(ctx, c); handled || err != nil {
+		return err
+	}
+	c = sqltext.MySQL.Cursor(sql)
+	if !c.Peek().Is("SET") {
+		if err := r.locate(ctx, c); err != nil {
+			return err
+		}
+	}
+	if sql, err = r.collations.Respell(ctx, r.localized(sql)); err != nil {
+		return err
+	}
+	if err = r.conn.Run(ctx, sql); conn.HasNumber(err, conn.ErrBinlogNeedsSuper) {
+		return r.createAsAdmin(ctx, sql)
+	}
+	return err
+}
+
+// aboutServer deals with the statements that are not about what is in a database.
+func (r *scriptRun) aboutServer(ctx context.Context, c *sqltext.Cursor) (handled bool, err error) {
+	first, second := c.Next(), c.Peek()
+	switch {
+	case first.Text == "":
+	case first.Is("USE"):
+		r.current = c.Next().Value()
+		r.aliases[r.current] = r.home == "" || r.current == r.home
+	case first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("DATABASE", "SCHEMA"),
+		first.Is("CREATE") && sqltext.At(c.Rest, 2).IsAny("DATABASE", "SCHEMA") && c.Accept("OR", "REPLACE"):
+		c.Next()
+		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
+		name := r.current
+		if !c.AtAny("DEFAULT", "CHARACTER", "CHARSET", "COLLATE") {
+			name = c.Next().Value()
+		}
+		r.defaults[name] = textClauses(c)
+		if name == r.home && r.home != "" {
+			err = r.applyDefaults(ctx)
+		}
+	case first.IsAny("GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") || first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("USER", "ROLE"),
+		first.IsAny("START", "STOP") && second.IsAny("SLAVE", "REPLICA"), first.Is("DROP") && second.Is("EVENT"):
+	case first.Is("SET"):
+		return slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.IsAny("sql_log_bin", "gtid_purged", "gtid_slave_pos") }) &&
+			sqltext.At(c.Rest, 1).Text != "MYSQLDUMP_TEMP_LOG_BIN" || second.IsAny("GLOBAL", "PERSIST", "PASSWORD") ||
+			c.Accept("@", "@", "GLOBAL") || c.Accept("DEFAULT", "ROLE"), nil
+	case first.Is("CREATE"):
+		c.Accept("OR", "REPLACE")
+		if c.Accept("DEFINER") {
+			c.Until(syntax.AfterDefiner()...)
+		}
+		if !c.Accept("EVENT") {
+			return false, nil
+		}
+		c.Accept("IF", "NOT", "EXISTS")
+		_, name := syntax.TakeName(c)
+		r.skipped = append(r.skipped, schema.Unmanaged{What: "event " + name})
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+// textClauses picks the character set and collation out of a database's options.
+func textClauses(c *sqltext.Cursor) string {
+	var clauses []string
+	for !c.Done() {
+		switch {
+		case c.Accept("CHARACTER", "SET"), c.Accept("CHARSET"):
+			clauses = append(clauses, "CHARACTER SET "+syntax.Quote(c.Value().Value()))
+		case c.Accept("COLLATE"):
+			clauses = append(clauses, "COLLATE "+syntax.Quote(c.Value().Value()))
+		default:
+			c.Next()
+		}
+	}
+	return spell.Words(clauses...)
+}
+
+func (r *scriptRun) applyDefaults(ctx context.Context) error {
+	clauses, err := r.collations.Respell(ctx, r.defaults[r.home])
+	if clauses == "" || err != nil {
+		return err
+	}
+	r.statesText[""] = true
+	return r.conn.Run(ctx, "ALTER DATABASE "+syntax.Quote(r.Database)+" "+clauses)
+}
+
+// locate works out which database a statement is for. The first that anything is
+// created in is the script's, and it may have only one.
+func (r *scriptRun) locate(ctx context.Context, c *sqltext.Cursor) error {
+	verb, database := c.Next(), ""
+	if verb.IsAny("CREATE", "ALTER", "DROP") {
+		if !c.AtAny("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
+			c.Until("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "ON")
+		}
+		c.Next()
+		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
+		var name string
+		database, name = syntax.TakeName(c)
+		if slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.IsAny("CHARSET", "CHARACTER", "COLLATE") }) {
+			r.statesText[name] = r.statesText[name] || name != ""
+		}
+	}
+	if database == "" {
+		database = r.current
+	}
+	switch {
+	case r.home == "" && database != "" && !isSystemDatabase(database):
+		r.aliases[database] = true
+		if verb.Is("CREATE") { // until then the throwaway is empty
+			r.home, r.aliases = database, map[string]bool{database: true}
+			return r.applyDefaults(ctx)
+		}
+	case database != r.home && database != "":
+		return fmt.Errorf("this is for the database %s%s; a script can fill only one", database, spell.When(r.home != "", ", and what came before for "+r.home))
+	}
+	return nil
+}
+
+func isSystemDatabase(name string) bool {
+	return slices.Contains([]string{"mysql", "sys", "information_schema", "performance_schema"}, strings.ToLower(name))
+}
+
+// localized removes DEFINER, and puts the throwaway in place of the script's database.
+func (r *scriptRun) localized(sql string) string {
+	for alias, stands := range r.aliases {
+		if stands {
+			sql = syntax.Unqualify(sql, alias, func(string) bool { return true })
+		}
+	}
+	return sqltext.MySQL.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+		switch token := in[i]; {
+		case token.Is("DEFINER") && sqltext.At(in, i+1).Is("=") && i < 8 && in[0].IsAny("CREATE", "ALTER"):
+			definer := (&sqltext.Cursor{SQL: sql, Rest: in[i:]}).Until(syntax.AfterDefiner()...)
+			return sqltext.Edit{Start: token.Start, End: definer[len(definer)-1].End()}, true
+		case token.Kind == sqltext.String && sqltext.At(in, i-1).Is("=") && sqltext.At(in, i-2).Is("sql_mode"):
+			var d syntax.Definition // a dump from the other server has its words
+			r.SetMode(&d, token.Value())
+			if !d.HasMode {
+				d.Mode = r.FactoryMode()
+			}
+			return token.Replace(syntax.QuoteText(d.Mode)), true
+		default:
+			return sqltext.Edit{}, false
+		}
+	})
+}
+
+// createAsAdmin creates a trigger or a function where the binary log keeps that
+// for administrators. Only its name goes in a database, the throwaway, and it is
+// not run now; later it runs as the throwaway's user.
+func (r *scriptRun) createAsAdmin(ctx context.Context, sql string) error {
+	admin := r.throwaway.admin
+	d, err := syntax.ParseDefinition(sql)
+	statement := d.Statement("CREATE", r.throwaway.account)
+	if c := sqltext.MySQL.Cursor(sql); c.Accept("DROP", "TRIGGER") {
+		c.Accept("IF", "EXISTS")
+		_, name := syntax.TakeName(c)
+		statement = "DROP TRIGGER IF EXISTS " + syntax.Quote(name)
+	} else if err != nil {
+		return err
+	}
+	session, err := r.conn.FirstRow(ctx, "SELECT @@sql_mode, @@character_set_client, @@collation_connection")
+	if err != nil {
+		return err
+	}
+	// The script's session may hold the table, in LOCK TABLES or in a transaction.
+	if err := r.conn.Run(ctx, "COMMIT", "UNLOCK TABLES"); err != nil {
+		return err
+	}
+	if err := admin.Run(ctx, "USE "+syntax.Quote(r.Database)); err != nil {
+		return err
+	}
+	settings := []syntax.Setting{{Name: "sql_mode", Value: syntax.QuoteText(session[0])}, {Name: "character_set_client", Value: syntax.QuoteText(session[1])}, {Name: "collation_connection", Value: syntax.QuoteText(session[2])}}
+	return admin.With(ctx, settings, func() error { return admin.Run(ctx, statement) })
+}

@@ -1,0 +1,116 @@
+// Package script writes plans and dumps for the mysql client, and reads .sql files through a throwaway database.
+package script
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// Steps returns the statements with the settings that they need. The last step gives the session its own settings back.
+func Steps(s syntax.Server, statements []dialect.Statement) []string {
+	if len(statements) == 0 {
+		return nil
+	}
+	return slices.Concat(firstSteps(), lockedSteps(s, statements), lastSteps())
+}
+
+// scriptSettings are the variables that a script sets. SET NAMES sets the first three.
+func scriptSettings() []string {
+	names := []string{"character_set_client", "character_set_results", "collation_connection"}
+	return append(names, spell.Each(syntax.MeaningSettings(), func(s syntax.Setting) string { return s.Name })...)
+}
+
+func firstSteps() []string {
+	saves := spell.Each(scriptSettings(), func(name string) string { return "@schemactl_" + name + " = @@" + name })
+	return []string{"SET " + strings.Join(saves, ",\n  "), "SET NAMES utf8mb4", "SET " + syntax.Assignments(syntax.MeaningSettings())}
+}
+
+func lastSteps() []string {
+	restores := spell.Each(scriptSettings(), func(name string) string { return name + " = @schemactl_" + name })
+	return []string{"SET " + strings.Join(restores, ",\n  ")}
+}
+
+func lockedSteps(s syntax.Server, statements []dialect.Statement) (steps []string) {
+	var locked []schema.Name
+	lock := func(tables []schema.Name) {
+		if slices.Equal(tables, locked) {
+			return
+		}
+		if locked != nil {
+			steps = append(steps, "UNLOCK TABLES")
+		}
+		if tables != nil {
+			steps = append(steps, syntax.LockSQL(tables))
+		}
+		locked = tables
+	}
+	for _, statement := range statements {
+		if statement.Memo != nil { // a script is its own record of what is left to do
+			continue
+		}
+		lock(statement.Lock)
+		for _, guard := range statement.Recheck {
+			steps = append(steps, guard.SQL)
+		}
+		settings, sql := s.SplitSettings(statement.SQL)
+		if settings == nil {
+			steps = append(steps, sql)
+			continue
+		}
+		usual := slices.DeleteFunc(syntax.MeaningSettings(), func(s syntax.Setting) bool { return s.Name != settings[0].Name })
+		steps = append(steps, "SET "+syntax.Assignments(settings), sql, "SET "+syntax.Assignments(usual))
+	}
+	lock(nil)
+	return steps
+}
+
+// ForClient writes the steps as a script for the mysql client.
+func ForClient(steps []string) string {
+	var out strings.Builder
+	for i, sql := range steps {
+		if i > 0 && strings.Contains(sql+steps[i-1], "\n") {
+			out.WriteString("\n")
+		}
+		if !slices.ContainsFunc(sqltext.MySQL.Tokens(sql), func(token sqltext.Token) bool { return token.Is(";") }) {
+			fmt.Fprintf(&out, "%s;\n", sql)
+			continue
+		}
+		delimiter := "$$"
+		for n := 1; strings.Contains(sql, delimiter); n++ {
+			delimiter = fmt.Sprint("$", n, "$")
+		}
+		fmt.Fprintf(&out, "DELIMITER %s\n%s\n%[1]s\nDELIMITER ;\n", delimiter, sql)
+	}
+	return out.String()
+}
+
+// Dump writes a script that makes the schema and rows in an empty database.
+func Dump(ctx context.Context, s syntax.Server, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
+	out := bufio.NewWriterSize(w, 64<<10)
+	fmt.Fprint(out, ForClient(append(firstSteps(), lockedSteps(s, before)...)), "\nSTART TRANSACTION;\n")
+	load = syntax.ExplicitLoad(load, syntax.ExplicitSchema)
+	for i := range load.Tables {
+		if err := relational.WriteInserts(ctx, out, s, &load.Tables[i], "", syntax.AppendLiteral); err != nil {
+			return err
+		}
+	}
+	fmt.Fprint(out, "COMMIT;\n")
+	for i := range load.Tables {
+		if table := &load.Tables[i]; table.Counter > 0 && syntax.HasCounter(table.Table) {
+			fmt.Fprintf(out, "%s;\n", syntax.SetCounterSQL(table.Table.Name, table.Counter))
+		}
+	}
+	fmt.Fprint(out, "\n", ForClient(append(lockedSteps(s, after), lastSteps()...)))
+	return out.Flush()
+}

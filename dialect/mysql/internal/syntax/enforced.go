@@ -1,0 +1,71 @@
+package syntax
+
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// explicit returns a copy of a table in which each column has its own collation,
+// for code that sees a column without its table.
+func explicit(table *schema.Table) schema.Table {
+	clone := table.Clone()
+	for i := range clone.Columns {
+		if column := &clone.Columns[i]; HasCollation(column.Type) {
+			column.Charset, column.Collation = TextOf(table, column)
+		}
+	}
+	return clone
+}
+
+// ExplicitLoad is the load with its tables as the view shows them.
+func ExplicitLoad(load *dialect.Load, view func(*schema.Schema) *schema.Schema) *dialect.Load {
+	copied := *load
+	copied.Schema, copied.Tables = view(load.Schema), slices.Clone(load.Tables)
+	for i := range copied.Tables {
+		copied.Tables[i].Table = &view(&schema.Schema{Tables: []schema.Table{*load.Tables[i].Table}}).Tables[0]
+	}
+	return &copied
+}
+
+func ExplicitSchema(s *schema.Schema) *schema.Schema {
+	copied := &schema.Schema{Engine: s.Engine, Objects: s.Objects, Tables: make([]schema.Table, len(s.Tables))}
+	for i := range s.Tables {
+		copied.Tables[i] = explicit(&s.Tables[i])
+	}
+	return copied
+}
+
+// Enforced is a schema as its rows must obey it: with the checks that the server
+// enforces, and one for having a partition.
+func Enforced(s *schema.Schema) *schema.Schema {
+	copied := ExplicitSchema(s)
+	for i := range copied.Tables {
+		table := &copied.Tables[i]
+		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Options.MySQL.NotEnforced })
+		if condition := partitionCheck(table.Options.Partitioning); condition != "" {
+			table.Checks = append(table.Checks, schema.Check{Name: "that it has a partition", Expression: condition})
+		}
+	}
+	return copied
+}
+
+// RowChecks is the migration as guards and previews must see it. A table's new
+// collation, for one, is then a change to each of its columns.
+func RowChecks(m *dialect.Migration) *dialect.Migration {
+	checked := *m
+	checked.From, checked.To = Enforced(m.From), Enforced(m.To)
+	checked.Changes = slices.DeleteFunc(slices.Clone(m.Changes), func(change schema.Change) bool { return !IsRename(change) })
+	checked.Changes = append(checked.Changes, schema.Diff(checked.From, checked.To)...)
+	return &checked
+}
+
+func IsChange[T schema.Change](change schema.Change) bool {
+	_, ok := change.(T)
+	return ok
+}
+
+func IsRename(change schema.Change) bool {
+	return IsChange[schema.RenameTable](change) || IsChange[schema.RenameColumn](change)
+}

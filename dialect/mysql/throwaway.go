@@ -1,0 +1,62 @@
+package mysql
+
+import (
+	"context"
+	"io"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/script"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// Throwaway is a script that a server has read into a database of its own. It is
+// a [dialect.Source]; Close removes the database.
+type Throwaway struct {
+	dialect.AutoCommit
+	name    string
+	scratch *script.Throwaway
+}
+
+// ReadScript runs a script, hand-written or from mysqldump, in a new database on
+// the server of scratchURL, whose user must be allowed to create databases and
+// users. The script runs as a new user with rights to that database alone, which
+// stands in for the one that the script names. name is the script's, for messages.
+func ReadScript(ctx context.Context, scratchURL, name string, file io.Reader) (*Throwaway, error) {
+	scratch, err := script.Read(ctx, scratchURL, name, file)
+	if err != nil {
+		return nil, err
+	}
+	t := &Throwaway{name: name, scratch: scratch}
+	t.AutoCommit = dialect.AutoCommit{Transactor: t}
+	return t, nil
+}
+
+// Close removes the database and its user, even after the context was cancelled.
+func (t *Throwaway) Close() error { return t.scratch.Close() }
+
+// String is the script's name.
+func (t *Throwaway) String() string { return t.name }
+
+// Begin implements [dialect.Transactor]. It is always for reading.
+func (t *Throwaway) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, error) {
+	inner, err := begin(ctx, t.scratch.DB, dialect.ReadOnly)
+	if err != nil {
+		return nil, err
+	}
+	inner.source.Origin = t.name
+	return scriptTx{inner, t.scratch}, nil
+}
+
+// scriptTx shows the database as the script has it. Nobody else uses that, so it locks no snapshot.
+type scriptTx struct {
+	dialect.Tx
+	scratch *script.Throwaway
+}
+
+func (t scriptTx) Inspect(ctx context.Context) (*schema.Schema, error) {
+	s, err := t.Tx.Inspect(ctx)
+	if err == nil {
+		t.scratch.AsWritten(s)
+	}
+	return s, err
+}

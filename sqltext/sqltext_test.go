@@ -80,7 +80,8 @@ func FuzzTokens(f *testing.F) {
 					t.Fatalf("%s: %s is not one token with that value", engine, quoted)
 				}
 			}
-			if translated, ok := Translate(text, engine, my, table); ok && For(engine).CheckExpression(text) == nil && !strings.Contains(text, "::") {
+			translated, ok := Translate(text, engine, my, table)
+			if ok && For(engine).CheckExpression(text) == nil && !strings.Contains(text, "::") {
 				if err := For(my).CheckExpression(translated); err != nil {
 					t.Fatalf("%s: %q became %q: %v", engine, text, translated, err)
 				}

@@ -55,7 +55,8 @@ func (t Token) Value() string {
 	case 'e', 'E':
 		text = text[1:]
 	}
-	quote, body := text[:1], text[1:len(text)-1]
+	quote := text[:1]
+	body := text[1 : len(text)-1]
 	if t.escaped {
 		return strings.NewReplacer(quote+quote, quote, `\\`, `\`, `\'`, `'`, `\"`, `"`, `\n`, "\n", `\r`, "\r",
 			`\t`, "\t", `\b`, "\b", `\0`, "\x00", `\Z`, "\x1a").Replace(body)

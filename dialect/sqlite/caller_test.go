@@ -29,7 +29,8 @@ func (f file) begin(setup string) *sql.Tx {
 var tighterShelves = strings.Replace(shelves, "tag TEXT", "tag TEXT NOT NULL", 1)
 
 func TestCallerDecidesTheOutcome(t *testing.T) {
-	f, next := newFile(t, shelves), newFile(t, tighterShelves)
+	f := newFile(t, shelves)
+	next := newFile(t, tighterShelves)
 	work := func() *sql.Tx {
 		tx := f.begin("PRAGMA legacy_alter_table = ON")
 		_, err := schemasync.Load(t.Context(), next.sheets(sheet("jar", "id,shelf_id", "2,8")), sqlite.InTx(tx), upsert)
@@ -47,7 +48,8 @@ func TestCallerDecidesTheOutcome(t *testing.T) {
 
 func TestFailureKeepsTheCallersWork(t *testing.T) {
 	for _, setup := range []string{"PRAGMA foreign_keys = ON", "PRAGMA foreign_keys = OFF"} {
-		f, next := newFile(t, shelves), newFile(t, shelves, "CREATE TABLE lid (a)")
+		f := newFile(t, shelves)
+		next := newFile(t, shelves, "CREATE TABLE lid (a)")
 		tx := f.begin(setup)
 		_, err := schemasync.Load(t.Context(), next.sheets(sheet("jar", "id,shelf_id", "2,8", "3,9")), sqlite.InTx(tx), upsert)
 		wantError(t, err, "no row in shelf has id 9")
@@ -74,7 +76,8 @@ func TestFailureKeepsTheCallersWork(t *testing.T) {
 func TestEnforcedKeysAllowAnyOrderOfRows(t *testing.T) {
 	f := newFile(t, shelves, cycle)
 	tx := f.begin("PRAGMA foreign_keys = ON")
-	_, err := schemasync.Load(t.Context(), f.sheets(sheet("team", "id,lead", "1,2"), sheet("member", "id,team,mentor", "1,1,2", "2,1,")), sqlite.InTx(tx), upsert)
+	_, err := schemasync.Load(t.Context(),
+		f.sheets(sheet("team", "id,lead", "1,2"), sheet("member", "id,team,mentor", "1,1,2", "2,1,")), sqlite.InTx(tx), upsert)
 	must(t, err)
 	if _, err := tx.Exec("INSERT INTO jar VALUES (5, 99)"); err == nil {
 		t.Error("foreign keys are still put off")
@@ -93,7 +96,8 @@ func TestRebuildsThatWouldHarmTheCallerAreRefused(t *testing.T) {
 		_, err := schemasync.Sync(t.Context(), newFile(t, tighterShelves), sqlite.InTx(tx), prune)
 		wantError(t, err, refusal)
 		// Nothing refers to jar.
-		_, err = schemasync.Sync(t.Context(), newFile(t, strings.Replace(shelves, "shelf_id INTEGER", "shelf_id INTEGER NOT NULL", 1)), sqlite.InTx(tx), prune)
+		_, err = schemasync.Sync(t.Context(),
+			newFile(t, strings.Replace(shelves, "shelf_id INTEGER", "shelf_id INTEGER NOT NULL", 1)), sqlite.InTx(tx), prune)
 		must(t, errors.Join(err, tx.Commit()))
 		f.want("SELECT * FROM jar", "1|7")
 	}

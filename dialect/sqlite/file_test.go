@@ -28,7 +28,8 @@ func (f file) wantNeighbours(names ...string) {
 }
 
 func TestMissingFileAppearsOnlyOnCommit(t *testing.T) {
-	f, source := newFile(t), newFile(t, shelves)
+	f := newFile(t)
+	source := newFile(t, shelves)
 	f.plan(source, prune)
 	_, err := f.load(source, schemasync.Options{DryRun: true})
 	must(t, err)
@@ -47,7 +48,8 @@ func TestMissingFileAppearsOnlyOnCommit(t *testing.T) {
 }
 
 func TestAwkwardPaths(t *testing.T) {
-	source, folder := newFile(t, shelves), t.TempDir()
+	source := newFile(t, shelves)
+	folder := t.TempDir()
 	odd := openFile(t, filepath.Join(folder, "a b#c%20&é.db"))
 	must(t, odd.sync(source, prune))
 	odd.wantNeighbours("a b#c%20&é.db")
@@ -67,7 +69,8 @@ func TestAwkwardPaths(t *testing.T) {
 }
 
 func TestLogOfADeletedDatabaseIsNotReplayed(t *testing.T) {
-	f, source := newFile(t), newFile(t, shelves)
+	f := newFile(t)
+	source := newFile(t, shelves)
 	old := f.plain()
 	_, err := old.Exec("PRAGMA journal_mode = WAL; CREATE TABLE stale (a)")
 	must(t, err)
@@ -157,7 +160,9 @@ func TestKill(t *testing.T) {
 			t.Fatalf("the child said %q", line)
 		}
 	}
-	source, stored, missing := newFile(t, shelves), newFile(t, shelves), newFile(t)
+	source := newFile(t, shelves)
+	stored := newFile(t, shelves)
+	missing := newFile(t)
 	stored.unchangedBy(func() {
 		kill(stored)
 		stored.wantInSync(source, prune)
@@ -198,7 +203,8 @@ func TestIdentity(t *testing.T) {
 	same := func(a, b file) bool {
 		return slices.ContainsFunc(marks(a), func(mark string) bool { return slices.Contains(marks(b), mark) })
 	}
-	f, missing := newFile(t, shelves), newFile(t)
+	f := newFile(t, shelves)
+	missing := newFile(t)
 	t.Chdir(filepath.Dir(f.path))
 	if !same(f, openFile(t, "test.sqlite")) || same(f, newFile(t, shelves)) || same(missing, missing) {
 		t.Errorf("the marks %q do not tell the file from others", marks(f))

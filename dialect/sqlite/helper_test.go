@@ -91,7 +91,8 @@ func selectRows(t *testing.T, db querier, query string) (lines []string) {
 	columns, err := rows.Columns()
 	must(t, err)
 	for rows.Next() {
-		cells, targets := make([]string, len(columns)), make([]any, len(columns))
+		cells := make([]string, len(columns))
+		targets := make([]any, len(columns))
 		for i := range targets {
 			targets[i] = new(sql.NullString)
 		}
@@ -128,14 +129,17 @@ func (f file) catalog() []string {
 	const tables = ` FROM pragma_table_list t, `
 	const own = ` WHERE t.schema = 'main' AND t.type = 'table' AND t.name NOT LIKE 'sqlite_%'`
 	return f.query(`
-		SELECT 'table ' || name || ' ' || type || ' ' || wr || strict FROM pragma_table_list WHERE schema = 'main' AND name NOT LIKE 'sqlite_%'
-		UNION ALL SELECT 'column ' || t.name || '.' || c.name || ' ' || c.type || ' ' || c."notnull" || c.pk || c.hidden || ' ' || ifnull(c.dflt_value, '-')` +
+		SELECT 'table ' || name || ' ' || type || ' ' || wr || strict FROM pragma_table_list
+			WHERE schema = 'main' AND name NOT LIKE 'sqlite_%'
+		UNION ALL SELECT 'column ' || t.name || '.' || c.name || ' ' || c.type || ' ' ||
+			c."notnull" || c.pk || c.hidden || ' ' || ifnull(c.dflt_value, '-')` +
 		tables + `pragma_table_xinfo(t.name) c` + own + `
 		UNION ALL SELECT 'index ' || t.name || ' ' || iif(i.origin = 'c', i.name, i.origin) || ' ' || i."unique" || i.partial || ' ' ||
 			(SELECT group_concat(ifnull(name, 'expression') || ' ' || upper(coll) || desc) FROM pragma_index_xinfo(i.name) WHERE key)` +
 		tables + `pragma_index_list(t.name) i` + own + `
 		UNION ALL SELECT 'key ' || t.name || ' ' || k.seq || k."from" || ' ' || k."table" || ' ' ||
-			coalesce(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1), '-') || ' ' || k.on_update || ' ' || k.on_delete` +
+			coalesce(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1), '-') || ' ' ||
+				k.on_update || ' ' || k.on_delete` +
 		tables + `pragma_foreign_key_list(t.name) k` + own + `
 		UNION ALL SELECT replace(sql, '"', '') FROM sqlite_master WHERE type IN ('view', 'trigger') OR sql LIKE 'CREATE VIRTUAL%'
 		UNION ALL SELECT 'words ' || name || ' ' || word || ' ' || ((length(sql) - length(replace(upper(sql), word, ''))) / length(word))
@@ -160,10 +164,12 @@ func (f file) contents() []string {
 
 func (f file) values() (all []string) {
 	f.t.Helper()
-	for _, table := range f.query("SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual') AND name NOT IN ('sqlite_schema', 'sqlite_stat1', 'sqlite_stat4') ORDER BY 1") {
+	for _, table := range f.query(`SELECT name FROM pragma_table_list WHERE schema = 'main' AND type IN ('table', 'virtual')
+		AND name NOT IN ('sqlite_schema', 'sqlite_stat1', 'sqlite_stat4') ORDER BY 1`) {
 		columns := f.query(fmt.Sprintf(`SELECT group_concat(printf('typeof("%%w") || hex("%%w") || quote("%%w")', name, name, name), ' || ')
 			FROM (SELECT name FROM pragma_table_info('%s') ORDER BY name)`, strings.ReplaceAll(table, "'", "''")))
-		all = append(append(all, table), f.query(fmt.Sprintf(`SELECT %s FROM "%s" ORDER BY 1`, columns[0], strings.ReplaceAll(table, `"`, `""`)))...)
+		all = append(all, table)
+		all = append(all, f.query(fmt.Sprintf(`SELECT %s FROM "%s" ORDER BY 1`, columns[0], strings.ReplaceAll(table, `"`, `""`)))...)
 	}
 	return all
 }
@@ -214,8 +220,10 @@ func (f file) load(source dialect.Source, options schemasync.Options) (total dia
 		return total, err
 	}
 	for _, table := range result.Tables {
-		total.Inserted, total.Updated = total.Inserted+table.Inserted, total.Updated+table.Updated
-		total.Unchanged, total.Deleted = total.Unchanged+table.Unchanged, total.Deleted+table.Deleted
+		total.Inserted += table.Inserted
+		total.Updated += table.Updated
+		total.Unchanged += table.Unchanged
+		total.Deleted += table.Deleted
 	}
 	return total, nil
 }
@@ -238,7 +246,8 @@ func (f file) shell(script string) (string, error) {
 	command := exec.Command(testdb.Program(f.t, "sqlite3"), "-init", os.DevNull, "-cmd", "PRAGMA synchronous = OFF", f.path)
 	command.Stdin = strings.NewReader(script)
 	var output bytes.Buffer
-	command.Stdout, command.Stderr = &output, &output
+	command.Stdout = &output
+	command.Stderr = &output
 	err := command.Run()
 	return output.String(), err
 }

@@ -13,10 +13,12 @@ import (
 )
 
 const libraryRows = `
-	INSERT INTO branch (id, name, opened, parent_id) VALUES (1, 'North', '2020-01-01', 2), (2, 'South', NULL, NULL), (9, 'Closed', NULL, NULL);
+	INSERT INTO branch (id, name, opened, parent_id) VALUES
+		(1, 'North', '2020-01-01', 2), (2, 'South', NULL, NULL), (9, 'Closed', NULL, NULL);
 	DELETE FROM branch WHERE id = 9;
 	INSERT INTO author (id, given, family, born) VALUES (4, NULL, 'Unknown', 1500);
-	INSERT INTO book (id, author_id, title, blurb, details) VALUES (10, 4, 'Ferns', 'green and quiet', '{"k":1}'), (20, 4, 'Mosses', 'damp', NULL);
+	INSERT INTO book (id, author_id, title, blurb, details) VALUES
+		(10, 4, 'Ferns', 'green and quiet', '{"k":1}'), (20, 4, 'Mosses', 'damp', NULL);
 	INSERT INTO copy VALUES (1, 100, 10, 'out'), (2, 100, 20, 'in');
 	INSERT INTO loan (at_branch, at_serial, due) VALUES (1, 100, '2031-05-06');
 	INSERT INTO review (rowid, body, stars) VALUES (6, 'worth reading', 5);
@@ -28,10 +30,12 @@ func readLibrary(t *testing.T) []string {
 	must(t, err)
 	versions := []string{string(archive.Files[0].Data)}
 	for _, edit := range archive.Files[1:] {
-		lines, at := slices.Collect(strings.Lines(versions[len(versions)-1])), 0
+		lines := slices.Collect(strings.Lines(versions[len(versions)-1]))
+		at := 0
 		for line := range strings.Lines(string(edit.Data)) {
 			if line[0] == '+' {
-				lines, at = slices.Insert(lines, at, line[1:]), at+1
+				lines = slices.Insert(lines, at, line[1:])
+				at++
 			} else if at = slices.Index(lines, line[1:]); at >= 0 {
 				lines = slices.Delete(lines, at, at+1)
 			} else {
@@ -53,7 +57,8 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 		"printed": func(f, fresh file) { f.mustShell(sqlite.Offline().Script(f.plan(fresh, prune).Statements)) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			f, versions := newFile(t), readLibrary(t)
+			f := newFile(t)
+			versions := readLibrary(t)
 			back := slices.Clone(versions[:len(versions)-1])
 			slices.Reverse(back)
 			for step, version := range slices.Concat(versions, back) {
@@ -78,7 +83,8 @@ func TestLargeSchemaThroughEdits(t *testing.T) {
 }
 
 func TestCopyFiresNoTrigger(t *testing.T) {
-	source, f := newFile(t, readLibrary(t)[0], libraryRows), newFile(t)
+	source := newFile(t, readLibrary(t)[0], libraryRows)
+	f := newFile(t)
 	f.wantLoad(source, upsert, 11, 0, 0, 0)
 	f.wantCatalog(source)
 	f.wantValues(source)
@@ -87,7 +93,8 @@ func TestCopyFiresNoTrigger(t *testing.T) {
 }
 
 func TestChinook(t *testing.T) {
-	source, f := openFile(t, filepath.Join(testdb.Corpus(t), "chinook", "chinook.sqlite")), newFile(t)
+	source := openFile(t, filepath.Join(testdb.Corpus(t), "chinook", "chinook.sqlite"))
+	f := newFile(t)
 	f.wantLoad(source, upsert, 15607, 0, 0, 0)
 	f.wantCatalog(source)
 	f.wantValues(source)

@@ -66,7 +66,8 @@ func TestCounterFollowsTheRows(t *testing.T) {
 func TestUpsertNeverReplacesARow(t *testing.T) {
 	for _, clause := range []string{"", "ON CONFLICT REPLACE", "ON CONFLICT IGNORE"} {
 		for _, trigger := range []string{"", "CREATE TRIGGER note AFTER INSERT ON item BEGIN SELECT 1; END"} {
-			f := newFile(t, "CREATE TABLE item (id INTEGER PRIMARY KEY, sku TEXT UNIQUE "+clause+"); INSERT INTO item VALUES (1, 'K'), (3, 'L');"+trigger)
+			f := newFile(t, "CREATE TABLE item (id INTEGER PRIMARY KEY, sku TEXT UNIQUE "+clause+"); "+
+				"INSERT INTO item VALUES (1, 'K'), (3, 'L');"+trigger)
 			f.wantRefusal(f.sheets(sheet("item", "id,sku", "2,K")), upsert, "stored row with id=1", "must be unique")
 			f.wantRefusal(f.sheets(sheet("item", "id,sku", "3,K")), upsert, "must be unique")
 		}
@@ -81,13 +82,15 @@ func TestTriggersKeepTheirOwnConflictClauses(t *testing.T) {
 }
 
 func TestUpsertKeepsChildrenAndOtherColumns(t *testing.T) {
-	f := newFile(t, shelves, `CREATE TABLE plant (id INTEGER PRIMARY KEY, name TEXT NOT NULL, stock INT); INSERT INTO plant VALUES (1, 'fern', 8)`)
+	f := newFile(t, shelves, `CREATE TABLE plant (id INTEGER PRIMARY KEY, name TEXT NOT NULL, stock INT);
+		INSERT INTO plant VALUES (1, 'fern', 8)`)
 	f.wantLoad(f.sheets(sheet("shelf", "id,tag", "7,low"), sheet("plant", "id,stock", "1,9")), upsert, 0, 2, 0, 0)
 	f.want("SELECT * FROM jar, shelf, plant", "1|7|7|low|1|fern|9")
 }
 
 func TestEqualRowsAreNotWritten(t *testing.T) {
-	f := newFile(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE, price DECIMAL(5,2), ok BOOLEAN, at DATETIME, zoned DATETIMETZ, clock TIME, day DATE);
+	f := newFile(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, name TEXT COLLATE NOCASE, price DECIMAL(5,2), ok BOOLEAN,
+		at DATETIME, zoned DATETIMETZ, clock TIME, day DATE);
 		INSERT INTO t VALUES (1, 'a', 1.5, 1, '2031-03-04 10:00:00', '2031-03-04 04:30:00+00:00', '10:00:00', '2031-03-04'),
 			(2, 'b', 2, 0, '2031-03-04T10:00:00.500', '2031-03-04T10:00:00+05:30', '10:00', '2031-03-04 00:00:00'),
 			(3, 'c', 3, 0, '2031-03-04', '2031-03-04T04:30:00.000Z', '10:00:00.250', NULL);
@@ -247,8 +250,10 @@ func TestValuesThatWouldChangeAreRefused(t *testing.T) {
 }
 
 func TestRowsHaveTheirColumnsTypes(t *testing.T) {
-	f := newFile(t, `CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, ok BOOLEAN, price DECIMAL(5,2), at DATETIME, day DATE, data BLOB, real REAL);
-		INSERT INTO t VALUES (1, 1, 1.5, '2031-03-04 10:00:00', '2031-03-04', X'', 9e999), (2, 4, 0.1 + 0.2, 'soon', '2031-03-04T00:00:00Z', 'text', NULL), (9, 0, 0, 0, 0, 0, 0);
+	f := newFile(t, `CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT, ok BOOLEAN, price DECIMAL(5,2),
+		at DATETIME, day DATE, data BLOB, real REAL);
+		INSERT INTO t VALUES (1, 1, 1.5, '2031-03-04 10:00:00', '2031-03-04', X'', 9e999),
+			(2, 4, 0.1 + 0.2, 'soon', '2031-03-04T00:00:00Z', 'text', NULL), (9, 0, 0, 0, 0, 0, 0);
 		DELETE FROM t WHERE id = 9`)
 	s, err := f.Inspect(t.Context())
 	must(t, err)
@@ -262,7 +267,8 @@ func TestRowsHaveTheirColumnsTypes(t *testing.T) {
 	day, _ := row.ParseTemporal("2031-03-04")
 	want := []row.Value{
 		row.NewInt(1), row.NewBool(true), row.NewDecimal(150, 2), moment, day, row.NewBytes(nil), row.NewFloat(math.Inf(1)),
-		row.NewInt(2), row.NewInt(4), row.NewFloat(0.30000000000000004), row.NewText("soon"), row.NewText("2031-03-04T00:00:00Z"), row.NewText("text"), {},
+		row.NewInt(2), row.NewInt(4), row.NewFloat(0.30000000000000004), row.NewText("soon"),
+		row.NewText("2031-03-04T00:00:00Z"), row.NewText("text"), {},
 	}
 	reader, err := rows.Open(t.Context())
 	must(t, err)
@@ -291,7 +297,8 @@ func TestVirtualTablesAreLoadedByRowid(t *testing.T) {
 		INSERT INTO note VALUES (3, 'red fern')`)
 	f := newFile(t)
 	f.wantLoad(source, upsert, 3, 0, 0, 0)
-	source.exec("INSERT INTO note VALUES (5, 'blue fern'); UPDATE search SET body = 'red moss' WHERE rowid = 3; DELETE FROM box; INSERT INTO box VALUES (6, 1, 2, NULL)")
+	source.exec("INSERT INTO note VALUES (5, 'blue fern'); UPDATE search SET body = 'red moss' WHERE rowid = 3; " +
+		"DELETE FROM box; INSERT INTO box VALUES (6, 1, 2, NULL)")
 	_, err := f.load(source, mirror)
 	must(t, err)
 	f.wantValues(source)

@@ -39,7 +39,8 @@ func TestDefaultsAsInspected(t *testing.T) {
 		"BLOB DEFAULT '0A'":                  expression("'0A'"),
 		"DEFAULT 5":                          expression("5"),
 	} {
-		source, copied := newFile(t, "CREATE TABLE t (a "+definition+")"), newFile(t)
+		source := newFile(t, "CREATE TABLE t (a "+definition+")")
+		copied := newFile(t)
 		s, err := source.Inspect(t.Context())
 		must(t, err)
 		if got := s.Tables[0].Columns[0].Default; got != want {
@@ -60,7 +61,8 @@ func TestRandomUUIDDefault(t *testing.T) {
 		{Name: "id", Type: schema.Type{Kind: schema.UUID}, Default: schema.Default{Kind: schema.RandomUUID}},
 	}}), prune))
 	f.exec("INSERT INTO t DEFAULT VALUES; INSERT INTO t DEFAULT VALUES")
-	ids, version4 := f.query("SELECT id FROM t"), regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
+	ids := f.query("SELECT id FROM t")
+	version4 := regexp.MustCompile(`^[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[89ab][0-9a-f]{3}-[0-9a-f]{12}$`)
 	if ids[0] == ids[1] || !version4.MatchString(ids[0]) {
 		t.Errorf("got %q", ids)
 	}
@@ -68,7 +70,8 @@ func TestRandomUUIDDefault(t *testing.T) {
 
 func TestEnumValuesAreADifference(t *testing.T) {
 	sizes := func(values ...string) dialect.Source {
-		return neutral(schema.Table{Name: "t", Columns: []schema.Column{{Name: "size", Type: schema.Type{Kind: schema.Enum, Values: values}}}})
+		size := schema.Column{Name: "size", Type: schema.Type{Kind: schema.Enum, Values: values}}
+		return neutral(schema.Table{Name: "t", Columns: []schema.Column{size}})
 	}
 	f := newFile(t)
 	must(t, f.sync(sizes("s", "m"), prune))
@@ -92,7 +95,8 @@ func TestStoredSpellingsOfATypeStay(t *testing.T) {
 
 func TestIndexNamesAreMadeDistinct(t *testing.T) {
 	table := func(name string) schema.Table {
-		return schema.Table{Name: name, Columns: []schema.Column{{Name: "a", Type: integer}, {Name: "b", Type: integer}}, Indexes: []schema.Index{
+		columns := []schema.Column{{Name: "a", Type: integer}, {Name: "b", Type: integer}}
+		return schema.Table{Name: name, Columns: columns, Indexes: []schema.Index{
 			{Name: "lookup", Parts: schema.PartsOf("a")}, {Name: name, Parts: schema.PartsOf("b")}, {Parts: schema.PartsOf("b", "a")},
 			{Name: "words", Type: schema.Fulltext, Parts: schema.PartsOf("a")},
 		}}
@@ -103,7 +107,8 @@ func TestIndexNamesAreMadeDistinct(t *testing.T) {
 			t.Errorf("the notes are %q", notes)
 		}
 		must(t, f.sync(source, prune))
-		f.want("SELECT name FROM sqlite_master WHERE type = 'index' ORDER BY 1", "lookup", "x_b_a_idx", "x_x", "y_b_a_idx", "y_lookup", "y_y")
+		f.want("SELECT name FROM sqlite_master WHERE type = 'index' ORDER BY 1",
+			"lookup", "x_b_a_idx", "x_x", "y_b_a_idx", "y_lookup", "y_y")
 	}
 }
 
@@ -114,7 +119,8 @@ func TestAutoIncrementOutsideTheKeyIsLeftOut(t *testing.T) {
 	f := newFile(t)
 	must(t, f.sync(source, prune))
 	f.want("SELECT name FROM pragma_table_info('t') WHERE pk > 0 ORDER BY pk", "a", "b")
-	if plan := f.plan(source, prune); len(plan.Changes) > 0 || !strings.Contains(strings.Join(plan.Notes.Lines(), "\n"), "t.a: auto-increment is left out") {
+	plan := f.plan(source, prune)
+	if len(plan.Changes) > 0 || !strings.Contains(strings.Join(plan.Notes.Lines(), "\n"), "t.a: auto-increment is left out") {
 		t.Errorf("the second plan has the changes %v and the notes %q", plan.Changes, plan.Notes)
 	}
 }

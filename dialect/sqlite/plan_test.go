@@ -63,7 +63,8 @@ func (m migration) judge(t *testing.T, target, fresh file, script string) {
 		target.wantCatalog(fresh)
 	}
 	for _, directive := range m.directives {
-		switch word, text := directive[0], directive[1]; word {
+		text := directive[1]
+		switch word := directive[0]; word {
 		case "plan", "not":
 			if strings.Contains(script, text) != (word == "plan") {
 				t.Errorf("%s: %s\n%s", word, text, script)

@@ -12,7 +12,8 @@ import (
 )
 
 func TestPrintedRebuildInSomeonesTransaction(t *testing.T) {
-	f, next := newFile(t, shelves), newFile(t, tighterShelves)
+	f := newFile(t, shelves)
+	next := newFile(t, tighterShelves)
 	script := sqlite.Offline().Script(f.plan(next, prune).Statements)
 	f.unchangedBy(func() {
 		output, _ := f.shell("PRAGMA foreign_keys = ON; BEGIN;\n" + script + "COMMIT;\n")
@@ -97,7 +98,8 @@ func TestScriptTouchesNoFile(t *testing.T) {
 	script := "\ufeff.headers on\r\nPRAGMA journal_mode = WAL; PRAGMA query_only = ON; PRAGMA temp_store_directory = '.';\n" +
 		"ATTACH DATABASE 'test' || '.sqlite' AS other; attach 'new.db' as more;\n" +
 		"DROP TABLE IF EXISTS other.jar; CREATE TABLE other.lid (a); CREATE TABLE t (a DEFAULT ';\n.quit');\n" +
-		"VACUUM INTO 'copy.db'; CREATE TRIGGER r AFTER INSERT ON t BEGIN SELECT CASE 1 WHEN 1 THEN 2 END;\nEND; CREATE TABLE u (a) -- no semicolon"
+		"VACUUM INTO 'copy.db'; CREATE TRIGGER r AFTER INSERT ON t BEGIN SELECT CASE 1 WHEN 1 THEN 2 END;\n" +
+		"END; CREATE TABLE u (a) -- no semicolon"
 	other.unchangedBy(func() {
 		read, err := sqlite.ReadScript(t.Context(), "hand.sql", strings.NewReader(script))
 		must(t, err)
@@ -105,7 +107,8 @@ func TestScriptTouchesNoFile(t *testing.T) {
 		f := newFile(t)
 		must(t, f.sync(read, prune))
 		f.want("SELECT name FROM sqlite_master ORDER BY 1", "r", "t", "u")
-		if notes := strings.Join(f.plan(read, prune).Notes.Lines(), "\n"); !strings.Contains(notes, "table lid of the attached database other") {
+		notes := strings.Join(f.plan(read, prune).Notes.Lines(), "\n")
+		if !strings.Contains(notes, "table lid of the attached database other") {
 			t.Errorf("the notes are %q", notes)
 		}
 	})

@@ -27,7 +27,8 @@ func ExampleWrite() {
 	check(err)
 	defer db.Close()
 
-	s := &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}}
+	name := schema.Column{Name: "name", Type: schema.Type{Kind: schema.Text}}
+	s := &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{name}}}}
 	files := migration.Options{Style: migration.GolangMigrate}
 	plan, err := schemasync.Diff(context.Background(), dialect.Static{Schema: s}, db, files.Prepare(schemasync.Options{}))
 	check(err)

@@ -41,7 +41,8 @@ func (o Options) Prepare(diff schemasync.Options) schemasync.Options {
 	if o.Style == GolangMigrate {
 		history = "schema_migrations"
 	}
-	diff.Reversible, diff.Ignore = true, append(slices.Clip(diff.Ignore), history)
+	diff.Reversible = true
+	diff.Ignore = append(slices.Clip(diff.Ignore), history)
 	return diff
 }
 
@@ -86,8 +87,10 @@ func compose(plan *schemasync.Plan, style string) ([]file, error) {
 	if plan.Down == nil {
 		return nil, errors.New("the plan has no way down")
 	}
-	if slices.ContainsFunc(slices.Concat(plan.Statements, plan.Down.Statements), func(s dialect.Statement) bool { return s.Phase == dialect.Finish }) {
-		return nil, errors.New("a migration file runs in one transaction, which --online statements cannot; use diff --out and apply for those")
+	followsCommit := func(s dialect.Statement) bool { return s.Phase == dialect.Finish }
+	if slices.ContainsFunc(slices.Concat(plan.Statements, plan.Down.Statements), followsCommit) {
+		return nil, errors.New("a migration file runs in one transaction, which --online statements cannot; " +
+			"use diff --out and apply for those")
 	}
 	write, ok := map[string]func(up, down direction) ([]file, error){Goose: gooseFiles, GolangMigrate: migrateFiles}[style]
 	if !ok {

@@ -165,7 +165,8 @@ func TestDuckDBReadsWhatIsWritten(t *testing.T) {
 		columns = append(columns, grid.Column{Name: name, Type: c.typ})
 		rows[0] = append(rows[0], c.values[0])
 		rows[1] = append(rows[1], c.values[1])
-		sql.WriteString(strings.ReplaceAll("SELECT concat_ws(' ', first(typeof($)), string_agg($::text, ' ')) FROM 't.parquet';", "$", name))
+		sql.WriteString(strings.ReplaceAll(
+			"SELECT concat_ws(' ', first(typeof($)), string_agg($::text, ' ')) FROM 't.parquet';", "$", name))
 	}
 	data := writeAll(t, columns, rows...)
 	_, again, err := readAll(t, data)

@@ -67,7 +67,8 @@ func (w *writer) start(outline *grid.Outline, surveys []survey) []encoding {
 	}
 	// Snappy, plain values and the first version of pages are what every reader knows.
 	w.file = parquet.NewWriter(w.out, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy),
-		parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1), parquet.DataPageStatistics(false), parquet.PageBufferSize(64<<10))
+		parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
+		parquet.DataPageStatistics(false), parquet.PageBufferSize(64<<10))
 	if len(h.Mixed)+len(h.Padded) > 0 {
 		text, _ := json.Marshal(h) // it holds only a number and names
 		w.file.SetKeyValueMetadata(hintsKey, string(text))

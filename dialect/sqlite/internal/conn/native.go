@@ -78,14 +78,17 @@ func (n *native) bind(values []row.Value) error {
 	}
 	if needed > n.room {
 		libc.Xfree(n.tls, n.texts)
-		if n.texts, n.room = libc.Xmalloc(n.tls, types.Size_t(needed)), needed; n.texts == 0 {
+		n.texts = libc.Xmalloc(n.tls, types.Size_t(needed))
+		n.room = needed
+		if n.texts == 0 {
 			n.room = 0
 			return errors.New("out of memory")
 		}
 	}
 	texts := libc.GoBytes(n.texts, n.room)[:0]
 	for i, v := range values {
-		position, start := int32(i+1), len(texts)
+		position := int32(i + 1)
+		start := len(texts)
 		var code int32
 		switch v.Kind() {
 		case row.Null:
@@ -102,10 +105,12 @@ func (n *native) bind(values []row.Value) error {
 			}
 		case row.Bytes:
 			texts = append(texts, v.Text()...)
-			code = engine.Xsqlite3_bind_blob64(n.tls, n.handle, position, n.texts+uintptr(start), uint64(len(texts)-start), engine.SQLITE_STATIC)
+			code = engine.Xsqlite3_bind_blob64(n.tls, n.handle, position,
+				n.texts+uintptr(start), uint64(len(texts)-start), engine.SQLITE_STATIC)
 		default:
 			texts = v.Append(texts)
-			code = engine.Xsqlite3_bind_text64(n.tls, n.handle, position, n.texts+uintptr(start), uint64(len(texts)-start), engine.SQLITE_STATIC, engine.SQLITE_UTF8)
+			code = engine.Xsqlite3_bind_text64(n.tls, n.handle, position,
+				n.texts+uintptr(start), uint64(len(texts)-start), engine.SQLITE_STATIC, engine.SQLITE_UTF8)
 		}
 		if code != engine.SQLITE_OK {
 			return n.failure(code)

@@ -21,7 +21,8 @@ func TestNativeStatementsAgreeWithTheDriver(t *testing.T) {
 	}
 	values := []row.Value{
 		{}, row.NewBool(true), row.NewInt(math.MinInt64), row.NewFloat(math.Inf(-1)), row.NewDecimal(1500, 2), row.NewDecimal(15, 1),
-		row.NewText(""), row.NewText("a\x00é\xff"), row.NewText(strings.Repeat("long", 1000)), row.NewBytes(nil), row.NewBytes([]byte{0, 1}),
+		row.NewText(""), row.NewText("a\x00é\xff"), row.NewText(strings.Repeat("long", 1000)),
+		row.NewBytes(nil), row.NewBytes([]byte{0, 1}),
 		row.NewTemporal(row.Date, 0), row.NewTemporal(row.Instant, math.MinInt64+1),
 	}
 	c, err := Connect(PrivateDatabase)

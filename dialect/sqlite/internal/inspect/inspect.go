@@ -54,7 +54,8 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 		}
 		if owner, certain := shadows.owner(e.Name); owner != "" {
 			if !certain {
-				s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{What: "table " + e.Name + ", taken to be part of virtual table " + owner})
+				what := "table " + e.Name + ", taken to be part of virtual table " + owner
+				s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{What: what})
 			}
 			continue
 		}
@@ -94,7 +95,8 @@ func ObjectsIn(entries []Entry) (objects []schema.Object) {
 		case e.kind == "view":
 			object.Kind = schema.View
 		case e.kind == "trigger":
-			object.Kind, object.Table = schema.Trigger, e.Table
+			object.Kind = schema.Trigger
+			object.Table = e.Table
 		case e.kind == "table" && syntax.IsVirtual(e.SQL):
 			object.Kind = schema.VirtualTable
 		default:

@@ -95,7 +95,8 @@ func (p *tableParser) column() {
 	}
 	p.Group()
 	declared := p.Since(start)
-	if len(start) == len(p.Rest)+1 && start[0].Kind != sqltext.Word && slices.Contains(syntax.StrictTypes, strings.ToUpper(start[0].Value())) {
+	isOneQuotedWord := len(start) == len(p.Rest)+1 && start[0].Kind != sqltext.Word
+	if isOneQuotedWord && slices.Contains(syntax.StrictTypes, strings.ToUpper(start[0].Value())) {
 		declared = start[0].Value() // SQLite unquotes these
 	}
 	if strings.EqualFold(declared[max(len(declared)-len("ALWAYS"), 0):], "ALWAYS") {
@@ -110,7 +111,8 @@ func (p *tableParser) column() {
 // needs no comma between them.
 func (p *tableParser) constraints(column *schema.Column) {
 	for !p.Done() {
-		start, name := p.Rest, ""
+		start := p.Rest
+		name := ""
 		if p.Accept("CONSTRAINT") {
 			name = p.Next().Value()
 		}
@@ -158,7 +160,8 @@ func (p *tableParser) attribute(column *schema.Column) bool {
 		if len(syntax.Unwrap(value)) == 0 {
 			return false
 		}
-		column.Default, column.DefaultNative = syntax.ParseDefault(p.SQL, syntax.Unwrap(value), column.Type), ""
+		column.Default = syntax.ParseDefault(p.SQL, syntax.Unwrap(value), column.Type)
+		column.DefaultNative = ""
 		if typed := sqltext.Span(p.SQL, value); typed != syntax.DefaultSQL(column) || column.Default.Kind == schema.NoDefault {
 			column.DefaultNative = typed
 		}
@@ -202,13 +205,16 @@ func (p *tableParser) keyParts(column *schema.Column) []schema.IndexPart {
 	}
 	tokens := p.Group()
 	if last := len(tokens) - 1; last > 0 && tokens[last].Is("AUTOINCREMENT") {
-		tokens, p.autoIncrement = tokens[:last], true
+		tokens = tokens[:last]
+		p.autoIncrement = true
 	}
 	return indexParts(p.SQL, tokens)
 }
 
 func (p *tableParser) primaryKey(name string, column *schema.Column) {
-	p.table.PrimaryKeyName, p.key, p.keyOnColumn = name, p.keyParts(column), column != nil
+	p.table.PrimaryKeyName = name
+	p.key = p.keyParts(column)
+	p.keyOnColumn = column != nil
 	if p.keyOnColumn && !p.Accept("ASC") {
 		p.key[0].Descending = p.Accept("DESC")
 	}
@@ -296,11 +302,13 @@ func indexParts(sql string, tokens []sqltext.Token) (parts []schema.IndexPart) {
 	for _, item := range sqltext.SplitList(tokens) {
 		var part schema.IndexPart
 		if last := len(item) - 1; last > 0 && (item[last].Is("ASC") || item[last].Is("DESC")) {
-			item, part.Descending = item[:last], item[last].Is("DESC")
+			part.Descending = item[last].Is("DESC")
+			item = item[:last]
 		}
 		item = syntax.Unwrap(item)
 		if end := len(item) - 2; end > 0 && item[end].Is("COLLATE") && isOperand(item[:end]) {
-			item, part.Collation = syntax.Unwrap(item[:end]), collationName(item[end+1].Value())
+			part.Collation = collationName(item[end+1].Value())
+			item = syntax.Unwrap(item[:end])
 		}
 		if len(item) == 1 && syntax.IsName(item[0]) {
 			part.Column = item[0].Value()
@@ -315,7 +323,8 @@ func indexParts(sql string, tokens []sqltext.Token) (parts []schema.IndexPart) {
 // isOperand reports whether a COLLATE after the tokens would apply to them all.
 func isOperand(tokens []sqltext.Token) bool {
 	last := len(tokens) - 1
-	return last == 0 || sqltext.Closing(tokens, 0) == last || tokens[0].IsName() && !tokens[0].Is("NOT") && tokens[1].Is("(") && sqltext.Closing(tokens, 1) == last
+	isCall := tokens[0].IsName() && !tokens[0].Is("NOT") && sqltext.At(tokens, 1).Is("(") && sqltext.Closing(tokens, 1) == last
+	return last == 0 || sqltext.Closing(tokens, 0) == last || isCall
 }
 
 // ParseIndex reads CREATE INDEX. It returns false for a clause that it does not know.

@@ -28,7 +28,8 @@ func engineView(ctx context.Context, sql string) (stored string, facts []string,
 	err = c.Query(ctx, `SELECT sql FROM sqlite_master WHERE name = 't'
 		UNION ALL SELECT json_array(wr, strict) FROM pragma_table_list('t')
 		UNION ALL SELECT json_array(hex(name), hex(upper(type)), "notnull" OR pk, pk, hidden) FROM pragma_table_xinfo('t')
-		UNION ALL SELECT DISTINCT json_array(hex(x.name), hex(upper(x.coll))) FROM pragma_index_list('t') i, pragma_index_xinfo(i.name) x WHERE x.key
+		UNION ALL SELECT DISTINCT json_array(hex(x.name), hex(upper(x.coll)))
+			FROM pragma_index_list('t') i, pragma_index_xinfo(i.name) x WHERE x.key
 		UNION ALL SELECT json_array(seq, hex("table"), hex("from"), hex("to"), on_update, on_delete) FROM pragma_foreign_key_list('t')`,
 		func(values []row.Value) error {
 			facts = append(facts, values[0].Text())
@@ -48,9 +49,11 @@ func FuzzParseTable(f *testing.F) {
 		`(a, b GENERATOD ALWAYS AS (1))`,
 		`(s CHECK(('','')))`,
 		`(id INTEGER PRIMARY KEY AUTOINCREMENT, 'b' "my type"(3, -4) NULL DEFAULT -1.5e3, [c d] DEFAULT x'0A' COLLATE rtrim)`,
-		`(a INT CONSTRAINT n NOT NULL ON CONFLICT IGNORE UNIQUE ON CONFLICT FAIL, b AS (a || ')') STORED, generated TEXT GENERATED ALWAYS AS (1) VIRTUAL)`,
+		`(a INT CONSTRAINT n NOT NULL ON CONFLICT IGNORE UNIQUE ON CONFLICT FAIL, b AS (a || ')') STORED,
+			generated TEXT GENERATED ALWAYS AS (1) VIRTUAL)`,
 		`(a TEXT, b INT, PRIMARY KEY (b DESC, "A" COLLATE nocase) UNIQUE ('a') CHECK (t.a <> "x") ON CONFLICT ABORT) WITHOUT ROWID, STRICT`,
-		`(a REFERENCES p (x) ON DELETE SET NULL MATCH full NOT NULL DEFERRABLE INITIALLY DEFERRED, b, CONSTRAINT k FOREIGN KEY (b, a) REFERENCES q NOT DEFERRABLE)`,
+		`(a REFERENCES p (x) ON DELETE SET NULL MATCH full NOT NULL DEFERRABLE INITIALLY DEFERRED, b,
+			CONSTRAINT k FOREIGN KEY (b, a) REFERENCES q NOT DEFERRABLE)`,
 		"(a integer primary key desc /* , */, `b` boolean default 'f', c default (datetime('now')), d default word -- )\n)",
 		`(size TEXT CONSTRAINT enum_values CHECK (size IN ('s', 'm')), n DEFAULT (+ 1), o DEFAULT CURRENT_TIME)`,
 	} {

@@ -9,7 +9,7 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// finish settles what depends on the whole table: the spelling of names, and
+// finish resolves what depends on the whole table: the spelling of names, and
 // what the primary key means for its columns.
 func (p *tableParser) finish() {
 	table := &p.table
@@ -31,7 +31,8 @@ func (p *tableParser) finish() {
 }
 
 func (p *tableParser) finishKey() {
-	table, key := &p.table, schema.Index{Parts: p.key}
+	table := &p.table
+	key := schema.Index{Parts: p.key}
 	resolveIndex(table, &key)
 	if table.PrimaryKey = key.Columns(); table.PrimaryKey == nil {
 		p.unknown = append(p.unknown, "PRIMARY KEY "+syntax.PartList(key.Parts))
@@ -54,7 +55,8 @@ func (p *tableParser) finishKey() {
 			alias.Options.SQLite = schema.Pack(schema.SQLiteColumn{NotNull: true})
 		}
 	case alias.Nullable:
-		alias.AutoIncrement, alias.Numbering = true, syntax.RowIDNumbering
+		alias.AutoIncrement = true
+		alias.Numbering = syntax.RowIDNumbering
 	}
 	if alias != nil || table.Options.WithoutRowID || table.Options.Strict {
 		for _, name := range table.PrimaryKey {
@@ -80,7 +82,9 @@ func resolveIndex(table *schema.Table, index *schema.Index) {
 		} else if column := syntax.FindColumn(table, part.Column); column != nil {
 			part.Column = column.Name
 		} else {
-			part.Column, part.Expression = "", "CAST("+syntax.QuoteText(part.Column)+" AS TEXT)" // what SQLite made of it
+			// SQLite takes a quoted name that is no column for text.
+			part.Expression = "CAST(" + syntax.QuoteText(part.Column) + " AS TEXT)"
+			part.Column = ""
 		}
 	}
 	resolveExpression(table, &index.Where)
@@ -134,7 +138,9 @@ func ResolveObjects(s *schema.Schema) {
 		object.DependsOn = nil
 		for _, mention := range RelationsIn(object) {
 			name, ok := relations[syntax.Fold(mention)]
-			if need := (schema.Name{Name: name}); ok && (name != object.Name || object.Kind == schema.Trigger) && !slices.Contains(object.DependsOn, need) {
+			need := schema.Name{Name: name}
+			isItself := name == object.Name && object.Kind != schema.Trigger
+			if ok && !isItself && !slices.Contains(object.DependsOn, need) {
 				object.DependsOn = append(object.DependsOn, need)
 			}
 		}
@@ -150,21 +156,25 @@ func RelationsIn(object *schema.Object) (names []string) {
 		names = append(names, object.Table)
 	}
 	// inFrom says, for each depth of parentheses, whether a comma brings another table.
-	inFrom, expected := []bool{false}, false
+	inFrom := []bool{false}
+	expected := false
 	for s := sqltext.SQLite.Cursor(object.Definition); !s.Done(); {
 		depth := len(inFrom) - 1
 		switch {
 		case s.Accept("("):
 			inFrom = append(inFrom, expected)
 		case s.Accept(")"):
-			inFrom, expected = inFrom[:max(depth, 1)], false
+			inFrom = inFrom[:max(depth, 1)]
+			expected = false
 		case s.Accept(","):
 			expected = inFrom[depth]
 		case s.AtAny("SELECT", "WHERE", "GROUP", "ORDER", "WINDOW", "LIMIT", "VALUES", "SET", ";"):
 			s.Next()
-			inFrom[depth], expected = false, false
+			inFrom[depth] = false
+			expected = false
 		case s.Accept("FROM"), s.Accept("JOIN"):
-			inFrom[depth], expected = true, true
+			inFrom[depth] = true
+			expected = true
 		case s.Accept("UPDATE", "OR"):
 			s.Next()
 			expected = true
@@ -172,7 +182,8 @@ func RelationsIn(object *schema.Object) (names []string) {
 			expected = true
 		case s.At("("): // a list after IN
 		case expected && syntax.IsName(s.Peek()):
-			names, expected = append(names, syntax.TakeName(s).Value()), false
+			names = append(names, syntax.TakeName(s).Value())
+			expected = false
 		default:
 			s.Next()
 		}

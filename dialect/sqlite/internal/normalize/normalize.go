@@ -108,8 +108,9 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 	isKey := slices.Equal(table.PrimaryKey, []string{column.Name})
 	if column.AutoIncrement && (!isKey || table.Options.WithoutRowID) {
 		column.AutoIncrement = false
-		n.notes = append(n.notes, schema.NotCarried.OnColumn(table.ID(), column.Name, "auto-increment is left out, so new rows must give the value; "+
-			"SQLite has it only for the whole primary key of a table with a rowid"))
+		n.notes = append(n.notes, schema.NotCarried.OnColumn(table.ID(), column.Name,
+			"auto-increment is left out, so new rows must give the value; "+
+				"SQLite has it only for the whole primary key of a table with a rowid"))
 	}
 	if !column.AutoIncrement {
 		column.Numbering = ""
@@ -118,7 +119,8 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column, oldTable
 		}
 		return
 	}
-	column.Type, column.Nullable = (schema.Type{Kind: schema.BigInt}), false
+	column.Type = (schema.Type{Kind: schema.BigInt})
+	column.Nullable = false
 	if column.Numbering != syntax.RowIDNumbering {
 		column.Numbering = ""
 	}
@@ -134,7 +136,8 @@ func (n *normalizer) normalizeType(given schema.Type, strict bool, old *schema.C
 		given.Native = "" // the size was edited, and the spelling was not
 	}
 	normalized := n.ParseType(syntax.Declaration(given))
-	if old != nil && normalized.Like(old.Type) && (!normalized.Like(given) || sqltext.SQLite.Equivalent(syntax.Declaration(normalized), syntax.Declaration(old.Type))) {
+	sameWords := old != nil && sqltext.SQLite.Equivalent(syntax.Declaration(normalized), syntax.Declaration(old.Type))
+	if old != nil && normalized.Like(old.Type) && (!normalized.Like(given) || sameWords) {
 		normalized = old.Type
 	}
 	if strict {
@@ -147,17 +150,20 @@ func (n *normalizer) indexes(table *schema.Table) {
 	kept := table.Indexes[:0]
 	for _, index := range table.Indexes {
 		n.dropComment(&index.Comment)
-		if index.Type != schema.Unique && (index.Type != schema.Regular || !slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))) {
+		isPlain := index.Type == schema.Regular && slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))
+		if index.Type != schema.Unique && !isPlain {
 			n.notes = append(n.notes, schema.NotCarried.OnTable(table.ID(),
 				"index %s is left out: SQLite has no %s indexes", index.Label(), cmp.Or(string(index.Type), index.Method)))
 			continue
 		}
 		if index.Deferral != schema.Immediate {
-			n.refuse(table.ID(), index.Label(), "SQLite cannot defer a unique constraint; make it immediate, or leave it out with --exclude")
+			n.refuse(table.ID(), index.Label(),
+				"SQLite cannot defer a unique constraint; make it immediate, or leave it out with --exclude")
 		}
 		for p := range index.Parts {
 			if part := &index.Parts[p]; part.Prefix > 0 && index.Type == schema.Unique && part.Column != "" {
-				part.Column, part.Expression = "", fmt.Sprintf("substr(%s, 1, %d)", syntax.Quote(part.Column), part.Prefix)
+				part.Expression = fmt.Sprintf("substr(%s, 1, %d)", syntax.Quote(part.Column), part.Prefix)
+				part.Column = ""
 			}
 		}
 		index.Constraint = index.Constraint && index.UniqueKey() != nil
@@ -208,7 +214,8 @@ func (n *normalizer) checkFragments(table *schema.Table) {
 // checkQuoted refuses a mistyped or dropped column, which SQLite would take for text.
 func (n *normalizer) checkQuoted(table *schema.Table, sql string) {
 	for _, token := range syntax.QuotedText(table, sql) {
-		n.refuse(table.ID(), "", "%s names column %s, which the table does not have%s", sql, token.Text, names.Hint(token.Value(), table.ColumnNames()))
+		n.refuse(table.ID(), "", "%s names column %s, which the table does not have%s",
+			sql, token.Text, names.Hint(token.Value(), table.ColumnNames()))
 	}
 }
 
@@ -226,13 +233,19 @@ func (n *normalizer) readBack(table *schema.Table) {
 		}
 	}
 	for i := range read.Columns {
-		column, given := &read.Columns[i], &table.Columns[i]
-		column.RenamedFrom, column.Using, column.Unstated = given.RenamedFrom, given.Using, given.Unstated
+		column := &read.Columns[i]
+		given := &table.Columns[i]
+		column.RenamedFrom = given.RenamedFrom
+		column.Using = given.Using
+		column.Unstated = given.Unstated
 	}
 	for k := range min(len(read.ForeignKeys), len(table.ForeignKeys)) {
 		read.ForeignKeys[k].Unstated = table.ForeignKeys[k].Unstated
 	}
-	read.Namespace, read.RenamedFrom, read.Steps, read.Unstated = table.Namespace, table.RenamedFrom, table.Steps, table.Unstated
+	read.Namespace = table.Namespace
+	read.RenamedFrom = table.RenamedFrom
+	read.Steps = table.Steps
+	read.Unstated = table.Unstated
 	*table = read
 }
 
@@ -248,7 +261,8 @@ func (n *normalizer) checkParents(table *schema.Table, stored, tables map[string
 		if !slices.ContainsFunc(parent.UniqueKeys(), func(unique []string) bool {
 			return slices.Equal(slices.Sorted(slices.Values(unique)), slices.Sorted(slices.Values(key.ParentColumns)))
 		}) {
-			n.notes = append(n.notes, schema.Caution.OnTable(table.ID(), "with foreign keys on, SQLite refuses writes to it until (%s) is a unique key of %s",
+			n.notes = append(n.notes, schema.Caution.OnTable(table.ID(),
+				"with foreign keys on, SQLite refuses writes to it until (%s) is a unique key of %s",
 				strings.Join(key.ParentColumns, ", "), parent.Name))
 		}
 	}
@@ -263,5 +277,6 @@ func saysDefault(column *schema.Column) bool {
 	}
 	tokens := sqltext.SQLite.Tokens(words)
 	value := syntax.Unwrap(tokens)
-	return len(value) > 0 && (len(value) < len(tokens) || len(value) == 1 || syntax.IsConstant(value)) && syntax.ParseDefault(words, value, column.Type) == column.Default
+	isOneValue := len(value) > 0 && (len(value) < len(tokens) || len(value) == 1 || syntax.IsConstant(value))
+	return isOneValue && syntax.ParseDefault(words, value, column.Type) == column.Default
 }

@@ -22,7 +22,7 @@ func (n *normalizer) objects(desired, current *schema.Schema) {
 		}
 		n.dropComment(&object.Comment)
 		if old := stored[object.ID()]; old == nil || old.Definition != object.Definition {
-			if err := respell(&object); err != nil {
+			if err := normalizeDefinition(&object); err != nil {
 				n.refuse(object.ID().Name, "", "the definition of the %s cannot be used: %v", object.Kind, err)
 			}
 		}
@@ -36,9 +36,9 @@ func (n *normalizer) objects(desired, current *schema.Schema) {
 	desired.Objects = kept
 }
 
-// respell makes sure that the definition is one statement, which creates this
+// normalizeDefinition makes sure that the definition is one statement, which creates this
 // object and nothing else. A view may give only its query.
-func respell(object *schema.Object) error {
+func normalizeDefinition(object *schema.Object) error {
 	tokens, err := sqltext.SQLite.Tokenize(object.Definition)
 	if err = errors.Join(err, syntax.CheckBytes(object.Definition)); err != nil {
 		return err
@@ -67,7 +67,8 @@ func respell(object *schema.Object) error {
 	if !syntax.SameName(name.Value(), object.Name) || s.Done() {
 		return fmt.Errorf("it must create %s", syntax.Quote(object.Name))
 	}
-	object.Name, object.Definition = name.Value(), head+s.SQL[name.Start:s.Rest[len(s.Rest)-1].End()]
+	object.Name = name.Value()
+	object.Definition = head + s.SQL[name.Start:s.Rest[len(s.Rest)-1].End()]
 	if object.Kind == schema.Trigger {
 		if !s.Rest[len(s.Rest)-1].Is("END") {
 			return errors.New("it must end with END")

@@ -11,7 +11,9 @@ import (
 // sameTable reports whether a table is the stored one, word for word.
 func sameTable(table, old *schema.Table) bool {
 	for i := range min(len(table.Columns), len(old.Columns)) {
-		if a, b := &table.Columns[i], &old.Columns[i]; a.Name != b.Name || a.Differences(b) != 0 || a.DefaultNative != b.DefaultNative {
+		column := &table.Columns[i]
+		before := &old.Columns[i]
+		if column.Name != before.Name || column.Differences(before) != 0 || column.DefaultNative != before.DefaultNative {
 			return false
 		}
 	}

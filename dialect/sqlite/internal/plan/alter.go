@@ -22,7 +22,8 @@ func (p *planning) alterationOf(table schema.Name) *alteration {
 	a := p.byName[table.Name]
 	if a == nil {
 		a = &alteration{old: p.from[table], next: p.to[table]}
-		p.byName[table.Name], p.altered = a, append(p.altered, a)
+		p.byName[table.Name] = a
+		p.altered = append(p.altered, a)
 	}
 	return a
 }
@@ -53,20 +54,26 @@ func (p *planning) alter(a *alteration) {
 		statement := dialect.Statement{Table: a.next.ID(), Changes: []schema.Change{change}}
 		switch c := change.(type) {
 		case schema.AddColumn:
-			statement.Phase, statement.SQL = dialect.Alter, "ALTER TABLE "+syntax.Quote(table)+" ADD COLUMN "+syntax.ColumnDefinition(c.Column, "")
-			added, columns = append(added, statement), append(columns, c.Column)
-			a.rebuild = a.rebuild || !canAdd(c.Column, a.old) || slices.ContainsFunc(columns, func(earlier *schema.Column) bool { return reads(earlier, c.Column) })
+			statement.Phase = dialect.Alter
+			statement.SQL = "ALTER TABLE " + syntax.Quote(table) + " ADD COLUMN " + syntax.ColumnDefinition(c.Column, "")
+			added = append(added, statement)
+			columns = append(columns, c.Column)
+			readByEarlier := slices.ContainsFunc(columns, func(earlier *schema.Column) bool { return reads(earlier, c.Column) })
+			a.rebuild = a.rebuild || !canAdd(c.Column, a.old) || readByEarlier
 		case schema.DropColumn:
-			statement.Phase, statement.SQL = dialect.Drop, "ALTER TABLE "+syntax.Quote(table)+" DROP COLUMN "+syntax.Quote(c.Column.Name)
+			statement.Phase = dialect.Drop
+			statement.SQL = "ALTER TABLE " + syntax.Quote(table) + " DROP COLUMN " + syntax.Quote(c.Column.Name)
 			statement.Hazards = []dialect.Hazard{dialect.LosesData, dialect.RewritesTable, dialect.BlocksWrites}
 			dropped = append(dropped, statement)
-			a.rebuild = a.rebuild || p.dependents.fragile || slices.ContainsFunc(a.old.Columns, func(other schema.Column) bool { return reads(&other, c.Column) })
+			readByOther := slices.ContainsFunc(a.old.Columns, func(other schema.Column) bool { return reads(&other, c.Column) })
+			a.rebuild = a.rebuild || p.dependents.fragile || readByOther
 		case schema.AddForeignKey:
 			attach(slices.IndexFunc(columns, func(column *schema.Column) bool {
 				return slices.Equal(c.ForeignKey.Columns, []string{column.Name}) && column.Default.Kind == schema.NoDefault
 			}), c, syntax.ReferencesClause(c.ForeignKey))
 		case schema.AddCheck:
-			a.rebuild = a.rebuild || c.Check.Options.SQLite.OnConflict != "" || len(columns) == 0 || !syntax.Mentions(sqltext.SQLite.Tokens(c.Check.Expression), columns[len(columns)-1].Name)
+			namesLastColumn := len(columns) > 0 && sqltext.SQLite.Mentions(c.Check.Expression, columns[len(columns)-1].Name)
+			a.rebuild = a.rebuild || c.Check.Options.SQLite.OnConflict != "" || !namesLastColumn
 			attach(len(columns)-1, c, syntax.CheckClause(c.Check))
 		default:
 			a.rebuild = true

@@ -28,7 +28,7 @@ type dependents struct {
 	fragile bool
 }
 
-func rehearse(ctx context.Context, m *dialect.Migration) (*dependents, error) {
+func findDependents(ctx context.Context, m *dialect.Migration) (*dependents, error) {
 	d := &dependents{triggers: map[string][]string{}, storedTriggers: map[string]int{}}
 	if len(m.From.Objects)+len(m.To.Objects) == 0 {
 		return d, nil
@@ -48,10 +48,12 @@ func rehearse(ctx context.Context, m *dialect.Migration) (*dependents, error) {
 			risks = append(risks, c)
 		}
 	}
-	before, after := *m.From, *m.To
+	before := *m.From
+	after := *m.To
 	absent := leaving
 	if len(renames) > 0 {
-		before.Objects, after.Objects = slices.Clone(before.Objects), slices.Clone(after.Objects)
+		before.Objects = slices.Clone(before.Objects)
+		after.Objects = slices.Clone(after.Objects)
 		absent = withDependents(m.From, leaving)
 		if err := followRenames(ctx, m.Stored, renames, leaving, absent, &before, &after); err != nil {
 			return nil, err
@@ -89,7 +91,8 @@ func (d *dependents) checkBreakage(ctx context.Context, before, after *schema.Sc
 	var problems []error
 	for i := range after.Objects {
 		object := &after.Objects[i]
-		id, old := object.ID(), stored[object.ID()]
+		id := object.ID()
+		old := stored[object.ID()]
 		worked := old != nil && old.Definition == object.Definition && brokenBefore[id] == nil
 		if cause := usesDropped(object, risks, brokenAfter[id] != nil); cause != nil {
 			problems = append(problems, fmt.Errorf("%s: cannot %s: %s uses it; change or drop that too", cause.Subject(), cause, id))
@@ -111,9 +114,11 @@ func usesDropped(object *schema.Object, risks []schema.Change, broken bool) sche
 	if !broken && object.Kind != schema.Trigger {
 		return nil
 	}
-	tokens, relations := sqltext.SQLite.Tokens(object.Definition), inspect.RelationsIn(object)
+	tokens := sqltext.SQLite.Tokens(object.Definition)
+	relations := inspect.RelationsIn(object)
 	if on := slices.IndexFunc(tokens, func(t sqltext.Token) bool { return t.Is("ON") }); !broken && on > 3 {
-		tokens, relations = tokens[3:on], []string{object.Table}
+		tokens = tokens[3:on]
+		relations = []string{object.Table}
 	}
 	for _, risk := range risks {
 		if !slices.ContainsFunc(relations, func(name string) bool { return syntax.SameName(name, risk.Subject().Name) }) {

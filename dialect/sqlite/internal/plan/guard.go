@@ -18,11 +18,15 @@ var storageClasses = map[syntax.Affinity]string{
 // column holds them differently all the same: in a table that becomes or stops
 // being STRICT, or as the rowid.
 func (p *planning) guardStorage(a *alteration) {
-	oldAlias, alias := syntax.RowIDAlias(a.old), syntax.RowIDAlias(a.next)
+	oldAlias := syntax.RowIDAlias(a.old)
+	alias := syntax.RowIDAlias(a.next)
 	for i := range a.next.Columns {
 		column := &a.next.Columns[i]
 		before := a.old.Column(column.Name)
-		if before == nil || column.Generated != "" || column.Using != "" && !before.Type.Equal(column.Type) || !syntax.KeepsValues(before.Type, column.Type) {
+		if before == nil || column.Generated != "" {
+			continue
+		}
+		if column.Using != "" && !before.Type.Equal(column.Type) || !syntax.KeepsValues(before.Type, column.Type) {
 			continue
 		}
 		becomesStrict := a.next.Options.Strict && !a.old.Options.Strict && column.Type.Kind != schema.Other
@@ -48,7 +52,8 @@ func (p *planning) guard(table *schema.Table, column, condition, problem string)
 	}
 	guard := &dialect.Guard{
 		Problem: "whose " + column + " " + problem, Advice: "Mend those rows first.", Sample: sample,
-		Query: "SELECT " + strings.Join(selected, ", ") + " FROM " + syntax.Quote(p.StoredTable(table.ID()).Name) + " t WHERE " + syntax.Fill(condition, stored(column)),
+		Query: "SELECT " + strings.Join(selected, ", ") + " FROM " + syntax.Quote(p.StoredTable(table.ID()).Name) +
+			" t WHERE " + syntax.Fill(condition, stored(column)),
 	}
 	p.add(dialect.Check, table.Name, syntax.SQLite{}.Assert(guard.Query, table.Name+" has rows "+guard.Problem)).Guard = guard
 }

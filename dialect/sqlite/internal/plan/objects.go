@@ -72,7 +72,9 @@ func (p *planning) restoreTriggers(phase dialect.Phase, table string) {
 
 // replaceVirtualTable carries the rows over to the new definition.
 func (p *planning) replaceVirtualTable(c schema.ModifyObject) {
-	name, old, next := c.To.Name, syntax.ParseVirtual(c.From.Definition), syntax.ParseVirtual(c.To.Definition)
+	name := c.To.Name
+	old := syntax.ParseVirtual(c.From.Definition)
+	next := syntax.ParseVirtual(c.To.Definition)
 	lost := slices.ContainsFunc(old.Columns, func(column string) bool {
 		return !slices.ContainsFunc(next.Columns, func(other string) bool { return syntax.SameName(column, other) })
 	})
@@ -82,7 +84,8 @@ func (p *planning) replaceVirtualTable(c schema.ModifyObject) {
 		return
 	}
 	shape := old.Shape(name)
-	holder, list := syntax.Quote(p.taken.Claim("old_"+name)), syntax.QuoteList(shape.ColumnNames())
+	holder := syntax.Quote(p.taken.Claim("old_" + name))
+	list := syntax.QuoteList(shape.ColumnNames())
 	p.addFor(c, dialect.Alter, fmt.Sprintf("CREATE TABLE %s %s", holder, list), dialect.RewritesTable, dialect.BlocksWrites)
 	for _, sql := range []string{
 		fmt.Sprintf("INSERT INTO %s SELECT %s FROM %s", holder, list[1:len(list)-1], syntax.Quote(name)),

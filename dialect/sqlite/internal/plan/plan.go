@@ -28,7 +28,8 @@ type Live struct {
 // ReadLive takes an open transaction.
 func ReadLive(ctx context.Context, tx *conn.Tx) (Live, error) {
 	database := Live{enforced: tx.Enforced, tableSQL: map[string]string{}}
-	commented, err := inspect.ReadCatalog(ctx, tx.Conn, "main.sqlite_master WHERE type = 'table' AND (instr(sql, '--') OR instr(sql, '/*'))")
+	commented, err := inspect.ReadCatalog(ctx, tx.Conn,
+		"main.sqlite_master WHERE type = 'table' AND (instr(sql, '--') OR instr(sql, '/*'))")
 	if err != nil {
 		return Live{}, err
 	}
@@ -79,7 +80,7 @@ func Statements(ctx context.Context, m *dialect.Migration, database Live) ([]dia
 		}
 	}
 	var err error
-	if p.dependents, err = rehearse(ctx, m); err != nil {
+	if p.dependents, err = findDependents(ctx, m); err != nil {
 		return nil, err
 	}
 	p.restoreSetAside(schema.View)
@@ -108,6 +109,10 @@ func Statements(ctx context.Context, m *dialect.Migration, database Live) ([]dia
 func (p *planning) add(phase dialect.Phase, table, sql string, hazards ...dialect.Hazard) *dialect.Statement {
 	p.statements = append(p.statements, dialect.Statement{Phase: phase, Table: schema.Name{Name: table}, SQL: sql, Hazards: hazards})
 	return &p.statements[len(p.statements)-1]
+}
+
+func (p *planning) refuse(format string, args ...any) {
+	p.problems = append(p.problems, fmt.Errorf(format, args...))
 }
 
 // addFor adds the statement that makes a change.
@@ -164,7 +169,7 @@ func (p *planning) tableChange(change schema.TableChange) {
 		}
 	case schema.ModifyColumn:
 		if unknown := syntax.QuotedText(c.Old, c.To.Using); len(unknown) > 0 && c.Changed.Has(schema.DataType) {
-			p.problems = append(p.problems, fmt.Errorf("%s.%s: using names column %s, which the table does not have", table.Name, c.To.Name, unknown[0].Text))
+			p.refuse("%s.%s: using names column %s, which the table does not have", table.Name, c.To.Name, unknown[0].Text)
 		}
 	case schema.AddForeignKey:
 		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil {

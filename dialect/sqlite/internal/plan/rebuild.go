@@ -16,7 +16,8 @@ import (
 // rebuild copies the rows to a new table that then takes the old one's place.
 // Triggers come back after the copy, so they do not fire on it.
 func (p *planning) rebuild(a *alteration) {
-	name, next := a.next.Name, inStoredOrder(a.old, a.next)
+	name := a.next.Name
+	next := inStoredOrder(a.old, a.next)
 	p.checkRebuild(a)
 	p.guardStorage(a)
 	copyName := p.taken.Claim("new_" + name)
@@ -24,12 +25,14 @@ func (p *planning) rebuild(a *alteration) {
 
 	p.add(dialect.Alter, name, syntax.CreateRemarkedTable(copyName, next, p.remarksOf(a.old)), rebuildHazards(a)...).Changes = a.changes
 	if syntax.HasCounter(a.old) && syntax.HasCounter(next) {
-		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s", syntax.QuoteText(copyName), syntax.QuoteText(name))
+		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s",
+			syntax.QuoteText(copyName), syntax.QuoteText(name))
 	}
 	columns, values := copiedColumns(a.old, next)
-	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s", syntax.Quote(copyName), syntax.QuoteList(columns), strings.Join(values, ", "), syntax.Quote(name))
-	p.assert(dialect.Alter, name, fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", syntax.Quote(copyName), syntax.Quote(name)),
-		"not every row of "+name+" was copied", "")
+	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s",
+		syntax.Quote(copyName), syntax.QuoteList(columns), strings.Join(values, ", "), syntax.Quote(name))
+	countsDiffer := fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", syntax.Quote(copyName), syntax.Quote(name))
+	p.assert(dialect.Alter, name, countsDiffer, "not every row of "+name+" was copied", "")
 	copied := *next
 	copied.Name = copyName
 	copied.Indexes = nil // they are built later
@@ -67,15 +70,16 @@ func (p *planning) assert(phase dialect.Phase, table, condition, when, advice st
 // checkRebuild refuses a rebuild that would lose anything, now or when someone
 // runs the printed SQL on a table that has changed since.
 func (p *planning) checkRebuild(a *alteration) {
-	name, storedName := a.next.Name, p.StoredTable(a.next.ID()).Name
+	name := a.next.Name
+	storedName := p.StoredTable(a.next.ID()).Name
 	for _, unmanaged := range p.From.Unmanaged {
 		if unmanaged.Table == a.old.ID() {
-			p.problems = append(p.problems, fmt.Errorf("%s must be rebuilt, which would lose %s; make this change by hand", name, unmanaged.What))
+			p.refuse("%s must be rebuilt, which would lose %s; make this change by hand", name, unmanaged.What)
 		}
 	}
 	for _, trigger := range p.temporaryTriggers {
 		if syntax.SameName(trigger.Table, storedName) {
-			p.problems = append(p.problems, fmt.Errorf("%s must be rebuilt, which would lose the temporary trigger %s; drop that first", name, trigger.Name))
+			p.refuse("%s must be rebuilt, which would lose the temporary trigger %s; drop that first", name, trigger.Name)
 		}
 	}
 	if len(p.children[name]) > 0 {
@@ -89,7 +93,8 @@ func (p *planning) checkRebuild(a *alteration) {
 	}
 	p.assert(dialect.Check, name, fmt.Sprintf("(SELECT count(*) FROM pragma_table_xinfo(%s)) <> %d OR "+
 		"(SELECT count(sql) FROM sqlite_master WHERE type <> 'table' AND tbl_name = %[1]s COLLATE NOCASE) > %[3]d",
-		syntax.QuoteText(storedName), len(a.old.Columns), attached), storedName+" has other columns, indexes or triggers than this plan was made for", "")
+		syntax.QuoteText(storedName), len(a.old.Columns), attached),
+		storedName+" has other columns, indexes or triggers than this plan was made for", "")
 }
 
 // requireNoEnforcement protects the children of a table that is about to be
@@ -154,8 +159,10 @@ func copiedColumns(old, next *schema.Table) (columns, values []string) {
 	// A name in quotes that is no column would be text, but not after a table's name.
 	stored := func(column string) string { return syntax.Quote(old.Name) + "." + syntax.Quote(column) }
 	if alias := syntax.RowIDAlias(next); alias == nil || old.Column(alias.Name) == nil {
-		if from, to := syntax.RowIDName(old), syntax.RowIDName(next); from != "" && to != "" {
-			columns, values = append(columns, to), append(values, stored(from))
+		from := syntax.RowIDName(old)
+		if to := syntax.RowIDName(next); from != "" && to != "" {
+			columns = append(columns, to)
+			values = append(values, stored(from))
 		}
 	}
 	for i := range next.Columns {
@@ -172,7 +179,8 @@ func copiedColumns(old, next *schema.Table) (columns, values []string) {
 			}
 			value = syntax.SQLite{}.Convert(from, column, value)
 		}
-		columns, values = append(columns, column.Name), append(values, value)
+		columns = append(columns, column.Name)
+		values = append(values, value)
 	}
 	if columns == nil {
 		first := &next.Columns[0]

@@ -21,7 +21,8 @@ func renaming(change schema.Change, taken *naming.Set) []string {
 	}
 	switch c := change.(type) {
 	case schema.RenameColumn:
-		return []string{"ALTER TABLE " + syntax.Quote(c.Table.Name) + " RENAME COLUMN " + syntax.Quote(c.From) + " TO " + syntax.Quote(c.To)}
+		return []string{fmt.Sprintf("ALTER TABLE %s RENAME COLUMN %s TO %s",
+			syntax.Quote(c.Table.Name), syntax.Quote(c.From), syntax.Quote(c.To))}
 	case schema.RenameTable:
 		if syntax.SameName(c.From.Name, c.To.Name) {
 			between := taken.Claim("renaming_" + c.To.Name)
@@ -35,7 +36,8 @@ func renaming(change schema.Change, taken *naming.Set) []string {
 
 // withDependents adds the views and triggers that need any of the objects.
 func withDependents(s *schema.Schema, objects map[schema.ObjectID]bool) map[schema.ObjectID]bool {
-	all, missing := maps.Clone(objects), map[schema.Name]bool{}
+	all := maps.Clone(objects)
+	missing := map[schema.Name]bool{}
 	for _, object := range s.ObjectsInOrder() {
 		id := object.ID()
 		if id.Kind != schema.VirtualTable && slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool { return missing[name] }) {
@@ -56,7 +58,8 @@ type objectKey struct {
 
 // followRenames rewords the objects that stay, as the engine would. It tries with
 // all of them, and failing that with only those that will be there at the time.
-func followRenames(ctx context.Context, stored *schema.Schema, renames []schema.Change, leaving, absent map[schema.ObjectID]bool, before, after *schema.Schema) error {
+func followRenames(ctx context.Context, stored *schema.Schema, renames []schema.Change,
+	leaving, absent map[schema.ObjectID]bool, before, after *schema.Schema) error {
 	reworded, err := tryRenames(ctx, stored, renames, nil)
 	if err != nil {
 		if reworded, err = tryRenames(ctx, stored, renames, absent); err != nil {
@@ -82,7 +85,8 @@ func followRenames(ctx context.Context, stored *schema.Schema, renames []schema.
 	return errors.Join(err, compileErr)
 }
 
-func tryRenames(ctx context.Context, stored *schema.Schema, renames []schema.Change, without map[schema.ObjectID]bool) (map[objectKey]string, error) {
+func tryRenames(ctx context.Context, stored *schema.Schema, renames []schema.Change,
+	without map[schema.ObjectID]bool) (map[objectKey]string, error) {
 	left := map[objectKey]bool{}
 	for id := range without {
 		left[objectKey{id.Kind, id.Name.Name}] = true
@@ -121,13 +125,25 @@ func checkIndexedContent(s *schema.Schema, renames []schema.Change, leaving map[
 		}
 		v := syntax.ParseVirtual(object.Definition)
 		for _, rename := range renames {
-			table, isTable := rename.(schema.RenameTable)
-			column, _ := rename.(schema.RenameColumn)
-			if isTable && syntax.SameName(table.From.Name, v.Options["content"]) || !isTable && syntax.SameName(column.Table.Name, v.Options["content"]) &&
-				slices.ContainsFunc(append(v.Columns, v.Options["content_rowid"]), func(name string) bool { return syntax.SameName(name, column.From) }) {
-				err = errors.Join(err, fmt.Errorf("%s: cannot %s: %s would still use the old name; change its definition too", rename.Subject(), rename, object.ID()))
+			if isRenamedUnder(v, rename) {
+				err = errors.Join(err, fmt.Errorf("%s: cannot %s: %s would still use the old name; change its definition too",
+					rename.Subject(), rename, object.ID()))
 			}
 		}
 	}
 	return err
+}
+
+// isRenamedUnder reports whether a text index reads the table or the column that is renamed.
+func isRenamedUnder(index syntax.VirtualTable, rename schema.Change) bool {
+	switch c := rename.(type) {
+	case schema.RenameTable:
+		return syntax.SameName(c.From.Name, index.Options["content"])
+	case schema.RenameColumn:
+		read := append(slices.Clip(index.Columns), index.Options["content_rowid"])
+		return syntax.SameName(c.Table.Name, index.Options["content"]) &&
+			slices.ContainsFunc(read, func(name string) bool { return syntax.SameName(name, c.From) })
+	default:
+		return false
+	}
 }

@@ -100,7 +100,8 @@ func findBroken(ctx context.Context, of *schema.Schema) (map[schema.ObjectID]err
 
 // firing returns a statement that would fire the trigger.
 func (s scratch) firing(ctx context.Context, trigger *schema.Object) string {
-	header, table := sqltext.SQLite.Cursor(trigger.Definition), syntax.Quote(trigger.Table)
+	header := sqltext.SQLite.Cursor(trigger.Definition)
+	table := syntax.Quote(trigger.Table)
 	header.SkipTo("INSERT", "UPDATE", "DELETE")
 	switch {
 	case header.At("INSERT"):

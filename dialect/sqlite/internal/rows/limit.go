@@ -18,7 +18,8 @@ var (
 
 // Limit returns the converter that refuses what would not read back equal, or nil.
 func Limit(table *schema.Table, t schema.Type) row.Converter {
-	kind, class := t.Kind, syntax.AffinityOf(t)
+	kind := t.Kind
+	class := syntax.AffinityOf(t)
 	if syntax.IsLooseAny(table, t) {
 		class = syntax.NumericAffinity
 	}
@@ -26,7 +27,8 @@ func Limit(table *schema.Table, t schema.Type) row.Converter {
 		kind == schema.Decimal && t.Precision > 0 && t.Precision <= syntax.ExactDigits {
 		return nil
 	}
-	becomesNumber := fmt.Errorf("would be stored as a number, and not as typed, in a column declared %s; declare it TEXT", syntax.Declaration(t))
+	becomesNumber := fmt.Errorf("would be stored as a number, and not as typed, in a column declared %s; declare it TEXT",
+		syntax.Declaration(t))
 	return func(v row.Value) (row.Value, error) {
 		switch v.Kind() {
 		case row.Float:

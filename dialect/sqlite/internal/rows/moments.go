@@ -92,11 +92,13 @@ func (s *spelling) spell(v row.Value) row.Value {
 // learnSpellings looks at the temporal columns of the tables that a load finds
 // stored. It leaves out those that are written in the usual way.
 func learnSpellings(ctx context.Context, c conn.Conn, m *dialect.Migration, load *dialect.Load) (map[*schema.Column]*spelling, error) {
-	spellings, stored := map[*schema.Column]*spelling{}, m.From.TablesByName()
+	spellings := map[*schema.Column]*spelling{}
+	stored := m.From.TablesByName()
 	for i := range load.Tables {
 		t := &load.Tables[i]
 		for _, name := range t.Columns {
-			column, table := t.Table.Column(name), stored[t.Table.ID()]
+			column := t.Table.Column(name)
+			table := stored[t.Table.ID()]
 			if !column.Type.Kind.IsTemporal() || t.Fresh || table == nil || table.Column(name) == nil {
 				continue
 			}

@@ -13,7 +13,9 @@ import (
 
 // isFilledByTrigger reports whether a trigger of the schema uses the virtual table.
 func isFilledByTrigger(s *schema.Schema, name schema.Name) bool {
-	return slices.ContainsFunc(s.Objects, func(o schema.Object) bool { return o.Kind == schema.Trigger && slices.Contains(o.DependsOn, name) })
+	return slices.ContainsFunc(s.Objects, func(object schema.Object) bool {
+		return object.Kind == schema.Trigger && slices.Contains(object.DependsOn, name)
+	})
 }
 
 // refreshTextIndexes builds again each text index over a table that the load has changed, unless triggers keep it up. It would

@@ -23,17 +23,21 @@ func typeGiver(t schema.Type) func(row.Value) row.Value {
 		convert := row.To(t)
 		return func(v row.Value) row.Value {
 			if v.Kind() == row.Int || v.Kind() == row.Float {
-				if decimal, err := convert(v); err == nil && (v.Kind() == row.Int || decimal.Float() == v.Float() && math.Abs(v.Float()) < 1<<53) {
+				decimal, err := convert(v)
+				if err == nil && (v.Kind() == row.Int || decimal.Float() == v.Float() && math.Abs(v.Float()) < 1<<53) {
 					return decimal
 				}
 			}
 			return v
 		}
 	case kind.IsTemporal():
-		wanted := map[schema.Kind]row.Kind{schema.Date: row.Date, schema.Time: row.Time, schema.DateTime: row.DateTime, schema.DateTimeTZ: row.Instant}[kind]
+		wanted := map[schema.Kind]row.Kind{
+			schema.Date: row.Date, schema.Time: row.Time, schema.DateTime: row.DateTime, schema.DateTimeTZ: row.Instant,
+		}[kind]
 		return func(v row.Value) row.Value {
 			var buffer [40]byte
-			if moment, ok := row.ParseTemporal(v.Text()); ok && v.Kind() == row.Text && moment.Kind() == wanted && string(moment.Append(buffer[:0])) == v.Text() {
+			moment, ok := row.ParseTemporal(v.Text())
+			if ok && v.Kind() == row.Text && moment.Kind() == wanted && string(moment.Append(buffer[:0])) == v.Text() {
 				return moment
 			}
 			return v

@@ -46,14 +46,16 @@ func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
 	if r.Run(ctx, "BEGIN", "COMMIT") != nil {
 		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
 	}
-	err := r.Query(ctx, "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2", func(v []row.Value) error {
+	const attached = "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2"
+	err := r.Query(ctx, attached, func(v []row.Value) error {
 		if !syntax.IsReserved(v[1].Text()) {
 			r.attached = append(r.attached, schema.Unmanaged{What: fmt.Sprintf("%s %s of the attached database %s", v[0], v[1], v[2])})
 		}
 		return nil
 	})
 	// A dump writes its virtual tables straight into the catalog.
-	return errors.Join(err, guard.RegisterAuthorizer(nil), r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
+	return errors.Join(err, guard.RegisterAuthorizer(nil),
+		r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
 }
 
 // displayCommands are the shell's commands that build nothing.

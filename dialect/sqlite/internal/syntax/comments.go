@@ -18,7 +18,8 @@ func RemarksIn(sql string) map[string]Remarks {
 	}
 	s := sqltext.SQLite.Cursor(sql)
 	s.SkipTo("(")
-	found, all := map[string]Remarks{}, s.Rest
+	found := map[string]Remarks{}
+	all := s.Rest
 	body := s.Group()
 	// owners holds the column of each token from the opening parenthesis on. A comma
 	// belongs to the item before it.
@@ -41,7 +42,8 @@ func RemarksIn(sql string) map[string]Remarks {
 		gap := sql[all[at].End():all[at+1].Start]
 		line, rest, _ := strings.Cut(gap, "\n")
 		if strings.Contains(line, "/*") {
-			line, rest = gap, "" // it may go on for several lines
+			line = gap
+			rest = "" // it may go on for several lines
 		}
 		add(owners[at], "", strings.TrimSpace(line))
 		add(owners[at+1], strings.TrimSpace(rest), "")

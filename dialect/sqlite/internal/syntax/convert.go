@@ -23,7 +23,8 @@ func (SQLite) Exact(column *schema.Column, value string) string {
 	template := "($) COLLATE BINARY"
 	switch column.Type.Kind {
 	case schema.Date, schema.DateTime, schema.DateTimeTZ:
-		template = "CASE WHEN $ GLOB '?????????? ????????' THEN $ WHEN " + isDay + " THEN coalesce(datetime($)" + fraction + ", $) ELSE $ END COLLATE BINARY"
+		template = "CASE WHEN $ GLOB '?????????? ????????' THEN $ " +
+			"WHEN " + isDay + " THEN coalesce(datetime($)" + fraction + ", $) ELSE $ END COLLATE BINARY"
 	case schema.Time:
 		template = "CASE WHEN $ GLOB '[0-2][0-9]:*' THEN coalesce(time($)" + fraction + ", $) ELSE $ END COLLATE BINARY"
 	}
@@ -117,7 +118,11 @@ func fits(t schema.Type) []string {
 	case kind == schema.SmallInt:
 		return append(fits(schema.Type{Kind: schema.BigInt}), "CAST($ AS INTEGER) BETWEEN -32768 AND 32767")
 	case kind.IsInteger():
-		return []string{"CAST($ AS INTEGER) = $", "(typeof($) <> 'text' OR $ GLOB CAST($ AS INTEGER) || '.0*' AND rtrim($, '0') GLOB '*.' OR CAST(CAST($ AS INTEGER) AS TEXT) = $)"}
+		return []string{
+			"CAST($ AS INTEGER) = $",
+			"(typeof($) <> 'text' OR $ GLOB CAST($ AS INTEGER) || '.0*' AND rtrim($, '0') GLOB '*.' " +
+				"OR CAST(CAST($ AS INTEGER) AS TEXT) = $)",
+		}
 	case kind == schema.Decimal:
 		return decimalFits(t)
 	case kind.IsFloat():
@@ -129,7 +134,10 @@ func fits(t schema.Type) []string {
 	case kind.IsTemporal():
 		return []string{isDay, "julianday($) IS NOT NULL"}
 	case kind == schema.UUID:
-		return []string{"(length($) = 32 OR $ LIKE '________-____-____-____-____________')", "length(replace($, '-', '')) = 32", "$ NOT GLOB '*[^0-9a-fA-F-]*'"}
+		return []string{
+			"(length($) = 32 OR $ LIKE '________-____-____-____-____________')",
+			"length(replace($, '-', '')) = 32", "$ NOT GLOB '*[^0-9a-fA-F-]*'",
+		}
 	case kind == schema.JSON || kind == schema.JSONB:
 		return []string{"json_valid(CAST($ AS TEXT))"}
 	case kind == schema.Binary:
@@ -144,7 +152,8 @@ func fits(t schema.Type) []string {
 }
 
 func decimalFits(t schema.Type) []string {
-	conditions := []string{isNumber, isNoCode, fmt.Sprint("(typeof($) <> 'text' OR CAST(CAST($ AS INTEGER) AS TEXT) = $ OR ", digits, " <= ", ExactDigits, ")")}
+	isExact := fmt.Sprint("(typeof($) <> 'text' OR CAST(CAST($ AS INTEGER) AS TEXT) = $ OR ", digits, " <= ", ExactDigits, ")")
+	conditions := []string{isNumber, isNoCode, isExact}
 	if t.Precision == 0 {
 		return conditions
 	}

@@ -29,7 +29,8 @@ func CreateRemarkedTable(name string, table *schema.Table, byColumn map[string]R
 	}
 	for _, index := range table.Indexes {
 		if index.Constraint {
-			items = append(items, ddl.Constraint(sqltext.SQLite, index.Name, "UNIQUE", PartList(index.Parts), index.Options.SQLite.String()))
+			items = append(items,
+				ddl.Constraint(sqltext.SQLite, index.Name, "UNIQUE", PartList(index.Parts), index.Options.SQLite.String()))
 		}
 	}
 	for i := range table.ForeignKeys {

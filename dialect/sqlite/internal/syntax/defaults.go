@@ -28,7 +28,8 @@ var functionDefaults = map[schema.DefaultKind][]string{
 
 // DefaultSQL is what follows DEFAULT.
 func DefaultSQL(column *schema.Column) string {
-	value, kind := column.Default.Value, column.Type.Kind
+	value := column.Default.Value
+	kind := column.Type.Kind
 	switch column.Default.Kind {
 	case schema.NoDefault:
 		return "NULL"

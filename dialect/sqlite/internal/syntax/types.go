@@ -149,7 +149,8 @@ func ParseType(declared string) schema.Type {
 		case kind == schema.Blob:
 			t = schema.Type{Kind: schema.Binary, Length: size}
 		case kind == schema.Decimal && scale >= 0 && scale <= size:
-			t.Precision, t.Scale = size, scale
+			t.Precision = size
+			t.Scale = scale
 		}
 	}
 	if Declaration(t) != declared {

@@ -109,7 +109,8 @@ func (v VirtualTable) Shape(name string) schema.Table {
 	for _, column := range columns {
 		table.Columns = append(table.Columns, schema.Column{Name: column, Type: schema.Type{Kind: schema.Other}, Nullable: true})
 	}
-	table.Columns[0].Type.Kind, table.Columns[0].Nullable = schema.BigInt, false
+	table.Columns[0].Type.Kind = schema.BigInt
+	table.Columns[0].Nullable = false
 	return table
 }
 

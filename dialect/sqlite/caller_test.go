@@ -112,3 +112,18 @@ func TestSavedRebuildChecksEnforcementToo(t *testing.T) {
 	must(t, tx.Commit())
 	f.want("SELECT * FROM jar", "1|7")
 }
+
+func TestCallersBrokenDeferredKeyStillStopsItsCommit(t *testing.T) {
+	f := newFile(t, shelves, "CREATE TABLE lid (jar INTEGER REFERENCES jar DEFERRABLE INITIALLY DEFERRED)")
+	source := f.sheets(sheet("shelf", "id,tag", "9,new"))
+	tx := f.begin("PRAGMA foreign_keys = ON")
+	_, err := tx.Exec("INSERT INTO lid VALUES (99)")
+	must(t, err)
+	_, err = schemasync.Load(t.Context(), source, sqlite.InTx(tx), upsert)
+	must(t, err)
+	got := selectRows(t, tx, "SELECT *, (SELECT count(*) FROM sqlite_temp_master) FROM pragma_defer_foreign_keys")
+	if got[0] != "0|0" {
+		t.Errorf("the session was left as %v", got)
+	}
+	wantError(t, tx.Commit(), "FOREIGN KEY")
+}

@@ -1,6 +1,8 @@
 package sqlite_test
 
 import (
+	"database/sql"
+	"errors"
 	"strings"
 	"testing"
 
@@ -127,6 +129,48 @@ func TestPrintedMigrationsInTheShell(t *testing.T) {
 				}
 			})
 		}
+	})
+}
+
+// runAsMigration does what goose and golang-migrate do with the steps of a file: it runs them in a transaction of its own.
+func (f file) runAsMigration(db *sql.DB, steps []string) error {
+	tx, err := db.Begin()
+	must(f.t, err)
+	if _, err := tx.Exec(strings.Join(steps, ";\n")); err != nil {
+		return errors.Join(err, tx.Rollback())
+	}
+	return tx.Commit()
+}
+
+func TestMigrationFilesWithForeignKeysOn(t *testing.T) {
+	const session = `SELECT *, (SELECT count(*) FROM sqlite_temp_master)
+		FROM pragma_foreign_keys, pragma_defer_foreign_keys, pragma_legacy_alter_table`
+	eachMigration(t, func(t *testing.T, m migration, source dialect.Source, target, fresh file) {
+		if m.all("refused") != nil {
+			return
+		}
+		plan, err := schemasync.Diff(t.Context(), source, target, schemasync.Options{Prune: true, Reversible: true})
+		if refusals := m.all("irreversible"); refusals != nil {
+			wantError(t, err, refusals...)
+			return
+		}
+		must(t, err)
+		steps, err := plan.Steps()
+		must(t, err)
+		db := target.plain()
+		defer db.Close()
+		_, err = db.Exec("PRAGMA foreign_keys = ON")
+		must(t, errors.Join(err, target.runAsMigration(db, steps)))
+		if got := selectRows(t, db, session); got[0] != "1|0|0|0" {
+			t.Errorf("the session was left as %v", got)
+		}
+		target.wantInSync(source, prune)
+		m.judge(t, target, fresh, strings.Join(steps, ";\n"))
+
+		// The shell has another version of the engine.
+		other := newFile(t, m.from)
+		other.mustShell("PRAGMA foreign_keys = ON; BEGIN;\n" + strings.Join(steps, ";\n") + ";\nCOMMIT;")
+		m.judge(t, other, fresh, strings.Join(steps, ";\n"))
 	})
 }
 

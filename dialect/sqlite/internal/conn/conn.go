@@ -19,6 +19,7 @@ const PrivateDatabase = "file:"
 // adds a conversion and a lock to every value.
 type Conn struct{ Link }
 
+// Link is what is used of a driver's connection.
 type Link interface {
 	driver.ExecerContext
 	driver.QueryerContext
@@ -49,6 +50,7 @@ func (c Conn) Exec(ctx context.Context, sql string) (int64, error) {
 	return result.RowsAffected()
 }
 
+// Run runs the statements in order, until one fails.
 func (c Conn) Run(ctx context.Context, statements ...string) error {
 	for _, sql := range statements {
 		if _, err := c.Exec(ctx, sql); err != nil {
@@ -102,6 +104,7 @@ func (c Conn) open(ctx context.Context, sql string) (cursor, error) {
 	return cursor{rows, make([]driver.Value, len(rows.Columns()))}, nil
 }
 
+// RowSource gives the rows of a query. Next returns io.EOF after the last.
 type RowSource interface {
 	Next(values []row.Value) error
 	io.Closer

@@ -129,7 +129,7 @@ func (f fileStore) beginReading(ctx context.Context, access dialect.Access) (*Tx
 	}
 	tx, err := begin(mode)
 	if cannotWrite(err) {
-		if exists(f.path+"-wal") || exists(f.path+"-journal") {
+		if hasBytes(f.path+"-wal") || hasBytes(f.path+"-journal") {
 			return nil, fmt.Errorf("%w; SQLite must write beside the file to read its log, so copy both to a folder of your own", err)
 		}
 		// In WAL mode the locks are in a file beside the database. With no log, all the rows are in the database itself, and can be
@@ -151,6 +151,11 @@ func (f fileStore) checkUnchanged(before fs.FileInfo) error {
 		return errors.New("the file changed while it was read, and cannot be locked with no right to write in its folder; run again")
 	}
 	return nil
+}
+
+func hasBytes(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Size() > 0
 }
 
 func exists(path string) bool {

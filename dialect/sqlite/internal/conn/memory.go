@@ -11,7 +11,8 @@ import (
 // transaction at a time. The channel is closed along with the database.
 type memoryStore chan Conn
 
-func NewMemoryStore(c Conn) memoryStore {
+// NewMemoryStore returns the store of a throwaway database, and takes over its connection.
+func NewMemoryStore(c Conn) Store {
 	m := make(memoryStore, 1)
 	m <- c
 	return m

@@ -17,6 +17,7 @@ import (
 // Entry is a row of the catalog.
 type Entry struct{ kind, Name, Table, SQL string }
 
+// ReadCatalog takes what follows FROM. It leaves out SQLite's own tables and indexes.
 func ReadCatalog(ctx context.Context, c conn.Conn, from string) (entries []Entry, err error) {
 	err = c.Query(ctx, "SELECT type, name, tbl_name, sql FROM "+from+" ORDER BY rowid", func(v []row.Value) error {
 		if e := (Entry{v[0].Text(), v[1].Text(), v[2].Text(), v[3].Text()}); e.SQL != "" && !syntax.IsReserved(e.Name) {
@@ -54,8 +55,10 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 		}
 		if owner, certain := shadows.owner(e.Name); owner != "" {
 			if !certain {
-				what := "table " + e.Name + ", taken to be part of virtual table " + owner
-				s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{What: what})
+				s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{
+					Table: schema.Name{Name: e.Name}, What: "table " + e.Name + ", taken to be part of virtual table " + owner,
+					Definition: e.SQL, HoldsRows: true,
+				})
 			}
 			continue
 		}

@@ -21,6 +21,7 @@ func (p *Parser) cursor(sql string) sqltext.Cursor {
 	return sqltext.Cursor{SQL: sql, Rest: p.tokens}
 }
 
+// ParseType is [syntax.ParseType] with a cache.
 func (p *Parser) ParseType(declared string) schema.Type {
 	t, known := p.types[declared]
 	if !known {

@@ -66,7 +66,7 @@ func FuzzParseTable(f *testing.F) {
 		p.ParseIndex("i", sql, &schema.Table{})
 		RelationsIn(&schema.Object{Definition: body})
 		syntax.ParseVirtual(body)
-		syntax.RemarksIn(sql)
+		syntax.CommentsIn(sql)
 		if !strings.HasPrefix(body, "(") || strings.ContainsAny(body, ";\x00") {
 			return
 		}
@@ -78,7 +78,7 @@ func FuzzParseTable(f *testing.F) {
 		if len(unknown) > 0 {
 			return
 		}
-		written := syntax.CreateRemarkedTable("t", &table, syntax.RemarksIn(stored))
+		written := syntax.CreateCommentedTable("t", &table, syntax.CommentsIn(stored))
 		_, again, err := engineView(t.Context(), written)
 		if diff := cmp.Diff(facts, again); err != nil || diff != "" {
 			t.Fatalf("%s\nbecame %s\n%v\n%s", sql, written, err, diff)

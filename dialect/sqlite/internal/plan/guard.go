@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/inspect"
+
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/sqlite/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
@@ -56,4 +58,27 @@ func (p *planning) guard(table *schema.Table, column, condition, problem string)
 			" t WHERE " + syntax.Fill(condition, stored(column)),
 	}
 	p.add(dialect.Check, table.Name, syntax.SQLite{}.Assert(guard.Query, table.Name+" has rows "+guard.Problem)).Guard = guard
+}
+
+// losesRowIDs reports whether a rebuild gives the rows other rowids, or none.
+func (a *alteration) losesRowIDs() bool {
+	alias := syntax.RowIDAlias(a.next)
+	if alias == nil || a.old.Column(alias.Name) == nil {
+		return a.next.Options.WithoutRowID && !a.old.Options.WithoutRowID
+	}
+	return a.old.Column(alias.Name) != syntax.RowIDAlias(a.old)
+}
+
+// guardRowIDs keeps a rebuild from changing hidden rowids that other rows refer to.
+func (p *planning) guardRowIDs(a *alteration) {
+	if !a.losesRowIDs() || !inspect.TablesWithNeededRowIDs(p.From, p.To)[a.old.Name] {
+		return
+	}
+	alias := syntax.RowIDAlias(a.next)
+	if alias == nil {
+		p.refuse("%s cannot become WITHOUT ROWID: other rows refer to its rowids; first give it a new INTEGER PRIMARY KEY, "+
+			"which takes them", a.next.Name)
+		return
+	}
+	p.guard(a.old, alias.Name, "$ IS NOT t."+syntax.RowIDName(a.old), "is not its rowid, which it would replace and other rows refer to")
 }

@@ -22,6 +22,22 @@ func (p *planning) fillIndex(object *schema.Object) {
 	}
 }
 
+// refillIndexes fills again the text indexes over a table whose rebuild changes rowids or values, since no trigger fires for that.
+func (p *planning) refillIndexes(a *alteration) {
+	converts := slices.ContainsFunc(a.changes, func(change schema.Change) bool {
+		c, ok := change.(schema.ModifyColumn)
+		return ok && (c.Changed.Has(schema.Generation) || c.Changed.Has(schema.DataType) && c.To.Using != "")
+	})
+	if !converts && !a.losesRowIDs() {
+		return
+	}
+	for i := range p.To.Objects {
+		if object := &p.To.Objects[i]; slices.Contains(object.DependsOn, a.next.ID()) {
+			p.fillIndex(object)
+		}
+	}
+}
+
 func (p *planning) dropObject(c schema.DropObject) {
 	var hazards []dialect.Hazard
 	if c.Object.Kind == schema.VirtualTable && !syntax.ParseVirtual(c.Object.Definition).IsDerived() {

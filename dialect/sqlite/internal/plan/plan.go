@@ -172,7 +172,8 @@ func (p *planning) tableChange(change schema.TableChange) {
 			p.refuse("%s.%s: using names column %s, which the table does not have", table.Name, c.To.Name, unknown[0].Text)
 		}
 	case schema.AddForeignKey:
-		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil {
+		isCopied := p.Verbatim && p.Fresh[c.ForeignKey.Parent] // with the orphans that it had
+		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil && !isCopied {
 			p.statements = append(p.statements, relational.OrphanGuard(syntax.SQLite{}, table, c.ForeignKey))
 		}
 	case schema.ModifyPrimaryKey:

@@ -20,10 +20,11 @@ func (p *planning) rebuild(a *alteration) {
 	next := inStoredOrder(a.old, a.next)
 	p.checkRebuild(a)
 	p.guardStorage(a)
+	p.guardRowIDs(a)
 	copyName := p.taken.Claim("new_" + name)
 	step := func(format string, args ...any) { p.add(dialect.Alter, name, fmt.Sprintf(format, args...)) }
 
-	p.add(dialect.Alter, name, syntax.CreateRemarkedTable(copyName, next, p.remarksOf(a.old)), rebuildHazards(a)...).Changes = a.changes
+	p.add(dialect.Alter, name, syntax.CreateCommentedTable(copyName, next, p.commentsOf(a.old)), rebuildHazards(a)...).Changes = a.changes
 	if syntax.HasCounter(a.old) && syntax.HasCounter(next) {
 		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s",
 			syntax.QuoteText(copyName), syntax.QuoteText(name))
@@ -47,15 +48,16 @@ func (p *planning) rebuild(a *alteration) {
 		}
 	}
 	p.restoreTriggers(dialect.Alter, name)
+	p.refillIndexes(a)
 }
 
-// remarksOf gives the stored table's comments under the columns' new names.
-func (p *planning) remarksOf(table *schema.Table) map[string]syntax.Remarks {
-	stored := syntax.RemarksIn(p.tableSQL[p.StoredTable(table.ID()).Name])
+// commentsOf gives the stored table's comments under the columns' new names.
+func (p *planning) commentsOf(table *schema.Table) map[string]syntax.Comments {
+	stored := syntax.CommentsIn(p.tableSQL[p.StoredTable(table.ID()).Name])
 	if stored == nil {
 		return nil
 	}
-	renamed := map[string]syntax.Remarks{"": stored[""]}
+	renamed := map[string]syntax.Comments{"": stored[""]}
 	for _, name := range table.ColumnNames() {
 		renamed[name] = stored[p.StoredColumn(table.ID(), name)]
 	}

@@ -124,6 +124,6 @@ func (tx *Loader) Preview(ctx context.Context, m *dialect.Migration, load *diale
 			}
 		}
 	}
-	counts, err := relational.Preview(ctx, scanning(ctx, tx.Tx, previewing), m, load)
+	counts, err := relational.Preview(ctx, selectingRowIDs(scanning(ctx, tx.Tx, previewing), m, load), m, load)
 	return counts, conn.WithAdvice(explainRowIDs(err, load))
 }

@@ -126,7 +126,8 @@ func (tx source) virtualRows(ctx context.Context, object *schema.Object) (rows *
 			return nil, nil
 		}
 		rows.Open = func(context.Context) (row.Reader, error) {
-			return nil, fmt.Errorf("%s: %s does not give back its rows, so they cannot be copied; go without it with --exclude %s",
+			return nil, fmt.Errorf("%s: %s does not give back its rows, so they cannot be copied; go without it with --exclude %s, "+
+				"and then create it empty with sync",
 				tx.Name, object.ID(), object.Name)
 		}
 		return rows, nil

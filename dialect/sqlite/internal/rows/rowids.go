@@ -7,6 +7,8 @@ import (
 	"math"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/sqlite/internal/syntax"
 	"github.com/schemactl/schemactl/row"
@@ -102,6 +104,34 @@ func showingRowIDs(m *dialect.Migration, load *dialect.Load) *dialect.Migration 
 		}
 	}
 	return m
+}
+
+// rowIDSession reads some tables through a query in which the rowid is an ordinary column, since * leaves it out.
+type rowIDSession struct {
+	relational.Session
+	// rowIDs holds its name in each of them.
+	rowIDs map[schema.Name]string
+}
+
+// selectingRowIDs returns the session for a preview of a load that [withRowIDs] has returned.
+func selectingRowIDs(s relational.Session, m *dialect.Migration, load *dialect.Load) relational.Session {
+	rowIDs := map[schema.Name]string{}
+	for _, t := range load.Tables {
+		if hasAddedRowID(t.Table) && !t.Fresh {
+			rowIDs[m.StoredTable(t.Table.ID())] = t.Columns[len(t.Columns)-1]
+		}
+	}
+	if len(rowIDs) == 0 {
+		return s
+	}
+	return rowIDSession{s, rowIDs}
+}
+
+func (s rowIDSession) Table(name schema.Name) string {
+	if rowID := s.rowIDs[name]; rowID != "" {
+		return fmt.Sprintf("(SELECT *, %s AS %[1]s FROM %s)", rowID, s.Session.Table(name))
+	}
+	return s.Session.Table(name)
 }
 
 // explainRowIDs adds the way on to problems that may come from rowids that differ.

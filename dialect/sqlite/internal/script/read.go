@@ -46,16 +46,30 @@ func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
 	if r.Run(ctx, "BEGIN", "COMMIT") != nil {
 		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
 	}
-	const attached = "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2"
-	err := r.Query(ctx, attached, func(v []row.Value) error {
-		if !syntax.IsReserved(v[1].Text()) {
-			r.attached = append(r.attached, schema.Unmanaged{What: fmt.Sprintf("%s %s of the attached database %s", v[0], v[1], v[2])})
-		}
-		return nil
-	})
+	err := r.listAttached(ctx)
 	// A dump writes its virtual tables straight into the catalog.
 	return errors.Join(err, guard.RegisterAuthorizer(nil),
 		r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
+}
+
+func (r *scriptReader) listAttached(ctx context.Context) error {
+	const query = "SELECT type, name, schema FROM pragma_table_list WHERE schema NOT IN ('main', 'temp') ORDER BY 3, 2"
+	return r.Query(ctx, query, func(values []row.Value) error {
+		name := schema.Name{Namespace: values[2].Text(), Name: values[1].Text()}
+		if syntax.IsReserved(name.Name) {
+			return nil
+		}
+		found := schema.Unmanaged{Table: name, What: fmt.Sprintf("%s %s of the attached database %s", values[0], name.Name, name.Namespace)}
+		if values[0].Text() != "view" {
+			rows, err := r.QueryInt(ctx, "SELECT EXISTS (SELECT 1 FROM "+sqltext.SQLite.QuoteName(name)+")")
+			if err != nil {
+				return err
+			}
+			found.HoldsRows = rows > 0
+		}
+		r.attached = append(r.attached, found)
+		return nil
+	})
 }
 
 // displayCommands are the shell's commands that build nothing.

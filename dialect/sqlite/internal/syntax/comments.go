@@ -6,19 +6,19 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// Remarks is the SQL comments around a column in CREATE TABLE, which are the only
+// Comments is the SQL comments around a column in CREATE TABLE, which are the only
 // documentation that SQLite keeps. A rebuild writes them again.
-type Remarks struct{ above, beside string }
+type Comments struct{ above, beside string }
 
-// RemarksIn returns the comments by the name of their column. Those that belong
+// CommentsIn returns the comments by the name of their column. Those that belong
 // to none are under "".
-func RemarksIn(sql string) map[string]Remarks {
+func CommentsIn(sql string) map[string]Comments {
 	if !strings.Contains(sql, "--") && !strings.Contains(sql, "/*") {
 		return nil
 	}
 	s := sqltext.SQLite.Cursor(sql)
 	s.SkipTo("(")
-	found := map[string]Remarks{}
+	found := map[string]Comments{}
 	all := s.Rest
 	body := s.Group()
 	// owners holds the column of each token from the opening parenthesis on. A comma
@@ -36,7 +36,7 @@ func RemarksIn(sql string) map[string]Remarks {
 	owners[len(owners)-1] = ""
 	add := func(owner, above, beside string) {
 		r := found[owner]
-		found[owner] = Remarks{joinLines(r.above, above), joinLines(r.beside, beside)}
+		found[owner] = Comments{joinLines(r.above, above), joinLines(r.beside, beside)}
 	}
 	for at := 0; body != nil && at <= len(body); at++ {
 		gap := sql[all[at].End():all[at+1].Start]

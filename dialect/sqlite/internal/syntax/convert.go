@@ -31,6 +31,7 @@ func (SQLite) Exact(column *schema.Column, value string) string {
 	return Fill(template, value)
 }
 
+// AssertionMark starts the message of a failed guard, so that it can be found in the error.
 const AssertionMark = "schemactl stopped: "
 
 func (SQLite) Assert(query, message string) string { return FailIf("EXISTS ("+query+")", message) }

@@ -11,10 +11,11 @@ import (
 
 // CreateTable is the statement for the table under a name, without its indexes.
 func CreateTable(name string, table *schema.Table) string {
-	return CreateRemarkedTable(name, table, nil)
+	return CreateCommentedTable(name, table, nil)
 }
 
-func CreateRemarkedTable(name string, table *schema.Table, byColumn map[string]Remarks) string {
+// CreateCommentedTable is [CreateTable] with SQL comments around the columns.
+func CreateCommentedTable(name string, table *schema.Table, byColumn map[string]Comments) string {
 	key, keyColumn := primaryKeyClause(table)
 	items := make([]string, 0, len(table.Columns)+2)
 	for i := range table.Columns {
@@ -85,6 +86,7 @@ func HasCounter(table *schema.Table) bool {
 	return alias != nil && alias.AutoIncrement && alias.Numbering != RowIDNumbering
 }
 
+// ColumnDefinition defines a column. key is its PRIMARY KEY clause after a space, or empty.
 func ColumnDefinition(column *schema.Column, key string) string {
 	sql := spell.Words(Quote(column.Name), Declaration(column.Type))
 	switch {
@@ -110,6 +112,7 @@ func ColumnDefinition(column *schema.Column, key string) string {
 
 func textList(values []string) string { return "(" + spell.List(spell.Each(values, QuoteText)) + ")" }
 
+// CollateClause is COLLATE after a space, or empty.
 func CollateClause(collation string) string {
 	switch collation {
 	case "":
@@ -136,6 +139,7 @@ func CheckClause(check *schema.Check) string {
 	return ddl.Check(sqltext.SQLite, check, check.Options.SQLite.String())
 }
 
+// PartList is the parts of an index, in parentheses.
 func PartList(parts []schema.IndexPart) string {
 	items := make([]string, len(parts))
 	for i, part := range parts {
@@ -155,6 +159,7 @@ func PartList(parts []schema.IndexPart) string {
 	return "(" + strings.Join(items, ", ") + ")"
 }
 
+// CreateIndex is the statement for an index that is not a constraint.
 func CreateIndex(table string, index *schema.Index) string {
 	sql := "CREATE INDEX "
 	if index.Type == schema.Unique {
@@ -167,6 +172,7 @@ func CreateIndex(table string, index *schema.Index) string {
 	return sql
 }
 
+// DropObject is the statement that removes an object.
 func DropObject(object *schema.Object) string {
 	if object.Kind == schema.Setting {
 		return SettingSQL(object.Name, 0)

@@ -73,6 +73,7 @@ func IsConstant(tokens []sqltext.Token) bool {
 	}
 }
 
+// IsBlob reports whether the tokens start with a literal such as X'00'.
 func IsBlob(tokens []sqltext.Token) bool {
 	return len(tokens) >= 2 && tokens[0].Is("X") && tokens[1].Kind == sqltext.String && tokens[1].Start == tokens[0].End()
 }

@@ -26,6 +26,7 @@ func SameName(a, b string) bool { return sqltext.SQLite.SameName(a, b) }
 // IsReserved reports whether the name is one of those that SQLite keeps for itself.
 func IsReserved(name string) bool { return strings.HasPrefix(Fold(name), "sqlite_") }
 
+// TablesByFold indexes the tables by their folded names.
 func TablesByFold(s *schema.Schema) map[string]*schema.Table {
 	tables := make(map[string]*schema.Table, len(s.Tables))
 	for i := range s.Tables {
@@ -34,6 +35,7 @@ func TablesByFold(s *schema.Schema) map[string]*schema.Table {
 	return tables
 }
 
+// FindColumn returns the column that SQLite takes the name for, or nil.
 func FindColumn(table *schema.Table, name string) *schema.Column {
 	for i := range table.Columns {
 		if SameName(table.Columns[i].Name, name) {

@@ -25,6 +25,7 @@ func RowIDAlias(table *schema.Table) *schema.Column {
 	return nil
 }
 
+// RowIDNames are the names of the rowid, unless a column has them.
 var RowIDNames = []string{"rowid", "_rowid_", "oid"}
 
 // HiddenRowID names the rowid of a table in which no column stands for it, and is otherwise empty.

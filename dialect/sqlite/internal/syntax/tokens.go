@@ -12,6 +12,7 @@ import (
 // IsName reports whether the token can stand for a name, as text can in SQLite.
 func IsName(token sqltext.Token) bool { return token.IsName() || token.Kind == sqltext.String }
 
+// Mentions reports whether one of the tokens is the name.
 func Mentions(tokens []sqltext.Token, name string) bool {
 	return slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.IsName() && SameName(t.Value(), name) })
 }
@@ -36,6 +37,7 @@ func TakeName(c *sqltext.Cursor) sqltext.Token {
 	return name
 }
 
+// CheckBytes refuses SQL that the engine would read only a part of.
 func CheckBytes(sql string) error {
 	if strings.ContainsRune(sql, 0) {
 		return errors.New("it holds a NUL character")

@@ -23,6 +23,7 @@ const (
 	NumericAffinity Affinity = "NUMERIC"
 )
 
+// AffinityOf is the affinity of a column of the type.
 func AffinityOf(t schema.Type) Affinity { return declaredAffinity(strings.ToUpper(Declaration(t))) }
 
 // declaredAffinity applies SQLite's rules, in their order.

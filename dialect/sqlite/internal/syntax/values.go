@@ -44,6 +44,7 @@ func WholeDecimal(v row.Value) (int64, bool) {
 	return number, scale == 0
 }
 
+// FromDriver returns a value that the driver has read.
 func FromDriver(cell driver.Value) row.Value {
 	switch v := cell.(type) {
 	case int64:

@@ -28,11 +28,13 @@ type VirtualTable struct {
 	Options map[string]string
 }
 
+// IsVirtual reports whether a statement of the catalog creates a virtual table.
 func IsVirtual(sql string) bool {
 	const start = "CREATE VIRTUAL TABLE"
 	return len(sql) > len(start) && strings.EqualFold(sql[:len(start)], start)
 }
 
+// ParseVirtual reads CREATE VIRTUAL TABLE.
 func ParseVirtual(sql string) VirtualTable {
 	s := sqltext.SQLite.Cursor(sql)
 	s.SkipTo("USING")

@@ -37,6 +37,9 @@ type Load struct {
 	ProblemLimit int
 	// TimeZone is the zone of times that have none, if the user has named one.
 	TimeZone string
+	// Verbatim is set for a copy within one engine. Orphans that the source has are
+	// then copied into new tables, as the engine's own dump would be restored.
+	Verbatim bool
 	// Digest asks for [Counts.Digest].
 	Digest bool
 }

@@ -94,13 +94,17 @@ func (a *auditor) check(ctx context.Context, t *tableWork) error {
 func (a *auditor) nulls(t *tableWork) (findings []finding) {
 	for _, column := range t.changeColumns() {
 		where, message := "d."+a.quote(column.Name)+" IS NULL", "a value is required, and the source has no such column"
-		given := slices.Contains(t.Columns, column.Name)
-		if column.Nullable || column.Default.Kind == schema.Expression || given && !t.tightened {
+		given, absent := slices.Contains(t.Columns, column.Name), t.isAbsent(column)
+		if column.Nullable || column.Default.Kind == schema.Expression || given && !t.tightened && absent == "" {
 			continue
 		}
 		if given {
 			// The source's own NULLs were reported as its cells were converted.
-			where, message = where+" AND "+ownPlace+" IS NULL", "a value is required"
+			unreported := ownPlace + " IS NULL"
+			if absent != "" {
+				unreported = "(" + unreported + " OR " + strings.ReplaceAll(absent, "s.", "d.") + ")"
+			}
+			where, message = where+" AND "+unreported, "a value is required"
 		}
 		findings = append(findings, finding{
 			table: t.Table, place: ownPlace, columns: []string{column.Name}, from: t.changes + " d", where: where,
@@ -187,14 +191,11 @@ func (a *auditor) repeats(t *tableWork, u uniqueness, table, where string) findi
 // clashes finds the changes whose values a stored row keeps.
 func (a *auditor) clashes(t *tableWork, u uniqueness) finding {
 	key := shown(t.Table)
-	keyed := func(table, alias string) string {
-		return fmt.Sprintf("(SELECT t.*, %s FROM %s t WHERE %s) %s", aliased(u.parts, "schemactl_k"), table, u.where, alias)
-	}
 	parts := numbered("d.schemactl_k", len(u.parts))
 	return finding{
 		table: t.Table, place: ownPlace, columns: u.columns, extra: append(slices.Clone(parts), a.of("o", key)...),
-		from:  keyed(t.changes, "d") + ", " + keyed(t.staying(), "o"),
-		where: equal(numbered("o.schemactl_k", len(parts)), parts),
+		from:  u.withParts(t.changes) + " d, " + u.withParts(t.staying()) + " o",
+		where: a.equal(u.typed, numbered("o.schemactl_k", len(parts)), parts),
 		message: func(values []row.Value) string {
 			values = values[len(u.columns):]
 			return fmt.Sprintf("%s is also in the stored row with %s, but %s must be unique",
@@ -225,6 +226,8 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 	}
 	parent := a.work.byName[key.Parent]
 	switch {
+	case a.work.copiesOrphans(t, parent):
+		f.where = "1 = 0"
 	case parent != nil:
 		referred := key.ParentColumns
 		written, _, err := t.temp(ctx, columnsOf(parent.Table, referred), referred, "SELECT "+spell.List(a.of("", referred))+" FROM "+parent.changes)
@@ -240,7 +243,7 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 	if t.counts.Updated > 0 && !t.tightened && (parent == nil || !parent.canOrphan(key)) {
 		// An orphan that is already stored is not this load's doing.
 		same := slices.Concat(t.Key, key.Columns)
-		f.where += " AND NOT " + exists(t.stored+" t", equal(a.of("t", same), a.of("d", same)))
+		f.where += " AND NOT " + exists(t.stored+" t", a.same(t.Table, same, "t", "d"))
 	}
 	return f, nil
 }
@@ -248,8 +251,13 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 // abandoned finds the stored rows whose parent the load would delete or change.
 func (a *auditor) abandoned(ctx context.Context, parent *tableWork, ref reference) (finding, error) {
 	referred := ref.key.ParentColumns
+	leaves := parent.isLeaving("t")
+	if _, enforces := parent.session.(Locker); enforces && ref.key.OnUpdate == schema.Cascade && len(parent.Key) > 0 {
+		// The children of an updated row follow it.
+		leaves += " AND NOT " + parent.hasKeyIn(parent.stage)
+	}
 	gone, _, err := parent.temp(ctx, columnsOf(parent.Table, referred), referred, fmt.Sprintf("SELECT %s FROM %s t WHERE %s AND NOT %s",
-		spell.List(a.of("t", referred)), parent.stored, parent.isLeaving("t"), exists(parent.changes+" s", equal(a.of("t", referred), a.of("s", referred)))))
+		spell.List(a.of("t", referred)), parent.stored, leaves, exists(parent.changes+" s", a.same(parent.Table, referred, "t", "s"))))
 	f := finding{
 		table: ref.child, place: "NULL", columns: ref.key.Columns, where: a.hasParent(ref.key, "d", gone),
 		message: func(values []row.Value) string {
@@ -257,6 +265,9 @@ func (a *auditor) abandoned(ctx context.Context, parent *tableWork, ref referenc
 		},
 	}
 	switch child := a.work.byName[ref.child.ID()]; {
+	case ref.outside:
+		f.table = &schema.Table{Namespace: ref.child.Namespace, Name: ref.child.Name, PrimaryKey: ref.key.Columns}
+		f.from = a.Table(ref.child.ID()) + " d"
 	case child != nil:
 		f.from = child.staying() + " d"
 	case a.from[ref.child.ID()] != nil:

@@ -33,82 +33,109 @@ func (t *tableWork) findChanges(ctx context.Context, rows row.Reader) error {
 	if err := find(ctx); err != nil {
 		return err
 	}
-	if blank, err := t.hasBlankIDs(ctx, t.changes); err != nil || !blank {
+	if err := t.digest(ctx); err != nil {
 		return err
 	}
-	return t.numberBlankRows(ctx, t.changes)
+	var err error
+	if t.hasBlanks, err = t.hasBlankIDs(ctx, t.changes); err != nil || !t.hasBlanks || !t.previewing {
+		return err
+	}
+	_, err = t.numberBlankRows(ctx)
+	return err
 }
 
 func (t *tableWork) findKeyedChanges(ctx context.Context) error {
 	if err := t.checkKey(ctx); err != nil {
 		return err
 	}
-	isNew := "t." + t.quote(t.Key[0]) + " IS NULL"
-	wanted := []string{isNew}
 	switch t.Mode {
 	case dialect.Append:
-		wanted = []string{"1 = 1"}
-	case dialect.Upsert, dialect.Mirror:
-		for _, column := range t.updatable() {
-			stored := t.Exact(column, "t."+t.quote(column.Name))
-			wanted = append(wanted, "NOT ("+t.Same(t.Exact(column, t.merged(column, isNew)), stored)+")")
-		}
+		err := t.collectChanges(ctx, nil, true)
+		t.known, t.counts.Updated = t.counts.Updated, 0
+		return err
+	case dialect.Skip:
+		return t.collectChanges(ctx, nil, false)
 	}
-	if err := t.collectChanges(ctx, isNew, equal(t.of("t", t.Key), t.of("s", t.Key)), anyOf(wanted)); err != nil {
+	if err := t.collectUpdates(ctx); err != nil {
 		return err
 	}
-	if t.Mode == dialect.Append {
-		t.known, t.counts.Updated = t.counts.Updated, 0
+	if err := t.checkOnlyComparedChange(ctx); err != nil || t.Mode != dialect.Mirror {
+		return err
 	}
-	if t.Mode == dialect.Mirror {
-		return t.findDeletions(ctx)
-	}
-	return nil
+	return t.findDeletions(ctx)
 }
 
 // findKeylessChanges can only tell whether all the rows are there already.
 func (t *tableWork) findKeylessChanges(ctx context.Context) error {
-	wanted := "1 = 1"
-	if t.Mode != dialect.Append {
-		staged, stored := t.comparable(t.columns)
-		numbers, err := queryInts(ctx, t.session, fmt.Sprintf(`SELECT sum(CASE WHEN a > b THEN a - b ELSE 0 END), sum(b) FROM (
-SELECT sum(a) AS a, sum(b) AS b FROM (SELECT 1 AS a, 0 AS b, %s FROM %s s UNION ALL SELECT 0, 1, %s FROM %s t) both_sides GROUP BY %s) counted`,
-			aliased(staged, "k"), t.stage, spell.List(stored), t.stored, spell.List(numbered("k", len(staged)))))
-		if err != nil {
+	if t.Mode == dialect.Append {
+		return t.collectChanges(ctx, nil, true)
+	}
+	staged, stored := t.comparable(t.columns)
+	missing, storedRows, err := t.compareMultisets(ctx, t.stage, staged, stored)
+	switch {
+	case err != nil:
+		return err
+	case missing == 0 && (t.Mode != dialect.Mirror || storedRows == t.staged):
+		return t.collectChanges(ctx, nil, false)
+	case t.Mode == dialect.Mirror:
+		if err := t.replaceAll(ctx, storedRows); err != nil {
 			return err
 		}
-		switch missing, storedRows := numbers[0], numbers[1]; {
-		case missing == 0 && (t.Mode != dialect.Mirror || storedRows == t.staged):
-			wanted = "1 = 0"
-		case t.Mode == dialect.Mirror:
-			if err := t.replaceAll(ctx, storedRows); err != nil {
-				return err
-			}
-		case storedRows > 0:
-			return fmt.Errorf("the table has no key, so it is not known whether %s of the source would add or change a stored row; "+
-				"name a key with --key %s=COLUMN, replace the rows with --mode mirror, or add them with --mode append",
-				names.Count(missing, "row"), t.Table.ID())
-		}
+	case storedRows > 0:
+		return fmt.Errorf("the table has no key, so it is not known whether %s of the source would add or change a stored row; "+
+			"name a key with --key %s=COLUMN, replace the rows with --mode mirror, or add them with --mode append",
+			names.Count(missing, "row"), t.Table.ID())
 	}
-	return t.collectChanges(ctx, "1 = 1", "1 = 0", wanted)
+	return t.collectChanges(ctx, nil, true)
 }
 
-// collectChanges fills the table of changes with the wanted rows of the stage s,
-// each merged with its stored row t. A preview needs them whole, to check them.
-func (t *tableWork) collectChanges(ctx context.Context, isNew, matches, wanted string) (err error) {
+// compareMultisets counts the rows of a table s that no stored row t is left to
+// match, and the stored rows.
+func (t *tableWork) compareMultisets(ctx context.Context, table string, own, stored []string) (missing, storedRows int64, err error) {
+	both := fmt.Sprintf("SELECT 1 AS a, 0 AS b, %s FROM %s s UNION ALL SELECT 0, 1, %s FROM %s t",
+		aliased(own, "k"), table, spell.List(stored), t.stored)
+	counted := fmt.Sprintf("SELECT sum(a) AS a, sum(b) AS b FROM (%s) both_sides GROUP BY %s", both, spell.List(numbered("k", len(own))))
+	numbers, err := queryInts(ctx, t.session, "SELECT sum(CASE WHEN a > b THEN a - b ELSE 0 END), sum(b) FROM ("+counted+") counted")
+	if err != nil {
+		return 0, 0, err
+	}
+	return numbers[0], numbers[1], nil
+}
+
+// collectChanges fills the table of changes from the stage s, each row merged with
+// its stored row t. It takes all the rows, or those that are new or differ in a
+// compared column. A preview needs them whole, to check them.
+func (t *tableWork) collectChanges(ctx context.Context, compared []*schema.Column, all bool) error {
+	isNew, matches, wanted := "1 = 1", "1 = 0", "1 = 0"
+	t.cells = newCells(compared)
+	differs := spell.Each(compared, func(column *schema.Column) string { return t.differs(column, t.wantedValue(column)) })
+	if len(t.Key) > 0 {
+		isNew, matches = "t."+t.quote(t.Key[0])+" IS NULL", t.sameKey("t", "s")
+		wanted = anyOf(append([]string{isNew}, differs...))
+	}
+	if all {
+		wanted = "1 = 1"
+	}
 	columns := t.changeColumns()
 	values := spell.Each(columns, func(column *schema.Column) string { return t.merged(column, isNew) })
-	query := fmt.Sprintf("SELECT %s, s.%s, s.%s, CASE WHEN %s THEN %d ELSE %d END FROM %s s LEFT JOIN %s t ON %s WHERE %s",
-		spell.List(values), ordinalColumn, placeColumn, isNew, insert, update, t.stage, t.stored, matches, wanted)
-	var changed int64
-	t.changes, changed, err = t.temp(ctx, slices.Concat(columns, numberColumns(ordinalColumn, placeColumn, actionColumn)), t.Key, query)
-	t.counts.Unchanged = t.staged - changed
+	values = append(values, "s."+ordinalColumn, "s."+placeColumn, fmt.Sprintf("CASE WHEN %s THEN %d ELSE %d END", isNew, insert, update))
+	extra := append([]string{ordinalColumn, placeColumn, actionColumn}, t.cells.maskNames()...)
+	ofUpdates := t.cells.masks(differs)
+	if fingerprint := t.fingerprint(differs); fingerprint != "" {
+		ofUpdates = append(ofUpdates, fingerprint)
+		extra = append(extra, fingerprintColumn)
+	}
+	for _, value := range ofUpdates {
+		values = append(values, fmt.Sprintf("CASE WHEN %s THEN 0 ELSE %s END", isNew, value))
+	}
+	query := fmt.Sprintf("SELECT %s FROM %s s LEFT JOIN %s t ON %s WHERE %s", spell.List(values), t.stage, t.stored, matches, wanted)
+	changes, changed, err := t.temp(ctx, slices.Concat(columns, numberColumns(extra...)), t.Key, query+t.current())
+	t.changes = changes
+	t.counts.Inserted, t.counts.Updated, t.counts.Unchanged = 0, 0, t.staged-changed
 	if err != nil || changed == 0 {
 		return err
 	}
-	t.counts.Inserted, err = queryInt(ctx, t.session, fmt.Sprintf("SELECT count(*) FROM %s WHERE %s = %d", t.changes, actionColumn, insert))
-	t.counts.Updated = changed - t.counts.Inserted
-	return err
+	return t.countChanges(ctx)
 }
 
 func (t *tableWork) changeColumns() []*schema.Column {
@@ -116,6 +143,14 @@ func (t *tableWork) changeColumns() []*schema.Column {
 		return columnsOf(t.Table, t.Table.ColumnNames())
 	}
 	return t.columns
+}
+
+// wantedValue is what the staged row s says that a column of its stored row t should be.
+func (t *tableWork) wantedValue(column *schema.Column) string {
+	if slices.Contains(t.Key, column.Name) {
+		return "s." + t.quote(column.Name)
+	}
+	return t.merged(column, "t."+t.quote(t.Key[0])+" IS NULL")
 }
 
 // merged is the value that a column gets from a staged row s and a stored row t.
@@ -128,18 +163,22 @@ func (t *tableWork) merged(column *schema.Column, isNew string) string {
 	either := func(whenNew string) string {
 		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", isNew, whenNew, stored)
 	}
-	switch {
-	case !slices.Contains(t.columns, column):
+	if !slices.Contains(t.columns, column) {
 		return either(fallback)
-	case t.pinned(column) && t.takesDefault(column):
-		return either("COALESCE(" + staged + ", " + fallback + ")")
-	case t.pinned(column):
-		return either(staged)
-	case t.takesDefault(column):
-		return "COALESCE(" + staged + ", " + stored + ", " + fallback + ")"
-	default:
-		return staged
 	}
+	value := staged
+	switch {
+	case t.pinned(column) && t.takesDefault(column):
+		value = either("COALESCE(" + staged + ", " + fallback + ")")
+	case t.pinned(column):
+		value = either(staged)
+	case t.takesDefault(column):
+		value = "COALESCE(" + staged + ", " + stored + ", " + fallback + ")"
+	}
+	if absent := t.isAbsent(column); absent != "" && column != t.auto {
+		return fmt.Sprintf("CASE WHEN %s THEN %s ELSE %s END", absent, either(fallback), value)
+	}
+	return value
 }
 
 // checkKey makes sure that rows match one to one. A preview goes on past keys
@@ -178,7 +217,7 @@ func (t *tableWork) checkPinnedParents(ctx context.Context) error {
 			continue
 		}
 		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1", placeColumn, spell.List(t.of("t", referred)),
-			t.stage, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key)), equal(t.of("t", referred), t.of("s", referred)))
+			t.stage, t.stored, t.sameKey("t", "s"), t.same(t.Table, referred, "t", "s"))
 		failure = errors.Join(failure, t.session.Query(ctx, query, func(values []row.Value) error {
 			return fmt.Errorf("%s matches the stored row with %s, which keeps that key, so the source's %s would refer to the wrong row; "+
 				"give it that key in the source, or match on the primary key",

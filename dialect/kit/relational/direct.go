@@ -17,31 +17,27 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 	var setAside, written row.Spool
 	defer func() { err = errors.Join(err, setAside.Close(), written.Close()) }()
 
-	var lastID int64
-	numbering := len(t.columns) > len(t.Columns)
-	if numbering {
-		if lastID, _, err = t.highestID(ctx); err != nil {
-			return err
-		}
-	}
-	rows, err := t.Open(ctx)
+	rows, columns, err := t.openNumbered(ctx)
 	if err != nil {
 		return err
 	}
-	if numbering {
-		rows = widened(rows, len(t.columns), func(_ *row.Batch, _ int, values []row.Value) {
-			lastID++
-			values[len(t.Columns)] = row.NewInt(lastID)
-		})
-	}
-	rows = row.Map(rows, t.completer(&setAside))
+	rows = row.Map(rows, t.completer(columns, &setAside))
 	if t.Fresh && t.auto != nil {
 		rows = row.Map(rows, t.noteHighest)
 	}
 	if t.watched != nil {
 		rows = row.Map(rows, t.sampler(&written))
 	}
-	copied, err := t.session.Copy(ctx, t.destination(t.columns), rows)
+	var sent int64
+	rows = row.Map(rows, func(batch *row.Batch) error {
+		sent += int64(batch.Len())
+		return nil
+	})
+	copied, err := t.session.Copy(ctx, t.destination(columns), rows)
+	if err == nil && copied != sent {
+		return errSkipped("insert", sent-copied, sent)
+	}
+	t.gaveIDs = copied > 0 && !t.engineNumbered
 	if err == nil && written.Len() > 0 {
 		err = t.keepWatched(ctx, &written)
 	}
@@ -49,7 +45,7 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 		return err
 	}
 	if setAside.Len() > 0 {
-		t.Mode, t.highestCopied = dialect.Append, unknownID
+		t.Mode, t.highestCopied, t.engineNumbered = dialect.Append, unknownID, false
 		if err := t.findChanges(ctx, setAside.Reader()); err != nil {
 			return err
 		}
@@ -62,6 +58,34 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 	}
 	t.counts.Inserted += copied
 	return nil
+}
+
+// openNumbered returns the source's rows and their columns. If the source has no
+// ids, it adds them or leaves them to the engine.
+func (t *tableWork) openNumbered(ctx context.Context) (row.Reader, []*schema.Column, error) {
+	complete := len(t.columns) == len(t.Columns)
+	var err error
+	if !complete {
+		if complete, err = t.letEngineNumber(ctx, 0); err != nil {
+			return nil, nil, err
+		}
+	}
+	if complete {
+		rows, err := t.Open(ctx)
+		return rows, t.columns[:len(t.Columns)], err
+	}
+	lastID, _, err := t.highestID(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := t.Open(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return widened(rows, len(t.columns), func(_ *row.Batch, _ int, values []row.Value) {
+		lastID++
+		values[len(t.Columns)] = row.NewInt(lastID)
+	}), t.columns, nil
 }
 
 // noteHighest spares a search of a new table, which may have no key yet.
@@ -81,11 +105,13 @@ func (t *tableWork) noteHighest(batch *row.Batch) error {
 const unknownID = -1
 
 // completer fills in literal defaults, and moves other incomplete rows to the spool.
-func (t *tableWork) completer(setAside *row.Spool) func(*row.Batch) error {
+func (t *tableWork) completer(columns []*schema.Column, setAside *row.Spool) func(*row.Batch) error {
 	var watched []int
 	literals := make([]row.Value, len(t.columns))
-	for i, column := range t.columns {
-		if column != t.auto && !t.takesDefault(column) {
+	required := make([]bool, len(columns))
+	for i, column := range columns {
+		required[i] = column == t.auto || t.takesDefault(column)
+		if !required[i] && column.Default.Kind == schema.NoDefault {
 			continue
 		}
 		watched = append(watched, i)
@@ -104,7 +130,10 @@ func (t *tableWork) completer(setAside *row.Spool) func(*row.Batch) error {
 		batch.Keep(func(i int) bool {
 			values := batch.Row(i)
 			complete := !slices.ContainsFunc(watched, func(c int) bool {
-				if values[c].IsNull() {
+				if !values[c].IsNull() || !required[c] && !values[c].IsAbsent() {
+					return false
+				}
+				if !literals[c].IsNull() {
 					values[c] = literals[c]
 				}
 				return values[c].IsNull()

@@ -41,7 +41,7 @@ func Guards(syntax Syntax, m *dialect.Migration) []dialect.Statement {
 // OrphanGuard is the guard for a new foreign key on a fresh table, for an
 // engine that does not check it itself.
 func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
-	g := guarder{projection: projection{speller: speller{syntax}}}
+	g := guarder{projection: projection{speller: speller{Syntax: syntax}}}
 	g.orphansIn(table, key, syntax.Table(table.ID()), syntax.Table(key.Parent))
 	return g.statements[0]
 }
@@ -49,10 +49,10 @@ func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dia
 // DistinctOrphanGuard is an [OrphanGuard] that looks each parent up once, not once
 // a child. It is right only where both sides of a key must have one collation.
 func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
-	g := guarder{projection: projection{speller: speller{syntax}}}
+	g := guarder{projection: projection{speller: speller{Syntax: syntax}}}
 	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
 	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", spell.List(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))
-	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, equal(values, g.of("o", key.Columns))), "")
+	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, g.same(table, key.Columns, "c", "o")), "")
 	return g.statements[0]
 }
 
@@ -230,8 +230,4 @@ func (g *guarder) orphansIn(table *schema.Table, key *schema.ForeignKey, child, 
 	}
 	g.add(table, shown(table, key.Columns...), child, where,
 		fmt.Sprintf("whose %s is not in %s", spell.List(key.Columns), key.Parent), "Mend those rows, or add their parents first.")
-}
-
-func (s speller) hasParent(key *schema.ForeignKey, childAlias, parents string) string {
-	return exists(parents+" p", equal(s.of("p", key.ParentColumns), s.of(childAlias, key.Columns)))
 }

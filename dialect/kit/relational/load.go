@@ -6,9 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/schema"
 )
 
 // Load writes the rows. An empty table takes them directly; a filled one takes
@@ -23,7 +21,13 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	for i := range load.Tables {
 		w.add(&load.Tables[i]).stored = session.Table(load.Tables[i].Table.ID())
 	}
+	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).lock); err != nil {
+		return nil, err
+	}
 	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).prepare); err != nil {
+		return nil, err
+	}
+	if err := w.findOtherChildren(ctx); err != nil {
 		return nil, err
 	}
 	if watch != nil {
@@ -49,7 +53,7 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	return w.counts(), nil
 }
 
-// prepare settles how the table is written and, unless that is directly, what.
+// prepare chooses how the table is written and, unless that is directly, what.
 func (t *tableWork) prepare(ctx context.Context) error {
 	if len(t.Key) == 0 || t.Table.IsUnique(t.Key) {
 		if t.direct = t.Fresh || t.Mode == dialect.Append; t.direct {
@@ -78,56 +82,4 @@ func (t *tableWork) prepare(ctx context.Context) error {
 		return fmt.Errorf("%w: some of their keys are already stored", dialect.ErrRejected)
 	}
 	return nil
-}
-
-func (t *tableWork) write(ctx context.Context) error {
-	var err error
-	if t.direct {
-		err = t.copyDirectly(ctx)
-	} else {
-		err = t.writeChanges(ctx)
-	}
-	if err != nil || t.auto == nil {
-		return err
-	}
-	return t.advanceCounter(ctx)
-}
-
-func (t *tableWork) destination(columns []*schema.Column) Destination {
-	return Destination{SQL: t.stored, Columns: columns, Table: t.Table, Fresh: t.Fresh}
-}
-
-func (t *tableWork) writeChanges(ctx context.Context) error {
-	if t.counts.Updated > 0 {
-		condition := fmt.Sprintf("%s AND s.%s = %d", equal(t.of("t", t.Key), t.of("s", t.Key)), actionColumn, update)
-		if _, err := t.session.Exec(ctx, t.session.UpdateFrom(t.destination(t.updatable()), t.changes, condition)); err != nil {
-			return err
-		}
-	}
-	if t.counts.Inserted == 0 {
-		return nil
-	}
-	query := fmt.Sprintf("SELECT %s FROM %s WHERE %s = %d ORDER BY %s",
-		spell.List(t.of("", namesOf(t.columns))), t.changes, actionColumn, insert, ordinalColumn)
-	_, err := t.session.Exec(ctx, t.session.InsertFrom(t.destination(t.columns), query))
-	return err
-}
-
-// highestID is the highest id that the table or the source has used so far.
-func (t *tableWork) highestID(ctx context.Context) (highest, counter int64, err error) {
-	if highest = t.highestCopied; highest <= 0 {
-		highest, err = queryInt(ctx, t.session, fmt.Sprintf("SELECT max(%s) FROM %s t", t.quote(t.auto.Name), t.stored))
-	}
-	if err == nil && !t.previewing {
-		counter, err = t.session.Counter(ctx, t.Table, t.auto)
-	}
-	return max(highest, counter, t.Counter), counter, err
-}
-
-func (t *tableWork) advanceCounter(ctx context.Context) error {
-	highest, counter, err := t.highestID(ctx)
-	if err != nil || highest <= counter {
-		return err
-	}
-	return t.session.AdvanceCounter(ctx, t.Table, t.auto, highest)
 }

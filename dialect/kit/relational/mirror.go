@@ -43,7 +43,7 @@ func (t *tableWork) isLeaving(alias string) string {
 		return "1 = 0"
 	}
 	identity := t.of(alias, t.identity())
-	listed := exists(t.leaving+" l", equal(identity, t.of("l", t.identity())))
+	listed := exists(t.leaving+" l", t.same(t.Table, t.identity(), alias, "l"))
 	if t.Mode == dialect.Mirror && len(t.Table.PrimaryKey) == 0 {
 		return "(" + listed + " OR NOT (" + filled(identity) + "))"
 	}
@@ -51,7 +51,7 @@ func (t *tableWork) isLeaving(alias string) string {
 }
 
 func (t *tableWork) hasKeyIn(table string) string {
-	return exists(table+" s", equal(t.of("t", t.Key), t.of("s", t.Key)))
+	return exists(table+" s", t.sameKey("t", "s"))
 }
 
 // countStored asks once, since it reads the whole table.
@@ -67,7 +67,7 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !t.previewing && stored == t.sifted+t.staged-t.counts.Inserted {
+	if !t.previewing && t.compared == "" && stored == t.sifted+t.staged-t.counts.Inserted {
 		return nil // every stored row was matched
 	}
 	missing := "NOT " + t.hasKeyIn(t.stage)
@@ -77,6 +77,9 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 			return err
 		}
 		missing += " AND NOT " + t.hasKeyIn(kept)
+	}
+	if t.compared != "" {
+		missing += " AND " + t.hasKeyIn(t.compared)
 	}
 	if t.sieve != nil {
 		unsifted, err := t.unsifted(ctx)
@@ -162,22 +165,51 @@ func (t *tableWork) delete(ctx context.Context, childless bool) error {
 	}
 	name := t.quote(t.Table.Name) // t.stored may be more than a name
 	conditions := []string{t.isLeaving(name)}
+	if err := t.lockDoomed(ctx); err != nil {
+		return err
+	}
 	for _, ref := range t.children[t.Table.ID()] {
 		if childless {
 			// DISTINCT makes a copy, which MySQL needs when the child is the table itself.
 			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", spell.List(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
-			conditions = append(conditions, "NOT "+exists(children, equal(t.of(name, ref.key.ParentColumns), t.of("c", ref.key.Columns))))
+			conditions = append(conditions, "NOT "+exists(children, t.refersTo(ref.key, "c", name)))
 		}
 	}
 	deleted, err := t.session.Exec(ctx, "DELETE FROM "+t.stored+" WHERE "+strings.Join(conditions, " AND "))
 	t.doomed -= deleted
-	if err == nil && t.doomed > 0 && len(t.Key) == 0 {
-		err = errKeptChildren // once the new rows are in, the old ones could not be told from them
+	if err != nil || t.doomed == 0 || childless && len(t.Key) > 0 {
+		return err
 	}
-	return err
+	// Without a key this is the only chance: the old rows could not be told from the new.
+	if err := t.refuseKeptChildren(ctx); err != nil {
+		return err
+	}
+	// The engine does not count the rows that it deletes by a cascade.
+	left, err := queryInt(ctx, t.session, fmt.Sprintf("SELECT count(*) FROM %s t WHERE %s", t.stored, t.isLeaving("t"))+t.current())
+	if err != nil || left == 0 {
+		return err
+	}
+	if childless && len(t.children[t.Table.ID()]) > 0 {
+		return errKeptChildren("others")
+	}
+	return errSkipped("delete", left, t.counts.Deleted)
 }
 
-var errKeptChildren = fmt.Errorf("%w: a mirror would delete rows that others still refer to", dialect.ErrRejected)
+// lockDoomed waits for those who are giving a doomed row a child, and keeps new ones out.
+func (t *tableWork) lockDoomed(ctx context.Context) error {
+	if t.locker() == nil || len(t.children[t.Table.ID()]) == 0 {
+		return nil
+	}
+	from := t.stored + " t WHERE " + t.isLeaving("t")
+	if len(t.Key) > 0 && len(t.Table.PrimaryKey) > 0 {
+		from = fmt.Sprintf("%s l JOIN %s t ON %s", t.leaving, t.stored, t.same(t.Table, t.identity(), "t", "l"))
+	}
+	return t.locker().LockRows(ctx, from)
+}
+
+func errKeptChildren(children string) error {
+	return fmt.Errorf("%w: a mirror would delete rows that %s still refer to", dialect.ErrRejected, children)
+}
 
 // deleteRest removes the doomed rows whose children have now moved or are doomed
 // too. It refuses rather than let the engine cascade into rows that stay.
@@ -185,6 +217,13 @@ func (t *tableWork) deleteRest(ctx context.Context) error {
 	if t.doomed <= 0 {
 		return nil
 	}
+	if err := t.refuseKeptChildren(ctx); err != nil {
+		return err
+	}
+	return t.delete(ctx, false)
+}
+
+func (t *tableWork) refuseKeptChildren(ctx context.Context) error {
 	for _, ref := range t.children[t.Table.ID()] {
 		referred := slices.Clone(ref.key.ParentColumns)
 		parents, _, err := t.temp(ctx, columnsOf(t.Table, referred), referred,
@@ -192,15 +231,15 @@ func (t *tableWork) deleteRest(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		query := fmt.Sprintf("SELECT 1 FROM %s c WHERE %s", t.session.Table(ref.child.ID()), t.hasParent(ref.key, "c", parents))
+		from := fmt.Sprintf("%s c WHERE %s", t.session.Table(ref.child.ID()), t.hasParent(ref.key, "c", parents))
 		if child := t.byName[ref.child.ID()]; child != nil && child.doomed > 0 {
-			query += " AND NOT (" + child.isLeaving("c") + ")"
+			from += " AND NOT (" + child.isLeaving("c") + ")"
 		}
-		if kept, err := hasRows(ctx, t.session, query); err != nil {
+		if kept, err := t.hasCurrentRows(ctx, from); err != nil {
 			return err
 		} else if kept {
-			return errKeptChildren
+			return errKeptChildren("rows of " + ref.child.ID().String())
 		}
 	}
-	return t.delete(ctx, false)
+	return nil
 }

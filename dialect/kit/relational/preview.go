@@ -4,11 +4,12 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/risk"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/schema"
 )
 
 // Preview implements [dialect.Previewer]. It writes only to temporary tables.
@@ -24,7 +25,7 @@ func Preview(ctx context.Context, session Session, m *dialect.Migration, load *d
 		w.add(&load.Tables[i])
 	}
 	for _, change := range m.Changes {
-		if !tightens(change) {
+		if !risk.Tightens(change) {
 			continue
 		}
 		t := w.byName[change.Subject()]
@@ -37,27 +38,14 @@ func Preview(ctx context.Context, session Session, m *dialect.Migration, load *d
 	if err := eachTable(ctx, slices.All(w.tables), prepare); err != nil {
 		return nil, err
 	}
+	if err := w.findOtherChildren(ctx); err != nil {
+		return nil, err
+	}
 	check := func(t *tableWork, ctx context.Context) error { return a.check(ctx, t) }
 	if err := eachTable(ctx, slices.All(w.tables), check); err != nil {
 		return nil, err
 	}
 	return w.counts(), a.problems.Err()
-}
-
-// tightens reports whether stored rows could break what the change adds.
-func tightens(change schema.Change) bool {
-	switch c := change.(type) {
-	case schema.AddColumn:
-		return !c.Column.Nullable && c.Column.Default.Kind == schema.NoDefault
-	case schema.ModifyColumn:
-		return c.From.Nullable && !c.To.Nullable
-	case schema.AddIndex:
-		return c.Index.Type == schema.Unique
-	case schema.ModifyPrimaryKey, schema.AddCheck, schema.AddForeignKey:
-		return true
-	default:
-		return false
-	}
 }
 
 func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
@@ -84,8 +72,8 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 		}
 	}
 	if t.tightened {
-		_, err := t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, 0, NULL, %d FROM %s t WHERE NOT (%s)",
-			t.changes, spell.List(t.of("t", t.Table.ColumnNames())), keep, t.stored, t.isLeaving("t")))
+		_, err := t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, 0, NULL, %d%s FROM %s t WHERE NOT (%s)",
+			t.changes, spell.List(t.of("t", t.Table.ColumnNames())), keep, strings.Repeat(", 0", len(t.cells.inAny)), t.stored, t.isLeaving("t")))
 		if err != nil {
 			return err
 		}
@@ -109,6 +97,9 @@ func (t *tableWork) staying() string {
 	}
 	return "(SELECT * FROM " + t.stored + " t WHERE NOT (" + t.isLeaving("t") + "))"
 }
+
+// sampleCells is the most cells that a sample of an update shows.
+const sampleCells = 400
 
 // sample shows the first few rows of each action.
 func (t *tableWork) sample(ctx context.Context) error {
@@ -143,8 +134,12 @@ func (t *tableWork) sample(ctx context.Context) error {
 	if err != nil || len(key) == 0 {
 		return err
 	}
+	// Only the changed cells are read, since twice all the columns may be more than a query can have.
+	columns = slices.DeleteFunc(columns, func(name string) bool { return !t.cells.changed(t.Table.Column(name)) })
+	columns = columns[:min(len(columns), sampleCells)]
+	compared := slices.Concat(t.of("s", key), t.of("s", columns), t.of("t", columns))
 	err = collect("update", t.counts.Updated, fmt.Sprintf("SELECT %s FROM %s s JOIN %s t ON %s%s",
-		spell.List(append(staged, t.of("t", columns)...)), t.changes, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key)), changed(update)))
+		spell.List(compared), t.changes, t.stored, t.sameKey("t", "s"), changed(update)))
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,8 @@ type projection struct {
 }
 
 func project(syntax Syntax, m *dialect.Migration) projection {
-	return projection{speller{syntax}, m, m.From.TablesByName(), m.To.TablesByName()}
+	to := m.To.TablesByName()
+	return projection{speller{syntax, to}, m, m.From.TablesByName(), to}
 }
 
 // renamed is the stored table with its columns under their new names.
@@ -78,7 +79,7 @@ func (s speller) harmlessDefault(column *schema.Column) string {
 // Conversion returns the arguments for [Syntax.Convert] and [Syntax.Misfit]
 // when a column changes: its stored value or, for a new type, its `using`.
 func Conversion(syntax Syntax, table *schema.Table, before, after *schema.Column) (from *schema.Column, value string) {
-	s := speller{syntax}
+	s := speller{Syntax: syntax}
 	if after.Using == "" || before.Type.Equal(after.Type) {
 		return before, s.quote(after.Name)
 	}

@@ -56,15 +56,16 @@ type Session interface {
 	DropTemp(ctx context.Context, table string) error
 
 	// Copy inserts the reader's rows as fast as the engine can, closes the
-	// reader, and returns their number.
+	// reader, and returns how many the engine wrote.
 	Copy(ctx context.Context, into Destination, rows row.Reader) (int64, error)
 	// InsertFrom is the statement that inserts what the query selects.
 	InsertFrom(into Destination, query string) string
 	// UpdateFrom is the statement that sets the columns of the destination, as
-	// t, to those of the source table, as s, where the condition holds.
-	UpdateFrom(into Destination, source, condition string) string
+	// t, to the values, where the condition holds of t and the source table, as s.
+	UpdateFrom(into Destination, values []string, source, condition string) string
 
-	// Counter is the highest auto-increment value that the table has handed out.
+	// Counter is the highest auto-increment value that the table has handed out,
+	// or [UnknownCounter].
 	Counter(ctx context.Context, table *schema.Table, column *schema.Column) (int64, error)
 	// AdvanceCounter makes the next value follow highest, which is above Counter.
 	AdvanceCounter(ctx context.Context, table *schema.Table, column *schema.Column, highest int64) error
@@ -118,4 +119,19 @@ func describe(names []string, values []row.Value) string {
 		pairs[i] = name + "=" + values[i].Quoted()
 	}
 	return strings.Join(pairs, ", ")
+}
+
+// Comparer is a [Syntax] whose plain = is not always the equality of a key.
+type Comparer interface {
+	// Equal is the condition that a, a value of the column, equals b as the column's
+	// index and the foreign keys to it would judge.
+	Equal(column *schema.Column, a, b string) string
+}
+
+// ChildFinder is a session whose tables can have foreign keys that the schema
+// does not show, such as those of a partition or of another database.
+type ChildFinder interface {
+	// OtherChildren returns each table that has such a key, with only those keys.
+	// [Syntax.Table] must be able to name it.
+	OtherChildren(ctx context.Context, shown *schema.Schema) ([]schema.Table, error)
 }

@@ -10,7 +10,11 @@ import (
 )
 
 // speller builds the pieces of SQL that the rest of the package joins.
-type speller struct{ Syntax }
+type speller struct {
+	Syntax
+	// parents holds the tables that foreign keys refer to. It may be nil.
+	parents map[schema.Name]*schema.Table
+}
 
 func (s speller) quote(name string) string { return sqltext.Quote(s.Name(), name) }
 
@@ -36,6 +40,8 @@ type uniqueness struct {
 	// part never clash, and where leaves them out.
 	parts []string
 	where string
+	// typed has the column of each part that is one, and nil for the others.
+	typed []*schema.Column
 }
 
 func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label string) uniqueness {
@@ -53,13 +59,24 @@ func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label st
 		if part.Collation != "" {
 			sql += " COLLATE " + s.quote(part.Collation)
 		}
-		u.parts, u.names = append(u.parts, sql), append(u.names, part.Column+part.Expression)
+		u.parts = append(u.parts, sql)
+		u.names = append(u.names, part.Column+part.Expression)
+		u.typed = append(u.typed, nil)
+		if sql == s.quote(part.Column) {
+			u.typed[len(u.typed)-1] = table.Column(part.Column)
+		}
 	}
 	u.where = filled(u.parts)
 	if index.Where != "" {
 		u.where += " AND " + s.expression(table, index.Where)
 	}
 	return u
+}
+
+// withParts selects the rows of a table that the index holds, with its parts as
+// schemactl_k0, schemactl_k1 and so on.
+func (u uniqueness) withParts(table string) string {
+	return fmt.Sprintf("(SELECT t.*, %s FROM %s t WHERE %s)", aliased(u.parts, "schemactl_k"), table, u.where)
 }
 
 func (s speller) keyUniqueness(table *schema.Table, key []string, label string) uniqueness {
@@ -88,8 +105,46 @@ func aliased(values []string, prefix string) string {
 	return spell.List(pairs(values, numbered(prefix, len(values)), " AS "))
 }
 
-// equal compares two lists. SQLite uses the collation of the left side.
-func equal(left, right []string) string { return strings.Join(pairs(left, right, " = "), " AND ") }
+// equal compares values of the columns, on the left, with others. SQLite uses the
+// collation of the left side. A column is nil if it is not known.
+func (s speller) equal(columns []*schema.Column, left, right []string) string {
+	conditions := pairs(left, right, " = ")
+	if comparer, ok := s.Syntax.(Comparer); ok {
+		for i, column := range columns {
+			if column != nil {
+				conditions[i] = comparer.Equal(column, left[i], right[i])
+			}
+		}
+	}
+	return strings.Join(conditions, " AND ")
+}
+
+// same compares some columns of a table's rows under two aliases.
+func (s speller) same(table *schema.Table, columns []string, left, right string) string {
+	return s.equal(columnsOf(table, columns), s.of(left, columns), s.of(right, columns))
+}
+
+// refersTo is the condition that the child refers to the parent, each an alias.
+func (s speller) refersTo(key *schema.ForeignKey, child, parent string) string {
+	var referred []*schema.Column
+	if table := s.parents[key.Parent]; table != nil {
+		referred = columnsOf(table, key.ParentColumns)
+	}
+	return s.equal(referred, s.of(parent, key.ParentColumns), s.of(child, key.Columns))
+}
+
+func (s speller) hasParent(key *schema.ForeignKey, child, parents string) string {
+	return exists(parents+" p", s.refersTo(key, child, "p"))
+}
+
+// exact returns the exact values of the columns under an alias. With no columns,
+// all rows are alike.
+func (s speller) exact(alias string, columns []*schema.Column) []string {
+	if len(columns) == 0 {
+		return []string{"'row'"}
+	}
+	return spell.Each(columns, func(c *schema.Column) string { return s.Exact(c, alias+"."+s.quote(c.Name)) })
+}
 
 func filled(values []string) string {
 	return strings.Join(values, " IS NOT NULL AND ") + " IS NOT NULL"

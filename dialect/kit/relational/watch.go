@@ -40,10 +40,10 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 			key := &table.ForeignKeys[k]
 			child, parent := w.byName[table.ID()], w.byName[key.Parent]
 			elsewhere := triggered || parent != nil && parent.canOrphan(key)
-			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil {
+			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil || w.copiesOrphans(child, parent) {
 				continue
 			}
-			watched := watchedKey{reference: reference{table, key}, before: map[string]int64{}}
+			watched := watchedKey{reference: reference{child: table, key: key}, before: map[string]int64{}}
 			var err error
 			if !elsewhere && child.knowsWritten(key) {
 				err = child.watchWritten(ctx, watched)
@@ -56,6 +56,11 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 		}
 	}
 	return nil
+}
+
+// copiesOrphans reports whether a key's orphans can only be the source's own.
+func (w *work) copiesOrphans(child, parent *tableWork) bool {
+	return w.load.Verbatim && child != nil && child.Fresh && parent != nil && parent.Fresh
 }
 
 // watchTable takes a nil child for a table that is not loaded.
@@ -74,9 +79,11 @@ func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched w
 func (t *tableWork) writes() bool { return t.direct || t.counts.Inserted+t.counts.Updated > 0 }
 
 func (t *tableWork) canOrphan(key *schema.ForeignKey) bool {
-	return t.counts.Deleted > 0 || t.counts.Updated > 0 &&
-		slices.ContainsFunc(t.updatable(), func(c *schema.Column) bool { return slices.Contains(key.ParentColumns, c.Name) })
+	return t.counts.Deleted > 0 || slices.ContainsFunc(columnsOf(t.Table, key.ParentColumns), t.cells.changed) ||
+		t.counts.Updated > 0 && slices.ContainsFunc(columnsOf(t.Table, key.ParentColumns), isGenerated)
 }
+
+func isGenerated(column *schema.Column) bool { return column != nil && column.Generated != "" }
 
 func isIndexed(table *schema.Table, columns []string) bool {
 	leads := func(indexed []string) bool {
@@ -114,15 +121,19 @@ func (k watchedKey) verify(ctx context.Context, session Session, children string
 }
 
 func (k watchedKey) orphans(ctx context.Context, session Session, children string, found func(parent string, count int64) error) error {
-	s := speller{session}
+	s, current := speller{Syntax: session}, ""
+	if locker, ok := session.(Locker); ok {
+		// Nothing else keeps the parents there, since the engine is not checking.
+		current = locker.Current()
+	}
 	columns := s.of("c", k.key.Columns)
-	orphaned := filled(columns) + " AND NOT " + s.hasParent(k.key, "c", session.Table(k.key.Parent))
-	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", spell.List(columns), children, orphaned)
+	orphaned := filled(columns) + " AND NOT " + exists(session.Table(k.key.Parent)+" p", s.refersTo(k.key, "c", "p")+current)
+	query := fmt.Sprintf("SELECT %s, count(*) FROM %s c WHERE %s GROUP BY %[1]s", spell.List(columns), children, orphaned) + current
 	if k.indexed {
 		// Reading the index in order looks each parent up once, not once a child.
 		// The limit stops the engine from moving the lookup inside the grouping.
-		query = fmt.Sprintf("SELECT * FROM (SELECT %s, count(*) AS schemactl_copies FROM %s c GROUP BY %[1]s LIMIT %[3]d) c WHERE %s",
-			spell.List(columns), children, int64(1)<<62, orphaned)
+		query = fmt.Sprintf("SELECT * FROM (SELECT %s, count(*) AS schemactl_copies FROM %s c GROUP BY %[1]s LIMIT %[3]d%s) c WHERE %s",
+			spell.List(columns), children, int64(1)<<62, current, orphaned)
 	}
 	return session.Query(ctx, query, func(values []row.Value) error {
 		return found(describe(k.key.ParentColumns, values), values[len(columns)].Int())

@@ -15,9 +15,11 @@ import (
 
 // The columns that temporary tables have beside the user's.
 const (
-	ordinalColumn = "schemactl_n"
-	placeColumn   = "schemactl_place"
-	actionColumn  = "schemactl_action"
+	ordinalColumn     = "schemactl_n"
+	placeColumn       = "schemactl_place"
+	actionColumn      = "schemactl_action"
+	rankColumn        = "schemactl_rank"
+	fingerprintColumn = "schemactl_was"
 )
 
 // The values of actionColumn.
@@ -26,6 +28,7 @@ const (
 	update
 	keep // a stored row that a preview checks against new constraints
 	remove
+	done // an update that has been written ahead of the others
 )
 
 func numberColumns(names ...string) []*schema.Column {
@@ -52,6 +55,8 @@ type work struct {
 type reference struct {
 	child *schema.Table
 	key   *schema.ForeignKey
+	// outside is set if the schema does not show the key. Then child has no columns.
+	outside bool
 }
 
 // tableWork is the state of one table's load.
@@ -67,6 +72,17 @@ type tableWork struct {
 	// that are deleted or, in a preview, replaced. Each is SQL for a FROM clause,
 	// and the last three are "" until they are made.
 	stored, stage, changes, leaving string
+	// compared has the rows of [dialect.Rows.Compared], if others may write, or is "".
+	compared string
+	cells    cells
+	gaps     gaps
+	// held is set once the rows to update are locked, and known to be as they were compared.
+	held bool
+	// respells is set if the updates may change how the key is written.
+	respells bool
+	// hasBlanks is set if a row to insert has no id. gaveIDs is set once the load has
+	// written an id itself, and engineNumbered if the last ids came from the counter.
+	hasBlanks, gaveIDs, engineNumbered bool
 	// watched holds the foreign keys for which only the written rows are searched,
 	// and copied their columns of the rows that were written directly, or "".
 	watched []watchedKey
@@ -92,14 +108,14 @@ type tableWork struct {
 
 func newWork(session Session, load *dialect.Load) *work {
 	w := &work{
-		speller: speller{session}, session: session, load: load,
+		speller: speller{session, load.Schema.TablesByName()}, session: session, load: load,
 		byName: map[schema.Name]*tableWork{}, children: map[schema.Name][]reference{},
 	}
 	for i := range load.Schema.Tables {
 		table := &load.Schema.Tables[i]
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
-			w.children[key.Parent] = append(w.children[key.Parent], reference{table, key})
+			w.children[key.Parent] = append(w.children[key.Parent], reference{child: table, key: key})
 		}
 	}
 	return w
@@ -115,7 +131,8 @@ func (w *work) add(load *dialect.TableLoad) *tableWork {
 	if t.auto != nil && !slices.Contains(t.columns, t.auto) {
 		t.columns = append(t.columns, t.auto)
 	}
-	w.tables, w.byName[load.Table.ID()] = append(w.tables, t), t
+	w.tables = append(w.tables, t)
+	w.byName[load.Table.ID()] = t
 	return t
 }
 
@@ -179,9 +196,41 @@ func (t *tableWork) takesDefault(column *schema.Column) bool {
 // pinned reports whether a stored row keeps its value of the column, whatever
 // the source says.
 func (t *tableWork) pinned(column *schema.Column) bool {
+	if t.respells && slices.Contains(t.Key, column.Name) {
+		return column == t.auto
+	}
 	return column == t.auto || slices.Contains(t.Table.PrimaryKey, column.Name)
 }
 
 func (t *tableWork) updatable() []*schema.Column {
 	return slices.DeleteFunc(slices.Clone(t.columns), t.pinned)
+}
+
+// sameKey is the condition that the rows under two aliases have the same key.
+func (t *tableWork) sameKey(left, right string) string { return t.same(t.Table, t.Key, left, right) }
+
+// differs is the condition that a value is not exactly that of the stored row t.
+func (t *tableWork) differs(column *schema.Column, value string) string {
+	return "NOT (" + t.Same(t.Exact(column, value), t.Exact(column, "t."+t.quote(column.Name))) + ")"
+}
+
+// findOtherChildren adds the foreign keys that the schema does not show, if the
+// load takes away what they may refer to.
+func (w *work) findOtherChildren(ctx context.Context) error {
+	finder, ok := w.session.(ChildFinder)
+	if !ok || !slices.ContainsFunc(w.tables, func(t *tableWork) bool { return t.counts.Deleted > 0 || t.changesUniqueKey() }) {
+		return nil
+	}
+	tables, err := finder.OtherChildren(ctx, w.load.Schema)
+	for i := range tables {
+		for k := range tables[i].ForeignKeys {
+			key := &tables[i].ForeignKeys[k]
+			w.children[key.Parent] = append(w.children[key.Parent], reference{child: &tables[i], key: key, outside: true})
+		}
+	}
+	return err
+}
+
+func (t *tableWork) changesUniqueKey() bool {
+	return slices.ContainsFunc(columnsOf(t.Table, slices.Concat(t.Table.UniqueKeys()...)), t.cells.changed)
 }

@@ -25,7 +25,7 @@ func (t *tableWork) watchWritten(ctx context.Context, watched watchedKey) error 
 	}
 	// CROSS JOIN makes SQLite start from the changes.
 	return watched.note(ctx, t.session, fmt.Sprintf("(SELECT %s FROM %s s CROSS JOIN %s t WHERE %s)",
-		spell.List(t.of("t", watched.key.Columns)), t.changes, t.stored, equal(t.of("t", t.Key), t.of("s", t.Key))))
+		spell.List(t.of("t", watched.key.Columns)), t.changes, t.stored, t.sameKey("t", "s")))
 }
 
 // mostSeen keeps the memory flat where a key has many parents.

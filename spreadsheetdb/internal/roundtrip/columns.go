@@ -128,6 +128,20 @@ func (j *join) asFileRow(stored []row.Value) []row.Value {
 	return j.scratch
 }
 
+// asCompared lays a stored row out for [dialect.Rows.Compared]. A value whose type
+// the load changes would not be found again as it was read, so only a key is kept.
+func (j *join) asCompared(stored []row.Value) []row.Value {
+	j.scratch = append(j.scratch[:0], slices.Repeat([]row.Value{row.Absent()}, len(j.file.rows.Columns))...)
+	for pair, f := range j.inFile {
+		if value := stored[j.inStored[pair].at]; j.sameType[pair] {
+			j.scratch[f.at] = value.AsStored()
+		} else if f.isKey {
+			j.scratch[f.at] = value
+		}
+	}
+	return j.scratch
+}
+
 // describeKey is `id=7`, for a row laid out as the file's.
 func (j *join) describeKey(values []row.Value) string {
 	var parts []string

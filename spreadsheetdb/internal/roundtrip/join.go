@@ -36,7 +36,10 @@ type join struct {
 	// edits are the rows to load, omitted those that nobody has edited, and spare
 	// those that the database has gained.
 	edits, omitted, spare pile
-	conflicts             *row.Problems
+	// replaced and removed are the stored rows that the file edits and lacks.
+	// gained is spare again, for a file with new columns to give those rows.
+	replaced, removed, gained pile
+	conflicts                 *row.Problems
 	// newer counts the rows that only the database has changed.
 	newer   int64
 	blanks  int64
@@ -87,7 +90,21 @@ func (j *join) run(ctx context.Context, record *replay) (_ *dialect.Rows, err er
 	}
 	rows := *j.file.rows
 	rows.Open, rows.Omitted, rows.Spare, rows.Unchanged = j.edits.open, j.omitted.open, j.spare.open, j.omitted.rows
+	rows.Compared = j.openCompared
 	return &rows, j.checkBlankRows(ctx)
+}
+
+// openCompared yields the stored rows that the load may change. A row with no id
+// can stand for any stored row that the file does not name.
+func (j *join) openCompared(context.Context) (row.Reader, error) {
+	piles := []row.Reader{j.replaced.reader()}
+	if j.mode == dialect.Mirror || j.blanks > 0 {
+		piles = append(piles, j.removed.reader())
+	}
+	if j.blanks > 0 {
+		piles = append(piles, j.gained.reader())
+	}
+	return row.Concat(piles...), nil
 }
 
 // deal spreads the three versions of the table over the shares.

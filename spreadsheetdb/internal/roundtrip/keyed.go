@@ -49,6 +49,9 @@ func (j *join) keyedRow(e *entry, r fileCells) error {
 	case !edited, difference < 0 && added == 0 && len(j.dropped) == 0:
 		return j.omitted.add(r.origin, r.line, j.asFileRow(e.stored))
 	case !newer, j.mode == dialect.Skip:
+		if err := j.replaced.add(nil, 0, j.asCompared(e.stored)); err != nil {
+			return err
+		}
 		return j.edits.add(r.origin, r.line, j.restore(r.values, e.stored))
 	case e.inExport == 0:
 		j.differentRow(r, e.stored, difference, "was added both here and in the database")
@@ -88,14 +91,26 @@ func (j *join) keyedLeftOver(e *entry) error {
 	switch {
 	case e.inFile > 0 || e.stored == nil:
 	case e.inExport == 0:
-		return j.spare.add(nil, 0, j.asFileRow(e.stored))
+		return j.gain(e.stored)
 	case j.mode == dialect.Mirror && e.storedSum()+total(j.hidden, e.stored) != e.sum:
 		j.conflicts.Add(row.Problem{
 			Place: row.Place{File: j.fileName, Sheet: j.file.table.ID().String()}, Table: j.file.table.ID().String(),
 			Message: "the row with " + j.describeKey(j.asFileRow(e.stored)) + " was removed here, and changed in the database",
 		})
+	default:
+		return j.removed.add(nil, 0, j.asCompared(e.stored))
 	}
 	return nil
+}
+
+// gain records a row that only the database has.
+func (j *join) gain(stored []row.Value) error {
+	if len(j.added) > 0 {
+		if err := j.gained.add(nil, 0, j.asCompared(stored)); err != nil {
+			return err
+		}
+	}
+	return j.spare.add(nil, 0, j.asFileRow(stored))
 }
 
 // checkBlankRows refuses a new row with no id that a load would match, by the

@@ -38,7 +38,15 @@ func (j *join) keylessLeftOver(e *entry) error {
 	j.keyless.removed += int64(removed)
 	j.keyless.contested = j.keyless.contested || byPerson > 0 && byDatabase > 0
 	j.newer += int64(max(byDatabase-byPerson, 0))
+	for range removed {
+		if err := j.removed.add(nil, 0, j.asCompared(e.stored)); err != nil {
+			return err
+		}
+	}
 	for range e.inStored - removed {
+		if err := j.replaced.add(nil, 0, j.asCompared(e.stored)); err != nil {
+			return err
+		}
 		if err := j.omitted.add(nil, 0, j.restore(j.asFileRow(e.stored), e.stored)); err != nil {
 			return err
 		}
@@ -62,10 +70,11 @@ func (j *join) keylessRows() (*dialect.Rows, error) {
 					j.fileName, j.file.table.ID(), column.Name, orOverwrite)
 			}
 		}
-		rows.Open = func(ctx context.Context) (row.Reader, error) {
-			staying, _ := j.omitted.open(ctx)
-			added, _ := j.edits.open(ctx)
-			return row.Concat(staying, added), nil
+		rows.Open = func(context.Context) (row.Reader, error) {
+			return row.Concat(j.omitted.reader(), j.edits.reader()), nil
+		}
+		rows.Compared = func(context.Context) (row.Reader, error) {
+			return row.Concat(j.replaced.reader(), j.removed.reader()), nil
 		}
 		return &rows, nil
 	}

@@ -197,6 +197,7 @@ func (e *Edits) readAs(record *head) *schema.Schema {
 func (e *Edits) Close() (err error) {
 	for _, j := range e.joins {
 		err = errors.Join(err, j.edits.close(), j.omitted.close(), j.spare.close())
+		err = errors.Join(err, j.replaced.close(), j.removed.close(), j.gained.close())
 	}
 	e.joins = nil
 	return err

@@ -40,14 +40,13 @@ func (p *pile) add(origin *row.Origin, line int64, values []row.Value, extra ...
 	return nil
 }
 
-func (p *pile) open(context.Context) (row.Reader, error) {
-	return row.Concat(p.spool.Reader(), &oneBatch{batch: &p.tail}), nil
-}
+func (p *pile) reader() row.Reader { return row.Concat(p.spool.Reader(), &oneBatch{batch: &p.tail}) }
+
+func (p *pile) open(context.Context) (row.Reader, error) { return p.reader(), nil }
 
 // each calls do with every row.
 func (p *pile) each(ctx context.Context, do func(batch *row.Batch, i int) error) error {
-	rows, _ := p.open(ctx)
-	return eachRow(ctx, rows, do)
+	return eachRow(ctx, p.reader(), do)
 }
 
 func eachRow(ctx context.Context, rows row.Reader, do func(batch *row.Batch, i int) error) error {

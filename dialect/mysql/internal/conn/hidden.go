@@ -24,6 +24,11 @@ var HiddenPattern = regexp.MustCompile(`^` + HiddenPrefix + `[0-9a-f]{24}$`)
 func (t *Conn) StoredName(table string) string { return cmp.Or(t.HiddenNames[table], table) }
 
 // Table implements [relational.Syntax].
-func (t *Conn) Table(name schema.Name) string { return syntax.Quote(t.StoredName(name.Name)) }
+func (t *Conn) Table(name schema.Name) string {
+	if name.Namespace != "" {
+		return syntax.Quote(name.Namespace) + "." + syntax.Quote(name.Name)
+	}
+	return syntax.Quote(t.StoredName(name.Name))
+}
 
 func (t *Conn) IsHidden(table schema.Name) bool { return t.HiddenNames[table.Name] != "" }

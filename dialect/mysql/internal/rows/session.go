@@ -94,7 +94,10 @@ func (*Session) InsertFrom(into relational.Destination, query string) string {
 }
 
 // UpdateFrom implements [relational.Session].
-func (*Session) UpdateFrom(into relational.Destination, source, condition string) string {
-	assigned := spell.Each(into.Columns, func(c *schema.Column) string { return "t." + syntax.Quote(c.Name) + " = s." + syntax.Quote(c.Name) })
+func (*Session) UpdateFrom(into relational.Destination, values []string, source, condition string) string {
+	assigned := make([]string, len(values))
+	for i, column := range into.Columns {
+		assigned[i] = "t." + syntax.Quote(column.Name) + " = " + values[i]
+	}
 	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, spell.List(assigned))
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -67,8 +68,8 @@ func (t *Store) advance(ctx context.Context, name string, value int64) error {
 
 func (s *session) Counter(ctx context.Context, table *schema.Table, column *schema.Column) (int64, error) {
 	c, err := s.readCounter(ctx, syntax.SequenceOf(table, column))
-	if c.increment < 0 {
-		return 0, err
+	if c.increment < 0 || !c.known {
+		return relational.UnknownCounter, err
 	}
 	return c.last, err
 }

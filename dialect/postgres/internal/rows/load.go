@@ -41,7 +41,7 @@ func (t *Store) Load(ctx context.Context, load *dialect.Load) (counts []dialect.
 		return nil, err
 	}
 	s.forward = forwardKeys(load, loaded, lifted)
-	if err := t.Run(ctx, slices.Concat(before, cascadeLocks(load))); err != nil {
+	if err := t.Run(ctx, before); err != nil {
 		return nil, err
 	}
 	if counts, err = relational.Load(ctx, s, load, nil); err != nil {
@@ -89,25 +89,6 @@ func deferrableConstraints(s *schema.Schema, loaded map[schema.Name]int) (deferr
 		}
 	}
 	return deferrable, deferred
-}
-
-// cascadeLocks keep others from giving a child to a row that a mirror has found
-// childless, and would then cascade into.
-func cascadeLocks(load *dialect.Load) (locks []string) {
-	cascades := map[schema.Name]bool{}
-	for i := range load.Schema.Tables {
-		for _, key := range load.Schema.Tables[i].ForeignKeys {
-			if key.OnDelete != schema.NoAction && key.OnDelete != schema.Restrict {
-				cascades[key.Parent] = true
-			}
-		}
-	}
-	for _, table := range load.Tables {
-		if table.Mode == dialect.Mirror && cascades[table.Table.ID()] {
-			locks = append(locks, "LOCK TABLE "+lexicon.QuoteName(table.Table.ID())+" IN EXCLUSIVE MODE")
-		}
-	}
-	return locks
 }
 
 // Preview implements [dialect.Previewer]. The types and functions that the rows

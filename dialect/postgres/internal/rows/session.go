@@ -79,9 +79,10 @@ func (*session) InsertFrom(into relational.Destination, query string) string {
 	return spell.Words("INSERT INTO", target(into), spell.When(overriding, "OVERRIDING SYSTEM VALUE"), query)
 }
 
-func (*session) UpdateFrom(into relational.Destination, source, condition string) string {
-	assignments := spell.Each(into.Columns, func(c *schema.Column) string {
-		return lexicon.Quote(c.Name) + " = s." + lexicon.Quote(c.Name)
-	})
+func (*session) UpdateFrom(into relational.Destination, values []string, source, condition string) string {
+	assignments := make([]string, len(values))
+	for i, column := range into.Columns {
+		assignments[i] = lexicon.Quote(column.Name) + " = " + values[i]
+	}
 	return fmt.Sprintf("UPDATE %s t SET %s FROM %s s WHERE %s", into.SQL, spell.List(assignments), source, condition)
 }

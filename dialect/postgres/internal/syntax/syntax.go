@@ -4,6 +4,7 @@ package syntax
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
@@ -38,8 +39,11 @@ func (s Dialect) Table(name schema.Name) string {
 
 // ValueType spells a type for values that may be NULL, which a domain can forbid.
 func (s Dialect) ValueType(t schema.Type) string {
-	if t.Kind == schema.Enum && s.TypesExist || t.Kind == schema.Text && NamedType(t).Name == "citext" {
+	if t.Kind == schema.Enum && s.TypesExist {
 		return TypeSQL(t)
+	}
+	if base := s.baseOf(t); t.Kind == schema.Text && NamedType(base).Name == "citext" {
+		return TypeSQL(base)
 	}
 	return builtinSQL(t)
 }
@@ -63,6 +67,35 @@ func (Dialect) Exact(column *schema.Column, value string) string {
 	default: // these have no equality, or one that overlooks something
 		return "(" + Cast(value, "text") + ` COLLATE "C")`
 	}
+}
+
+// baseOf looks through domains.
+func (s Dialect) baseOf(t schema.Type) schema.Type {
+	for range len(s.Layouts) {
+		base := s.Layouts[NamedType(t)].base
+		if base == "" || strings.HasSuffix(t.Native, "]") {
+			break
+		}
+		t = ParseType(base)
+	}
+	return t
+}
+
+// Equal implements relational.Comparer. A plain = would compare char(n) with text
+// as text, and miss the operator of an extension that is off the search path.
+func (s Dialect) Equal(column *schema.Column, a, b string) string {
+	base, operator := s.baseOf(column.Type), "="
+	name := NamedType(base)
+	_, ownType := s.Layouts[name]
+	switch {
+	case base.Kind == schema.String && base.Fixed:
+		b = Cast(b, "bpchar")
+	case base.Kind == schema.String:
+		b = Cast(b, "text")
+	case name.Namespace != "" && !ownType && base.Kind != schema.Enum && !strings.HasSuffix(base.Native, "]"):
+		operator = "OPERATOR(" + lexicon.Quote(name.Namespace) + ".=)"
+	}
+	return spell.Words(a, operator, b, Collate(column.Collation))
 }
 
 func (Dialect) Same(a, b string) string { return a + " IS NOT DISTINCT FROM " + b }

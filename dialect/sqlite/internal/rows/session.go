@@ -65,10 +65,10 @@ func (s session) InsertFrom(into relational.Destination, query string) string {
 	return "INSERT" + s.onConflict(into) + "INTO " + into.SQL + " " + syntax.QuoteList(columns) + " " + query
 }
 
-func (s session) UpdateFrom(into relational.Destination, source, condition string) string {
+func (s session) UpdateFrom(into relational.Destination, values []string, source, condition string) string {
 	assignments := make([]string, len(into.Columns))
 	for i, column := range into.Columns {
-		assignments[i] = syntax.Quote(column.Name) + " = s." + syntax.Quote(column.Name)
+		assignments[i] = syntax.Quote(column.Name) + " = " + values[i]
 	}
 	return "UPDATE" + s.onConflict(into) + into.SQL + " AS t SET " + strings.Join(assignments, ", ") + " FROM " + source + " s WHERE " + condition
 }

@@ -1,0 +1,53 @@
+package rows
+
+import (
+	"context"
+
+	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/schema"
+)
+
+var (
+	_ relational.Locker        = (*Session)(nil)
+	_ relational.ChildFinder   = (*Session)(nil)
+	_ relational.ChangeCounter = (*Session)(nil)
+)
+
+// LockTable locks every row and the gaps between them, since LOCK TABLES would commit.
+func (t *Session) LockTable(ctx context.Context, table string) error {
+	_, err := t.FirstRow(ctx, "SELECT count(*) FROM "+table+" USE INDEX ()"+t.Current())
+	return err
+}
+
+// LockRows implements [relational.Locker].
+func (t *Session) LockRows(ctx context.Context, from string) error {
+	_, err := t.FirstRow(ctx, "SELECT count(*) FROM "+from+" FOR UPDATE")
+	return err
+}
+
+// Current makes a locking read. Any other sees the transaction's first snapshot.
+func (*Session) Current() string { return " LOCK IN SHARE MODE" }
+
+// Fingerprint implements [relational.Locker].
+func (*Session) Fingerprint([]string) string { return "" }
+
+// CountsOnlyChanges implements [relational.ChangeCounter].
+func (*Session) CountsOnlyChanges() {}
+
+// OtherChildren finds the tables of other databases that refer to this one.
+func (t *Session) OtherChildren(ctx context.Context, _ *schema.Schema) (children []schema.Table, err error) {
+	query := `SELECT k.table_schema, k.table_name, k.ordinal_position, k.column_name, k.referenced_table_name, k.referenced_column_name
+FROM information_schema.key_column_usage k WHERE k.referenced_table_schema = DATABASE() AND k.table_schema <> DATABASE()
+ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position`
+	err = t.EachRow(ctx, query, func(r []string) {
+		if r[2] == "1" {
+			// The action is not read, so the worst is assumed.
+			key := schema.ForeignKey{Parent: schema.Name{Name: r[4]}, OnUpdate: schema.SetNull}
+			children = append(children, schema.Table{Namespace: r[0], Name: r[1], ForeignKeys: []schema.ForeignKey{key}})
+		}
+		key := &children[len(children)-1].ForeignKeys[0]
+		key.Columns = append(key.Columns, r[3])
+		key.ParentColumns = append(key.ParentColumns, r[5])
+	})
+	return children, err
+}

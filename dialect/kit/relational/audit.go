@@ -170,7 +170,8 @@ func (a *auditor) repeats(t *tableWork, u uniqueness, table, where string) findi
 	parts := numbered("d.schemactl_k", len(u.parts))
 	return finding{
 		table: t.Table, place: ownPlace, columns: u.columns, extra: append(parts, "d.schemactl_first"),
-		from: fmt.Sprintf("(SELECT t.*%s, %s, ROW_NUMBER() %s AS schemactl_nth, FIRST_VALUE(%s) %[3]s AS schemactl_first FROM %[5]s t WHERE %s) d",
+		from: fmt.Sprintf("(SELECT t.*%s, %s, ROW_NUMBER() %s AS schemactl_nth, "+
+			"FIRST_VALUE(%s) %[3]s AS schemactl_first FROM %[5]s t WHERE %s) d",
 			strings.Join(key, ""), aliased(u.parts, "schemactl_k"), window, placeColumn, table, u.where),
 		where: "d.schemactl_nth > 1 AND " + where,
 		message: func(values []row.Value) string {
@@ -208,7 +209,8 @@ func (a *auditor) failedChecks(t *tableWork) []finding {
 	return spell.Each(t.Table.Checks, func(check schema.Check) finding {
 		columns := a.mentioned(t.Table, check.Expression)
 		return finding{
-			table: t.Table, place: ownPlace, columns: columns, from: t.changes + " d", where: "NOT " + a.expression(t.Table, check.Expression),
+			table: t.Table, place: ownPlace, columns: columns, from: t.changes + " d",
+			where: "NOT " + a.expression(t.Table, check.Expression),
 			message: func(values []row.Value) string {
 				return fmt.Sprintf("%s fails the check %s", quoteAll(values), strings.TrimSpace(check.Name+" ("+check.Expression+")"))
 			},
@@ -221,7 +223,8 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 	f := finding{
 		table: t.Table, place: ownPlace, columns: key.Columns, from: t.changes + " d", where: filled(a.of("d", key.Columns)),
 		message: func(values []row.Value) string {
-			return fmt.Sprintf("no row in %s has %s", key.Parent, spell.List(pairs(key.ParentColumns, spell.Each(values, row.Value.Quoted), " ")))
+			return fmt.Sprintf("no row in %s has %s", key.Parent,
+				spell.List(pairs(key.ParentColumns, spell.Each(values, row.Value.Quoted), " ")))
 		},
 	}
 	parent := a.work.byName[key.Parent]
@@ -230,7 +233,8 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 		f.where = "1 = 0"
 	case parent != nil:
 		referred := key.ParentColumns
-		written, _, err := t.temp(ctx, columnsOf(parent.Table, referred), referred, "SELECT "+spell.List(a.of("", referred))+" FROM "+parent.changes)
+		written, _, err := t.temp(ctx, columnsOf(parent.Table, referred), referred,
+			"SELECT "+spell.List(a.of("", referred))+" FROM "+parent.changes)
 		if err != nil {
 			return f, err
 		}
@@ -261,7 +265,8 @@ func (a *auditor) abandoned(ctx context.Context, parent *tableWork, ref referenc
 	f := finding{
 		table: ref.child, place: "NULL", columns: ref.key.Columns, where: a.hasParent(ref.key, "d", gone),
 		message: func(values []row.Value) string {
-			return fmt.Sprintf("it refers to the row of %s with %s, which the load would remove", ref.key.Parent, describe(referred, values))
+			return fmt.Sprintf("it refers to the row of %s with %s, which the load would remove",
+				ref.key.Parent, describe(referred, values))
 		},
 	}
 	switch child := a.work.byName[ref.child.ID()]; {

@@ -151,7 +151,8 @@ func (t *tableWork) holdUpdates(ctx context.Context) error {
 	if err := t.locker().LockRows(ctx, from); err != nil {
 		return err
 	}
-	changed, err := t.hasCurrentRows(ctx, fmt.Sprintf("%s s WHERE %s AND NOT %s", t.changes, pending, exists(t.stored+" t", t.isAsCompared())))
+	changed, err := t.hasCurrentRows(ctx,
+		fmt.Sprintf("%s s WHERE %s AND NOT %s", t.changes, pending, exists(t.stored+" t", t.isAsCompared())))
 	if changed {
 		return dialect.ErrConflict
 	}

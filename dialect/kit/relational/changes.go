@@ -106,11 +106,14 @@ func (t *tableWork) compareMultisets(ctx context.Context, table string, own, sto
 // its stored row t. It takes all the rows, or those that are new or differ in a
 // compared column. A preview needs them whole, to check them.
 func (t *tableWork) collectChanges(ctx context.Context, compared []*schema.Column, all bool) error {
+	// With no key nothing matches, and an engine may still try each pair of rows.
+	stored := "(SELECT * FROM " + t.stored + " t LIMIT 0)"
 	isNew, matches, wanted := "1 = 1", "1 = 0", "1 = 0"
 	t.cells = newCells(compared)
 	differs := spell.Each(compared, func(column *schema.Column) string { return t.differs(column, t.wantedValue(column)) })
 	if len(t.Key) > 0 {
-		isNew, matches = "t."+t.quote(t.Key[0])+" IS NULL", t.sameKey("t", "s")
+		stored, matches = t.stored, t.sameKey("t", "s")
+		isNew = "t." + t.quote(t.Key[0]) + " IS NULL"
 		wanted = anyOf(append([]string{isNew}, differs...))
 	}
 	if all {
@@ -128,7 +131,7 @@ func (t *tableWork) collectChanges(ctx context.Context, compared []*schema.Colum
 	for _, value := range ofUpdates {
 		values = append(values, fmt.Sprintf("CASE WHEN %s THEN 0 ELSE %s END", isNew, value))
 	}
-	query := fmt.Sprintf("SELECT %s FROM %s s LEFT JOIN %s t ON %s WHERE %s", spell.List(values), t.stage, t.stored, matches, wanted)
+	query := fmt.Sprintf("SELECT %s FROM %s s LEFT JOIN %s t ON %s WHERE %s", spell.List(values), t.stage, stored, matches, wanted)
 	changes, changed, err := t.temp(ctx, slices.Concat(columns, numberColumns(extra...)), t.Key, query+t.current())
 	t.changes = changes
 	t.counts.Inserted, t.counts.Updated, t.counts.Unchanged = 0, 0, t.staged-changed
@@ -213,10 +216,12 @@ func (t *tableWork) checkPinnedParents(ctx context.Context) error {
 	for _, ref := range t.children[t.Table.ID()] {
 		child, referred := t.byName[ref.child.ID()], ref.key.ParentColumns
 		if child == nil || !slices.Contains(child.Columns, ref.key.Columns[0]) || slices.Equal(referred, t.Key) ||
-			slices.ContainsFunc(referred, func(name string) bool { return !slices.Contains(t.Columns, name) || !t.pinned(t.Table.Column(name)) }) {
+			slices.ContainsFunc(referred,
+				func(name string) bool { return !slices.Contains(t.Columns, name) || !t.pinned(t.Table.Column(name)) }) {
 			continue
 		}
-		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1", placeColumn, spell.List(t.of("t", referred)),
+		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1",
+			placeColumn, spell.List(t.of("t", referred)),
 			t.stage, t.stored, t.sameKey("t", "s"), t.same(t.Table, referred, "t", "s"))
 		failure = errors.Join(failure, t.session.Query(ctx, query, func(values []row.Value) error {
 			return fmt.Errorf("%s matches the stored row with %s, which keeps that key, so the source's %s would refer to the wrong row; "+

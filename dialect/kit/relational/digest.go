@@ -18,7 +18,8 @@ func (t *tableWork) digest(ctx context.Context) error {
 	if !t.load.Digest || t.counts.Inserted == t.staged+t.sifted && t.counts.Deleted == 0 {
 		return nil
 	}
-	inserted := fmt.Sprintf("SELECT %d, %s & %d FROM %s WHERE %s = %[1]d", insert, placeColumn, int64(1)<<lineBits-1, t.changes, actionColumn)
+	inserted := fmt.Sprintf("SELECT %d, %s & %d FROM %s WHERE %s = %[1]d", insert,
+		placeColumn, int64(1)<<lineBits-1, t.changes, actionColumn)
 	queries := []string{inserted}
 	// A preview only estimates the values of columns that the run alters.
 	replaced, removed := t.of("t", t.Key), t.of("t", t.identity())

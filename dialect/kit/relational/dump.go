@@ -25,7 +25,8 @@ func WriteInserts(ctx context.Context, w io.Writer, syntax Syntax, load *dialect
 		return err
 	}
 	columns := columnsOf(load.Table, load.Columns)
-	head := "INSERT INTO " + syntax.Table(load.Table.ID()) + " (" + spell.List(speller{Syntax: syntax}.of("", load.Columns)) + ") " + clause + "VALUES\n("
+	head := "INSERT INTO " + syntax.Table(load.Table.ID()) + " (" +
+		spell.List(speller{Syntax: syntax}.of("", load.Columns)) + ") " + clause + "VALUES\n("
 	t := tableWork{TableLoad: *load}
 	var statement []byte
 	return row.Each(rows, func(batch *row.Batch) error {

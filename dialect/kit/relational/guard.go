@@ -51,8 +51,10 @@ func OrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dia
 func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.ForeignKey) dialect.Statement {
 	g := guarder{projection: projection{speller: speller{Syntax: syntax}}}
 	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
-	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", spell.List(values), child, g.hasParent(key, "c", syntax.Table(key.Parent)))
-	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, g.same(table, key.Columns, "c", "o")), "")
+	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", spell.List(values),
+		child, g.hasParent(key, "c", syntax.Table(key.Parent)))
+	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, g.same(table, key.Columns, "c", "o")),
+		"")
 	return g.statements[0]
 }
 

@@ -105,8 +105,9 @@ func (t *tableWork) numberBlankRows(ctx context.Context) (int64, error) {
 	}
 	last := max(highest, inSource)
 	t.gaveIDs = true
-	return last, t.setIDs(ctx, t.changes, fmt.Sprintf("SELECT %[1]s, %[2]d + ROW_NUMBER() OVER (ORDER BY %[1]s) FROM %[3]s WHERE %[4]s IS NULL",
-		ordinalColumn, last, t.changes, t.quote(t.auto.Name)))
+	return last, t.setIDs(ctx, t.changes,
+		fmt.Sprintf("SELECT %[1]s, %[2]d + ROW_NUMBER() OVER (ORDER BY %[1]s) FROM %[3]s WHERE %[4]s IS NULL",
+			ordinalColumn, last, t.changes, t.quote(t.auto.Name)))
 }
 
 // identifyBlankRows gives each staged row without an id the id of the stored
@@ -145,7 +146,8 @@ func (t *tableWork) pairBlankRows(ctx context.Context, staged, stored []string, 
 		return err
 	}
 	return t.setIDs(ctx, t.stage, fmt.Sprintf(`SELECT max(n), max(id) FROM (
-SELECT s.%[1]s AS n, NULL AS id, %[2]s, ROW_NUMBER() OVER (PARTITION BY %[3]s ORDER BY s.%[1]s) AS nth FROM %[4]s s WHERE s.%[5]s IS NULL AND %[6]s
+SELECT s.%[1]s AS n, NULL AS id, %[2]s, ROW_NUMBER() OVER (PARTITION BY %[3]s ORDER BY s.%[1]s) AS nth
+FROM %[4]s s WHERE s.%[5]s IS NULL AND %[6]s
 UNION ALL SELECT NULL, t.%[5]s, %[7]s, ROW_NUMBER() OVER (PARTITION BY %[7]s ORDER BY t.%[5]s) FROM %[8]s t WHERE NOT %[9]s
 ) both_sides GROUP BY %[10]s, nth HAVING count(*) = 2`,
 		ordinalColumn, aliased(staged, "k"), spell.List(staged), t.stage, id, where,

@@ -36,7 +36,9 @@ func TestMirrorRespectsEveryForeignKeyOfPostgres(t *testing.T) {
 			INSERT INTO u VALUES ('a'), ('b'); INSERT INTO c VALUES ('A')`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachServer(t, script, func(d database) { d.refusesMirror(d.file("u", "k\nb\n"), "refers to the row of u", "c") }, testdb.Postgres)
+			eachServer(t, script, func(d database) {
+				d.refusesMirror(d.file("u", "k\nb\n"), "refers to the row of u", "c")
+			}, testdb.Postgres)
 		})
 	}
 }
@@ -75,7 +77,8 @@ func TestKeysThatAreEqualAndWrittenOtherwise(t *testing.T) {
 
 func TestUpdateOfAReferencedValue(t *testing.T) {
 	const tables = `CREATE TABLE u (id int PRIMARY KEY, a int UNIQUE, b int UNIQUE); INSERT INTO u VALUES (1, 1, 1);
-		CREATE TABLE c (a int, b int, FOREIGN KEY (a) REFERENCES u (a) ON UPDATE CASCADE, FOREIGN KEY (b) REFERENCES u (b) ON UPDATE SET NULL);
+		CREATE TABLE c (a int, b int, FOREIGN KEY (a) REFERENCES u (a) ON UPDATE CASCADE,
+			FOREIGN KEY (b) REFERENCES u (b) ON UPDATE SET NULL);
 		INSERT INTO c VALUES (1, 1)`
 	eachServer(t, tables, func(d database) {
 		d.refusesMirror(d.file("u", "id,b\n1,2\n"), "refers to the row of u", "c WHERE b = 1")

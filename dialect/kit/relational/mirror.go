@@ -102,7 +102,8 @@ func (t *tableWork) keptRows() []opener {
 	return slices.DeleteFunc([]opener{t.Omitted, t.Spare}, func(open opener) bool { return open == nil })
 }
 
-var errCannotKeep = errors.New("the source has no key for the table, so a mirror cannot tell which stored rows to keep; name one with --key")
+var errCannotKeep = errors.New("the source has no key for the table, so a mirror cannot tell which stored rows to keep; " +
+	"name one with --key")
 
 // listKeys copies the keys of rows to a new temporary table.
 func (t *tableWork) listKeys(ctx context.Context, open opener) (string, error) {
@@ -152,7 +153,8 @@ func (t *tableWork) replaceAll(ctx context.Context, stored int64) error {
 
 func (t *tableWork) doom(doomed, stored int64) error {
 	if doomed > 0 && doomed == stored && t.staged+t.Unchanged == 0 && !t.load.AllowEmpty {
-		return fmt.Errorf("the source has no rows, so a mirror would delete all %s; pass --allow-empty if that is meant", names.Count(stored, "row"))
+		return fmt.Errorf("the source has no rows, so a mirror would delete all %s; pass --allow-empty if that is meant",
+			names.Count(stored, "row"))
 	}
 	t.doomed, t.counts.Deleted = doomed, doomed
 	return nil
@@ -171,7 +173,8 @@ func (t *tableWork) delete(ctx context.Context, childless bool) error {
 	for _, ref := range t.children[t.Table.ID()] {
 		if childless {
 			// DISTINCT makes a copy, which MySQL needs when the child is the table itself.
-			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c", spell.List(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
+			children := fmt.Sprintf("(SELECT DISTINCT %s FROM %s) c",
+				spell.List(t.of("", ref.key.Columns)), t.session.Table(ref.child.ID()))
 			conditions = append(conditions, "NOT "+exists(children, t.refersTo(ref.key, "c", name)))
 		}
 	}

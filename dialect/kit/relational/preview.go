@@ -73,14 +73,16 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 	}
 	if t.tightened {
 		_, err := t.session.Exec(ctx, fmt.Sprintf("INSERT INTO %s SELECT %s, 0, NULL, %d%s FROM %s t WHERE NOT (%s)",
-			t.changes, spell.List(t.of("t", t.Table.ColumnNames())), keep, strings.Repeat(", 0", len(t.cells.inAny)), t.stored, t.isLeaving("t")))
+			t.changes, spell.List(t.of("t", t.Table.ColumnNames())), keep, strings.Repeat(", 0",
+				len(t.cells.inAny)), t.stored, t.isLeaving("t")))
 		if err != nil {
 			return err
 		}
 	}
 	for _, column := range t.changeColumns() {
 		if column.Generated != "" {
-			_, err := t.session.Exec(ctx, fmt.Sprintf("UPDATE %s SET %s = %s", t.changes, t.quote(column.Name), t.expression(t.Table, column.Generated)))
+			_, err := t.session.Exec(ctx,
+				fmt.Sprintf("UPDATE %s SET %s = %s", t.changes, t.quote(column.Name), t.expression(t.Table, column.Generated)))
 			if err != nil {
 				return err
 			}

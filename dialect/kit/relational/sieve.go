@@ -78,15 +78,15 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	if err := rows.Close(); err != nil {
 		return nil, err
 	}
-	settled := passed.Len() == 0
-	if settled && t.Mode == dialect.Mirror {
+	finished := passed.Len() == 0
+	if finished && t.Mode == dialect.Mirror {
 		stored, err := t.countStored(ctx)
 		if err != nil {
 			return nil, err
 		}
-		settled = stored == t.sifted
+		finished = stored == t.sifted
 	}
-	if settled {
+	if finished {
 		return nil, nil
 	}
 	return passed.Reader(), nil

@@ -55,7 +55,8 @@ func (t *tableWork) checkSpellings(ctx context.Context, textKey []*schema.Column
 			problems.Add(row.Problem{
 				Place: t.place(values[0].Int(), slices.Index(t.Columns, key[0])),
 				Table: t.Table.ID().String(), Column: spell.List(key), Value: staged[0].String(),
-				Message: fmt.Sprintf("to the database, %s is the same key as the stored %s; %s", quoteAll(staged), quoteAll(stored), advice),
+				Message: fmt.Sprintf("to the database, %s is the same key as the stored %s; %s",
+					quoteAll(staged), quoteAll(stored), advice),
 			})
 		}
 		return nil

@@ -89,7 +89,8 @@ func isIndexed(table *schema.Table, columns []string) bool {
 	leads := func(indexed []string) bool {
 		return len(indexed) >= len(columns) && slices.Equal(indexed[:len(columns)], columns)
 	}
-	return leads(table.PrimaryKey) || slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Where == "" && leads(x.Columns()) })
+	return leads(table.PrimaryKey) ||
+		slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Where == "" && leads(x.Columns()) })
 }
 
 // Verify fails with [dialect.ErrRejected] if there is a new orphan. It is

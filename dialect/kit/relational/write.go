@@ -79,7 +79,8 @@ func (t *tableWork) refuseClearedChildren(ctx context.Context) error {
 			}
 		}
 		from += fmt.Sprintf(" JOIN %s c ON %s", t.session.Table(ref.child.ID()), t.refersTo(ref.key, "c", "t"))
-		if child := t.byName[ref.child.ID()]; child != nil && slices.ContainsFunc(columnsOf(child.Table, ref.key.Columns), child.cells.changed) {
+		if child := t.byName[ref.child.ID()]; child != nil &&
+			slices.ContainsFunc(columnsOf(child.Table, ref.key.Columns), child.cells.changed) {
 			// The load gives these children their new references.
 			from += " WHERE NOT " + exists(child.changes+" x", child.sameKey("c", "x"))
 		}

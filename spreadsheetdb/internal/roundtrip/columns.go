@@ -51,7 +51,8 @@ func (j *join) matchColumns(rounded bool) error {
 			j.inFile, j.inStored = append(j.inFile, f), append(j.inStored, field{f.cellHasher, stored, f.isKey})
 			j.keepsStored = append(j.keepsStored, !column.Nullable && column.Default.Kind != schema.NoDefault)
 			storedColumn := j.stored.table.Column(j.stored.rows.Columns[stored])
-			j.sameType = append(j.sameType, j.wanted != nil && j.wanted.Column(name) != nil && j.wanted.Column(name).Type.Equal(storedColumn.Type))
+			j.sameType = append(j.sameType,
+				j.wanted != nil && j.wanted.Column(name) != nil && j.wanted.Column(name).Type.Equal(storedColumn.Type))
 		case was.Key && j.stored.rows != nil:
 			return j.errNoKey("the database", was.Name)
 		case wasExported:

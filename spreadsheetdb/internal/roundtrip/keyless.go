@@ -62,11 +62,14 @@ func (j *join) keylessRows() (*dialect.Rows, error) {
 	case j.edits.rows > 0 && j.stored.rows == nil:
 		j.conflict(tally.firstAdded, -1, "the row was edited here, and the database has dropped its table")
 	case j.edits.rows > 0 && tally.contested:
-		j.conflict(tally.firstAdded, -1, "the table has no key, and a row of it was changed or removed both here and in the database; this may be that row")
+		j.conflict(tally.firstAdded, -1,
+			"the table has no key, and a row of it was changed or removed both here and in the database; this may be that row")
 	case tally.removed > 0 && (j.mode == dialect.Mirror || j.mode == dialect.Upsert && j.edits.rows > 0):
 		for _, column := range j.stored.table.Columns {
-			if column.Generated == "" && !slices.ContainsFunc(j.inStored, func(f field) bool { return j.stored.rows.Columns[f.at] == column.Name }) {
-				return nil, fmt.Errorf("%s: %s has no key, so its rows must be replaced, and that would lose the column %s, which the sheet lacks; %s",
+			if column.Generated == "" &&
+				!slices.ContainsFunc(j.inStored, func(f field) bool { return j.stored.rows.Columns[f.at] == column.Name }) {
+				return nil, fmt.Errorf("%s: %s has no key, so its rows must be replaced, "+
+					"and that would lose the column %s, which the sheet lacks; %s",
 					j.fileName, j.file.table.ID(), column.Name, orOverwrite)
 			}
 		}

@@ -169,7 +169,8 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	}
 	if newer != nil {
 		contents.Notes = append(contents.Notes, schema.Remark.Note(
-			"kept as the database has changed or deleted them since the export: %s; --overwrite makes the file win", strings.Join(newer, ", ")))
+			"kept as the database has changed or deleted them since the export: %s; --overwrite makes the file win", strings.Join(newer,
+				", ")))
 	}
 	if conflicts.Total > 0 {
 		return nil, fmt.Errorf("%w\nRows were changed on both sides since the export: %s", conflicts.Err(), orOverwrite)
@@ -178,7 +179,7 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 }
 
 // readAs returns the schema to read the file by. A column that held stray values is
-// read as text, or a cell such as 25/04/2031 would be settled into a date and
+// read as text, or a cell such as 25/04/2031 would be read as a date and
 // pass for an edit.
 func (e *Edits) readAs(record *head) *schema.Schema {
 	s := e.declared.Clone()

@@ -120,7 +120,8 @@ func (h *head) mergeSchema(file, current *schema.Schema) (*schema.Schema, error)
 		}
 		result, edited := h.mergeTable(name, table, before)
 		if dropped && edited {
-			return nil, fmt.Errorf("table %s is edited in __schema, and the database has dropped it since the export; %s", name, orOverwrite)
+			return nil, fmt.Errorf("table %s is edited in __schema, and the database has dropped it since the export; %s",
+				name, orOverwrite)
 		} else if !dropped {
 			merged.Tables = append(merged.Tables, *result)
 		}
@@ -142,7 +143,8 @@ func (h *head) mergeTable(name schema.Name, file, stored *schema.Table) (*schema
 	}
 	merged.Columns, edited[1] = columnParts.merge(h.Parts, name, file.Columns, stored.Columns, file.Unstated&schema.Columns != 0)
 	merged.Indexes, edited[2] = indexParts.merge(h.Parts, name, file.Indexes, stored.Indexes, file.Unstated&schema.Indexes != 0)
-	merged.ForeignKeys, edited[3] = keyParts.merge(h.Parts, name, file.ForeignKeys, stored.ForeignKeys, file.Unstated&schema.ForeignKeys != 0)
+	merged.ForeignKeys, edited[3] = keyParts.merge(h.Parts, name, file.ForeignKeys,
+		stored.ForeignKeys, file.Unstated&schema.ForeignKeys != 0)
 	merged.Checks, edited[4] = checkParts.merge(h.Parts, name, file.Checks, stored.Checks, file.Unstated&schema.Checks != 0)
 	return merged, slices.Contains(edited[:], true)
 }

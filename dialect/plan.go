@@ -57,10 +57,18 @@ type Engine struct {
 	// FoldName, if set, gives one form to the names of columns, indexes and
 	// constraints that the engine takes for the same. FoldTable does so for tables.
 	FoldName, FoldTable func(name string) string
+	// RenamesCase is set if a column is renamed when a source that was written for
+	// this engine has it in another letter case. Otherwise it keeps its spelling.
+	RenamesCase bool
 	// LowersTables is set if the engine stores the names of tables in lower case.
 	LowersTables bool
 	// MaxNameBytes is the length of the longest name, or 0 if there is no limit.
 	MaxNameBytes int
+	// LimitsCharacters is set if that many characters fit, whatever their bytes.
+	LimitsCharacters bool
+	// OneTenant is set if the default namespace is one tenant's among others. Nothing
+	// outside it is then pruned, or is drift.
+	OneTenant bool
 	// OrdersColumns is set if a column can be added, or moved, to any place.
 	OrdersColumns bool
 	// HasNamespaces is set if one target holds several. Without it, a table

@@ -68,6 +68,30 @@ func diffTable(changes []Change, in InTable) []Change {
 	return changes
 }
 
+// Reorders lists the tables whose shared columns are in another order. [Diff] leaves
+// that out, since most engines cannot change it. from must have its renames applied.
+func Reorders(from, to *Schema) []Change {
+	var changes []Change
+	old := from.TablesByName()
+	for i := range to.Tables {
+		table := &to.Tables[i]
+		if before := old[table.ID()]; before != nil && !slices.Equal(sharedColumns(before, table), sharedColumns(table, before)) {
+			changes = append(changes, ReorderColumns{InTable{Old: before, New: table}})
+		}
+	}
+	return changes
+}
+
+func sharedColumns(table, other *Table) []string {
+	shared := make([]string, 0, len(table.Columns))
+	for i := range table.Columns {
+		if name := table.Columns[i].Name; other.columnNear(i, name) != nil {
+			shared = append(shared, name)
+		}
+	}
+	return shared
+}
+
 // columnNear tries the likely position first, which keeps wide tables linear.
 func (t *Table) columnNear(position int, name string) *Column {
 	if position < len(t.Columns) && t.Columns[position].Name == name {

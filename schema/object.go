@@ -10,18 +10,29 @@ type ObjectKind string
 
 // The kinds of object.
 const (
-	View             ObjectKind = "view"
-	MaterializedView ObjectKind = "materialized view"
-	Trigger          ObjectKind = "trigger"
-	VirtualTable     ObjectKind = "virtual table"
-	Function         ObjectKind = "function"
-	Procedure        ObjectKind = "procedure"
-	Sequence         ObjectKind = "sequence"
-	Domain           ObjectKind = "domain"
-	CompositeType    ObjectKind = "type"
-	Extension        ObjectKind = "extension"
-	Policy           ObjectKind = "policy"
-	Event            ObjectKind = "event"
+	View                    ObjectKind = "view"
+	MaterializedView        ObjectKind = "materialized view"
+	Trigger                 ObjectKind = "trigger"
+	VirtualTable            ObjectKind = "virtual table"
+	Function                ObjectKind = "function"
+	Procedure               ObjectKind = "procedure"
+	Sequence                ObjectKind = "sequence"
+	Domain                  ObjectKind = "domain"
+	CompositeType           ObjectKind = "type"
+	Extension               ObjectKind = "extension"
+	Policy                  ObjectKind = "policy"
+	Event                   ObjectKind = "event"
+	CollationObject         ObjectKind = "collation"
+	TextSearchConfiguration ObjectKind = "text search configuration"
+	TextSearchDictionary    ObjectKind = "text search dictionary"
+	Operator                ObjectKind = "operator"
+	Cast                    ObjectKind = "cast"
+	Rule                    ObjectKind = "rule"
+	Statistics              ObjectKind = "statistics"
+	Publication             ObjectKind = "publication"
+	EventTrigger            ObjectKind = "event trigger"
+	// TableSetting is an ALTER or COMMENT statement that completes its Table.
+	TableSetting ObjectKind = "table setting"
 	// Setting is a value that describes the whole database, such as SQLite's user_version.
 	Setting ObjectKind = "setting"
 	// Namespace is listed only if it has a comment, or nothing else implies it.
@@ -39,7 +50,8 @@ const (
 func ObjectKinds() []ObjectKind {
 	return []ObjectKind{
 		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
-		Extension, Policy, Event, Setting, Namespace, Partition, OtherIndex, OtherConstraint,
+		Extension, Policy, Namespace, Partition, OtherIndex, OtherConstraint, Event, Setting, CollationObject,
+		TextSearchConfiguration, TextSearchDictionary, Operator, Cast, Rule, Statistics, Publication, EventTrigger, TableSetting,
 	}
 }
 
@@ -58,6 +70,8 @@ type Object struct {
 	// DependsOn names the tables and objects that must exist first.
 	DependsOn []Name `json:"depends_on,omitempty"`
 	Comment   string `json:"comment,omitempty"`
+	// RenamedFrom is the former name of a [Partition].
+	RenamedFrom string `json:"renamed_from,omitempty"`
 }
 
 // ObjectID tells an object from every other in its schema.
@@ -97,6 +111,11 @@ func (s *Schema) ObjectsByID() map[ObjectID]*Object {
 		objects[s.Objects[i].ID()] = &s.Objects[i]
 	}
 	return objects
+}
+
+// Partition returns the partition with this name, or nil.
+func (s *Schema) Partition(name Name) *Object {
+	return find(s.Objects, func(o *Object) bool { return o.Kind == Partition && o.ID().Name == name })
 }
 
 func (o *Object) clone() Object {

@@ -25,6 +25,17 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 			changes = append(changes, RenameTable{From: old, To: table.ID()})
 		}
 	}
+	for _, object := range to.Objects {
+		old := Name{Namespace: object.Namespace, Name: object.RenamedFrom}
+		if object.RenamedFrom != "" && renamed.Partition(old) != nil && renamed.Partition(object.ID().Name) == nil {
+			own()
+			if partition := renamed.Partition(old); rewrite != nil {
+				partition.Definition = rewrite(partition.Definition, old.Name, object.Name)
+			}
+			renamed.RenameTable(old, object.Name)
+			changes = append(changes, RenameTable{From: old, To: object.ID().Name})
+		}
+	}
 	for i := range to.Tables {
 		table := &to.Tables[i]
 		for c := range table.Columns {
@@ -43,7 +54,7 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 	return renamed, changes
 }
 
-// RenameTable renames a table and the references to it. The definitions of
+// RenameTable renames a table, or a partition, and the references to it. The definitions of
 // objects are left as they are.
 func (s *Schema) RenameTable(old Name, name string) {
 	follow := func(reference *Name) {
@@ -64,6 +75,9 @@ func (s *Schema) RenameTable(old Name, name string) {
 		object := &s.Objects[i]
 		if object.Namespace == old.Namespace && object.Table == old.Name {
 			object.Table = name
+		}
+		if object.Kind == Partition && object.ID().Name == old {
+			object.Name = name
 		}
 		for d := range object.DependsOn {
 			follow(&object.DependsOn[d])

@@ -4,44 +4,62 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // Dump writes the source's schema and rows, from one snapshot, as a script that
 // the dumper's engine restores. It returns notes on what it left out. Of the
-// options it takes Schema, Include, Exclude, Convert and Progress.
-func Dump(ctx context.Context, w io.Writer, source dialect.Source, dumper dialect.Dumper, options Options) (notes schema.Notes, err error) {
-	if err := options.Validate(); err != nil {
+// options it takes Schema, Include, Exclude, Names, Types, TimeZone, Convert and Progress.
+func Dump(ctx context.Context, w io.Writer, live dialect.Source, dumper dialect.Dumper, options Options) (_ schema.Notes, err error) {
+	filter, err := options.validFilter()
+	if err != nil {
 		return nil, err
 	}
-	source, release, err := dialect.Snapshot(ctx, source)
+	view, release, err := dialect.Snapshot(ctx, live)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, release()) }()
-	declared, err := declaredSchema(ctx, source, &options)
+	options.NoSync = false
+	source, err := newSnapshot(ctx, view, &options)
 	if err != nil {
 		return nil, err
 	}
-	c := newComparison(&options, dumper, &schema.Schema{Engine: dumper.Engine().Name})
-	if err := c.compare(ctx, declared); err != nil {
-		return nil, err
-	}
-	limiter, _ := dumper.(dialect.Limiter)
-	feed, err := newFeed(ctx, source, declared, options.Schema == nil, c, limiter)
+	reconciled, err := reconcile.Compare(ctx, source.declared, emptyDatabase(dumper), options.forReconciling(filter))
 	if err != nil {
 		return nil, err
 	}
-	p := &pass{feed: feed, verb: "writing", lenient: true}
-	stages := c.stages(p.load(c.to))
-	before, after, err := stages.plan(ctx, dumper)
+	into := feed.Target{Result: reconciled}
+	into.Limiter, _ = dumper.(dialect.Limiter)
+	rows, err := feed.New(ctx, source.describedBy(source.declared), into, options.forFeeding(filter))
 	if err != nil {
 		return nil, err
 	}
-	if err := dumper.Dump(ctx, w, before, p.load(stages.before.To), after); err != nil {
+	plan, err := outline(reconciled, dumper, filter, &options)
+	if err != nil {
 		return nil, err
 	}
-	return c.notes, p.problems.Err()
+	first, second := around(reconciled, rows, &options)
+	before, err := statementsFor(ctx, dumper, first)
+	if err != nil {
+		return nil, err
+	}
+	after, err := statementsFor(ctx, dumper, second)
+	if err != nil {
+		return nil, err
+	}
+	pass := rows.NewPass(feed.PassOptions{Lenient: true, Progress: options.rowProgress("writing")})
+	if err := dumper.Dump(ctx, w, before, pass.Load(first.To), after); err != nil {
+		return nil, err
+	}
+	return slices.Concat(plan.Notes, rows.Notes), pass.Problems.Err()
+}
+
+func emptyDatabase(planner dialect.Planner) reconcile.Target {
+	return reconcile.Target{Stored: &schema.Schema{Engine: planner.Engine().Name}, Planner: planner}
 }

@@ -1,122 +1,102 @@
 package sync
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
-// job is a load that is worked out for a target in one transaction.
+// job is a load that has been worked out for a target in one transaction.
 type job struct {
-	*comparison
-	target  *target
-	feed    *feed
-	rejects *rejects
+	*loader
+	target     *target
+	reconciled *reconcile.Result
+	feed       *feed.Feed
+	// plan has no statements until they are planned or run.
+	plan *Plan
+	// rejects is nil unless bad rows are left out.
+	rejects *feed.Rejects
 }
 
-func (j *job) newPass(verb string, lenient bool) *pass {
-	j.rejects.startPass()
-	p := &pass{feed: j.feed, verb: verb, lenient: lenient, rejects: j.rejects}
-	p.problems.Limit = j.options.ProblemLimit
-	if j.rejects != nil {
-		p.problems.Limit = max(p.problems.Limit, row.DefaultProblemLimit+4*j.options.MaxRejects)
+// newJob leaves the target's schema as it is if declared is nil.
+func (l *loader) newJob(
+	ctx context.Context, t *target, source *snapshot, declared *schema.Schema, widened map[reconcile.Part]schema.Type,
+) (_ *job, err error) {
+	options := l.options.forReconciling(l.filter)
+	options.Lenient = l.validating
+	options.Widened = widened
+	j := &job{loader: l, target: t, reconciled: reconcile.Unchanged(t.schema(), options)}
+	if declared != nil {
+		if j.reconciled, err = reconcile.Compare(ctx, declared, t.schema(), options); err != nil {
+			return nil, err
+		}
 	}
-	return p
+	into := feed.Target{Result: j.reconciled}
+	if l.validating {
+		into.Limiter = l.options.ownValues(declared)
+	} else {
+		into.Limiter, _ = t.Backend.(dialect.Limiter)
+		into.Zoned, _ = t.Backend.(dialect.Zoned)
+	}
+	j.feed, err = feed.New(ctx, source.describedBy(cmp.Or(declared, t.stored)), into, l.options.forFeeding(l.filter))
+	return j, err
 }
 
-func (j *job) result(plan *Plan, counts []dialect.Counts) *Result {
-	result := &Result{Plan: plan, Skipped: j.feed.skipped}
-	if counts != nil {
-		result.Tables = j.feed.results(counts, j.rejects)
+// migrations returns the two around the rows.
+func (j *job) migrations() (before, after *dialect.Migration) {
+	return around(j.reconciled, j.feed, j.options)
+}
+
+func around(reconciled *reconcile.Result, rows *feed.Feed, options *Options) (before, after *dialect.Migration) {
+	before, after = reconciled.Around(rows.Loads())
+	options.adjust(before)
+	options.adjust(after)
+	before.Online = false
+	after.Verbatim = rows.Verbatim && options.Reject == nil
+	return before, after
+}
+
+func (j *job) newPass(verb string, lenient bool) *feed.Pass {
+	options := feed.PassOptions{
+		Lenient: lenient, Rejects: j.rejects, ProblemLimit: j.options.ProblemLimit, Digest: j.needsDigest(),
+		Progress: j.options.rowProgress(verb),
+	}
+	if j.rejects != nil {
+		// A rejected row may have several problems, and each must be listed to reject it.
+		options.ProblemLimit = max(options.ProblemLimit, row.DefaultProblemLimit+4*j.options.MaxRejects)
+	}
+	return j.feed.NewPass(options)
+}
+
+// needsDigest is true for a preview that may be confirmed, and for a run that was.
+func (j *job) needsDigest() bool {
+	if j.approval.given {
+		return !j.approval.anyRows
+	}
+	mayConfirm := j.options.Confirm != nil && !j.options.DryRun && !j.approval.additionsOnly
+	return j.options.Digest || mayConfirm
+}
+
+func (j *job) previews() bool {
+	_, ok := j.target.Backend.(dialect.Previewer)
+	return ok
+}
+
+// result has no tables if the pass is nil.
+func (j *job) result(pass *feed.Pass, counts []dialect.Counts) *Result {
+	result := &Result{Plan: j.plan, Skipped: j.feed.Skipped}
+	rows := ""
+	if pass != nil {
+		result.Tables = pass.Results(counts)
+		rows = rowsDigest(pass, counts, j.previews())
+	}
+	if j.needsDigest() {
+		result.Digest = digestOf(j.plan, rows)
 	}
 	return result
-}
-
-// write makes the load, and commits.
-func (j *job) write(ctx context.Context) (*Result, error) {
-	t := j.target
-	stages := j.stages(j.newPass("", false).load(j.to))
-	before, err := statementsFor(ctx, t.planner, stages.before)
-	if err != nil {
-		return nil, err
-	}
-	if j.mustLookFirst() {
-		if err := t.check(ctx, before); err != nil {
-			return nil, err
-		}
-		if _, err := j.preview(ctx); err != nil {
-			return nil, err
-		}
-		before = before[len(leadingGuards(before)):]
-	}
-	if err := t.run(ctx, before); err != nil {
-		return nil, j.withRest(err, stages)
-	}
-	p := j.newPass("loading", false)
-	p.deliver = true
-	counts, err := t.load(ctx, p.load(stages.before.To))
-	plan := j.outline()
-	if err == nil {
-		err = j.tighten(ctx, stages.after, plan)
-	} else {
-		err = j.withRest(err, stages)
-	}
-	var violation *dialect.Violation
-	if errors.Is(err, dialect.ErrRejected) || errors.As(err, &violation) {
-		return nil, unexplained{err, &p.problems}
-	} else if err != nil {
-		return nil, err
-	}
-	plan.Statements = slices.Concat(t.applied, t.pending)
-	result := j.result(plan, counts)
-	result.Atomic = t.atomic() && len(t.pending) == 0
-	return result, nil
-}
-
-func (j *job) tighten(ctx context.Context, m *dialect.Migration, plan *Plan) error {
-	statements, err := statementsFor(ctx, j.planner, m)
-	if err != nil {
-		return err
-	}
-	if err := j.target.run(ctx, statements); err != nil {
-		return err
-	}
-	return j.target.commit(ctx, plan)
-}
-
-// withRest adds the rows and the second stage to what a failure leaves undone.
-func (j *job) withRest(err error, stages stages) error {
-	t := j.target
-	if t.rows == noRows {
-		t.pending = append(t.pending, dialect.Statement{SQL: "load the rows"})
-	}
-	if len(stages.after.Changes) > 0 {
-		t.pending = append(t.pending, dialect.Statement{Changes: stages.after.Changes})
-	}
-	return err
-}
-
-// mustLookFirst reports whether the rows are checked before anything is written:
-// to find those to reject, or because a failure could not be taken back. New
-// tables can always be dropped again.
-func (j *job) mustLookFirst() bool {
-	if j.options.Reject != nil || j.target.tx == nil {
-		return true
-	}
-	if !j.engine.CommitsDDL || len(j.changes) == 0 {
-		return false
-	}
-	return j.loadsStoredTable() || slices.ContainsFunc(j.changes, func(change schema.Change) bool {
-		_, table := change.(schema.AddTable)
-		_, object := change.(schema.AddObject)
-		return !table && !object
-	})
-}
-
-func (j *job) loadsStoredTable() bool {
-	return slices.ContainsFunc(j.feed.tables, func(t *tableFeed) bool { return !t.load.Fresh })
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // Options adjust a run. The zero value is the safe default: nothing is dropped,
@@ -29,6 +31,12 @@ type Options struct {
 
 	// Renames add to those that the schema declares.
 	Renames []Rename `name:"rename" for:"load,sync,diff" group:"schema" help:"Rename a table, or a table.column: <OLD=NEW>."`
+
+	// Names respells the source's names. Keys, checks and views follow.
+	Names NameStyle `for:"load,sync,diff" group:"schema" enum:"lower,snake" help:"Respell every name in a <STYLE>."`
+
+	// Types replace those of the source. Of two for one column, the later wins.
+	Types []ColumnType `name:"type" for:"load,sync,diff" group:"schema" help:"Give a type to each table.column that matches: <GLOB=TYPE>."`
 
 	// Include and Exclude are globs over tables and objects, or `table.child`
 	// for a column, index or constraint. What they leave out is neither created,
@@ -100,9 +108,25 @@ type Options struct {
 	Progress func(Progress)
 }
 
-// ErrNotApproved refuses a run whose changes are not those that were approved.
-var ErrNotApproved = errors.New("the changes are no longer those that were approved, since the source or the target has changed; " +
-	"review them again")
+// The types of some options, which the package reconcile documents.
+type (
+	// Rename says that what the target calls Old, the source calls New. Old is
+	// `table` or `table.column`; New is the bare new name.
+	Rename = reconcile.Rename
+	// ColumnType gives a type to the columns that match a glob.
+	ColumnType = reconcile.ColumnType
+	// NameStyle is lower or snake.
+	NameStyle = reconcile.NameStyle
+	// Rejected is a bad row that a load left out.
+	Rejected = feed.Rejected
+)
+
+// ProgressTable is where a pipeline that commits in parts keeps its position.
+// It is never drift, and never pruned.
+const ProgressTable = reconcile.ProgressTable
+
+// ParseRename reads `table=new` or `table.column=new`.
+func ParseRename(text string) (Rename, error) { return reconcile.ParseRename(text) }
 
 // Progress is how far a run has come.
 type Progress struct {
@@ -116,14 +140,20 @@ type Progress struct {
 
 // Validate reports options that are unknown or contradict each other.
 func (o *Options) Validate() error {
+	_, err := o.validFilter()
+	return err
+}
+
+// validFilter validates the options, and returns a filter for one run.
+func (o *Options) validFilter() (*reconcile.Filter, error) {
 	var problems []error
 	refuse := func(condition bool, message string) {
 		if condition {
 			problems = append(problems, errors.New(message))
 		}
 	}
-	refuse(o.NoSync && (o.Schema != nil || o.Prune || o.Widen || len(o.Renames) > 0),
-		"--no-sync leaves the schema alone, so it cannot go with --schema, --prune, --rename or --widen")
+	refuse(o.NoSync && (o.Schema != nil || o.Prune || o.Widen || len(o.Renames)+len(o.Types) > 0),
+		"--no-sync leaves the schema alone, so it cannot go with --schema, --prune, --rename, --type or --widen")
 	refuse(o.MaxRejects < 0, "--max-rejects cannot be negative")
 	problems = append(problems, checkMode(o.Mode))
 	for _, mode := range o.Modes {
@@ -132,8 +162,33 @@ func (o *Options) Validate() error {
 	for table, key := range o.Keys {
 		refuse(len(key) == 0 || slices.Contains(key, ""), fmt.Sprintf("the key of %s needs the names of its columns", table))
 	}
-	_, err := newFilter(o)
-	return errors.Join(append(problems, err)...)
+	for _, choice := range o.Types {
+		problems = append(problems, choice.Validate())
+	}
+	if o.TimeZone != "" {
+		_, err := row.LoadZone(o.TimeZone)
+		problems = append(problems, err)
+	}
+	filter, err := reconcile.NewFilter(o.Include, o.Exclude, o.Ignore)
+	return filter, errors.Join(append(problems, o.Names.Validate(), err)...)
+}
+
+func (o *Options) forReconciling(filter *reconcile.Filter) reconcile.Options {
+	return reconcile.Options{Filter: filter, Prune: o.Prune, AllowEmpty: o.AllowEmpty, Renames: o.Renames, Names: o.Names, Types: o.Types}
+}
+
+func (o *Options) forFeeding(filter *reconcile.Filter) feed.Options {
+	return feed.Options{
+		Filter: filter, Mode: o.Mode, Modes: o.Modes, Keys: o.Keys, AllowEmpty: o.AllowEmpty, TimeZone: o.TimeZone, Convert: o.Convert,
+	}
+}
+
+// adjust gives a migration the options that an engine plans by, and returns it.
+func (o *Options) adjust(m *dialect.Migration) *dialect.Migration {
+	m.Online = o.Online
+	m.TimeZone = o.TimeZone
+	m.ForMigrationTool = o.Reversible
+	return m
 }
 
 func checkMode(mode dialect.Mode) error {
@@ -156,5 +211,15 @@ func (o *Options) modeOf(table schema.Name) dialect.Mode {
 func (o *Options) report(progress Progress) {
 	if o.Progress != nil {
 		o.Progress(progress)
+	}
+}
+
+// rowProgress returns a [feed.PassOptions.Progress].
+func (o *Options) rowProgress(verb string) func(table string, rows int64, done float64) {
+	if o.Progress == nil {
+		return nil
+	}
+	return func(table string, rows int64, done float64) {
+		o.Progress(Progress{Doing: verb + " " + table, Rows: rows, Done: done})
 	}
 }

@@ -43,9 +43,9 @@ func (e *PartialError) Error() string {
 	}
 }
 
-// account takes back what a rollback will not, if that can be done without
+// afterFailure takes back what a rollback will not, if that can be done without
 // loss, and otherwise says exactly what stays.
-func (t *target) account(ctx context.Context, failure error) error {
+func (t *target) afterFailure(ctx context.Context, failure error) error {
 	lasting := slices.DeleteFunc(slices.Clone(t.applied), func(s dialect.Statement) bool {
 		return t.tx != nil && !t.committed && !s.Has(dialect.NotAtomic)
 	})
@@ -76,6 +76,16 @@ func (t *target) account(ctx context.Context, failure error) error {
 		partial.Remaining = slices.Insert(partial.Remaining, 0, "load the rows")
 	}
 	return partial
+}
+
+// leaveUndone adds the rows, and the migration that follows them, to what a failure leaves undone.
+func (t *target) leaveUndone(after *dialect.Migration) {
+	if t.rows == noRows {
+		t.pending = append(t.pending, dialect.Statement{SQL: "load the rows"})
+	}
+	if len(after.Changes) > 0 {
+		t.pending = append(t.pending, dialect.Statement{Changes: after.Changes})
+	}
 }
 
 // halfDone counts the last statements that share their lock with the one that

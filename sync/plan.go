@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // Plan is what it takes to give a target the schema of a source.
@@ -22,6 +22,8 @@ type Plan struct {
 	Violations []*dialect.Violation
 	// Extras are what only the target has. They are kept.
 	Extras []Extra
+	// Mismatches are found by [Diff], between two databases of one engine.
+	Mismatches []Mismatch
 	// Suggestions are the renames that may be meant.
 	Suggestions []Rename
 	// Notes name what was left out or not compared.
@@ -39,30 +41,15 @@ type Plan struct {
 }
 
 // Extra is something that only the target has.
-type Extra struct {
-	// Drop is the change that would remove it.
-	Drop schema.Change
-	// Drift is set if the source could have stated it. Only that is ever pruned.
-	Drift bool
-}
+type Extra = reconcile.Extra
 
-// String names it: `column orders.note`.
-func (e Extra) String() string {
-	what := strings.TrimPrefix(e.Drop.String(), "drop ")
-	switch drop := e.Drop.(type) {
-	case schema.DropColumn:
-		return "column " + drop.Subject().String() + "." + drop.Column.Name
-	case schema.TableChange:
-		return what + " on " + drop.Subject().String()
-	default:
-		return what
-	}
-}
-
-// InSync reports whether nothing would change and, unless extras are allowed,
-// whether the target has nothing that the source could have stated and did not.
+// InSync reports whether nothing would change, and nothing unmanaged differs.
+// Unless extras are allowed, the target must also have nothing that the source
+// could have stated and did not.
 func (p *Plan) InSync(allowExtra bool) bool {
-	return len(p.Changes) == 0 && (allowExtra || !slices.ContainsFunc(p.Extras, func(e Extra) bool { return e.Drift }))
+	return len(p.Changes) == 0 &&
+		!slices.ContainsFunc(p.Mismatches, func(m Mismatch) bool { return m.InSource || !allowExtra }) &&
+		!slices.ContainsFunc(p.Extras, func(e Extra) bool { return e.Drift && !allowExtra })
 }
 
 // Alters reports whether the plan changes or drops anything that exists.
@@ -111,49 +98,78 @@ func (p *Plan) Steps() ([]string, error) {
 	return steps, nil
 }
 
-// outline is the plan without its statements.
-func (c *comparison) outline() *Plan {
+// outline is the plan without its statements. It comes after the filter's last use.
+func outline(r *reconcile.Result, planner dialect.Planner, filter *reconcile.Filter, options *Options) (*Plan, error) {
 	plan := &Plan{
-		From: c.from, To: c.to, Changes: c.changes, Extras: c.extras, Notes: slices.Clone(c.notes),
-		Suggestions: suggestRenames(c.changes, c.extras), planner: c.planner, stored: c.stored,
+		From: r.From, To: r.To, Changes: r.Changes, Extras: r.Extras, Suggestions: r.SuggestRenames(), planner: planner, stored: r.Stored,
 	}
-	if c.planner != nil {
-		plan.Engine = c.engine.Name
+	if planner != nil {
+		plan.Engine = r.Engine.Name
 	}
-	for _, unmanaged := range c.from.Unmanaged {
-		if unmanaged.Table.Name == "" || c.filter.hasTable(unmanaged.Table) {
+	for _, unmanaged := range r.Unmanaged {
+		plan.Notes = append(plan.Notes, schema.NotCompared.OnTable(unmanaged.Table, "in the source, and not compared: %s", unmanaged.What))
+	}
+	plan.Notes = append(plan.Notes, r.Notes...)
+	for _, unmanaged := range r.From.Unmanaged {
+		if filter.HasUnmanaged(unmanaged) {
 			plan.Notes = append(plan.Notes, schema.NotCompared.OnTable(unmanaged.Table, "in the target, and not compared: %s", unmanaged.What))
 		}
 	}
-	if c.options.Prune && slices.ContainsFunc(c.extras, func(e Extra) bool { return !e.Drift }) {
-		plan.Notes = append(plan.Notes,
-			schema.Remark.Note("--prune keeps what the source has no way to list; a __schema sheet or a database lists it"))
+	if options.Prune && slices.ContainsFunc(r.Extras, func(e Extra) bool { return !e.Drift }) {
+		plan.Notes.Add(schema.Remark.Note("--prune keeps what the source has no way to list; a __schema sheet or a database lists it"))
 	}
-	return plan
+	unused, err := filter.Unused()
+	plan.Notes = append(plan.Notes, unused...)
+	return plan, err
 }
 
-func (c *comparison) plan(ctx context.Context) (plan *Plan, err error) {
-	plan = c.outline()
-	if plan.Statements, err = statementsFor(ctx, c.planner, c.migration()); err != nil {
-		return nil, err
+// makePlan compares a declared schema with a target's, and plans the statements.
+func makePlan(
+	ctx context.Context, declared *schema.Schema, target reconcile.Target, filter *reconcile.Filter, options *Options,
+) (*Plan, *reconcile.Result, error) {
+	reconciled, err := reconcile.Compare(ctx, declared, target, options.forReconciling(filter))
+	if err != nil {
+		return nil, nil, err
 	}
-	return plan, nil
+	plan, err := outline(reconciled, target.Planner, filter, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if plan.Statements, err = statementsFor(ctx, target.Planner, options.adjust(reconciled.Migration())); err != nil {
+		return nil, nil, err
+	}
+	return plan, reconciled, nil
+}
+
+// statementsFor asks the planner, or without one gives a statement for each change.
+func statementsFor(ctx context.Context, planner dialect.Planner, m *dialect.Migration) ([]dialect.Statement, error) {
+	if len(m.Changes) == 0 {
+		return nil, nil
+	}
+	if planner != nil {
+		return planner.Plan(ctx, m)
+	}
+	return m.PlainStatements(), nil
 }
 
 // reverse plans the way back to the stored schema, renames included.
-func (p *Plan) reverse(ctx context.Context) (*Plan, error) {
+func (p *Plan) reverse(ctx context.Context, engine dialect.Engine, options *Options) (*Plan, error) {
 	back := p.stored.Clone()
 	forward := &dialect.Migration{Changes: p.Changes}
 	for _, change := range p.Changes {
 		switch rename := change.(type) {
 		case schema.RenameTable:
-			back.Table(rename.From).RenamedFrom = rename.To.Name
+			if table := back.Table(rename.From); table != nil {
+				table.RenamedFrom = rename.To.Name
+			} else {
+				back.Partition(rename.From).RenamedFrom = rename.To.Name
+			}
 		case schema.RenameColumn:
 			back.Table(forward.StoredTable(rename.Table)).Column(rename.From).RenamedFrom = rename.To
 		}
 	}
-	m := migrationTo(p.To, back)
-	m.ForMigrationTool = true
+	m := options.adjust(reconcile.Between(p.To, back, engine))
+	m.Online = false
 	statements, err := statementsFor(ctx, p.planner, m)
 	return &Plan{Engine: p.Engine, From: m.From, To: back, Changes: m.Changes, Statements: statements, planner: p.planner, stored: p.To}, err
 }

@@ -7,80 +7,94 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
 )
 
 // dryRun checks the stored rows and the source's, and counts what would change.
 func (j *job) dryRun(ctx context.Context) (*Result, error) {
-	plan, err := j.plan(ctx)
-	if err != nil {
+	if err := j.planStatements(ctx); err != nil {
 		return nil, err
 	}
-	// What the second stage tightens, the load may mend: the preview judges that.
-	before, err := statementsFor(ctx, j.planner, j.stages(j.newPass("", true).load(j.to)).before)
+	// What the second migration tightens, the load may mend: the preview judges that.
+	first, _ := j.migrations()
+	before, err := statementsFor(ctx, j.target.planner, first)
 	if err != nil {
 		return nil, err
 	}
 	if err := j.target.check(ctx, before); err != nil {
 		return nil, err
 	}
-	if _, ok := j.target.Backend.(dialect.Previewer); !ok && j.loadsStoredTable() {
-		plan.Notes = append(plan.Notes, schema.Remark.Note("the target cannot preview a load, so every row is counted as an insert"))
+	if !j.previews() && j.feed.LoadsStoredTable() {
+		j.plan.Notes.Add(schema.Remark.Note("the target cannot preview a load, so every row is counted as an insert"))
 	}
-	counts, err := j.preview(ctx)
-	if counts == nil {
-		return nil, err
-	}
-	return j.previewResult(plan, counts), err
-}
-
-func (j *job) previewResult(plan *Plan, counts []dialect.Counts) *Result {
-	result := j.result(plan, counts)
-	result.DryRun, result.Atomic = true, j.target.tx != nil && plan.Atomic()
-	return result
+	return j.preview(ctx)
 }
 
 // foresee is a dry run, but reads no rows if they all go into new tables.
 func (j *job) foresee(ctx context.Context) (*Result, error) {
-	if j.loadsStoredTable() {
+	if j.feed.LoadsStoredTable() {
 		return j.dryRun(ctx)
 	}
-	plan, err := j.plan(ctx)
-	if err != nil {
+	if err := j.planStatements(ctx); err != nil {
 		return nil, err
 	}
-	return j.previewResult(plan, nil), nil
+	return j.previewResult(nil, nil), nil
 }
 
-// preview returns what the load would do, or all its problems. If bad rows may
+func (j *job) planStatements(ctx context.Context) (err error) {
+	j.plan.Statements, err = statementsFor(ctx, j.target.planner, j.wholeMigration())
+	return err
+}
+
+func (j *job) wholeMigration() *dialect.Migration {
+	m := j.options.adjust(j.reconciled.Migration())
+	m.Verbatim = j.feed.Verbatim && j.options.Reject == nil
+	return m
+}
+
+func (j *job) previewResult(pass *feed.Pass, counts []dialect.Counts) *Result {
+	result := j.result(pass, counts)
+	result.DryRun = true
+	result.Atomic = j.target.tx != nil && j.plan.Atomic()
+	return result
+}
+
+// preview returns what the load would do, with all its problems. If bad rows may
 // be rejected it goes on until none is left: a child is bad once its parent is.
-func (j *job) preview(ctx context.Context) ([]dialect.Counts, error) {
+func (j *job) preview(ctx context.Context) (*Result, error) {
 	if j.options.Reject != nil {
-		j.rejects = newRejects(j.options)
+		j.rejects = feed.NewRejects(j.options.MaxRejects, j.options.ProblemLimit)
 	}
 	for {
-		counts, err := j.previewOnce(ctx)
-		var problems *row.Problems
-		if j.rejects == nil || !errors.As(err, &problems) {
-			return counts, err
+		result, err := j.previewOnce(ctx)
+		problems, hasProblems := errors.AsType[*row.Problems](err)
+		if j.rejects == nil || !hasProblems {
+			return result, err
 		}
-		if err := j.rejects.add(problems); err != nil {
+		if err := j.rejects.Add(problems); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (j *job) previewOnce(ctx context.Context) (counts []dialect.Counts, err error) {
-	p := j.newPass("checking", true)
+func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
+	pass := j.newPass("checking", true)
+	var counts []dialect.Counts
 	if previewer, ok := j.target.Backend.(dialect.Previewer); ok {
-		counts, err = previewer.Preview(ctx, j.migration(), p.load(j.to))
+		counts, err = previewer.Preview(ctx, j.wholeMigration(), pass.Load(j.plan.To))
 	} else {
-		counts, err = p.drain(ctx)
+		counts, err = pass.Drain(ctx)
 	}
-	var broken *row.Problems
-	if errors.As(err, &broken) {
-		p.problems.Merge(broken)
+	if broken, ok := errors.AsType[*row.Problems](err); ok {
+		pass.Problems.Merge(broken)
 	} else if err != nil {
-		return nil, errors.Join(p.problems.Err(), err)
+		return nil, errors.Join(pass.Problems.Err(), err)
 	}
-	return counts, p.problems.Err()
+	if err = pass.Problems.Err(); err == nil {
+		err = pass.Account(counts)
+	}
+	if len(counts) != len(j.feed.Tables) {
+		return nil, err
+	}
+	return j.previewResult(pass, counts), err
 }

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/sync/feed"
 )
 
 // Result is what a run did or, for a dry run, would do.
@@ -23,23 +23,22 @@ type Result struct {
 }
 
 // TableResult is what became of one table's rows.
-type TableResult struct {
-	Name string `json:"name"`
-	dialect.Counts
-	Rejected int64 `json:"rejected,omitempty"`
-	// Dropped is how many more rows steps were given than they passed on.
-	Dropped int64 `json:"dropped,omitempty"`
-}
+type TableResult = feed.TableResult
 
 // Changed reports whether the run wrote anything.
 func (r *Result) Changed() bool {
-	return len(r.Plan.Changes) > 0 || slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Inserted+t.Updated+t.Deleted > 0 })
+	wrote := func(t TableResult) bool { return t.Inserted+t.Updated+t.Deleted > 0 }
+	return len(r.Plan.Changes) > 0 || slices.ContainsFunc(r.Tables, wrote)
 }
 
 // alters reports whether the run changes or deletes anything that exists, or
 // adds what may be meant as a rename.
 func (r *Result) alters() bool {
-	return r.Plan.Alters() || len(r.Plan.Suggestions) > 0 || slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Updated+t.Deleted > 0 })
+	return r.Plan.Alters() || len(r.Plan.Suggestions) > 0 || r.altersRows()
+}
+
+func (r *Result) altersRows() bool {
+	return slices.ContainsFunc(r.Tables, func(t TableResult) bool { return t.Updated+t.Deleted > 0 })
 }
 
 // MarshalJSON gives the form that the command prints.

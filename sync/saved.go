@@ -1,6 +1,8 @@
 package sync
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,6 +12,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/schema/native"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 const (
@@ -50,7 +53,7 @@ func Describe(change schema.Change) string {
 }
 
 func (p *Plan) targetHash() string {
-	if p.stored == nil {
+	if p.storedHash != "" || p.stored == nil {
 		return p.storedHash
 	}
 	return p.stored.Hash()
@@ -63,26 +66,39 @@ func (p *Plan) Save(w io.Writer) error {
 		return err
 	}
 	saved := savedPlan{
-		Format: planFormat, Version: planVersion, Engine: p.Engine, Target: p.targetHash(), Notes: p.Notes, Schema: to,
+		Format: planFormat, Version: cmp.Or(p.version, planVersion), Engine: p.Engine, Target: p.targetHash(), Notes: p.Notes, Schema: to,
 		Changes: []string{}, Statements: []savedStatement{},
 	}
-	positions := map[string]int{}
-	for i, change := range p.Changes {
-		saved.Changes, positions[Describe(change)] = append(saved.Changes, Describe(change)), i
+	for _, change := range p.Changes {
+		saved.Changes = append(saved.Changes, Describe(change))
 	}
-	for _, statement := range p.Statements {
-		entry := savedStatement{Statement: statement}
-		for _, change := range statement.Changes {
-			if position, ok := positions[Describe(change)]; ok {
-				entry.Causes = append(entry.Causes, position)
-			}
-		}
-		saved.Statements = append(saved.Statements, entry)
-	}
+	saved.Statements = append(saved.Statements, p.savedStatements()...)
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(saved)
+}
+
+func (p *Plan) savedStatements() []savedStatement {
+	bySubject := map[schema.Name][]int{}
+	for i, change := range p.Changes {
+		bySubject[change.Subject()] = append(bySubject[change.Subject()], i)
+	}
+	entries := make([]savedStatement, len(p.Statements))
+	for i, statement := range p.Statements {
+		entries[i].Statement = statement
+		if p.causes != nil {
+			entries[i].Causes = p.causes[i]
+			continue
+		}
+		for _, change := range statement.Changes {
+			candidates := bySubject[change.Subject()]
+			if at := slices.IndexFunc(candidates, func(n int) bool { return schema.SameChange(p.Changes[n], change) }); at >= 0 {
+				entries[i].Causes = append(entries[i].Causes, candidates[at])
+			}
+		}
+	}
+	return entries
 }
 
 // ReadPlan reads what [Plan.Save] wrote, for [Apply].
@@ -104,55 +120,55 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 		if saved.Version == 1 {
 			entry.Undo = "" // it does not say which rows it would lose
 		}
-		plan.Statements, plan.causes = append(plan.Statements, entry.Statement), append(plan.causes, entry.Causes)
+		plan.Statements = append(plan.Statements, entry.Statement)
+		plan.causes = append(plan.causes, entry.Causes)
 	}
 	return plan, nil
 }
 
-// checkTarget refuses a schema other than the one that the plan starts from.
-func (p *Plan) checkTarget(stored *schema.Schema) (err error) {
-	hash := stored.Hash()
-	if p.version == 1 && p.stored == nil {
-		if hash, err = native.HashVersion1(stored); err != nil {
-			return err
-		}
-	}
-	if hash != p.targetHash() {
-		return ErrTargetChanged
-	}
-	return nil
-}
-
 // boundTo returns the plan for a target in a transaction, with its changes.
-func (p *Plan) boundTo(t *target) (*Plan, error) {
-	engine := ""
-	if t.planner != nil {
-		engine = t.planner.Engine().Name
+func (p *Plan) boundTo(ctx context.Context, t *target) (*Plan, error) {
+	engine := t.schema().Engine()
+	if t.planner == nil && p.Engine != "" || t.planner != nil && engine.Name != p.Engine {
+		return nil, fmt.Errorf("the plan was made for another kind of target (%s)", cmp.Or(p.Engine, "one with no SQL"))
 	}
-	if engine != p.Engine {
-		return nil, fmt.Errorf("the plan was made for another kind of target (%s)", p.kind())
-	}
-	if err := p.checkTarget(t.stored); err != nil {
+	stored, err := p.seen(t.stored)
+	if err != nil {
 		return nil, err
 	}
-	bound := *p
-	m := migrationTo(t.stored, p.To)
-	bound.From, bound.Changes, bound.planner, bound.stored = m.From, m.Changes, t.planner, t.stored
-	bound.Statements = slices.Clone(p.Statements)
-	for i, causes := range p.causes {
-		for _, position := range causes {
-			if position < 0 || position >= len(m.Changes) {
-				return nil, errors.New("the plan is damaged: its statements do not match its schema")
-			}
-			bound.Statements[i].Changes = append(bound.Statements[i].Changes, m.Changes[position])
+	m := reconcile.Between(stored, p.To, engine)
+	fits := p.version != 1 && stored.Hash() == p.targetHash()
+	if p.version == 1 {
+		if fits, err = p.startsFromVersion1(t.stored, stored, m.Changes); err != nil {
+			return nil, err
 		}
 	}
-	return &bound, nil
+	if !fits {
+		return nil, ErrTargetChanged
+	}
+	bound := *p
+	bound.From, bound.Changes = m.From, m.Changes
+	bound.planner, bound.stored = t.planner, t.stored
+	bound.causes = nil
+	// With no SQL there are only changes, and checks that belong to one transaction.
+	if !slices.ContainsFunc(p.Statements, func(s dialect.Statement) bool { return s.SQL != "" }) {
+		bound.Statements, err = statementsFor(ctx, t.planner, m)
+	} else {
+		bound.Statements, err = p.statementsWith(m.Changes)
+	}
+	return &bound, err
 }
 
-func (p *Plan) kind() string {
-	if p.Engine == "" {
-		return "one with no SQL"
+// statementsWith gives the statements of a plan that was read their causes.
+func (p *Plan) statementsWith(changes []schema.Change) ([]dialect.Statement, error) {
+	statements := slices.Clone(p.Statements)
+	for i, causes := range p.causes {
+		for _, position := range causes {
+			if position < 0 || position >= len(changes) {
+				return nil, errors.New("the plan is damaged: its statements do not match its schema")
+			}
+			statements[i].Changes = append(statements[i].Changes, changes[position])
+		}
 	}
-	return p.Engine
+	return statements, nil
 }

@@ -7,22 +7,26 @@
 // are checked before anything narrows. After an error the target is as it was,
 // unless the error is a [*PartialError]. Bad rows are reported together, as
 // [*row.Problems], and stored rows in the way as [*dialect.Violation].
+//
+// The package reconcile works out the changes of schema, and the package feed
+// takes the rows to their tables. This one runs both in the target's transaction.
 package sync
 
 import (
 	"cmp"
 	"context"
-	"errors"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // Diff returns what [Sync] would do. It needs only the right to read.
-func Diff(ctx context.Context, source dialect.Source, target dialect.Backend, options Options) (*Plan, error) {
-	if err := options.Validate(); err != nil {
+func Diff(ctx context.Context, source dialect.Source, backend dialect.Backend, options Options) (*Plan, error) {
+	filter, err := options.validFilter()
+	if err != nil {
 		return nil, err
 	}
 	// The two sides are inspected at once.
@@ -32,93 +36,112 @@ func Diff(ctx context.Context, source dialect.Source, target dialect.Backend, op
 		declared, err = declaredSchema(ctx, source, &options)
 		return err
 	})
-	plan, err := diff(ctx, target, &options, func() (*schema.Schema, error) {
-		err := inspecting.Wait()
-		return declared, err
+	var plan *Plan
+	err = within(ctx, backend, dialect.ReadOnly, &options, func(t *target) (err error) {
+		if err := inspecting.Wait(); err != nil {
+			return err
+		}
+		plan, err = t.diff(ctx, cmp.Or(options.Schema, source), declared, filter)
+		return err
 	})
 	return plan, cmp.Or(inspecting.Wait(), err)
 }
 
-func declaredSchema(ctx context.Context, source dialect.Source, options *Options) (*schema.Schema, error) {
-	if options.Schema != nil {
-		source = options.Schema
-	}
-	return source.Inspect(ctx)
-}
-
-func diff(ctx context.Context, backend dialect.Backend, options *Options, source func() (*schema.Schema, error)) (plan *Plan, err error) {
-	err = within(ctx, backend, dialect.ReadOnly, options, func(t *target) error {
-		declared, err := source()
-		if err != nil {
-			return err
-		}
-		if plan, err = t.plan(ctx, declared); err != nil {
-			return err
-		}
-		if options.Reversible {
-			if plan.Down, err = plan.reverse(ctx); err != nil {
-				return err
-			}
-		}
-		// Someone who may see the schema and not the rows still gets the plan.
-		var checkErr error
-		if plan.Violations, checkErr = t.violations(ctx, plan.Statements); checkErr != nil {
-			plan.Notes = append(plan.Notes, schema.NotChecked.Note("the stored rows were not checked: %v", checkErr))
-		}
-		return ctx.Err()
-	})
-	return plan, err
-}
-
-func (t *target) plan(ctx context.Context, declared *schema.Schema) (*Plan, error) {
-	c := newComparison(t.options, t.planner, t.stored)
-	if err := c.compare(ctx, declared); err != nil {
+func (t *target) diff(ctx context.Context, source dialect.Source, declared *schema.Schema, filter *reconcile.Filter) (*Plan, error) {
+	plan, reconciled, err := makePlan(ctx, declared, t.schema(), filter, t.options)
+	if err != nil {
 		return nil, err
 	}
-	return c.plan(ctx)
+	if _, isDatabase := t.Backend.(dialect.Identifier); isDatabase && declared.Engine == plan.Engine {
+		if plan.Mismatches, err = findMismatches(ctx, source, reconciled, filter); err != nil {
+			return nil, err
+		}
+	}
+	if t.options.Reversible {
+		if plan.Down, err = plan.reverse(ctx, reconciled.Engine, t.options); err != nil {
+			return nil, err
+		}
+	}
+	// Someone who may see the schema and not the rows still gets the plan.
+	if plan.Violations, err = t.violations(ctx, plan.Statements); err != nil {
+		plan.Notes.Add(schema.NotChecked.Note("the stored rows were not checked: %v", err))
+	}
+	return plan, ctx.Err()
 }
 
 // Sync gives the target the source's schema. It loads no rows.
 func Sync(ctx context.Context, source dialect.Source, backend dialect.Backend, options Options) (*Result, error) {
-	if err := options.Validate(); err != nil {
+	filter, err := options.validFilter()
+	if err != nil {
 		return nil, err
 	}
 	declared, err := declaredSchema(ctx, source, &options)
 	if err != nil {
 		return nil, err
 	}
-	return migrate(ctx, backend, &options, func(t *target) (*Plan, error) { return t.plan(ctx, declared) })
+	return migrate(ctx, backend, &options, func(ctx context.Context, t *target) (*Plan, error) {
+		plan, _, err := makePlan(ctx, declared, t.schema(), filter, &options)
+		return plan, err
+	})
 }
 
 // Apply runs exactly the statements of a plan, its checks on the stored rows
 // included. It fails with [ErrTargetChanged] if the schema is not the one that
-// the plan was made for. Of the options it takes DryRun, Confirm and Progress.
+// the plan was made for. Of the options it takes those from DryRun on.
 func Apply(ctx context.Context, plan *Plan, backend dialect.Backend, options Options) (*Result, error) {
 	return migrate(ctx, backend, &options, plan.boundTo)
 }
 
-func migrate(ctx context.Context, backend dialect.Backend, options *Options, planFor func(*target) (*Plan, error)) (*Result, error) {
-	var result *Result
-	if options.DryRun || options.Confirm != nil {
-		err := within(ctx, backend, dialect.ReadOnly, options, func(t *target) error {
-			plan, err := planFor(t)
-			if err != nil {
-				return err
-			}
-			result = &Result{Atomic: t.tx != nil && plan.Atomic(), DryRun: true, Plan: plan}
-			return t.check(ctx, plan.Statements)
-		})
+// planMaker returns the plan for a target in a transaction.
+type planMaker func(context.Context, *target) (*Plan, error)
+
+func migrate(ctx context.Context, backend dialect.Backend, options *Options, planFor planMaker) (*Result, error) {
+	approved := approvalOf(options.Approved)
+	if options.DryRun || options.Confirm != nil && !approved.given {
+		preview, err := previewMigration(ctx, backend, options, planFor)
 		if err != nil || options.DryRun {
-			return result, err
+			return preview, err
 		}
-		if err := confirm(options, result); err != nil {
+		if _, err := confirm(options, preview); err != nil {
 			return nil, err
 		}
-		planFor = result.Plan.boundTo
+		planFor = preview.Plan.boundTo
 	}
-	err := within(ctx, backend, dialect.ReadWrite, options, func(t *target) error {
-		plan, err := planFor(t)
+	var tries retries
+	for {
+		result, err := applyMigration(ctx, backend, options, planFor, approved)
+		if err == nil {
+			return result, nil
+		}
+		if err = tries.after(ctx, err, true); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func previewMigration(ctx context.Context, backend dialect.Backend, options *Options, planFor planMaker) (result *Result, err error) {
+	err = within(ctx, backend, dialect.ReadOnly, options, func(t *target) error {
+		plan, err := planFor(ctx, t)
 		if err != nil {
+			return err
+		}
+		result = &Result{Atomic: t.tx != nil && plan.Atomic(), DryRun: true, Plan: plan}
+		if options.Digest {
+			result.Digest = digestOf(plan, "")
+		}
+		return t.check(ctx, plan.Statements)
+	})
+	return result, err
+}
+
+func applyMigration(ctx context.Context, backend dialect.Backend, options *Options, planFor planMaker, approved approval) (*Result, error) {
+	var result *Result
+	err := within(ctx, backend, dialect.ReadWrite, options, func(t *target) error {
+		plan, err := planFor(ctx, t)
+		if err != nil {
+			return err
+		}
+		if err := approved.checkPlan(plan); err != nil {
 			return err
 		}
 		result = &Result{Atomic: t.tx != nil && plan.Atomic(), Plan: plan}
@@ -127,25 +150,16 @@ func migrate(ctx context.Context, backend dialect.Backend, options *Options, pla
 		}
 		return t.commit(ctx, plan)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return result, nil
-}
-
-func confirm(options *Options, preview *Result) error {
-	if options.Confirm == nil || !preview.alters() {
-		return nil
-	}
-	return options.Confirm(preview)
+	return result, err
 }
 
 // Create returns the plan that makes a schema in an empty database. The planner
 // need have no server.
 func Create(ctx context.Context, s *schema.Schema, planner dialect.Planner, options Options) (*Plan, error) {
-	c := newComparison(&options, planner, &schema.Schema{Engine: planner.Engine().Name})
-	if err := errors.Join(options.Validate(), c.compare(ctx, s)); err != nil {
+	filter, err := options.validFilter()
+	if err != nil {
 		return nil, err
 	}
-	return c.plan(ctx)
+	plan, _, err := makePlan(ctx, s, emptyDatabase(planner), filter, &options)
+	return plan, err
 }

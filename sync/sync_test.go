@@ -134,7 +134,7 @@ func TestABackendWithNoTransactions(t *testing.T) {
 
 // A plan that a release saved must apply in every later one: never rewrite the file.
 func TestAPlanOfVersion1Applies(t *testing.T) {
-	file, err := os.Open("testdata/version1.plan")
+	file, err := os.Open("../testdata/version1/sqlite/rename.plan")
 	must(t, err)
 	defer file.Close()
 	plan, err := schemasync.ReadPlan(file)

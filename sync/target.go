@@ -9,6 +9,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // target is a backend in one transaction, if it has them, with an account of
@@ -27,8 +28,8 @@ type target struct {
 	// changedOldRows is set if the load wrote to a table that was there before.
 	changedOldRows bool
 	// appends is set if loading the rows twice could repeat some.
-	appends   bool
-	committed bool
+	appends, announced bool
+	committed          bool
 }
 
 // rowState is what has become of a load's rows.
@@ -71,9 +72,13 @@ func within(ctx context.Context, backend dialect.Backend, access dialect.Access,
 		err = t.finish(ctx, backend)
 	}
 	if err != nil {
-		return t.account(context.WithoutCancel(ctx), err)
+		return t.afterFailure(context.WithoutCancel(ctx), abridged(err))
 	}
 	return nil
+}
+
+func (t *target) schema() reconcile.Target {
+	return reconcile.Target{Stored: t.stored, Planner: t.planner}
 }
 
 func (t *target) commitsDDL() bool { return t.planner != nil && t.planner.Engine().CommitsDDL }
@@ -165,7 +170,9 @@ func activity(s dialect.Statement) string {
 }
 
 func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
-	t.appends = slices.ContainsFunc(load.Tables, func(l dialect.TableLoad) bool { return t.options.modeOf(l.Table.ID()) == dialect.Append })
+	for _, table := range load.Tables {
+		t.appends = t.appends || t.options.modeOf(table.Table.ID()) == dialect.Append
+	}
 	if t.tx == nil {
 		if err := t.announceAppend(); err != nil {
 			return nil, err
@@ -186,16 +193,15 @@ func (t *target) load(ctx context.Context, load *dialect.Load) ([]dialect.Counts
 	for i, count := range counts {
 		t.changedOldRows = t.changedOldRows || !load.Tables[i].Fresh && count.Inserted+count.Updated+count.Deleted > 0
 	}
-	if t.tx == nil {
-		return counts, nil
-	}
-	return counts, t.announceAppend()
+	return counts, nil
 }
 
+// announceAppend calls [Options.Appending], once.
 func (t *target) announceAppend() error {
-	if !t.appends || t.options.Appending == nil {
+	if !t.appends || t.announced || t.options.Appending == nil {
 		return nil
 	}
+	t.announced = true
 	return t.options.Appending()
 }
 
@@ -226,43 +232,6 @@ func (t *target) commit(ctx context.Context, plan *Plan) error {
 // finish runs what cannot run in a transaction.
 func (t *target) finish(ctx context.Context, backend dialect.Backend) error {
 	return t.runPending(ctx, backend, true)
-}
-
-// verify inspects again. It leaves out what others have added meanwhile, and the
-// wording of objects that the plan did not touch, which follows a rename.
-func (t *target) verify(ctx context.Context, plan *Plan) error {
-	after, err := t.Inspect(ctx)
-	if err != nil {
-		return err
-	}
-	want := plan.To.Clone()
-	before, found := plan.From.ObjectsByID(), after.ObjectsByID()
-	for i := range want.Objects {
-		object := &want.Objects[i]
-		if old, now := before[object.ID()], found[object.ID()]; old != nil && now != nil && old.Definition == object.Definition {
-			object.Definition = now.Definition
-		}
-	}
-	if t.planner != nil {
-		if _, err := t.planner.Normalize(ctx, want, after); err != nil {
-			return fmt.Errorf("check the result: %w", err)
-		}
-	}
-	tablesBefore := plan.From.TablesByName()
-	var remaining []string
-	for _, change := range schema.Diff(after, want) {
-		if drop, ok := change.(schema.DropTable); ok && tablesBefore[drop.Table.ID()] == nil {
-			continue
-		}
-		if drop, ok := change.(schema.DropObject); ok && before[drop.Object.ID()] == nil {
-			continue
-		}
-		remaining = append(remaining, Describe(change))
-	}
-	if len(remaining) > 0 {
-		return fmt.Errorf("the statements did not give the planned schema; still to do:\n  %s", strings.Join(remaining, "\n  "))
-	}
-	return nil
 }
 
 func (t *target) atomic() bool {

@@ -6,6 +6,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
 )
 
 // unlimited takes an engine's own values, and refuses none for want of a target.
@@ -27,13 +28,10 @@ func (o *Options) ownValues(declared *schema.Schema) dialect.Limiter {
 
 // withoutAbsentParents returns the schema without the foreign keys to tables for
 // which the source has no sheet, and a note on each. A target may hold the parents.
-func (j *job) withoutAbsentParents(declared *schema.Schema) (_ *schema.Schema, notes schema.Notes) {
-	if declared == nil {
-		return nil, nil
-	}
+func withoutAbsentParents(declared *schema.Schema, rows *feed.Feed) (_ *schema.Schema, notes schema.Notes) {
 	fed := map[schema.Name]bool{}
-	for _, t := range j.feed.tables {
-		fed[t.source] = true
+	for _, t := range rows.Tables {
+		fed[t.Source] = true
 	}
 	known := declared.Clone()
 	tables := known.TablesByName()

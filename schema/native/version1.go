@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/schemactl/schemactl/schema"
 )
@@ -169,16 +170,39 @@ func HashVersion1(s *schema.Schema) (string, error) {
 	sorted := s.Clone()
 	sorted.Name = ""
 	sorted.Sort()
+	data, err := encodeVersion1(sorted)
+	sum := sha256.Sum256(append(data, '\n'))
+	return hex.EncodeToString(sum[:]), err
+}
+
+// kindsV1 are the kinds of object that version 1 had.
+var kindsV1 = []schema.ObjectKind{
+	schema.View, schema.MaterializedView, schema.Trigger, schema.VirtualTable, schema.Function, schema.Procedure, schema.Sequence,
+	schema.Domain, schema.CompositeType, schema.Extension, schema.Policy, schema.Namespace, schema.Partition, schema.OtherIndex,
+	schema.OtherConstraint,
+}
+
+// AsVersion1 returns a schema without the fields and the kinds of object that the
+// model has gained since version 1.
+func AsVersion1(s *schema.Schema) (*schema.Schema, error) {
+	old := s.Clone()
+	old.Objects = slices.DeleteFunc(old.Objects, func(o schema.Object) bool { return !slices.Contains(kindsV1, o.Kind) })
+	data, err := encodeVersion1(old)
+	if err != nil {
+		return nil, err
+	}
+	return DecodeJSON(data)
+}
+
+func encodeVersion1(s *schema.Schema) ([]byte, error) {
 	var old schemaV1
-	if err := json.Unmarshal(encode(sorted), &old); err != nil {
-		return "", err
+	if err := json.Unmarshal(encode(s), &old); err != nil {
+		return nil, err
 	}
 	for i := range old.Tables {
-		old.Tables[i].writeOptions(s.Engine, &sorted.Tables[i])
+		old.Tables[i].writeOptions(s.Engine, &s.Tables[i])
 	}
-	sum := sha256.New()
-	err := json.NewEncoder(sum).Encode(old)
-	return hex.EncodeToString(sum.Sum(nil)), err
+	return encode(old), nil
 }
 
 func (old *tableV1) writeOptions(engine string, table *schema.Table) {

@@ -1,10 +1,11 @@
-package sync
+package reconcile
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // partKind lets indexes, foreign keys and checks be filtered, matched and
@@ -42,14 +43,19 @@ var indexes = partKind[schema.Index]{
 		if x.PartList() != stored.PartList() || (x.Where == "") != (stored.Where == "") {
 			return
 		}
-		x.Constraint, x.Clustered = stored.Constraint, x.Clustered || stored.Clustered
-		x.Deferral, x.Method, x.Options = cmp.Or(x.Deferral, stored.Deferral), cmp.Or(x.Method, stored.Method), cmp.Or(x.Options, stored.Options)
+		x.Constraint = stored.Constraint
+		x.Clustered = x.Clustered || stored.Clustered
+		x.Deferral = cmp.Or(x.Deferral, stored.Deferral)
+		x.Method = cmp.Or(x.Method, stored.Method)
+		x.Options = cmp.Or(x.Options, stored.Options)
 		if x.Include == nil {
 			x.Include = slices.Clone(stored.Include)
 		}
 		for i, kept := range stored.Parts {
 			part := &x.Parts[i]
-			part.Collation, part.Options, part.Prefix = cmp.Or(part.Collation, kept.Collation), cmp.Or(part.Options, kept.Options), cmp.Or(part.Prefix, kept.Prefix)
+			part.Collation = cmp.Or(part.Collation, kept.Collation)
+			part.Options = cmp.Or(part.Options, kept.Options)
+			part.Prefix = cmp.Or(part.Prefix, kept.Prefix)
 		}
 	},
 }
@@ -70,10 +76,12 @@ var foreignKeys = partKind[schema.ForeignKey]{
 			k.OnUpdate = stored.OnUpdate
 		}
 		if otherSpelling {
+			k.Deferral = cmp.Or(k.Deferral, stored.Deferral)
+			k.Options = cmp.Or(k.Options, stored.Options)
+			k.Comment = cmp.Or(k.Comment, stored.Comment)
 			if k.SetColumns == nil && k.OnDelete == stored.OnDelete && k.Like(stored) {
 				k.SetColumns = slices.Clone(stored.SetColumns)
 			}
-			k.Deferral, k.Options, k.Comment = cmp.Or(k.Deferral, stored.Deferral), cmp.Or(k.Options, stored.Options), cmp.Or(k.Comment, stored.Comment)
 		}
 	},
 }
@@ -88,7 +96,8 @@ var checks = partKind[schema.Check]{
 	},
 	inherit: func(c, stored *schema.Check, otherSpelling bool) {
 		if otherSpelling {
-			c.Options, c.Comment = cmp.Or(c.Options, stored.Options), cmp.Or(c.Comment, stored.Comment)
+			c.Options = cmp.Or(c.Options, stored.Options)
+			c.Comment = cmp.Or(c.Comment, stored.Comment)
 		}
 	},
 }
@@ -96,4 +105,21 @@ var checks = partKind[schema.Check]{
 // has reports whether the table has exactly this part.
 func (k partKind[T]) has(table *schema.Table, part *T) bool {
 	return table != nil && slices.ContainsFunc(*k.of(table), func(other T) bool { return k.equal(part, &other) })
+}
+
+// columnsOf lists the columns of a table that its part needs.
+func (k partKind[T]) columnsOf(part *T, table *schema.Table, engine string) []string {
+	return slices.DeleteFunc(table.ColumnNames(), func(name string) bool { return !k.uses(part, engine, []string{name}) })
+}
+
+func overlaps(a, b []string) bool {
+	return slices.ContainsFunc(a, func(name string) bool { return slices.Contains(b, name) })
+}
+
+func sameColumns(a, b []string) bool {
+	return len(a) > 0 && len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool { return !slices.Contains(b, name) })
+}
+
+func mentionsAny(engine, sql string, columns []string) bool {
+	return sql != "" && slices.ContainsFunc(columns, func(name string) bool { return sqltext.For(engine).Mentions(sql, name) })
 }

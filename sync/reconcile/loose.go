@@ -1,17 +1,11 @@
-package sync
+package reconcile
 
 import (
-	"context"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 )
-
-// stages are the two migrations around a load. The first leads to a loose
-// schema, which takes the rows: it has the new tables, columns and types, and
-// lacks the new constraints, indexes and triggers. The second adds those.
-type stages struct{ before, after *dialect.Migration }
 
 type loosener struct {
 	engine dialect.Engine
@@ -21,37 +15,41 @@ type loosener struct {
 	referred map[schema.Name][][]string
 }
 
-func (c *comparison) stages(load *dialect.Load) stages {
-	l := loosener{engine: c.engine, from: c.from.TablesByName(), loads: map[schema.Name]*dialect.TableLoad{}, referred: map[schema.Name][][]string{}}
-	for i := range load.Tables {
-		l.loads[load.Tables[i].Table.ID()] = &load.Tables[i]
-	}
-	loose := c.to
+// Around returns the two migrations around a load. The first leads to a loose
+// schema, which takes the rows: it has the new tables, columns and types, and
+// lacks the new constraints, indexes and triggers. The second adds those.
+func (r *Result) Around(loads []dialect.TableLoad) (before, after *dialect.Migration) {
+	before = r.Migration()
+	after = &dialect.Migration{Stored: r.To, From: r.To, To: r.To, KeptKeys: r.keptKeys}
 	// A backend with no engine gets whole changes, and checks its own rows.
-	if c.planner != nil && len(c.changes) > 0 {
-		loose = l.loosen(c.from, c.to)
-	}
-	s := stages{before: c.migration(), after: &dialect.Migration{Stored: loose, From: loose, To: c.to, KeptKeys: c.keptKeys, Online: c.options.Online}}
-	if loose != c.to {
-		s.before = migrationTo(c.stored, loose)
-		s.after.Changes, s.after.Fresh = schema.Diff(loose, c.to), map[schema.Name]bool{}
-		for i := range c.to.Tables {
-			if name := c.to.Tables[i].ID(); l.from[name] == nil {
-				s.after.Fresh[name] = true
-			}
+	if r.planner != nil && len(r.Changes) > 0 {
+		l := loosener{
+			engine: r.Engine, from: r.From.TablesByName(),
+			loads: map[schema.Name]*dialect.TableLoad{}, referred: map[schema.Name][][]string{},
 		}
+		for i := range loads {
+			l.loads[loads[i].Table.ID()] = &loads[i]
+		}
+		loose := l.loosen(r.From, r.To)
+		before = Between(r.Stored, loose, r.Engine)
+		before.KeptKeys = r.keptKeys
+		after.Stored, after.From = loose, loose
+		after.Changes = Diff(loose, r.To, r.Engine)
+		after.Fresh = r.FreshTables()
 	}
-	s.before.Online, s.before.RowsFollow, s.before.KeptKeys = false, true, c.keptKeys
-	s.before.TimeZone = c.options.TimeZone
-	return s
+	before.RowsFollow = true
+	return before, after
 }
 
-func (s stages) plan(ctx context.Context, planner dialect.Planner) (before, after []dialect.Statement, err error) {
-	if before, err = statementsFor(ctx, planner, s.before); err != nil {
-		return nil, nil, err
+// FreshTables returns the tables that the changes create.
+func (r *Result) FreshTables() map[schema.Name]bool {
+	fresh := map[schema.Name]bool{}
+	for _, change := range r.Changes {
+		if add, ok := change.(schema.AddTable); ok {
+			fresh[add.Table.ID()] = true
+		}
 	}
-	after, err = statementsFor(ctx, planner, s.after)
-	return before, after, err
+	return fresh
 }
 
 func (l *loosener) loosen(from, to *schema.Schema) *schema.Schema {
@@ -88,20 +86,11 @@ func (l *loosener) deferForeignKeys(table *schema.Table) {
 	})
 }
 
-func isAutoIncrement(table *schema.Table, name string) bool {
-	column := table.Column(name)
-	return column != nil && column.AutoIncrement
-}
-
-func sameColumns(a, b []string) bool {
-	return len(a) > 0 && len(a) == len(b) && !slices.ContainsFunc(a, func(name string) bool { return !slices.Contains(b, name) })
-}
-
 // needed reports whether the load cannot do without an index: a foreign key
 // refers to it, or an auto-increment column has no other.
 func (l *loosener) needed(table *schema.Table, index *schema.Index) bool {
 	first := index.Parts[0].Column
-	return isAutoIncrement(table, first) && slices.Index(table.PrimaryKey, first) != 0 ||
+	return table.AutoIncrements(first) && slices.Index(table.PrimaryKey, first) != 0 ||
 		slices.ContainsFunc(l.referred[table.ID()], func(columns []string) bool { return sameColumns(columns, index.UniqueKey()) })
 }
 
@@ -122,7 +111,7 @@ func (l *loosener) loosenStored(table *schema.Table, key []string) {
 	before := l.from[table.ID()]
 	// A new primary key waits for the rows, which may fill it, unless they match on it.
 	if !slices.Equal(table.PrimaryKey, before.PrimaryKey) && len(table.PrimaryKey) > 0 && !sameColumns(table.PrimaryKey, key) &&
-		!slices.ContainsFunc(table.PrimaryKey, func(name string) bool { return isAutoIncrement(table, name) }) &&
+		!slices.ContainsFunc(table.PrimaryKey, table.AutoIncrements) &&
 		!slices.ContainsFunc(before.PrimaryKey, func(name string) bool { return table.Column(name) == nil }) {
 		table.SetPrimaryKey(before.PrimaryKeyIndex())
 	}
@@ -144,6 +133,9 @@ func (l *loosener) loosenStored(table *schema.Table, key []string) {
 	table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return !checks.has(before, &check) })
 }
 
+// lateKinds belong to no table, and still read rows or act on them.
+var lateKinds = []schema.ObjectKind{schema.Event, schema.EventTrigger, schema.Publication, schema.Statistics}
+
 // earlyObjects leaves out the new objects that read rows or act on them, and
 // the new ones that need those, unless something that stays needs them.
 func earlyObjects(from, to *schema.Schema) []schema.Object {
@@ -152,7 +144,7 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 	for _, object := range ordered {
 		switch {
 		case old[object.ID()] != nil:
-		case object.Table != "" && object.Kind != schema.Partition, object.Kind == schema.Event:
+		case object.Table != "" && object.Kind != schema.Partition, slices.Contains(lateKinds, object.Kind):
 			late[object] = true
 		case object.Kind == schema.View || object.Kind == schema.MaterializedView ||
 			object.Kind == schema.VirtualTable && len(object.DependsOn) > 0 ||
@@ -189,12 +181,19 @@ func (l *loosener) deferDrops(from, loose *schema.Schema) {
 			dropped = append(dropped, bare)
 			continue
 		}
+		var stored []schema.Column
 		for n := range before.Columns {
-			if column := before.Columns[n].Clone(); table.Column(column.Name) == nil && column.Generated == "" {
-				column.Nullable, column.AutoIncrement = true, false
-				table.Columns = append(table.Columns, column)
+			column := before.Columns[n].Clone()
+			if table.Column(column.Name) == nil {
+				if column.Generated != "" {
+					continue
+				}
+				column.Nullable = true
+				column.AutoIncrement = false
 			}
+			stored = append(stored, column)
 		}
+		table.Columns = interleave(table.Columns, stored)
 	}
 	loose.Tables = append(loose.Tables, dropped...)
 }

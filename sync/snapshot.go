@@ -1,0 +1,139 @@
+package sync
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/schemactl/schemactl/compose"
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
+)
+
+// snapshot is a source that holds still, with its schemas.
+type snapshot struct {
+	dialect.Source
+	// declared is the schema to give the target, or nil to leave the target's alone.
+	declared *schema.Schema
+	// own is [feed.Source.Own].
+	own *schema.Schema
+	// closer is set for the edits of an export, which are the run's to close.
+	closer io.Closer
+	// about is the source's contents without any table, once they have been asked for.
+	about *dialect.Contents
+}
+
+func newSnapshot(ctx context.Context, source dialect.Source, options *Options) (_ *snapshot, err error) {
+	s := &snapshot{Source: source}
+	if !options.NoSync {
+		options.report(Progress{Doing: "reading the schema"})
+		if s.declared, err = declaredSchema(ctx, source, options); err != nil {
+			return nil, err
+		}
+		if options.Schema == nil {
+			s.own = s.declared
+			return s, nil
+		}
+	}
+	// Sheets find their own places in another schema, unless their names must be respelled first.
+	about, err := s.aboutRows(ctx)
+	switch {
+	case err != nil:
+	case options.NoSync && options.Names != "":
+		s.own, err = source.Inspect(ctx)
+	case about.Exact:
+		s.own, err = compose.Declared(ctx, source)
+	}
+	return s, err
+}
+
+func declaredSchema(ctx context.Context, source dialect.Source, options *Options) (*schema.Schema, error) {
+	return cmp.Or(options.Schema, source).Inspect(ctx)
+}
+
+func (s *snapshot) aboutRows(ctx context.Context) (*dialect.Contents, error) {
+	if s.about == nil {
+		about, err := s.Rows(ctx, &schema.Schema{})
+		if err != nil {
+			return nil, err
+		}
+		s.about = about.Clone()
+	}
+	return s.about, nil
+}
+
+// describedBy returns the rows for a schema: the declared one, a variant of it, or the target's.
+func (s *snapshot) describedBy(described *schema.Schema) feed.Source {
+	if s.declared != nil && s.own == s.declared {
+		return feed.Source{Source: s.Source, Described: described, Own: described}
+	}
+	return feed.Source{Source: s.Source, Described: described, Own: s.own}
+}
+
+// editsFor returns the source as it is or, if it was exported from the target,
+// only what has been edited in it since.
+func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options) (*snapshot, error) {
+	identifier, hasIdentity := t.Backend.(dialect.Identifier)
+	stored, isSource := t.Backend.(dialect.Source)
+	_, isDatabase := s.Source.(dialect.Tx)
+	if !hasIdentity || !isSource || isDatabase || options.Overwrite {
+		return s, nil
+	}
+	about, err := s.aboutRows(ctx)
+	if err != nil {
+		return nil, err
+	}
+	exports := about.Exports
+	if merger, ok := s.Source.(dialect.Merger); ok { // TRANSITIONAL
+		exports = append([]dialect.Export{{Edits: func(ctx context.Context, m dialect.Merge) (dialect.Source, error) {
+			edits, err := merger.MergeWith(ctx, m)
+			if edits == s.Source {
+				edits = nil
+			}
+			return edits, err
+		}}}, exports...)
+	}
+	if len(exports) == 0 {
+		return s, nil
+	}
+	identity, err := identifier.Identity(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for _, export := range exports {
+		source, err := export.Edits(ctx, dialect.Merge{Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: options.modeOf})
+		if err != nil {
+			return nil, err
+		}
+		if source != nil {
+			return s.replacedBy(ctx, source, export)
+		}
+	}
+	return s, nil
+}
+
+func (s *snapshot) replacedBy(ctx context.Context, source dialect.Source, export dialect.Export) (_ *snapshot, err error) {
+	edits := &snapshot{Source: source, declared: s.declared, own: s.own}
+	edits.closer, _ = source.(io.Closer)
+	switch {
+	case s.about.Mixed != "":
+		err = fmt.Errorf("%s was exported from this database, and %s its edits cannot be told from the rest; "+
+			"--overwrite loads it whole, over what the database has changed since", export.File, s.about.Mixed)
+	case s.declared != nil && s.own == s.declared:
+		edits.declared, err = source.Inspect(ctx)
+		edits.own = edits.declared
+	}
+	if err != nil {
+		edits.close()
+		return nil, err
+	}
+	return edits, nil
+}
+
+func (s *snapshot) close() {
+	if s.closer != nil {
+		_ = s.closer.Close() // it only deletes temporary rows
+	}
+}

@@ -1,0 +1,114 @@
+package sync
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/feed"
+)
+
+// write makes the load, and commits.
+func (j *job) write(ctx context.Context) (*Result, error) {
+	t := j.target
+	if err := j.approval.checkPlan(j.plan); err != nil {
+		return nil, err
+	}
+	first, second := j.migrations()
+	before, err := statementsFor(ctx, t.planner, first)
+	if err != nil {
+		return nil, err
+	}
+	if j.mustLookFirst() {
+		if err := j.lookFirst(ctx, before); err != nil {
+			return nil, err
+		}
+		before = before[len(leadingGuards(before)):]
+	}
+	if err := t.run(ctx, before); err != nil {
+		t.leaveUndone(second)
+		return nil, err
+	}
+	pass := j.newPass("loading", false)
+	result, err := j.loadRows(ctx, pass, first.To)
+	if err == nil {
+		err = j.tighten(ctx, second)
+	} else {
+		t.leaveUndone(second)
+	}
+	if _, violated := errors.AsType[*dialect.Violation](err); violated || errors.Is(err, dialect.ErrRejected) {
+		return nil, unexplained{err, &pass.Problems, j.feed.LoadsStoredTable()}
+	}
+	if err != nil {
+		return nil, err
+	}
+	j.plan.Statements = slices.Concat(t.applied, t.pending)
+	result.Atomic = t.atomic() && len(t.pending) == 0
+	return result, nil
+}
+
+// mustLookFirst reports whether the rows are checked before anything is written:
+// to find those to reject, or because a failure could not be taken back. New
+// tables can always be dropped again.
+func (j *job) mustLookFirst() bool {
+	if j.options.Reject != nil || j.target.tx == nil {
+		return true
+	}
+	if !j.reconciled.Engine.CommitsDDL || len(j.plan.Changes) == 0 {
+		return false
+	}
+	return j.feed.LoadsStoredTable() || slices.ContainsFunc(j.plan.Changes, func(change schema.Change) bool {
+		_, table := change.(schema.AddTable)
+		_, object := change.(schema.AddObject)
+		return !table && !object
+	})
+}
+
+func (j *job) lookFirst(ctx context.Context, statements []dialect.Statement) error {
+	if err := j.target.check(ctx, statements); err != nil {
+		return err
+	}
+	preview, err := j.preview(ctx)
+	if err != nil {
+		return err
+	}
+	return j.approval.checkRows(preview)
+}
+
+// loadRows writes the rows, and makes sure that each is accounted for and was approved.
+func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema) (*Result, error) {
+	counts, err := j.target.load(ctx, pass.Load(into))
+	if err != nil {
+		return nil, err
+	}
+	if err := pass.Account(counts); err != nil {
+		return nil, err
+	}
+	result := j.result(pass, counts)
+	// Only a preview tells updates from inserts, so without one nobody was promised that there are none.
+	if j.previews() || j.approval.given && !j.approval.anyRows {
+		if err := j.approval.checkRows(result); err != nil {
+			return nil, err
+		}
+	}
+	for _, rejected := range pass.Rejected() {
+		j.delivered = true
+		if err := j.options.Reject(rejected); err != nil {
+			return nil, err
+		}
+	}
+	return result, j.target.announceAppend()
+}
+
+func (j *job) tighten(ctx context.Context, m *dialect.Migration) error {
+	statements, err := statementsFor(ctx, j.target.planner, m)
+	if err != nil {
+		return err
+	}
+	if err := j.target.run(ctx, statements); err != nil {
+		return err
+	}
+	return j.target.commit(ctx, j.plan)
+}

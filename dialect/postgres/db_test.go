@@ -177,7 +177,10 @@ func TestLostReplyToCommit(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source := newDatabase(t, server, narrow)
 		target := newDatabase(t, server)
-		relayed := openDatabase(t, server, editURL(t, target.url, func(u *url.URL) { u.Host, u.RawQuery = dropCommitReply(t, u.Host), "sslmode=disable" }))
+		relayed := openDatabase(t, server, editURL(t, target.url, func(u *url.URL) {
+			u.Host = dropCommitReply(t, u.Host)
+			u.RawQuery = "sslmode=disable"
+		}))
 		if _, err := schemasync.Sync(t.Context(), source, relayed.DB, keep); !errors.Is(err, dialect.ErrUnknownOutcome) {
 			t.Errorf("got %v", err)
 		}
@@ -187,10 +190,12 @@ func TestLostReplyToCommit(t *testing.T) {
 
 func TestTooFewLocks(t *testing.T) {
 	t.Parallel()
-	server := testdb.Private(t, testdb.Postgres, "-c", "max_locks_per_transaction=10", "-c", "max_connections=10", "-c", "autovacuum_max_workers=1")
+	server := testdb.Private(t, testdb.Postgres, "-c", "max_locks_per_transaction=10", "-c", "max_connections=10", "-c",
+		"autovacuum_max_workers=1")
 	var tables []string
 	for i := range 2500 {
-		tables = append(tables, fmt.Sprintf(`{"name": "t%d", "primary_key": ["id"], "columns": [{"name": "id", "type": {"kind": "text"}}]}`, i))
+		tables = append(tables,
+			fmt.Sprintf(`{"name": "t%d", "primary_key": ["id"], "columns": [{"name": "id", "type": {"kind": "text"}}]}`, i))
 	}
 	target := newDatabase(t, server)
 	_, err := schemasync.Sync(t.Context(), declared(t, `{"tables": [`+strings.Join(tables, ",")+`]}`), target.DB, keep)
@@ -215,7 +220,8 @@ func TestCallersTransaction(t *testing.T) {
 		_, err = schemasync.Load(t.Context(), source, postgres.InTx(tx), keep)
 		must(t, err)
 		var got string
-		must(t, tx.QueryRow(t.Context(), "SELECT concat_ws(' ', n, current_setting('TimeZone'), current_setting('lock_timeout')) FROM t").Scan(&got))
+		const query = "SELECT concat_ws(' ', n, current_setting('TimeZone'), current_setting('lock_timeout')) FROM t"
+		must(t, tx.QueryRow(t.Context(), query).Scan(&got))
 		if got != "1.25 Asia/Tokyo 0" {
 			t.Errorf("the caller sees %s", got)
 		}
@@ -226,8 +232,10 @@ func TestCallersTransaction(t *testing.T) {
 
 func TestSearchPathNamesTheDefaultSchema(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source := newDatabase(t, server, `CREATE TYPE size AS ENUM ('s'); CREATE TABLE t (id serial PRIMARY KEY, a size); CREATE VIEW v AS TABLE t;
-			CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END'; CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION f();
+		source := newDatabase(t, server, `CREATE TYPE size AS ENUM ('s'); CREATE TABLE t (id serial PRIMARY KEY, a size);
+			CREATE VIEW v AS TABLE t;
+			CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
+			CREATE TRIGGER g AFTER INSERT ON t EXECUTE FUNCTION f();
 			INSERT INTO t (a) VALUES ('s')`)
 		target := newDatabase(t, server, "CREATE SCHEMA app; CREATE TABLE t (kept int)").with("search_path=app,public")
 		target.load(source, keep)
@@ -249,7 +257,8 @@ func TestIdentity(t *testing.T) {
 			return marks
 		}
 		d := newDatabase(t, server)
-		if own := identity(d); len(own) == 0 || !slices.Equal(own, identity(d.as(role))) || slices.Equal(own, identity(newDatabase(t, server))) {
+		own := identity(d)
+		if len(own) == 0 || !slices.Equal(own, identity(d.as(role))) || slices.Equal(own, identity(newDatabase(t, server))) {
 			t.Errorf("%v does not tell the database from others", own)
 		}
 	})

@@ -140,7 +140,8 @@ func (d database) want(query string, rows ...string) {
 // empty removes everything, which is quicker than a new database.
 func (d database) empty() {
 	d.exec(`DO $$ DECLARE s text; BEGIN
-		FOR s IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema' LOOP EXECUTE format('DROP SCHEMA %I CASCADE', s); END LOOP;
+		FOR s IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema'
+		LOOP EXECUTE format('DROP SCHEMA %I CASCADE', s); END LOOP;
 		END $$; CREATE SCHEMA public`)
 }
 

@@ -16,22 +16,27 @@ var edits = [][]string{
 	},
 	{
 		"id integer GENERATED", "id bigint GENERATED", "customer_id integer", "customer_id bigint", "id serial", "id bigserial",
-		"order_id integer", "order_id bigint", "room integer", "room bigint", "numeric(10,2) CHECK (VALUE >= 0)", "numeric(14,2) CHECK (VALUE > 0)",
+		"order_id integer", "order_id bigint", "room integer", "room bigint", "numeric(10,2) CHECK (VALUE >= 0)",
+		"numeric(14,2) CHECK (VALUE > 0)",
 	},
 	{
 		"'new', 'paid', 'lost', 'sent'", "'sent', 'new', 'paid'", "street varchar(40), town text", "street text, town text",
-		"INCREMENT 10", "INCREMENT 1 MAXVALUE 99999", "(tg_table_name)", "(tg_op)", "USING (name = CURRENT_USER)", "USING (email = CURRENT_USER::citext)",
+		"INCREMENT 10", "INCREMENT 1 MAXVALUE 99999", "(tg_table_name)", "(tg_op)", "USING (name = CURRENT_USER)",
+		"USING (email = CURRENT_USER::citext)",
 		"CREATE INDEX orders_open", "CREATE TABLE orders_rest PARTITION OF orders DEFAULT;\nCREATE INDEX orders_open",
 	},
 	{
-		"RETURNS text IMMUTABLE", "RETURNS varchar IMMUTABLE", "  extra jsonb,\n", "", "SELECT name, total FROM sales", "SELECT total, name, status FROM sales",
+		"RETURNS text IMMUTABLE", "RETURNS varchar IMMUTABLE", "  extra jsonb,\n", "", "SELECT name, total FROM sales",
+		"SELECT total, name, status FROM sales",
 		"TO ('2031-01-01')", "TO ('2032-01-01')", "DEFERRABLE INITIALLY DEFERRED", "ON DELETE RESTRICT", "'money in'", "'money received'",
 		"ALTER TABLE customers ENABLE ROW LEVEL SECURITY;", "", "id bigserial PRIMARY KEY", "id bigserial UNIQUE",
 	},
 }
 
-const keptRows = `SELECT id, email, handle, home, tags, (SELECT string_agg(concat_ws(' ', id, invoice, status, total), ',') FROM orders WHERE customer_id = c.id),
-	(SELECT count(*) FROM lines), (SELECT count(*) FROM bookings), (SELECT count(*) FROM ONLY audit.events), (SELECT origin FROM audit.logins) FROM customers c ORDER BY id`
+const keptRows = `SELECT id, email, handle, home, tags,
+	(SELECT string_agg(concat_ws(' ', id, invoice, status, total), ',') FROM orders WHERE customer_id = c.id),
+	(SELECT count(*) FROM lines), (SELECT count(*) FROM bookings), (SELECT count(*) FROM ONLY audit.events),
+	(SELECT origin FROM audit.logins) FROM customers c ORDER BY id`
 
 func TestLargeSchemaThroughEdits(t *testing.T) {
 	create, err := os.ReadFile("testdata/large/schema.sql")

@@ -51,25 +51,34 @@ func (d database) refuseRows(sheets []dialect.Sheet, parts ...string) {
 }
 
 const extremes = `
-CREATE TYPE size AS ENUM ('s', 'm'); CREATE DOMAIN positive AS numeric NOT NULL DEFAULT 1 CHECK (VALUE > 0); CREATE TYPE pair AS (a int, b text);
-CREATE TABLE plain (id int PRIMARY KEY, a smallint, b bigint, c numeric, d real, e float8, f text, g char(3), h uuid, i json, j jsonb, k bytea,
+CREATE TYPE size AS ENUM ('s', 'm'); CREATE DOMAIN positive AS numeric NOT NULL DEFAULT 1 CHECK (VALUE > 0);
+	CREATE TYPE pair AS (a int, b text);
+CREATE TABLE plain (id int PRIMARY KEY, a smallint, b bigint, c numeric, d real, e float8, f text, g char(3), h uuid, i json, j jsonb,
+	k bytea,
   l date, m time, n timestamp, o timestamptz, p boolean, q size, r positive, twice int GENERATED ALWAYS AS (id * 2) STORED);
 INSERT INTO plain VALUES
-  (1, -32768, -9223372036854775808, -0.000000000000000001, 0.1, 'NaN', E'a\tb\n\\.\n\\N', 'a', gen_random_uuid(), '{"b": 1,  "a":2}', '[1.0]', '\x005c',
+  (1, -32768, -9223372036854775808, -0.000000000000000001, 0.1, 'NaN', E'a\tb\n\\.\n\\N', 'a', gen_random_uuid(), '{"b": 1,  "a":2}',
+  '[1.0]', '\x005c',
    '0001-01-01', '24:00', '1969-12-31 23:59:59.999999', '1800-01-01 00:00+05:30', true, 's', 1.50),
-  (2, 32767, 9223372036854775807, 123456789012345678901234567890.000000000000000000001, '-Infinity', 5e-324, '', '', NULL, 'null', '"é"', '',
+  (2, 32767, 9223372036854775807, 123456789012345678901234567890.000000000000000000001, '-Infinity', 5e-324, '', '', NULL, 'null', '"é"',
+  '',
    '0044-03-15 BC', '00:00', 'infinity', '-infinity', false, 'm', 10000),
-  (3, NULL, NULL, 'NaN', 3.4028235e38, '-0', NULL, NULL, NULL, NULL, NULL, NULL, 'infinity', NULL, '12000-01-01 10:00', '0044-03-15 12:00+00 BC', NULL, NULL, 1),
-  (4, 0, 0, 'Infinity', 0, 0, '😀', 'abc', NULL, NULL, NULL, NULL, '1999-12-31', '23:59:59.999999', '0001-12-31 BC', '12000-01-01 10:00+00', NULL, NULL, 0.0001);
-CREATE TABLE native (a int[], b text[], c interval, d inet, e point, f pair, g tstzrange, h xml, i bytea, j text, k money, l bit(3), m timetz, n date);
+  (3, NULL, NULL, 'NaN', 3.4028235e38, '-0', NULL, NULL, NULL, NULL, NULL, NULL, 'infinity', NULL, '12000-01-01 10:00',
+  '0044-03-15 12:00+00 BC', NULL, NULL, 1),
+  (4, 0, 0, 'Infinity', 0, 0, '😀', 'abc', NULL, NULL, NULL, NULL, '1999-12-31', '23:59:59.999999', '0001-12-31 BC',
+  '12000-01-01 10:00+00', NULL, NULL, 0.0001);
+CREATE TABLE native (a int[], b text[], c interval, d inet, e point, f pair, g tstzrange, h xml, i bytea, j text, k money, l bit(3),
+	m timetz, n date);
 INSERT INTO native VALUES ('{{1,2},{3,NULL}}', '{"a\\b","",NULL}', '1 year -2 days 03:00:00.5', '10.0.0.0/8', '(1.5,2)', '(1,"a,b")',
-  '[2031-01-01,)', '<a/>', '\x5c00', E'\\N\r\n', 12.34, '101', '10:00+05:30', '0044-03-15 BC'), (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT,
+  '[2031-01-01,)', '<a/>', '\x5c00', E'\\N\r\n', 12.34, '101', '10:00+05:30', '0044-03-15 BC'),
+  (DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT,
   DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT, DEFAULT);`
 
 func (d database) wantRowsOf(like database, tables ...string) {
 	d.t.Helper()
 	for _, table := range tables {
-		query := "SELECT to_jsonb(t)::text || (SELECT string_agg(key || value, '' ORDER BY key) FROM json_each_text(to_json(t))) FROM ONLY " + table + " t ORDER BY 1"
+		query := "SELECT to_jsonb(t)::text || (SELECT string_agg(key || value, '' ORDER BY key) FROM json_each_text(to_json(t))) " +
+			"FROM ONLY " + table + " t ORDER BY 1"
 		d.want(query, like.query(query)...)
 	}
 }
@@ -121,7 +130,8 @@ func TestCounters(t *testing.T) {
 		d.refuseRows([]dialect.Sheet{sheet("My t", "Id", "900"), sheet("late", "id", "1", "1")}, "is also in row 1")
 		tx, err := d.Begin(t.Context(), dialect.ReadWrite)
 		must(t, err)
-		_, err = schemasync.Load(t.Context(), dialect.Static{Sheets: []dialect.Sheet{sheet("My t", "Id", "900")}}, tx, schemasync.Options{NoSync: true})
+		_, err = schemasync.Load(t.Context(), dialect.Static{Sheets: []dialect.Sheet{sheet("My t", "Id", "900")}}, tx,
+			schemasync.Options{NoSync: true})
 		must(t, errors.Join(err, tx.Rollback()))
 		d.want(`SELECT nextval('"My t_Id_seq"')`, "43")
 
@@ -138,8 +148,10 @@ func TestCounters(t *testing.T) {
 
 func TestRowsThatReferForward(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		d := newDatabase(t, server, `CREATE TABLE a (id int PRIMARY KEY, b int NOT NULL); CREATE TABLE b (id int PRIMARY KEY, a int NOT NULL REFERENCES a);
-			ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b; CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree); INSERT INTO tree VALUES (1, NULL)`)
+		d := newDatabase(t, server, `CREATE TABLE a (id int PRIMARY KEY, b int NOT NULL);
+			CREATE TABLE b (id int PRIMARY KEY, a int NOT NULL REFERENCES a);
+			ALTER TABLE a ADD FOREIGN KEY (b) REFERENCES b; CREATE TABLE tree (id int PRIMARY KEY, up int REFERENCES tree);
+			INSERT INTO tree VALUES (1, NULL)`)
 		before := d.catalog()
 		d.loadRows(sheet("a", "id|b", "1|2"), sheet("b", "id|a", "2|1"), sheet("tree", "id|up", "1|2", "2|"))
 		d.want("SELECT * FROM a, b, tree WHERE tree.id = 1", "1|2|2|1|1|2")
@@ -152,11 +164,13 @@ func TestRowsThatReferForward(t *testing.T) {
 
 func TestBulkIntoEmptyTablesKeepsTheKeys(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		d := newDatabase(t, server, `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p_id int CONSTRAINT k REFERENCES p ON DELETE CASCADE);
+		d := newDatabase(t, server, `CREATE TABLE p (id int PRIMARY KEY);
+			CREATE TABLE c (p_id int CONSTRAINT k REFERENCES p ON DELETE CASCADE);
 			COMMENT ON CONSTRAINT k ON c IS 'kept'`)
 		before := d.catalog()
 		children := slices.Repeat([]string{"1"}, 50_000)
-		d.refuseRows([]dialect.Sheet{sheet("p", "id", "1"), sheet("c", "p_id", append(children, "2")...)}, "c row 50001 (p_id): no row in p has id 2")
+		d.refuseRows([]dialect.Sheet{sheet("p", "id", "1"), sheet("c", "p_id", append(children, "2")...)},
+			"c row 50001 (p_id): no row in p has id 2")
 		d.loadRows(sheet("p", "id", "1"), sheet("c", "p_id", children...))
 		d.want("SELECT count(*) FROM c", "50000")
 		d.wantCatalog(before)
@@ -166,7 +180,8 @@ func TestBulkIntoEmptyTablesKeepsTheKeys(t *testing.T) {
 func TestFromSQLite(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source, err := sqlite.ReadScript(t.Context(), "in.sql", strings.NewReader(`CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT,
-			made DATETIME DEFAULT (datetime('now')), word TEXT DEFAULT 'now', ok BOOLEAN DEFAULT 1 CHECK (ok IN (0, 1)), twice INTEGER AS (id * 2));
+			made DATETIME DEFAULT (datetime('now')), word TEXT DEFAULT 'now', ok BOOLEAN DEFAULT 1 CHECK (ok IN (0, 1)),
+			twice INTEGER AS (id * 2));
 			INSERT INTO t (id) VALUES (7), (90); DELETE FROM t WHERE id = 90`))
 		must(t, err)
 		defer source.Close()
@@ -182,7 +197,8 @@ func TestValuesThatTheEngineRefuses(t *testing.T) {
 		d := newDatabase(t, server, `CREATE DOMAIN positive AS int CHECK (VALUE > 0);
 			CREATE TABLE t (id int PRIMARY KEY, a text, j jsonb, ip inet, p positive, prices numeric(5,2)[]);
 			CREATE TABLE parts (id int) PARTITION BY LIST (id); CREATE TABLE one PARTITION OF parts FOR VALUES IN (1)`)
-		d.refuseRows([]dialect.Sheet{sheet("t", "id|a|j", "1|a\x00b|", `2||"\u0000"`, `3||"\\u0000"`)}, "t row 1 (a)", "NUL", "t row 2 (j)", "jsonb cannot")
+		d.refuseRows([]dialect.Sheet{sheet("t", "id|a|j", "1|a\x00b|", `2||"\u0000"`, `3||"\\u0000"`)}, "t row 1 (a)", "NUL",
+			"t row 2 (j)", "jsonb cannot")
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|ip", "1|10.0.0.1", "2|soon")}, "t row 2 (ip)", `"soon"`)
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|p", "1|1", "2|-1")}, "t row 2 (p)", "domain positive")
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|prices", "1|{1.25,NULL}", "2|{1.255}")}, "t row 2 (prices)", "decimal places")
@@ -193,7 +209,8 @@ func TestValuesThatTheEngineRefuses(t *testing.T) {
 
 func TestZones(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		d := newDatabase(t, server, "CREATE TABLE t (instant timestamptz, clock timestamp, local timestamp DEFAULT now(), stamp timestamptz DEFAULT now())")
+		d := newDatabase(t, server,
+			"CREATE TABLE t (instant timestamptz, clock timestamp, local timestamp DEFAULT now(), stamp timestamptz DEFAULT now())")
 		d.with("timezone=America/Lima").loadRows(sheet("t", "instant|clock", "2031-03-04T10:00:00+05:30|2031-03-04 10:00"))
 		d.want("SELECT instant, clock, stamp - local FROM t", "2031-03-04 04:30:00+00|2031-03-04 10:00:00|05:00:00")
 	})
@@ -213,7 +230,8 @@ func TestNewEnumValueWithItsRows(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		source := newDatabase(t, server, `CREATE TYPE size AS ENUM ('s', 'l'); CREATE FUNCTION ok(size) RETURNS boolean RETURN $1 <> 's';
 			CREATE TABLE t (id int PRIMARY KEY, a size CHECK (ok(a) OR id = 1)); INSERT INTO t VALUES (1, 's'), (2, 'l')`)
-		target := newDatabase(t, server, "CREATE TYPE size AS ENUM ('s'); CREATE TABLE t (id int PRIMARY KEY, a size); INSERT INTO t VALUES (1, 's')")
+		target := newDatabase(t, server,
+			"CREATE TYPE size AS ENUM ('s'); CREATE TABLE t (id int PRIMARY KEY, a size); INSERT INTO t VALUES (1, 's')")
 		before := target.catalog()
 		if counts := target.load(source, schemasync.Options{DryRun: true}).Tables[0]; counts.Inserted != 1 || counts.Unchanged != 1 {
 			t.Errorf("the dry run gives %+v", counts)
@@ -228,7 +246,8 @@ func TestNewEnumValueWithItsRows(t *testing.T) {
 func TestRowSecurityHidesNothing(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		role := newRole(t, server)
-		source := newDatabase(t, server, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2); CREATE POLICY p ON t USING (id = 1);
+		source := newDatabase(t, server, `CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2);
+			CREATE POLICY p ON t USING (id = 1);
 			ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY; GRANT SELECT ON t TO `+role)
 		target := newDatabase(t, server, "GRANT CREATE ON SCHEMA public TO "+role)
 		_, err := schemasync.Load(t.Context(), source.as(role), target.DB, keep)
@@ -256,10 +275,14 @@ func TestSourceIsOneSnapshot(t *testing.T) {
 
 func TestDumpNumbersBlankRowsLast(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source := dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{{Name: "t", PrimaryKey: []string{"id"}, Columns: []schema.Column{
+		columns := []schema.Column{
 			{Name: "id", Type: schema.Type{Kind: schema.Integer}, AutoIncrement: true},
 			{Name: "note", Type: schema.Type{Kind: schema.Text}, Default: schema.Default{Kind: schema.Literal, Value: "none"}},
-		}}}}, Sheets: []dialect.Sheet{sheet("t", "id|note", `|it's \ :x`, "1|", "5|five")}}
+		}
+		source := dialect.Static{
+			Schema: &schema.Schema{Tables: []schema.Table{{Name: "t", PrimaryKey: []string{"id"}, Columns: columns}}},
+			Sheets: []dialect.Sheet{sheet("t", "id|note", `|it's \ :x`, "1|", "5|five")},
+		}
 		d := newDatabase(t, server)
 		d.restoreDumpOf(source)
 		d.want("INSERT INTO t DEFAULT VALUES; SELECT * FROM t ORDER BY id", "1|none", "5|five", `6|it's \ :x`, "7|none")
@@ -302,7 +325,8 @@ func TestLargeReloads(t *testing.T) {
 			result, err := d.tryRows(schemasync.Options{Mode: c.mode}, c.rows)
 			must(t, err)
 			n := result.Tables[0]
-			if got := fmt.Sprint(n.Inserted, n.Updated, n.Unchanged, n.Deleted, "; ", d.query("SELECT count(*), count(*) FILTER (WHERE note = 'edited') FROM t")[0]); got != c.want {
+			stored := d.query("SELECT count(*), count(*) FILTER (WHERE note = 'edited') FROM t")[0]
+			if got := fmt.Sprint(n.Inserted, n.Updated, n.Unchanged, n.Deleted, "; ", stored); got != c.want {
 				t.Errorf("%s gives %s, want %s", c.mode, got, c.want)
 			}
 		}
@@ -322,7 +346,8 @@ func TestValuesThatOnlyThisEngineHas(t *testing.T) {
 		lines := []string{"1|NaN|infinity|-infinity|infinity|24:00:00", "2|1.00|0044-03-15 BC|12000-01-01 10:00:00|-infinity|10:00:00"}
 		d.loadRows(sheet("t", header, lines...))
 		d.want("TABLE t", lines...)
-		d.refuseRows([]dialect.Sheet{sheet("t", header, "3|Infinity|0044-02-30 BC|soon||24:00:01")}, `"Infinity" is not`, `BC" is not`, `"soon" is not`, `01" is not`)
+		d.refuseRows([]dialect.Sheet{sheet("t", header, "3|Infinity|0044-02-30 BC|soon||24:00:01")}, `"Infinity" is not`, `BC" is not`,
+			`"soon" is not`, `01" is not`)
 	})
 }
 

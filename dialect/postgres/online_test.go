@@ -10,9 +10,12 @@ import (
 
 const (
 	beforeOnline = `CREATE TABLE p (id int, code text); CREATE TABLE t (id int PRIMARY KEY, a int, code text);
-		CREATE INDEX gone ON t (code); CREATE UNIQUE INDEX changed ON t (a); INSERT INTO p VALUES (1, 'x'); INSERT INTO t VALUES (1, 1, 'x');`
-	afterOnline = `CREATE TABLE p (id int, code text UNIQUE); CREATE TABLE t (id int PRIMARY KEY, a int NOT NULL CHECK (a > 0), code text REFERENCES p (code));
-		CREATE INDEX added ON t (a DESC); CREATE UNIQUE INDEX changed ON t (a, id); COMMENT ON INDEX changed IS 'c'; CREATE TABLE fresh (a int UNIQUE);`
+		CREATE INDEX gone ON t (code); CREATE UNIQUE INDEX changed ON t (a); INSERT INTO p VALUES (1, 'x');
+		INSERT INTO t VALUES (1, 1, 'x');`
+	afterOnline = `CREATE TABLE p (id int, code text UNIQUE);
+		CREATE TABLE t (id int PRIMARY KEY, a int NOT NULL CHECK (a > 0), code text REFERENCES p (code));
+		CREATE INDEX added ON t (a DESC); CREATE UNIQUE INDEX changed ON t (a, id); COMMENT ON INDEX changed IS 'c';
+		CREATE TABLE fresh (a int UNIQUE);`
 )
 
 var online = schemasync.Options{Prune: true, Online: true}
@@ -24,7 +27,10 @@ func TestOnline(t *testing.T) {
 		want := source.catalog()
 		plan := target.plan(source, online)
 		script := sqlOf(plan)
-		for _, part := range []string{`CREATE INDEX CONCURRENTLY "added"`, `DROP INDEX CONCURRENTLY "gone"`, "NOT VALID", "UNIQUE USING INDEX", `VALIDATE CONSTRAINT "t_code_fkey"`} {
+		for _, part := range []string{
+			`CREATE INDEX CONCURRENTLY "added"`, `DROP INDEX CONCURRENTLY "gone"`, "NOT VALID", "UNIQUE USING INDEX",
+			`VALIDATE CONSTRAINT "t_code_fkey"`,
+		} {
 			if !strings.Contains(script, part) || plan.Atomic() {
 				t.Errorf("the plan is atomic or lacks %s:\n%s", part, script)
 			}

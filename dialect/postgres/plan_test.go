@@ -71,7 +71,8 @@ func linesOf(section string) (lines []string) {
 }
 
 func runCase(t *testing.T, source, target database, c map[string]string, back func(target, source database)) {
-	if needs := linesOf(c["needs"]); needs != nil && source.query("SELECT current_setting('server_version_num')::int / 10000 < " + needs[0])[0] == "t" {
+	const isOlder = "SELECT current_setting('server_version_num')::int / 10000 < "
+	if needs := linesOf(c["needs"]); needs != nil && source.query(isOlder + needs[0])[0] == "t" {
 		return
 	}
 	source.empty()

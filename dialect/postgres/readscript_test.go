@@ -37,7 +37,8 @@ func TestReadsWhatPgDumpWrites(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		scratch := scratchAs(t, server)
 		role := newRole(t, server)
-		original := newDatabase(t, server, strings.Replace(extremes, "'-0'", "0", 1), `CREATE TABLE big (id serial PRIMARY KEY, body text); INSERT INTO big (body) VALUES (repeat(E'x;\n', 90000)), ('\.');
+		original := newDatabase(t, server, strings.Replace(extremes, "'-0'", "0", 1),
+			`CREATE TABLE big (id serial PRIMARY KEY, body text); INSERT INTO big (body) VALUES (repeat(E'x;\n', 90000)), ('\.');
 			CREATE EXTENSION citext; CREATE EXTENSION pg_buffercache; ALTER TABLE big ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
 			CREATE POLICY p ON big TO `+role+` USING (false);
 			CREATE MATERIALIZED VIEW counted AS SELECT count(*) FROM big`)

@@ -28,6 +28,8 @@ var survivals = []struct{ spelling, kept, cut string }{
 	{"span_multirange", "{[1,2), empty}", "{[1,2), [3,4.26)}"},
 	{`"char"`, "h", "hello"},
 	{"name", strings.Repeat("x", 63), strings.Repeat("x", 64)},
+	{"varchar(2)[]", "{ab}", `{"ab  "}`},
+	{"oid", "007", "-1"},
 	{"money", "$1,000.50", "1.005"},
 	{"real[]", "{0.1,NaN}", "{0.123456789}"},
 	{"jsonb", `{"a":{"a":1},"b":[{"a":"\":"}]}`, `{"a":1,"\u0061":2}`},

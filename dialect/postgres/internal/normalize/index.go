@@ -47,7 +47,8 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) bool {
 }
 
 func normalizePart(table *schema.Table, index *schema.Index, part *schema.IndexPart) {
-	if tokens := sqltext.Unwrap(lexicon.Tokens(part.Expression)); len(tokens) == 1 && tokens[0].IsName() && table.Column(lexicon.NameOf(tokens[0])) != nil {
+	tokens := sqltext.Unwrap(lexicon.Tokens(part.Expression))
+	if len(tokens) == 1 && tokens[0].IsName() && table.Column(lexicon.NameOf(tokens[0])) != nil {
 		part.Column = lexicon.NameOf(tokens[0])
 		part.Expression = ""
 	}
@@ -74,8 +75,8 @@ func normalizePart(table *schema.Table, index *schema.Index, part *schema.IndexP
 	part.Prefix = 0
 }
 
-// indexObstacle says why an index cannot be built, or is "". It settles the
-// portable types that have a plainer form.
+// indexObstacle says why an index cannot be built, or is "". It gives a portable
+// type of index its plainer form, where it has one.
 func indexObstacle(table *schema.Table, index *schema.Index) string {
 	all := func(fits func(schema.Type) bool) bool {
 		return !slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool {
@@ -96,7 +97,8 @@ func indexObstacle(table *schema.Table, index *schema.Index) string {
 		return spell.When(!all(syntax.IsGeometric), "a spatial index needs columns of a geometric type")
 	}
 	for _, part := range index.Parts {
-		if column := table.Column(part.Column); column != nil && column.Type.Kind == schema.JSON && part.Options.Postgres.OperatorClass == "" {
+		column := table.Column(part.Column)
+		if column != nil && column.Type.Kind == schema.JSON && part.Options.Postgres.OperatorClass == "" {
 			return "json has no order; jsonb does"
 		}
 	}

@@ -2,49 +2,46 @@ package normalize
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/dialect/kit/naming"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
 
-// registry holds the names that are in use. Tables, indexes, sequences and types
-// share one for their schema.
-type registry map[schema.Name]bool
-
-// claim takes the first free name of those that candidate gives for "", "1", "2"...
-func (r registry) claim(namespace string, candidate func(count string) string) string {
-	for count := 0; ; count++ {
-		name := schema.Name{Namespace: namespace, Name: candidate(spell.When(count > 0, fmt.Sprint(count)))}
-		if !r[name] {
-			r[name] = true
-			return name.Name
-		}
-	}
+// namer gives the parts of tables their names.
+type namer struct {
+	*normalizer
+	// taken has the names of tables, indexes, sequences and types, which share one set in each schema.
+	taken naming.Set
+	// holders says which stored table has each index.
+	holders map[schema.Name]*schema.Table
+	// final marks the slots whose names will not change again.
+	final map[*string]bool
 }
+
+// counted is what the server adds to a name to make it distinct: nothing, then 1, 2 and so on.
+func counted(attempt int) string { return spell.When(attempt > 0, strconv.Itoa(attempt)) }
 
 // name gives everything a name that fits and is distinct, the same way each time.
 func (n *normalizer) name() {
-	taken := registry{}
+	m := &namer{normalizer: n, holders: map[schema.Name]*schema.Table{}, final: map[*string]bool{}}
 	for name := range n.wanted {
-		taken[name] = true
+		m.taken.In(name.Namespace).Add(name.Name)
 	}
+	relations := []schema.ObjectKind{schema.Sequence, schema.Partition, schema.OtherIndex}
 	for i := range n.desired.Objects {
-		if object := &n.desired.Objects[i]; syntax.IsView(object) || syntax.IsType(object) || object.Kind == schema.Sequence ||
-			object.Kind == schema.Partition || object.Kind == schema.OtherIndex {
-			taken[object.ID().Name] = true
+		if object := &n.desired.Objects[i]; syntax.IsView(object) || syntax.IsType(object) || slices.Contains(relations, object.Kind) {
+			m.taken.In(object.Namespace).Add(object.Name)
 		}
 	}
-	// holders says which stored table has each index.
-	holders := map[schema.Name]*schema.Table{}
 	for _, table := range n.stored {
-		holders[schema.Name{Namespace: table.Namespace, Name: table.PrimaryKeyName}] = table
+		m.holders[schema.Name{Namespace: table.Namespace, Name: table.PrimaryKeyName}] = table
 		for _, index := range table.Indexes {
-			holders[schema.Name{Namespace: table.Namespace, Name: index.Name}] = table
+			m.holders[schema.Name{Namespace: table.Namespace, Name: index.Name}] = table
 		}
 	}
 	tables := make([]*schema.Table, len(n.desired.Tables))
@@ -53,136 +50,90 @@ func (n *normalizer) name() {
 	}
 	slices.SortFunc(tables, func(a, b *schema.Table) int { return a.ID().Compare(b.ID()) })
 	slots := spell.Each(tables, syntax.SlotsOf)
-	settled := map[*string]bool{}
 	// A name stays with the table that has it, then goes to the first that asks.
 	for _, holdersOnly := range []bool{true, false} {
 		for i, table := range tables {
-			for _, s := range slots[i] {
-				name := schema.Name{Namespace: table.Namespace, Name: names.Fit(*s.Name, syntax.MaxNameBytes)}
-				holder := holders[name]
-				if s.Shared && !settled[s.Name] && name.Name != "" && !taken[name] && (!holdersOnly || holder != nil && holder == n.storedFor(table)) {
-					taken[name] = true
-					settled[s.Name] = true
-					*s.Name = name.Name
-				}
-			}
+			m.grantSharedNames(table, slots[i], holdersOnly)
 		}
 	}
 	for i, table := range tables {
-		n.nameRest(table, slots[i], settled, taken, holders)
-		n.nameSequences(table, taken)
+		m.nameRest(table, slots[i])
+		m.nameSequences(table)
 	}
-	n.nameEnums(taken)
+	m.nameEnums()
 }
 
-func (n *normalizer) nameRest(table *schema.Table, slots []syntax.Slot, settled map[*string]bool, taken registry, holders map[schema.Name]*schema.Table) {
-	stored := n.storedFor(table)
-	local := registry{}
+func (m *namer) grantSharedNames(table *schema.Table, slots []syntax.Slot, holdersOnly bool) {
 	for _, s := range slots {
-		if name := (schema.Name{Name: names.Fit(*s.Name, syntax.MaxNameBytes)}); settled[s.Name] && s.Suffix != "idx" || !s.Shared && name.Name != "" && !local[name] {
-			local[name] = true
-			settled[s.Name] = true
-			*s.Name = name.Name
-		}
-	}
-	for _, s := range slots {
-		if settled[s.Name] {
+		if !s.Shared || m.final[s.Name] || *s.Name == "" {
 			continue
 		}
-		stated := *s.Name
-		scope := taken
-		namespace := table.Namespace
-		if !s.Shared {
-			scope = local
-			namespace = ""
-		}
-		// A made-up name avoids what is stored, which would otherwise be replaced.
-		for avoid := true; avoid; {
-			*s.Name = scope.claim(namespace, func(count string) string {
-				if stated != "" && s.Suffix != "pkey" {
-					return names.Fit(table.Name+"_"+stated+count, syntax.MaxNameBytes)
-				}
-				return syntax.ServerName(table.Name, s.Stem, s.Suffix+count)
-			})
-			holder := holders[schema.Name{Namespace: namespace, Name: *s.Name}]
-			if s.Shared {
-				avoid = holder != nil && (holder != stored || stated == "" && s.Suffix != "pkey")
-			} else {
-				avoid = stored != nil && stated == "" && slices.ContainsFunc(syntax.SlotsOf(stored), func(other syntax.Slot) bool { return *other.Name == *s.Name })
-			}
+		name := names.Fit(*s.Name, syntax.MaxNameBytes)
+		holder := m.holders[schema.Name{Namespace: table.Namespace, Name: name}]
+		if (!holdersOnly || holder != nil && holder == m.storedFor(table)) && m.taken.In(table.Namespace).Add(name) {
+			*s.Name = name
+			m.final[s.Name] = true
 		}
 	}
 }
 
-func (n *normalizer) nameSequences(table *schema.Table, taken registry) {
+// nameRest grants the names that need only be distinct within the table, and makes up those that are left.
+func (m *namer) nameRest(table *schema.Table, slots []syntax.Slot) {
+	var constraints naming.Set
+	for _, s := range slots {
+		name := names.Fit(*s.Name, syntax.MaxNameBytes)
+		if m.final[s.Name] && s.Suffix != "idx" {
+			constraints.Add(name)
+		} else if !s.Shared && name != "" && constraints.Add(name) {
+			*s.Name = name
+			m.final[s.Name] = true
+		}
+	}
+	for _, s := range slots {
+		if m.final[s.Name] {
+			continue
+		}
+		scope := &constraints
+		if s.Shared {
+			scope = m.taken.In(table.Namespace)
+		}
+		candidate := func(attempt int) string {
+			if *s.Name != "" && s.Suffix != "pkey" {
+				return names.Fit(table.Name+"_"+*s.Name+counted(attempt), syntax.MaxNameBytes)
+			}
+			return syntax.ServerName(table.Name, s.Stem, s.Suffix+counted(attempt))
+		}
+		name := scope.ClaimFunc(candidate)
+		for m.wouldReplace(table, s, name) {
+			name = scope.ClaimFunc(candidate)
+		}
+		*s.Name = name
+	}
+}
+
+// wouldReplace reports whether a name that is made up for a slot is that of something else which is stored.
+func (m *namer) wouldReplace(table *schema.Table, s syntax.Slot, name string) bool {
+	old := m.storedFor(table)
+	if s.Shared {
+		holder := m.holders[schema.Name{Namespace: table.Namespace, Name: name}]
+		return holder != nil && (holder != old || *s.Name == "" && s.Suffix != "pkey")
+	}
+	hasName := func(other syntax.Slot) bool { return *other.Name == name }
+	return old != nil && *s.Name == "" && slices.ContainsFunc(syntax.SlotsOf(old), hasName)
+}
+
+func (m *namer) nameSequences(table *schema.Table) {
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		if !column.AutoIncrement {
 			continue
 		}
 		c := column.Options.Postgres.Get()
-		name := taken.claim(table.Namespace, func(count string) string {
-			return cmp.Or(spell.When(count == "", c.Sequence.Name), syntax.ServerName(table.Name, column.Name, "seq"+count))
+		name := m.taken.In(table.Namespace).ClaimFunc(func(attempt int) string {
+			return cmp.Or(spell.When(attempt == 0, c.Sequence.Name), syntax.ServerName(table.Name, column.Name, "seq"+counted(attempt)))
 		})
 		c.Sequence.Name = spell.When(name != syntax.ServerName(table.Name, column.Name, "seq"), name)
 		column.Options.Postgres = schema.Pack(c)
-	}
-}
-
-// nameEnums gives each enum column a type, and makes all that share one agree.
-func (n *normalizer) nameEnums(taken registry) {
-	stored := map[schema.Name][]string{}
-	for _, object := range append(syntax.ImpliedObjects(n.current), n.current.Objects...) {
-		if syntax.IsEnum(&object) {
-			stored[object.ID().Name] = syntax.EnumValues(lexicon.Tokens(object.Definition))
-		}
-	}
-	// Of two versions, the one that is not stored is the edit.
-	values := map[schema.Name][]string{}
-	state := func(name schema.Name, stated []string) {
-		switch earlier, seen := values[name]; {
-		case !seen || slices.Equal(earlier, stored[name]):
-			values[name] = stated
-			taken[name] = true
-		case !slices.Equal(stated, earlier) && !slices.Equal(stated, stored[name]):
-			n.refuse(name, "", "the enum is given both the values (%s) and (%s)", spell.List(earlier), spell.List(stated))
-		}
-	}
-	for i := range n.desired.Objects {
-		if object := &n.desired.Objects[i]; syntax.IsEnum(object) {
-			state(object.ID().Name, syntax.EnumValues(lexicon.Tokens(object.Definition)))
-		}
-	}
-	syntax.EachColumn(n.desired, func(_ *schema.Table, column *schema.Column) {
-		if t := column.Type; t.Kind == schema.Enum && t.Native != "" {
-			state(syntax.NamedType(t), t.Values)
-		}
-	})
-	syntax.EachColumn(n.desired, func(table *schema.Table, column *schema.Column) {
-		t := &column.Type
-		if t.Kind == schema.Enum && t.Native == "" {
-			if before := n.storedColumn(table, column); before != nil && before.Type.Kind == schema.Enum {
-				if shared, seen := values[syntax.NamedType(before.Type)]; !seen || slices.Equal(shared, t.Values) {
-					t.Native = before.Type.Native
-				}
-			}
-			for t.Native == "" {
-				name := schema.Name{Namespace: table.Namespace, Name: taken.claim(table.Namespace, func(count string) string {
-					return names.Fit(table.Name+"_"+column.Name+spell.When(count != "", "_enum"+count), syntax.MaxNameBytes)
-				})}
-				t.Native = spell.When(stored[name] == nil && n.stored[name] == nil, lexicon.QuoteName(name))
-			}
-			state(syntax.NamedType(*t), t.Values)
-		}
-		if stated := values[syntax.NamedType(*t)]; len(stated) > 0 && (t.Kind == schema.Enum || t.Kind == schema.Other && !strings.HasSuffix(t.Native, "]")) {
-			t.Kind = schema.Enum
-			t.Values = stated
-		}
-	})
-	for i := range n.desired.Objects {
-		if object := &n.desired.Objects[i]; syntax.IsEnum(object) && !slices.Equal(values[object.ID().Name], syntax.EnumValues(lexicon.Tokens(object.Definition))) {
-			object.Definition = syntax.EnumSQL(object.ID().Name, values[object.ID().Name])
-		}
 	}
 }
 

@@ -30,7 +30,9 @@ type normalizer struct {
 
 // Schema is [dialect.Planner.Normalize]. applied holds the definitions that this
 // transaction has run. With a nil server it compares only text.
-func Schema(ctx context.Context, server *conn.Tx, applied map[schema.ObjectID]string, desired, current *schema.Schema) (schema.Notes, error) {
+func Schema(
+	ctx context.Context, server *conn.Tx, applied map[schema.ObjectID]string, desired, current *schema.Schema,
+) (schema.Notes, error) {
 	if current == nil {
 		current = &schema.Schema{}
 	}
@@ -51,7 +53,7 @@ func Schema(ctx context.Context, server *conn.Tx, applied map[schema.ObjectID]st
 	if len(n.problems) > 0 {
 		return nil, n.problems
 	}
-	if err := n.converge(ctx, server, applied); err != nil {
+	if err := n.keepStoredSpelling(ctx, server, applied); err != nil {
 		return nil, err
 	}
 	done := map[*schema.Table]bool{}
@@ -183,7 +185,7 @@ func (n *normalizer) table(table *schema.Table) {
 func (n *normalizer) comment(table schema.Name, comment *string) {
 	if strings.ContainsRune(*comment, 0) {
 		*comment = ""
-		n.notes = append(n.notes, schema.NotCarried.OnTable(table, "a comment is left out, because PostgreSQL cannot store its NUL character"))
+		n.notes.Add(schema.NotCarried.OnTable(table, "a comment is left out, because PostgreSQL cannot store its NUL character"))
 	}
 }
 
@@ -237,17 +239,7 @@ func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *sche
 	d := &column.Default
 	if d.Kind == schema.Expression {
 		n.checkSQL(table, column.Name, lexicon.CheckExpression, d.Value)
-		// Only a lone constant or function is read, as other text is not the server's.
-		bare := syntax.Unwrapped(d.Value)
-		if tokens := lexicon.Tokens(bare); len(tokens) == 1 || len(tokens) == 3 && tokens[2].Is(")") {
-			for _, spelling := range []string{bare, spell.When(tokens[0].Kind == sqltext.Word, strings.ToUpper(bare)), spell.When(tokens[0].Kind == sqltext.Word, strings.ToLower(bare))} {
-				if parsed, synonym := syntax.ParseDefault(spelling, column.Type); spelling != "" && parsed.Kind != schema.Expression && column.Type.Kind != schema.Blob {
-					*d = parsed
-					c.Synonym = synonym
-					break
-				}
-			}
-		}
+		readSimpleDefault(column, c)
 	}
 	if syntax.Synonyms[c.Synonym] != d.Kind {
 		c.Synonym = ""
@@ -267,5 +259,25 @@ func (n *normalizer) defaultOf(table schema.Name, column *schema.Column, c *sche
 		n.refuse(table, column.Name, "the default %s %v", row.NewText(d.Value).Quoted(), err)
 	case kind == schema.Boolean, kind.IsInteger(), kind == schema.Blob:
 		d.Value = value.String()
+	}
+}
+
+// readSimpleDefault gives an expression its kind if it is a lone constant or call. Any other is not in the server's spelling.
+func readSimpleDefault(column *schema.Column, c *schema.PostgresColumn) {
+	bare := syntax.Unwrapped(column.Default.Value)
+	tokens := lexicon.Tokens(bare)
+	if column.Type.Kind == schema.Blob || len(tokens) != 1 && (len(tokens) != 3 || !tokens[2].Is(")")) {
+		return
+	}
+	spellings := []string{bare}
+	if tokens[0].Kind == sqltext.Word {
+		spellings = append(spellings, strings.ToUpper(bare), strings.ToLower(bare))
+	}
+	for _, spelling := range spellings {
+		if parsed, synonym := syntax.ParseDefault(spelling, column.Type); parsed.Kind != schema.Expression {
+			column.Default = parsed
+			c.Synonym = synonym
+			return
+		}
 	}
 }

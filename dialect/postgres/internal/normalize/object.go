@@ -57,7 +57,8 @@ func namedIn(object *schema.Object, known map[string][]schema.Name) (names []sch
 		tokens = withoutParameterNames(tokens)
 	} else if object.Kind == schema.CompositeType {
 		inside, _ := sqltext.Group(tokens)
-		tokens = slices.Concat(spell.Each(sqltext.SplitList(inside), func(attribute []sqltext.Token) []sqltext.Token { return attribute[min(1, len(attribute)):] })...)
+		withoutName := func(attribute []sqltext.Token) []sqltext.Token { return attribute[min(1, len(attribute)):] }
+		tokens = slices.Concat(spell.Each(sqltext.SplitList(inside), withoutName)...)
 	}
 	for at, token := range tokens {
 		for _, name := range known[lexicon.NameOf(token)] {
@@ -65,7 +66,8 @@ func namedIn(object *schema.Object, known map[string][]schema.Name) (names []sch
 			if at > 1 && tokens[at-1].Is(".") {
 				namespace = lexicon.NameOf(tokens[at-2])
 			}
-			if token.IsName() && name != object.ID().Name && (namespace == name.Namespace || namespace == "public" && name.Namespace == "") {
+			inNamespace := namespace == name.Namespace || namespace == "public" && name.Namespace == ""
+			if token.IsName() && name != object.ID().Name && inNamespace {
 				names = append(names, name)
 			}
 		}
@@ -118,7 +120,8 @@ func checkDefinition(object *schema.Object) error {
 	if syntax.IsRoutine(object) && object.Arguments == "" {
 		object.Arguments = argumentTypes(statements[0])
 	}
-	if on := sqltext.Find(head, "ON"); object.Table == "" && on < len(head) && (object.Kind == schema.Trigger || object.Kind == schema.Policy) {
+	on := sqltext.Find(head, "ON")
+	if object.Table == "" && on < len(head) && (object.Kind == schema.Trigger || object.Kind == schema.Policy) {
 		table, _ := syntax.LeadingName(head[on+1:])
 		object.Table = table.Name
 	}

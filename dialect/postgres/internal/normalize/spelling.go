@@ -24,16 +24,17 @@ type speller struct {
 	changing map[string]bool
 }
 
-func (n *normalizer) converge(ctx context.Context, server *conn.Tx, applied map[schema.ObjectID]string) error {
-	c := &speller{normalizer: n, oracle: oracle{keys: map[string]string{}}, own: map[string]bool{}, changing: map[string]bool{}}
-	c.applied = applied
+func (n *normalizer) keepStoredSpelling(ctx context.Context, server *conn.Tx, applied map[schema.ObjectID]string) error {
+	c := &speller{
+		normalizer: n, oracle: oracle{keys: map[string]string{}}, applied: applied, own: map[string]bool{}, changing: map[string]bool{},
+	}
 	for i := range n.current.Objects {
 		if object := &n.current.Objects[i]; syntax.IsRoutine(object) || syntax.IsView(object) {
 			c.own[object.Name] = true
 		}
 	}
 	c.findChangingRoutines()
-	// The first pass settles what the text can, and collects the questions.
+	// The first pass decides what the text alone can, and collects the questions.
 	c.pass()
 	if server == nil || len(c.queued) == 0 {
 		return nil
@@ -69,7 +70,7 @@ func (c *speller) isAlready(object, before *schema.Object) bool {
 func (c *speller) pass() {
 	for i := range c.desired.Tables {
 		if table := &c.desired.Tables[i]; c.storedFor(table) != nil {
-			c.convergeTable(table, c.storedFor(table))
+			c.keepTable(table, c.storedFor(table))
 		}
 	}
 	stored := c.current.ObjectsByID()

@@ -1,6 +1,7 @@
 package normalize
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,9 +13,11 @@ import (
 )
 
 var grammars = map[schema.ObjectKind]syntax.Grammar{
-	schema.Function:        syntax.RoutineGrammar,
-	schema.Procedure:       syntax.RoutineGrammar,
-	schema.Trigger:         {Implied: []string{"FOR EACH STATEMENT", "NOT DEFERRABLE", "INITIALLY IMMEDIATE", "EACH", "FUNCTION", "PROCEDURE"}},
+	schema.Function:  syntax.RoutineGrammar,
+	schema.Procedure: syntax.RoutineGrammar,
+	schema.Trigger: {
+		Implied: []string{"FOR EACH STATEMENT", "NOT DEFERRABLE", "INITIALLY IMMEDIATE", "EACH", "FUNCTION", "PROCEDURE"},
+	},
 	schema.Policy:          {Unordered: []string{",", "USING", "WITH"}, Implied: []string{"AS PERMISSIVE", "FOR ALL", "TO PUBLIC"}},
 	schema.Domain:          {Unordered: []string{"COLLATE", "DEFAULT", "NOT NULL", "CONSTRAINT", "CHECK"}, Implied: []string{"AS"}},
 	schema.Extension:       {Implied: []string{"IF NOT EXISTS", "WITH", "SCHEMA public", "CASCADE"}},
@@ -28,7 +31,8 @@ var grammars = map[schema.ObjectKind]syntax.Grammar{
 func (c *speller) sameObject(object, before *schema.Object) bool {
 	a, b := lexicon.Statements(object.Definition), lexicon.Statements(before.Definition)
 	rest := func(statements []string) []string {
-		return slices.Sorted(slices.Values(spell.Each(statements[1:], func(sql string) string { return strings.Join(syntax.Canonical(lexicon.Tokens(sql)), " ") })))
+		canonical := func(sql string) string { return strings.Join(syntax.Canonical(lexicon.Tokens(sql)), " ") }
+		return slices.Sorted(slices.Values(spell.Each(statements[1:], canonical)))
 	}
 	switch {
 	case !slices.Equal(rest(a), rest(b)):
@@ -75,9 +79,9 @@ func shapeOf(object *schema.Object, sql string) (shape, expressions []string) {
 		case syntax.IsRoutine(object) && (rest[0].Is("=") || rest[0].Is("TO")),
 			object.Kind == schema.Procedure && rest[0].Is("IN"):
 			at++
-		case object.Kind == schema.Domain && len(rest) > 1 && rest[0].Is("CONSTRAINT") && serversCheckName.MatchString(lexicon.NameOf(rest[1])):
+		case object.Kind == schema.Domain && rest[0].Is("CONSTRAINT") && serversCheckName.MatchString(lexicon.NameOf(sqltext.At(rest, 1))):
 			at += 2
-		case slices.ContainsFunc([]string{"CHECK (", "WHEN (", "USING (", "WHERE ("}, func(phrase string) bool { return sqltext.StartsWith(rest, phrase) }):
+		case sqltext.StartsWith(rest, "CHECK (", "WHEN (", "USING (", "WHERE ("):
 			inside, after := sqltext.Group(rest)
 			kept = append(kept, rest[0])
 			expressions = append(expressions, sqltext.Span(sql, inside))
@@ -101,7 +105,8 @@ func triggerShape(tokens []sqltext.Token) []string {
 		return syntax.Canonical(tokens)
 	}
 	events := slices.DeleteFunc(slices.Clone(tokens[first:end]), func(t sqltext.Token) bool { return t.Is("OR") })
-	return slices.Concat(syntax.Canonical(tokens[:first]), syntax.Items(events, "INSERT", "UPDATE", "DELETE", "TRUNCATE"), syntax.Canonical(tokens[end:]))
+	sorted := syntax.Items(events, "INSERT", "UPDATE", "DELETE", "TRUNCATE")
+	return slices.Concat(syntax.Canonical(tokens[:first]), sorted, syntax.Canonical(tokens[end:]))
 }
 
 // scopeOf is the FROM clause for an object's expressions.
@@ -130,7 +135,8 @@ func splitView(create string) (options []string, columns, query string) {
 	end := sqltext.Find(body, "WITH CHECK OPTION", "WITH CASCADED CHECK", "WITH LOCAL CHECK", "WITH DATA", "WITH NO DATA")
 	stated := sqltext.Span(create, settings)
 	if tail := sqltext.Span(create, body[end:]); lexicon.Has(tail, "CHECK") {
-		stated = spell.List(spell.Present([]string{stated, "check_option=" + map[bool]string{true: "local", false: "cascaded"}[lexicon.Has(tail, "LOCAL")]}))
+		reach := cmp.Or(spell.When(lexicon.Has(tail, "LOCAL"), "local"), "cascaded")
+		stated = spell.List(spell.Present([]string{stated, "check_option=" + reach}))
 	}
 	options = spell.Each(syntax.Items(lexicon.Tokens(stated), ","), func(option string) string {
 		return strings.TrimSuffix(strings.ReplaceAll(option, `"`, ""), " = true")

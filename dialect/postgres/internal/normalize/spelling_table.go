@@ -3,121 +3,80 @@ package normalize
 import (
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/kit/stored"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
 
-func (c *speller) convergeTable(table, stored *schema.Table) {
+// sameClause is for SQL that names things and sets options, and computes nothing.
+var sameClause stored.Same = func(a, b string) bool {
+	return slices.Equal(syntax.Canonical(lexicon.Tokens(a)), syntax.Canonical(lexicon.Tokens(b)))
+}
+
+// sameParameters is for a list of options in any order.
+var sameParameters stored.Same = func(a, b string) bool {
+	return slices.Equal(syntax.Items(lexicon.Tokens(a), ","), syntax.Items(lexicon.Tokens(b), ","))
+}
+
+func (c *speller) keepTable(table, old *schema.Table) {
 	for i := range table.Columns {
 		if before := c.storedColumn(table, &table.Columns[i]); before != nil {
-			c.convergeColumn(table, stored, &table.Columns[i], before)
+			c.keepColumn(&table.Columns[i], before)
 		}
 	}
-	if slices.Equal(table.PrimaryKey, stored.PrimaryKey) && table.PrimaryKeyName == "" {
-		table.PrimaryKeyName = stored.PrimaryKeyName
-	}
+	stored.Rules{
+		Expression: func(a, b string) bool { return c.sameExpression(table, old, a, b) },
+		LendsNames: true,
+		Index:      keepIndexOptions,
+	}.KeepSpelling(table, old)
 	// The name that the server would give follows the table, unless the source chose it.
-	if c.desired.Unstated.Has(schema.EngineOptions) && table.RenamedFrom != "" && table.PrimaryKeyName == syntax.ServerName(table.RenamedFrom, "", "pkey") {
+	hasServersName := table.RenamedFrom != "" && table.PrimaryKeyName == syntax.ServerName(table.RenamedFrom, "", "pkey")
+	if hasServersName && c.desired.Unstated.Has(schema.EngineOptions) {
 		table.PrimaryKeyName = syntax.ServerName(table.Name, "", "pkey")
 	}
-	adoptClause(&table.PrimaryKeyDetail.Options.Postgres.Parameters, stored.PrimaryKeyDetail.Options.Postgres.Parameters)
-	adoptClause(&table.Options.Partitioning, stored.Options.Partitioning)
-	if a, b := table.Options.Parameters, stored.Options.Parameters; a != b && slices.Equal(syntax.Items(lexicon.Tokens(a), ","), syntax.Items(lexicon.Tokens(b), ",")) {
-		table.Options.Parameters = b
-	}
-	match(table.Indexes, stored.Indexes, func(x *schema.Index) *string { return &x.Name }, func(index, before *schema.Index) bool {
-		return c.convergeIndex(table, stored, index, before)
-	})
-	match(table.ForeignKeys, stored.ForeignKeys, func(k *schema.ForeignKey) *string { return &k.Name }, func(key, before *schema.ForeignKey) bool {
-		return key.Like(before)
-	})
-	match(table.Checks, stored.Checks, func(k *schema.Check) *string { return &k.Name }, func(check, before *schema.Check) bool {
-		if c.sameExpression(table, stored, check.Expression, before.Expression) {
-			check.Expression = before.Expression
-		}
-		return check.Like(before)
-	})
+	sameClause.Keep(&table.PrimaryKeyDetail.Options.Postgres.Parameters, old.PrimaryKeyDetail.Options.Postgres.Parameters)
+	sameClause.Keep(&table.Options.Partitioning, old.Options.Partitioning)
+	sameParameters.Keep(&table.Options.Parameters, old.Options.Parameters)
 }
 
-func adoptClause(clause *string, stored string) {
-	if *clause != stored && slices.Equal(syntax.Canonical(lexicon.Tokens(*clause)), syntax.Canonical(lexicon.Tokens(stored))) {
-		*clause = stored
+func keepIndexOptions(index, before *schema.Index) {
+	sameClause.Keep(&index.Options.Postgres.Parameters, before.Options.Postgres.Parameters)
+	for i := range index.Parts {
+		sameClause.Keep(&index.Parts[i].Options.Postgres.OperatorClass, before.Parts[i].Options.Postgres.OperatorClass)
 	}
 }
 
-// match offers each wanted item its stored namesake or else the stored items that
-// are left. One that has no name takes the name of the first that is like it.
-func match[T any](wanted, stored []T, name func(*T) *string, converge func(item, before *T) bool) {
-	named := func(items []T, other *T) int {
-		for i := range items {
-			if *name(&items[i]) == *name(other) {
-				return i
-			}
-		}
-		return -1
+// keepType returns the stored type, if the wanted one only spells it in another way.
+func (c *speller) keepType(wanted, before schema.Type) schema.Type {
+	asServerSeesIt := func(t schema.Type) string {
+		null := syntax.Cast("NULL", syntax.TypeSQL(t))
+		return c.key("SELECT v, pg_typeof(v) FROM (SELECT 1) one LEFT JOIN (SELECT " + null + " AS v WHERE false) none ON true")
 	}
-	for w := range wanted {
-		item := &wanted[w]
-		if at := named(stored, item); at >= 0 {
-			converge(item, &stored[at])
-			continue
-		}
-		for s := range stored {
-			if before := &stored[s]; named(wanted, before) < 0 && converge(item, before) {
-				if *name(item) == "" {
-					*name(item) = *name(before)
-				}
-				break
-			}
-		}
-	}
-}
-
-func (c *speller) convergeIndex(table, stored *schema.Table, index, before *schema.Index) bool {
-	if index.Type != before.Type || index.Method != before.Method || len(index.Parts) != len(before.Parts) || !slices.Equal(index.Include, before.Include) {
-		return false
-	}
-	same := c.sameExpression(table, stored, index.Where, before.Where)
-	for i, part := range index.Parts {
-		other := before.Parts[i]
-		adoptClause(&part.Options.Postgres.OperatorClass, other.Options.Postgres.OperatorClass)
-		if c.sameExpression(table, stored, part.Expression, other.Expression) {
-			part.Expression = other.Expression
-		}
-		same = same && part == other
-	}
-	if same {
-		index.Parts = slices.Clone(before.Parts)
-		index.Where = before.Where
-		adoptClause(&index.Options.Postgres.Parameters, before.Options.Postgres.Parameters)
-	}
-	return same
-}
-
-func (c *speller) convergeColumn(table, stored *schema.Table, column, before *schema.Column) {
-	if a, b := column.Type, before.Type; a.Kind == schema.Other && a.Native == b.Native {
-		column.Type = b
-	} else if a.Native != b.Native && a.Native != "" {
-		key := func(t schema.Type) string {
-			return c.key("SELECT v, pg_typeof(v) FROM (SELECT 1) one LEFT JOIN (SELECT " + syntax.Cast("NULL", syntax.TypeSQL(t)) + " AS v WHERE false) none ON true")
-		}
-		if a.Kind == schema.Enum && b.Kind == schema.Enum && syntax.NamedType(a) == syntax.NamedType(b) {
-			column.Type.Native = b.Native
-		} else if a.Kind != schema.Enum && key(a) == key(b) {
-			column.Type = b
-		}
-	}
-	// A source from elsewhere may have only one word for both.
 	isFreeText := func(t schema.Type) bool { return t.Kind.IsText() && t.Length == 0 }
-	if a, b := column.Type, before.Type; c.desired.Unstated.Has(schema.EngineOptions) && a.Native == "" &&
-		(isFreeText(a) && isFreeText(b) || a.Kind == schema.JSON && b.Kind == schema.JSONB) {
-		column.Type = b
+	switch {
+	case wanted.Kind == schema.Other && wanted.Native == before.Native:
+		return before
+	case wanted.Native == "":
+		// A source from elsewhere may have only one word for both.
+		alike := isFreeText(wanted) && isFreeText(before) || wanted.Kind == schema.JSON && before.Kind == schema.JSONB
+		if alike && c.desired.Unstated.Has(schema.EngineOptions) {
+			return before
+		}
+	case wanted.Native == before.Native:
+	case wanted.Kind == schema.Enum:
+		if before.Kind == schema.Enum && syntax.NamedType(wanted) == syntax.NamedType(before) {
+			wanted.Native = before.Native
+		}
+	case asServerSeesIt(wanted) == asServerSeesIt(before):
+		return before
 	}
+	return wanted
+}
+
+func (c *speller) keepColumn(column, before *schema.Column) {
+	column.Type = c.keepType(column.Type, before.Type)
 	if column.Default != before.Default && c.sameDefault(column, before) {
 		column.Default = before.Default
-	}
-	if c.sameExpression(table, stored, column.Generated, before.Generated) {
-		column.Generated = before.Generated
 	}
 	if column.Options != before.Options {
 		own, other := column.Options.Postgres.Get(), before.Options.Postgres.Get()

@@ -10,37 +10,28 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// findObstacles works out what the server would not change something under. One
-// obstacle can bring another, so it goes on until it finds no more.
+// findObstacles finds what has to be dropped and made again, because the server
+// would refuse a change while it exists. One obstacle can bring another.
 func (p *planner) findObstacles() {
 	for _, object := range p.oldObjects {
-		if next := p.next[object.ID()]; syntax.IsType(object) && next != nil && p.needsReplacing(object, next) {
-			p.replaced[object.ID()] = true
-			p.gone[object.ID().Name] = true
-		} else if syntax.IsRoutine(object) && next != nil && next.Definition != object.Definition && lexicon.Has(object.Definition, "IMMUTABLE") {
+		next := p.next[object.ID()]
+		switch {
+		case next == nil:
+		case syntax.IsType(object) && p.needsReplacing(object, next):
+			p.replace(object)
+		case syntax.IsRoutine(object) && next.Definition != object.Definition && lexicon.Has(object.Definition, "IMMUTABLE"):
 			p.rewritten = append(p.rewritten, object.Name)
 		}
 	}
-	for found := -1; found < len(p.gone)+len(p.aside); {
-		found = len(p.gone) + len(p.aside)
+	for found := -1; found < len(p.remade)+len(p.aside); {
+		found = len(p.remade) + len(p.aside)
 		for name := range p.from {
-			if p.to[name] != nil && (p.edits[name] != nil || len(p.gone)+len(p.rewritten) > 0) {
+			if p.to[name] != nil && (p.edits[name] != nil || len(p.remade)+len(p.rewritten) > 0) {
 				p.markColumns(p.editOf(name))
 			}
 		}
 		for _, object := range p.oldObjects {
-			switch id := object.ID(); {
-			case syntax.IsType(object):
-				if p.next[id] != nil && slices.ContainsFunc(object.DependsOn, p.isReplaced) {
-					p.replaced[id] = true
-					p.gone[id.Name] = true
-				}
-			case p.isInTheWay(object):
-				p.aside[id] = true
-				if syntax.IsView(object) || syntax.IsRoutine(object) {
-					p.gone[id.Name] = true
-				}
-			}
+			p.markObject(object)
 		}
 	}
 	for name := range p.edits {
@@ -48,15 +39,39 @@ func (p *planner) findObstacles() {
 			p.markParts(p.edits[name])
 		}
 	}
+	p.markForeignKeys()
+}
+
+func (p *planner) replace(object *schema.Object) {
+	p.replaced[object.ID()] = true
+	p.remade[object.ID().Name] = true
+}
+
+func (p *planner) markObject(object *schema.Object) {
+	switch id := object.ID(); {
+	case syntax.IsType(object):
+		if p.next[id] != nil && slices.ContainsFunc(object.DependsOn, p.isReplaced) {
+			p.replace(object)
+		}
+	case p.isInTheWay(object):
+		p.aside[id] = true
+		if syntax.IsView(object) || syntax.IsRoutine(object) {
+			p.remade[id.Name] = true
+		}
+	}
+}
+
+func (p *planner) markForeignKeys() {
 	repartitioned := map[schema.Name]bool{}
 	for _, object := range p.oldObjects {
-		if next := p.next[object.ID()]; object.Kind == schema.Partition && (next == nil || p.moves(object.Definition, next.Definition)) {
+		next := p.next[object.ID()]
+		if object.Kind == schema.Partition && (next == nil || p.moves(object.Definition, next.Definition)) {
 			repartitioned[p.wholeOf(object)] = true
 		}
 	}
 	for name, table := range p.from {
 		for i := range table.ForeignKeys {
-			if key := &table.ForeignKeys[i]; p.to[name] != nil && (repartitioned[key.Parent] || p.undermines(name, key)) {
+			if key := &table.ForeignKeys[i]; p.to[name] != nil && (repartitioned[key.Parent] || p.breaksKey(name, key)) {
 				redo(&p.editOf(name).keys, key, p.to[name].ForeignKeys, (*schema.ForeignKey).Equal)
 			}
 		}
@@ -64,12 +79,13 @@ func (p *planner) findObstacles() {
 }
 
 func (p *planner) isReplaced(name schema.Name) bool {
-	return p.replaced[schema.ObjectID{Kind: schema.CompositeType, Name: name}] || p.replaced[schema.ObjectID{Kind: schema.Domain, Name: name}]
+	return p.replaced[schema.ObjectID{Kind: schema.CompositeType, Name: name}] ||
+		p.replaced[schema.ObjectID{Kind: schema.Domain, Name: name}]
 }
 
-// usesGone reports whether an expression uses a routine or a type that is made anew.
-func (p *planner) usesGone(sql string) bool {
-	for name := range p.gone {
+// usesRemade reports whether an expression uses a routine or a type that is made anew.
+func (p *planner) usesRemade(sql string) bool {
+	for name := range p.remade {
 		if sql != "" && callsOrCasts(sql, name.Name) {
 			return true
 		}
@@ -90,19 +106,21 @@ func (p *planner) markColumns(e *edit) {
 		if next == nil {
 			continue
 		}
-		sameEnum := old.Type.Kind == schema.Enum && next.Type.Kind == schema.Enum && syntax.NamedType(old.Type) == syntax.NamedType(next.Type)
-		if !sameEnum && !old.Type.Equal(next.Type) || old.Collation != next.Collation || p.isReplaced(syntax.NamedType(old.Type)) {
+		oldType := syntax.NamedType(old.Type)
+		sameEnum := old.Type.Kind == schema.Enum && next.Type.Kind == schema.Enum && oldType == syntax.NamedType(next.Type)
+		if !sameEnum && !old.Type.Equal(next.Type) || old.Collation != next.Collation || p.isReplaced(oldType) {
 			e.retyped[old.Name] = true
 		}
 	}
 	for i := range e.old.Columns {
 		old := &e.old.Columns[i]
 		next := e.next.Column(old.Name)
-		blocks := mentionsAny(old.Generated, e.retyped) || p.usesGone(old.Generated)
+		blocks := mentionsAny(old.Generated, e.retyped) || p.usesRemade(old.Generated)
 		switch {
 		case next == nil && blocks:
 			e.rebuilt[old.Name] = true
-		case next != nil && next.Generated != "" && (blocks || e.retyped[old.Name] || old.Generated != next.Generated || old.Stored != next.Stored):
+		case next == nil || next.Generated == "":
+		case blocks || e.retyped[old.Name] || old.Generated != next.Generated || old.Stored != next.Stored:
 			e.rebuilt[old.Name] = true
 			delete(e.retyped, old.Name)
 		}
@@ -123,21 +141,32 @@ func (p *planner) isInTheWay(object *schema.Object) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool {
-		if p.gone[name] || (object.Kind == schema.OtherIndex || object.Kind == schema.OtherConstraint) && slices.Contains(p.rewritten, name.Name) {
-			return true
-		}
-		// What is on a partition depends on the columns of the whole table.
-		if partition := p.byName[name]; len(partition) > 0 && partition[0].Kind == schema.Partition {
-			name = p.wholeOf(partition[0])
-		}
-		e := p.edits[name]
-		if e == nil || e.old == nil || syntax.IsRoutine(object) && !lexicon.Has(object.Definition, "BEGIN ATOMIC") && !lexicon.Has(object.Definition, "RETURN") {
-			return false
-		}
-		return e.touches(object.Definition) || p.namesRetypedByOldName(e, object.Definition) ||
-			e.key && !e.keyIsRenamed() && (syntax.IsView(object) && lexicon.Mentions(object.Definition, "group") || lexicon.Has(object.Definition, "FOREIGN KEY"))
-	})
+	return slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool { return p.holdsBack(object, name) })
+}
+
+// holdsBack reports whether an object keeps something that it depends on from changing.
+func (p *planner) holdsBack(object *schema.Object, name schema.Name) bool {
+	storesResults := object.Kind == schema.OtherIndex || object.Kind == schema.OtherConstraint
+	if p.remade[name] || storesResults && slices.Contains(p.rewritten, name.Name) {
+		return true
+	}
+	// What is on a partition depends on the columns of the whole table.
+	if partition := p.byName[name]; len(partition) > 0 && partition[0].Kind == schema.Partition {
+		name = p.wholeOf(partition[0])
+	}
+	e := p.edits[name]
+	if e == nil || e.old == nil {
+		return false
+	}
+	sql := object.Definition
+	if syntax.IsRoutine(object) && !lexicon.Has(sql, "BEGIN ATOMIC") && !lexicon.Has(sql, "RETURN") {
+		return false // to the server, its body is only text
+	}
+	if e.touches(sql) || p.namesRetypedByOldName(e, sql) {
+		return true
+	}
+	// A view that groups by a primary key may select the table's other columns.
+	return e.replacesKey() && (syntax.IsView(object) && lexicon.Mentions(sql, "group") || lexicon.Has(sql, "FOREIGN KEY"))
 }
 
 // namesRetypedByOldName is for definitions, which do not follow renames.
@@ -165,7 +194,8 @@ func canReplace(old, next *schema.Object) bool {
 		tokens := lexicon.Tokens(object.Definition)
 		parameters, rest := sqltext.Group(tokens)
 		rest = rest[sqltext.Find(rest, "RETURNS"):]
-		end := min(len(rest), 1+sqltext.Find(rest[min(1, len(rest)):], slices.Concat(syntax.RoutineGrammar.Unordered, syntax.RoutineGrammar.Implied, []string{"RETURN", "BEGIN"})...))
+		clauses := slices.Concat(syntax.RoutineGrammar.Unordered, syntax.RoutineGrammar.Implied, []string{"RETURN", "BEGIN"})
+		end := min(len(rest), 1+sqltext.Find(rest[min(1, len(rest)):], clauses...))
 		return slices.DeleteFunc(syntax.Canonical(slices.Concat(parameters, rest[:end])), func(word string) bool { return word == "in" })
 	}
 	return old.Definition == next.Definition || !syntax.IsAggregate(old) && !syntax.IsAggregate(next) && slices.Equal(head(old), head(next))
@@ -176,9 +206,9 @@ func canReplace(old, next *schema.Object) bool {
 func (p *planner) markParts(e *edit) {
 	for i := range e.old.Indexes {
 		index := &e.old.Indexes[i]
-		blocked := e.touches(index.Where) || p.usesGone(index.Where) || slices.ContainsFunc(index.Include, func(name string) bool { return e.rebuilt[name] })
+		blocked := e.touches(index.Where) || p.usesRemade(index.Where) || e.rebuildsAny(index.Include)
 		for _, part := range index.Parts {
-			blocked = blocked || e.rebuilt[part.Column] || e.touches(part.Expression) || p.usesGone(part.Expression) ||
+			blocked = blocked || e.rebuilt[part.Column] || e.touches(part.Expression) || p.usesRemade(part.Expression) ||
 				e.retyped[part.Column] && (index.Type == schema.Fulltext || part.Options != schema.PartOptions{})
 		}
 		if blocked {
@@ -186,29 +216,36 @@ func (p *planner) markParts(e *edit) {
 		}
 	}
 	for i := range e.old.Checks {
-		if check := &e.old.Checks[i]; e.touches(check.Expression) || p.usesGone(check.Expression) {
+		if check := &e.old.Checks[i]; e.touches(check.Expression) || p.usesRemade(check.Expression) {
 			redo(&e.checks, check, e.next.Checks, (*schema.Check).Equal)
 		}
 	}
-	if slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] }) {
+	if e.rebuildsAny(e.old.PrimaryKey) {
 		e.key = true
 	}
 	e.pairParts()
 }
 
-// undermines reports whether a foreign key loses its parent's key or either's columns.
-func (p *planner) undermines(table schema.Name, key *schema.ForeignKey) bool {
+// breaksKey reports whether a foreign key loses its parent's key or either's columns.
+func (p *planner) breaksKey(table schema.Name, key *schema.ForeignKey) bool {
 	changes := func(e *edit, columns []string) bool {
 		return e != nil && slices.ContainsFunc(columns, func(name string) bool { return e.retyped[name] || e.rebuilt[name] })
 	}
-	covers := func(columns []string) bool {
-		return len(columns) == len(key.ParentColumns) && !slices.ContainsFunc(columns, func(name string) bool { return !slices.Contains(key.ParentColumns, name) })
-	}
 	parent := p.edits[key.Parent]
-	return changes(p.edits[table], key.Columns) || changes(parent, key.ParentColumns) || parent != nil && parent.old != nil &&
-		(parent.key && !parent.keyIsRenamed() && covers(parent.old.PrimaryKey) || slices.ContainsFunc(parent.indexes.dropped, func(x *schema.Index) bool {
-			return parent.indexes.becomes[x] == nil && covers(x.UniqueKey())
-		}))
+	if changes(p.edits[table], key.Columns) || changes(parent, key.ParentColumns) {
+		return true
+	}
+	if parent == nil || parent.old == nil {
+		return false
+	}
+	losesIndex := slices.ContainsFunc(parent.indexes.dropped, func(index *schema.Index) bool {
+		return parent.indexes.becomes[index] == nil && sameSet(index.UniqueKey(), key.ParentColumns)
+	})
+	return losesIndex || parent.replacesKey() && sameSet(parent.old.PrimaryKey, key.ParentColumns)
+}
+
+func sameSet(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
 }
 
 // clearTheWay drops what is in the way, dependents first, under the stored names.
@@ -223,7 +260,7 @@ func (p *planner) clearTheWay() {
 	}
 	for i := range p.m.From.Tables {
 		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
-			p.untie(table)
+			p.detachDropped(table)
 		}
 	}
 	// Tables use routines, so those wait for the tables, as does what they use.
@@ -248,24 +285,26 @@ func (p *planner) clearTheWay() {
 	}
 }
 
-// untie frees a table that is dropped at the end from what goes before it.
-func (p *planner) untie(table *schema.Table) {
+// detachDropped frees a table that is dropped at the end from what goes before it.
+func (p *planner) detachDropped(table *schema.Table) {
 	var actions []string
 	for _, key := range table.ForeignKeys {
 		actions = append(actions, "DROP CONSTRAINT "+lexicon.Quote(key.Name))
 	}
 	for _, check := range table.Checks {
-		actions = append(actions, spell.When(p.usesGone(check.Expression), "DROP CONSTRAINT "+lexicon.Quote(check.Name)))
+		actions = append(actions, spell.When(p.usesRemade(check.Expression), "DROP CONSTRAINT "+lexicon.Quote(check.Name)))
 	}
 	for i := range table.Indexes {
-		if index := &table.Indexes[i]; len(p.gone) > 0 && p.usesGone(syntax.IndexSQL(table.ID(), index, false)) && !index.Constraint {
-			p.emit(dialect.DropConstraints, table.ID(), nil, "DROP INDEX "+lexicon.QuoteName(schema.Name{Namespace: table.Namespace, Name: index.Name}), dialect.BlocksWrites)
+		if index := &table.Indexes[i]; len(p.remade) > 0 && !index.Constraint && p.usesRemade(syntax.IndexSQL(table.ID(), index, false)) {
+			name := schema.Name{Namespace: table.Namespace, Name: index.Name}
+			p.emit(dialect.DropConstraints, table.ID(), nil, "DROP INDEX "+lexicon.QuoteName(name), dialect.BlocksWrites)
 		}
 	}
 	for i := range table.Columns {
 		column := &table.Columns[i]
-		actions = append(actions, spell.When(p.usesGone(column.Generated), "ALTER COLUMN "+lexicon.Quote(column.Name)+" DROP EXPRESSION"),
-			spell.When(p.usesGone(syntax.DefaultSQL(column)), "ALTER COLUMN "+lexicon.Quote(column.Name)+" DROP DEFAULT"))
+		actions = append(actions, spell.When(p.usesRemade(column.Generated), syntax.AlterColumn(column.Name, "DROP EXPRESSION")),
+			spell.When(p.usesRemade(syntax.DefaultSQL(column)), syntax.AlterColumn(column.Name, "DROP DEFAULT")))
 	}
-	p.emit(dialect.DropConstraints, table.ID(), nil, spell.Around("ALTER TABLE "+lexicon.QuoteName(table.ID())+" ", spell.List(spell.Present(actions)), ""), dialect.BlocksWrites)
+	sql := syntax.AlterTable(table.ID(), spell.List(spell.Present(actions)))
+	p.emit(dialect.DropConstraints, table.ID(), nil, sql, dialect.BlocksWrites)
 }

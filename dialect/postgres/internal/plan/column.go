@@ -12,21 +12,20 @@ import (
 
 // alterColumn changes a column of this table alone: children have their own changes.
 func (p *planner) alterColumn(phase dialect.Phase, e *edit, column *schema.Column, action string, hazards ...dialect.Hazard) {
-	table := lexicon.QuoteName(e.next.ID())
 	name := column.Name
 	if phase < dialect.Rename {
-		table = lexicon.QuoteName(e.stored)
 		name = p.m.StoredColumn(e.next.ID(), name)
 	}
 	// A child must be NOT NULL wherever its parent is.
-	only := p.spelling.Parents[e.stored] && action != "SET NOT NULL"
-	p.emit(phase, e.next.ID(), column, spell.Around(spell.Words("ALTER TABLE", spell.When(only, "ONLY"), table, "ALTER COLUMN", lexicon.Quote(name))+" ", action, ""),
-		append(hazards, dialect.BlocksWrites)...)
+	only := spell.When(p.spelling.Parents[e.stored] && action != "SET NOT NULL", " ONLY")
+	sql := syntax.Alter("TABLE"+only, e.nameIn(phase), syntax.AlterColumn(name, action))
+	p.emit(phase, e.next.ID(), column, sql, append(hazards, dialect.BlocksWrites)...)
 }
 
 // losesDefault reports whether the stored default is dropped before anything else.
 func (p *planner) losesDefault(e *edit, old *schema.Column) bool {
-	return old.Default.Kind != schema.NoDefault && (e.retyped[old.Name] || old.Default.Kind == schema.Expression && p.usesGone(old.Default.Value))
+	d := old.Default
+	return d.Kind != schema.NoDefault && e.retyped[old.Name] || d.Kind == schema.Expression && p.usesRemade(d.Value)
 }
 
 // loosenColumns removes what would keep columns, or what they use, from changing.
@@ -37,16 +36,18 @@ func (p *planner) loosenColumns(e *edit) {
 		switch {
 		case e.rebuilt[old.Name]:
 			if next != nil {
-				p.regranted = append(p.regranted, regrant{kind: "COLUMNS", stored: lexicon.QuoteName(e.stored), name: lexicon.QuoteName(e.next.ID())})
+				p.regranted = append(p.regranted, regrant{"COLUMNS", lexicon.QuoteName(e.stored), lexicon.QuoteName(e.next.ID())})
 			}
 			if next == nil || p.parentColumn(e.next, old.Name) == nil {
-				p.alter(dialect.DropConstraints, e, cmp.Or(next, old), "DROP COLUMN "+lexicon.Quote(p.m.StoredColumn(e.next.ID(), old.Name)), hazardIf(next == nil, dialect.LosesData))
+				drop := "DROP COLUMN " + lexicon.Quote(p.m.StoredColumn(e.next.ID(), old.Name))
+				p.alter(dialect.DropConstraints, e, cmp.Or(next, old), drop, hazardIf(next == nil, dialect.LosesData))
 			}
 		case next == nil:
 			p.alterColumn(dialect.DropConstraints, e, old, spell.When(p.losesDefault(e, old), "DROP DEFAULT"))
 		case old.Generated != "" && next.Generated == "":
 			if !old.Stored {
-				p.refuse(e.next.ID(), old.Name, "PostgreSQL cannot turn a virtual column into a plain one; add a column of another name instead")
+				p.refuse(e.next.ID(), old.Name,
+					"PostgreSQL cannot turn a virtual column into a plain one; add a column of another name instead")
 			}
 			p.alterColumn(dialect.DropConstraints, e, next, "DROP EXPRESSION")
 		case p.losesDefault(e, old):
@@ -57,7 +58,8 @@ func (p *planner) loosenColumns(e *edit) {
 
 func (p *planner) alterColumns(e *edit) {
 	for i := range e.next.Columns {
-		if next, old := &e.next.Columns[i], e.old.Column(e.next.Columns[i].Name); old != nil {
+		next := &e.next.Columns[i]
+		if old := e.old.Column(next.Name); old != nil {
 			p.stopNumbering(e, old, next)
 		}
 	}
@@ -86,8 +88,7 @@ func (p *planner) alterColumns(e *edit) {
 func (p *planner) convertColumns(e *edit) {
 	var actions []string
 	var converted []*schema.Column
-	rewrites := false
-	mayFail := false
+	var rewrites, mayFail bool
 	for i := range e.next.Columns {
 		next := &e.next.Columns[i]
 		if !e.retyped[next.Name] || p.parentColumn(e.next, next.Name) != nil {
@@ -101,16 +102,18 @@ func (p *planner) convertColumns(e *edit) {
 			using = syntax.Cast(using, syntax.Dialect{TypesExist: true}.ValueType(next.Type))
 		}
 		using = spell.When(using != lexicon.Quote(next.Name), using)
-		actions = append(actions, spell.Words("ALTER COLUMN", lexicon.Quote(next.Name), "TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", using, "")))
+		action := spell.Words("TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", using, ""))
+		actions = append(actions, syntax.AlterColumn(next.Name, action))
 		converted = append(converted, next)
 		holds := p.spelling.Misfit(from, next, value) == ""
-		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed || old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
+		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed ||
+			old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
 		rewrites = rewrites || using != "" || !holds || !sameBytes
 		mayFail = mayFail || !holds
 	}
 	p.alter(dialect.Alter, e, nil, spell.List(actions), hazardIf(mayFail, dialect.MayFail), hazardIf(rewrites, dialect.RewritesTable))
 	for _, column := range converted {
-		p.credit(column)
+		p.attachCause(column)
 	}
 }
 
@@ -152,21 +155,27 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	case next.Nullable:
 		p.alterColumn(dialect.Alter, e, next, "DROP NOT NULL")
 	case inherited != nil && !inherited.Nullable: // the parent's statement reaches this table
-	case p.online(e) && (!e.key || e.keyIsRenamed()):
+	case p.online(e) && !e.replacesKey():
 		p.requireOnline(e, next)
 	default:
 		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL", dialect.MayFail)
 	}
 	from, to := old.Options.Postgres.Get(), next.Options.Postgres.Get()
 	if e.retyped[next.Name] {
-		from.Storage, from.Compression = "", "" // a conversion resets them
+		// A conversion resets them.
+		from.Storage = ""
+		from.Compression = ""
 	}
 	if from.Storage != to.Storage {
 		// PostgreSQL 15 has no word for the type's own storage.
 		usual := cmp.Or(spell.When(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
 		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.Storage, usual))
 	}
-	p.alterColumn(dialect.Alter, e, next, spell.When(from.Compression != to.Compression, "SET COMPRESSION "+cmp.Or(to.Compression, "DEFAULT")))
-	p.alterColumn(dialect.Alter, e, next, spell.When(from.Statistics != to.Statistics, "SET STATISTICS "+cmp.Or(to.Statistics, "-1")))
+	if from.Compression != to.Compression {
+		p.alterColumn(dialect.Alter, e, next, "SET COMPRESSION "+cmp.Or(to.Compression, "DEFAULT"))
+	}
+	if from.Statistics != to.Statistics {
+		p.alterColumn(dialect.Alter, e, next, "SET STATISTICS "+cmp.Or(to.Statistics, "-1"))
+	}
 	p.emit(dialect.Alter, id, next, spell.When(old.Comment != next.Comment, syntax.ColumnComment(id, next)))
 }

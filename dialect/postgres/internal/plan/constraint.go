@@ -60,7 +60,8 @@ func (ps *parts[T]) pair(name func(*T) string, inPlace func(old, next *T) bool) 
 func (e *edit) pairParts() {
 	e.indexes.pair(func(x *schema.Index) string { return x.Name }, func(old, next *schema.Index) bool {
 		attaches := !old.Constraint && next.Constraint && e.next.Options.Partitioning == ""
-		return old.Like(next) && old.Options == next.Options && (attaches || old.Constraint == next.Constraint && old.Deferral == next.Deferral)
+		declaredAlike := old.Constraint == next.Constraint && old.Deferral == next.Deferral
+		return old.Like(next) && old.Options == next.Options && (attaches || declaredAlike)
 	})
 	e.keys.pair(func(k *schema.ForeignKey) string { return k.Name }, func(old, next *schema.ForeignKey) bool {
 		validated := old.Options
@@ -79,12 +80,17 @@ func (p *planner) dropConstraint(e *edit, concerns any, name string) {
 	p.alter(dialect.DropConstraints, e, concerns, "DROP CONSTRAINT "+lexicon.Quote(name))
 }
 
+// sibling is SQL for the name of an index of the table.
 func (e *edit) sibling(name string) string {
 	return lexicon.QuoteName(schema.Name{Namespace: e.next.Namespace, Name: name})
 }
 
+func (e *edit) renameIndex(from, to string) string {
+	return "ALTER INDEX " + e.sibling(from) + " RENAME TO " + lexicon.Quote(to)
+}
+
 func (p *planner) dropParts(e *edit) {
-	if e.key && !e.keyIsRenamed() && len(e.old.PrimaryKey) > 0 {
+	if e.replacesKey() && len(e.old.PrimaryKey) > 0 {
 		p.dropConstraint(e, &e.key, e.old.PrimaryKeyName)
 	}
 	for _, index := range e.indexes.dropped {
@@ -114,37 +120,48 @@ func (p *planner) addParts(e *edit) {
 		p.addIndex(e, index)
 	}
 	for _, check := range e.checks.added {
-		old := e.checks.was[check]
-		if old == nil {
-			old = &schema.Check{Name: check.Name, Options: check.Options}
-			if o := &old.Options.Postgres; p.addConstraint(dialect.Tighten, e, check, syntax.CheckSQL(check), !o.NotValid && !o.NotEnforced) {
-				o.NotValid = true
-			}
-		}
-		p.renameConstraint(e, check, old.Name, check.Name)
-		p.validate(dialect.Tighten, e, check, check.Name, old.Options != check.Options)
-		p.commentOnConstraint(dialect.Tighten, e, check, check.Name, old.Comment, check.Comment)
-		p.credit(e.checks.was[check])
+		p.addCheck(e, check)
 	}
 	for _, key := range e.keys.added {
-		old := e.keys.was[key]
-		phase := dialect.AddForeignKeys
-		if old == nil {
-			if p.awaitsOnlineKey(key) {
-				phase = dialect.Finish
-				p.table(key.Parent)
-			}
-			old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Options: key.Options}
-			if o := &old.Options.Postgres; p.addConstraint(phase, e, key, syntax.ForeignKeySQL(key), !o.NotValid) {
-				o.NotValid = true
-			}
-		}
-		p.renameConstraint(e, key, old.Name, key.Name)
-		p.alter(phase, e, key, spell.When(old.Deferral != key.Deferral, "ALTER CONSTRAINT "+lexicon.Quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE")))
-		p.validate(phase, e, key, key.Name, old.Options != key.Options)
-		p.commentOnConstraint(phase, e, key, key.Name, old.Comment, key.Comment)
-		p.credit(e.keys.was[key])
+		p.addForeignKey(e, key)
 	}
+}
+
+func (p *planner) addCheck(e *edit, check *schema.Check) {
+	old := e.checks.was[check]
+	if old == nil {
+		old = &schema.Check{Name: check.Name, Options: check.Options}
+		checked := !check.Options.Postgres.NotValid && !check.Options.Postgres.NotEnforced
+		if p.addConstraint(dialect.Tighten, e, check, syntax.CheckSQL(check), checked) {
+			old.Options.Postgres.NotValid = true
+		}
+	}
+	p.renameConstraint(e, check, old.Name, check.Name)
+	p.validate(dialect.Tighten, e, check, check.Name, old.Options != check.Options)
+	p.commentOnConstraint(dialect.Tighten, e, check, check.Name, old.Comment, check.Comment)
+	p.attachCause(e.checks.was[check])
+}
+
+func (p *planner) addForeignKey(e *edit, key *schema.ForeignKey) {
+	old := e.keys.was[key]
+	phase := dialect.AddForeignKeys
+	if old == nil {
+		if p.awaitsOnlineKey(key) {
+			phase = dialect.Finish
+			p.table(key.Parent)
+		}
+		old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Options: key.Options}
+		if p.addConstraint(phase, e, key, syntax.ForeignKeySQL(key), !key.Options.Postgres.NotValid) {
+			old.Options.Postgres.NotValid = true
+		}
+	}
+	p.renameConstraint(e, key, old.Name, key.Name)
+	if old.Deferral != key.Deferral {
+		p.alter(phase, e, key, "ALTER CONSTRAINT "+lexicon.Quote(key.Name)+" "+cmp.Or(string(key.Deferral), "NOT DEFERRABLE"))
+	}
+	p.validate(phase, e, key, key.Name, old.Options != key.Options)
+	p.commentOnConstraint(phase, e, key, key.Name, old.Comment, key.Comment)
+	p.attachCause(e.keys.was[key])
 }
 
 // addConstraint reports whether it has put off checking the stored rows.
@@ -161,7 +178,8 @@ func (p *planner) validate(phase dialect.Phase, e *edit, concerns any, name stri
 	if p.online(e) {
 		phase = dialect.Finish
 	}
-	p.emit(phase, e.next.ID(), concerns, spell.When(needed, "ALTER TABLE "+lexicon.QuoteName(e.next.ID())+" VALIDATE CONSTRAINT "+lexicon.Quote(name)), dialect.MayFail)
+	sql := syntax.AlterTable(e.next.ID(), "VALIDATE CONSTRAINT "+lexicon.Quote(name))
+	p.emit(phase, e.next.ID(), concerns, spell.When(needed, sql), dialect.MayFail)
 }
 
 func (p *planner) renameConstraint(e *edit, concerns any, from, to string) {
@@ -169,7 +187,8 @@ func (p *planner) renameConstraint(e *edit, concerns any, from, to string) {
 }
 
 func (p *planner) commentOnConstraint(phase dialect.Phase, e *edit, concerns any, name, from, to string) {
-	p.emit(phase, e.next.ID(), concerns, spell.When(from != to, syntax.CommentSQL("CONSTRAINT "+lexicon.Quote(name)+" ON "+lexicon.QuoteName(e.next.ID()), to)))
+	sql := syntax.CommentSQL("CONSTRAINT "+lexicon.Quote(name)+" ON "+lexicon.QuoteName(e.next.ID()), to)
+	p.emit(phase, e.next.ID(), concerns, spell.When(from != to, sql))
 }
 
 func (p *planner) addIndex(e *edit, index *schema.Index) {
@@ -186,7 +205,7 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	}
 	switch {
 	case old != nil:
-		p.emit(dialect.Rename, id, index, spell.When(old.Name != index.Name, "ALTER INDEX "+e.sibling(old.Name)+" RENAME TO "+lexicon.Quote(index.Name)))
+		p.emit(dialect.Rename, id, index, spell.When(old.Name != index.Name, e.renameIndex(old.Name, index.Name)))
 	case p.online(e):
 		phase = dialect.Finish
 		old = &schema.Index{}
@@ -201,7 +220,8 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	comment := old.Comment
 	if index.Constraint && !old.Constraint {
 		p.emit(phase, id, index, spell.When(comment != "", syntax.CommentSQL("INDEX "+e.sibling(index.Name), "")))
-		p.alter(phase, e, index, spell.Words("ADD CONSTRAINT", lexicon.Quote(index.Name), "UNIQUE USING INDEX", lexicon.Quote(index.Name), string(index.Deferral)))
+		name := lexicon.Quote(index.Name)
+		p.alter(phase, e, index, spell.Words("ADD CONSTRAINT", name, "UNIQUE USING INDEX", name, string(index.Deferral)))
 		comment = ""
 	}
 	if index.Constraint {
@@ -214,8 +234,8 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	} else if old.Clustered && !index.Clustered {
 		p.alter(dialect.Alter, e, index, "SET WITHOUT CLUSTER")
 	}
-	p.credit(e.indexes.was[index])
+	p.attachCause(e.indexes.was[index])
 }
 
-// scaffold names something that exists only while an online change is under way.
-func scaffold(name string) string { return names.Fit(name+"_schemactl", syntax.MaxNameBytes) }
+// temporaryName names something that exists only while an online change is under way.
+func temporaryName(name string) string { return names.Fit(name+"_schemactl", syntax.MaxNameBytes) }

@@ -21,14 +21,7 @@ func (p *planner) dropRest() {
 	slices.SortStableFunc(edits, func(a, b *edit) int { return p.ancestors(a.old) - p.ancestors(b.old) })
 	for _, e := range edits {
 		for _, column := range e.droppedColumns() {
-			// ONLY leaves the column to all the children, as their own.
-			spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
-			own := !column.Options.Postgres.Get().Inherited || e.old.Options.Inherits != e.next.Options.Inherits || slices.ContainsFunc(syntax.ParentsOf(e.next), spares)
-			id := e.next.ID()
-			if own && !e.rebuilt[column.Name] {
-				p.emit(dialect.Drop, id, column, spell.Words("ALTER TABLE", spell.When(p.spelling.Parents[e.stored] && spares(id), "ONLY"), lexicon.QuoteName(id),
-					"DROP COLUMN", spell.When(e.old.Options.Inherits != "", "IF EXISTS"), lexicon.Quote(column.Name)), dialect.LosesData, dialect.BlocksWrites)
-			}
+			p.dropColumn(e, column)
 		}
 	}
 	var dropped []*schema.Table
@@ -52,6 +45,20 @@ func (p *planner) dropRest() {
 			p.dropObject(dialect.Drop, object)
 		}
 	}
+}
+
+func (p *planner) dropColumn(e *edit, column *schema.Column) {
+	id := e.next.ID()
+	// ONLY leaves the column to all the children, as their own.
+	spares := func(parent schema.Name) bool { return p.childKeeps(parent, column.Name) }
+	goesWithParents := column.Options.Postgres.Get().Inherited && e.old.Options.Inherits == e.next.Options.Inherits &&
+		!slices.ContainsFunc(syntax.ParentsOf(e.next), spares)
+	if goesWithParents || e.rebuilt[column.Name] {
+		return
+	}
+	only := spell.When(p.spelling.Parents[e.stored] && spares(id), " ONLY")
+	action := spell.Words("DROP COLUMN", spell.When(e.old.Options.Inherits != "", "IF EXISTS"), lexicon.Quote(column.Name))
+	p.emit(dialect.Drop, id, column, syntax.Alter("TABLE"+only, id, action), dialect.LosesData, dialect.BlocksWrites)
 }
 
 // namesAreWanted reports whether something new takes a name of a dropped table.

@@ -16,6 +16,11 @@ import (
 // or COLUMNS for a table that only has columns made again.
 type regrant struct{ kind, stored, name string }
 
+var grantKeywords = map[schema.ObjectKind]string{
+	schema.View: "TABLE", schema.MaterializedView: "TABLE", schema.Function: "ROUTINE", schema.Procedure: "ROUTINE",
+	schema.Domain: "TYPE", schema.CompositeType: "TYPE",
+}
+
 // catalogRows select the owner, the grants and the relation of each kind.
 var catalogRows = map[string]string{
 	"TABLE":    "relowner, coalesce(relacl, acldefault('r', relowner)), oid FROM pg_class WHERE oid = %s::regclass",
@@ -54,7 +59,7 @@ func (p *planner) keepGrants() {
 	for _, object := range p.oldObjects {
 		id := object.ID()
 		name := syntax.ObjectName(object, schema.Name{})
-		kind := spell.When(syntax.IsView(object), "TABLE") + spell.When(syntax.IsRoutine(object), "ROUTINE") + spell.When(syntax.IsType(object), "TYPE")
+		kind := grantKeywords[object.Kind]
 		returns := p.next[id] != nil || syntax.IsView(object) && p.next[otherViewKind(object)] != nil
 		if kind != "" && returns && (p.aside[id] || p.replaced[id]) {
 			p.regranted = append(p.regranted, regrant{kind, name, name})

@@ -86,8 +86,10 @@ func (p *planner) object(object *schema.Object) {
 	for _, sql := range statements[1:] {
 		p.emit(rest, subjectOf(object), id, spell.When(!slices.Contains(before, sql), sql))
 	}
-	p.emit(phase, subjectOf(object), id,
-		spell.When(comment != object.Comment, syntax.CommentSQL(syntax.KeywordOf(object)+" "+syntax.ObjectName(object, syntax.TableOf(object)), object.Comment)))
+	if comment != object.Comment {
+		target := syntax.KeywordOf(object) + " " + syntax.ObjectName(object, syntax.TableOf(object))
+		p.emit(phase, subjectOf(object), id, syntax.CommentSQL(target, object.Comment))
+	}
 }
 
 // namesDropped reports whether a statement that completed an object is about a
@@ -113,8 +115,8 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	case schema.Extension:
 		if at := slices.IndexFunc(p.oldObjects, func(old *schema.Object) bool { return syntax.IsMoved(old, object) }); at >= 0 {
 			p.emit(phase, subject, id, syntax.MoveExtensionSQL(object))
-			p.credit(p.oldObjects[at].ID())
-			p.ground = append(p.ground, syntax.MoveExtensionSQL(object))
+			p.attachCause(p.oldObjects[at].ID())
+			p.groundwork = append(p.groundwork, syntax.MoveExtensionSQL(object))
 			return
 		}
 	case schema.CompositeType:
@@ -132,10 +134,10 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	if p.replaced[id] {
 		rename := "ALTER TYPE " + lexicon.QuoteName(id.Name) + " RENAME TO " + lexicon.Quote(retiredName(object).Name)
 		p.emit(phase, subject, id, rename)
-		p.ground = append(p.ground, spell.When(phase == dialect.Prepare, rename))
+		p.groundwork = append(p.groundwork, spell.When(phase == dialect.Prepare, rename))
 	}
 	p.emit(phase, subject, id, sql, hazards...)
-	p.ground = append(p.ground, spell.When(phase == dialect.Prepare && !p.aside[id], sql))
+	p.groundwork = append(p.groundwork, spell.When(phase == dialect.Prepare && !p.aside[id], sql))
 }
 
 func (p *planner) alterObject(object *schema.Object, from, to string) {
@@ -146,7 +148,7 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 	case schema.Function, schema.Procedure:
 		sql := "CREATE OR REPLACE" + to[len("CREATE"):]
 		p.emit(phase, id.Name, id, sql)
-		p.ground = append(p.ground, spell.When(phase == dialect.Prepare, sql))
+		p.groundwork = append(p.groundwork, spell.When(phase == dialect.Prepare, sql))
 	case schema.Sequence:
 		options, err := syntax.SequenceOptions(to)
 		if err != nil {
@@ -168,7 +170,8 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 }
 
 func (p *planner) dropObject(phase dialect.Phase, object *schema.Object) {
-	if object.Kind == schema.Extension && slices.ContainsFunc(p.newObjects, func(next *schema.Object) bool { return syntax.IsMoved(object, next) }) {
+	movesTo := func(next *schema.Object) bool { return syntax.IsMoved(object, next) }
+	if object.Kind == schema.Extension && slices.ContainsFunc(p.newObjects, movesTo) {
 		return
 	}
 	table := syntax.TableOf(object)

@@ -46,7 +46,8 @@ func (p *planner) predecessor(e *edit, index *schema.Index) *schema.Index {
 
 func (p *planner) dropIndexesOnline(e *edit) {
 	for _, old := range e.indexes.dropped {
-		if p.dropsOnline(e, old) && !slices.ContainsFunc(e.indexes.added, func(x *schema.Index) bool { return p.predecessor(e, x) == old }) {
+		succeeds := func(index *schema.Index) bool { return p.predecessor(e, index) == old }
+		if p.dropsOnline(e, old) && !slices.ContainsFunc(e.indexes.added, succeeds) {
 			p.emit(dialect.Finish, e.next.ID(), old, "DROP INDEX CONCURRENTLY "+e.sibling(old.Name))
 		}
 	}
@@ -61,19 +62,19 @@ func (p *planner) buildOnline(e *edit, index *schema.Index) {
 		return
 	}
 	built := *index
-	built.Name = scaffold(index.Name)
+	built.Name = temporaryName(index.Name)
 	p.emit(dialect.Finish, id, index, "DROP INDEX CONCURRENTLY IF EXISTS "+e.sibling(built.Name))
 	p.emit(dialect.Finish, id, index, syntax.IndexSQL(id, &built, true), mayFail)
 	// One statement, so that an interruption leaves one of the two under the name.
-	p.emit(dialect.Finish, id, old, syntax.Block("BEGIN DROP INDEX "+e.sibling(old.Name)+"; ALTER INDEX "+e.sibling(built.Name)+" RENAME TO "+lexicon.Quote(index.Name)+"; END"),
-		dialect.BlocksWrites)
+	swap := syntax.Block("BEGIN DROP INDEX " + e.sibling(old.Name) + "; " + e.renameIndex(built.Name, index.Name) + "; END")
+	p.emit(dialect.Finish, id, old, swap, dialect.BlocksWrites)
 }
 
 // awaitsOnlineKey reports whether a foreign key needs an index that is built after the commit.
 func (p *planner) awaitsOnlineKey(key *schema.ForeignKey) bool {
 	parent := p.edits[key.Parent]
 	return parent != nil && p.online(parent) && slices.ContainsFunc(parent.indexes.added, func(x *schema.Index) bool {
-		return parent.indexes.was[x] == nil && slices.Equal(slices.Sorted(slices.Values(x.UniqueKey())), slices.Sorted(slices.Values(key.ParentColumns)))
+		return parent.indexes.was[x] == nil && sameSet(x.UniqueKey(), key.ParentColumns)
 	})
 }
 
@@ -81,10 +82,11 @@ func (p *planner) awaitsOnlineKey(key *schema.ForeignKey) bool {
 // lock, so that SET NOT NULL need not read the table.
 func (p *planner) requireOnline(e *edit, column *schema.Column) {
 	id := e.next.ID()
-	check := lexicon.Quote(scaffold(column.Name + "_not_null"))
+	check := lexicon.Quote(temporaryName(column.Name + "_not_null"))
 	alter := "ALTER TABLE " + lexicon.QuoteName(id) + " "
-	p.alter(dialect.Tighten, e, column, "DROP CONSTRAINT IF EXISTS "+check+", ADD CONSTRAINT "+check+" CHECK ("+lexicon.Quote(column.Name)+" IS NOT NULL) "+"NOT VALID")
+	add := "ADD CONSTRAINT " + check + " CHECK (" + lexicon.Quote(column.Name) + " IS NOT NULL) NOT VALID"
+	p.alter(dialect.Tighten, e, column, "DROP CONSTRAINT IF EXISTS "+check+", "+add)
 	p.emit(dialect.Finish, id, column, alter+"VALIDATE CONSTRAINT "+check, dialect.MayFail)
-	p.emit(dialect.Finish, id, column, syntax.Block("BEGIN "+alter+"ALTER COLUMN "+lexicon.Quote(column.Name)+" SET NOT NULL; "+alter+"DROP CONSTRAINT "+check+"; END"),
-		dialect.BlocksWrites)
+	swap := alter + syntax.AlterColumn(column.Name, "SET NOT NULL") + "; " + alter + "DROP CONSTRAINT " + check
+	p.emit(dialect.Finish, id, column, syntax.Block("BEGIN "+swap+"; END"), dialect.BlocksWrites)
 }

@@ -17,9 +17,11 @@ func (p *planner) alterPartition(object *schema.Object, old, next string) {
 		p.refuse(id.Name, "", "PostgreSQL cannot change how a partition is divided; load its rows into a new one instead")
 	}
 	if p.moves(old, next) {
-		p.emit(dialect.DropConstraints, subjectOf(object), id, "ALTER TABLE "+lexicon.QuoteName(from.Parent)+" DETACH PARTITION "+name, dialect.BlocksWrites)
+		detach := syntax.AlterTable(from.Parent, "DETACH PARTITION "+name)
+		p.emit(dialect.DropConstraints, subjectOf(object), id, detach, dialect.BlocksWrites)
 		// Before any column changes, which reach only the partitions that are attached.
-		p.emit(dialect.Prepare, subjectOf(object), id, "ALTER TABLE "+lexicon.QuoteName(to.Parent)+" ATTACH PARTITION "+name+" "+to.Bound, dialect.MayFail, dialect.BlocksWrites)
+		attach := syntax.AlterTable(to.Parent, "ATTACH PARTITION "+name+" "+to.Bound)
+		p.emit(dialect.Prepare, subjectOf(object), id, attach, dialect.MayFail, dialect.BlocksWrites)
 	}
 	p.alterStorage(id.Name, id, from.Options, to.Options)
 }
@@ -27,7 +29,8 @@ func (p *planner) alterPartition(object *schema.Object, old, next string) {
 // moves reports whether two definitions give a partition another place.
 func (p *planner) moves(old, next string) bool {
 	from, to := syntax.ParsePartition(old), syntax.ParsePartition(next)
-	return from.Parent != p.m.StoredTable(to.Parent) && from.Parent != to.Parent || !slices.Equal(syntax.BoundValues(from.Bound), syntax.BoundValues(to.Bound))
+	sameParent := from.Parent == to.Parent || from.Parent == p.m.StoredTable(to.Parent)
+	return !sameParent || !slices.Equal(syntax.BoundValues(from.Bound), syntax.BoundValues(to.Bound))
 }
 
 // wholeOf names the table that a partition is part of, at any depth.

@@ -2,6 +2,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -31,8 +32,8 @@ type planner struct {
 	// aside holds the objects that are dropped before the tables change, and
 	// replaced the types that are made anew while their columns are converted.
 	aside, replaced map[schema.ObjectID]bool
-	// gone holds the names of both.
-	gone map[schema.Name]bool
+	// remade holds the names of both.
+	remade map[schema.Name]bool
 	// rewritten holds the immutable functions whose stored results go stale.
 	rewritten []string
 	// phases holds when each object that has been seen is created.
@@ -44,11 +45,12 @@ type planner struct {
 	regranted []regrant
 
 	statements []dialect.Statement
-	// causes holds the changes that no statement has yet, by what they concern.
+	// causes holds the changes that no statement has yet. The key is what a change concerns:
+	// a pointer to an edit or to a part of a table, the ID of an object, or a rename itself.
 	causes map[any]schema.Change
-	// ground holds the statements that make what rows need, and touch no table.
-	ground   []string
-	problems schema.Problems
+	// groundwork holds the statements that make what rows need, and touch no table.
+	groundwork []string
+	problems   schema.Problems
 }
 
 // Statements is [dialect.Planner.Plan]. The server is nil offline, where the time zone is taken to be UTC.
@@ -84,14 +86,14 @@ func Groundwork(m dialect.Migration, zone string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.ground, nil
+	return p.groundwork, nil
 }
 
 // newPlanner takes the database's own time zone.
 func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
 	p := &planner{
 		m: m, spelling: syntax.For(m.Stored), from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
-		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, gone: map[schema.Name]bool{},
+		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, remade: map[schema.Name]bool{},
 		phases: map[*schema.Object]dialect.Phase{}, planned: map[*schema.Object]bool{}, causes: map[any]schema.Change{},
 	}
 	if len(m.Changes) == 0 {
@@ -101,7 +103,7 @@ func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
 	p.spelling.Zone = syntax.ZoneOfReadings(m.TimeZone, zone)
 	p.listObjects()
 	for _, change := range m.Changes {
-		p.sort(change)
+		p.fileChange(change)
 	}
 	p.checkNames()
 	if len(p.problems) > 0 {
@@ -129,7 +131,7 @@ func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
 		return nil, p.problems
 	}
 	dialect.SortByPhase(p.statements)
-	p.attachRest()
+	p.attachOtherCauses()
 	return p, nil
 }
 
@@ -152,7 +154,9 @@ func (p *planner) listObjects() {
 		return p.next[o.ID()] != nil && p.next[o.ID()].Definition == o.Definition
 	})
 	// An enum that loses its last column stays while anything else uses it.
-	p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return p.next[o.ID()] == nil && syntax.IsEnum(o) && p.isUsed(o.ID().Name) })
+	p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool {
+		return p.next[o.ID()] == nil && syntax.IsEnum(o) && p.isUsed(o.ID().Name)
+	})
 	for _, object := range p.oldObjects {
 		p.old[object.ID()] = object
 	}
@@ -163,8 +167,8 @@ func (p *planner) isUsed(name schema.Name) (used bool) {
 	return used || slices.ContainsFunc(p.newObjects, func(o *schema.Object) bool { return slices.Contains(o.DependsOn, name) })
 }
 
-// sort files a change under its table, and notes it as the cause of what it concerns.
-func (p *planner) sort(change schema.Change) {
+// fileChange files a change under its table, and notes it as the cause of what it concerns.
+func (p *planner) fileChange(change schema.Change) {
 	var concerns any
 	var e *edit
 	if _, inTable := change.(schema.TableChange); inTable {
@@ -173,12 +177,13 @@ func (p *planner) sort(change schema.Change) {
 	switch c := change.(type) {
 	case schema.RenameTable:
 		p.causes[c] = c
-		p.emit(dialect.Rename, c.To, c, "ALTER TABLE "+lexicon.QuoteName(c.From)+" RENAME TO "+lexicon.Quote(c.To.Name), dialect.BlocksWrites)
+		p.emit(dialect.Rename, c.To, c, syntax.AlterTable(c.From, "RENAME TO "+lexicon.Quote(c.To.Name)), dialect.BlocksWrites)
 		return
 	case schema.RenameColumn:
 		p.causes[c] = c
 		if p.parentColumn(p.to[c.Table], c.To) == nil {
-			p.emit(dialect.Rename, c.Table, c, "ALTER TABLE "+lexicon.QuoteName(c.Table)+" RENAME COLUMN "+lexicon.Quote(c.From)+" TO "+lexicon.Quote(c.To), dialect.BlocksWrites)
+			action := "RENAME COLUMN " + lexicon.Quote(c.From) + " TO " + lexicon.Quote(c.To)
+			p.emit(dialect.Rename, c.Table, c, syntax.AlterTable(c.Table, action), dialect.BlocksWrites)
 		}
 		return
 	case schema.AddTable:
@@ -238,11 +243,11 @@ func (p *planner) emit(phase dialect.Phase, table schema.Name, concerns any, sql
 	}
 	hazards = slices.DeleteFunc(hazards, func(h dialect.Hazard) bool { return h == "" })
 	p.statements = append(p.statements, dialect.Statement{Phase: phase, Table: table, SQL: sql, Hazards: hazards})
-	p.credit(concerns)
+	p.attachCause(concerns)
 }
 
-// credit gives the last statement the change that concerns something.
-func (p *planner) credit(concerns any) {
+// attachCause gives the last statement the change that concerns something.
+func (p *planner) attachCause(concerns any) {
 	if change := p.causes[concerns]; change != nil && len(p.statements) > 0 {
 		last := &p.statements[len(p.statements)-1]
 		last.Changes = append(last.Changes, change)
@@ -250,15 +255,15 @@ func (p *planner) credit(concerns any) {
 	}
 }
 
-// attachRest places the changes that another statement makes in passing, as a
+// attachOtherCauses places the changes that another statement makes in passing, as a
 // parent's does for the tables that inherit from it.
-func (p *planner) attachRest() {
+func (p *planner) attachOtherCauses() {
 	var rest []schema.Change
 	for _, change := range p.causes {
 		rest = append(rest, change)
 	}
 	slices.SortFunc(rest, func(a, b schema.Change) int {
-		return schema.Name{Namespace: a.Subject().String(), Name: a.String()}.Compare(schema.Name{Namespace: b.Subject().String(), Name: b.String()})
+		return cmp.Or(cmp.Compare(a.Subject().String(), b.Subject().String()), cmp.Compare(a.String(), b.String()))
 	})
 	for _, change := range rest {
 		related := []schema.Name{change.Subject()}

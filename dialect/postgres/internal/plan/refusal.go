@@ -36,10 +36,10 @@ func (p *planner) checkLosses() {
 		}
 	}
 	for _, other := range p.m.From.Unmanaged {
-		lost := p.gone[other.Table] && p.from[other.Table] == nil
+		lost := p.remade[other.Table] && p.from[other.Table] == nil
 		if e := p.edits[other.Table]; e != nil {
 			lost = slices.ContainsFunc(e.indexes.dropped, func(x *schema.Index) bool { return lexicon.Mentions(other.What, x.Name) }) ||
-				e.key && lexicon.Mentions(other.What, e.old.PrimaryKeyName) && !e.keyIsRenamed() ||
+				e.replacesKey() && lexicon.Mentions(other.What, e.old.PrimaryKeyName) ||
 				slices.ContainsFunc(e.old.Columns, func(c schema.Column) bool {
 					return (e.next.Column(c.Name) == nil || e.rebuilt[c.Name]) && lexicon.Mentions(other.What, c.Name)
 				})
@@ -78,7 +78,8 @@ func (p *planner) checkReaders(ctx context.Context, server *conn.Tx) error {
 	var values []string
 	for _, change := range p.m.Changes {
 		if drop, ok := change.(schema.DropColumn); ok {
-			values = append(values, fmt.Sprintf("(%d, to_regclass(%s), %s)", len(dropped), syntax.Literal(lexicon.QuoteName(p.m.StoredTable(drop.Subject()))), syntax.Literal(drop.Column.Name)))
+			table := syntax.Literal(lexicon.QuoteName(p.m.StoredTable(drop.Subject())))
+			values = append(values, fmt.Sprintf("(%d, to_regclass(%s), %s)", len(dropped), table, syntax.Literal(drop.Column.Name)))
 			dropped = append(dropped, drop)
 		}
 	}
@@ -91,7 +92,8 @@ JOIN pg_depend ON refclassid = 'pg_class'::regclass AND refobjid = relation AND 
 JOIN pg_rewrite r ON r.oid = objid JOIN pg_class c ON c.oid = ev_class JOIN pg_namespace s ON s.oid = relnamespace ORDER BY 1, 2, 3`)
 	for _, r := range readers {
 		for _, view := range p.byName[syntax.NameIn(server.Home, r[1], r[2])] {
-			if old, drop := p.old[view.ID()], dropped[syntax.Number(r[0])]; syntax.IsView(view) && old != nil && old.Definition == view.Definition {
+			drop := dropped[syntax.Number(r[0])]
+			if old := p.old[view.ID()]; syntax.IsView(view) && old != nil && old.Definition == view.Definition {
 				p.refuseDrop(drop.Subject(), drop.Column.Name, view.ID().String())
 			}
 		}
@@ -107,14 +109,16 @@ JOIN pg_rewrite r ON r.oid = objid JOIN pg_class c ON c.oid = ev_class JOIN pg_n
 func (p *planner) checkNames() {
 	for _, object := range p.oldObjects {
 		if name := object.ID().Name; object.Kind == schema.Partition && p.to[name] != nil {
-			p.refuse(name, "", "it is a partition in the target, and a table in the source; to keep its rows, run this first: ALTER TABLE %s DETACH PARTITION %s",
-				lexicon.QuoteName(syntax.ParsePartition(object.Definition).Parent), lexicon.QuoteName(name))
+			detach := syntax.AlterTable(syntax.ParsePartition(object.Definition).Parent, "DETACH PARTITION "+lexicon.QuoteName(name))
+			p.refuse(name, "", "it is a partition in the target, and a table in the source; to keep its rows, run this first: %s", detach)
 		}
 	}
 	for _, object := range p.newObjects {
-		if name, next := object.ID().Name, object.Definition; object.Kind == schema.Partition && p.from[name] != nil {
-			p.refuse(name, "", "it is a table in the target, and a partition in the source; to keep its rows, run this first: ALTER TABLE %s ATTACH PARTITION %s %s",
-				lexicon.QuoteName(syntax.ParsePartition(next).Parent), lexicon.QuoteName(name), syntax.ParsePartition(next).Bound)
+		name := object.ID().Name
+		if object.Kind == schema.Partition && p.from[name] != nil {
+			partition := syntax.ParsePartition(object.Definition)
+			attach := syntax.AlterTable(partition.Parent, "ATTACH PARTITION "+lexicon.QuoteName(name)+" "+partition.Bound)
+			p.refuse(name, "", "it is a table in the target, and a partition in the source; to keep its rows, run this first: %s", attach)
 		} else if syntax.IsView(object) && (p.to[name] != nil || p.old[object.ID()] == nil && p.next[otherViewKind(object)] != nil) {
 			p.refuse(name, "", "the target has another kind of relation by this name, which is kept; pass --prune to replace it")
 		}

@@ -20,20 +20,26 @@ func (p *planner) findHandovers() {
 	p.handedOver = map[schema.Name]bool{}
 	for _, e := range p.editsInOrder() {
 		for i := range e.old.Columns {
-			old, next := &e.old.Columns[i], e.next.Column(e.old.Columns[i].Name)
-			if next == nil || old.AutoIncrement == next.AutoIncrement {
-				continue
-			}
-			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(next)}); next.Numbering == syntax.Serial && p.old[id] != nil && p.next[id] == nil {
-				p.handedOver[id.Name] = true
-				p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return o == p.old[id] })
-			}
-			if id := (schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(old)}); old.Numbering == syntax.Serial && p.old[id] == nil && p.next[id] != nil {
-				p.handedOver[id.Name] = true
-				owned := "ALTER SEQUENCE " + lexicon.QuoteName(id.Name) + " OWNED BY " + lexicon.QuoteName(e.next.ID()) + "." + lexicon.Quote(old.Name)
-				p.old[id] = &schema.Object{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name.Name, Definition: "CREATE SEQUENCE s;\n" + owned}
+			old := &e.old.Columns[i]
+			if next := e.next.Column(old.Name); next != nil && old.AutoIncrement != next.AutoIncrement {
+				p.findHandover(e, old, next)
 			}
 		}
+	}
+}
+
+func (p *planner) findHandover(e *edit, old, next *schema.Column) {
+	taken := schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(next)}
+	if next.Numbering == syntax.Serial && p.old[taken] != nil && p.next[taken] == nil {
+		p.handedOver[taken.Name] = true
+		p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool { return o == p.old[taken] })
+	}
+	freed := schema.ObjectID{Kind: schema.Sequence, Name: e.sequenceFor(old)}
+	if old.Numbering == syntax.Serial && p.old[freed] == nil && p.next[freed] != nil {
+		p.handedOver[freed.Name] = true
+		// It is planned as a stored object, whose options are all set anew.
+		definition := "CREATE SEQUENCE s;\n" + syntax.OwnSequence(freed.Name, e.next.ID(), old.Name)
+		p.old[freed] = &schema.Object{Kind: freed.Kind, Namespace: freed.Namespace, Name: freed.Name.Name, Definition: definition}
 	}
 }
 
@@ -48,11 +54,12 @@ func (p *planner) createSequence(e *edit, column *schema.Column) {
 	}
 	options := column.Options.Postgres.Get().Sequence
 	if p.handedOver[e.sequenceFor(column)] {
-		p.emit(phase, e.next.ID(), nil, "ALTER SEQUENCE "+lexicon.QuoteName(e.sequenceFor(column))+" "+syntax.CompleteSequence(options, column.Type.Kind))
+		all := syntax.CompleteSequence(options, column.Type.Kind)
+		p.emit(phase, e.next.ID(), nil, syntax.Alter("SEQUENCE", e.sequenceFor(column), all))
 		return
 	}
 	options.As = cmp.Or(options.As, syntax.TypeNames[column.Type.Kind])
-	p.emit(phase, e.next.ID(), nil, spell.Words("CREATE", spell.When(e.next.Options.Unlogged, "UNLOGGED"), "SEQUENCE", lexicon.QuoteName(e.sequenceFor(column)), options.String()))
+	p.emit(phase, e.next.ID(), nil, syntax.CreateSequence(e.sequenceFor(column), e.next.Options.Unlogged, options))
 }
 
 func (p *planner) ownSequence(e *edit, column *schema.Column) {
@@ -60,13 +67,14 @@ func (p *planner) ownSequence(e *edit, column *schema.Column) {
 		return
 	}
 	id := e.next.ID()
-	name := lexicon.QuoteName(e.sequenceFor(column))
+	name := e.sequenceFor(column)
 	if e.old != nil {
 		// The two must have one owner, and the table's may be another role.
-		p.emit(dialect.Alter, id, nil, syntax.Block(fmt.Sprintf("BEGIN EXECUTE %s || (SELECT relowner::regrole FROM pg_class WHERE oid = %s); END",
-			syntax.Literal("ALTER SEQUENCE "+name+" OWNER TO "), syntax.Regclass(id))))
+		const body = "BEGIN EXECUTE %s || (SELECT relowner::regrole FROM pg_class WHERE oid = %s); END"
+		giveTo := syntax.Literal(syntax.Alter("SEQUENCE", name, "OWNER TO "))
+		p.emit(dialect.Alter, id, nil, syntax.Block(fmt.Sprintf(body, giveTo, syntax.Regclass(id))))
 	}
-	p.emit(dialect.Alter, id, nil, "ALTER SEQUENCE "+name+" OWNED BY "+lexicon.QuoteName(id)+"."+lexicon.Quote(column.Name))
+	p.emit(dialect.Alter, id, nil, syntax.OwnSequence(name, id, column.Name))
 }
 
 // storedSequence names the sequence of a column of From, as it is before the renames.
@@ -85,7 +93,8 @@ func (p *planner) renameSequences() {
 		if next == nil || !next.AutoIncrement {
 			next = old
 		}
-		if from, to := p.storedSequence(table.ID(), old), syntax.SequenceName(table.ID(), next.Name, next.Options.Postgres.Get()); from != to {
+		from := p.storedSequence(table.ID(), old)
+		if to := syntax.NumberedBy(table, next); from != to {
 			p.emit(dialect.Rename, table.ID(), nil, "ALTER SEQUENCE "+lexicon.QuoteName(from)+" RENAME TO "+lexicon.Quote(to.Name))
 		}
 	})
@@ -109,10 +118,13 @@ func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
 	name := e.sequenceFor(old)
 	if swapsSequence(old, next) {
 		name = e.sequenceFor(next)
-		p.regranted = append(p.regranted, regrant{kind: "SEQUENCE", stored: lexicon.QuoteName(p.storedSequence(e.next.ID(), old)), name: lexicon.QuoteName(name)})
+		stored := p.storedSequence(e.next.ID(), old)
+		p.regranted = append(p.regranted, regrant{"SEQUENCE", lexicon.QuoteName(stored), lexicon.QuoteName(name)})
 		// Altering the sequence keeps nextval out until it is dropped.
-		p.emit(dialect.Alter, e.next.ID(), next, syntax.Block(fmt.Sprintf("BEGIN LOCK TABLE %s; ALTER SEQUENCE %s CACHE 1; PERFORM set_config(%s, (%s)::text, true); END",
-			lexicon.QuoteName(e.next.ID()), lexicon.QuoteName(name), counterSetting(e, next), syntax.LastValue(name))), dialect.BlocksWrites)
+		const noteCounter = "BEGIN LOCK TABLE %s; ALTER SEQUENCE %s CACHE 1; PERFORM set_config(%s, (%s)::text, true); END"
+		body := fmt.Sprintf(noteCounter, lexicon.QuoteName(e.next.ID()), lexicon.QuoteName(name),
+			counterSetting(e, next), syntax.LastValue(name))
+		p.emit(dialect.Alter, e.next.ID(), next, syntax.Block(body), dialect.BlocksWrites)
 	} else if !old.AutoIncrement || next.AutoIncrement {
 		return
 	}
@@ -137,7 +149,8 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 		options.Name = ""
 		before.Name = ""
 		if options != before || next.Numbering == syntax.Serial && old.Type.Kind != next.Type.Kind {
-			p.emit(dialect.Alter, id, next, "ALTER SEQUENCE "+lexicon.QuoteName(name)+" "+syntax.CompleteSequence(options, next.Type.Kind), dialect.BlocksWrites)
+			sql := syntax.Alter("SEQUENCE", name, syntax.CompleteSequence(options, next.Type.Kind))
+			p.emit(dialect.Alter, id, next, sql, dialect.BlocksWrites)
 		}
 		return
 	}

@@ -29,7 +29,9 @@ type edit struct {
 
 func (p *planner) editOf(name schema.Name) *edit {
 	if p.edits[name] == nil {
-		p.edits[name] = &edit{old: p.from[name], next: p.to[name], stored: p.m.StoredTable(name), retyped: map[string]bool{}, rebuilt: map[string]bool{}}
+		p.edits[name] = &edit{
+			old: p.from[name], next: p.to[name], stored: p.m.StoredTable(name), retyped: map[string]bool{}, rebuilt: map[string]bool{},
+		}
 	}
 	return p.edits[name]
 }
@@ -48,10 +50,16 @@ func (e *edit) touches(sql string) bool {
 	return len(e.retyped)+len(e.rebuilt) > 0 && mentionsAny(sql, e.retyped, e.rebuilt)
 }
 
-func (e *edit) keyIsRenamed() bool {
-	return e.old.SamePrimaryKey(e.next) &&
-		!slices.ContainsFunc(e.old.PrimaryKey, func(name string) bool { return e.rebuilt[name] })
+func (e *edit) rebuildsAny(columns []string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool { return e.rebuilt[name] })
 }
+
+// keyIsRenamed reports whether the primary key's index can stay.
+func (e *edit) keyIsRenamed() bool {
+	return e.old.SamePrimaryKey(e.next) && !e.rebuildsAny(e.old.PrimaryKey)
+}
+
+func (e *edit) replacesKey() bool { return e.key && !e.keyIsRenamed() }
 
 // droppedColumns lists generated columns first, since they need the others.
 func (e *edit) droppedColumns() (dropped []*schema.Column) {
@@ -65,13 +73,17 @@ func (e *edit) droppedColumns() (dropped []*schema.Column) {
 	return dropped
 }
 
-// alter emits an ALTER TABLE, under the name that the table has in that phase.
-func (p *planner) alter(phase dialect.Phase, e *edit, concerns any, action string, hazards ...dialect.Hazard) {
-	name := e.next.ID()
+// nameIn is the name that the table has in a phase.
+func (e *edit) nameIn(phase dialect.Phase) schema.Name {
 	if phase < dialect.Rename {
-		name = e.stored
+		return e.stored
 	}
-	p.emit(phase, e.next.ID(), concerns, spell.Around("ALTER TABLE "+lexicon.QuoteName(name)+" ", action, ""), append(hazards, dialect.BlocksWrites)...)
+	return e.next.ID()
+}
+
+// alter emits an ALTER TABLE, unless there is no action.
+func (p *planner) alter(phase dialect.Phase, e *edit, concerns any, action string, hazards ...dialect.Hazard) {
+	p.emit(phase, e.next.ID(), concerns, syntax.AlterTable(e.nameIn(phase), action), append(hazards, dialect.BlocksWrites)...)
 }
 
 // table plans a table, after the tables and objects that its columns need.
@@ -87,7 +99,8 @@ func (p *planner) table(name schema.Name) {
 	for i := range e.next.Columns {
 		column := &e.next.Columns[i]
 		p.need(syntax.NamedType(column.Type))
-		for _, routine := range p.lateRoutinesIn(column.Generated + " " + spell.When(column.Default.Kind == schema.Expression, column.Default.Value)) {
+		expression := cmp.Or(column.Generated, spell.When(column.Default.Kind == schema.Expression, column.Default.Value))
+		for _, routine := range p.lateRoutinesIn(expression) {
 			p.object(routine)
 		}
 	}
@@ -137,8 +150,9 @@ func (p *planner) createTable(e *edit) {
 		}
 	}
 	o := table.Options
-	p.emit(dialect.Alter, id, e, spell.Words("CREATE", spell.When(o.Unlogged, "UNLOGGED"), "TABLE", lexicon.QuoteName(id), "("+spell.Around("\n  ", strings.Join(lines, ",\n  "), "\n")+")",
-		spell.Around("INHERITS (", o.Inherits, ")"), spell.Around("PARTITION BY ", o.Partitioning, ""), spell.Around("WITH (", o.Parameters, ")")))
+	body := "(" + spell.Around("\n  ", strings.Join(lines, ",\n  "), "\n") + ")"
+	p.emit(dialect.Alter, id, e, spell.Words("CREATE", spell.When(o.Unlogged, "UNLOGGED"), "TABLE", lexicon.QuoteName(id), body,
+		spell.Around("INHERITS (", o.Inherits, ")"), syntax.StorageClauses(o)))
 	for i := range table.Columns {
 		p.completeColumn(e, &table.Columns[i], p.onlyInherits(table, &table.Columns[i]))
 	}
@@ -176,18 +190,21 @@ func (p *planner) alterOptions(e *edit, old *schema.Table) {
 	for _, sql := range syntax.RowSecuritySQL(id, from.RowSecurity, to.RowSecurity) {
 		p.emit(dialect.CreateObjects, id, e, sql, dialect.BlocksWrites)
 	}
-	p.emit(dialect.Alter, id, e, spell.When(old.Comment != e.next.Comment, syntax.CommentSQL("TABLE "+lexicon.QuoteName(id), e.next.Comment)))
+	if old.Comment != e.next.Comment {
+		p.emit(dialect.Alter, id, e, syntax.CommentSQL("TABLE "+lexicon.QuoteName(id), e.next.Comment))
+	}
 }
 
 func (p *planner) alterStorage(table schema.Name, concerns any, from, to schema.Options) {
-	alter := "ALTER TABLE " + lexicon.QuoteName(table) + " "
 	if from.Unlogged != to.Unlogged {
 		// A logged table may not refer to an unlogged one, so old foreign keys go first.
-		p.emit(dialect.Alter, table, concerns, alter+"SET "+spell.When(to.Unlogged, "UN")+"LOGGED", dialect.RewritesTable, dialect.BlocksWrites)
+		action := "SET " + spell.When(to.Unlogged, "UN") + "LOGGED"
+		p.emit(dialect.Alter, table, concerns, syntax.AlterTable(table, action), dialect.RewritesTable, dialect.BlocksWrites)
 	}
 	if from.Parameters != to.Parameters {
 		kept := syntax.ParameterNames(to.Parameters)
 		reset := slices.DeleteFunc(syntax.ParameterNames(from.Parameters), func(name string) bool { return slices.Contains(kept, name) })
-		p.emit(dialect.Alter, table, concerns, alter+spell.List(spell.Present([]string{spell.Around("RESET (", spell.List(reset), ")"), spell.Around("SET (", to.Parameters, ")")})))
+		actions := []string{spell.Around("RESET (", spell.List(reset), ")"), spell.Around("SET (", to.Parameters, ")")}
+		p.emit(dialect.Alter, table, concerns, syntax.AlterTable(table, spell.List(spell.Present(actions))))
 	}
 }

@@ -79,9 +79,11 @@ func (p *planner) partitionsBy(enum *schema.Object) (found bool) {
 		if table.Options.Partitioning == "" || syntax.NamedType(column.Type) != enum.ID().Name {
 			return
 		}
-		found = found || lexicon.Mentions(table.Options.Partitioning, column.Name) || slices.ContainsFunc(p.oldObjects, func(o *schema.Object) bool {
-			return o.Kind == schema.Partition && p.wholeOf(o) == table.ID() && lexicon.Mentions(syntax.ParsePartition(o.Definition).Options.Partitioning, column.Name)
-		})
+		dividesBy := func(o *schema.Object) bool {
+			return o.Kind == schema.Partition && p.wholeOf(o) == table.ID() &&
+				lexicon.Mentions(syntax.ParsePartition(o.Definition).Options.Partitioning, column.Name)
+		}
+		found = found || lexicon.Mentions(table.Options.Partitioning, column.Name) || slices.ContainsFunc(p.oldObjects, dividesBy)
 	})
 	return found
 }
@@ -107,10 +109,14 @@ func (p *planner) refuseHolders(object *schema.Object, limit string, guarded fun
 		}
 	}
 	syntax.EachColumn(p.m.To, func(table *schema.Table, column *schema.Column) {
-		if stored := p.from[table.ID()]; stored != nil && stored.Column(column.Name) != nil {
-			if old := stored.Column(column.Name); holders[syntax.NamedType(old.Type)] && holders[syntax.NamedType(column.Type)] && (!guarded(old) || old.Type.Equal(column.Type)) {
-				p.refuse(table.ID(), column.Name, "it stores %s, %s; give the column a type of another name, with a `using` expression", object.ID(), limit)
-			}
+		stored := p.from[table.ID()]
+		if stored == nil || stored.Column(column.Name) == nil {
+			return
+		}
+		old := stored.Column(column.Name)
+		if holders[syntax.NamedType(old.Type)] && holders[syntax.NamedType(column.Type)] && (!guarded(old) || old.Type.Equal(column.Type)) {
+			p.refuse(table.ID(), column.Name, "it stores %s, %s; give the column a type of another name, with a `using` expression",
+				object.ID(), limit)
 		}
 	})
 }
@@ -134,6 +140,6 @@ func (p *planner) alterType(object *schema.Object, from, to string) {
 		}
 		sql := spell.When(!slices.Contains(before, value), alter+"ADD VALUE "+syntax.Literal(value)+position)
 		p.emit(dialect.Prepare, id.Name, id, sql)
-		p.ground = append(p.ground, sql)
+		p.groundwork = append(p.groundwork, sql)
 	}
 }

@@ -40,7 +40,7 @@ func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, file io.Read
 		return fmt.Errorf("%s runs as a new role, which the scratch server must let in with a password: %w", r.name, err)
 	}
 	defer conn.Disconnect(session)
-	r.link = conn.Link{session}
+	r.link = conn.Link{Conn: session}
 	if _, err := r.link.Batch(ctx, "SET synchronous_commit = off; SET TimeZone = 'UTC'"); err != nil {
 		return err
 	}

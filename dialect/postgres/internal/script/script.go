@@ -24,7 +24,7 @@ const (
 
 var (
 	takeTurns   = syntax.Block(fmt.Sprintf("BEGIN PERFORM pg_advisory_xact_lock(%d); END", int64(conn.RunLock)))
-	boundedWait = conn.Setting{"lock_timeout", "'" + conn.LockTimeout + "'"}
+	boundedWait = conn.Setting{Name: "lock_timeout", Value: "'" + conn.LockTimeout + "'"}
 )
 
 // opening starts the transaction of a migration. The wait for another run is not bounded.
@@ -50,7 +50,7 @@ func Write(statements []dialect.Statement, path string) string {
 	}
 	settings := slices.Clone(conn.SpelledFor)
 	if path != "" {
-		settings = append(settings, conn.Setting{"search_path", path})
+		settings = append(settings, conn.Setting{Name: "search_path", Value: path})
 	}
 	last := slices.IndexFunc(statements, func(s dialect.Statement) bool { return s.Phase == dialect.Finish })
 	if last < 0 {

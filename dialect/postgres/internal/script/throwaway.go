@@ -45,7 +45,7 @@ func ReadFile(ctx context.Context, scratchURL, name string, file io.Reader) (_ *
 		return nil, err
 	}
 	defer conn.Disconnect(session)
-	sweep(ctx, conn.Link{session})
+	sweep(ctx, conn.Link{Conn: session})
 	s := &Throwaway{admin: admin, standIns: map[string]string{}}
 	s.name = fmt.Sprintf("schemactl_scratch_%d_%s", time.Now().Unix(), strings.ToLower(rand.Text()[:12]))
 	defer func() {
@@ -58,11 +58,11 @@ func ReadFile(ctx context.Context, scratchURL, name string, file io.Reader) (_ *
 	config.Database = s.name
 	config.Password = rand.Text()
 	delete(config.RuntimeParams, "options")
-	if err := s.create(ctx, conn.Link{session}, config.Password); err != nil {
+	if err := s.create(ctx, conn.Link{Conn: session}, config.Password); err != nil {
 		return nil, fmt.Errorf("%s needs a throwaway database and role on %s, so its user needs CREATEDB and CREATEROLE: %w",
 			name, conn.DisplayName(admin), err)
 	}
-	r := &scriptRun{script: s, admin: conn.Link{session}, name: name}
+	r := &scriptRun{script: s, admin: conn.Link{Conn: session}, name: name}
 	if err := r.run(ctx, config, file); err != nil {
 		return nil, err
 	}
@@ -124,7 +124,7 @@ func (s *Throwaway) Close() error {
 	session, err := conn.Connect(ctx, s.admin)
 	if err == nil {
 		defer conn.Disconnect(session)
-		err = discard(ctx, conn.Link{session}, s.name)
+		err = discard(ctx, conn.Link{Conn: session}, s.name)
 	}
 	if err != nil {
 		return fmt.Errorf("the throwaway database and role %s are left on %s; drop them yourself: %w",

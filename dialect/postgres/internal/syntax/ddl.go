@@ -199,3 +199,21 @@ func DropSQL(object *schema.Object, table schema.Name) string {
 	// A sequence may already have gone with the column that owns it.
 	return spell.Words("DROP", KeywordOf(object), spell.When(object.Kind == schema.Sequence, "IF EXISTS"), ObjectName(object, table))
 }
+
+// Alter is the statement that takes an action on something, or "" if there is no action.
+func Alter(keyword string, name schema.Name, action string) string {
+	return spell.Around("ALTER "+keyword+" "+lexicon.QuoteName(name)+" ", action, "")
+}
+
+// AlterTable is [Alter] for a table.
+func AlterTable(name schema.Name, action string) string { return Alter("TABLE", name, action) }
+
+// AlterColumn is the action that takes another on a column, or "" if there is none.
+func AlterColumn(column, action string) string {
+	return spell.Around("ALTER COLUMN "+lexicon.Quote(column)+" ", action, "")
+}
+
+// StorageClauses end the statement that creates a table or a partition.
+func StorageClauses(o schema.Options) string {
+	return spell.Words(spell.Around("PARTITION BY ", o.Partitioning, ""), spell.Around("WITH (", o.Parameters, ")"))
+}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/kit/naming"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -47,7 +48,7 @@ func SlotsOf(table *schema.Table) (slots []Slot) {
 	}
 	for i := range table.Indexes {
 		index := &table.Indexes[i]
-		stem := strings.Join(spell.Each(index.Parts, func(part schema.IndexPart) string { return cmp.Or(part.Column, "expr") }), "_")
+		stem := naming.Stem(index)
 		slots = append(slots, Slot{&index.Name, stem, cmp.Or(spell.When(index.Constraint, "key"), "idx"), true})
 	}
 	for i := range table.ForeignKeys {

@@ -133,3 +133,13 @@ func CatchUp(sequence, values string) string {
 		"THEN max(v) ELSE min(v) END FROM unnest(ARRAY[%s, pg_sequence_last_value(seqrelid)]::numeric[]) u(v)) used(v) "+
 		"WHERE seqrelid = to_regclass(%s) AND (v - seqstart) * seqincrement >= 0; END", values, sequence))
 }
+
+// OwnSequence makes a sequence go with a column.
+func OwnSequence(sequence, table schema.Name, column string) string {
+	return Alter("SEQUENCE", sequence, "OWNED BY "+lexicon.QuoteName(table)+"."+lexicon.Quote(column))
+}
+
+// CreateSequence leaves out the options that are empty.
+func CreateSequence(name schema.Name, unlogged bool, options schema.PostgresSequence) string {
+	return spell.Words("CREATE", spell.When(unlogged, "UNLOGGED"), "SEQUENCE", lexicon.QuoteName(name), options.String())
+}

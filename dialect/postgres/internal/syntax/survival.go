@@ -157,8 +157,12 @@ func IsCut(spelling, value string) string {
 	case "double precision":
 		// Long fractions are how programs print doubles. A long whole number would lose its last digits.
 		return fmt.Sprintf(`CASE WHEN %s ~ '^\s*[+-]?\d{16,}\s*$' THEN %s END`, value, differsAs("numeric"))
-	case "character varying", "character":
+	case "character varying":
+		return spell.When(isSized, differsAs("text"))
+	case "character":
 		return spell.When(isSized, differsAs("bpchar"))
+	case "oid":
+		return value + ` ~ '^\s*-'`
 	case `"char"`, "name":
 		return differsAs("text")
 	case "bit", "bit varying":

@@ -48,9 +48,7 @@ func ParseConfig(url string) (*pgconn.Config, error) {
 	}
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	// Closing the socket would leave the server working, with its locks held.
-	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler {
-		return &pgconn.CancelRequestContextWatcherHandler{Conn: conn, DeadlineDelay: CleanupTimeout / 2}
-	}
+	config.BuildContextWatcherHandler = func(conn *pgconn.PgConn) ctxwatch.Handler { return &canceller{conn: conn} }
 	return config, nil
 }
 

@@ -126,8 +126,11 @@ func TestSourceDatabaseChanges(t *testing.T) {
 			db = testdb.SQL(t, source.target)
 		}
 		l.changeSource(reads, func(edition int) {
-			change := "BEGIN; UPDATE customers SET name = replace(name, 'name <', 'name >'); UPDATE orders SET note = replace(note, 'note <', 'note >');" +
-				"UPDATE items SET label = replace(label, 'label <', 'label >'); COMMIT"
+			change := `BEGIN;
+				UPDATE customers SET name = replace(name, 'name <', 'name >');
+				UPDATE orders SET note = replace(note, 'note <', 'note >');
+				UPDATE items SET label = replace(label, 'label <', 'label >');
+				COMMIT`
 			marks := map[int][]string{second: {"<", "3", ">", "2"}, third: {"<", "2", ">", "3"}}
 			_, err := db.Exec(strings.NewReplacer(marks[edition]...).Replace(change))
 			must(t, err)

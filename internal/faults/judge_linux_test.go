@@ -97,7 +97,8 @@ func readServer(t *testing.T, engine testdb.Engine, url string) state {
 		awaitNone(t, db, `SELECT pid FROM pg_stat_activity
 			WHERE datname = current_database() AND backend_type = 'client backend' AND pid <> pg_backend_pid()`)
 		return readDatabase(t, db, "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
-			`SELECT table_name, column_name, data_type, character_maximum_length, is_nullable, is_identity, column_default
+			`SELECT table_name, column_name, data_type, character_maximum_length, is_nullable, is_identity, column_default,
+					format('(%s,%s)', numeric_precision, numeric_scale)
 				FROM information_schema.columns WHERE table_schema = 'public' ORDER BY 1, 2`,
 			"SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1",
 			"SELECT conname, pg_get_constraintdef(oid) FROM pg_constraint WHERE connamespace = 'public'::regnamespace ORDER BY 1",
@@ -107,8 +108,10 @@ func readServer(t *testing.T, engine testdb.Engine, url string) state {
 	return readDatabase(t, db, "SHOW TABLES",
 		`SELECT table_name, column_name, column_type, is_nullable, column_default, extra
 			FROM information_schema.columns WHERE table_schema = database() ORDER BY 1, 2`,
-		"SELECT table_name, index_name, non_unique, column_name FROM information_schema.statistics WHERE table_schema = database() ORDER BY 1, 2, 4",
-		"SELECT constraint_name, referenced_table_name FROM information_schema.referential_constraints WHERE constraint_schema = database() ORDER BY 1")
+		`SELECT table_name, index_name, non_unique, column_name
+			FROM information_schema.statistics WHERE table_schema = database() ORDER BY 1, 2, 4`,
+		`SELECT constraint_name, referenced_table_name
+			FROM information_schema.referential_constraints WHERE constraint_schema = database() ORDER BY 1`)
 }
 
 // awaitNone waits for the sessions of a run to end, since one may still be committing.
@@ -140,7 +143,8 @@ func query(t *testing.T, db *sql.DB, statement string) []string {
 	defer result.Close()
 	cells, err := result.Columns()
 	must(t, err)
-	lines, values := []string{strings.Join(cells, ",")}, make([]any, len(cells))
+	lines := []string{strings.Join(cells, ",")}
+	values := make([]any, len(cells))
 	for i := range values {
 		values[i] = new(sql.NullString)
 	}

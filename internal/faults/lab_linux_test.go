@@ -49,7 +49,8 @@ func sampled(all []kind, usual ...kind) []kind {
 }
 
 func (k kind) missing() kind {
-	k.name, k.created = "new-"+k.name, true
+	k.name = "new-" + k.name
+	k.created = true
 	return k
 }
 
@@ -97,27 +98,42 @@ const labPrefix = "schemactl-faults-"
 
 func newLab(t *testing.T, k kind, server *testdb.Server) *lab {
 	root := filepath.Join(t.TempDir(), labPrefix+k.name)
-	l := &lab{T: t, kind: k, server: server, random: rand.New(rand.NewPCG(*seed, 0)), tally: map[string]int{},
-		root: root, folder: filepath.Join(root, "target"), temp: filepath.Join(root, "temp"), source: filepath.Join(root, "second")}
+	l := &lab{
+		T: t, kind: k, server: server, random: rand.New(rand.NewPCG(*seed, 0)), tally: newTally(t),
+		root: root, folder: filepath.Join(root, "target"), temp: filepath.Join(root, "temp"), source: filepath.Join(root, "second"),
+	}
 	must(t, os.MkdirAll(l.folder, 0o777))
 	must(t, os.MkdirAll(l.temp, 0o777))
 	writeEdition(t, filepath.Join(root, "first"), first)
 	writeEdition(t, l.source, second)
 	l.target = filepath.Join(l.folder, k.file)
 	if server != nil {
-		// The tests read the statements as they are sent.
-		l.target = server.Database(t) + map[bool]string{false: "?sslmode=disable", true: "?tls=false"}[k.commitsDDL()]
+		l.target = plainText(server, server.Database(t))
 	}
 	l.address = l.target
 	if k.file == csvFolder.file {
 		l.address += "/"
 	}
+	return l
+}
+
+// newTally returns counts of outcomes, which are logged when the test ends.
+func newTally(t *testing.T) map[string]int {
+	tally := map[string]int{}
 	t.Cleanup(func() {
-		for _, outcome := range slices.Sorted(maps.Keys(l.tally)) {
-			t.Logf("%s: %d times %s", t.Name(), l.tally[outcome], outcome)
+		for _, outcome := range slices.Sorted(maps.Keys(tally)) {
+			t.Logf("%s: %d times %s", t.Name(), tally[outcome], outcome)
 		}
 	})
-	return l
+	return tally
+}
+
+// plainText turns off TLS, so that a test can read the statements as they are sent.
+func plainText(server *testdb.Server, url string) string {
+	if server.Engine == testdb.Postgres {
+		return url + "?sslmode=disable"
+	}
+	return url + "?ssl-mode=disabled"
 }
 
 func (l *lab) state() state {
@@ -155,7 +171,7 @@ func (l *lab) reset() {
 }
 
 func (l *lab) load() *process {
-	return newProcess(l.temp, append([]string{"load", l.source, l.address, "--mode", "mirror", "--prune"}, l.flags...)...)
+	return newProcess(thisProgram, l.temp, append([]string{"load", l.source, l.address, "--mode", "mirror", "--prune"}, l.flags...)...)
 }
 
 // rehearse loads with no fault, to learn the two states and the steps between them.
@@ -166,7 +182,8 @@ func (l *lab) rehearse() (steps []step) {
 	if end := l.load().trace(l.T, func(s step) { steps = append(steps, s) }); !end.succeeded() {
 		l.Fatalf("with no fault: %s\n%s", end, end.stderr)
 	}
-	l.after, l.listing = l.state(), list(l.T, l.folder)
+	l.after = l.state()
+	l.listing = list(l.T, l.folder)
 	if diff := cmp.Diff(tablesOf(second), l.after.tables()); diff != "" {
 		l.Fatalf("with no fault (-source +target):\n%s", diff)
 	}
@@ -218,7 +235,8 @@ func (l *lab) moments(matches func(step) bool, usually int) (chosen []moment) {
 // varies a little, so the fault comes at the latest as the result is printed.
 func (l *lab) loadWith(at moment, fault func(*process)) (end ending, where string) {
 	l.reset()
-	p, seen := l.load(), 0
+	p := l.load()
+	seen := 0
 	end = p.trace(l.T, func(s step) {
 		if at.matches(s) {
 			seen++
@@ -241,7 +259,8 @@ const (
 // judge holds a run to what its ending promises, and the next run to finishing the work.
 func (l *lab) judge(end ending, where string) string {
 	l.Helper()
-	now, outcome := l.state(), between
+	now := l.state()
+	outcome := between
 	if cmp.Equal(now, l.before) {
 		outcome = whollyOld
 	} else if cmp.Equal(now, l.after) {
@@ -278,7 +297,22 @@ func (l *lab) judge(end ending, where string) string {
 		l.Fatalf("%s\nthe folder after the next run (-want +got):\n%s", report, diff)
 	}
 	l.checkLitter(report)
+	l.checkNothingIsUnfinished(report)
 	return outcome
+}
+
+// checkNothingIsUnfinished looks for the file in which a MySQL run keeps the statements that it has yet to make.
+func (l *lab) checkNothingIsUnfinished(report string) {
+	l.Helper()
+	home := homeBeside(l.temp)
+	if isMissing(home) {
+		return
+	}
+	for _, path := range list(l.T, home) {
+		if info, err := os.Stat(filepath.Join(home, path)); err == nil && !info.IsDir() {
+			l.Fatalf("%s\nafter the next run there is still %s", report, path)
+		}
+	}
 }
 
 // checkLitter looks for hidden files, journals and temporary files. It allows
@@ -299,7 +333,7 @@ func (l *lab) checkLitter(report string) {
 	}
 }
 
-var particulars = regexp.MustCompile(`/\S*` + labPrefix + `[^/]*/|test_\w+|\d{4,}`)
+var particulars = regexp.MustCompile(`/\S*` + labPrefix + `[^/]*/|test_\w+|[\d.]{4,}`)
 
 // note counts an outcome, with its message, for the log.
 func (l *lab) note(end ending, outcome string) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/schemactl/schemactl/internal/testdb"
 )
@@ -16,27 +17,49 @@ import (
 type proxy struct {
 	// deaf cuts the connection that next has a reply, in place of that reply.
 	deaf atomic.Bool
+	// lastRequest is when the run last sent anything. It is nil until then, and once a connection has ended.
+	lastRequest atomic.Pointer[time.Time]
 
 	mutex sync.Mutex
 	open  []net.Conn
 }
 
-// throughProxy makes the lab's runs connect through a new proxy.
-func (l *lab) throughProxy() *proxy {
-	address, err := url.Parse(l.target)
-	must(l.T, err)
+// newProxy returns a proxy, and the URL of a database through it.
+func newProxy(t *testing.T, database string) (*proxy, string) {
+	address, err := url.Parse(database)
+	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(l.T, err)
-	l.Cleanup(func() { listener.Close() })
-	p, server := new(proxy), address.Host
+	must(t, err)
+	t.Cleanup(func() { listener.Close() })
+	p := new(proxy)
+	server := address.Host
 	go func() {
 		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
 			go p.serve(client, server)
 		}
 	}()
 	address.Host = listener.Addr().String()
-	l.address = address.String()
+	return p, address.String()
+}
+
+// throughProxy makes the lab's runs connect through a new proxy.
+func (l *lab) throughProxy() (p *proxy) {
+	p, l.address = newProxy(l.T, l.target)
 	return p
+}
+
+// Write notes that a request has been sent.
+func (p *proxy) Write(request []byte) (int, error) {
+	p.lastRequest.Store(new(time.Now()))
+	return len(request), nil
+}
+
+// silence is how long a connected run has sent nothing, as it does while it waits for a lock.
+func (p *proxy) silence() time.Duration {
+	if sent := p.lastRequest.Load(); sent != nil {
+		return time.Since(*sent)
+	}
+	return 0
 }
 
 func (p *proxy) serve(client net.Conn, address string) {
@@ -46,11 +69,12 @@ func (p *proxy) serve(client net.Conn, address string) {
 		return
 	}
 	defer server.Close()
+	defer p.lastRequest.Store(nil)
 	p.mutex.Lock()
 	p.open = append(p.open, client)
 	p.mutex.Unlock()
 	go func() {
-		_, _ = io.Copy(server, client)
+		_, _ = io.Copy(server, io.TeeReader(client, p))
 		server.Close()
 	}()
 	for reply := make([]byte, 32<<10); ; {

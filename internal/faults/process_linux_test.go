@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -17,8 +18,11 @@ import (
 
 var (
 	kills = flag.Int("kills", 0, "how many faults of each kind to make on each target, instead of a few")
-	seed  = flag.Uint64("seed", 1, "chooses the moments of the faults")
+	seed  = flag.Uint64("seed", 1, "chooses the moments of the faults, and what live writers do")
 	rows  = flag.Int("rows", 40, "the size of a table")
+
+	rounds = flag.Int("rounds", 0, "how many runs to make beside live writers on each engine, instead of a few")
+	binary = flag.String("binary", "", "the absolute path of a schemactl to run beside live writers, instead of this checkout's")
 )
 
 // asCommand is set where the test binary is to be the command.
@@ -62,9 +66,15 @@ type process struct {
 	stdout, stderr bytes.Buffer
 }
 
-func newProcess(temp string, args ...string) *process {
-	p := &process{Cmd: exec.Command("/proc/self/exe", args...)}
-	p.Env = append(os.Environ(), asCommand+"=1", "TMPDIR="+temp, "GORACE=atexit_sleep_ms=0")
+const thisProgram = "/proc/self/exe"
+
+func homeBeside(temp string) string { return filepath.Join(filepath.Dir(temp), "home") }
+
+// newProcess gives a run the folder temp for temporary files, and a home beside that.
+func newProcess(program, temp string, args ...string) *process {
+	p := &process{Cmd: exec.Command(program, args...)}
+	p.Env = append(os.Environ(), asCommand+"=1", "TMPDIR="+temp, "GORACE=atexit_sleep_ms=0",
+		"HOME="+homeBeside(temp), "XDG_CACHE_HOME=", "XDG_CONFIG_HOME=", "XDG_STATE_HOME=")
 	p.Stdout, p.Stderr = &p.stdout, &p.stderr
 	return p
 }
@@ -75,7 +85,8 @@ func (p *process) startWork(t *testing.T) {
 	waiting, ready, err := os.Pipe()
 	must(t, err)
 	defer waiting.Close()
-	p.Env, p.ExtraFiles = append(p.Env, asCommand+"=announced"), []*os.File{ready}
+	p.Env = append(p.Env, asCommand+"=announced")
+	p.ExtraFiles = []*os.File{ready}
 	must(t, errors.Join(p.Start(), ready.Close()))
 	_, err = io.Copy(io.Discard, waiting)
 	must(t, err)

@@ -26,7 +26,8 @@ func TestKillAtRandom(t *testing.T) {
 			p.startWork(l.T)
 			return p
 		}
-		p, began := start(), time.Now()
+		p := start()
+		began := time.Now()
 		p.wait()
 		span := time.Since(began)
 		// A run that ends before its kill is judged, but not counted.

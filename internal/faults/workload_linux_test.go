@@ -66,7 +66,9 @@ func tablesOf(edition int) map[string]string {
 		tables["drafts"] = table("id", func(int) string { return "" })
 		return tables
 	}
-	tables["customers"] = table("id,name,email", func(id int) string { return fmt.Sprintf(",name %d of %d,c%[2]d@example.com", mark(id), id) })
+	tables["customers"] = table("id,name,email", func(id int) string {
+		return fmt.Sprintf(",name %d of %d,c%[2]d@example.com", mark(id), id)
+	})
 	tables["items"] = table("id,order_id,label", func(id int) string { return fmt.Sprintf(",%d,label %d", id, mark(id)) })
 	return tables
 }

@@ -4,6 +4,7 @@ import (
 	"database/sql"
 	"fmt"
 	"net/url"
+	"os"
 	"strings"
 	"sync"
 	"syscall"
@@ -33,6 +34,10 @@ func Pooled(t testing.TB, address string, settings ...string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		if !p.running() {
+			log, _ := os.ReadFile(p.path("log"))
+			t.Errorf("PgBouncer has stopped. Its log ends:\n%s", log[max(0, len(log)-1000):])
+		}
 		if err := p.close(); err != nil {
 			t.Error(err)
 		}

@@ -18,11 +18,13 @@ type File struct {
 	path    string
 	replace bool
 	lock    *Lock // nil once it is discarded
+	// promised is set once a journal answers for the staged file.
+	promised bool
 }
 
 // Create stages a file. Unless replace is set, a path that exists gives an error
-// that wraps [fs.ErrExist]. A file that is replaced keeps its permissions, and a
-// symbolic link to it stays a link.
+// that wraps [fs.ErrExist]. A file that is replaced keeps its owner, group and
+// permissions, or else is not replaced. A symbolic link to it stays a link.
 func Create(path string, replace bool) (*File, error) {
 	real, old, err := resolve(path, replace)
 	if err != nil {
@@ -48,10 +50,26 @@ func Create(path string, replace bool) (*File, error) {
 		lock.Release()
 		return nil, cannotWrite(path, err)
 	}
-	if old != nil {
-		_ = staged.Chmod(mode) // past the umask; some file systems have no permissions
+	file := &File{File: staged, path: real, replace: replace, lock: lock}
+	if old == nil {
+		return file, nil
 	}
-	return &File{File: staged, path: real, replace: replace, lock: lock}, nil
+	if err := inherit(file.Name(), real); err != nil {
+		file.Discard()
+		return nil, cannotWrite(path, err)
+	}
+	return file, nil
+}
+
+// Resemble gives a file that replaces none the owner and the permissions of another, if that exists.
+func (f *File) Resemble(other string) error {
+	if exists(f.path) || !exists(other) {
+		return nil
+	}
+	if err := inherit(f.Name(), other); err != nil {
+		return cannotWrite(other, err)
+	}
+	return nil
 }
 
 // resolve follows links, and returns what is at the path, if anything.
@@ -103,24 +121,37 @@ func (f *File) Write(data []byte) (int, error) {
 
 // Commit puts the file in its place.
 func (f *File) Commit() error {
+	if err := f.flush(); err != nil {
+		return err
+	}
+	if err := f.rename(); err != nil {
+		return err
+	}
+	f.Discard()
+	return nil
+}
+
+func (f *File) flush() error {
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {
 		return cannotWrite(f.path, err)
 	}
+	return nil
+}
+
+func (f *File) rename() error {
+	defer syncFolder(filepath.Dir(f.path))
 	if !f.replace {
 		// Unlike a rename, a link fails if someone else has made the file meanwhile.
-		if err := os.Link(f.Name(), f.path); errors.Is(err, fs.ErrExist) {
+		err := os.Link(f.Name(), f.path)
+		if errors.Is(err, fs.ErrExist) {
 			return existsError(f.path)
 		} else if err == nil {
-			f.Discard()
-			syncFolder(filepath.Dir(f.path))
 			return nil
 		}
 	}
 	if err := os.Rename(f.Name(), f.path); err != nil {
 		return fmt.Errorf("cannot replace %s: %w", f.path, errors.Unwrap(err))
 	}
-	f.Discard()
-	syncFolder(filepath.Dir(f.path))
 	return nil
 }
 
@@ -130,7 +161,9 @@ func (f *File) Discard() {
 		return // the name may be another run's by now
 	}
 	_ = f.Close()
-	_ = os.Remove(f.Name())
+	if !f.promised {
+		_ = os.Remove(f.Name())
+	}
 	f.lock.Release()
 	f.lock = nil
 }

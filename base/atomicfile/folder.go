@@ -49,10 +49,15 @@ func CreateFolder(path string, replace bool) (*Folder, error) {
 		lock.Release()
 		return nil, cannotWrite(path, err)
 	}
-	if old != nil {
-		_ = os.Chmod(p.staged, mode) // past the umask; some file systems have no permissions
+	folder := &Folder{Staged: p.staged, place: p, lock: lock, exists: old != nil}
+	if old == nil {
+		return folder, nil
 	}
-	return &Folder{Staged: p.staged, place: p, lock: lock, exists: old != nil}, nil
+	if err := inherit(p.staged, real); err != nil {
+		folder.Discard()
+		return nil, cannotWrite(path, err)
+	}
+	return folder, nil
 }
 
 // Commit puts the folder in its place. Of a folder that it replaces, every entry
@@ -93,10 +98,14 @@ func (f *Folder) keepOthers(obsolete func(name string) bool) error {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		old, staged := filepath.Join(f.place.path, name), filepath.Join(f.Staged, name)
+		old := filepath.Join(f.place.path, name)
+		staged := filepath.Join(f.Staged, name)
 		if exists(staged) {
+			if !entry.Type().IsRegular() {
+				return fmt.Errorf("%s is not a regular file", old)
+			}
 			if err := inherit(staged, old); err != nil {
-				return err
+				return fmt.Errorf("%s: %w", name, err)
 			}
 		} else if !obsolete(name) && (!entry.Type().IsRegular() || os.Link(old, staged) != nil) {
 			continue
@@ -104,20 +113,7 @@ func (f *Folder) keepOthers(obsolete func(name string) bool) error {
 		spent[name] = true
 	}
 	syncFolder(f.Staged)
-	return f.place.recordSpent(spent)
-}
-
-// inherit gives a staged file the permissions of the one that it replaces.
-func inherit(staged, old string) error {
-	info, err := os.Lstat(old)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", old)
-	}
-	_ = os.Chmod(staged, info.Mode().Perm()) // some file systems have no permissions
-	return nil
+	return writeDurably(f.place.spent, spent)
 }
 
 // Discard removes the staged folder. After a Commit it does nothing.

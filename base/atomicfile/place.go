@@ -22,7 +22,9 @@ type place struct {
 	// spent lists the entries of a staged folder that may be removed, on either
 	// side of the exchange. Any other belongs in the folder at the path.
 	spent string
-	lock  string
+	// journal lists the files that are committed together with this one.
+	journal string
+	lock    string
 }
 
 const hiddenPrefix = ".schemactl-"
@@ -30,7 +32,10 @@ const hiddenPrefix = ".schemactl-"
 func placeOf(path string) place {
 	sum := sha256.Sum256([]byte(filepath.Base(path)))
 	hidden := filepath.Join(filepath.Dir(path), fmt.Sprintf("%s%x", hiddenPrefix, sum[:6]))
-	return place{path, hidden + ".tmp", hidden + ".old", hidden + ".list", hidden + ".lock"}
+	return place{
+		path: path, staged: hidden + ".tmp", aside: hidden + ".old", spent: hidden + ".list", journal: hidden + ".next",
+		lock: hidden + ".lock",
+	}
 }
 
 var errBusy = errors.New("another run is writing it")
@@ -53,11 +58,8 @@ func (p place) claim() (*Lock, error) {
 // Recover clears up after a run that was killed while it wrote a path. [Create]
 // and [CreateFolder] do so too; this is for a run that may find nothing to write.
 func Recover(path string) error {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		path = real
-	}
-	p := placeOf(filepath.Clean(path))
-	if !exists(p.lock) {
+	p := placeOf(realPath(path))
+	if !exists(p.lock) && !exists(p.journal) {
 		return nil
 	}
 	lock, err := p.claim()
@@ -69,6 +71,13 @@ func Recover(path string) error {
 	return nil
 }
 
+func realPath(path string) string {
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return filepath.Clean(path)
+}
+
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
@@ -76,6 +85,9 @@ func exists(path string) bool {
 
 // clear leaves nothing under the hidden names, wherever the work has stopped.
 func (p place) clear() error {
+	if err := p.followJournal(); err != nil {
+		return err
+	}
 	if exists(p.aside) {
 		home := p.path
 		if !exists(p.staged) {
@@ -91,7 +103,8 @@ func (p place) clear() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if info, statErr := os.Lstat(p.staged); statErr == nil && info.IsDir() && gob.NewDecoder(bytes.NewReader(list)).Decode(&spent) == nil {
+	info, statErr := os.Lstat(p.staged)
+	if statErr == nil && info.IsDir() && gob.NewDecoder(bytes.NewReader(list)).Decode(&spent) == nil {
 		err = p.sortOut(spent)
 	} else {
 		err = os.RemoveAll(p.staged)
@@ -107,7 +120,8 @@ func (p place) clear() error {
 func (p place) sortOut(spent map[string]bool) error {
 	entries, err := os.ReadDir(p.staged)
 	for _, entry := range entries {
-		from, to := filepath.Join(p.staged, entry.Name()), filepath.Join(p.path, entry.Name())
+		from := filepath.Join(p.staged, entry.Name())
+		to := filepath.Join(p.path, entry.Name())
 		if spent[entry.Name()] {
 			err = errors.Join(err, os.Remove(from))
 		} else if !exists(to) {
@@ -120,15 +134,15 @@ func (p place) sortOut(spent map[string]bool) error {
 	return nil
 }
 
-// recordSpent writes the list, which has to outlast a crash in the exchange.
-func (p place) recordSpent(spent map[string]bool) error {
-	file, err := os.OpenFile(p.spent, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// writeDurably writes a list that has to outlast a crash in the renames that follow.
+func writeDurably[T any](path string, list T) error {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(gob.NewEncoder(file).Encode(spent), file.Sync(), file.Close()); err != nil {
-		return err
+	if err := errors.Join(gob.NewEncoder(file).Encode(list), file.Sync(), file.Close()); err != nil {
+		return errors.Join(err, os.Remove(path))
 	}
-	syncFolder(filepath.Dir(p.path))
+	syncFolder(filepath.Dir(path))
 	return nil
 }

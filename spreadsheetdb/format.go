@@ -1,13 +1,10 @@
 package spreadsheetdb
 
 import (
-	"fmt"
+	"os"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 // Format is a sort of file that holds a workbook.
@@ -37,33 +34,11 @@ func Formats() []Format {
 // Uncompressed returns a file's name without the .gz or .zst that ends it.
 func Uncompressed(name string) string { return files.Uncompressed(name) }
 
-func formatNamed(name string) (*format.Format, bool) {
-	f := files.FormatNamed(name)
-	return f, f != nil
-}
-
-func formatOf(path string) (f *format.Format, stem string, known bool) {
-	name := files.ParseName(path)
-	if name.Format == nil {
-		return new(format.Format), name.Stem, false
+// IsWorkbook reports whether a path names a workbook: by its extension, or by being a folder or ending as one.
+func IsWorkbook(path string) bool {
+	if files.ParseName(path).Format != nil || path != "" && os.IsPathSeparator(path[len(path)-1]) {
+		return true
 	}
-	return name.Format, name.Stem, true
-}
-
-// An encoder is a format as one file's name asks for it.
-type encoder struct {
-	*format.Format
-	// extension includes that of the compression: `.csv.gz`.
-	extension   string
-	punctuation grid.Punctuation
-}
-
-func encoderOf(path string) (encoder, error) {
-	f, _, _ := formatOf(path)
-	e := encoder{Format: f, extension: files.ParseName(path).Extension}
-	if e.NewWriter == nil || !e.Text && !strings.EqualFold(e.extension, "."+e.Name) {
-		writable := files.FormatNames(".", func(f *format.Format) bool { return f.NewWriter != nil })
-		return e, fmt.Errorf("cannot write %s: the formats are %s, the text ones also as .gz or .zst, or a folder", path, writable)
-	}
-	return e, nil
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

@@ -3,17 +3,15 @@ package spreadsheetdb
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
-	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/htmlindex"
-	"golang.org/x/text/encoding/ianaindex"
-	"golang.org/x/text/encoding/unicode"
-
-	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/local"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/reading"
 )
 
 // Options says what a file cannot say for itself. The zero value reads most files. The fields take what the command's
@@ -30,7 +28,18 @@ type Options struct {
 	Sheets []string `flag:"sheet" group:"layout" help:"Read only the sheet <NAME>; NAME=TABLE also names its table."`
 
 	// HeaderRow is the row of the column names, from 1; 0 detects it.
-	HeaderRow int `group:"layout" help:"The header is in row <N>."`
+	HeaderRow int
+
+	// HeaderRows takes the place of HeaderRow: `3`, or `3-4` for a header of several rows, which are joined.
+	HeaderRows string `name:"header_row" group:"layout" help:"The header is in these <ROWS> of the sheet, such as 3 or 3-4."`
+
+	// Range may leave an end open: `B3:D`, `B3`.
+	Range string `group:"layout" help:"Read only these <CELLS>, such as B3:D60; the header is at their top."`
+
+	// Merged is fill or first. Empty fills text down, and refuses a merged number.
+	Merged string `group:"layout" enum:"fill,first" help:"Give the value of merged cells to each of them, or only to the first."`
+
+	ShortRows string `group:"layout" enum:"pad,refuse" help:"Take the fields that a line of CSV lacks as empty, or refuse the line."`
 
 	NoHeader bool `group:"layout" help:"Take every row as data, and columns by their position."`
 
@@ -52,83 +61,98 @@ type Options struct {
 	Decimal string `group:"values" help:"The decimal <MARK> of numbers that are written as text: point or comma."`
 
 	Null []string `name:"nulls" flag:"null" group:"values" help:"A <WORD> that stands for NULL, such as NA."`
+
+	// LeadingZeros matters only for a column whose type the workbook's `__schema` does not declare.
+	LeadingZeros string `group:"values" enum:"drop,refuse" help:"Let 01067 and +49 into a numeric column, or refuse them."`
+
+	// For wins over the options above, which win over those that `__schema` stores.
+	For []Override `group:"layout" help:"One option for one sheet or column: <SHEET.COLUMN:OPTION=VALUE>, as in stock.country:null=NA."`
+
+	// Schema is another workbook, whose `__schema` is read as this one's own: with its aliases and its options for reading,
+	// and completed from these rows if it is partial. The caller closes it, after this one.
+	Schema *Workbook
 }
+
+// Override is an option for one sheet or one column. As text it is `SCOPE:OPTION=VALUE`.
+type Override struct {
+	// Scope is a sheet or its table, `sheet.column`, or `*.column` for that column of every sheet.
+	Scope string
+	// Option is named as its flag is, without the dashes in front: `header-row`.
+	Option, Value string
+}
+
+var overridePattern = grid.Pattern(`(?s)^(.+?):([a-z_-]+)(?:=(.*))?$`)
+
+// UnmarshalText reads `orders:header-row=3-4`.
+func (o *Override) UnmarshalText(text []byte) error {
+	parts := overridePattern().FindStringSubmatch(string(text))
+	if parts == nil {
+		return fmt.Errorf("%q is not SHEET:OPTION=VALUE or SHEET.COLUMN:OPTION=VALUE, as in orders:header-row=3", text)
+	}
+	*o = Override{Scope: parts[1], Option: parts[2], Value: parts[3]}
+	return nil
+}
+
+// String spells the override as [Override.UnmarshalText] reads it.
+func (o Override) String() string { return o.Scope + ":" + o.Option + "=" + o.Value }
+
+// MarshalText implements [encoding.TextMarshaler].
+func (o Override) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
 
 // Validate reports the options that have no meaning, whatever file they are for.
 func (o Options) Validate() error {
-	_, err := o.check()
+	err := o.rules().Check()
+	if o.Format != "" && files.FormatNamed(files.Uncompressed(o.Format)) == nil {
+		all := files.FormatNames("", func(*format.Format) bool { return true })
+		err = errors.Join(err, fmt.Errorf("--input-format is %s, not %q", all, o.Format))
+	}
+	if o.NoHeader && (o.HeaderRow != 0 || o.HeaderRows != "") {
+		err = errors.Join(err, errors.New("--header-row cannot go with --no-header"))
+	}
 	return err
 }
 
-// settings is Options, checked.
-type settings struct {
-	Options
-	syntax   format.Syntax
-	encoding encoding.Encoding
-	// order and mark are 0 unless they were given.
-	order, mark local.Style
+func (o Options) forBook() book.Options {
+	options := book.Options{Sheets: o.Sheets, Rules: o.rules()}
+	if o.Schema != nil {
+		options.Describer = o.Schema.book
+	}
+	return options
 }
 
-func (o Options) check() (*settings, error) {
-	s := &settings{Options: o}
-	var errs [7]error
-	s.order, errs[0] = pick("--date-order", o.DateOrder, "dmy, mdy or ymd",
-		map[string]local.Style{"dmy": local.DayFirst, "mdy": local.MonthFirst, "ymd": local.YearFirst})
-	s.mark, errs[1] = pick("--decimal", o.Decimal, "point or comma",
-		map[string]local.Style{".": local.Point, "point": local.Point, "dot": local.Point, ",": local.Comma, "comma": local.Comma})
-	s.encoding, errs[2] = lookUpEncoding(o.Encoding)
-	s.syntax.Quote, errs[3] = character("--quote", o.Quote, '"')
-	s.syntax.Escape, errs[4] = character("--escape", o.Escape, 0)
-	if s.syntax.Escape == s.syntax.Quote {
-		s.syntax.Escape = 0 // a doubled quote is always understood
+// rules returns the options for the whole workbook, and then the overrides.
+func (o Options) rules() reading.Rules {
+	if o.HeaderRow != 0 && o.HeaderRows == "" {
+		o.HeaderRows = strconv.Itoa(o.HeaderRow)
 	}
-	s.syntax.Nulls, s.syntax.Delimiter = o.Null, o.Delimiter
-	if named, ok := map[string]string{`\t`: "\t", "tab": "\t", "comma": ",", "semicolon": ";", "pipe": "|", "space": " "}[strings.ToLower(o.Delimiter)]; ok {
-		s.syntax.Delimiter = named
+	options := givenOptions(
+		"header-row", o.HeaderRows, "range", o.Range, "merged", o.Merged, "short-rows", o.ShortRows,
+		"delimiter", o.Delimiter, "quote", o.Quote, "escape", o.Escape, "encoding", o.Encoding,
+		"date-order", o.DateOrder, "decimal", o.Decimal, "leading-zeros", o.LeadingZeros)
+	if o.NoHeader {
+		options = append(options, reading.Option{Name: "no-header"})
 	}
-	if d := s.syntax.Delimiter; !utf8.ValidString(d) || strings.ContainsAny(d, "\r\n") ||
-		strings.ContainsFunc(d, func(r rune) bool { return r != 0 && (r == rune(s.syntax.Quote) || r == rune(s.syntax.Escape)) }) {
-		errs[5] = fmt.Errorf("--delimiter %q cannot hold a line end, the quote or the escape", d)
+	for _, word := range o.Null {
+		options = append(options, reading.Option{Name: "null", Value: word})
 	}
-	if o.HeaderRow < 0 || o.HeaderRow > 0 && o.NoHeader {
-		errs[6] = errors.New("--header-row counts from 1, and cannot go with --no-header")
+	var rules reading.Rules
+	for _, option := range options {
+		rules = append(rules, reading.Rule{Option: option})
 	}
-	return s, errors.Join(errs[:]...)
+	for _, override := range o.For {
+		option := reading.Option{Name: strings.ReplaceAll(override.Option, "_", "-"), Value: override.Value}
+		rules = append(rules, reading.Rule{Scope: override.Scope, Option: option})
+	}
+	return rules
 }
 
-func pick(flag, given, choices string, meanings map[string]local.Style) (local.Style, error) {
-	meaning, known := meanings[names.Fold(given)]
-	if !known && given != "" {
-		return 0, fmt.Errorf("%s is %s, not %q", flag, choices, given)
+// givenOptions takes names and values in turns, and returns the options that have a value.
+func givenOptions(pairs ...string) []reading.Option {
+	var options []reading.Option
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			options = append(options, reading.Option{Name: pair[0], Value: pair[1]})
+		}
 	}
-	return meaning, nil
-}
-
-func character(flag, given string, usual byte) (byte, error) {
-	switch {
-	case given == "":
-		return usual, nil
-	case strings.EqualFold(given, "none"):
-		return 0, nil
-	case len(given) > 1 || given[0] <= ' ' || given[0] >= utf8.RuneSelf:
-		return 0, fmt.Errorf("%s is one ASCII character or none, not %q", flag, given)
-	default:
-		return given[0], nil
-	}
-}
-
-// lookUpEncoding returns nil for UTF-8, whose decoder would hide invalid bytes.
-func lookUpEncoding(name string) (encoding.Encoding, error) {
-	found, err := htmlindex.Get(name)
-	if err != nil { // browsers lack the DOS code pages
-		found, _ = ianaindex.IANA.Encoding(name)
-	}
-	switch {
-	case name == "" || found == unicode.UTF8:
-		return nil, nil
-	case found == nil:
-		return nil, fmt.Errorf("--encoding %q is not known; use a name such as windows-1252, shift_jis or utf-16le", name)
-	default:
-		return found, nil
-	}
+	return options
 }

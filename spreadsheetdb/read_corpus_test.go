@@ -17,11 +17,12 @@ func TestReadxlCorpus(t *testing.T) {
 	refused := map[string]string{
 		"color-date-xlsx": "holds values, not column names", "dates-1900-LibreOffice": "holds values, not column names",
 		"missing-first-column": "holds values, not column names", "dates-leap-year-1900-xlsx": "1900-02-29",
-		"names-need-repair-xlsx": "column C has values but no header", "unnamed-duplicated-columns": "column A has values but no header",
-		"richtext-coloured": "names the same column", "types": `"#N/A" is a formula error`,
+		"types": `"#N/A" is a formula error`,
 	}
 	holds := map[string]string{
-		"big-texty-numbers-xlsx": `"2147483648" "2147483648"`, "currency-formats-xlsx": "0.5 0.5 0.5", "datetime-rounding": "2016-03-23 09:50:00 2016-03-23 09:50:00",
+		"names-need-repair-xlsx": "(a b bigint, a b_2 text, column_c text, ", "richtext-coloured": "(abcd text, abcd_2 text, ",
+		"unnamed-duplicated-columns": "(column_a bigint, var2 text, column_c float, var2_2 text)",
+		"big-texty-numbers-xlsx":     `"2147483648" "2147483648"`, "currency-formats-xlsx": "0.5 0.5 0.5", "datetime-rounding": "2016-03-23 09:50:00 2016-03-23 09:50:00",
 		"empty-sheets": "skipped: empty", "missing-v-node-xlsx": " 1 2 3", "new_line_errors": `\"_x000D_\"`, "skipping": "two_occupied_rows(var1 text, var2 text)",
 		"texty-dates-xlsx": "1985-03-11 13:23:32", "whitespace-xlsx": `" <-space" | "space-> "`, "sheet-xml-lookup": `Africa(country text`,
 	}

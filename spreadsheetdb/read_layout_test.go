@@ -45,7 +45,7 @@ func TestLayoutChangesNothing(t *testing.T) {
 func TestHeaders(t *testing.T) {
 	runReadCases(t, []readCase{
 		{name: "case, spaces and form", columns: "id int, café text", data: "CAFE\u0301 ,Id\nx,1\n", want: `t(id, café) 1 "x"`},
-		{name: "twice", data: "id,Size,size\n1,2,3\n", fails: []string{"t!C1", "B1"}},
+		{name: "twice", data: "id,Size,size\n1,2,3\n", want: "t(*id bigint, Size bigint, size_2 bigint) 1 2 3"},
 		{name: "twice, declared", columns: "id int, size int", data: "id,Size,size\n1,2,3\n", fails: []string{"t!C1", "B1"}},
 		{name: "a database's two spellings", columns: "size int, Size int", data: "Size,size\n1,2\n", want: "t(size, Size) 2 1"},
 		{name: "names as data", columns: "a text, b text, c text", data: "a,b\nb,a\nx,y\n", want: `t(a, b) "b" "a" | "x" "y"`},
@@ -66,13 +66,13 @@ func TestHeaders(t *testing.T) {
 		{name: "a given row", data: "a,b\nc,d\ne,f\n", options: spreadsheetdb.Options{HeaderRow: 2}, want: `t(c text, d text) "e" "f"; skipped: t row 1 (above the header)`},
 		{name: "a given row that is empty", data: "a\n\nb\n", options: spreadsheetdb.Options{HeaderRow: 2}, fails: []string{"row 2", "empty"}},
 		{name: "row labels", data: ",a\nx,y\nz,w\n", want: `t(column_a text, a text) "x" "y" | "z" "w"`},
-		{name: "a column with no name", data: "a,,c\n1,2,3\n", fails: []string{"t!B1", "no header"}},
+		{name: "a column with no name", data: "a,,c\n1,2,3\n", want: "t(a bigint, column_b bigint, c bigint) 1 2 3"},
 		{name: "one that is not declared", columns: "a int, c int", data: "a,,c\n1,2,3\n", want: "t(a, c) 1 3; skipped: t column B (no header)"},
 		{name: "a title over one column", data: "Counts\n\nn\n1\n", want: "t(n bigint) 1; skipped: t rows 1-2 (above the header)"},
 		{name: "units", data: "id,mass\n,kg\n1,2\n2,3\n", fails: []string{"row 2", "units"}},
 		{name: "units, one of them a dash", data: "id,price,stock\n,$,-\n1,2,5\n2,3,6\n", fails: []string{"row 2", "units"}},
 		{name: "no units, but no values", data: "a,b\nNA,-\n1,2\n3,4\n", want: `t(a text, b text) "NA" "-" | "1" "2" | "3" "4"`},
-		{name: "totals", data: "item,mass\na,2\nb,3\nTotal,5\n", fails: []string{"row 4", "total"}},
+		{name: "totals", data: "item,mass\na,2\nb,3\nTotal,5\n", want: `t(item text, mass bigint) "a" 2 | "b" 3; skipped: t row 4 (a total of the rows above)`},
 		{name: "a firm named Total", data: "firm,n\na,2\nb,3\nTotal,9\n", want: `t(firm text, n bigint) "a" 2 | "b" 3 | "Total" 9`},
 		{name: "only a header", data: "id,v\n", want: "t(id text, v text)"},
 		{name: "nothing, declared", columns: "v int", data: "\n", fails: []string{"t.csv", "empty"}},
@@ -82,7 +82,7 @@ func TestHeaders(t *testing.T) {
 			data: booktest.Xlsx(sheetXML(nil, []string{"", "a", "b"}, []string{"", "1", "x"}), ""),
 		},
 		{
-			name: "a stray cell", file: "t.xlsx", fails: []string{"t!A3", `"note" in column C`},
+			name: "a stray cell", file: "t.xlsx", want: `t(a bigint, column_c text) 1 NULL | 2 "note" | 3 NULL`,
 			data: booktest.Xlsx(sheetXML([]string{"a"}, []string{"1"}, []string{"2", "", "note"}, []string{"3"}), ""),
 		},
 	})

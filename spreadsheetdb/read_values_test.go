@@ -138,7 +138,7 @@ func TestSpreadsheetCells(t *testing.T) {
 			data: booktest.Xlsx(`<dimension ref="A1"/>`+strings.Replace(sheetXML([]string{"v"}, []string{"1"}, nil, nil, []string{"2"}), "</sheetData>",
 				strings.Repeat(`<row><c s="1"/><c s="4"/></row>`, 49_995)+"</sheetData>", 1), ""),
 		},
-		{name: "merged data", data: merged("A2:A3", []string{"a", "b"}, []string{"x", "1"}, []string{"", "2"}), fails: []string{"t!A2", "A2:A3 are merged"}},
+		{name: "merged data", data: merged("A2:A3", []string{"a", "b"}, []string{"x", "1"}, []string{"", "2"}), want: `t(a text, b bigint) "x" 1 | "x" 2`},
 		{
 			name: "a merged title", data: merged("A1:B1", []string{"Title"}, []string{"a", "b"}, []string{"x", "1"}),
 			want: `t(a text, b bigint) "x" 1; skipped: t row 1 (above the header)`,
@@ -158,7 +158,7 @@ func TestSpreadsheetCells(t *testing.T) {
 		readCase{name: "a serial in ODS", file: "t.ods", columns: "v date", data: ods(`<table:table-cell office:value-type="float" office:value="46000"/>`), want: "t(v) 2025-12-09"},
 		readCase{
 			name: "merged in ODS", file: "t.ods", fails: []string{"A2:A3 are merged"},
-			data: ods(`<table:table-cell office:value-type="float" office:value="1" table:number-rows-spanned="2"/>`, `<table:covered-table-cell/>`),
+			data: ods(`<table:table-cell office:value-type="float" office:value="1" table:number-rows-spanned="2"/>`, `<table:covered-table-cell/>`+text("x")),
 		},
 	))
 }

@@ -1,189 +1,52 @@
 package spreadsheetdb
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/schemactl/schemactl/base/atomicfile"
-	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/report"
 )
 
-// mostLinks is about how many links Excel allows on a sheet.
-const mostLinks = 65_000
+// CheckReport refuses a path that [WriteReport] would: one that is not xlsx, or that holds anything but an earlier report.
+func CheckReport(ctx context.Context, path string) error { return report.Check(ctx, path) }
 
-// CheckReport refuses a path that [WriteReport] would: one that is not xlsx, or
-// that holds anything but an earlier report.
-func CheckReport(ctx context.Context, path string) error {
-	if !strings.EqualFold(filepath.Ext(path), ".xlsx") {
-		return fmt.Errorf("%s: a report is an .xlsx file", path)
-	}
-	return checkOwnOutput(ctx, path, "a report", func(s *grid.Sheet) bool { return s.Name == problemsSheet })
-}
-
-// WriteReport writes an xlsx file with a sheet that lists the problems. If the
-// source is a [*Workbook], the rest is a copy of it, in which each bad cell is
-// highlighted and explained. The copy can be mended and loaded.
+// WriteReport writes an xlsx file with a sheet that lists the problems. If the source is a [*Workbook], the rest is a copy
+// of it, in which each bad cell is highlighted and explained. The copy can be mended and loaded.
 func WriteReport(ctx context.Context, source dialect.Source, problems *row.Problems, path string) error {
-	if err := CheckReport(ctx, path); err != nil {
-		return err
+	if w, isWorkbook := source.(*Workbook); isWorkbook {
+		return report.Write(ctx, w.book, problems, path)
 	}
-	r := &report{problems: problems, book: new(grid.Book), marks: map[*grid.Sheet]xlsx.Marks{}, names: map[*grid.Sheet]string{}}
-	w, isWorkbook := source.(*Workbook)
-	if isWorkbook {
-		// A file that cannot be read at all is itself the problem that is listed.
-		if book, err := w.rawBook(ctx); err == nil {
-			r.book = book
-		}
-	}
-	defer r.book.Close()
-	r.place()
-	staged, err := atomicfile.Create(path, true)
+	return report.Write(ctx, nil, problems, path)
+}
+
+// Rejects gathers the rows that a load leaves out, for a workbook in which they can be mended and loaded. That workbook
+// states nothing about the schema, so it changes nothing in the target's.
+type Rejects struct{ rejects *report.Rejects }
+
+// NewRejects stages the workbook. It replaces only earlier rejects.
+func NewRejects(ctx context.Context, path string) (*Rejects, error) {
+	rejects, err := report.NewRejects(ctx, path)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer staged.Discard()
-	err = xlsx.ErrTooLarge
-	if isWorkbook && r.book.Sheets != nil && strings.EqualFold(filepath.Ext(w.files[0].Name), ".xlsx") {
-		err = r.markCopy(ctx, w, staged)
-	}
-	if errors.Is(err, xlsx.ErrTooLarge) {
-		err = r.writeAnew(ctx, staged)
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return staged.Commit()
+	return &Rejects{rejects}, nil
 }
 
-type report struct {
-	problems *row.Problems
-	book     *grid.Book
-	marks    map[*grid.Sheet]xlsx.Marks
-	// spots holds each problem's cell, and names each sheet's name in the report.
-	spots []spot
-	names map[*grid.Sheet]string
+// Add takes a row, with its values as the source gave them.
+func (r *Rejects) Add(table schema.Name, columns []string, values []row.Value, place row.Place, problems []row.Problem) error {
+	return r.rejects.Add(table, columns, values, place, problems)
 }
 
-type spot struct {
-	sheet *grid.Sheet
-	cell  xlsx.Cell
+// Len is the number of rows.
+func (r *Rejects) Len() int { return r.rejects.Len() }
+
+// Save writes the workbook or, if there are no rows, removes an earlier one. The schema, which may be nil, gives the
+// columns their formats.
+func (r *Rejects) Save(ctx context.Context, declared *schema.Schema) error {
+	return r.rejects.Save(ctx, declared)
 }
 
-// place finds each problem's cell. One that concerns a whole row has the first.
-func (r *report) place() {
-	r.spots = make([]spot, len(r.problems.List))
-	for i, problem := range r.problems.List {
-		at := slices.IndexFunc(r.book.Sheets, func(s *grid.Sheet) bool { return s.File == problem.File && (s.Name == problem.Sheet || s.Nameless) })
-		cell := xlsx.ParseCell(problem.Cell)
-		if cell.Line = cmp.Or(cell.Line, problem.Row); at < 0 || cell.Line == 0 {
-			continue
-		}
-		s := r.book.Sheets[at]
-		if s.Shape == grid.Objects {
-			cell.Line++
-			cell.Column = 1 + slices.IndexFunc(s.Keys, func(key string) bool { return names.Fold(key) == names.Fold(problem.Column) })
-		}
-		cell.Column = max(cell.Column, 1)
-		if r.marks[s] == nil {
-			r.marks[s] = xlsx.Marks{}
-		}
-		r.marks[s][cell], r.spots[i] = append(r.marks[s][cell], problem.Message), spot{s, cell}
-	}
-}
-
-// markCopy keeps an xlsx file's formatting and formulas.
-func (r *report) markCopy(ctx context.Context, w *Workbook, to io.Writer) (err error) {
-	defer xlsx.Recover(&err)
-	editor, err := xlsx.Edit(ctx, w.files[0].Input, to)
-	if err != nil {
-		return err
-	}
-	defer editor.Close()
-	for _, s := range r.book.Sheets {
-		r.names[s] = s.Name
-		if s.Name != problemsSheet {
-			if err := editor.Mark(s.Name, r.marks[s]); err != nil {
-				return err
-			}
-		}
-	}
-	if err := errors.Join(editor.Replace(r.summary()), r.link(editor.Writer)); err != nil {
-		return err
-	}
-	return editor.Finish()
-}
-
-// writeAnew copies only the values.
-func (r *report) writeAnew(ctx context.Context, to io.Writer) error {
-	writer := xlsx.NewWriter(to)
-	defer writer.Close()
-	e, _ := encoderOf("report.xlsx")
-	namer := newSheetNamer(e)
-	sheets := slices.DeleteFunc(slices.Clone(r.book.Sheets), func(s *grid.Sheet) bool { return s.Name == problemsSheet })
-	for _, s := range sheets {
-		r.names[s] = s.Name
-		if !strings.HasPrefix(s.Name, "__") || len(s.Name) > longestSheet {
-			r.names[s] = namer.name(s.Name)
-		}
-	}
-	if err := writer.WriteSheet(r.summary()); err != nil {
-		return err
-	}
-	for _, s := range sheets {
-		if err := writer.WriteCopy(ctx, r.names[s], s, r.marks[s], isReserved(s.Name)); err != nil {
-			return err
-		}
-	}
-	if err := r.link(writer); err != nil {
-		return err
-	}
-	return writer.Finish()
-}
-
-func (r *report) summary() (*grid.Outline, row.Reader) {
-	text := func(text string) row.Value {
-		const longest = 1000
-		if runes := []rune(names.Printable(text)); len(runes) > longest {
-			return row.NewText(string(runes[:longest]) + "...")
-		} else if len(runes) > 0 {
-			return row.NewText(string(runes))
-		}
-		return row.Value{}
-	}
-	var rows [][]row.Value
-	for i, problem := range r.problems.List {
-		where := problem.Place
-		if s := r.spots[i]; s.sheet != nil {
-			where = row.Place{Sheet: r.names[s.sheet], Cell: s.cell.String()}
-		}
-		rows = append(rows, []row.Value{text(cmp.Or(where.String(), problem.Table)), text(problem.Column), text(problem.Value), text(problem.Message)})
-	}
-	if more := r.problems.Total - int64(len(rows)); more > 0 {
-		rows = append(rows, []row.Value{{}, {}, {}, text("... and " + names.Number(more) + " more")})
-	} else if len(rows) == 0 {
-		rows = append(rows, []row.Value{{}, {}, {}, text("No problems were found.")})
-	}
-	outline := &grid.Outline{Name: problemsSheet, Columns: grid.TextColumns("cell", "column", "value", "problem")}
-	outline.Columns[0].Link = true
-	return outline, row.FromRows(nil, rows...)
-}
-
-func (r *report) link(writer *xlsx.Writer) (err error) {
-	writer.OpenAt(problemsSheet)
-	for i, s := range r.spots[:min(len(r.spots), mostLinks)] {
-		if s.sheet != nil {
-			err = errors.Join(err, writer.Link(problemsSheet, xlsx.Cell{Line: int64(i) + 2, Column: 1}, r.names[s.sheet], s.cell))
-		}
-	}
-	return err
-}
+// Close discards whatever has not been saved.
+func (r *Rejects) Close() error { return r.rejects.Close() }

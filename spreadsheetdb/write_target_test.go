@@ -62,7 +62,7 @@ func TestTargetKeepsWhatIsThePersons(t *testing.T) {
 	total, _ := file.CalcCellValue("Totals", "A2")
 	notes, _ := file.GetComments("plant")
 	tables, _ := file.GetTables("plant")
-	equalTo(t, []string{moved, total, notes[len(notes)-1].Cell, tables[0].Range}, []string{"C5*2", "41", "B5", "A3:E7"})
+	equalTo(t, []string{moved, total, notes[0].Cell, tables[0].Range}, []string{"C5*2", "41", "B5", "A3:E7"})
 	equalTo(t, strings.Contains(strings.Join(shownRows(t, path, "__schema"), ""), "Totals"), false)
 
 	before := fileText(t, path)
@@ -148,7 +148,7 @@ func TestTargetPrunesAndRenames(t *testing.T) {
 		options.Renames = append(options.Renames, rename)
 	}
 	loadInto(t, source, path, options)
-	equalTo(t, openXlsx(t, path).GetSheetList(), []string{"tree", "__export", "__schema"})
+	equalTo(t, openXlsx(t, path).GetSheetList(), []string{"tree", "__schema", "__export"})
 	equalTo(t, shownRows(t, path, "tree"), []string{"id|left", "1|10", "2|20", "3|30"})
 }
 
@@ -262,7 +262,7 @@ func cellContents(t *testing.T, path, sheet string) map[string]string {
 	return contents
 }
 
-func TestTargetOfMostlyEmptyCellsIsRefused(t *testing.T) {
+func TestTargetOfMostlyEmptyCellsTakesLittleMemory(t *testing.T) {
 	database := newDatabase(t, plants)
 	path := exportAs(t, database, "out.xlsx")
 	editXlsx(t, path, func(file *excelize.File) error {
@@ -276,14 +276,13 @@ func TestTargetOfMostlyEmptyCellsIsRefused(t *testing.T) {
 		return stream.Flush()
 	})
 	runSQL(t, database, "UPDATE plant SET stock = 0")
-	_, err := tryLoad(t, database, path, mirror)
-	errorHas(t, err, "10 million cells")
+	equalTo(t, loadInto(t, database, path, mirror), "plant +0 ~3 -0")
 }
 
 func TestCSVTargetKeepsItsPunctuation(t *testing.T) {
 	source := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, price REAL); INSERT INTO t VALUES (1, -1.125)")
 	for before, after := range map[string]string{
-		"\ufeffid;price\r\n1;1.234,5\r\n2;2,125\r\n": "\ufeffid;price\r\n1;-1,1250\r\n2;2,1250\r\n",
+		"\ufeffid;price\r\n1;1.234,5\r\n2;2,125\r\n": "\ufeffid;price\r\n1;-1,1250\r\n2;2,125\r\n",
 		"id;price\n1;1.5\n":                          "id;price\n1;-1.1250\n",
 		"id,price\n1,\"1,5\"\n":                      "id,price\n1,\"-1,1250\"\n",
 		"Prices\n\nid|price\n1|1.5\n":                "Prices\n\nid|price\n1|-1.125\n",

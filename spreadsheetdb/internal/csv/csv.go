@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -31,6 +30,9 @@ func delimited(name, usual string) *format.Format {
 			punctuation.Delimiter = cmp.Or(punctuation.Delimiter, usual)
 			return &Writer{To: to, Punctuation: punctuation}
 		},
+		Edit: func(ctx context.Context, old format.Original, to io.Writer) (grid.Editor, error) {
+			return edit(ctx, old.Input, Syntax{Syntax: old.Syntax, Usual: usual}, to)
+		},
 	}
 }
 
@@ -53,12 +55,11 @@ const heldSize = 8 << 10
 // read returns the one sheet of an input. A fault in the text is reported when
 // the sheet is opened, so that a file which nobody wants does no harm.
 func read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, error) {
-	sample, marked, fault := readSample(ctx, in)
+	sample, fault := readSample(ctx, in)
 	if fault == nil {
 		syntax, fault = detect(sample, len(sample) < sampleSize, syntax)
 	}
-	firstLine, _, _ := strings.Cut(sample, "\n")
-	punctuation := grid.Punctuation{Delimiter: syntax.Delimiter, Announced: syntax.announced, Marked: marked, CRLF: strings.HasSuffix(firstLine, "\r")}
+	punctuation := grid.Punctuation{Delimiter: syntax.Delimiter}
 	held := len(sample) <= heldSize
 	if !held {
 		sample = ""
@@ -71,7 +72,8 @@ func read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, err
 			}
 			c := &cursor{parser: newParser(syntax)}
 			if held {
-				c.rest, c.final = sample, true
+				c.rest = sample
+				c.final = true
 			} else if c.text, err = in.Text(ctx); err != nil {
 				return nil, err
 			}
@@ -80,11 +82,11 @@ func read(ctx context.Context, in *input.Input, syntax Syntax) (*grid.Sheet, err
 	}, ctx.Err()
 }
 
-func readSample(ctx context.Context, in *input.Input) (_ string, marked bool, _ error) {
+func readSample(ctx context.Context, in *input.Input) (string, error) {
 	text, err := in.Text(ctx)
 	if err != nil {
-		return "", false, err
+		return "", err
 	}
 	sample, err := io.ReadAll(io.LimitReader(text, sampleSize))
-	return string(sample), text.Marked, errors.Join(err, text.Close())
+	return string(sample), errors.Join(err, text.Close())
 }

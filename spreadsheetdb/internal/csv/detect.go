@@ -2,9 +2,12 @@ package csv
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 const (
@@ -14,17 +17,17 @@ const (
 
 var (
 	// Excel takes a first line such as `sep=;` as the delimiter.
-	announcement = regexp.MustCompile(`^"?(?i:sep)=(.)"?[\r\n]`)
-	jsonStart    = regexp.MustCompile(`^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)
+	announcement = grid.Pattern(`^"?(?i:sep)=(.)"?[\r\n]`)
+	jsonStart    = grid.Pattern(`^\s*(\[\s*)?\{\s*"[^"\n]*"\s*:`)
 )
 
 // detect completes the syntax from the start of the text.
 func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 	firstLine, _, _ := strings.Cut(sample, "\n")
-	switch match := announcement.FindStringSubmatch(sample[:min(len(sample), 16)]); {
+	switch match := announcement().FindStringSubmatch(sample[:min(len(sample), 16)]); {
 	case strings.Count(firstLine[:min(len(firstLine), 8)], "\x00") > 1:
 		return syntax, errors.New("line 1 has NUL bytes, as UTF-16 has; name the file's encoding, as in --encoding utf-16le")
-	case syntax.Delimiter == "" && jsonStart.MatchString(sample):
+	case syntax.Delimiter == "" && jsonStart().MatchString(sample):
 		return syntax, errors.New("this is JSON, not delimited text; use --input-format json or jsonl")
 	case match != nil:
 		syntax.announced = true
@@ -35,7 +38,8 @@ func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 	if syntax.Delimiter != "" {
 		return pad(sample, whole, syntax), nil
 	}
-	best, bestFit := syntax, []int{0}
+	best := syntax
+	bestFit := []int{0}
 	best.Delimiter = syntax.Usual
 	// Commas are the likeliest to be inside values, so they lose a tie.
 	for _, syntax.Delimiter = range []string{"\t", ";", ",", "|"} {
@@ -44,7 +48,8 @@ func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 		}
 		candidate := pad(sample, whole, syntax)
 		if fit := fitOf(sample, whole, candidate); slices.Compare(fit, bestFit) > 0 {
-			best, bestFit = candidate, fit
+			best = candidate
+			bestFit = fit
 		}
 	}
 	return best, nil
@@ -55,7 +60,8 @@ func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 // title or a value it may be prose.
 func pad(sample string, whole bool, syntax Syntax) Syntax {
 	p := newParser(syntax)
-	p.rest, p.final = sample, whole
+	p.rest = sample
+	p.final = whole
 	for record, split := 0, 0; record < sampleRecords && split < 2; record++ {
 		text := p.rest
 		if _, err := p.record(); err != nil {
@@ -82,8 +88,11 @@ func pad(sample string, whole bool, syntax Syntax) Syntax {
 // delimiter that is only inside some values.
 func fitOf(sample string, whole bool, syntax Syntax) []int {
 	p := newParser(syntax)
-	p.rest, p.final = sample, whole
+	p.rest = sample
+	p.final = whole
 	var widths []int
+	var title string
+	hasDigits := false
 	setOff := false // a blank row follows what may be a title
 	for len(widths) < sampleRecords {
 		_, err := p.record()
@@ -94,7 +103,11 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 			break
 		}
 		if len(p.cells) > 1 || strings.TrimSpace(p.cells[0].Text()) != "" {
+			if widths == nil {
+				title = p.cells[0].Text()
+			}
 			widths = append(widths, len(p.cells))
+			hasDigits = hasDigits || len(widths) > 2 && slices.ContainsFunc(p.cells, startsWithDigit)
 		} else if len(widths) > 0 && slices.Max(widths) == 1 {
 			setOff = true
 		}
@@ -114,8 +127,14 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 	}
 	// A first row that is not split is a title only above a regular table.
 	regular := 2*counts[commonest] > len(widths)-slices.Index(widths, commonest) && (counts[commonest] > 1 || commonest > 2)
-	if widths[0] == 1 && (!regular || syntax.Delimiter == "|" && !setOff) {
+	// One word above lists of words is the header of one column.
+	mayBeHeader := syntax.Delimiter == "|" || syntax.Delimiter == ";" && !hasDigits && len(strings.Fields(title)) < 3
+	if widths[0] == 1 && (!regular || mayBeHeader && !setOff) {
 		return nil
 	}
 	return []int{counts[commonest], split, commonest}
+}
+
+func startsWithDigit(cell row.Value) bool {
+	return cell.Text() != "" && unicode.IsDigit(rune(cell.Text()[0]))
 }

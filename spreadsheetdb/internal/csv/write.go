@@ -14,7 +14,11 @@ import (
 type Writer struct {
 	To io.Writer
 	grid.Punctuation
+	// padded is set for a file in which the spaces that start a field are no part of it.
+	padded bool
 }
+
+var _ grid.Writer = (*Writer)(nil)
 
 // WriteSheet implements [grid.Writer].
 func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
@@ -22,25 +26,15 @@ func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 	for i := range header {
 		header[i] = row.NewText(outline.Columns[i].Name)
 	}
-	appendRow := func(to []byte, values []row.Value) []byte { return w.appendRow(to, outline, values) }
-	var title []byte
-	if w.Marked {
-		title = append(title, "\ufeff"...)
-	}
-	if w.Announced {
-		title = w.endLine(append(title, "sep="+w.Delimiter...))
-	}
-	for _, cells := range outline.Title {
-		title = appendRow(title, cells)
-	}
-	if _, err := w.To.Write(appendRow(title, header)); err != nil {
+	if _, err := w.To.Write(w.appendRow(nil, outline, header)); err != nil {
 		_ = rows.Close() // the first error is the one to report
 		return err
 	}
-	return grid.WriteLines(w.To, rows, appendRow)
+	return grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte { return w.appendRow(to, outline, values) })
 }
 
 func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value) []byte {
+	start := len(to)
 	if outline.NeedsMarker(values) {
 		to = append(to, grid.NullMarker...)
 	}
@@ -48,27 +42,34 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 		if i > 0 {
 			to = append(to, w.Delimiter...)
 		}
-		if outline.Escapes && outline.Columns[i].Type.Kind == schema.Other {
-			v = grid.MarkUntyped(v)
-		}
-		switch kind := v.Kind(); {
-		case kind == row.Text, kind == row.Invalid, kind == row.Float && !grid.IsLiteral(v):
-			to = w.appendField(to, outline.Text(v.String(), grid.ForCSV))
-		default:
-			start := len(to)
-			to = v.Append(to)
-			if w.Delimiter == "," && !w.DecimalComma {
-				continue
-			}
-			if kind == row.Float || kind == row.Decimal {
-				to = w.localize(to, start)
-			}
-			if bytes.Contains(to[start:], []byte(w.Delimiter)) {
-				to = w.appendField(to[:start], string(to[start:]))
-			}
-		}
+		to = w.appendValue(to, outline, i, v)
 	}
-	return w.endLine(to)
+	if len(to) == start {
+		to = append(to, `""`...) // other programs pass over an empty line
+	}
+	return append(to, '\n')
+}
+
+func (w *Writer) appendValue(to []byte, outline *grid.Outline, column int, v row.Value) []byte {
+	if outline.Escapes && outline.Columns[column].Type.Kind == schema.Other {
+		v = grid.MarkUntyped(v)
+	}
+	kind := v.Kind()
+	if kind == row.Text || kind == row.Invalid || kind == row.Float && !grid.IsLiteral(v) {
+		return w.appendField(to, outline.Text(v.String(), grid.ForCSV))
+	}
+	start := len(to)
+	to = v.Append(to)
+	if w.Delimiter == "," && !w.DecimalComma {
+		return to
+	}
+	if kind == row.Float || kind == row.Decimal {
+		to = w.localize(to, start)
+	}
+	if bytes.Contains(to[start:], []byte(w.Delimiter)) {
+		return w.appendField(to[:start], string(to[start:]))
+	}
+	return to
 }
 
 // localize gives the number at the end of the text the file's decimal mark. Where
@@ -87,17 +88,10 @@ func (w *Writer) localize(text []byte, start int) []byte {
 	return text
 }
 
-func (w *Writer) endLine(to []byte) []byte {
-	if w.CRLF {
-		to = append(to, '\r')
-	}
-	return append(to, '\n')
-}
-
 // appendField also quotes the other usual delimiters, at which a spreadsheet
 // set for another country would split the text.
 func (w *Writer) appendField(to []byte, text string) []byte {
-	plain := true
+	plain := !w.padded || !strings.HasPrefix(text, " ")
 	for i := 0; plain && i < len(text); i++ {
 		c := text[i]
 		plain = c >= ' ' && c != '"' && c != ',' && c != ';' && c != '|' && c != w.Delimiter[0]
@@ -112,7 +106,8 @@ func (w *Writer) appendField(to []byte, text string) []byte {
 		if !found {
 			return to
 		}
-		to, text = append(to, '"'), after
+		to = append(to, '"')
+		text = after
 	}
 }
 

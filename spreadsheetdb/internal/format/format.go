@@ -32,13 +32,29 @@ type Format struct {
 	// NewWriter starts a new file. It is nil for a format that is only read.
 	NewWriter func(io.Writer, grid.Punctuation) grid.Writer
 	// Edit starts a changed copy of a file. It is nil for a format that cannot be a target.
-	Edit func(context.Context, *input.Input, io.Writer) (grid.Editor, error)
+	Edit func(context.Context, Original, io.Writer) (grid.Editor, error)
 	// AsJSON returns the whole of a file as one JSON value. It is nil for a format that has no nested values.
 	AsJSON func(context.Context, *input.Input) ([]byte, error)
 }
 
 // IsSpreadsheet reports whether the format's files are opened in a spreadsheet program as they are.
 func (f *Format) IsSpreadsheet() bool { return f.Medium == grid.ForCells }
+
+// Original is a file that is to be edited.
+type Original struct {
+	Input  *input.Input
+	Syntax Syntax
+	// Stem names a sheet that has no name of its own.
+	Stem string
+}
+
+// Calculating is a [grid.Editor] of a format whose cells may be formulas.
+type Calculating interface {
+	// HasFormulas reports whether any cell has one, so that cells which were not written may have other values in the copy.
+	HasFormulas() bool
+	// Check refuses the finished copy if a cell that was given a value has a formula that gives another.
+	Check(ctx context.Context, copied *input.Input) error
+}
 
 // Syntax is how the user says that the fields of delimited text are written.
 type Syntax struct {

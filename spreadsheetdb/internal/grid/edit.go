@@ -1,6 +1,10 @@
 package grid
 
-import "github.com/schemactl/schemactl/row"
+import (
+	"slices"
+
+	"github.com/schemactl/schemactl/row"
+)
 
 // Editor writes a changed copy of a file, which keeps all that the changes do not concern. As a [Writer] it adds sheets.
 type Editor interface {
@@ -20,6 +24,8 @@ type SheetEdit struct {
 	Outline *Outline
 	// Cells holds the sheet's column, from 1, for each of the outline's. It is 0 for one that has to be added.
 	Cells []int
+	// Keys names the columns of a sheet of [Objects].
+	Keys []string
 	// Renamed lists the outline's columns whose headers are to be written anew.
 	Renamed []int
 	// Dropped lists the sheet's columns, from 1, that go.
@@ -74,4 +80,39 @@ func NewRow(line int64, values []row.Value) *RowEdit {
 		edit.Columns[i] = i
 	}
 	return edit
+}
+
+// HeaderRow returns the edit that names the new and the renamed columns.
+func (e *SheetEdit) HeaderRow() *RowEdit {
+	edit := &RowEdit{Line: e.Header}
+	for column, cell := range e.Cells {
+		edit.Values = append(edit.Values, row.NewText(e.Outline.Columns[column].Name))
+		if cell == 0 || slices.Contains(e.Renamed, column) {
+			edit.Columns = append(edit.Columns, column)
+		}
+	}
+	return edit
+}
+
+// Key returns the key that one of the outline's columns ends with, in a sheet of [Objects].
+func (e *SheetEdit) Key(column int) string {
+	if cell := e.Cells[column]; cell > 0 && !slices.Contains(e.Renamed, column) {
+		return e.Keys[cell-1]
+	}
+	return e.Outline.Text(e.Outline.Columns[column].Name, ForRecords)
+}
+
+// DropsKey reports whether an old key goes.
+func (e *SheetEdit) DropsKey(key string) bool {
+	return slices.ContainsFunc(e.Dropped, func(cell int) bool { return e.Keys[cell-1] == key })
+}
+
+// RenamesKey returns the new name of an old key, if it gets one.
+func (e *SheetEdit) RenamesKey(key string) (string, bool) {
+	for _, column := range e.Renamed {
+		if e.Keys[e.Cells[column]-1] == key {
+			return e.Key(column), true
+		}
+	}
+	return "", false
 }

@@ -2,7 +2,6 @@ package grid
 
 import (
 	"encoding/hex"
-	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -54,19 +53,29 @@ func marker(cell string) (row.Value, bool) {
 		return row.NewBytes(data), err == nil
 	case cell[0] == '"':
 		text, err := strconv.Unquote(cell)
-		return row.NewText(text), err == nil && needsQuotes(text, ForCSV)
+		return row.NewText(text), err == nil && (needsQuotes(text, ForCells) || startsLikeFormula(text))
 	}
 	return row.Value{}, false
 }
 
 func needsQuotes(text string, medium Medium) bool {
 	if medium >= ForCells && (strings.TrimSpace(text) == "" || lostInCell(text)) ||
-		medium == ForCSV && strings.IndexByte("=+-@\t", text[0]) >= 0 {
+		medium == ForCSV && startsLikeFormula(text) && !isHarmless(text) {
 		return true
 	}
 	_, isMarker := marker(text)
 	return isMarker || !utf8.ValidString(text)
 }
+
+func startsLikeFormula(text string) bool {
+	return text != "" && strings.IndexByte("=+-@\t", text[0]) >= 0
+}
+
+// harmless is a telephone number, or a dash before plain words. With no name before a bracket, and no sign that joins a
+// program or a sheet to a cell, a spreadsheet finds nothing in it to call.
+var harmless = Pattern(`^(\+\d[\d ()./-]*|-[\pL\pN .,?-]*)$`)
+
+func isHarmless(text string) bool { return harmless().MatchString(text) }
 
 // lostInCell reports whether XML cannot hold the text, or LibreOffice changes
 // it on saving, as it does a tab in a cell of several lines.
@@ -76,9 +85,9 @@ func lostInCell(text string) bool {
 			return true
 		}
 	}
-	return strings.Contains(text, "_x") && chainedCodes.MatchString(text)
+	return strings.Contains(text, "_x") && chainedCodes().MatchString(text)
 }
 
 // chainedCodes is two of xlsx's character codes with one underscore between them,
 // of which LibreOffice protects only the first.
-var chainedCodes = regexp.MustCompile(`_x[[:xdigit:]]{4}_x[[:xdigit:]]{4}_`)
+var chainedCodes = Pattern(`_x[[:xdigit:]]{4}_x[[:xdigit:]]{4}_`)

@@ -15,6 +15,8 @@ import (
 // Book is the sheets of one file or folder.
 type Book struct {
 	Sheets []*Sheet
+	// Areas holds the Excel tables and the named ranges.
+	Areas []Area
 	// Skipped names what else the file has, that is not a sheet.
 	Skipped []string
 	// Closers are the files that the sheets read from.
@@ -37,6 +39,14 @@ func (b *Book) CheckRoom() error {
 		return ErrSheets
 	}
 	return nil
+}
+
+// Area is a part of a sheet that has a name of its own.
+type Area struct {
+	Name, Sheet string
+	Range
+	// IsTable marks an Excel table. Its first row is its header unless NoHeader is set, and with HasTotals its last is no data.
+	IsTable, NoHeader, HasTotals bool
 }
 
 // Shape says how a format lays out its rows.
@@ -66,6 +76,10 @@ type Sheet struct {
 	Types []schema.Type
 	// Nameless marks a sheet that has only its file's name.
 	Nameless bool
+	// Path is set for rows that lie deeper in JSON or YAML than a workbook's do: `data.orders`.
+	Path string
+	// Optional marks a sheet that is read only if it is asked for.
+	Optional bool
 	// Punctuation is that of a sheet of [Fields].
 	Punctuation Punctuation
 	// Costly marks a sheet that is slower to parse again than to spool.
@@ -79,12 +93,10 @@ type Sheet struct {
 	Open func(ctx context.Context, pass Pass) (Cursor, error)
 }
 
-// Punctuation is how delimited text is written, which a rewrite keeps.
+// Punctuation is how delimited text is written.
 type Punctuation struct {
-	Delimiter string
-	// Announced is a first line such as `sep=;`, and Marked a byte-order mark.
-	Announced, Marked, CRLF bool
-	DecimalComma            bool
+	Delimiter    string
+	DecimalComma bool
 }
 
 // Semicolons reports the delimiter of the countries that write a decimal comma.
@@ -118,6 +130,11 @@ type Range struct {
 
 // String is `B2:C4`.
 func (r Range) String() string { return CellName(r.Left, r.Top) + ":" + CellName(r.Right, r.Bottom) }
+
+// Has reports whether a cell is in the range.
+func (r Range) Has(line int64, column int) bool {
+	return r.Top <= line && line <= r.Bottom && r.Left <= column && column <= r.Right
+}
 
 // CellName is `B2` for column 2 of row 2.
 func CellName(column int, line int64) string {
@@ -159,3 +176,12 @@ const NoResult = "is a formula with no saved result; open and save the file in a
 
 // FormulaError is a cell that shows an error such as #N/A.
 func FormulaError(text string) row.Value { return row.NewInvalid(text, "is a formula error") }
+
+// ColumnNumber is 28 for `AB`, and 0 for "".
+func ColumnNumber(letters string) int {
+	number := 0
+	for _, letter := range letters {
+		number = number*26 + int(letter-'A') + 1
+	}
+	return number
+}

@@ -12,6 +12,8 @@ import (
 const (
 	// MaxColumns is the width of a sheet in Excel and LibreOffice.
 	MaxColumns = 16_384
+	// MaxLines is the height of a sheet there. Other formats have no such limit.
+	MaxLines = 1 << 20
 	// MaxCell bounds a cell, and a row of delimited text, in bytes.
 	MaxCell = 64 << 20
 	// MaxNesting bounds the depth of a JSON or YAML value.

@@ -3,6 +3,8 @@ package grid
 import (
 	"fmt"
 	"math"
+	"strconv"
+	"strings"
 
 	"github.com/schemactl/schemactl/row"
 )
@@ -72,4 +74,21 @@ func Elapsed(micros int64) row.Value {
 		sign, micros = "-", -micros
 	}
 	return row.NewText(fmt.Sprintf("%s%02d%s", sign, micros/hour, row.NewTemporal(row.Time, micros%hour).String()[2:]))
+}
+
+// ParseMoment reads a date or a time that a spreadsheet has saved as ISO 8601. It rounds to the millisecond, as for the
+// serial number that the program held.
+func ParseMoment(text string) (row.Value, bool) {
+	fraction := 0.0
+	if point := strings.IndexByte(text, '.'); point >= len("15:04:05") {
+		zone := strings.TrimLeft(text[point+1:], "0123456789")
+		fraction, _ = strconv.ParseFloat(text[point:len(text)-len(zone)], 64)
+		text = text[:point] + zone
+	}
+	v, ok := row.ParseTemporal(text)
+	micros := v.Micros() + int64(math.Round(fraction*1000))*1000
+	if v.Kind() == row.Time {
+		micros = min(micros, row.MicrosPerDay-1000)
+	}
+	return row.NewTemporal(v.Kind(), micros), ok
 }

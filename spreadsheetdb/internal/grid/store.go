@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -142,3 +143,23 @@ func (c *storedCursor) Next() (int64, []row.Value, error) {
 func (c *storedCursor) Progress() float64 { return float64(c.given) / float64(max(c.sheet.rows, 1)) }
 func (c *storedCursor) Merged() []Range   { return c.sheet.Merged }
 func (c *storedCursor) Close() error      { return c.spool.Close() }
+
+// Copy returns a cursor that adds each row of another to the sheet, and finishes the sheet at its end.
+func (s *Stored) Copy(from Cursor) Cursor { return &copyingCursor{Cursor: from, to: s} }
+
+type copyingCursor struct {
+	Cursor
+	to *Stored
+}
+
+func (c *copyingCursor) Next() (int64, []row.Value, error) {
+	line, cells, err := c.Cursor.Next()
+	switch {
+	case err == nil:
+		err = c.to.Add(line, cells)
+	case errors.Is(err, io.EOF):
+		c.to.Merged = c.Merged()
+		err = cmp.Or(c.to.Finish(), err)
+	}
+	return line, cells, err
+}

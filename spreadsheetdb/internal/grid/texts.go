@@ -1,6 +1,10 @@
 package grid
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+	"sync"
+)
 
 // Texts makes strings out of bytes with one allocation for many of them. The
 // zero value is ready.
@@ -20,4 +24,9 @@ func (t *Texts) Keep(text []byte) string {
 	}
 	t.block.Write(text)
 	return t.block.String()[t.block.Len()-len(text):]
+}
+
+// Pattern returns a regular expression that is compiled when it is first used, so that the program starts sooner.
+func Pattern(expression string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expression) })
 }

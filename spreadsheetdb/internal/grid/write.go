@@ -26,11 +26,8 @@ type Outline struct {
 	// Escapes asks for text to go through [Escape].
 	Escapes bool
 	Hidden  bool
-	// Title holds the rows above the header of delimited text.
-	Title [][]row.Value
-	// Nest asks JSON to write the text of a JSON column as the value itself, where
-	// that reads back the same.
-	Nest bool
+	// Remarks holds a comment to go above each of the first rows. One that starts with a line end is set off by a blank line.
+	Remarks []string
 	// Continue names a further sheet for rows that do not fit.
 	Continue func() string
 }

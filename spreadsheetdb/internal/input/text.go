@@ -18,9 +18,6 @@ import (
 
 // Text is one pass over an input, inflated and in valid UTF-8.
 type Text struct {
-	// Marked is set if a file that is not compressed has a byte-order mark.
-	Marked bool
-
 	pass    *pass
 	decoded io.Reader
 	// inflater is closed at the end.
@@ -49,8 +46,6 @@ func (in *Input) Text(ctx context.Context) (*Text, error) {
 		if err := in.checkStart(ctx); err != nil {
 			return nil, errors.Join(err, t.Close())
 		}
-	} else if start, _ := buffered.Peek(min(buffered.Buffered(), 3)); len(start) > 0 {
-		t.Marked = string(start) == "\ufeff" || start[0] >= 0xFE
 	}
 	decoder := transform.Transformer(transform.Nop)
 	if in.Encoding != nil {

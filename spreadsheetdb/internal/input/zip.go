@@ -6,9 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
@@ -109,9 +107,6 @@ func partKey(name string) string {
 
 // Has reports whether there is a part of this name.
 func (a *Archive) Has(name string) bool { return a.parts[partKey(name)] != nil }
-
-// Parts names the parts.
-func (a *Archive) Parts() []string { return slices.Sorted(maps.Keys(a.parts)) }
 
 // Size is the inflated size of a part, or 0.
 func (a *Archive) Size(name string) int64 {

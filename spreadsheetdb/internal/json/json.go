@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -23,6 +24,10 @@ var (
 		Name: "json", Text: true,
 		Read:      func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
 		NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to} },
+		Edit: func(ctx context.Context, old format.Original, to io.Writer) (grid.Editor, error) {
+			return edit(ctx, old.Input, to, old.Stem, false)
+		},
+		AsJSON: asJSON,
 	}
 	Lines = &format.Format{
 		Name: "jsonl", Aliases: []string{"ndjson"}, OneSheet: true, Text: true,
@@ -30,17 +35,34 @@ var (
 			return ReadLines(ctx, in)
 		},
 		NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to, Lines: true} },
+		Edit: func(ctx context.Context, old format.Original, to io.Writer) (grid.Editor, error) {
+			return edit(ctx, old.Input, to, old.Stem, true)
+		},
 	}
 )
 
-// Read parses a map from sheet names to rows, or one list of rows.
+// Read parses a map with lists of rows in it, one list of rows, or one row.
 func Read(ctx context.Context, in *input.Input) (*grid.Book, error) {
-	return parse(ctx, in, (*parser).document)
+	book, err := parse(ctx, in, (*parser).document)
+	if errors.Is(err, errOneRecord) {
+		return parse(ctx, in, (*parser).record)
+	}
+	return book, err
 }
+
+var errOneRecord = errors.New("the file is a single row")
 
 // ReadLines parses one row after another.
 func ReadLines(ctx context.Context, in *input.Input) (*grid.Book, error) {
 	return parse(ctx, in, (*parser).lines)
+}
+
+func asJSON(ctx context.Context, in *input.Input) ([]byte, error) {
+	whole, err := in.ReadWhole(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return []byte(whole.Text), nil
 }
 
 type parser struct {
@@ -48,11 +70,12 @@ type parser struct {
 	source *input.Text
 	read   int64
 	// failure is the source's error, which the decoder would wrap in its own words.
-	failure error
-	book    grid.Book
-	store   grid.Store
-	texts   grid.Texts
-	plain   []byte
+	failure  error
+	book     grid.Book
+	store    grid.Store
+	envelope grid.Envelope
+	texts    grid.Texts
+	plain    []byte
 }
 
 func parse(ctx context.Context, in *input.Input, top func(*parser) error) (*grid.Book, error) {
@@ -101,7 +124,7 @@ func (p *parser) document() error {
 	case token.Kind() == '[':
 		err = p.rows(grid.NewRecords(&p.book, &p.store, "", true))
 	case token.Kind() == '{':
-		err = p.sheets()
+		err = p.sheets(nil)
 	}
 	if err != nil {
 		return err
@@ -111,26 +134,58 @@ func (p *parser) document() error {
 	} else if !errors.Is(err, io.EOF) {
 		return err
 	}
-	if p.book.Sheets == nil {
+	p.envelope.Finish(&p.book)
+	switch {
+	case p.envelope.IsOneRecord(&p.book):
+		return errOneRecord
+	case p.book.Sheets == nil:
 		return grid.ErrNoSheets
+	default:
+		return nil
 	}
-	return nil
 }
 
-func (p *parser) sheets() error {
+func (p *parser) record() error {
+	records := grid.NewRecord(&p.book, &p.store)
+	if err := p.row(records); err != nil {
+		return records.Fail(err)
+	}
+	return records.Finish()
+}
+
+// sheets reads through the end of the map at a path.
+func (p *parser) sheets(path []string) error {
 	for p.PeekKind() != '}' {
 		key, err := p.ReadToken()
 		if err = cmp.Or(err, p.book.CheckRoom()); err != nil {
 			return err
 		}
-		name := key.String()
-		if p.PeekKind() != '[' {
-			p.book.Skipped = append(p.book.Skipped, name)
-			err = p.SkipValue()
-		} else if _, err = p.ReadToken(); err == nil {
-			err = p.rows(grid.NewRecords(&p.book, &p.store, name, false))
+		inner := append(slices.Clip(path), key.String())
+		if err := grid.Search(&p.book, inner, func() error { return p.member(inner) }); err != nil {
+			return err
 		}
-		if err != nil {
+	}
+	_, err := p.ReadToken()
+	return err
+}
+
+// member reads the value at a path. Rows that are lists count only at the top, since deeper ones are mostly coordinates.
+func (p *parser) member(path []string) error {
+	kind := p.PeekKind()
+	if kind != '[' && (kind != '{' || len(path) == grid.MaxEnvelope) {
+		return p.SkipValue()
+	}
+	if _, err := p.ReadToken(); err != nil {
+		return err
+	}
+	switch first := p.PeekKind(); {
+	case kind == '{':
+		return p.sheets(path)
+	case first == '{' || first == ']' || first == '[' && len(path) == 1:
+		return p.rows(p.envelope.NewRecords(&p.book, &p.store, path))
+	}
+	for p.PeekKind() != ']' {
+		if err := p.SkipValue(); err != nil {
 			return err
 		}
 	}
@@ -153,9 +208,9 @@ func (p *parser) rows(records *grid.Records) error {
 
 func (p *parser) lines() error {
 	records := grid.NewRecords(&p.book, &p.store, "", true)
-	if p.PeekKind() == '[' && bytes.HasPrefix(bytes.TrimLeft(p.UnreadBuffer(), "[ \t\r\n"), []byte("{")) {
+	if p.PeekKind() == '[' && isListOfObjects(p.UnreadBuffer()) {
 		p.book.Sheets = nil
-		return p.document() // a header has no objects, so this is a list of rows
+		return p.document()
 	}
 	for {
 		if err := p.row(records); errors.Is(err, io.EOF) {
@@ -164,6 +219,12 @@ func (p *parser) lines() error {
 			return records.Fail(err)
 		}
 	}
+}
+
+// isListOfObjects tells, from its start, one list of rows from JSON Lines whose first row is a header.
+func isListOfObjects(start []byte) bool {
+	inside, isList := bytes.CutPrefix(bytes.TrimSpace(start), []byte("["))
+	return isList && bytes.HasPrefix(bytes.TrimLeft(inside, "[ \t\r\n"), []byte("{"))
 }
 
 func (p *parser) row(records *grid.Records) error {

@@ -6,7 +6,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
@@ -18,6 +17,8 @@ type Writer struct {
 
 	sheets int
 }
+
+var _ grid.Writer = (*Writer)(nil)
 
 // WriteSheet implements [grid.Writer].
 func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
@@ -75,7 +76,7 @@ func appendValue(to []byte, outline *grid.Outline, column *grid.Column, v row.Va
 	switch {
 	case v.IsNull():
 		return append(to, "null"...)
-	case grid.IsLiteral(v), column.Nested, outline.Nest && column.Type.Kind == schema.JSON && isCompact(v.Text()):
+	case grid.IsLiteral(v), column.Nested:
 		return v.Append(to)
 	case v.Kind() >= row.Date && v.Kind() <= row.Instant:
 		return append(v.Append(append(to, '"')), '"')

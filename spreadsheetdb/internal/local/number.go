@@ -5,6 +5,7 @@ package local
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/width"
@@ -92,4 +93,21 @@ func cutSign(text string) (rest string, negative bool) {
 // under the first. If there are two, the readings differ unless same is set.
 func Marks(text string) (marks Style, number row.Value, same bool) {
 	return readings(func(mark Style) (row.Value, bool) { return Number(text, mark) }, Point, Comma)
+}
+
+// CutUnit removes a percent sign from the end of a number, or a currency sign from either end, outside or inside its sign.
+func CutUnit(text string) (bare, unit string) {
+	at := strings.IndexFunc(text, func(r rune) bool { return r == '%' || unicode.Is(unicode.Sc, r) })
+	if at < 0 {
+		return text, ""
+	}
+	_, size := utf8.DecodeRuneInString(text[at:])
+	before := strings.TrimSpace(text[:at])
+	after := strings.TrimSpace(text[at+size:])
+	unit = text[at : at+size]
+	isSign := func(side string) bool { return strings.Trim(side, "+-\u2212()") == "" }
+	if isSign(after) || isSign(before) && unit != "%" {
+		return before + after, unit
+	}
+	return text, ""
 }

@@ -87,7 +87,7 @@ func (p *parser) storedValue() row.Value {
 		case "boolean-value":
 			v, ok = row.NewBool(string(a.Value) == "true"), string(a.Value) == "true" || string(a.Value) == "false"
 		case "date-value":
-			v, ok = parseDate(p.texts.Keep(a.Value))
+			v, ok = grid.ParseMoment(p.texts.Keep(a.Value))
 		case "time-value":
 			v, ok = parseDuration(string(a.Value))
 		default:
@@ -99,20 +99,6 @@ func (p *parser) storedValue() row.Value {
 		return v
 	}
 	return row.NewInvalid("", "is a cell that has a type but no value; the file is damaged")
-}
-
-// parseDate reads an ISO date to the millisecond, as for a serial number, which
-// is what the program that saved it held.
-func parseDate(text string) (row.Value, bool) {
-	const seconds = len("2006-01-02T15:04:05")
-	fraction := 0.0
-	if len(text) > seconds && text[seconds] == '.' {
-		zone := strings.TrimLeft(text[seconds+1:], "0123456789")
-		fraction, _ = strconv.ParseFloat(text[seconds:len(text)-len(zone)], 64)
-		text = text[:seconds] + zone
-	}
-	v, ok := row.ParseTemporal(text)
-	return row.NewTemporal(v.Kind(), v.Micros()+int64(math.Round(fraction*1000))*1000), ok
 }
 
 // parseDuration reads a length of time such as PT09H30M00.5S or -P1DT2H.

@@ -13,7 +13,9 @@ import (
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/schema/native"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/reading"
 )
 
 func sheetOf(cells [][]row.Value) Sheet {
@@ -78,6 +80,9 @@ func (f *filler) fill(v reflect.Value) {
 		*target = []schema.Platform{{Engine: schema.Postgres, Collation: f.text()}, {Engine: schema.MySQL, Charset: f.text()}}
 	case *schema.ColumnOptions, *schema.IndexOptions, *schema.PartOptions, *schema.ForeignKeyOptions, *schema.CheckOptions:
 		// They depend on the engine, so addOptions sets them.
+	case *[]reading.Option:
+		*target = []reading.Option{{Name: "date-order", Value: "dmy"}, {Name: "null", Value: f.text()}, {Name: "null", Value: f.text()}}
+	case *map[string]ColumnLayout: // it depends on the table's columns
 	case *json.RawMessage:
 		*target = json.RawMessage(oneOf(f, `{"z":1,"a":[true]}`, `"qty > 0"`))
 	default:
@@ -154,6 +159,9 @@ func (f *filler) document() *Document {
 		var layout Layout
 		f.fill(reflect.ValueOf(&layout).Elem())
 		layout.Sheets = layout.Sheets[i:]
+		var stored ColumnLayout
+		f.fill(reflect.ValueOf(&stored).Elem())
+		layout.SetColumn(columns[0], stored)
 		d.Layouts[table.ID()] = layout
 	}
 	return d
@@ -260,7 +268,7 @@ func TestTypeNames(t *testing.T) {
 		"enum('a,b', 'it''s')": "enum(a,b,it's)", "simple_array": "text", "dateinterval": "interval",
 	} {
 		var got schema.Type
-		if err := ParseType(spelling, &got); err != nil || got.String() != want {
+		if err := native.ReadType(spelling, &got); err != nil || got.String() != want {
 			t.Errorf("%s: got %s (%v), want %s", spelling, got, err, want)
 		}
 	}
@@ -286,7 +294,7 @@ func TestFaultsGiveTheCellAndTheNearestSpelling(t *testing.T) {
 		start + `index|orders.x|{"columns":["idd"]}`:               {"!B4", `did you mean "id"`},
 		start + `index|orders.x|{"columns":["id"],"type":"uniqe"}`: {"!C4", `did you mean "unique"`},
 		start + `foreign_key|orders.x|{"foreign_table":"order"}`:   {"!B4", `did you mean "orders"`},
-		start + `metadata|schema|{"novelty":1,"version":2}`:        {"!C4", "upgrade"},
+		start + `metadata|schema|{"novelty":1,"version":3}`:        {"!C4", "upgrade"},
 		"type|name|nulable":                                        {"!C1", `did you mean "nullable"`},
 		"name|properties":                                          {"row 1", "type and name"},
 	} {

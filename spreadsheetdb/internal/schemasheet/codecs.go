@@ -33,7 +33,7 @@ func aspects(target *schema.Aspect) codec {
 
 func qualified(target *schema.Name) codec {
 	return spelled(func() string { return joinPath(*target) }, func(s string) (err error) {
-		*target, err = parseName(s)
+		*target, err = ParseName(s)
 		return err
 	})
 }

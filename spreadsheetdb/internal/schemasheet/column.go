@@ -4,14 +4,18 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
 func (d *decoder) readColumn(r *record, table schema.Name, name string) *schema.Column {
 	column := &d.one.column
-	*column, d.one.inKey = schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}, false
+	*column = schema.Column{Name: name, Type: schema.Type{Kind: schema.String}, Nullable: true}
+	d.one.inKey = false
+	d.one.stored = ColumnLayout{}
 	unstated := d.apply(r, d.one.columnFields, columnAspects)
 	if err := checkSizes(r); err != nil {
 		d.report(r.place(r.nameAt), err)
@@ -20,6 +24,11 @@ func (d *decoder) readColumn(r *record, table schema.Name, name string) *schema.
 		unstated &^= schema.DataType
 	}
 	column.Unstated |= unstated
+	if stored := d.one.stored; stored.Aliases != nil || stored.Read != nil {
+		layout := d.document.Layouts[table]
+		layout.SetColumn(name, stored)
+		d.document.Layouts[table] = layout
+	}
 	if d.one.inKey {
 		d.keyColumns[table] = append(d.keyColumns[table], name)
 	}
@@ -28,7 +37,7 @@ func (d *decoder) readColumn(r *record, table schema.Name, name string) *schema.
 	}
 	if !d.metadata.complete {
 		dropIdleSizes(&column.Type)
-		settleDefault(column)
+		interpretDefault(column)
 	}
 	return column
 }
@@ -56,8 +65,8 @@ func checkSizes(r *record) error {
 	return nil
 }
 
-// settleDefault reads a default as Doctrine and people mean it.
-func settleDefault(c *schema.Column) {
+// interpretDefault reads a default as Doctrine and people mean it.
+func interpretDefault(c *schema.Column) {
 	if c.Default.Kind == schema.NoDefault {
 		return
 	}
@@ -69,5 +78,31 @@ func settleDefault(c *schema.Column) {
 		if value, err := parseBool(quote(c.Default.Value)); err == nil {
 			c.Default.Value = row.NewBool(value).String()
 		}
+	}
+}
+
+// dropIdleSizes removes the sizes that Doctrine reports for types that have none.
+func dropIdleSizes(t *schema.Type) {
+	if t.Kind != schema.String && t.Kind != schema.Binary {
+		t.Length, t.Fixed = 0, false
+	}
+	if t.Kind != schema.Decimal {
+		t.Precision, t.Scale = 0, 0
+	}
+}
+
+// portableDefault returns the function that a piece of SQL commonly stands for.
+func portableDefault(sql string) schema.DefaultKind {
+	switch strings.TrimSuffix(names.Fold(sql), "()") {
+	case "now", "current_timestamp":
+		return schema.Now
+	case "current_date":
+		return schema.CurrentDate
+	case "current_time":
+		return schema.CurrentTime
+	case "uuid", "gen_random_uuid":
+		return schema.RandomUUID
+	default:
+		return schema.NoDefault
 	}
 }

@@ -1,6 +1,7 @@
 package schemasheet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -87,7 +88,7 @@ func Decode(sheets ...Sheet) (*Document, error) {
 			d.columnCounts[r.prefix()]++
 		}
 	}
-	implied := len(d.tables) == 0
+	implied := len(d.tables) == 0 || d.metadata.partial
 	for _, r := range records {
 		if r.rowType == columnRow {
 			d.readPart(r, implied)
@@ -97,12 +98,19 @@ func Decode(sheets ...Sheet) (*Document, error) {
 		switch r.rowType {
 		case metadataRow, tableRow, columnRow:
 		case indexRow, foreignKeyRow, checkRow:
-			d.readPart(r, false)
+			d.readPart(r, d.metadata.partial)
 		default:
 			d.readObject(r)
 		}
 	}
-	d.finish()
+	if d.metadata.partial {
+		d.document.Complete = d.complete
+		for _, name := range d.order {
+			d.document.Schema.Tables = append(d.document.Schema.Tables, *d.tables[name])
+		}
+	} else {
+		d.finish()
+	}
 	if err := d.problems.Err(); err != nil {
 		return nil, err
 	}
@@ -142,11 +150,14 @@ func (d *decoder) readMetadata(r *record) bool {
 		}
 	}
 	d.apply(r, metadataFields(&d.document, &d.metadata), 0)
+	if d.metadata.complete && d.metadata.partial {
+		d.report(r.place(r.nameAt), errors.New("a schema is either complete or partial; remove one of the two keys"))
+	}
 	return true
 }
 
 func (d *decoder) readTable(r *record) {
-	name, err := parseName(r.name)
+	name, err := ParseName(r.name)
 	if err == nil && d.tables[name] != nil {
 		err = fmt.Errorf("table %s is already defined in row %d", name, d.place(name, "").Row)
 	}
@@ -155,12 +166,14 @@ func (d *decoder) readTable(r *record) {
 		return
 	}
 	table := d.addTable(name, r)
-	d.one.table, d.one.layout, d.one.keyText = *table, Layout{}, ""
+	d.one.table = *table
+	d.one.layout = Layout{}
+	d.one.keyText = ""
 	unstated := d.apply(r, d.one.tableFields, tableAspects)
 	*table = d.one.table
 	table.Unstated |= unstated
 	d.keyTexts[name] = d.one.keyText
-	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 {
+	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 || layout.Read != nil {
 		d.document.Layouts[name] = layout
 	}
 }
@@ -220,12 +233,14 @@ func (d *decoder) readPart(r *record, implied bool) {
 	case indexRow:
 		d.one.index = schema.Index{Name: name}
 		d.apply(r, d.one.indexFields, 0)
-		table.Indexes, name = append(table.Indexes, d.one.index), d.one.index.Label()
+		table.Indexes = append(table.Indexes, d.one.index)
+		name = d.one.index.Label()
 	case foreignKeyRow:
 		d.one.key = schema.ForeignKey{Name: name}
 		unstated := d.apply(r, d.one.keyFields, schema.DeleteAction|schema.UpdateAction)
 		d.one.key.Unstated |= unstated
-		table.ForeignKeys, name = append(table.ForeignKeys, d.one.key), d.one.key.Label()
+		table.ForeignKeys = append(table.ForeignKeys, d.one.key)
+		name = d.one.key.Label()
 	default:
 		check := schema.Check{Name: name}
 		d.apply(r, checkFields(&check, &d.document.Schema.Engine), 0)
@@ -239,7 +254,7 @@ func (d *decoder) readPart(r *record, implied bool) {
 func (d *decoder) readObject(r *record) {
 	s, kinds := d.document.Schema, schema.ObjectKinds()
 	at := slices.IndexFunc(kinds, func(kind schema.ObjectKind) bool { return objectRow(kind) == r.rowType })
-	name, err := parseName(r.name)
+	name, err := ParseName(r.name)
 	switch {
 	case at < 0 && r.rowType != unmanagedRow:
 		known := []string{metadataRow, tableRow, columnRow, indexRow, foreignKeyRow, checkRow}

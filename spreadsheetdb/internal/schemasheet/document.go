@@ -5,15 +5,14 @@ package schemasheet
 
 import (
 	"encoding/json"
+	"maps"
 
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/reading"
 )
 
 // Name is the name of the sheet.
 const Name = "__schema"
-
-// version is the format that this package writes, and the newest that it reads.
-const version = 1
 
 // The types of row, apart from those of objects.
 const (
@@ -43,7 +42,15 @@ type Document struct {
 	Sequences map[schema.Name]int64
 	// Export is what an export records about itself. It is only carried here.
 	Export json.RawMessage
+	// Read holds the options for reading every sheet.
+	Read []reading.Option
+	// Complete is set if the sheet is partial, so that Schema is not valid by itself. It returns the whole schema, given
+	// the tables that the rows imply.
+	Complete func(inferred []schema.Table) (*schema.Schema, error)
 }
+
+// IsPartial reports whether the sheet leaves what it does not state to be inferred.
+func (d *Document) IsPartial() bool { return d.Complete != nil }
 
 // Layout is how the rows of one table are stored in a workbook.
 type Layout struct {
@@ -54,12 +61,37 @@ type Layout struct {
 	Escapes bool
 	// Counter is the highest auto-increment value that has been handed out.
 	Counter int64
+	// Read holds the options for reading the table's sheets.
+	Read []reading.Option
+	// Columns has the columns about which there is something to say.
+	Columns map[string]ColumnLayout
+}
+
+// ColumnLayout is how one column is stored in a workbook.
+type ColumnLayout struct {
+	// Aliases lists the other headers that the column may have.
+	Aliases []string
+	Read    []reading.Option
+}
+
+// SetColumn changes what is said about a column, in this copy of the layout alone.
+func (l *Layout) SetColumn(name string, column ColumnLayout) {
+	if len(column.Aliases)+len(column.Read) == 0 {
+		return
+	}
+	columns := map[string]ColumnLayout{}
+	maps.Copy(columns, l.Columns)
+	columns[name] = column
+	l.Columns = columns
 }
 
 // Entry is one row of the sheet.
 type Entry struct {
 	Type, Name string
 	Properties []Property
+	// Table and Part say what the row defines: a table, or a column, an index or a key of it by its name or label.
+	Table schema.Name
+	Part  string
 }
 
 // Property is one key of an entry, with its value as JSON.

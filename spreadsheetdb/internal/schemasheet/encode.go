@@ -1,6 +1,7 @@
 package schemasheet
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -12,30 +13,42 @@ import (
 )
 
 // Encode returns the rows that [Decode] reads back as the same document.
-func Encode(d *Document) []Entry {
+func Encode(d *Document) []Entry { return encode(d, true) }
+
+// EncodeToEdit returns the rows as a person would write them, in which a key that is left out says nothing.
+func EncodeToEdit(d *Document) []Entry { return encode(d, false) }
+
+func encode(d *Document, complete bool) []Entry {
 	var entries []Entry
 	one := newScratch(&d.Schema.Engine)
 	add := func(rowType, name string, fields []field) {
 		entries = append(entries, Entry{Type: rowType, Name: name, Properties: getAll(fields)})
 	}
-	add(metadataRow, "schema", metadataFields(d, &metadata{version: version, complete: true}))
+	about := metadata{complete: complete}
+	add(metadataRow, "schema", metadataFields(d, &about))
 	for i := range d.Schema.Tables {
 		table := &d.Schema.Tables[i]
 		id := table.ID()
-		one.table, one.layout = *table, d.Layouts[id]
+		addPart := func(rowType, name, label string, fields []field) {
+			entries = append(entries, Entry{Type: rowType, Name: name, Properties: getAll(fields), Table: id, Part: label})
+		}
+		one.table = *table
+		one.layout = d.Layouts[id]
 		one.keyText = native.PrimaryKeyText(d.Schema.Engine, table)
-		add(tableRow, joinPath(id), one.tableFields)
+		addPart(tableRow, joinPath(id), "", one.tableFields)
 		for _, one.column = range table.Columns {
-			add(columnRow, joinPath(id, one.column.Name), one.columnFields)
+			one.stored = one.layout.Columns[one.column.Name]
+			addPart(columnRow, joinPath(id, one.column.Name), one.column.Name, one.columnFields)
 		}
 		for _, one.index = range table.Indexes {
-			add(indexRow, joinPath(id, one.index.Name), one.indexFields)
+			addPart(indexRow, joinPath(id, one.index.Name), one.index.Label(), one.indexFields)
 		}
 		for _, one.key = range table.ForeignKeys {
-			add(foreignKeyRow, joinPath(id, one.key.Name), one.keyFields)
+			addPart(foreignKeyRow, joinPath(id, one.key.Name), one.key.Label(), one.keyFields)
 		}
 		for i := range table.Checks {
-			add(checkRow, joinPath(id, table.Checks[i].Name), checkFields(&table.Checks[i], &d.Schema.Engine))
+			check := &table.Checks[i]
+			addPart(checkRow, joinPath(id, check.Name), cmp.Or(check.Name, check.Expression), checkFields(check, &d.Schema.Engine))
 		}
 	}
 	for i := range d.Schema.Objects {
@@ -53,6 +66,8 @@ func Encode(d *Document) []Entry {
 		}
 		add(unmanagedRow, name, unmanagedFields(&unmanaged))
 	}
+	about.version = neededVersion(entries)
+	entries[0].Properties = getAll(metadataFields(d, &about))
 	return entries
 }
 

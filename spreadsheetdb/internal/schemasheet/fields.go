@@ -15,6 +15,8 @@ type metadata struct {
 	version int
 	// complete means that a key that is left out is stated to be empty.
 	complete bool
+	// partial means that what is left out is inferred.
+	partial bool
 }
 
 // scratch holds one of each thing that a schema has many of, with its fields.
@@ -26,6 +28,7 @@ type scratch struct {
 	keyText string
 	column  schema.Column
 	inKey   bool
+	stored  ColumnLayout
 	index   schema.Index
 	key     schema.ForeignKey
 
@@ -36,7 +39,7 @@ type scratch struct {
 func newScratch(engine *string) *scratch {
 	p := new(scratch)
 	p.tableFields = tableFields(&p.table, &p.layout, &p.keyText)
-	p.columnFields = columnFields(&p.column, &p.inKey, engine)
+	p.columnFields = append(columnFields(&p.column, &p.inKey, engine), storedFields(&p.stored)...)
 	p.indexFields = indexFields(&p.index, engine)
 	p.keyFields = foreignKeyFields(&p.key, engine)
 	return p
@@ -47,6 +50,8 @@ func metadataFields(d *Document, m *metadata) []field {
 		{"name", 0, text(&d.Schema.Name)},
 		{"version", 0, number(&m.version)},
 		{"complete", 0, flag(&m.complete)},
+		{"partial", 0, flag(&m.partial)},
+		{"read", 0, readingOptions(&d.Read, false)},
 		{"engine", 0, engine(&d.Schema.Engine)},
 		{"unstated", 0, aspects(&d.Schema.Unstated)},
 		{"export", 0, verbatim(&d.Export)},
@@ -75,6 +80,7 @@ func tableFields(t *schema.Table, layout *Layout, keyText *string) []field {
 		{"platform_options", 0, platforms(&t.Platforms)},
 		{"pre_commit_pipeline", 0, list(&t.Steps, step)},
 		{"sheet", 0, sheets(&layout.Sheets)},
+		{"read", 0, readingOptions(&layout.Read, false)},
 		{"escapes", 0, flag(&layout.Escapes)},
 		{"counter", 0, number(&layout.Counter)},
 		{"unstated", 0, aspects(&t.Unstated)},
@@ -83,8 +89,9 @@ func tableFields(t *schema.Table, layout *Layout, keyText *string) []field {
 
 func columnFields(c *schema.Column, inKey *bool, engine *string) []field {
 	t := &c.Type
+	typeName := spelled(func() string { return native.TypeName(t.Kind) }, func(s string) error { return native.ReadType(s, t) })
 	return []field{
-		{"type", schema.DataType, spelled(func() string { return typeName(t.Kind) }, func(s string) error { return ParseType(s, t) })},
+		{"type", schema.DataType, typeName},
 		{"nullable", schema.Nullability, codec{func() json.RawMessage { return strconv.AppendBool(nil, c.Nullable) }, flag(&c.Nullable).set}},
 		{"length", 0, number(&t.Length)},
 		{"fixed", 0, flag(&t.Fixed)},
@@ -111,6 +118,13 @@ func columnFields(c *schema.Column, inKey *bool, engine *string) []field {
 		{"renamed_from", 0, text(&c.RenamedFrom)},
 		{"using", 0, text(&c.Using)},
 		{"unstated", 0, aspects(&c.Unstated)},
+	}
+}
+
+func storedFields(c *ColumnLayout) []field {
+	return []field{
+		{"aliases", 0, texts(&c.Aliases)},
+		{"read", 0, readingOptions(&c.Read, true)},
 	}
 }
 
@@ -180,11 +194,18 @@ func objectFields(o *schema.Object, counter *int64) []field {
 		{"definition", 0, text(&o.Definition)},
 		{"depends_on", 0, list(&o.DependsOn, qualified)},
 		{"comment", 0, text(&o.Comment)},
+		{"renamed_from", 0, text(&o.RenamedFrom)},
 		{"counter", 0, number(counter)},
 	}
 }
 
-func unmanagedFields(u *schema.Unmanaged) []field { return []field{{"what", 0, text(&u.What)}} }
+func unmanagedFields(u *schema.Unmanaged) []field {
+	return []field{
+		{"what", 0, text(&u.What)},
+		{"definition", 0, text(&u.Definition)},
+		{"holds_rows", 0, flag(&u.HoldsRows)},
+	}
+}
 
 // objectRow is the type of an object's row. An index that the model cannot hold
 // as part of a table is an object too, and needs a type of its own.

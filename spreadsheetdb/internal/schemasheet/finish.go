@@ -11,7 +11,7 @@ import (
 	"github.com/schemactl/schemactl/schema/native"
 )
 
-// finish settles what takes all the rows to know, and validates the schema.
+// finish works out what takes all the rows to know, and validates the schema.
 func (d *decoder) finish() {
 	s := d.document.Schema
 	// Derafu's format has no checks or objects: a sheet speaks of them only if
@@ -25,7 +25,7 @@ func (d *decoder) finish() {
 		if !d.metadata.complete && !hasChecks {
 			table.Unstated |= schema.Checks
 		}
-		d.settleKey(table)
+		d.finishKey(table)
 	}
 	for _, name := range d.order {
 		table := d.tables[name]
@@ -49,7 +49,7 @@ func (d *decoder) finish() {
 	}
 }
 
-func (d *decoder) settleKey(table *schema.Table) {
+func (d *decoder) finishKey(table *schema.Table) {
 	marked := d.keyColumns[table.ID()]
 	if table.PrimaryKey == nil && marked != nil {
 		table.PrimaryKey = marked

@@ -43,8 +43,8 @@ func splitPath(path string) ([]string, error) {
 	return parts, nil
 }
 
-// parseName reads the name of a table or an object.
-func parseName(path string) (schema.Name, error) {
+// ParseName reads the name of a table or an object.
+func ParseName(path string) (schema.Name, error) {
 	parts, err := splitPath(path)
 	switch {
 	case err != nil:

@@ -119,6 +119,7 @@ func (r *record) has(key string) bool {
 func allKeys() []string {
 	return keysOf(slices.Concat(
 		tableFields(new(schema.Table), new(Layout), new(string)), columnFields(new(schema.Column), new(bool), nil),
+		storedFields(new(ColumnLayout)),
 		indexFields(new(schema.Index), nil), foreignKeyFields(new(schema.ForeignKey), nil), checkFields(new(schema.Check), nil),
 		objectFields(new(schema.Object), new(int64)), unmanagedFields(new(schema.Unmanaged)),
 		metadataFields(&Document{Schema: new(schema.Schema)}, new(metadata))))

@@ -7,14 +7,15 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/risk"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
 // Guards returns the checks on the stored rows that a migration needs, for
-// [Stage.Check]. They are made again when its changes are settled.
+// [Stage.Check]. They are made again when its changes are applied.
 func (s *Stage) Guards(ctx context.Context, m *dialect.Migration) (guards []dialect.Statement, err error) {
-	if !slices.ContainsFunc(m.Changes, mayNotFit) {
+	if !slices.ContainsFunc(m.Changes, risk.MayFail) {
 		return nil, nil
 	}
 	shadow, err := s.foresee(ctx, m, nil)
@@ -51,7 +52,7 @@ func (s *Stage) Guards(ctx context.Context, m *dialect.Migration) (guards []dial
 	return guards, nil
 }
 
-// Check runs a guard. One from a saved plan waits for the changes to be settled.
+// Check runs a guard. One from a saved plan waits for the changes to be applied.
 func (s *Stage) Check(ctx context.Context, guard *dialect.Guard) error {
 	if check := s.checks[guard]; check != nil {
 		return check(ctx)
@@ -59,22 +60,11 @@ func (s *Stage) Check(ctx context.Context, guard *dialect.Guard) error {
 	return nil
 }
 
-func mayNotFit(change schema.Change) bool {
-	switch c := change.(type) {
-	case schema.AddColumn, schema.ModifyColumn, schema.ModifyPrimaryKey, schema.AddCheck, schema.AddForeignKey:
-		return true
-	case schema.AddIndex:
-		return c.Index.Type == schema.Unique
-	default:
-		return false
-	}
-}
-
 // narrowings returns the changes of type that a stored value may not fit. They
 // are checked here too, since the scratch database has wider types than a workbook.
 func narrowings(changes []schema.Change) (found []schema.ModifyColumn) {
 	for _, change := range changes {
-		if c, ok := change.(schema.ModifyColumn); ok && c.To.Using == "" && c.From.Generated == "" && !c.To.Type.Holds(c.From.Type) {
+		if c, ok := change.(schema.ModifyColumn); ok && c.To.Using == "" && c.From.Generated == "" && risk.Narrows(c) {
 			found = append(found, c)
 		}
 	}

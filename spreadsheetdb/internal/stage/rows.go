@@ -123,7 +123,8 @@ func (s *Stage) numberedRows(ctx context.Context, t *Table) (*dialect.Rows, erro
 				number++
 				batch.Row(i)[width] = row.NewInt(number)
 				if id >= 0 {
-					t.Counter = max(t.Counter, batch.Row(i)[id].Int())
+					t.Highest = max(t.Highest, batch.Row(i)[id].Int())
+					t.Counter = max(t.Counter, t.Highest)
 				}
 			}
 			return nil

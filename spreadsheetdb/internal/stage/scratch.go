@@ -127,13 +127,13 @@ func (s *Stage) migrationTo(ctx context.Context, to *schema.Schema, changes []sc
 			}
 		case schema.ModifyColumn:
 			if column := table.Column(c.To.Name); column != nil && c.To.Using != "" {
-				if column.Using = c.To.Using; !s.respell(c.New, &column.Using) {
+				if column.Using = c.To.Using; !s.translate(c.New, &column.Using) {
 					return nil, fmt.Errorf("%s.%s: a workbook cannot evaluate %s", c.Subject(), column.Name, c.To.Using)
 				}
 			}
 		}
 	}
-	// A sheet that a preview has adopted waits here for its table.
+	// A sheet that a preview has found waits here for its table.
 	shadow.Tables = append(shadow.Tables, slices.DeleteFunc(stored.Clone().Tables, func(t schema.Table) bool {
 		return tables[t.ID()] != nil || gone[t.ID()]
 	})...)
@@ -141,7 +141,7 @@ func (s *Stage) migrationTo(ctx context.Context, to *schema.Schema, changes []sc
 }
 
 func (s *Stage) between(ctx context.Context, stored, to *schema.Schema) (*dialect.Migration, error) {
-	from, renames := schema.ApplyRenames(stored, to, sqltext.Rewriter(stored.Engine))
+	from, renames := schema.ApplyRenames(stored, to, sqltext.For(stored.Engine).RenameColumn)
 	to.Engine = ""
 	if _, err := s.planner().Normalize(ctx, to, from); err != nil {
 		return nil, fmt.Errorf("a workbook is checked in a scratch database, which cannot take this schema:\n%w", err)

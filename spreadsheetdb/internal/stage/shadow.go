@@ -21,8 +21,8 @@ func ordinal() schema.Column {
 
 func shadowName(name schema.Name) schema.Name { return schema.Name{Name: name.String()} }
 
-// respell translates SQL in place, and reports whether the scratch database can run it.
-func (s *Stage) respell(table *schema.Table, sql *string) bool {
+// translate rewrites SQL in place, and reports whether the scratch database can run it.
+func (s *Stage) translate(table *schema.Table, sql *string) bool {
 	from, to := s.Schema.Engine, s.planner().Engine().Name
 	if *sql == "" || from == to {
 		return true
@@ -40,7 +40,7 @@ func (s *Stage) shadowColumn(table *schema.Table, column *schema.Column) schema.
 	if shadow.Type.Kind == schema.Enum && slices.ContainsFunc(shadow.Type.Values, hasNUL) {
 		shadow.Type = schema.Type{Kind: schema.Text}
 	}
-	if shadow.Default.Kind == schema.Expression && !s.respell(table, &shadow.Default.Value) {
+	if shadow.Default.Kind == schema.Expression && !s.translate(table, &shadow.Default.Value) {
 		shadow.Default = schema.Default{}
 	}
 	if s.Schema.Engine == s.planner().Engine().Name {
@@ -85,7 +85,7 @@ func (s *Stage) shadowTable(table *schema.Table) schema.Table {
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		copied := s.shadowColumn(table, column)
-		if copied.Generated = column.Generated; !s.respell(table, &copied.Generated) {
+		if copied.Generated = column.Generated; !s.translate(table, &copied.Generated) {
 			copied.Generated, copied.Nullable = "", true
 		}
 		copied.AutoIncrement = column.AutoIncrement && slices.Equal(table.PrimaryKey, []string{column.Name})
@@ -93,13 +93,13 @@ func (s *Stage) shadowTable(table *schema.Table) schema.Table {
 	}
 	shadow.Columns = append(shadow.Columns, ordinal())
 	for _, index := range table.Indexes {
-		checkable := index.Type == schema.Unique && s.respell(table, &index.Where)
+		checkable := index.Type == schema.Unique && s.translate(table, &index.Where)
 		for i, part := range index.Parts {
 			index.Parts[i] = schema.IndexPart{Column: part.Column, Expression: part.Expression, Prefix: part.Prefix}
 			if s.Schema.Engine == s.planner().Engine().Name {
 				index.Parts[i].Collation = part.Collation
 			}
-			checkable = checkable && s.respell(table, &index.Parts[i].Expression)
+			checkable = checkable && s.translate(table, &index.Parts[i].Expression)
 		}
 		if checkable {
 			shadow.Indexes = append(shadow.Indexes, schema.Index{Type: schema.Unique, Parts: index.Parts, Where: index.Where})
@@ -110,7 +110,7 @@ func (s *Stage) shadowTable(table *schema.Table) schema.Table {
 			schema.ForeignKey{Name: key.Name, Columns: key.Columns, Parent: shadowName(key.Parent), ParentColumns: key.ParentColumns})
 	}
 	for _, check := range table.Checks {
-		if s.respell(table, &check.Expression) {
+		if s.translate(table, &check.Expression) {
 			shadow.Checks = append(shadow.Checks, schema.Check{Name: check.Name, Expression: check.Expression})
 		}
 	}

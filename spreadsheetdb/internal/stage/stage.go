@@ -25,8 +25,8 @@ type Scratch interface {
 type Book interface {
 	// Rows returns the rows of a table, or nil if it has no sheet.
 	Rows(ctx context.Context, table *schema.Table) (*dialect.Rows, error)
-	// Adopt returns the part of a new table that a sheet is there for already, or nil.
-	Adopt(ctx context.Context, table *schema.Table) (*schema.Table, error)
+	// PartOnSheet returns the part of a new table that a sheet is there for already, or nil.
+	PartOnSheet(ctx context.Context, table *schema.Table) (*schema.Table, error)
 }
 
 // Stage is a workbook with changes.
@@ -59,6 +59,8 @@ type Table struct {
 	Changed bool
 	// Counter is the highest auto-increment value that is known to have been used.
 	Counter int64
+	// Highest is the highest such value among the saved rows, once they have been read.
+	Highest int64
 
 	// copied is set once the scratch database has its rows.
 	copied bool
@@ -95,21 +97,27 @@ func (s *Stage) Apply(ctx context.Context, change schema.Change) error {
 	if err := s.follow(ctx, change); err != nil {
 		return err
 	}
-	s.Schema.Apply(change, sqltext.Rewriter(s.Schema.Engine))
+	s.Schema.Apply(change, sqltext.For(s.Schema.Engine).RenameColumn)
 	s.pending, s.Reshaped = append(s.pending, change), true
 	// What guided the change has done its work, and what it left unstated now stands.
-	settle := func(column *schema.Column) { column.RenamedFrom, column.Using, column.Unstated = "", "", 0 }
+	forgetHints := func(column *schema.Column) {
+		column.RenamedFrom = ""
+		column.Using = ""
+		column.Unstated = 0
+	}
 	switch c := change.(type) {
 	case schema.AddTable:
 		table := &s.Schema.Tables[len(s.Schema.Tables)-1]
-		table.RenamedFrom, table.Steps, table.Unstated = "", nil, 0
+		table.RenamedFrom = ""
+		table.Steps = nil
+		table.Unstated = 0
 		for i := range table.Columns {
-			settle(&table.Columns[i])
+			forgetHints(&table.Columns[i])
 		}
 	case schema.AddColumn:
-		settle(s.Schema.Table(c.Subject()).Column(c.Column.Name))
+		forgetHints(s.Schema.Table(c.Subject()).Column(c.Column.Name))
 	case schema.ModifyColumn:
-		settle(s.Schema.Table(c.Subject()).Column(c.To.Name))
+		forgetHints(s.Schema.Table(c.Subject()).Column(c.To.Name))
 	}
 	return nil
 }
@@ -119,7 +127,7 @@ func (s *Stage) follow(ctx context.Context, change schema.Change) error {
 	t := s.tables[change.Subject()]
 	switch c := change.(type) {
 	case schema.AddTable:
-		t, err := s.adopt(ctx, c.Table)
+		t, err := s.trackNew(ctx, c.Table)
 		if err != nil {
 			return err
 		}
@@ -150,12 +158,12 @@ func (s *Stage) follow(ctx context.Context, change schema.Change) error {
 	return nil
 }
 
-// adopt starts to track a new table, with the rows of any sheet that has its name.
-func (s *Stage) adopt(ctx context.Context, table *schema.Table) (*Table, error) {
+// trackNew starts to track a new table, with the rows of any sheet that has its name.
+func (s *Stage) trackNew(ctx context.Context, table *schema.Table) (*Table, error) {
 	if t := s.tables[table.ID()]; t != nil {
 		return t, nil // a preview has been here
 	}
-	saved, err := s.book.Adopt(ctx, table)
+	saved, err := s.book.PartOnSheet(ctx, table)
 	if err != nil {
 		return nil, err
 	}
@@ -164,8 +172,8 @@ func (s *Stage) adopt(ctx context.Context, table *schema.Table) (*Table, error) 
 	return t, nil
 }
 
-// Settle checks the rows against the changes so far.
-func (s *Stage) Settle(ctx context.Context) error {
+// CheckRows checks the rows against the changes so far.
+func (s *Stage) CheckRows(ctx context.Context) error {
 	if len(s.pending) == 0 {
 		return nil
 	}
@@ -221,7 +229,7 @@ func (s *Stage) foresee(ctx context.Context, m *dialect.Migration, more []schema
 	}
 	for _, change := range m.Changes {
 		if add, ok := change.(schema.AddTable); ok {
-			if _, err := s.adopt(ctx, add.Table); err != nil {
+			if _, err := s.trackNew(ctx, add.Table); err != nil {
 				return nil, err
 			}
 		}
@@ -234,7 +242,7 @@ func (s *Stage) foresee(ctx context.Context, m *dialect.Migration, more []schema
 
 // Finish makes the checks that wait for a commit. The rows can then only be read.
 func (s *Stage) Finish(ctx context.Context) (err error) {
-	if err := s.Settle(ctx); err != nil || s.tx == nil {
+	if err := s.CheckRows(ctx); err != nil || s.tx == nil {
 		return err
 	}
 	if err := s.tx.Commit(ctx); err != nil {

@@ -32,6 +32,10 @@ type cursor struct {
 	text   []byte
 	texts  grid.Texts
 
+	formulas sharedFormulas
+	// hold is set in a pass for the calculator. It is given the formulas that have no result, and dates stay numbers.
+	hold func(heldCell)
+
 	vacancy grid.Vacancy
 	// shared is the size of the shared strings that the cells so far stand for.
 	shared int64
@@ -48,12 +52,15 @@ func (r *countingReader) Read(to []byte) (int, error) {
 	return n, err
 }
 
-func (b *book) open(ctx context.Context, sheet, part string, pass grid.Pass) (grid.Cursor, error) {
-	source, err := b.archive.Open(ctx, part)
+func (b *book) open(ctx context.Context, sheet sheetPart, pass grid.Pass) (*cursor, error) {
+	source, err := b.archive.Open(ctx, sheet.part)
 	if err != nil {
 		return nil, err
 	}
-	c := &cursor{ctx: ctx, book: b, sheet: sheet, numbers: pass.Numbers, source: &countingReader{ReadCloser: source}, size: b.archive.Size(part)}
+	c := &cursor{
+		ctx: ctx, book: b, sheet: sheet.name, numbers: pass.Numbers, formulas: sharedFormulas{},
+		source: &countingReader{ReadCloser: source}, size: b.archive.Size(sheet.part),
+	}
 	c.scanner = xmlscan.New(c.source, c.size)
 	return c, nil
 }
@@ -138,6 +145,15 @@ func parseCellType(name []byte) cellType {
 	}
 }
 
+type formulaElement struct {
+	present            bool
+	kind, number, text string
+}
+
+func (c *cursor) spell(f formulaElement) string {
+	return c.formulas.spell(Cell{c.line, c.column}, f.kind, f.number, f.text)
+}
+
 // readCell reads a cell in any form, by tokens.
 func (c *cursor) readCell() {
 	s := c.scanner
@@ -150,16 +166,23 @@ func (c *cursor) readCell() {
 	style, _ := xmlscan.Number(s.Raw("s"))
 	kind := parseCellType(s.Raw("t"))
 	c.text = c.text[:0]
-	formula, stored := false, false
+	var f formulaElement
+	stored := false
 	for depth := s.Depth; s.Within(depth); {
 		switch {
 		case s.Is("f"):
-			formula = true
-			s.SkipElement()
+			f = formulaElement{present: true, kind: s.Attribute("t"), number: s.Attribute("si")}
+			f.text = string(s.AppendContent(nil))
+			if f.kind == "shared" && f.text != "" {
+				c.spell(f) // for the cells that share it
+			}
 		case s.Is("v") && (kind != inlineCell || !stored):
-			c.text, stored = unescape(s.AppendContent(c.text[:0])), true
+			c.text = unescape(s.AppendContent(c.text[:0]))
+			stored = true
 		case s.Is("is"):
-			c.text, kind, stored = richText(s, c.text[:0]), inlineCell, true
+			c.text = richText(s, c.text[:0])
+			kind = inlineCell
+			stored = true
 		}
 	}
 	isText := kind == textCell || kind == inlineCell
@@ -168,8 +191,8 @@ func (c *cursor) readCell() {
 	}
 	switch {
 	case s.Err() != nil:
-	case formula && (!stored || !isText && (len(c.text) == 0 || c.book.stale && string(c.text) == "0")):
-		c.put(c.calculate(style))
+	case f.present && (!stored || !isText && (len(c.text) == 0 || c.book.stale && string(c.text) == "0")):
+		c.put(c.calculate(cmp.Or(c.spell(f), "..."), style))
 	default:
 		c.put(c.value(kind, style, c.text))
 	}
@@ -218,7 +241,7 @@ func (c *cursor) value(kind cellType, style int, text []byte) row.Value {
 	case errorCell:
 		return grid.FormulaError(string(text))
 	case dateCell:
-		if moment, ok := row.ParseTemporal(string(text)); ok {
+		if moment, ok := grid.ParseMoment(string(text)); ok {
 			if moment.Kind() == row.Instant { // the Z is a formality: cells have no zones
 				return row.NewTemporal(row.DateTime, moment.Micros())
 			}
@@ -229,7 +252,8 @@ func (c *cursor) value(kind cellType, style int, text []byte) row.Value {
 }
 
 func (c *cursor) styled(number row.Value, style int) row.Value {
-	if style >= len(c.book.formats) || c.book.formats[style] == 0 || c.column <= len(c.numbers) && c.numbers[c.column-1] {
+	wantsNumber := c.hold != nil || c.column <= len(c.numbers) && c.numbers[c.column-1]
+	if wantsNumber || style >= len(c.book.formats) || c.book.formats[style] == 0 {
 		return number
 	}
 	return c.book.formats[style].apply(number, c.book.epoch)

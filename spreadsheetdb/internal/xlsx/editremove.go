@@ -1,100 +1,206 @@
 package xlsx
 
 import (
-	"errors"
 	"slices"
+	"strconv"
+	"strings"
 
-	"github.com/xuri/excelize/v2"
-
-	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/formula"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
-// removalBudget bounds the rows removed times the workbook's inflated size, since
-// every cell is visited for each.
-const removalBudget = 8 << 30
-
-// Remove deletes some lines, and some columns numbered from 1. Formulas and notes
-// follow the cells that move. Where that would take too long, or could split an
-// array formula, the cells are emptied instead.
-func (s *SheetEditor) Remove(lines []int64, columns []int) {
-	if len(lines)+len(columns) == 0 || s.err != nil {
+// remove deletes lines and columns, and all that points at the cells that move follows them. In a workbook with array
+// formulas, which that could split, the cells are only emptied.
+func (s *sheetEditor) remove(r *formula.Removal) {
+	e := s.editor
+	for _, column := range r.Columns {
+		s.checkOutsideTables(Cell{s.Header, column}, "delete")
+	}
+	s.try(e.followEverywhere(&follower{Removal: r, onlyCheck: e.hasArrays}))
+	move := func(from Cell) (Cell, bool) {
+		to, stays := moveCell(r, from)
+		if e.hasArrays {
+			return from, stays
+		}
+		return to, stays
+	}
+	e.old.moveNotes(s.sheet.part, move)
+	for i := range e.notes[s.Sheet] {
+		e.notes[s.Sheet][i].Cell, _ = move(e.notes[s.Sheet][i].Cell)
+	}
+	for i, c := range e.computed {
+		if c.sheet == s.Sheet {
+			e.computed[i].Cell, _ = move(c.Cell)
+		}
+	}
+	if e.hasArrays {
+		s.emptyCells(r)
 		return
 	}
-	r := &removal{sheet: s.name, lines: slices.Sorted(slices.Values(lines))}
-	for _, column := range slices.Sorted(slices.Values(columns)) {
-		r.columns = append(r.columns, int64(column))
-	}
-	e := s.editor
-	e.stale = true
-	if !e.arrays && uint64(len(lines)+len(columns))*e.inflated <= removalBudget {
-		s.try(s.closeUp(r))
-	} else {
-		s.try(s.empty(r))
+	s.closeUp(r)
+	s.end = Cell{s.end.Line - int64(len(r.Lines)), s.end.Column - len(r.Columns)}
+	shrinkAreas(r, s.sheet.root)
+	for _, related := range e.old.related(s.sheet.part) {
+		switch related.kind {
+		case "table":
+			shrinkTable(r, e.old.open(related.part))
+		case "pivotTable":
+			shrinkAreas(r, e.old.open(related.part))
+		case "drawing":
+			moveAnchors(r, e.old.open(related.part))
+		}
 	}
 }
 
-func (s *SheetEditor) closeUp(r *removal) error {
-	e, all := s.editor, s.editor.allFormulas()
-	moved, err := r.follow(all)
-	if err != nil {
-		return err
-	}
-	err = errors.Join(e.setFormulas(all, true), s.moveNotes(r.move))
-	for _, line := range slices.Backward(r.lines) {
-		err = errors.Join(err, s.file.RemoveRow(s.name, int(line)))
-	}
-	for _, column := range slices.Backward(r.columns) {
-		err = errors.Join(err, s.file.RemoveCol(s.name, row.ColumnLetters(int(column))))
-	}
-	s.width, s.height = s.width-len(r.columns), s.height-len(r.lines)
-	return errors.Join(err, e.setFormulas(moved, false))
+// moveCell returns where a cell goes, and whether it stays at all.
+func moveCell(r *formula.Removal, from Cell) (Cell, bool) {
+	line, lastLine := formula.Span(r.Lines, from.Line, from.Line)
+	column, lastColumn := formula.Span(r.Columns, from.Column, from.Column)
+	return Cell{line, column}, line == lastLine && column == lastColumn && !r.Whole
 }
 
-func (s *SheetEditor) empty(r *removal) error {
-	if _, err := r.follow(s.editor.allFormulas()); err != nil {
-		return err
+func (s *sheetEditor) emptyCells(r *formula.Removal) {
+	for _, line := range s.sheet.rows.Children() {
+		keepCells(line, func(at Cell, cell *xmltree.Element) bool {
+			if _, stays := moveCell(r, at); !stays {
+				emptyCell(cell)
+			}
+			return true
+		})
 	}
-	err := s.moveNotes(func(cell Cell) (Cell, bool) {
-		_, stays := r.move(cell)
-		return cell, stays
+}
+
+func (s *sheetEditor) closeUp(r *formula.Removal) {
+	s.sheet.rows.Keep(func(line *xmltree.Element) bool {
+		from := lineOf(line)
+		to, last := formula.Span(r.Lines, from, from)
+		if to != last || to == from && len(r.Columns) == 0 {
+			return to == last
+		}
+		keepCells(line, func(at Cell, cell *xmltree.Element) bool {
+			moved, stays := moveCell(r, at)
+			cell.Set("r", moved.String())
+			return stays
+		})
+		line.SetNumber("r", int(to))
+		line.Unset("spans")
+		return true
 	})
-	for line := range int64(s.height) {
-		for column := range s.width {
-			cell := Cell{line + 1, column + 1}
-			if _, stays := r.move(cell); !stays {
-				err = errors.Join(err, s.file.SetCellDefault(s.name, cell.String(), ""))
-			}
-		}
-	}
-	return err
 }
 
-// moveNotes does what excelize leaves undone when cells move.
-func (s *SheetEditor) moveNotes(move func(Cell) (to Cell, stays bool)) error {
-	notes, err := s.file.GetComments(s.name)
-	var moved []excelize.Comment
-	for _, note := range notes {
-		if to, stays := move(ParseCell(note.Cell)); !stays || to != ParseCell(note.Cell) {
-			err = errors.Join(err, s.file.DeleteComment(s.name, note.Cell))
-			if stays {
-				note.Cell, note.Width, note.Height = to.String(), noteWidth, 5*noteLine
-				moved = append(moved, note)
-			}
-		}
-	}
-	for _, note := range moved {
-		err = errors.Join(err, s.file.AddComment(s.name, note))
-	}
-	return err
+// lists names the elements that must go once they have no children.
+var lists = []string{
+	"cols", "mergeCells", "hyperlinks", "dataValidations", "conditionalFormattings", "ignoredErrors", "protectedRanges", "sortState",
+	"sparklines", "sparklineGroups", "ext", "extLst",
 }
 
-// RemoveSheets deletes sheets, unless a formula elsewhere reads one.
-func (e *Editor) RemoveSheets(sheets []string) error {
-	e.removed = append(e.removed, sheets...)
-	for _, sheet := range sheets {
-		if _, err := (&removal{sheet: sheet, whole: true}).follow(e.allFormulas()); err != nil {
-			return err
+// shrinkAreas adjusts whatever inside an element applies to some cells of the sheet, such as a merge, a link, a filter,
+// a drop-down or a conditional format. It drops what has no cell left, and reports whether the element itself stays.
+func shrinkAreas(r *formula.Removal, e *xmltree.Element) bool {
+	switch e.Name() {
+	case "sheetData", "sheetViews", "dimension":
+		return true
+	case "col":
+		first, last := formula.Span(r.Columns, e.Number("min"), e.Number("max"))
+		e.SetNumber("min", first)
+		e.SetNumber("max", last)
+		return first <= last
+	case "autoFilter":
+		shiftFilters(r, e)
+	case "rowBreaks":
+		for _, pageBreak := range e.Children() {
+			_, last := formula.Span(r.Lines, 1, int64(pageBreak.Number("id")))
+			pageBreak.SetNumber("id", int(last))
+		}
+	case "from", "to":
+		moveAnchor(r, e)
+	}
+	if cells := cellsOf(e); cells != "" {
+		left := shrinkList(r, cells)
+		if left == "" || e.Is("mergeCell") && areaOf(left) == ParseCell(left).area() {
+			return false
+		}
+		setCellsOf(e, left)
+	}
+	before := len(e.Children())
+	e.Keep(func(child *xmltree.Element) bool { return shrinkAreas(r, child) })
+	after := len(e.Children())
+	if after == before {
+		return true
+	}
+	if e.Attribute("count") != "" {
+		e.SetNumber("count", after)
+	}
+	return !e.Is("sparklineGroup") && (after > 0 || !slices.Contains(lists, e.Name()))
+}
+
+// cellsOf returns the ranges that an element applies to, with spaces between them, or "".
+func cellsOf(e *xmltree.Element) string {
+	return e.Attribute("ref") + e.Attribute("sqref") + e.Child("sqref").Text()
+}
+
+func setCellsOf(e *xmltree.Element, cells string) {
+	switch {
+	case e.Attribute("ref") != "":
+		e.Set("ref", cells)
+	case e.Attribute("sqref") != "":
+		e.Set("sqref", cells)
+	default:
+		e.Child("sqref").SetText(cells)
+	}
+}
+
+func shrinkList(r *formula.Removal, cells string) string {
+	var kept []string
+	for text := range strings.FieldsSeq(cells) {
+		if left, lost := r.Follow(r.Sheet, text); lost == "" {
+			kept = append(kept, left)
 		}
 	}
-	return nil
+	return strings.Join(kept, " ")
+}
+
+// shiftFilters renumbers the conditions of a filter, which count its columns from 0.
+func shiftFilters(r *formula.Removal, filter *xmltree.Element) {
+	left := areaOf(filter.Attribute("ref")).Left
+	filter.Keep(func(condition *xmltree.Element) bool {
+		if !condition.Is("filterColumn") {
+			return true
+		}
+		column := left + condition.Number("colId")
+		first, last := formula.Span(r.Columns, left, column)
+		condition.SetNumber("colId", last-first)
+		return !slices.Contains(r.Columns, column)
+	})
+}
+
+func shrinkTable(r *formula.Removal, table *xmltree.Element) {
+	shrinkAreas(r, table)
+	// An Excel table keeps one row below its header.
+	for _, e := range []*xmltree.Element{table, table.Child("autoFilter")} {
+		if area := areaOf(e.Attribute("ref")); area.Top > 0 && area.Top == area.Bottom {
+			area.Bottom++
+			e.Set("ref", area.String())
+		}
+	}
+}
+
+// moveAnchors keeps the pictures and charts of a drawing beside their cells.
+func moveAnchors(r *formula.Removal, drawing *xmltree.Element) {
+	drawing.Walk(func(e *xmltree.Element) {
+		if e.Is("from") || e.Is("to") {
+			moveAnchor(r, e)
+		}
+	})
+}
+
+// moveAnchor moves a corner of a picture, whose line and column count from 0.
+func moveAnchor(r *formula.Removal, corner *xmltree.Element) {
+	line, lineErr := strconv.ParseInt(corner.Child("row").Text(), 10, 64)
+	column, columnErr := strconv.Atoi(corner.Child("col").Text())
+	if lineErr == nil && columnErr == nil {
+		to, _ := moveCell(r, Cell{line + 1, column + 1})
+		corner.Child("row").SetText(strconv.FormatInt(to.Line-1, 10))
+		corner.Child("col").SetText(strconv.Itoa(to.Column - 1))
+	}
 }

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -21,7 +19,7 @@ import (
 const (
 	markPaper, markInk = "FFC7CE", "9C0006"
 	markHeading        = "Problem: "
-	// mostNotes bounds the notes on a sheet, each of which slows down the next.
+	// mostNotes bounds the notes on a sheet, which a spreadsheet is slow to open.
 	mostNotes = 2000
 )
 
@@ -30,68 +28,71 @@ type Marks map[Cell][]string
 
 func (m Marks) inOrder() []Cell { return slices.SortedFunc(maps.Keys(m), Cell.compare) }
 
-// addNotes explains the marks, after what the cells' own notes say.
-func (w *Writer) addNotes(sheet string, marks Marks, own map[string]string) (err error) {
+// explainMarks gives the marked cells notes, after what their own notes say.
+func (w *Writer) explainMarks(sheet string, marks Marks, own map[Cell]string) {
 	cells := marks.inOrder()
 	for _, cell := range cells[:min(len(cells), mostNotes)] {
-		note := markHeading + strings.Join(marks[cell], "\n"+markHeading)
-		if text, ok := own[cell.String()]; ok {
-			note, err = text+"\n"+note, errors.Join(err, w.file.DeleteComment(sheet, cell.String()))
-		}
-		err = errors.Join(err, w.addNote(sheet, cell.String(), note))
+		text := markHeading + strings.Join(marks[cell], "\n"+markHeading)
+		w.addNote(sheet, cell, strings.TrimPrefix(own[cell]+"\n"+text, "\n"))
+		delete(own, cell)
 	}
-	return err
+	for _, cell := range slices.SortedFunc(maps.Keys(own), Cell.compare) {
+		w.addNote(sheet, cell, own[cell])
+	}
 }
 
 // Mark highlights and explains some cells, and clears what an earlier report marked.
-func (e *Editor) Mark(sheet string, marks Marks) error {
-	notes, err := e.file.GetComments(sheet)
-	if err != nil {
-		return err
+func (e *Editor) Mark(name string, marks Marks) (err error) {
+	defer catchPanic(&err)
+	at := e.find(name)
+	if at < 0 {
+		return cannotEdit("the sheet " + name + " is not listed")
 	}
-	own := map[string]string{}
-	for _, note := range notes {
-		text := note.Text
-		for _, run := range note.Paragraph {
-			text += run.Text
-		}
-		if before, _, marked := strings.Cut(text, markHeading); marked && note.Author == author {
-			text = strings.TrimSuffix(before, "\n")
-			err = errors.Join(err, e.file.DeleteComment(sheet, note.Cell), e.addNote(sheet, note.Cell, text), e.paint(sheet, note.Cell, false))
-		}
-		if text != "" {
-			own[note.Cell] = text
+	sheet := e.sheets[at]
+	own, earlier := e.takeNotes(sheet, marks)
+	if len(earlier)+len(marks) == 0 {
+		return e.old.err
+	}
+	w := e.old.worksheet(sheet)
+	paint := func(cells []Cell, ink, paper string) {
+		for _, at := range cells {
+			cell := w.cell(at)
+			style, styleErr := e.painted(cell.Number("s"), ink, paper)
+			cell.SetNumber("s", style)
+			err = cmp.Or(err, styleErr)
 		}
 	}
-	for _, cell := range marks.inOrder() {
-		err = errors.Join(err, e.paint(sheet, cell.String(), true))
-	}
-	return errors.Join(err, e.addNotes(sheet, marks, own))
+	paint(earlier, "000000", "")
+	paint(marks.inOrder(), markInk, markPaper)
+	e.explainMarks(name, marks, own)
+	return cmp.Or(err, e.old.err)
 }
 
-// paint changes only the colours of a cell, since its format says what a number means.
-func (e *Editor) paint(sheet, cell string, marked bool) error {
-	base, err := e.file.GetCellStyle(sheet, cell)
-	if err != nil {
-		return err
+// takeNotes removes the notes of the cells that are to be marked, and of those that an earlier report marked. It returns
+// what they say besides any problem, and the cells of the earlier report.
+func (e *Editor) takeNotes(sheet sheetPart, marks Marks) (own map[Cell]string, earlier []Cell) {
+	own = map[Cell]string{}
+	comments := e.old.related(sheet.part).first("comments")
+	if comments == "" {
+		return own, nil
 	}
-	key := derivedStyle{base: base, change: strconv.FormatBool(marked)}
-	if _, known := e.derived[key]; !known {
-		style, err := e.file.GetStyle(base)
-		if err != nil {
-			style = new(excelize.Style) // a workbook may have no styles at all
-		}
-		family, _ := e.file.GetDefaultFont() // with none, the spreadsheet chooses
-		font := *cmp.Or(style.Font, &excelize.Font{Family: family})
-		style.Fill, style.Font, font.Color, font.ColorTheme, font.ColorIndexed = excelize.Fill{}, &font, "000000", nil, 0
+	for _, old := range e.old.open(comments).Child("commentList").Children() {
+		at := ParseCell(old.Attribute("ref"))
+		text, _, marked := strings.Cut("\n"+old.Child("text").Text(), "\n"+markHeading)
 		if marked {
-			style.Fill, font.Color = solid(markPaper), markInk
+			earlier = append(earlier, at)
 		}
-		if e.derived[key], err = e.file.NewStyle(style); err != nil {
-			return err
+		if marked || marks[at] != nil {
+			own[at] = strings.TrimPrefix(text, "\n")
 		}
 	}
-	return e.file.SetCellStyle(sheet, cell, cell, e.derived[key])
+	if len(own) > 0 {
+		e.old.moveNotes(sheet.part, func(at Cell) (Cell, bool) {
+			_, taken := own[at]
+			return at, !taken
+		})
+	}
+	return own, earlier
 }
 
 // WriteCopy writes a sheet of any format with each cell in its place, and marks
@@ -110,8 +111,8 @@ func (w *Writer) WriteCopy(ctx context.Context, name string, from *grid.Sheet, m
 			header[i] = row.NewText(key)
 		}
 		shift = 1
-		if c.row(1, header) != nil {
-			return c.err
+		if err := c.row(1, header); err != nil {
+			return err
 		}
 	}
 	cursor, err := from.Open(ctx, grid.Pass{})
@@ -122,7 +123,8 @@ func (w *Writer) WriteCopy(ctx context.Context, name string, from *grid.Sheet, m
 	if err = errors.Join(err, cursor.Close()); err != nil {
 		return err
 	}
-	return errors.Join(w.endSheet(c.sheet), w.addNotes(name, marks, nil))
+	w.explainMarks(name, marks, nil)
+	return w.endSheet(c.sheet)
 }
 
 type copier struct {

@@ -22,6 +22,10 @@ func (c Cell) compare(other Cell) int {
 	return cmp.Or(cmp.Compare(c.Line, other.Line), c.Column-other.Column)
 }
 
+func (c Cell) area() grid.Range {
+	return grid.Range{Top: c.Line, Bottom: c.Line, Left: c.Column, Right: c.Column}
+}
+
 // ParseCell returns the first cell of a reference, or the zero one.
 func ParseCell(reference string) Cell {
 	area := areaOf(reference)

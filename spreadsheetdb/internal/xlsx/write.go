@@ -29,10 +29,16 @@ type Writer struct {
 	xml      []byte
 	calendar calendar
 	opensAt  string
+	// notes holds those to be added, by sheet.
+	notes map[string][]note
 }
 
+var _ grid.Writer = (*Writer)(nil)
+
 type writtenSheet struct {
-	name    string
+	name string
+	// part is known once all the sheets are written.
+	part    string
 	outline *grid.Outline
 	columns []columnWriter
 	lines   int64
@@ -49,7 +55,7 @@ func NewWriter(to io.Writer) *Writer {
 }
 
 func newWriter(to io.Writer, file *excelize.File) *Writer {
-	return &Writer{RowsPerSheet: excelize.TotalRows, to: to, file: file, styles: map[look]int{}, calendar: calendar1900}
+	return &Writer{RowsPerSheet: excelize.TotalRows, to: to, file: file, styles: map[look]int{}, notes: map[string][]note{}, calendar: calendar1900}
 }
 
 // WriteSheet implements [grid.Writer].
@@ -168,6 +174,18 @@ func formatError(sheet *writtenSheet, err error) error {
 
 // Finish implements [grid.Writer].
 func (w *Writer) Finish() error {
+	if err := w.finishSheets(); err != nil {
+		return err
+	}
+	parts, err := w.document()
+	if err != nil {
+		return err
+	}
+	return w.save(parts)
+}
+
+// finishSheets adds what depends on other sheets.
+func (w *Writer) finishSheets() error {
 	lists, err := w.writeLists()
 	if err != nil {
 		return err
@@ -191,7 +209,14 @@ func (w *Writer) Finish() error {
 	if at, _ := w.file.GetSheetIndex(w.opensAt); at > 0 {
 		w.file.SetActiveSheet(at)
 	}
-	return w.save()
+	ids := map[string]int{}
+	for id, name := range w.file.GetSheetMap() {
+		ids[name] = id
+	}
+	for _, sheet := range w.written {
+		sheet.part = fmt.Sprintf("xl/worksheets/sheet%d.xml", ids[sheet.name])
+	}
+	return nil
 }
 
 // Close implements [grid.Writer].

@@ -10,6 +10,7 @@ import (
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
 const (
@@ -65,8 +66,6 @@ func (w *Writer) writeLists() (listRanges, error) {
 	return ranges, w.WriteSheet(&grid.Outline{Name: name, Columns: grid.TextColumns("choice"), Hidden: true}, row.FromRows(nil, rows...))
 }
 
-var asXML = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
-
 // addDropDown offers a column's choices. Another value gets only a warning: the
 // person may be about to add it to the schema or to the other sheet.
 func (w *Writer) addDropDown(sheet, letters string, column *grid.Column, lists listRanges, heights map[string]int64) error {
@@ -76,13 +75,13 @@ func (w *Writer) addDropDown(sheet, letters string, column *grid.Column, lists l
 	case column.Ignored:
 		return nil
 	case lists[column] != "":
-		list.SetSqrefDropList(asXML(lists[column]))
+		list.SetSqrefDropList(xmltree.Escape(lists[column]))
 	case len(choices) > 0:
 		if err := list.SetDropList(choices); err != nil {
 			return err
 		}
 	case height > 1 && height <= mostLookups+1:
-		list.SetSqrefDropList(asXML(cellRange(column.Lookup.Sheet, column.Lookup.Column, 2, height)))
+		list.SetSqrefDropList(xmltree.Escape(cellRange(column.Lookup.Sheet, column.Lookup.Column, 2, height)))
 	default:
 		return nil
 	}

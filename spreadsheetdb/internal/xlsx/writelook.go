@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/width"
 
-	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -23,8 +21,6 @@ const (
 	textFormat   = "@"
 	author       = "schemactl"
 	textFormatID = 49
-	// The size of a note, in pixels.
-	noteWidth, noteLine = 320, 18
 )
 
 // look is all that the styles of written cells differ in.
@@ -215,7 +211,8 @@ func (w *Writer) decorate(sheet *writtenSheet) error {
 	}
 	for i := range sheet.columns {
 		letters := row.ColumnLetters(i + 1)
-		err = errors.Join(err, file.SetColStyle(name, letters, sheet.columns[i].style), w.addNote(name, letters+"1", sheet.outline.Columns[i].Note))
+		err = errors.Join(err, file.SetColStyle(name, letters, sheet.columns[i].style))
+		w.addNote(name, Cell{1, i + 1}, sheet.outline.Columns[i].Note)
 	}
 	return errors.Join(err,
 		file.SetPanes(name, &excelize.Panes{
@@ -223,20 +220,4 @@ func (w *Writer) decorate(sheet *writtenSheet) error {
 			Selection: []excelize.Selection{{SQRef: "A2", ActiveCell: "A2", Pane: "bottomLeft"}},
 		}),
 		file.AutoFilter(name, area, nil))
-}
-
-func (w *Writer) addNote(sheet, cell, note string) error {
-	if note == "" {
-		return nil
-	}
-	const perLine, mostLines = 44, 20
-	lines, height := strings.Split(note, "\n"), 0
-	for i, line := range lines {
-		lines[i] = names.Printable(line)
-		height += 1 + utf8.RuneCountInString(line)/perLine
-	}
-	return w.file.AddComment(sheet, excelize.Comment{
-		Cell: cell, Author: author, Width: noteWidth, Height: uint(min(height+1, mostLines) * noteLine),
-		Paragraph: []excelize.RichTextRun{{Text: strings.Join(lines, "\n"), Font: &excelize.Font{Family: "Calibri", Size: 10, Color: "000000"}}},
-	})
 }

@@ -35,35 +35,44 @@ func (p partCatcher) declare(name, end, mention, entry string) {
 	}
 }
 
-// save writes the archive, in name order and with no times, so that the same
-// document gives the same bytes.
-func (w *Writer) save() error {
+// document returns the parts of the workbook, without the rows of the new sheets.
+func (w *Writer) document() (*pack, error) {
 	caught := partCatcher{}
 	w.file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return caught })
 	if _, err := w.file.WriteToBuffer(); err != nil {
-		return err
+		return nil, err
 	}
-	caught.declare("[Content_Types].xml", "</Types>", "spreadsheetml.styles+xml",
+	caught.declare(contentTypesPart, "</Types>", "spreadsheetml.styles+xml",
 		`<Override PartName="/xl/styles.xml" ContentType="application/vnd.openxmlformats-officedocument.spreadsheetml.styles+xml"/>`)
 	caught.declare("xl/_rels/workbook.xml.rels", "</Relationships>", "relationships/styles",
-		`<Relationship Id="rIdStyles" Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/styles" Target="styles.xml"/>`)
-	bodies, ids := map[string]body{}, map[string]int{}
-	for id, name := range w.file.GetSheetMap() {
-		ids[name] = id
+		`<Relationship Id="rIdStyles" Type="`+relationshipsNamespace+`/styles" Target="styles.xml"/>`)
+	parts := newPack()
+	for name, xml := range caught {
+		if !strings.HasSuffix(name, "/") { // some programs list folders
+			parts.put(name, xml.Bytes())
+		}
 	}
+	return parts, nil
+}
+
+// save writes the archive, in name order and with no times, so that the same document gives the same bytes.
+func (w *Writer) save(parts *pack) error {
+	parts.addNotes(w.notes)
+	if parts.err != nil {
+		return parts.err
+	}
+	bodies := map[string]body{}
 	for _, sheet := range w.written {
-		bodies[fmt.Sprintf("xl/worksheets/sheet%d.xml", ids[sheet.name])] = sheet.body
+		bodies[sheet.part] = sheet.body
 	}
 	deflate, err := flate.NewWriter(nil, deflateLevel)
 	if err != nil {
 		return err
 	}
 	archive := zip.NewWriter(w.to)
-	for _, name := range slices.Sorted(maps.Keys(caught)) {
-		if strings.HasSuffix(name, "/") {
-			continue // a folder, which some programs list
-		}
-		if err := w.savePart(archive, deflate, name, caught[name].Bytes(), bodies[name]); err != nil {
+	for _, name := range slices.Sorted(maps.Keys(parts.parts)) {
+		p := parts.parts[name]
+		if err := w.savePart(archive, deflate, p.name, p.bytes(), bodies[name]); err != nil {
 			return err
 		}
 		delete(bodies, name)
@@ -78,7 +87,8 @@ func (w *Writer) savePart(archive *zip.Writer, deflate *flate.Writer, name strin
 	at := 0
 	if rows.size > 0 {
 		// The sheet has empty cells where it has links.
-		start, end := bytes.Index(xml, []byte("<sheetData>")), bytes.Index(xml, []byte("</sheetData>"))
+		start := bytes.Index(xml, []byte("<sheetData>"))
+		end := bytes.Index(xml, []byte("</sheetData>"))
 		if start < 0 || end < start {
 			return fmt.Errorf("%s has no place for its rows", name)
 		}

@@ -52,6 +52,12 @@ func New(source io.Reader, size int64) *Scanner {
 	return &Scanner{source: source, buffer: make([]byte, min(max(size, 0)+1, bufferSize))}
 }
 
+// Over returns a scanner for XML that is in memory.
+func Over(xml []byte) *Scanner { return &Scanner{rest: xml, ended: true} }
+
+// Remaining is the number of bytes after the token, in a scanner from [Over].
+func (s *Scanner) Remaining() int { return len(s.rest) }
+
 // Err is the error that ended the scan, or nil at a clean end.
 func (s *Scanner) Err() error { return s.err }
 

@@ -34,8 +34,8 @@ func (b *builder) spend(node *yaml.Node, depth int) error {
 	return nil
 }
 
-func (b *builder) rows(records *grid.Records, list *yaml.Node) error {
-	for _, item := range list.Content {
+func (b *builder) rows(records *grid.Records, list []*yaml.Node) error {
+	for _, item := range list {
 		if err := b.row(records, resolve(item)); err != nil {
 			return records.Fail(err)
 		}

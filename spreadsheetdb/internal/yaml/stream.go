@@ -217,7 +217,7 @@ func (c *cutter) flush() error {
 	list, err := parseDocument(rows)
 	if err == nil && list != nil && list.Kind == yaml.SequenceNode {
 		c.budget += 16 * len(rows) // only what aliases add counts
-		if err = c.rows(c.records, list); err == nil || errors.Is(err, errAliases) {
+		if err = c.rows(c.records, list.Content); err == nil || errors.Is(err, errAliases) {
 			return err
 		}
 	}

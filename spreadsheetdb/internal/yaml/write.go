@@ -1,12 +1,11 @@
 package yaml
 
 import (
-	"bytes"
 	"io"
-	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
@@ -14,44 +13,90 @@ import (
 // Writer is a [grid.Writer] for a map from sheet name to rows, in block style.
 type Writer struct{ To io.Writer }
 
+var _ grid.Writer = (*Writer)(nil)
+
 // WriteSheet implements [grid.Writer].
 func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
-	keys := make([][]byte, len(outline.Columns))
-	lead := "  - "
-	for i := range keys {
-		keys[i] = append(appendScalar([]byte(lead), outline.Text(outline.Columns[i].Name, grid.ForRecords)), ": "...)
-		lead = "    "
-	}
-	name, started := appendScalar(nil, outline.Name), false
+	const indent = "  "
+	keys := headerKeys(outline)
+	name := appendScalar(nil, outline.Name)
+	count := 0
 	err := grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte {
-		if !started {
-			to, started = append(append(to, name...), ":\n"...), true
+		if count == 0 {
+			to = append(append(to, name...), ":\n"...)
 		}
-		for i, v := range values {
-			to = append(appendCell(append(to, keys[i]...), outline, &outline.Columns[i], v), '\n')
+		if count < len(outline.Remarks) {
+			to = appendRemark(to, indent, outline.Remarks[count])
 		}
-		return to
+		count++
+		return appendBlockRow(to, outline, indent, keys, values)
 	})
-	if err == nil && !started {
+	if err == nil && count == 0 {
 		_, err = w.To.Write(append(name, ": []\n"...))
 	}
 	return err
 }
 
-func appendCell(to []byte, outline *grid.Outline, column *grid.Column, v row.Value) []byte {
+func appendRemark(to []byte, indent, remark string) []byte {
+	for line := range strings.Lines(remark) {
+		if line = names.Printable(strings.TrimSpace(line)); line != "" {
+			to = append(to, indent+"# "+line...)
+		}
+		to = append(to, '\n')
+	}
+	return to
+}
+
+func headerKeys(outline *grid.Outline) [][]byte {
+	keys := make([][]byte, len(outline.Columns))
+	for i := range keys {
+		keys[i] = appendScalar(nil, outline.Text(outline.Columns[i].Name, grid.ForRecords))
+	}
+	return keys
+}
+
+// appendBlockRow appends an item of a list whose dashes have an indent.
+func appendBlockRow(to []byte, outline *grid.Outline, indent string, keys [][]byte, values []row.Value) []byte {
+	lead := "- "
+	keyIndent := indent + "  "
+	for i, v := range values {
+		if v.IsNull() && outline.Columns[i].Nested {
+			continue
+		}
+		to = append(append(append(append(to, indent...), lead...), keys[i]...), ':')
+		to = append(appendBlockCell(to, outline, i, keyIndent, v), '\n')
+		lead = "  "
+	}
+	return to
+}
+
+func flowRow(outline *grid.Outline, keys [][]byte, values []row.Value) string {
+	text := []byte("{")
+	for i, v := range values {
+		if i > 0 {
+			text = append(text, ", "...)
+		}
+		text = appendFlowCell(append(append(text, keys[i]...), ": "...), outline, i, v)
+	}
+	return string(text) + "}"
+}
+
+// appendBlockCell appends what follows the colon of a key that has an indent.
+func appendBlockCell(to []byte, outline *grid.Outline, column int, indent string, v row.Value) []byte {
+	if outline.Columns[column].Nested && !v.IsNull() {
+		return nestedOf(v.Text()).appendBlock(to, indent)
+	}
+	return appendFlowCell(append(to, ' '), outline, column, v)
+}
+
+func appendFlowCell(to []byte, outline *grid.Outline, column int, v row.Value) []byte {
 	switch {
 	case v.IsNull():
 		return append(to, "null"...)
-	case column.Nested && isFlowMap(v.Text()):
-		return v.Append(to)
+	case outline.Columns[column].Nested:
+		return nestedOf(v.Text()).appendFlow(to)
 	case v.Kind() == row.Float && grid.IsLiteral(v):
-		// YAML 1.1 takes 1e+21 for text: its floats need a point.
-		start := len(to)
-		to = v.Append(to)
-		if at := bytes.IndexByte(to[start:], 'e'); at >= 0 && bytes.IndexByte(to[start:], '.') < 0 {
-			return slices.Insert(to, start+at, '.', '0')
-		}
-		return to
+		return appendNumber(to, v.String())
 	case grid.IsLiteral(v), v.Kind() == row.Date:
 		return v.Append(to)
 	case v.Kind() > row.Date && v.Kind() <= row.Instant:
@@ -63,11 +108,12 @@ func appendCell(to []byte, outline *grid.Outline, column *grid.Column, v row.Val
 	}
 }
 
-// isFlowMap reports whether a JSON object is YAML as well. YAML refuses some
-// raw characters, and reads JSON's surrogate pairs differently.
-func isFlowMap(json string) bool {
-	return !strings.Contains(strings.ToLower(json), `\ud`) && !strings.Contains(json, `\/`) &&
-		!strings.ContainsFunc(json, func(r rune) bool { return !strconv.IsPrint(r) })
+// appendNumber gives 1e+21 a point, without which YAML 1.1 takes it for text.
+func appendNumber(to []byte, number string) []byte {
+	if at := strings.IndexByte(number, 'e'); at >= 0 && !strings.Contains(number, ".") {
+		number = number[:at] + ".0" + number[at:]
+	}
+	return append(to, number...)
 }
 
 // appendScalar quotes text unless every version of YAML reads it as that text.
@@ -85,7 +131,7 @@ func isPlain(text string) bool {
 		return false
 	}
 	for i := range len(text) {
-		if c := text[i]; !isLetter(c) && c-'0' > 9 && strings.IndexByte(" _-.@/", c) < 0 {
+		if c := text[i]; !isLetter(c) && c-'0' > 9 && strings.IndexByte(" _-.@/()", c) < 0 {
 			return false
 		}
 	}

@@ -1,0 +1,137 @@
+package json
+
+import (
+	"errors"
+	"io"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A container is a JSON object or list, or the values of JSON Lines, cut so that joining it gives the same text.
+type container struct {
+	// opening is all up to and with the bracket, and closing all that follows the last item.
+	opening, closing string
+	items            []item
+	// lines is set for JSON Lines, which have no brackets and no commas.
+	lines bool
+}
+
+type item struct {
+	// lead is the comma and the space before the item.
+	lead string
+	// name is what key spells, and colon includes the space around it. All three are empty in a list.
+	name, key, colon string
+	value            string
+}
+
+func (c *container) isObject() bool { return strings.HasSuffix(c.opening, "{") }
+
+func cut(text string, lines bool) (*container, error) {
+	c := &container{lines: lines}
+	d := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
+	if !lines {
+		if _, err := d.ReadToken(); err != nil {
+			return nil, err
+		}
+	}
+	done := int(d.InputOffset())
+	c.opening = text[:done]
+	// next returns a key or a value, and what comes before it.
+	next := func() (before, value string, err error) {
+		raw, err := d.ReadValue()
+		if err != nil {
+			return "", "", err
+		}
+		end := int(d.InputOffset())
+		before = text[done : end-len(raw)]
+		done = end
+		return before, text[end-len(raw) : end], nil
+	}
+	for d.PeekKind() != '}' && d.PeekKind() != ']' {
+		var it item
+		var err error
+		it.lead, it.value, err = next()
+		if err == nil && c.isObject() {
+			it.key = it.value
+			name, _ := jsontext.AppendUnquote(nil, []byte(it.key)) // the decoder has checked it
+			it.name = string(name)
+			it.colon, it.value, err = next()
+		}
+		if lines && errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		c.items = append(c.items, it)
+	}
+	c.closing = text[done:]
+	return c, nil
+}
+
+func (c *container) String() string {
+	var text strings.Builder
+	text.WriteString(c.opening)
+	for _, it := range c.items {
+		for _, part := range [...]string{it.lead, it.key, it.colon, it.value} {
+			text.WriteString(part)
+		}
+	}
+	text.WriteString(c.closing)
+	return text.String()
+}
+
+// add appends an item, spaced like the last.
+func (c *container) add(name, value string) {
+	it := item{value: value}
+	if c.isObject() {
+		it.rename(name)
+		it.colon = ": "
+	}
+	if count := len(c.items); count > 0 {
+		last := c.items[count-1]
+		it.colon = last.colon
+		switch {
+		case count > 1:
+			it.lead = last.lead
+		case c.lines && strings.HasPrefix(c.closing, "\r"):
+			it.lead = "\r\n"
+		case c.lines:
+			it.lead = "\n"
+		case last.lead == "" && last.colon != ":":
+			it.lead = ", "
+		default:
+			it.lead = "," + last.lead
+		}
+	}
+	c.items = append(c.items, it)
+}
+
+func (it *item) rename(name string) {
+	it.name = name
+	it.key = string(appendString(nil, name))
+}
+
+// keep removes the items for which stays returns false.
+func (c *container) keep(stays func(position int, it item) bool) {
+	var kept []item
+	for i, it := range c.items {
+		if stays(i, it) {
+			if kept == nil {
+				it.lead = c.items[0].lead
+			}
+			kept = append(kept, it)
+		}
+	}
+	c.items = kept
+}
+
+// find returns the member with a name, or nil.
+func (c *container) find(name string) *item {
+	for i := range c.items {
+		if c.items[i].name == name {
+			return &c.items[i]
+		}
+	}
+	return nil
+}

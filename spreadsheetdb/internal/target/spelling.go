@@ -1,0 +1,123 @@
+package target
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/local"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/reading"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
+)
+
+// chooseEscapes turns a table's escapes on only if a new value needs them. The old cells that would then be misread are
+// written again.
+func (e *tableEdit) chooseEscapes(edits []*grid.SheetEdit, wasEscaped bool) {
+	e.outline.Escapes = wasEscaped
+	if wasEscaped {
+		return
+	}
+	for i, edit := range edits {
+		sheet := e.bindings[i].Sheet
+		needs := func(r *grid.RowEdit) bool {
+			isBlank := sheet.HasGrid() && !slices.ContainsFunc(r.Values, func(v row.Value) bool { return !v.IsNull() })
+			return isBlank || slices.ContainsFunc(r.Columns, func(column int) bool { return e.needsEscape(sheet, column, r.Values[column]) })
+		}
+		for r := range edit.Changed {
+			e.outline.Escapes = e.outline.Escapes || needs(&edit.Changed[r])
+		}
+		for _, values := range edit.Added {
+			e.outline.Escapes = e.outline.Escapes || needs(grid.NewRow(0, values))
+		}
+	}
+	if !e.outline.Escapes {
+		return
+	}
+	for i, edit := range edits {
+		for r := range edit.Changed {
+			e.escapeOld(&edit.Changed[r], e.bindings[i].Sheet)
+		}
+	}
+}
+
+// needsEscape reports whether only a table with escapes can hold a value.
+func (e *tableEdit) needsEscape(sheet *book.Sheet, column int, v row.Value) bool {
+	if v.Kind() == row.Text {
+		return grid.Escape(v.Text(), sheet.Source.Format.Medium) != v.Text() && !looksEscaped(v)
+	}
+	return v.Kind() == row.Bytes || !v.IsNull() && e.isUntyped(column) && sheet.Shape == grid.Fields
+}
+
+func (e *tableEdit) isUntyped(column int) bool {
+	return e.outline.Columns[column].Type.Kind == schema.Other
+}
+
+// looksEscaped reports whether text would be misread once its table has escapes.
+func looksEscaped(v row.Value) bool { return v.Kind() == row.Text && grid.Unescape(v.Text()) != v }
+
+func (e *tableEdit) escapeOld(r *grid.RowEdit, sheet *book.Sheet) {
+	for column, v := range r.Values {
+		misread := looksEscaped(v) || sheet.HasGrid() && e.isUntyped(column) && grid.MarkUntyped(v) != v
+		if misread && !slices.Contains(r.Columns, column) {
+			r.Columns = append(r.Columns, column)
+		}
+	}
+}
+
+// keepStyles has new numbers written with the decimal mark of their columns. Where the old cells of a column are read
+// by a mark or a date order that only some of them show, and those may go, it stores that in `__schema`.
+func (s *saving) keepStyles(ctx context.Context, e *tableEdit, b *book.Binding, edit *grid.SheetEdit) error {
+	edit.Commas = make([]bool, len(edit.Cells))
+	isLocal := func(c grid.Column) bool { return c.Type.Kind.IsNumber() || c.Type.Kind.IsTemporal() }
+	if b.Layout().Empty || b.Sheet.Types != nil || !slices.ContainsFunc(e.outline.Columns, isLocal) {
+		return nil
+	}
+	seen, err := b.Survey(ctx)
+	if err != nil {
+		return err
+	}
+	changed := make([]bool, len(edit.Cells))
+	for _, r := range edit.Changed {
+		for _, column := range r.Columns {
+			changed[column] = true
+		}
+	}
+	for column, cell := range edit.Cells {
+		described := e.outline.Columns[column]
+		mark := b.Layout().Settings.Mark
+		if mark == 0 && seen.Marks == local.Comma {
+			mark = local.Comma
+		}
+		if cell == 0 || !isLocal(described) {
+			edit.Commas[column] = mark == local.Comma
+			continue
+		}
+		old := &seen.Columns[cell-1]
+		style := old.Order()
+		if described.Type.Kind.IsNumber() {
+			style = cmp.Or(old.ProvenMark(), old.Mark(seen.Surroundings))
+			if old.IsAmbiguous() || old.ProvenMark() != 0 {
+				mark = style
+			}
+			edit.Commas[column] = cmp.Or(old.Settings.Mark, mark) == local.Comma
+		}
+		// Values that are all like 1.234 have a point without any proof, and keep it.
+		needsProof := style != local.Point || old.ProvenMark() != 0
+		if style != 0 && needsProof && old.IsAmbiguous() && (changed[column] || edit.Removed != nil) {
+			s.storeOption(e.table, described.Name, reading.OptionOf(style))
+		}
+	}
+	return nil
+}
+
+func (s *saving) storeOption(table *schema.Table, name string, option reading.Option) {
+	s.relayout(table, func(layout *schemasheet.Layout) {
+		column := layout.Columns[name]
+		column.Read = append(slices.Clip(column.Read), option)
+		layout.SetColumn(name, column)
+	})
+}

@@ -1,0 +1,172 @@
+package xlsx
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/formula"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
+)
+
+// A follower makes the formulas of a workbook follow a removal: those of cells, and those in conditional formats,
+// drop-downs, links, charts, pivot tables and names. It refuses to leave one with nothing to read.
+type follower struct {
+	*formula.Removal
+	// onlyCheck leaves the formulas as they are.
+	onlyCheck bool
+	// onlyByName passes over the references that do not name the sheet.
+	onlyByName bool
+	err        error
+}
+
+// checkUnread refuses the removal of a sheet that anything reads, unless a new sheet has taken its name.
+func (e *Editor) checkUnread(sheet string) error {
+	if slices.ContainsFunc(e.written, func(w *writtenSheet) bool { return strings.EqualFold(w.name, sheet) }) {
+		return nil
+	}
+	return e.followEverywhere(&follower{Removal: &formula.Removal{Sheet: sheet, Whole: true}, onlyCheck: true})
+}
+
+func (e *Editor) isReadByName(sheet string) bool {
+	return e.followEverywhere(&follower{Removal: &formula.Removal{Sheet: sheet, Whole: true}, onlyCheck: true, onlyByName: true}) != nil
+}
+
+func (e *Editor) followEverywhere(f *follower) error {
+	for _, sheet := range e.sheets {
+		if sheet.hasCells && (sheet.name == f.Sheet || mayName(e.old.get(sheet.part), f.Sheet)) {
+			f.followSheet(e.old.worksheet(sheet), e.hasFormulas)
+		}
+		related := e.old.related(sheet.part)
+		for _, table := range related.all("table") {
+			f.followInside(e.old.open(table), sheet.name, "an Excel table")
+		}
+		for _, drawing := range related.all("drawing") {
+			inDrawing := e.old.related(drawing)
+			for _, chart := range append(inDrawing.all("chart"), inDrawing.all("chartEx")...) {
+				f.followInside(e.old.open(chart), sheet.name, "a chart")
+			}
+		}
+	}
+	for _, cache := range e.pivotCaches() {
+		source := e.old.open(cache).Child("cacheSource").Child("worksheetSource")
+		if cells := source.Attribute("ref"); cells != "" && source.Attribute("id") == "" {
+			prefix := quoteSheet(source.Attribute("sheet")) + "!"
+			source.Set("ref", strings.TrimPrefix(f.follow("", prefix+cells, "a pivot table"), prefix))
+		}
+	}
+	// excelize renames a sheet in the defined names.
+	if defined := e.file.WorkBook.DefinedNames; defined != nil && !f.onlyByName {
+		for i := range defined.DefinedName {
+			name := &defined.DefinedName[i]
+			// The spreadsheet's own names, such as that of a filter, are not worth a refusal.
+			if _, lost := f.Follow("", name.Data); lost == "" || !strings.HasPrefix(name.Name, "_xlnm.") {
+				name.Data = f.follow("", name.Data, "the name "+name.Name)
+			}
+		}
+	}
+	return f.err
+}
+
+// mayName reports whether a part may have the name of a sheet in it. XML can spell a character in several ways, so
+// only the name's first run of plain letters and digits is looked for.
+func mayName(p *part, sheet string) bool {
+	words := strings.FieldsFunc(strings.ToLower(sheet), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	return p != nil && (len(words) == 0 || strings.Contains(strings.ToLower(string(p.xml)), words[0]))
+}
+
+// follow returns a formula of a sheet as it reads afterwards. The owner is who has the formula, for a message.
+func (f *follower) follow(sheet, text, owner string) string {
+	if f.onlyByName {
+		sheet = ""
+	}
+	rewritten, lost := f.Follow(sheet, text)
+	if lost != "" && f.err == nil {
+		f.err = fmt.Errorf("%s reads %s, which would be deleted; change that first", owner, lost)
+	}
+	if f.onlyCheck || lost != "" {
+		return text
+	}
+	return rewritten
+}
+
+func (f *follower) followSheet(w *worksheet, hasFormulas bool) {
+	if hasFormulas {
+		f.followCells(w)
+	}
+	for _, e := range w.root.Children() {
+		if e != w.rows {
+			f.followInside(e, w.name, "a conditional format, a drop-down or a link")
+		}
+	}
+	w.root.Keep(func(e *xmltree.Element) bool { return !e.Is("dataValidations") || len(e.Children()) > 0 })
+}
+
+// followCells writes each formula out in full, since cells that shared one may no longer read alike.
+func (f *follower) followCells(w *worksheet) {
+	w.eachFormula(func(at Cell, cell *xmltree.Element, text string) {
+		if _, stays := moveCell(f.Removal, at); w.name == f.Sheet && !stays && !f.Whole {
+			return
+		}
+		followed := f.follow(w.name, text, fmt.Sprintf("%s!%s: the formula =%s", w.name, at, text))
+		element := cell.Child("f")
+		if kind := element.Attribute("t"); kind == "shared" || followed != text {
+			element.SetText(followed)
+			for _, name := range []string{"t", "si", "ref"} {
+				element.Unset(name)
+			}
+		}
+	})
+}
+
+// formulaElements names the elements whose text is a formula.
+var formulaElements = []string{"f", "formula", "formula1", "formula2", "calculatedColumnFormula", "totalsRowFormula"}
+
+// followInside adjusts the formulas in an element that is no cell.
+func (f *follower) followInside(e *xmltree.Element, sheet, owner string) {
+	f.followBelow(e, sheet, fmt.Sprintf("%s on the sheet %s", owner, sheet), Cell{})
+}
+
+// followBelow is told how far the formulas have to be copied first. One that applies to a range is written for its first
+// cell, so it has to be written for another if that cell goes.
+func (f *follower) followBelow(e *xmltree.Element, sheet, owner string, shift Cell) {
+	if cells := cellsOf(e); cells != "" && sheet == f.Sheet && !f.Whole {
+		if shrinkList(f.Removal, cells) == "" {
+			return // it goes with its cells
+		}
+		shift = f.toFirstKept(ParseCell(strings.Fields(cells)[0]))
+	}
+	// A drop-down whose choices all go keeps its place, where the next rows will be, or goes with their sheet.
+	if e.Is("dataValidations") && !f.onlyByName {
+		e.Keep(func(list *xmltree.Element) bool {
+			inner := &follower{Removal: f.Removal, onlyCheck: f.onlyCheck}
+			inner.followBelow(list, sheet, owner, shift)
+			return inner.err == nil || !f.Whole
+		})
+		e.SetNumber("count", len(e.Children()))
+		return
+	}
+	if location := e.Attribute("location"); location != "" && e.Is("hyperlink") {
+		e.Set("location", f.follow(sheet, location, owner))
+	}
+	if len(e.Children()) == 0 && slices.Contains(formulaElements, e.Name()) {
+		text := e.Text()
+		if followed := f.follow(sheet, formula.Shift(text, shift.Line, shift.Column), owner); followed != text && !f.onlyCheck {
+			e.SetText(followed)
+		}
+	}
+	for _, child := range e.Children() {
+		f.followBelow(child, sheet, owner, shift)
+	}
+}
+
+// toFirstKept returns how far down and to the right of a cell the first one is that stays.
+func (f *follower) toFirstKept(from Cell) (way Cell) {
+	for hasBetween(f.Lines, from.Line+way.Line, from.Line+way.Line) {
+		way.Line++
+	}
+	for hasBetween(f.Columns, from.Column+way.Column, from.Column+way.Column) {
+		way.Column++
+	}
+	return way
+}

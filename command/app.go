@@ -2,17 +2,18 @@ package command
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
 	"runtime"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline/job"
+	"github.com/schemactl/schemactl/request"
 )
 
 // App is one run of the command.
@@ -22,8 +23,10 @@ type App struct {
 	// Registry holds the steps, sources and stages; nil means the built-in ones.
 	Registry *job.Registry
 
-	// json is the --json flag of whichever command runs.
-	json bool
+	// jsonFlag is that of whichever command runs.
+	jsonFlag
+	// args is the command line, whose passwords must stay out of messages.
+	args []string
 	// target names what a failed run left unchanged, once that is known.
 	target string
 }
@@ -43,7 +46,9 @@ func (a *App) Main() int {
 	// is small, which is a tenth of the time of a diff.
 	floor := make([]byte, 16<<20)
 	defer runtime.KeepAlive(floor)
-	a.Stdin, a.Stdout, a.Stderr = os.Stdin, os.Stdout, os.Stderr
+	a.Stdin = os.Stdin
+	a.Stdout = os.Stdout
+	a.Stderr = os.Stderr
 	return a.Run(ctx, os.Args[1:])
 }
 
@@ -51,11 +56,13 @@ func (a *App) Main() int {
 func (a *App) Run(ctx context.Context, args []string) int {
 	root := a.Command()
 	root.SetArgs(args)
+	a.args = args
 	return a.exit(ctx, root.ExecuteContext(ctx))
 }
 
 // Command returns the tree of commands.
 func (a *App) Command() *cobra.Command {
+	known := location.Known()
 	root := &cobra.Command{
 		Use:   "schemactl",
 		Short: "Sync schemas and rows between workbooks and databases, and document them",
@@ -63,12 +70,12 @@ func (a *App) Command() *cobra.Command {
 operation. Either side is a workbook or a SQLite, PostgreSQL, MySQL or MariaDB database.
 
 Locations:
-  shop.xlsx  .xlsm  .ods  .csv  .tsv  .json  .jsonl  .yaml     text also as .gz or .zst
-  shop/                                   a folder of CSV files, one a table
-  shop.sqlite  .sqlite3  .db  sqlite:PATH
-  postgres://user@host/db   mysql://user@host/db   mariadb://user@host/db
-  schema.sql   https://...   s3://...   sftp://...   -         as sources only
-  env:NAME                                a location held in the environment
+  a workbook          ` + strings.Join(known.Workbooks, " ") + `; text also as .gz or .zst
+  shop/               a folder of CSV files, one a table
+  a SQLite file       ` + strings.Join(known.Databases, " ") + `, or sqlite:PATH
+  a server            ` + strings.Join(known.Servers, " ") + `, then user@host/db
+  as sources only     schema.sql  https://...  s3://...  sftp://...  -  'in/*.csv'
+  env:NAME            a location held in the environment
 
 Exit codes:
   0  done, or no differences      3  partly applied; the message says how to finish
@@ -86,36 +93,16 @@ Exit codes:
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("schemactl {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	root.AddCommand(
-		a.loadCommand(),
-		a.syncCommand(),
-		a.diffCommand(),
-		a.applyCommand(),
-		a.exportCommand(),
-		a.validateCommand(),
-		a.inspectCommand(),
-		a.docsCommand(),
-		a.diagramCommand(),
-		a.runCommand(),
-		a.versionCommand(),
-	)
+	for _, operation := range request.Operations() {
+		root.AddCommand(a.operationCommand(operation))
+	}
+	root.AddCommand(a.runCommand(), a.versionCommand())
 	return root
 }
 
-func usageError(cmd *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nUsage: %s\nSee '%s --help'.", err, cmd.UseLine(), cmd.CommandPath()) //nolint:staticcheck // it is shown as it is
-}
-
-// arguments accepts from least to most arguments, and otherwise shows the usage.
-func arguments(least, most int) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		switch {
-		case len(args) < least:
-			return usageError(cmd, errors.New("an argument is missing"))
-		case len(args) > most:
-			return usageError(cmd, errors.New("there are too many arguments"))
-		default:
-			return nil
-		}
+func (a *App) registry() *job.Registry {
+	if a.Registry == nil {
+		return job.Builtin()
 	}
+	return a.Registry
 }

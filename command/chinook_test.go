@@ -24,25 +24,33 @@ const chinookRows = 15607
 // whether it is NOT NULL, the parts of primary keys, foreign keys and indexes.
 var (
 	sqliteCatalog = []string{
-		`SELECT t.name, 'column', c.name, c.cid + 1, c."notnull" FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'`,
+		`SELECT t.name, 'column', c.name, c.cid + 1, c."notnull"
+			FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'`,
 		`SELECT t.name, 'key', c.name, c.pk FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.pk`,
-		`SELECT t.name, 'refers', k."from", k."table", k."to", k.on_update, k.on_delete FROM sqlite_schema t, pragma_foreign_key_list(t.name) k WHERE t.type = 'table'`,
-		`SELECT t.name, 'index', x.name, c.name, c.seqno + 1, x."unique" FROM sqlite_schema t, pragma_index_list(t.name) x, pragma_index_info(x.name) c
+		`SELECT t.name, 'refers', k."from", k."table", k."to", k.on_update, k.on_delete
+			FROM sqlite_schema t, pragma_foreign_key_list(t.name) k WHERE t.type = 'table'`,
+		`SELECT t.name, 'index', x.name, c.name, c.seqno + 1, x."unique"
+			FROM sqlite_schema t, pragma_index_list(t.name) x, pragma_index_info(x.name) c
 			WHERE t.type = 'table' AND x.origin <> 'pk'`,
 	}
 	postgresCatalog = []string{
-		`SELECT table_name, 'column', column_name, ordinal_position, (is_nullable = 'NO')::int FROM information_schema.columns WHERE table_schema = 'public'`,
+		`SELECT table_name, 'column', column_name, ordinal_position, (is_nullable = 'NO')::int
+			FROM information_schema.columns WHERE table_schema = 'public'`,
 		`SELECT table_name, 'key', column_name, ordinal_position FROM information_schema.key_column_usage
 			NATURAL JOIN information_schema.table_constraints WHERE table_schema = 'public' AND constraint_type = 'PRIMARY KEY'`,
-		`SELECT c.table_name, 'refers', c.column_name, p.table_name, p.column_name, update_rule, delete_rule FROM information_schema.referential_constraints r
+		`SELECT c.table_name, 'refers', c.column_name, p.table_name, p.column_name, update_rule, delete_rule
+			FROM information_schema.referential_constraints r
 			JOIN information_schema.key_column_usage c USING (constraint_name) JOIN information_schema.key_column_usage p
 			ON p.constraint_name = r.unique_constraint_name AND p.ordinal_position = c.position_in_unique_constraint`,
 		`SELECT t.relname, 'index', x.relname, attname, attnum, indisunique::int FROM pg_index JOIN pg_class t ON t.oid = indrelid
-			JOIN pg_class x ON x.oid = indexrelid JOIN pg_attribute ON attrelid = x.oid WHERE t.relnamespace = 'public'::regnamespace AND NOT indisprimary`,
+			JOIN pg_class x ON x.oid = indexrelid JOIN pg_attribute ON attrelid = x.oid
+			WHERE t.relnamespace = 'public'::regnamespace AND NOT indisprimary`,
 	}
 	mysqlCatalog = []string{
-		`SELECT table_name, 'column', column_name, ordinal_position, is_nullable = 'NO' FROM information_schema.columns WHERE table_schema = DATABASE()`,
-		`SELECT table_name, 'key', column_name, seq_in_index FROM information_schema.statistics WHERE table_schema = DATABASE() AND index_name = 'PRIMARY'`,
+		`SELECT table_name, 'column', column_name, ordinal_position, is_nullable = 'NO'
+			FROM information_schema.columns WHERE table_schema = DATABASE()`,
+		`SELECT table_name, 'key', column_name, seq_in_index
+			FROM information_schema.statistics WHERE table_schema = DATABASE() AND index_name = 'PRIMARY'`,
 		`SELECT c.table_name, 'refers', column_name, c.referenced_table_name, referenced_column_name,
 			REPLACE(update_rule, 'RESTRICT', 'NO ACTION'), REPLACE(delete_rule, 'RESTRICT', 'NO ACTION')
 			FROM information_schema.key_column_usage c JOIN information_schema.referential_constraints r USING (constraint_name)

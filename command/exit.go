@@ -9,6 +9,7 @@ import (
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
+	"github.com/schemactl/schemactl/request"
 	"github.com/schemactl/schemactl/row"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
@@ -17,58 +18,66 @@ const (
 	exitDifferences = 1
 	exitFailed      = 2
 	exitPartial     = 3
+	exitWaiting     = 4
 )
 
-// exitCoder is an error that chooses the exit code.
-type exitCoder interface {
-	error
-	ExitStatus() int
-}
+// reported is the end of a run that has printed all that there is to say.
+type reported struct{ code int }
 
-// found is the end of a check that found differences or problems. Its error,
-// which may be nil, lists them.
-type found struct{ err error }
-
-func (found) Error() string     { return "" }
-func (found) ExitStatus() int   { return exitDifferences }
-func (f found) Unwrap() []error { return []error{f.err} }
+func (r reported) Error() string { return fmt.Sprint("exit code ", r.code) }
 
 // exit reports an error, and returns its exit code.
 func (a *App) exit(ctx context.Context, err error) int {
 	if err == nil {
 		return 0
 	}
+	if done, ok := errors.AsType[reported](err); ok {
+		return done.code
+	}
+	if found, ok := errors.AsType[*request.Found](err); ok {
+		if found.Problems != nil {
+			a.printError(ctx, found.Problems, exitDifferences)
+		}
+		return exitDifferences
+	}
 	code := exitFailed
-	var coder exitCoder
-	var partial *schemasync.PartialError
-	if errors.As(err, &coder) {
-		code = coder.ExitStatus()
-	} else if errors.As(err, &partial) {
+	if _, ok := errors.AsType[*schemasync.PartialError](err); ok {
 		code = exitPartial
 	}
-	var check found
-	if errors.As(err, &check) {
-		if err = check.err; err == nil {
-			return code
+	a.printError(ctx, err, code)
+	return code
+}
+
+// redact hides passwords, those in a mistyped argument too.
+func (a *App) redact(text string) string {
+	var locations []string
+	for _, arg := range a.args {
+		// What follows = may be the value of a flag, or of a variable.
+		for rest, more := arg, true; more; _, rest, more = strings.Cut(rest, "=") {
+			locations = append(locations, rest)
 		}
 	}
+	return location.Redact(text, locations...)
+}
+
+func (a *App) printError(ctx context.Context, err error, code int) {
+	var partial *schemasync.PartialError
 	if ctx.Err() != nil && code == exitFailed {
 		err = errors.New("interrupted")
 	} else if ctx.Err() != nil && errors.As(err, &partial) && !partial.Unknown {
 		partial.Err = errors.New("interrupted")
 	}
-	if a.json {
+	if a.JSON {
 		if writeErr := a.writeJSON(a.describeError(err, code)); writeErr == nil {
-			return code
+			return
 		}
 	}
-	for line := range strings.Lines(location.Redact(err.Error())) {
+	for line := range strings.Lines(a.redact(err.Error())) {
 		fmt.Fprintln(a.Stderr, names.Printable(strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "  ")))
 	}
 	if closing := a.closingLine(err, code); closing != "" {
 		fmt.Fprintln(a.Stderr, closing)
 	}
-	return code
 }
 
 func (a *App) closingLine(err error, code int) string {
@@ -106,9 +115,14 @@ func (a *App) describeError(err error, code int) *jsonFailure {
 	failure := &jsonFailure{Exit: code}
 	var partial *schemasync.PartialError
 	if errors.As(err, &partial) {
-		failure.Applied, failure.Remaining, err = partial.Applied, partial.Remaining, partial.Err
+		failure.Applied = partial.Applied
+		failure.Remaining = partial.Remaining
+		err = partial.Err
 	}
 	failure.add(err)
+	for i := range failure.Errors {
+		failure.Errors[i].Message = a.redact(failure.Errors[i].Message)
+	}
 	return failure
 }
 
@@ -130,13 +144,16 @@ func (f *jsonFailure) add(err error) {
 		}
 		err = errors.New(strings.TrimRight(strings.TrimSuffix(err.Error(), problems.Error()), ":\n "))
 	}
-	entry := jsonError{Problem: row.Problem{Message: location.Redact(err.Error())}}
+	entry := jsonError{Problem: row.Problem{Message: err.Error()}}
 	var problem row.Problem
 	var violation *dialect.Violation
 	if errors.As(err, &problem) {
 		entry.Problem = problem
 	} else if errors.As(err, &violation) {
-		entry.Table, entry.Count, entry.Samples = violation.Table.String(), violation.Count, violation.Samples
+		entry.Table = violation.Table.String()
+		entry.Count = violation.Count
+		entry.Samples = violation.Samples
 	}
-	f.Errors, f.Total = append(f.Errors, entry), f.Total+1
+	f.Errors = append(f.Errors, entry)
+	f.Total++
 }

@@ -1,137 +1,122 @@
 package command
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/location"
-	schemasync "github.com/schemactl/schemactl/sync"
+	"github.com/schemactl/schemactl/base/settings"
 )
 
-// sourceFlags say how a source is read, and which part of it.
-type sourceFlags struct {
-	location.Options
-	include, exclude []string
-}
+// groupKey is the annotation that holds a flag's group.
+const groupKey = "group"
 
-func (f *sourceFlags) register(cmd *cobra.Command) {
-	flags, book := cmd.Flags(), &f.Workbook
-	flags.SortFlags = false
-	flags.StringArrayVar(&f.include, "include", nil, "only the tables, or table.child, that match this `GLOB` (repeatable)")
-	flags.StringArrayVar(&f.exclude, "exclude", nil, "leave out the tables, or table.child, that match this `GLOB` (repeatable)")
-	flags.StringArrayVar(&book.Sheets, "sheet", nil, "read only the sheet `NAME`, or SHEET=TABLE to name its table too (repeatable)")
-	flags.IntVar(&book.HeaderRow, "header-row", 0, "the header is on row `N`")
-	flags.BoolVar(&book.NoHeader, "no-header", false, "the first row is data")
-	flags.StringVar(&book.Delimiter, "delimiter", "", "the `CHARACTER` between the fields of a CSV file")
-	flags.StringVar(&book.Quote, "quote", "", "the `CHARACTER` around the fields of a CSV file")
-	flags.StringVar(&book.Escape, "escape", "", "the `CHARACTER` that escapes a quote in a CSV file")
-	flags.StringVar(&book.Encoding, "encoding", "", "the `NAME` of a text file's encoding, such as windows-1252 (default UTF-8)")
-	flags.StringVar(&book.DateOrder, "date-order", "", "the `ORDER` of dates such as 03/04/2031: dmy, mdy or ymd")
-	flags.StringVar(&book.Decimal, "decimal", "", "the decimal `MARK` of numbers in text: point or comma")
-	flags.StringArrayVar(&book.Null, "null", nil, "`TEXT` that stands for NULL (repeatable)")
-	flags.StringVar(&book.Format, "input-format", "", "the `FORMAT` of standard input, or of a file whose name does not say")
-	flags.DurationVar(&f.StallTimeout, "stall-timeout", 0, "fail a download that makes no progress for this `DURATION` (default 1m)")
-	flags.StringVar(&f.Scratch, "scratch", "", "read a .sql source in a throwaway database on the server at this `URL`")
-}
+type group struct{ name, heading string }
 
-// openSource opens a whole source. The caller closes it.
-func (a *App) openSource(ctx context.Context, name string, flags *sourceFlags) (location.Source, error) {
-	flags.Stdin = a.Stdin
-	return location.OpenSource(ctx, name, flags.Options)
-}
-
-// schemaFlags say how the target's schema follows the source's.
-type schemaFlags struct {
-	sourceFlags
-	schema        string
-	renames       []string
-	prune, online bool
-}
-
-func (f *schemaFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&f.schema, "schema", "", "take the schema from this `LOCATION` instead of the source")
-	flags.BoolVar(&f.prune, "prune", false, "also drop what only the target has")
-	flags.StringArrayVar(&f.renames, "rename", nil, "declare the rename `OLD=NEW`, where OLD is table or table.column (repeatable)")
-	flags.BoolVar(&f.online, "online", false, "on PostgreSQL, build indexes and validate constraints without blocking writes; not atomic")
-	f.sourceFlags.register(cmd)
-}
-
-// ends are the open locations of a command, and the options that its flags give.
-type ends struct {
-	source  location.Source
-	target  location.Target
-	options schemasync.Options
-	open    []io.Closer
-}
-
-// close reports nothing: by now the work is committed or has failed.
-func (e *ends) close() {
-	for _, closer := range slices.Backward(e.open) {
-		_ = closer.Close()
+// groups are the headings of the help, in order.
+func groups() []group {
+	return []group{
+		{"run", "The run"},
+		{"output", "Output"},
+		{"diagram", "Diagrams"},
+		{"schema", "The schema"},
+		{"rows", "Rows"},
+		{"bad rows", "Bad rows"},
+		{"tables", "Choosing tables"},
+		{"source", "The source"},
+		{"layout", "Reading sheets"},
+		{"text", "Reading text files"},
+		{"values", "Reading values"},
 	}
 }
 
-// openEnds opens a source and, if it is named, a target.
-func (a *App) openEnds(ctx context.Context, source, target string, flags *schemaFlags) (_ *ends, err error) {
-	e := &ends{options: schemasync.Options{Prune: flags.prune, Online: flags.online, Include: flags.include, Exclude: flags.exclude}}
-	defer func() {
-		if err != nil {
-			e.close()
-		}
-	}()
-	for _, text := range flags.renames {
-		rename, err := schemasync.ParseRename(text)
-		if err != nil {
-			return nil, err
-		}
-		e.options.Renames = append(e.options.Renames, rename)
+// flagValue is an option as a flag's value.
+type flagValue struct{ option settings.Option }
+
+func (flagValue) String() string { return "" }
+
+func (f flagValue) Type() string {
+	if f.option.IsSwitch() {
+		return "bool"
 	}
-	if e.source, err = a.openSource(ctx, source, &flags.sourceFlags); err != nil {
-		return nil, err
-	}
-	e.open = append(e.open, e.source)
-	if flags.schema != "" {
-		other, err := location.OpenSource(ctx, flags.schema, location.Options{Scratch: flags.Scratch})
-		if err != nil {
-			return nil, fmt.Errorf("--schema: %w", err)
-		}
-		e.options.Schema, e.open = other, append(e.open, other)
-	}
-	if target != "" {
-		if e.target, err = location.OpenTarget(ctx, target, location.Options{Scratch: flags.Scratch}); err != nil {
-			return nil, err
-		}
-		e.open = append(e.open, e.target)
-	}
-	return e, nil
+	return f.option.ValueName()
 }
 
-// choiceFlag registers a flag that takes one of a few words, the first by default.
-func choiceFlag(cmd *cobra.Command, value *string, name, usage string, choices ...string) {
-	*value = choices[0]
-	cmd.Flags().Var(&choice{value, choices}, name, usage+": "+strings.Join(choices, ", "))
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
-}
-
-type choice struct {
-	value   *string
-	choices []string
-}
-
-func (c *choice) String() string { return *c.value }
-func (c *choice) Type() string   { return "string" }
-
-func (c *choice) Set(text string) error {
-	if !slices.Contains(c.choices, text) {
-		return fmt.Errorf("it is one of %s%s", strings.Join(c.choices, ", "), names.Hint(text, c.choices))
+func (f flagValue) Set(text string) error {
+	if err := f.option.Set(text); err != nil {
+		return fmt.Errorf("it %w", err)
 	}
-	*c.value = text
 	return nil
+}
+
+// addFlags gives the command a flag for each option that has one.
+func addFlags(cmd *cobra.Command, options []settings.Option) {
+	cmd.Flags().SortFlags = false
+	for _, option := range options {
+		if option.Flag == "" {
+			continue
+		}
+		flag := cmd.Flags().VarPF(flagValue{option}, option.Flag, option.Short, usageOf(option))
+		flag.Annotations = map[string][]string{groupKey: {option.Group}}
+		if option.IsSwitch() {
+			flag.NoOptDefVal = "true"
+		}
+		if len(option.Enum) > 0 {
+			complete := cobra.FixedCompletions(option.Enum, cobra.ShellCompDirectiveNoFileComp)
+			_ = cmd.RegisterFlagCompletionFunc(option.Flag, complete) // the flag exists
+		}
+	}
+	cmd.SetUsageFunc(printUsage)
+}
+
+func usageOf(option settings.Option) string {
+	usage := strings.ReplaceAll(option.Help, "`", "") // pflag would take a word in backquotes for the value's name
+	if len(option.Enum) > 0 {
+		usage += " One of " + strings.Join(option.Enum, ", ") + "."
+	}
+	if option.IsRepeatable() {
+		usage += " Repeatable."
+	}
+	return usage
+}
+
+// checkNeeds refuses a flag that would do nothing, since another that it needs is missing.
+func checkNeeds(cmd *cobra.Command, options []settings.Option) error {
+	var problems []error
+	for _, option := range options {
+		at := slices.IndexFunc(options, func(other settings.Option) bool { return other.Name == option.Needs })
+		if at < 0 || !cmd.Flags().Changed(option.Flag) || options[at].IsSet() {
+			continue
+		}
+		needed := "--" + options[at].Flag
+		if !options[at].IsSwitch() {
+			needed += " " + options[at].ValueName()
+		}
+		problems = append(problems, fmt.Errorf("--%s needs %s, and does nothing without it", option.Flag, needed))
+	}
+	return errors.Join(problems...)
+}
+
+const helpWidth = 120
+
+// printUsage lists the flags by group. Those of no known group go with the first.
+func printUsage(cmd *cobra.Command) error {
+	all := groups()
+	sets := make([]pflag.FlagSet, len(all))
+	cmd.LocalFlags().VisitAll(func(flag *pflag.Flag) {
+		at := slices.IndexFunc(all, func(g group) bool { return slices.Contains(flag.Annotations[groupKey], g.name) })
+		sets[max(at, 0)].AddFlag(flag)
+	})
+	text := "Usage:\n  " + cmd.UseLine() + "\n\nExamples:\n" + cmd.Example + "\n"
+	for i := range sets {
+		if sets[i].HasFlags() {
+			text += "\n" + all[i].heading + ":\n" + sets[i].FlagUsagesWrapped(helpWidth)
+		}
+	}
+	_, err := fmt.Fprint(cmd.OutOrStderr(), text)
+	return err
 }

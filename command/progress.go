@@ -52,7 +52,8 @@ func (p *progress) report(now schemasync.Progress) {
 	}
 	description := fmt.Sprintf("%.40s", names.Printable(now.Doing))
 	if seconds := time.Since(p.started).Seconds(); reading && seconds > 0.1 {
-		description = fmt.Sprintf("%.24s: %s rows, %s/s", description, names.Number(now.Rows), names.Number(int64(float64(now.Rows)/seconds)))
+		rate := int64(float64(now.Rows) / seconds)
+		description = fmt.Sprintf("%.24s: %s rows, %s/s", description, names.Number(now.Rows), names.Number(rate))
 	}
 	p.bar.Describe(description)
 	_ = p.bar.Set(min(int(now.Done*progressSteps), progressSteps-1)) // a terminal that is gone is no reason to stop

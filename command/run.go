@@ -10,15 +10,18 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/pipeline/job"
+	"github.com/schemactl/schemactl/request"
 )
 
 type runFlags struct {
-	job.Options
-	set, keys                    []string
-	mode                         string
-	check, list, jsonSchema, yes bool
+	Options job.Options `options:"run"`
+
+	Yes        bool `flag:"yes,y" help:"Do not ask before a stage alters or deletes anything. It answers no ask stage."`
+	Check      bool `help:"Check the file, and run nothing."`
+	List       bool `help:"List the file's pipelines and their stages."`
+	JSONSchema bool `flag:"json-schema" help:"Print the JSON Schema of pipeline files, for an editor."`
 }
 
 func (a *App) runCommand() *cobra.Command {
@@ -26,8 +29,9 @@ func (a *App) runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE [NAME]",
 		Short: "Run a pipeline from a YAML file",
-		Long: `Run checks the whole file, then runs the stages of the pipeline NAME, or of its only one:
-fetch, load, export, docs, command and ask. Paths start in the file's folder.
+		Long: `Run checks the whole file, then runs the stages of the pipeline NAME, or of its only one.
+Every other command is a stage, with its flags as settings, and so are fetch, command and ask.
+Paths start in the file's folder.
 
 Progress is saved after each stage, under .schemactl beside the file, and --resume goes on
 from there unless the inputs have changed. A question is asked on a terminal and answered
@@ -48,39 +52,40 @@ with --set elsewhere; without an answer the run pauses with exit code 4.
             file_read: {move: done/}`,
 		Example: `  schemactl run pipelines.yaml nightly --set region=north
   schemactl run pipelines.yaml nightly --resume --set approve=yes
+  schemactl run pipelines.yaml nightly --dry-run
   schemactl run pipelines.yaml --check
   schemactl run --json-schema > pipelines.schema.json`,
 		Args: arguments(0, 2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if f.jsonSchema {
+			if err := f.refuseUnused(cmd); err != nil {
+				return err
+			}
+			if f.JSONSchema {
 				return a.printJSONSchema()
 			}
 			if err := arguments(1, 2)(cmd, args); err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("mode") {
-				f.Mode = dialect.Mode(f.mode)
-			}
 			return a.run(cmd.Context(), args[0], append(args, "")[1], &f)
 		},
 		ValidArgsFunction: a.completeRun,
 	}
-	flags := cmd.Flags()
-	flags.SortFlags = false
-	flags.StringArrayVar(&f.set, "set", nil, "set a variable or answer a question, as `NAME=VALUE` (repeatable)")
-	flags.BoolVar(&f.Resume, "resume", false, "go on from where the last run stopped")
-	flags.BoolVar(&f.Restart, "restart", false, "load from the first row even if a commit_every load is part of the way")
-	flags.StringVar(&f.Only, "stage", "", "run only the stage `NAME`")
-	flags.StringVar(&f.State, "state", "", "keep the run's progress in this `FILE`")
-	choiceFlag(cmd, &f.mode, "mode", "in place of each load's own mode", "upsert", "append", "skip", "mirror")
-	flags.Lookup("mode").DefValue = ""
-	flags.StringArrayVar(&f.keys, "key", nil, keyUsage)
-	flags.BoolVarP(&f.yes, "yes", "y", false, "do not ask before a load alters or deletes anything; it answers no ask stage")
-	flags.BoolVar(&f.check, "check", false, "check the file, and run nothing")
-	flags.BoolVar(&f.list, "list", false, "list the file's pipelines and their stages")
-	flags.BoolVar(&f.jsonSchema, "json-schema", false, "print the JSON Schema of pipeline files, for an editor")
-	a.registerJSONFlag(cmd)
+	addFlags(cmd, append(settings.Options(&f), settings.Options(&a.jsonFlag)...))
 	return cmd
+}
+
+// refuseUnused refuses the flags of a run where nothing is to be run.
+func (f *runFlags) refuseUnused(cmd *cobra.Command) error {
+	for _, instead := range []string{"check", "list", "json-schema"} {
+		for _, option := range settings.Options(f) {
+			// A list comes with a check, so those two agree.
+			agrees := option.Flag == instead || instead != "json-schema" && (option.Flag == "check" || option.Flag == "list")
+			if cmd.Flags().Changed(instead) && option.IsSet() && !agrees {
+				return fmt.Errorf("--%s runs nothing, so it cannot go with --%s", instead, option.Flag)
+			}
+		}
+	}
+	return nil
 }
 
 func (a *App) completeRun(_ *cobra.Command, args []string, _ string) (choices []string, _ cobra.ShellCompDirective) {
@@ -105,46 +110,40 @@ func (a *App) printJSONSchema() error {
 
 func (a *App) run(ctx context.Context, path, name string, f *runFlags) error {
 	file, err := job.ReadFile(path, a.registry())
-	if _, placed := errors.AsType[job.Problem](err); placed && f.check {
-		return found{err}
-	} else if err != nil {
+	if _, placed := errors.AsType[job.Problem](err); placed && f.Check {
+		return &request.Found{Problems: err}
+	}
+	if err != nil {
 		return err
 	}
 	p, err := file.Pipeline(name)
 	switch {
-	case err != nil && (name != "" || !f.check && !f.list):
+	case err != nil && (name != "" || !f.Check && !f.List):
 		return err
-	case f.check || f.list:
-		return a.describeFile(file, f.list)
+	case f.Check || f.List:
+		return a.describeFile(file, f.List)
 	}
-	if f.Keys, err = parseKeys(f.keys); err != nil {
-		return err
-	}
-	f.Set = map[string]string{}
-	for _, text := range f.set {
-		name, value, ok := strings.Cut(text, "=")
-		if !ok || name == "" {
-			return fmt.Errorf("--set takes name=value, not %q", text)
-		}
-		f.Set[name] = value
-	}
-	view := &runView{App: a, bar: a.newProgress()}
-	f.Report, f.Progress, f.Stdout, f.Stderr = view.stage, view.bar.report, a.Stdout, a.Stderr
-	if a.json {
-		f.Stdout = a.Stderr
+	view := &runView{App: a, bar: a.newProgress(), dryRun: f.Options.DryRun}
+	options := f.Options
+	options.Report = view.stage
+	options.Progress = view.bar.report
+	options.Stdout = a.Stdout
+	options.Stderr = a.Stderr
+	if a.JSON {
+		options.Stdout = a.Stderr
 	}
 	if a.interactive() {
-		f.Prompt = view.prompt
-		if !f.yes {
-			f.Confirm = view.confirmLoad
+		options.Prompt = view.prompt
+		if !f.Yes {
+			options.Confirm = view.confirmStage
 		}
 	}
-	result, err := p.Run(ctx, f.Options)
+	result, err := p.Run(ctx, options)
 	view.bar.clear()
 	if result == nil {
 		return err
 	}
-	return view.end(ctx, result, err, resumeLine(path, name, f))
+	return view.end(ctx, result, err, resumeLine(path, name, options))
 }
 
 func (a *App) describeFile(file *job.File, list bool) error {
@@ -161,7 +160,7 @@ func (a *App) describeFile(file *job.File, list bool) error {
 		}
 		pipelines = append(pipelines, described{p.Name, p.Label, stages})
 	}
-	if a.json {
+	if a.JSON {
 		return a.writeJSON(map[string][]described{"pipelines": pipelines})
 	}
 	if !list {
@@ -179,16 +178,16 @@ func (a *App) describeFile(file *job.File, list bool) error {
 }
 
 // resumeLine is the command that goes on with a run.
-func resumeLine(path, name string, f *runFlags) string {
+func resumeLine(path, name string, options job.Options) string {
 	words := []string{"schemactl", "run", path}
 	if name != "" {
 		words = append(words, name)
 	}
-	if f.Only != "" {
-		words = append(words, "--stage", f.Only)
+	if options.Only != "" {
+		words = append(words, "--stage", options.Only)
 	}
-	if f.State != "" {
-		words = append(words, "--state", f.State)
+	if options.State != "" {
+		words = append(words, "--state", options.State)
 	}
 	for i, word := range words {
 		if strings.ContainsAny(word, " '\"$`&;|<>()*?[]#~!") {

@@ -9,21 +9,21 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/pipeline/job"
-	"github.com/schemactl/schemactl/render/review"
+	"github.com/schemactl/schemactl/request"
+	schemasync "github.com/schemactl/schemactl/sync"
 )
-
-const exitWaiting = 4
 
 // runView shows a run as it goes, and asks its questions.
 type runView struct {
 	*App
-	bar *progress
+	bar    *progress
+	dryRun bool
 }
 
 // stage ignores a failure to print, which must not stop the work half done.
 func (v *runView) stage(result *job.StageResult) {
 	v.bar.clear()
-	if v.json {
+	if v.JSON {
 		return
 	}
 	heading := result.Name
@@ -31,33 +31,25 @@ func (v *runView) stage(result *job.StageResult) {
 		heading += " (" + result.Label + ")"
 	}
 	fmt.Fprintf(v.Stdout, "== %s: %s\n", names.Printable(heading), result.Status)
-	_ = printLoads(v.Stdout, result.Loads)
+	_ = result.Print(v.console(v.Stdout, request.AdviceForStage))
 	for _, note := range result.Notes {
 		fmt.Fprintln(v.Stdout, names.Printable(note))
 	}
 }
 
-func printLoads(to io.Writer, loads []job.LoadResult) (err error) {
-	for _, load := range loads {
-		if load.Result != nil {
-			err = errors.Join(err, review.Result(to, load.Result, load.Target, styleFor(to)))
-		} else if len(loads) > 1 {
-			fmt.Fprintf(to, "%s: %s.\n", names.Printable(load.Target), load.Status)
-		}
-	}
-	return err
+func (v *runView) printPlans(to io.Writer, q *job.Question) error {
+	report := request.Report{Loads: q.Plans}
+	return report.Print(v.console(to, request.AdviceForStage))
 }
 
-func (v *runView) confirmLoad(ctx context.Context, load job.LoadResult) error {
+func (v *runView) confirmStage(ctx context.Context, preview job.LoadResult) error {
 	v.bar.clear()
-	asking := *v.App
-	asking.target = load.Target
-	return asking.confirm(ctx, load.Result)
+	return v.confirm(ctx, preview, request.AdviceForStage)
 }
 
 func (v *runView) prompt(ctx context.Context, q *job.Question) (string, error) {
 	v.bar.clear()
-	if err := printLoads(v.Stderr, q.Plans); err != nil {
+	if err := v.printPlans(v.Stderr, q); err != nil {
 		return "", err
 	}
 	if q.Problem != "" {
@@ -86,28 +78,19 @@ func expected(q *job.Question) string {
 	}
 }
 
-// stoppedRun is the end of a run with an exit code of its own.
-type stoppedRun struct {
-	error
-	code int
-}
-
-func (s stoppedRun) ExitStatus() int { return s.code }
-func (s stoppedRun) Unwrap() error   { return s.error }
-
 // end reports how the run ended, and how to go on if it stopped.
 func (v *runView) end(ctx context.Context, result *job.Result, err error, resume string) error {
 	stopped, _ := errors.AsType[*job.Stopped](err)
 	question, waiting := errors.AsType[*job.Question](err)
+	_, found := errors.AsType[*request.Found](err)
 	code := 0
 	switch {
 	case waiting:
-		code, resume = exitWaiting, resume+" --set "+question.Name+"="+strings.ToUpper(question.Type)
-		if question.Plans != nil {
-			resume = strings.TrimSuffix(resume, "BOOLEAN") + "yes"
-		}
+		code = exitWaiting
 	case stopped != nil && stopped.Partial:
 		code = exitPartial
+	case found:
+		code = exitDifferences
 	case err != nil:
 		code = exitFailed
 	}
@@ -115,29 +98,46 @@ func (v *runView) end(ctx context.Context, result *job.Result, err error, resume
 		stopped.Err = errors.New("interrupted")
 	}
 	switch {
-	case v.json:
+	case v.JSON:
 		v.printRunJSON(result, stopped, question, code)
 	case waiting:
-		_ = printLoads(v.Stdout, question.Plans)
-		if question.Problem != "" {
-			fmt.Fprintln(v.Stderr, names.Printable(question.Name+": "+question.Problem))
-		}
-		fmt.Fprintf(v.Stderr, "%s\nTo answer: %s\n", names.Printable("Waiting for "+question.Name+": "+question.Prompt+" ("+expected(question)+")"), names.Printable(resume))
+		v.printQuestion(question, resume)
 	case stopped != nil:
-		v.exit(context.WithoutCancel(ctx), stopped)
-		if stopped.Partial {
-			fmt.Fprintln(v.Stderr, names.Printable("The run is partly applied. Still to do: "+strings.Join(stopped.Remaining, ", ")+"."))
-		} else {
-			fmt.Fprintln(v.Stderr, "No target was changed.")
-		}
-		if stopped.Partial || len(stopped.Done) > 0 {
-			fmt.Fprintln(v.Stderr, "To go on:", names.Printable(resume))
-		}
+		v.printStop(context.WithoutCancel(ctx), stopped, code, resume)
 	}
 	if code == 0 {
 		return nil
 	}
-	return stoppedRun{found{}, code} // all has been said
+	return reported{code}
+}
+
+func (v *runView) printQuestion(q *job.Question, resume string) {
+	_ = v.printPlans(v.Stdout, q)
+	if q.Problem != "" {
+		fmt.Fprintln(v.Stderr, names.Printable(q.Name+": "+q.Problem))
+	}
+	answer := strings.ToUpper(q.Type)
+	if q.Plans != nil {
+		answer = "yes"
+	}
+	if v.dryRun {
+		resume = "run it again with"
+	}
+	fmt.Fprintln(v.Stderr, names.Printable("Waiting for "+q.Name+": "+q.Prompt+" ("+expected(q)+")"))
+	fmt.Fprintln(v.Stderr, names.Printable("To answer: "+resume+" --set "+q.Name+"="+answer))
+}
+
+func (v *runView) printStop(ctx context.Context, stopped *job.Stopped, code int, resume string) {
+	v.printError(ctx, stopped, code)
+	if stopped.Partial {
+		fmt.Fprintln(v.Stderr, names.Printable("The run is partly applied. Still to do: "+strings.Join(stopped.Remaining, ", ")+"."))
+	} else {
+		fmt.Fprintln(v.Stderr, "No target was changed.")
+	}
+	goesOn := stopped.Partial || len(stopped.Done) > 0 || errors.Is(stopped, schemasync.ErrNotApproved)
+	if goesOn && !v.dryRun {
+		fmt.Fprintln(v.Stderr, "To go on:", names.Printable(resume))
+	}
 }
 
 func (v *runView) printRunJSON(result *job.Result, stopped *job.Stopped, question *job.Question, code int) {
@@ -153,7 +153,8 @@ func (v *runView) printRunJSON(result *job.Result, stopped *job.Stopped, questio
 		summary.Remaining = stopped.Remaining
 		if question == nil {
 			failure := v.describeError(stopped.Err, code)
-			summary.Errors, summary.Total = failure.Errors, failure.Total
+			summary.Errors = failure.Errors
+			summary.Total = failure.Total
 		}
 	}
 	if err := v.writeJSON(summary); err != nil {

@@ -3,16 +3,16 @@ package command
 import (
 	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
 	"golang.org/x/term"
 
 	"github.com/schemactl/schemactl/render/review"
-	schemasync "github.com/schemactl/schemactl/sync"
+	"github.com/schemactl/schemactl/request"
 )
 
 func isTerminal(stream any) bool {
@@ -44,8 +44,14 @@ func (a *App) ask(ctx context.Context, prompt string) (string, error) {
 	}
 }
 
-func (a *App) confirm(ctx context.Context, preview *schemasync.Result) error {
-	if err := review.Result(a.Stderr, preview, a.target, styleFor(a.Stderr)); err != nil {
+// console prints results to a stream. With advise, it rewords the advice in them.
+func (a *App) console(out io.Writer, advise func(string) string) request.Console {
+	return request.Console{Out: out, Err: a.Stderr, Style: styleFor(out), Advise: advise}
+}
+
+func (a *App) confirm(ctx context.Context, preview request.TargetResult, advise func(string) string) error {
+	report := request.Report{Loads: []request.TargetResult{preview}}
+	if err := report.Print(a.console(a.Stderr, advise)); err != nil {
 		return err
 	}
 	answer, err := a.ask(ctx, "Go ahead? [y/N] ")
@@ -55,9 +61,4 @@ func (a *App) confirm(ctx context.Context, preview *schemasync.Result) error {
 	return err
 }
 
-func (a *App) writeJSON(value any) error {
-	encoder := json.NewEncoder(a.Stdout)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func (a *App) writeJSON(value any) error { return request.WriteJSON(a.Stdout, value) }

@@ -31,7 +31,8 @@ type typedEngine struct {
 	columns string
 }
 
-const mysqlColumns = "SELECT column_type FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = 't' ORDER BY ordinal_position"
+const mysqlColumns = "SELECT column_type FROM information_schema.columns " +
+	"WHERE table_schema = DATABASE() AND table_name = 't' ORDER BY ordinal_position"
 
 var typedEngines = []typedEngine{
 	{
@@ -41,7 +42,8 @@ var typedEngines = []typedEngine{
 	{
 		title: "PostgreSQL", server: testdb.Postgres, setup: "CREATE TYPE mood AS ENUM ('low', 'high');",
 		columns: "SELECT format_type(atttypid, atttypmod) FROM pg_attribute WHERE attrelid = 't'::regclass AND attnum > 0 ORDER BY attnum",
-		own:     "numeric; numeric(80,40); character varying(20000); timestamp(3) with time zone; time with time zone; mood; integer[]; inet; money; bit(3); point",
+		own: "numeric; numeric(80,40); character varying(20000); timestamp(3) with time zone; time with time zone; " +
+			"mood; integer[]; inet; money; bit(3); point",
 	},
 	{
 		title: "MySQL", server: testdb.MySQL, columns: mysqlColumns,
@@ -88,7 +90,8 @@ func TestTypeMap(t *testing.T) {
 		}
 		table.Columns, labels = append(table.Columns, column), append(labels, neutral.String())
 	}
-	page := withTable(t, string(text), typeTable(t, "schemactl", labels, dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{table}}}))
+	page := withTable(t, string(text),
+		typeTable(t, "schemactl", labels, dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{table}}}))
 	for _, engine := range typedEngines {
 		own := strings.Split(engine.own, "; ")
 		columns := make([]string, len(own))

@@ -4,8 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql"
 	"github.com/schemactl/schemactl/dialect/postgres"
@@ -19,58 +22,100 @@ type Database interface {
 	Target
 }
 
+// engine is all that the program needs to know of one kind of database.
 type engine struct {
+	// dialects are the names that people may call it by. The first is its name in a schema.
+	dialects []string
+	// An engine with schemes runs on a server, and one with extensions keeps a file.
+	schemes, extensions []string
+
 	open       func(ctx context.Context, address string) (Database, error)
 	readScript func(ctx context.Context, server, name string, script io.Reader) (Source, error)
 	offline    func() dialect.Dumper
 }
 
-func engines() map[string]engine {
-	return map[string]engine{
-		schema.MySQL: {
-			open: func(ctx context.Context, url string) (Database, error) { return database(mysql.Open(ctx, url)) },
-			readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
-				return opened(mysql.ReadScript(ctx, server, name, script))
-			},
-			offline: mysql.Offline,
+// engines is the one place where an engine is registered.
+func engines() []engine {
+	return []engine{{
+		dialects:   []string{schema.SQLite, "sqlite3"},
+		extensions: []string{".sqlite", ".sqlite3", ".db"},
+		open:       func(_ context.Context, path string) (Database, error) { return asDatabase(sqlite.Open(path)) },
+		readScript: func(ctx context.Context, _, name string, script io.Reader) (Source, error) {
+			return asSource(sqlite.ReadScript(ctx, name, script))
 		},
-		schema.SQLite: {
-			open: func(_ context.Context, path string) (Database, error) { return database(sqlite.Open(path)) },
-			readScript: func(ctx context.Context, _, name string, script io.Reader) (Source, error) {
-				return opened(sqlite.ReadScript(ctx, name, script))
-			},
-			offline: sqlite.Offline,
+		offline: sqlite.Offline,
+	}, {
+		dialects: []string{schema.Postgres, "postgresql"},
+		schemes:  []string{"postgres", "postgresql"},
+		open:     func(ctx context.Context, url string) (Database, error) { return asDatabase(postgres.Open(ctx, url)) },
+		readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
+			return asSource(postgres.ReadScript(ctx, server, name, script))
 		},
-		schema.Postgres: {
-			open: func(ctx context.Context, url string) (Database, error) { return database(postgres.Open(ctx, url)) },
-			readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
-				return opened(postgres.ReadScript(ctx, server, name, script))
-			},
-			offline: postgres.Offline,
+		offline: postgres.Offline,
+	}, {
+		dialects: []string{schema.MySQL, "mariadb"},
+		schemes:  []string{"mysql", "mariadb"},
+		open:     func(ctx context.Context, url string) (Database, error) { return asDatabase(mysql.Open(ctx, url)) },
+		readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
+			return asSource(mysql.ReadScript(ctx, server, name, script))
 		},
-	}
+		offline: mysql.Offline,
+	}}
 }
 
-func database[D Database](db D, err error) (Database, error) {
+func (e *engine) name() string { return e.dialects[0] }
+
+func findEngine(matches func(engine) bool) *engine {
+	all := engines()
+	if at := slices.IndexFunc(all, matches); at >= 0 {
+		return &all[at]
+	}
+	return nil
+}
+
+// defaultEngine is the one that needs no server.
+func defaultEngine() *engine {
+	return findEngine(func(e engine) bool { return e.name() == schema.SQLite })
+}
+
+func engineOfFile(path string) *engine {
+	return findEngine(func(e engine) bool { return slices.Contains(e.extensions, strings.ToLower(filepath.Ext(path))) })
+}
+
+func engineNamed(name string) (*engine, error) {
+	if found := findEngine(func(e engine) bool { return slices.Contains(e.dialects, strings.ToLower(name)) }); found != nil {
+		return found, nil
+	}
+	var known []string
+	for _, e := range engines() {
+		known = append(known, e.dialects...)
+	}
+	return nil, fmt.Errorf("unknown dialect %q: the dialects are %s%s", name, strings.Join(known, ", "), names.Hint(name, known))
+}
+
+// asDatabase and asSource keep a nil pointer out of the interface.
+func asDatabase[D Database](db D, err error) (Database, error) {
 	if err != nil {
 		return nil, err
 	}
 	return db, nil
 }
 
+func asSource[S Source](source S, err error) (Source, error) {
+	if err != nil {
+		return nil, err
+	}
+	return source, nil
+}
+
 // Dialect returns what writes SQL for an engine, with no server.
 func Dialect(name string) (dialect.Dumper, error) {
-	aliases := map[string]string{"postgresql": schema.Postgres, "mariadb": schema.MySQL, "sqlite3": schema.SQLite}
-	kind := strings.ToLower(name)
-	if alias, ok := aliases[kind]; ok {
-		kind = alias
-	}
-	engine, ok := engines()[kind]
-	if !ok {
-		return nil, fmt.Errorf("unknown dialect %q: the dialects are sqlite, postgres, mysql and mariadb", name)
+	engine, err := engineNamed(name)
+	if err != nil {
+		return nil, err
 	}
 	return engine.offline(), nil
 }
 
 // Scratch returns an empty database in memory, to check rows in.
-func Scratch() (Database, error) { return database(sqlite.Memory()) }
+func Scratch() (Database, error) { return asDatabase(sqlite.Memory()) }

@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
-	"strings"
 
 	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
@@ -20,31 +18,33 @@ import (
 // ExportOptions adjust an [Export].
 type ExportOptions struct {
 	spreadsheetdb.ExportOptions
+
 	// Include and Exclude choose a part of the source, as in the sync package.
 	Include, Exclude []string
-	// Dialect is the engine that a .sql dump is for; the default is the source's,
-	// or SQLite.
-	Dialect string
+
+	// Dialect is SQLite by default if the source has no engine.
+	Dialect string `group:"output" help:"The <ENGINE> that a .sql dump is for, such as postgres; the source's if omitted."`
 }
 
 // Export writes the source, from one snapshot, as a new workbook or a .sql dump.
 // A workbook's cells are checked against its schema on the way.
 func Export(ctx context.Context, source dialect.Source, path string, options ExportOptions) (exported *spreadsheetdb.Exported, err error) {
-	if strings.Contains(path, "://") || strings.HasPrefix(path, "env:") || strings.HasPrefix(path, "sqlite:") || path == "-" {
-		return nil, fmt.Errorf("%s: export writes a file or a folder; to copy into a database, use load", Redact(path))
+	if _, err := LocalPath(path, ""); err != nil {
+		return nil, fmt.Errorf("%s: export writes a file or a folder; to copy into a database, use load", Shown(path))
 	}
 	source, release, err := dialect.Snapshot(ctx, source)
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = release() }() // it only read, and the outcome is settled
+	defer func() { _ = release() }() // it only read
 	switch {
-	case strings.EqualFold(filepath.Ext(path), ".sql"):
+	case kindOfFile(path, "") == script:
 		exported, err = dump(ctx, source, path, &options)
 	case options.Dialect != "":
 		err = errors.New("--dialect is for a .sql dump")
 	default:
-		exported, err = spreadsheetdb.Export(ctx, schemasync.Typed(schemasync.Select(source, options.Include, options.Exclude)), path, options.ExportOptions)
+		selected := schemasync.Select(source, options.Include, options.Exclude)
+		exported, err = spreadsheetdb.Export(ctx, schemasync.Typed(selected), path, options.ExportOptions)
 	}
 	if errors.Is(err, fs.ErrExist) {
 		err = fmt.Errorf("%w; pass --force to replace it", err)

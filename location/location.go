@@ -1,6 +1,6 @@
-// Package location opens what a person names: a workbook, a database file or
-// URL, a .sql file, or env:NAME for one of those held in the environment. It is
-// the only package that knows the engines.
+// Package location parses and opens what a person names: a workbook, a database
+// file or URL, a .sql file, a remote file, or env:NAME for one of those held in
+// the environment. It is the only package that knows the engines.
 package location
 
 import (
@@ -8,25 +8,42 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"time"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
 // Options say how a location is read.
 type Options struct {
-	Workbook spreadsheetdb.Options
-	// Scratch is the URL of a server on which a .sql source is read, in a
-	// throwaway database. Without it, SQLite reads the file in memory.
-	Scratch string
+	Workbook spreadsheetdb.Options `options:""`
+
+	// Without Scratch, SQLite reads a .sql file in memory.
+	Scratch string `for:"files" group:"source" help:"Read a .sql file in a throwaway database on the server at this <URL>."`
+
+	SQLDialect string `name:"sql_dialect" for:"files" group:"source" help:"The <ENGINE> that a .sql file is written for."`
+
+	// ForServer says that the source is headed for a database server. A .sql file is
+	// then refused unless Scratch or SQLDialect says what it is written in.
+	ForServer bool
+
+	StallTimeout time.Duration `group:"source" help:"Fail a download that makes no progress for this <DURATION>; 1m if omitted."`
+
+	// Headers are not sent on to another server that a request is redirected to.
+	Headers map[string]string `flag:"http-header" group:"source" help:"A header to send to an https source, as <NAME=VALUE>."`
+
 	// Stdin is what the location "-" reads.
 	Stdin io.Reader
-	// StallTimeout fails the download of a remote file that makes no progress for
-	// so long; 0 means a minute.
-	StallTimeout time.Duration
+}
+
+// Validate reports the options that have no meaning, whatever location they are for.
+func (o Options) Validate() error {
+	var unknownDialect error
+	if o.SQLDialect != "" {
+		_, unknownDialect = engineNamed(o.SQLDialect)
+	}
+	return errors.Join(o.Workbook.Validate(), unknownDialect)
 }
 
 // Source is an open source. Its String shows no password.
@@ -45,49 +62,57 @@ type Target interface {
 
 // OpenSource opens a location to read it. It is never written to or created.
 func OpenSource(ctx context.Context, location string, options Options) (Source, error) {
-	p, err := parse(location, &options)
+	p, err := Parse(location, "", options)
 	if err != nil {
 		return nil, err
 	}
-	if p.missing() {
-		return nil, fmt.Errorf("%s does not exist", shown(p.address))
-	}
-	switch p.kind {
-	case workbook:
-		return opened(spreadsheetdb.Open(p.address, options.Workbook))
-	case stdin:
-		return openStdin(ctx, &options)
-	case script:
-		return openScript(ctx, p.address, &options)
-	case remote:
-		return openRemote(ctx, p.address, options)
-	default:
-		return engines()[p.kind].open(ctx, p.address)
-	}
+	return p.OpenSource(ctx, options)
 }
 
 // OpenTarget opens a location to change it. A SQLite file or a workbook that is
 // missing reads as empty, and is created by the first run that succeeds.
 func OpenTarget(ctx context.Context, location string, options Options) (Target, error) {
-	p, err := parseTarget(location, &options)
+	p, err := Parse(location, "", options)
 	if err != nil {
 		return nil, err
 	}
-	if p.kind == workbook {
-		return workbookTarget(p.address), nil
-	}
-	return engines()[p.kind].open(ctx, p.address)
+	return p.OpenTarget(ctx)
 }
 
-// opened keeps a nil pointer out of the interface.
-func opened[S Source](source S, err error) (Source, error) {
-	if err != nil {
+// OpenSource is the function [OpenSource] for a location that has been parsed.
+func (p Place) OpenSource(ctx context.Context, options Options) (Source, error) {
+	switch kind := p.kind(options.Workbook.Format); {
+	case p.Remote != nil:
+		return p.openRemote(ctx, options)
+	case kind == unknown:
+		return nil, p.unknownKind()
+	case p.address == standardInput:
+		return openStdin(ctx, options)
+	case p.IsMissing(ctx):
+		return nil, fmt.Errorf("%s does not exist", p.Path)
+	case kind == workbook:
+		return asSource(spreadsheetdb.Open(p.Path, options.Workbook))
+	case kind == script:
+		return openScript(ctx, p.Path, options)
+	default:
+		return p.engine().open(ctx, p.address)
+	}
+}
+
+// OpenTarget is the function [OpenTarget] for a location that has been parsed.
+func (p Place) OpenTarget(ctx context.Context) (Target, error) {
+	if err := p.CheckTarget(); err != nil {
 		return nil, err
 	}
-	return source, nil
+	if engine := p.engine(); engine != nil {
+		return engine.open(ctx, p.address)
+	}
+	// The rows are merged and checked in a throwaway SQLite database. That can be as
+	// large as the workbook, and has no name that a kill would leave behind.
+	return spreadsheetdb.NewTarget(p.Path, func() (spreadsheetdb.Scratch, error) { return sqlite.Memory() }), nil
 }
 
-func openStdin(ctx context.Context, options *Options) (Source, error) {
+func openStdin(ctx context.Context, options Options) (Source, error) {
 	if options.Stdin == nil {
 		return nil, errors.New("there is no standard input to read")
 	}
@@ -100,28 +125,4 @@ func openStdin(ctx context.Context, options *Options) (Source, error) {
 		return nil, errors.Join(err, book.Close())
 	}
 	return book, nil
-}
-
-func openScript(ctx context.Context, path string, options *Options) (Source, error) {
-	server := place{kind: schema.SQLite}
-	if options.Scratch != "" {
-		var err error
-		if server, err = parse(options.Scratch, &Options{}); err != nil {
-			return nil, fmt.Errorf("--scratch: %w", err)
-		}
-	}
-	engine, ok := engines()[server.kind]
-	if !ok {
-		return nil, errors.New("--scratch takes the URL of a PostgreSQL, MySQL or MariaDB server")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	source, err := engine.readScript(ctx, server.address, path, file)
-	if err != nil && options.Scratch == "" {
-		err = fmt.Errorf("%w\nSQLite read this file. If it is for PostgreSQL or MySQL, name a server to read it on with --scratch URL", err)
-	}
-	return source, err
 }

@@ -47,7 +47,8 @@ func FuzzRedact(f *testing.F) {
 		for _, scheme := range []string{"oracle://", "postgres:/", "jdbc:postgresql://", ""} {
 			url := scheme + "app:qq" + middle + "zz@db.invalid/shop"
 			_, err := location.OpenSource(t.Context(), url, location.Options{})
-			if text := err.Error(); strings.Contains(text, "qq") || strings.Contains(text, "zz") || !strings.Contains(text, "db.invalid/shop") {
+			if text := err.Error(); strings.Contains(text, "qq") || strings.Contains(text, "zz") ||
+				!strings.Contains(text, "db.invalid/shop") {
 				t.Fatalf("%q gave %s", url, text)
 			}
 		}

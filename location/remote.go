@@ -8,25 +8,19 @@ import (
 	"os"
 	"path/filepath"
 
-	remotefile "github.com/schemactl/schemactl/location/remote"
-	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/location/remote"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
 // openRemote downloads a file in full, so that a slow server holds no lock.
-func openRemote(ctx context.Context, address string, options Options) (Source, error) {
-	file, err := remotefile.Parse(address, options.StallTimeout)
-	if err != nil {
-		return nil, err
-	}
-	if file.IsGlob() || file.IsFolder() && options.Workbook.Format == "" {
-		return nil, fmt.Errorf("%s: name one file; a pipeline's files source takes several", file)
-	}
-	p, err := classify(file.Name(), &options)
-	if err != nil {
-		return nil, fmt.Errorf("%s: the name does not say what kind of file it is; give --input-format", file)
-	}
-	if p.kind == script || p.kind == schema.SQLite {
+func (p Place) openRemote(ctx context.Context, options Options) (Source, error) {
+	file := *p.Remote
+	switch kind := p.kind(options.Workbook.Format); {
+	case file.IsGlob() || file.IsFolder() && options.Workbook.Format == "":
+		return nil, fmt.Errorf("%s: name one file here", file)
+	case kind == unknown:
+		return nil, p.unknownKind()
+	case kind != workbook:
 		return openDownloaded(ctx, file, options)
 	}
 	body, err := file.Open(ctx)
@@ -46,7 +40,7 @@ func openRemote(ctx context.Context, address string, options Options) (Source, e
 }
 
 // openDownloaded serves for what can be read only from a path.
-func openDownloaded(ctx context.Context, file remotefile.File, options Options) (_ Source, err error) {
+func openDownloaded(ctx context.Context, file remote.File, options Options) (_ Source, err error) {
 	folder, err := os.MkdirTemp("", "schemactl-remote-")
 	if err != nil {
 		return nil, err
@@ -56,7 +50,7 @@ func openDownloaded(ctx context.Context, file remotefile.File, options Options) 
 			err = errors.Join(err, os.RemoveAll(folder))
 		}
 	}()
-	local, err := os.Create(filepath.Join(folder, "download"+filepath.Ext(file.Name())))
+	local, err := os.Create(filepath.Join(folder, filepath.Base(filepath.FromSlash(file.Name()))))
 	if err != nil {
 		return nil, err
 	}

@@ -34,6 +34,9 @@ const (
 	FileWritten = "file_written"
 )
 
+// EveryTable stands for all the chosen tables in [Pipeline.Transform]. Its steps come before a table's own.
+const EveryTable = "*"
+
 // Handler acts on an event, after the commit.
 type Handler func(context.Context, step.Event) error
 
@@ -75,7 +78,8 @@ func (p *Pipeline) On(event string, handler Handler) *Pipeline {
 // Load names the target. A key or a mode in the options overrides that of a
 // table's closing [step.Upsert].
 func (p *Pipeline) Load(target dialect.Backend, options schemasync.Options) *Pipeline {
-	p.target, p.options = target, options
+	p.target = target
+	p.options = options
 	return p
 }
 
@@ -133,7 +137,8 @@ func (p *Pipeline) dispatch(ctx context.Context, events []step.Event) error {
 	for _, event := range events {
 		for _, handler := range p.handlers[event.Name] {
 			if err := handler(ctx, event); err != nil {
-				problems, failed = append(problems, fmt.Errorf("on %s: %w", event.Name, err)), append(failed, "handle "+event.Name)
+				problems = append(problems, fmt.Errorf("on %s: %w", event.Name, err))
+				failed = append(failed, "handle "+event.Name)
 				break // the later handlers may depend on this one
 			}
 		}

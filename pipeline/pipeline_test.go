@@ -75,8 +75,10 @@ func execute(t *testing.T, p *pipeline.Pipeline) dialect.Counts {
 }
 
 func TestValidateListsEverything(t *testing.T) {
-	_, err := pipeline.Extract(nil).Transform("t", step.Filter{Where: "a >"}, nil).Load(nil, schemasync.Options{Mode: "upsret"}).Execute(t.Context())
-	for _, want := range []string{"no source", "no target", "t: step 1: filter: unexpected token", "t: step 2: the step is nil", `unknown mode "upsret"`} {
+	_, err := pipeline.Extract(nil).Transform("t", step.Filter{Where: "a >"}, nil).Load(nil,
+		schemasync.Options{Mode: "upsret"}).Execute(t.Context())
+	for _, want := range []string{"no source", "no target", "t: step 1: filter: unexpected token",
+		"t: step 2: the step is nil", `unknown mode "upsret"`} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}
@@ -94,7 +96,8 @@ func TestSourceWithoutStepsIsNotWrapped(t *testing.T) {
 func TestDiffSeesTheSchemaAfterTheSteps(t *testing.T) {
 	db := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, price INTEGER)")
 	diff := func(from string) (*schemasync.Plan, error) {
-		return pipeline.Extract(csv(t, "id,cost\n1,2\n")).Transform("t", step.Rename{Columns: map[string]string{from: "price"}}).Diff(t.Context(), db, schemasync.Options{})
+		return pipeline.Extract(csv(t, "id,cost\n1,2\n")).Transform("t",
+			step.Rename{Columns: map[string]string{from: "price"}}).Diff(t.Context(), db, schemasync.Options{})
 	}
 	if plan, err := diff("cost"); err != nil || len(plan.Changes) > 0 {
 		t.Errorf("got %v, %v", plan, err)
@@ -150,7 +153,8 @@ func TestDatabaseSourceHasWrittenValuesChecked(t *testing.T) {
 	source := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, code VARCHAR(3)); INSERT INTO t VALUES (1, 'ab')")
 	db := newDatabase(t, "")
 	suffixed := func(suffix string) *pipeline.Pipeline {
-		return pipeline.Extract(source).Transform("t", step.Compute{{Column: "code", Expression: `code + "` + suffix + `"`}}).Load(db, schemasync.Options{})
+		return pipeline.Extract(source).Transform("t", step.Compute{{Column: "code", Expression: `code + "` + suffix + `"`}}).Load(db,
+			schemasync.Options{})
 	}
 	execute(t, suffixed("c"))
 	if _, err := suffixed("cd").Execute(t.Context()); err == nil || !strings.Contains(err.Error(), "4 characters long") {
@@ -224,7 +228,8 @@ func TestEventsFollowTheCommit(t *testing.T) {
 	load := func(s step.Step, options schemasync.Options) *pipeline.Pipeline {
 		return pipeline.Extract(source).Transform("t", s).On("seen", note).On(pipeline.FileRead, note).Load(db, options)
 	}
-	if _, err := load(tally{failAtEnd: true}, schemasync.Options{}).Execute(t.Context()); err == nil || err.Error() != "t: step 1: tally: the flush failed" {
+	if _, err := load(tally{failAtEnd: true}, schemasync.Options{}).Execute(t.Context()); err == nil ||
+		err.Error() != "t: step 1: tally: the flush failed" {
 		t.Errorf("got %v", err)
 	}
 	execute(t, load(tally{}, schemasync.Options{DryRun: true}))
@@ -235,7 +240,8 @@ func TestEventsFollowTheCommit(t *testing.T) {
 		t.Errorf("got %s, want %s", got, want)
 	}
 
-	_, err := load(tally{}, schemasync.Options{}).On("seen", func(context.Context, step.Event) error { return os.ErrPermission }).Execute(t.Context())
+	_, err := load(tally{}, schemasync.Options{}).On("seen",
+		func(context.Context, step.Event) error { return os.ErrPermission }).Execute(t.Context())
 	if _, partial := errors.AsType[*schemasync.PartialError](err); !partial || !errors.Is(err, os.ErrPermission) {
 		t.Errorf("got %v", err)
 	}

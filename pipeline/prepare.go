@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/schema"
@@ -30,7 +31,9 @@ func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Pr
 		return nil, err
 	}
 	settings := p.settings
-	settings.Schema, settings.ProblemLimit, settings.Steps = options.Schema, options.ProblemLimit, maps.Clone(p.steps)
+	settings.Schema = options.Schema
+	settings.ProblemLimit = options.ProblemLimit
+	settings.Steps = maps.Clone(p.steps)
 	for table, steps := range p.settings.Steps {
 		settings.Steps[table] = slices.Concat(steps, settings.Steps[table])
 	}
@@ -48,7 +51,10 @@ func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Pr
 		return nil, err
 	}
 	prepared.release = release
-	if prepared.steps, err = step.Wrap(ctx, snapshot, settings); err != nil {
+	if err = spreadOverTables(ctx, settings.Steps, cmp.Or(options.Schema, snapshot), options); err == nil {
+		prepared.steps, err = step.Wrap(ctx, snapshot, settings)
+	}
+	if err != nil {
 		prepared.Close()
 		return nil, err
 	}
@@ -60,24 +66,44 @@ func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Pr
 	return prepared, nil
 }
 
-func declaresSteps(ctx context.Context, source dialect.Source) (_ bool, err error) {
-	var declared *schema.Schema
-	switch s := source.(type) {
-	case interface {
-		Declared(context.Context) (*schema.Schema, error)
-	}:
-		declared, err = s.Declared(ctx) // inferring a schema would read every row
-	case dialect.Transactor: // a database has nowhere to keep steps
-	default:
-		declared, err = source.Inspect(ctx)
+// spreadOverTables puts the steps for [EveryTable] before the own steps of each table that the options choose.
+func spreadOverTables(ctx context.Context, steps map[string][]Step, source dialect.Source, options schemasync.Options) error {
+	shared, ok := steps[EveryTable]
+	if !ok {
+		return nil
 	}
+	delete(steps, EveryTable)
+	// A glob that matches nothing gives a schema and an error, which is for the load to report.
+	chosen, err := schemasync.Select(source, options.Include, options.Exclude).Inspect(ctx)
+	if chosen == nil {
+		return err
+	}
+	keys := map[schema.Name]string{}
+	for _, key := range slices.Backward(slices.Sorted(maps.Keys(steps))) {
+		if table := names.FindTable(chosen, key); table != nil {
+			keys[table.ID()] = key
+		}
+	}
+	for _, table := range chosen.Tables {
+		key := cmp.Or(keys[table.ID()], table.ID().String())
+		steps[key] = slices.Concat(shared, steps[key])
+	}
+	return nil
+}
+
+func declaresSteps(ctx context.Context, source dialect.Source) (bool, error) {
+	if _, isDatabase := source.(dialect.Transactor); isDatabase { // it has nowhere to keep steps
+		return false, nil
+	}
+	declared, err := compose.Declared(ctx, source)
 	return declared != nil && slices.ContainsFunc(declared.Tables, func(t schema.Table) bool { return len(t.Steps) > 0 }), err
 }
 
 // applyMatches adds the keys and modes of the steps, where the options have none.
 func (p *Prepared) applyMatches(ctx context.Context) {
 	o := &p.Options
-	keys, modes := map[string][]string{}, map[string]dialect.Mode{}
+	keys := map[string][]string{}
+	modes := map[string]dialect.Mode{}
 	// A glob that matches nothing is for the load to report.
 	selected, _ := schemasync.Select(p.steps, o.Include, o.Exclude).Inspect(ctx)
 	for _, table := range p.steps.Tables() {
@@ -95,7 +121,8 @@ func (p *Prepared) applyMatches(ctx context.Context) {
 	}
 	maps.Copy(keys, o.Keys)
 	maps.Copy(modes, o.Modes)
-	o.Keys, o.Modes = keys, modes
+	o.Keys = keys
+	o.Modes = modes
 }
 
 func mentions[T any](byTable map[string]T, table string) bool {
@@ -141,22 +168,15 @@ func (p *Prepared) Close() {
 // Diff returns what a sync of the schema, as the steps leave it, would do. The
 // steps are planned while the target is inspected, and no rows pass through them.
 func (p *Pipeline) Diff(ctx context.Context, target dialect.Backend, options schemasync.Options) (*schemasync.Plan, error) {
-	options.Schema = plannedSchema{p.source, p, options}
-	return schemasync.Diff(ctx, p.source, target, options)
-}
-
-// plannedSchema plans the steps only when it is asked for the schema.
-type plannedSchema struct {
-	dialect.Source
-	pipeline *Pipeline
-	options  schemasync.Options
-}
-
-func (s plannedSchema) Inspect(ctx context.Context) (*schema.Schema, error) {
-	prepared, err := s.pipeline.Prepare(ctx, s.options)
-	if err != nil {
-		return nil, err
+	given := options
+	afterSteps := func(ctx context.Context, _ dialect.Source) (*schema.Schema, error) {
+		prepared, err := p.Prepare(ctx, given)
+		if err != nil {
+			return nil, err
+		}
+		defer prepared.Close()
+		return cmp.Or(prepared.Options.Schema, prepared.Source).Inspect(ctx)
 	}
-	defer prepared.Close()
-	return cmp.Or(prepared.Options.Schema, prepared.Source).Inspect(ctx)
+	options.Schema = compose.Map(dialect.Static{}, compose.Mapping{Schema: afterSteps})
+	return schemasync.Diff(ctx, p.source, target, options)
 }

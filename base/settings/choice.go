@@ -49,7 +49,8 @@ func (d *Decoder) option(node *yaml.Node, pairs []pair, v reflect.Value, sibling
 		name := p.key.Value
 		switch prototype := choice.Options[name]; {
 		case chosen != "":
-			d.report(p.key, "%q stands beside the %s %q: indent it to make it a setting, or start a new item with -", name, choice.Noun, chosen)
+			d.report(p.key, "%q stands beside the %s %q: indent it to make it a setting, or start a new item with -",
+				name, choice.Noun, chosen)
 		case prototype == nil:
 			d.report(p.key, "there is no %s %q%s", choice.Noun, name, suggest(name, slices.Concat(known, siblings)))
 		default:

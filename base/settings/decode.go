@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -217,7 +218,8 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 		} else if hasInline {
 			rest = append(rest, p)
 		} else {
-			d.report(p.key, "%s has no setting %q%s", f.name, p.key.Value, suggest(p.key.Value, known))
+			hint := cmp.Or(d.misplaced(p.key.Value, named), suggest(p.key.Value, known))
+			d.report(p.key, "%s has no setting %q%s", f.name, p.key.Value, hint)
 			given[names.Nearest(p.key.Value, known)] = true
 		}
 	}
@@ -232,6 +234,21 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 			d.report(node, "%s does nothing without the setting %q", setting.name, needed)
 		}
 	}
+}
+
+// misplaced returns the end of a message about a setting that belongs one level further in, or "".
+func (d *Decoder) misplaced(name string, siblings fields) string {
+	for _, sibling := range siblings {
+		choice := d.Choices[sibling.Type]
+		if choice.Options[choice.Bare] == nil {
+			continue
+		}
+		inner := fieldsOf(reflect.TypeOf(choice.Options[choice.Bare]))
+		if short, _ := inner.with("short"); slices.Contains(inner.names(), name) {
+			return fmt.Sprintf("; it belongs to the %s: `%[1]s: {%s: ..., %s: ...}`", sibling.name, short.name, name)
+		}
+	}
+	return ""
 }
 
 func suggest(name string, known []string) string {

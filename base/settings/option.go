@@ -99,8 +99,8 @@ func (f field) set(v reflect.Value, text string) error {
 
 // addPair adds NAME=VALUE to a map, or to a list that is written as a mapping.
 func (f field) addPair(v reflect.Value, text string) error {
-	name, value, _ := strings.Cut(text, "=")
-	if name == "" || value == "" {
+	name, value, paired := strings.Cut(text, "=")
+	if name == "" || !paired || value == "" && v.Type().Elem().Kind() != reflect.String {
 		return fmt.Errorf("takes two parts with = between them, not %q", text)
 	}
 	item := reflect.New(v.Type().Elem()).Elem()

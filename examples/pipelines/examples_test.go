@@ -58,7 +58,8 @@ func holds(t *testing.T, file, expression, from, want string) {
 	}
 	defer db.Close()
 	var got string
-	if err := db.QueryRow("SELECT group_concat(concat_ws('|', " + expression + "), '; ') FROM " + from).Scan(&got); err != nil || got != want {
+	if err := db.QueryRow("SELECT group_concat(concat_ws('|', " + expression + "), '; ') FROM " + from).Scan(&got); err != nil ||
+		got != want {
 		t.Errorf("%s has %q, %v\nwant %q", from, got, err, want)
 	}
 }
@@ -73,7 +74,8 @@ func matches(t *testing.T, pattern string, want int) {
 func TestSteps(t *testing.T) {
 	inCopy(t)
 	schemactl(t, 0, "run steps.yaml")
-	holds(t, "out/steps.sqlite", "id, ext_id, name, country, open", "shops", "1|S-01|Fern Corner|Germany|1; 2|S-03|Root & Branch|France|1; 3|S-02|The Potting Shed|France|1")
+	holds(t, "out/steps.sqlite", "id, ext_id, name, country, open", "shops",
+		"1|S-01|Fern Corner|Germany|1; 2|S-03|Root & Branch|France|1; 3|S-02|The Potting Shed|France|1")
 	holds(t, "out/steps.sqlite", "id, placed, total", "orders", "1|2031-04-03|12.3; 3|2031-04-11|7; 4|2031-04-12|120")
 	holds(t, "out/steps.sqlite", "shop_id, tag", "shop_tags", "1|ferns; 1|moss; 3|tools; 2|trees; 2|tools; 2|seeds")
 	holds(t, "out/totals.sqlite", "shop, orders, revenue, latest", "shop_totals", "S-01|2|19.3|2031-04-11; S-03|1|120|2031-04-12")
@@ -143,7 +145,8 @@ func TestSFTP(t *testing.T) {
 	inCopy(t)
 	t.Setenv("SFTP_PASSWORD", remotetest.Password)
 	address, key := remotetest.SFTP(t, "data/inbox")
-	output := schemactl(t, 0, "run remote.yaml sftp --set user="+remotetest.User+" --set host="+address+" --set host_key="+ssh.FingerprintSHA256(key))
+	output := schemactl(t, 0, "run remote.yaml sftp --set user="+remotetest.User+" --set host="+address+
+		" --set host_key="+ssh.FingerprintSHA256(key))
 	holds(t, "out/sftp.sqlite", "plant", "monday", "fern; moss")
 	matches(t, "data/inbox/*.csv", 0)
 	matches(t, "data/inbox/done/*.csv", 2)

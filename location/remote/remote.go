@@ -11,9 +11,11 @@ import (
 	"io"
 	"io/fs"
 	"maps"
+	"net/http"
 	"net/url"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -29,6 +31,8 @@ var errCannotTell = errors.New("cannot tell whether the file is there")
 type File struct {
 	url   url.URL
 	stall time.Duration
+	// headers is behind a pointer so that files can be compared.
+	headers *http.Header
 }
 
 // store is a connection to a server. It ends with the context that it is made in.
@@ -39,7 +43,7 @@ type store interface {
 	version(path string) (string, error)
 	// glob returns the files that match, in any order.
 	glob(pattern string) ([]string, error)
-	put(path string, content io.Reader, size int64) error
+	put(path string, content *os.File, size int64) error
 	remove(path string) error
 }
 
@@ -53,18 +57,59 @@ func Is(location string) bool {
 func Parse(location string, stall time.Duration) (File, error) {
 	parsed, err := url.Parse(location)
 	// The text is not shown: a password in it may be what broke it.
-	if err != nil || !Is(location) || parsed.Host == "" || parsed.User == nil && parsed.Port() != "" && strings.Contains(parsed.Path+parsed.Fragment, "@") {
-		return File{}, errors.New("the URL of a remote file is not valid; write / # ? @ and % in a name or password as %2F %23 %3F %40 and %25")
+	if err != nil || !Is(location) || parsed.Host == "" || CheckEscapes(location) != nil {
+		return File{}, errors.New("the URL of a remote file is not valid; " + howToEscape)
 	}
-	f := File{*parsed, cmp.Or(stall, defaultStallTimeout)}
-	known := map[string][]string{"s3": {"endpoint", "region", "profile", "credentials"}, "sftp": {"known_hosts", "host_key", "identity"}}[parsed.Scheme]
+	f := File{url: *parsed, stall: cmp.Or(stall, defaultStallTimeout)}
+	known := map[string][]string{
+		"s3":   {"endpoint", "region", "profile", "credentials"},
+		"sftp": {"known_hosts", "host_key", "identity"},
+	}[parsed.Scheme]
 	for _, name := range slices.Sorted(maps.Keys(parsed.Query())) {
 		if known != nil && !slices.Contains(known, name) {
-			return File{}, fmt.Errorf("%s: there is no parameter %q%s", f, name, cmp.Or(names.Hint(name, known), "; there are "+strings.Join(known, ", ")))
+			hint := cmp.Or(names.Hint(name, known), "; there are "+strings.Join(known, ", "))
+			return File{}, fmt.Errorf("%s: there is no parameter %q%s", f, name, hint)
 		}
 	}
 	return f, nil
 }
+
+const howToEscape = "write / # ? @ and % in a name or password as %2F %23 %3F %40 and %25"
+
+// CheckEscapes refuses a URL whose password seems to hold a character that ends the
+// host. Parts of the password would be taken for the host and the path, and shown.
+func CheckEscapes(location string) error {
+	_, rest, _ := strings.Cut(location, "://")
+	end := strings.IndexAny(rest, "/?#")
+	if end < 0 {
+		return nil
+	}
+	authority := rest[:end]
+	user, _, hasUser := strings.Cut(authority, "@")
+	after := parameterValue.ReplaceAllString(rest[end:], "")
+	mayStartPassword := strings.Contains(user, ":") && (hasUser || !strings.HasPrefix(user, "["))
+	if mayStartPassword && strings.Contains(after, "@") {
+		return errors.New("the URL is not valid; " + howToEscape)
+	}
+	return nil
+}
+
+// parameterValue matches a parameter of a query, in which an @ is usual.
+var parameterValue = regexp.MustCompile(`[?&][\w.-]+=[^&]*`)
+
+// WithHeaders returns the file with headers for each request to an https server.
+func (f File) WithHeaders(headers map[string]string) File {
+	if len(headers) > 0 {
+		f.headers = &http.Header{}
+		for name, value := range headers {
+			f.headers.Set(name, value)
+		}
+	}
+	return f
+}
+
+// IsWeb reports whether the file is on a server of plain HTTP.
+func (f File) IsWeb() bool { return strings.HasPrefix(f.url.Scheme, "http") }
 
 // String is the URL without its user, password and query.
 func (f File) String() string { return f.server() + f.url.EscapedPath() }
@@ -78,9 +123,7 @@ func (f File) Name() string { return path.Base("/" + f.url.Path) }
 func (f File) IsFolder() bool { return f.url.Path == "" || strings.HasSuffix(f.url.Path, "/") }
 
 // IsGlob reports whether the path has * or [ in it, unescaped, on a server that lists files.
-func (f File) IsGlob() bool {
-	return !strings.HasPrefix(f.url.Scheme, "http") && strings.ContainsAny(f.url.RawPath, "*[")
-}
+func (f File) IsGlob() bool { return !f.IsWeb() && strings.ContainsAny(f.url.RawPath, "*[") }
 
 // pattern is the path for [path.Match], in which what the URL escapes is plain text.
 func (f File) pattern() string {
@@ -93,7 +136,8 @@ func (f File) pattern() string {
 func (f File) Child(name string) File { return f.at(path.Join("/", f.url.Path, name)) }
 
 func (f File) at(path string) File {
-	f.url.Path, f.url.RawPath = path, ""
+	f.url.Path = path
+	f.url.RawPath = ""
 	return f
 }
 
@@ -117,7 +161,8 @@ func Revive(shown string, known []File) (revived File, found bool) {
 			shared++
 		}
 		if shared > longest {
-			revived, longest = f.at(bare.url.Path), shared
+			revived = f.at(bare.url.Path)
+			longest = shared
 		}
 	}
 	return revived, longest >= 0
@@ -134,7 +179,7 @@ func (f File) connect(ctx context.Context) (store, *watch, error) {
 	case "sftp":
 		s, err = newSFTP(w, &f.url)
 	default:
-		s = newWeb(w, &f.url)
+		s = newWeb(w, &f.url, f.headers)
 	}
 	return s, w, err
 }
@@ -239,7 +284,7 @@ func (f File) Exists(ctx context.Context) (bool, error) {
 // any other path without a pattern only itself.
 func (f File) Glob(ctx context.Context) (files []File, err error) {
 	pattern := f.pattern()
-	if f.IsFolder() && !strings.HasPrefix(f.url.Scheme, "http") {
+	if f.IsFolder() && !f.IsWeb() {
 		pattern = path.Join("/", pattern, "*")
 	} else if !f.IsGlob() {
 		return []File{f}, nil

@@ -87,7 +87,8 @@ func TestReadListWriteRemove(t *testing.T) {
 	big := strings.Repeat("0123456789\n", 300_000)
 	folder := folderWith(t, "box/b c.csv", big, "box/a.csv", "a", "box/a.txt", "", "box/2031/d.csv", "d")
 	servers(t, folder, func(address string) string { return address }, func(t *testing.T, at func(string) string) {
-		for pattern, want := range map[string]string{"*.csv": "[a.csv b c.csv]", "*/*.csv": "[d.csv]", "": "[a.csv a.txt b c.csv]", "z*": "[]"} {
+		for pattern, want := range map[string]string{"*.csv": "[a.csv b c.csv]",
+			"*/*.csv": "[d.csv]", "": "[a.csv a.txt b c.csv]", "z*": "[]"} {
 			files, err := parse(t, at(pattern)).Glob(t.Context())
 			var got []string
 			for _, file := range files {
@@ -136,7 +137,10 @@ func TestEscapedNamesAreNoPatterns(t *testing.T) {
 }
 
 func TestExistsDoesNotGuess(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusMethodNotAllowed) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter,
+		_ *http.Request) {
+		w.WriteHeader(http.StatusMethodNotAllowed)
+	}))
 	defer server.Close()
 	file := parse(t, server.URL+"/a.csv")
 	if version, err := file.Version(t.Context()); version != "" || err != nil {
@@ -212,17 +216,20 @@ func TestSlowReaderIsNoStall(t *testing.T) {
 
 func TestS3Credentials(t *testing.T) {
 	location := "s3://box/a.csv?region=us-east-1&endpoint=http://" + remotetest.S3(t, folderWith(t, "box/a.csv", "a"))
-	profiles := folderWith(t, "credentials", "[work]\naws_access_key_id = "+remotetest.User+"\naws_secret_access_key = "+remotetest.Password+"\n")
+	profiles := folderWith(t, "credentials",
+		"[work]\naws_access_key_id = "+remotetest.User+"\naws_secret_access_key = "+remotetest.Password+"\n")
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(profiles, "credentials"))
 	t.Setenv("AWS_CONFIG_FILE", filepath.Join(profiles, "config"))
-	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN",
+	for _, name := range []string{"AWS_ACCESS_KEY_ID", "AWS_ACCESS_KEY", "AWS_SESSION_TOKEN",
+		"AWS_PROFILE", "AWS_CONTAINER_AUTHORIZATION_TOKEN",
 		"AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"} {
 		t.Setenv(name, "")
 	}
 	asked := 0
 	instance := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		asked++
-		fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": "2100-01-01T00:00:00Z"}`, remotetest.User, remotetest.Password)
+		fmt.Fprintf(w, `{"AccessKeyId": %q, "SecretAccessKey": %q, "Expiration": "2100-01-01T00:00:00Z"}`,
+			remotetest.User, remotetest.Password)
 	}))
 	defer instance.Close()
 	t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", instance.URL)
@@ -265,7 +272,8 @@ func TestSFTPWithKey(t *testing.T) {
 	identity, public := remotetest.NewKey(t)
 	authorized := filepath.Join(folderWith(t, "keys", string(ssh.MarshalAuthorizedKey(public))), "keys")
 	address, key := remotetest.SFTP(t, folderWith(t, "a.csv", "a"), "--authorized-keys", authorized)
-	if text, err := read(t, parse(t, "sftp://tester@"+address+"/~/a.csv?identity="+identity+"&host_key="+ssh.FingerprintSHA256(key))); text != "a" {
+	if text, err := read(t, parse(t,
+		"sftp://tester@"+address+"/~/a.csv?identity="+identity+"&host_key="+ssh.FingerprintSHA256(key))); text != "a" {
 		t.Error(err)
 	}
 }
@@ -281,11 +289,13 @@ func TestHTTPS(t *testing.T) {
 	private, err := x509.MarshalPKCS8PrivateKey(downgrading.TLS.Certificates[0].PrivateKey)
 	must(t, err)
 	var both bytes.Buffer
-	must(t, errors.Join(pem.Encode(&both, &pem.Block{Type: "CERTIFICATE", Bytes: downgrading.Certificate().Raw}), pem.Encode(&both, &pem.Block{Type: "PRIVATE KEY", Bytes: private})))
+	must(t, errors.Join(pem.Encode(&both, &pem.Block{Type: "CERTIFICATE", Bytes: downgrading.Certificate().Raw}),
+		pem.Encode(&both, &pem.Block{Type: "PRIVATE KEY", Bytes: private})))
 	certificate := filepath.Join(folderWith(t, "pem", both.String()), "pem")
 	t.Setenv("SSL_CERT_FILE", certificate)
 
-	address := remotetest.HTTP(t, folder, "--cert", certificate, "--key", certificate, "--user", remotetest.User, "--pass", remotetest.Password)
+	address := remotetest.HTTP(t, folder, "--cert", certificate, "--key", certificate,
+		"--user", remotetest.User, "--pass", remotetest.Password)
 	if text, err := read(t, parse(t, "https://"+login+"@"+address+"/a.csv")); text != "a" {
 		t.Error(err)
 	}
@@ -301,7 +311,8 @@ func TestBadURLsShowNoPassword(t *testing.T) {
 		"sftp://me:12#sesame@host/a.csv":        "not valid",
 		"s3://me:sesame@box/a.csv?endpont=host": `did you mean "endpoint"?`,
 	} {
-		if _, err := remote.Parse(location, 0); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sesame") {
+		if _, err := remote.Parse(location, 0); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "sesame") {
 			t.Errorf("%s: got %v", location, err)
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"net"
 	"net/url"
+	"os"
 	"os/user"
 	"path"
 	"strings"
@@ -31,19 +32,15 @@ func newSFTP(w *watch, address *url.URL) (store, error) {
 	if current, err := user.Current(); err == nil && config.User == "" {
 		config.User = current.Username
 	}
-	if err := errors.Join(checkHostKey(config, host, address), authenticate(w.ctx, config, address)); err != nil {
+	if err := authenticate(w.ctx, config, address); err != nil {
 		return nil, err
 	}
 	w.chatter = sshKeepalive
-	conn, err := w.dial(w.ctx, "tcp", host)
+	connection, err := connectSSH(w, host, config, address)
 	if err != nil {
 		return nil, err
 	}
-	secured, channels, requests, err := ssh.NewClientConn(conn, host, config)
-	if err != nil {
-		return nil, err
-	}
-	client, err := sftp.NewClient(ssh.NewClient(secured, channels, requests), sftp.UseConcurrentWrites(true))
+	client, err := sftp.NewClient(connection, sftp.UseConcurrentWrites(true))
 	return sftpStore{client}, err
 }
 
@@ -73,7 +70,8 @@ func (s sftpStore) glob(pattern string) ([]string, error) {
 
 func (s sftpStore) walk(folder string, parts []string) (paths []string, _ error) {
 	for len(parts) > 1 && !strings.ContainsAny(parts[0], "*[?") {
-		folder, parts = folder+parts[0]+"/", parts[1:]
+		folder += parts[0] + "/"
+		parts = parts[1:]
 	}
 	entries, err := s.client.ReadDir(path.Clean(onServer(folder)))
 	if err != nil {
@@ -97,7 +95,7 @@ func (s sftpStore) walk(folder string, parts []string) (paths []string, _ error)
 	return paths, nil
 }
 
-func (s sftpStore) put(name string, content io.Reader, _ int64) error {
+func (s sftpStore) put(name string, content *os.File, _ int64) error {
 	name = onServer(name)
 	partial := path.Join(path.Dir(name), "."+path.Base(name)+".part")
 	if err := s.client.MkdirAll(path.Dir(name)); err != nil {

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/crypto/ssh"
@@ -23,21 +24,74 @@ func inSSHFolder(name string) string {
 	return filepath.Join(home, ".ssh", name)
 }
 
-// checkHostKey accepts the key that the URL names, or else a known host's. There
-// is no way to accept any key.
-func checkHostKey(config *ssh.ClientConfig, host string, address *url.URL) error {
+// connectSSH accepts the host key that the URL names, or else a known host's. There is no way to accept any key.
+func connectSSH(w *watch, host string, config *ssh.ClientConfig, address *url.URL) (*ssh.Client, error) {
 	query := address.Query()
 	// A fingerprint is base64, whose plus signs a query turns into spaces.
-	if pinned := strings.ReplaceAll(query.Get("host_key"), " ", "+"); pinned != "" {
-		config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
-			if shown := ssh.FingerprintSHA256(key); shown != pinned {
-				return fmt.Errorf("the server's %s key is %s, not the host_key in the URL", key.Type(), shown)
-			}
-			return nil
-		}
-		return nil
+	if fingerprint := strings.ReplaceAll(query.Get("host_key"), " ", "+"); fingerprint != "" {
+		return connectToKey(w, host, config, strings.TrimRight(fingerprint, "="))
 	}
-	file := cmp.Or(query.Get("known_hosts"), inSSHFolder("known_hosts"))
+	if err := trustKnownHosts(config, host, cmp.Or(query.Get("known_hosts"), inSSHFolder("known_hosts"))); err != nil {
+		return nil, err
+	}
+	return handshake(w, host, config)
+}
+
+func handshake(w *watch, host string, config *ssh.ClientConfig) (*ssh.Client, error) {
+	conn, err := w.dial(w.ctx, "tcp", host)
+	if err != nil {
+		return nil, err
+	}
+	secured, channels, requests, err := ssh.NewClientConn(conn, host, config)
+	if err != nil {
+		return nil, err
+	}
+	return ssh.NewClient(secured, channels, requests), nil
+}
+
+// connectToKey asks for one kind of key after another, since a server shows only
+// one in a handshake. No password is sent until the key has matched.
+func connectToKey(w *watch, host string, config *ssh.ClientConfig, fingerprint string) (*ssh.Client, error) {
+	all := slices.Concat(ssh.SupportedAlgorithms().HostKeys, []string{ssh.KeyAlgoRSA})
+	config.HostKeyAlgorithms = slices.DeleteFunc(all, func(algorithm string) bool { return strings.Contains(algorithm, "-cert-") })
+	var others []string
+	for len(config.HostKeyAlgorithms) > 0 {
+		var other ssh.PublicKey
+		config.HostKeyCallback = func(_ string, _ net.Addr, key ssh.PublicKey) error {
+			if ssh.FingerprintSHA256(key) == fingerprint {
+				return nil
+			}
+			other = key
+			return errors.New("the server has shown another key")
+		}
+		client, err := handshake(w, host, config)
+		if _, noMore := errors.AsType[*ssh.AlgorithmNegotiationError](err); noMore && len(others) > 0 {
+			break
+		}
+		if err == nil || other == nil {
+			return client, err
+		}
+		others = append(others, other.Type()+" "+ssh.FingerprintSHA256(other))
+		before := len(config.HostKeyAlgorithms)
+		config.HostKeyAlgorithms = slices.DeleteFunc(config.HostKeyAlgorithms, func(algorithm string) bool {
+			return slices.Contains(algorithmsOf(other), algorithm)
+		})
+		if len(config.HostKeyAlgorithms) == before {
+			break
+		}
+	}
+	return nil, fmt.Errorf("the server has %s, and not the host_key in the URL", strings.Join(others, ", "))
+}
+
+// algorithmsOf lists the ways to sign with a key, the safest first.
+func algorithmsOf(key ssh.PublicKey) []string {
+	if key.Type() == ssh.KeyAlgoRSA {
+		return []string{ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256, ssh.KeyAlgoRSA}
+	}
+	return []string{key.Type()}
+}
+
+func trustKnownHosts(config *ssh.ClientConfig, host, file string) error {
 	known, err := knownhosts.New(file)
 	if errors.Is(err, fs.ErrNotExist) {
 		known, err = knownhosts.New()
@@ -48,12 +102,16 @@ func checkHostKey(config *ssh.ClientConfig, host string, address *url.URL) error
 	config.HostKeyAlgorithms = knownAlgorithms(known, host)
 	config.HostKeyCallback = func(host string, remote net.Addr, key ssh.PublicKey) error {
 		err := known(host, remote, key)
-		if unknown, ok := errors.AsType[*knownhosts.KeyError](err); ok && len(unknown.Want) > 0 {
-			return fmt.Errorf("the server's key, %s, is not the one in %s: it has changed, or this is another server", ssh.FingerprintSHA256(key), file)
-		} else if ok {
-			return fmt.Errorf("the server is not in %s; if its key is %s, connect once with ssh or add ?host_key=%[2]s to the URL", file, ssh.FingerprintSHA256(key))
+		unknown, ok := errors.AsType[*knownhosts.KeyError](err)
+		switch shown := ssh.FingerprintSHA256(key); {
+		case !ok:
+			return err
+		case len(unknown.Want) > 0:
+			return fmt.Errorf("the server's key, %s, is not the one in %s: it has changed, or this is another server", shown, file)
+		default:
+			return fmt.Errorf("the server is not in %s; if its key is %s, connect once with ssh or add ?host_key=%[2]s to the URL",
+				file, shown)
 		}
-		return err
 	}
 	return nil
 }
@@ -67,11 +125,7 @@ func knownAlgorithms(known ssh.HostKeyCallback, host string) (algorithms []strin
 		return nil
 	}
 	for _, want := range mismatch.Want {
-		if want.Key.Type() == ssh.KeyAlgoRSA {
-			algorithms = append(algorithms, ssh.KeyAlgoRSASHA512, ssh.KeyAlgoRSASHA256)
-		} else {
-			algorithms = append(algorithms, want.Key.Type())
-		}
+		algorithms = append(algorithms, algorithmsOf(want.Key)...)
 	}
 	return append(algorithms, ssh.SupportedAlgorithms().HostKeys...)
 }
@@ -86,9 +140,10 @@ func authenticate(ctx context.Context, config *ssh.ClientConfig, address *url.UR
 		return err
 	}
 	if hasPassword {
-		config.Auth = []ssh.AuthMethod{ssh.Password(password), ssh.KeyboardInteractive(func(_, _ string, questions []string, _ []bool) ([]string, error) {
+		answer := func(_, _ string, questions []string, _ []bool) ([]string, error) {
 			return []string{password}[:min(1, len(questions))], nil
-		})}
+		}
+		config.Auth = []ssh.AuthMethod{ssh.Password(password), ssh.KeyboardInteractive(answer)}
 		return nil
 	}
 	var signers []ssh.Signer

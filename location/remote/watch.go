@@ -83,3 +83,15 @@ func (c watchedConn) moved(n int, err error) (int, error) {
 	}
 	return n, err
 }
+
+// sleep waits as a server has asked, which is no stall.
+func (w *watch) sleep(duration time.Duration) error {
+	w.pause()
+	defer w.resume()
+	select {
+	case <-time.After(duration):
+		return nil
+	case <-w.ctx.Done():
+		return w.ctx.Err()
+	}
+}

@@ -14,7 +14,9 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/location/remote"
+	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
 // versionKey is the datum of an event that says what its file was like when it was read.
@@ -29,70 +31,79 @@ func (f Subject) validate() error {
 	if path, _, _ := strings.Cut(f.File, "?"); strings.Contains(filepath.Base(path), "*") {
 		return errors.New("file is one file, not a glob; to act on each file of a source, use `on: {file_read: ...}`")
 	}
-	return checkRemotes(f.File)
+	return location.Check(f.File)
 }
 
-func (f Subject) locate(s *Session) (place, error) {
+func (f Subject) locate(s *Session) (location.Place, error) {
 	if f.File != "" {
-		p, err := s.place(f.File, 0)
-		if err == nil && p.remote == nil && p.path == "" {
-			err = fmt.Errorf("%s is not a file", s.shown(f.File))
+		p, err := s.Parse(f.File, location.Options{})
+		if err == nil && !p.IsFile() {
+			err = fmt.Errorf("%s is not a file", p)
 		}
 		return p, err
 	}
-	if s.event == nil || s.event.File == "" {
-		return place{}, errors.New("there is no event with a file here, so give the setting `file`")
+	if s.Event() == nil || s.Event().File == "" {
+		return location.Place{}, errors.New("there is no event with a file here, so give the setting `file`")
 	}
-	return s.revive(s.event.File)
+	return revive(s, s.Event().File)
 }
 
 // take returns a file that is about to go. It refuses one that has changed since
 // it was read, whose new rows would otherwise never be loaded.
-func (f Subject) take(ctx context.Context, s *Session) (place, error) {
+func (f Subject) take(ctx context.Context, s *Session) (location.Place, error) {
 	p, err := f.locate(s)
-	if err != nil || f.File != "" || s.event.Data[versionKey] == "" || p.remote == nil && !exists(p.path) {
+	if err != nil || f.File != "" || s.Event().Data[versionKey] == "" || p.Remote == nil && p.IsMissing(ctx) {
 		return p, err
 	}
-	if now, err := s.version(ctx, p); err == nil && now != "" && now != s.event.Data[versionKey] {
-		return p, fmt.Errorf("%s has changed since it was read, so it stays; start a new run to load it", p.name)
+	if now, err := s.Stage.Versions.Of(ctx, p); err == nil && now != "" && now != s.Event().Data[versionKey] {
+		return p, fmt.Errorf("%s has changed since it was read, so it stays; start a new run to load it", p.Name)
 	}
 	return p, nil
 }
 
 // moved tells the later actions where the file is.
-func (f Subject) moved(s *Session, to place) {
+func (f Subject) moved(s *Session, to location.Place) {
 	if f.File == "" {
-		s.event.File = to.name
-		delete(s.event.Data, versionKey)
+		s.Event().File = to.Name
+		delete(s.Event().Data, versionKey)
 	}
 }
 
 // vacant returns a place in a folder that nothing has: orders.csv, or else
 // orders.2.csv. The choice is saved, so that an action that is repeated finds its own work.
-func (s *Session) vacant(ctx context.Context, folder, name string) (_ place, repeated bool, err error) {
-	within, err := s.place(folder, 0)
+func vacant(ctx context.Context, s *Session, folder, name string) (_ location.Place, repeated bool, err error) {
+	within, err := s.Parse(folder, location.Options{})
 	if err != nil {
-		return place{}, false, err
+		return location.Place{}, false, err
 	}
-	at := func(name string) (place, bool, error) {
-		if within.remote != nil {
-			file := within.remote.Child(name)
-			taken, err := file.Exists(ctx)
-			return remotePlace(file), taken, err
-		}
-		p, err := s.place(filepath.Join(folder, name), 0)
-		return p, exists(p.path), err
-	}
+	variables := attemptOf(s).run.variables
 	if chosen := s.Recall("name"); chosen != "" {
-		return at(s.run.variables.reveal(chosen))
+		return within.Child(ctx, variables.reveal(chosen))
 	}
 	stem, extension, _ := strings.Cut(name, ".")
 	for n := 2; ; n++ {
-		if p, taken, err := at(name); err != nil || !taken {
-			return p, false, cmp.Or(err, s.Remember("name", s.run.variables.hide(name)))
+		p, taken, err := within.Child(ctx, name)
+		if err != nil {
+			return p, false, err
+		}
+		if !taken {
+			return p, false, s.Remember("name", variables.hide(name))
 		}
 		name = strings.TrimSuffix(fmt.Sprintf("%s.%d.%s", stem, n, extension), ".")
 	}
+}
+
+// revive returns the place that has a name, with the credentials that the
+// pipeline gave for it or for its server.
+func revive(s *Session, name string) (location.Place, error) {
+	v := attemptOf(s).run.variables
+	v.mutex.Lock()
+	file, found := remote.Revive(name, v.remotes)
+	v.mutex.Unlock()
+	if found {
+		return location.AtRemote(file), nil
+	}
+	return s.Parse(name, location.Options{})
 }
 
 // Move moves a file into a folder, local or remote. It never replaces a file: the
@@ -103,7 +114,7 @@ type Move struct {
 }
 
 // Validate implements the optional method of a [Stage].
-func (m Move) Validate() error { return errors.Join(checkRemotes(m.To), m.validate()) }
+func (m Move) Validate() error { return errors.Join(location.Check(m.To), m.validate()) }
 
 // Run implements [Stage].
 func (m Move) Run(ctx context.Context, s *Session) error {
@@ -111,18 +122,18 @@ func (m Move) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	to, arrived, err := s.vacant(ctx, m.To, from.base())
-	if err == nil && !arrived && from.remote == nil && to.remote == nil && os.MkdirAll(filepath.Dir(to.path), 0o777) == nil {
-		arrived = os.Rename(from.path, to.path) == nil // between file systems it is copied
+	to, arrived, err := vacant(ctx, s, m.To, from.Base())
+	if err == nil && !arrived && from.Remote == nil && to.Remote == nil && os.MkdirAll(filepath.Dir(to.Path), 0o777) == nil {
+		arrived = os.Rename(from.Path, to.Path) == nil // between file systems it is copied
 	}
 	if err == nil && !arrived {
-		err = to.write(ctx, func(file io.Writer) error { return from.copyTo(ctx, file) })
+		err = to.Write(ctx, func(file io.Writer) error { return from.CopyTo(ctx, file) })
 	}
 	if err == nil {
-		err = from.remove(ctx)
+		err = from.Remove(ctx)
 	}
 	if err == nil {
-		s.Notef("moved %s to %s", from.name, to.name)
+		s.Notef("moved %s to %s", from.Name, to.Name)
 		m.moved(s, to)
 	}
 	return err
@@ -137,7 +148,7 @@ type Archive struct {
 }
 
 // Validate implements the optional method of a [Stage].
-func (a Archive) Validate() error { return errors.Join(checkRemotes(a.To), a.validate()) }
+func (a Archive) Validate() error { return errors.Join(location.Check(a.To), a.validate()) }
 
 // Run implements [Stage].
 func (a Archive) Run(ctx context.Context, s *Session) error {
@@ -145,28 +156,31 @@ func (a Archive) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	folder, name := from.remote == nil && isFolder(from.path), s.Started().Format("20060102T150405Z-")+from.base()
-	content := func(file io.Writer) error { return from.copyTo(ctx, file) }
+	folder := from.IsFolder()
+	name := s.Started().Format("20060102T150405Z-") + from.Base()
+	content := func(file io.Writer) error { return from.CopyTo(ctx, file) }
 	if folder {
-		name, content = name+".zip", func(file io.Writer) error {
+		name += ".zip"
+		content = func(file io.Writer) error {
 			archive := zip.NewWriter(file)
-			return errors.Join(archive.AddFS(os.DirFS(from.path)), archive.Close())
+			return errors.Join(archive.AddFS(os.DirFS(from.Path)), archive.Close())
 		}
-	} else if extension := filepath.Ext(name); extension != ".gz" && extension != ".zst" {
-		name, content = name+".gz", func(file io.Writer) error {
+	} else if spreadsheetdb.Uncompressed(name) == name {
+		name += ".gz"
+		content = func(file io.Writer) error {
 			compressor := gzip.NewWriter(file)
-			return errors.Join(from.copyTo(ctx, compressor), compressor.Close())
+			return errors.Join(from.CopyTo(ctx, compressor), compressor.Close())
 		}
 	}
-	to, arrived, err := s.vacant(ctx, a.To, name)
+	to, arrived, err := vacant(ctx, s, a.To, name)
 	if err == nil && !arrived {
-		err = to.write(ctx, content)
+		err = to.Write(ctx, content)
 	}
 	if err == nil && !a.Keep && !folder {
-		err = from.remove(ctx)
+		err = from.Remove(ctx)
 	}
 	if err == nil {
-		s.Notef("archived %s as %s", from.name, to.name)
+		s.Notef("archived %s as %s", from.Name, to.Name)
 		a.moved(s, to)
 	}
 	return err
@@ -181,10 +195,10 @@ type Upload struct {
 
 // Validate implements the optional method of a [Stage].
 func (u Upload) Validate() error {
-	if !remote.Is(u.To) && !strings.HasPrefix(u.To, "env:") {
+	if !remote.Is(u.To) && !location.InEnvironment(u.To) {
 		return errors.New("the destination is an https://, s3:// or sftp:// URL")
 	}
-	return errors.Join(checkRemotes(u.To), u.validate())
+	return errors.Join(location.Check(u.To), u.validate())
 }
 
 // Run implements [Stage].
@@ -193,29 +207,29 @@ func (u Upload) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	to, err := s.place(u.To, 0)
-	if err != nil || to.remote == nil {
-		return cmp.Or(err, fmt.Errorf("%s is not a remote location", u.To))
+	to, err := s.Parse(u.To, location.Options{})
+	if err != nil || to.Remote == nil {
+		return cmp.Or(err, fmt.Errorf("%s is not a remote location", to))
 	}
-	folder := from.remote == nil && isFolder(from.path)
-	if to.remote.IsFolder() && !folder {
-		to = remotePlace(to.remote.Child(from.base()))
+	folder := from.IsFolder()
+	if to.Remote.IsFolder() && !folder {
+		to = location.AtRemote(to.Remote.Child(from.Base()))
 	}
 	switch {
 	case folder:
-		err = fs.WalkDir(os.DirFS(from.path), ".", func(name string, entry fs.DirEntry, err error) error {
+		err = fs.WalkDir(os.DirFS(from.Path), ".", func(name string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.Type().IsRegular() {
 				return err
 			}
-			return to.remote.Child(name).Upload(ctx, filepath.Join(from.path, name))
+			return to.Remote.Child(name).Upload(ctx, filepath.Join(from.Path, name))
 		})
-	case from.remote == nil:
-		err = to.remote.Upload(ctx, from.path)
+	case from.Remote == nil:
+		err = to.Remote.Upload(ctx, from.Path)
 	default:
-		err = to.write(ctx, func(file io.Writer) error { return from.copyTo(ctx, file) })
+		err = to.Write(ctx, func(file io.Writer) error { return from.CopyTo(ctx, file) })
 	}
 	if err == nil {
-		s.Notef("uploaded %s to %s", from.name, to.name)
+		s.Notef("uploaded %s to %s", from.Name, to.Name)
 	}
 	return err
 }
@@ -229,15 +243,15 @@ func (d Delete) Validate() error { return d.validate() }
 // Run implements [Stage].
 func (d Delete) Run(ctx context.Context, s *Session) error {
 	file, err := d.take(ctx, s)
-	if err == nil && file.isMissing(ctx) {
-		s.Notef("%s is not there to delete", file.name)
+	if err == nil && file.IsMissing(ctx) {
+		s.Notef("%s is not there to delete", file.Name)
 		return nil
 	}
 	if err == nil {
-		err = file.remove(ctx)
+		err = file.Remove(ctx)
 	}
 	if err == nil {
-		s.Notef("deleted %s", file.name)
+		s.Notef("deleted %s", file.Name)
 	}
 	return err
 }

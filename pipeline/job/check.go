@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/base/settings"
-	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
+	"github.com/schemactl/schemactl/request"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -32,43 +31,29 @@ func checkOrder(entries []Entry, report func(position int, problem error)) {
 	}
 }
 
-// checkTargets refuses the targets of a load that are plainly none. A name with no
-// extension may be a folder that an earlier stage makes.
-func (p *Pipeline) checkTargets(stage Stage) (problems error) {
-	load, _ := stage.(Load)
-	for _, target := range append([]string{load.Target}, load.Targets...) {
-		if extension := filepath.Ext(target); strings.Contains(target, "://") || extension != "" && !strings.ContainsAny(extension, "*?]") {
-			problems = errors.Join(problems, location.CheckTarget(p.path(target)))
-		}
+func destinationsOf(stage Stage) []string {
+	if writes, ok := stage.(interface{ Destinations() []string }); ok {
+		return writes.Destinations()
 	}
-	return problems
+	return nil
 }
 
 // checkEnvironment refuses the locations that are held in a variable that is not set.
-func checkEnvironment(stage Stage) (problems error) {
-	var locations []string
-	if reads, ok := stage.(interface{ locations() []string }); ok {
-		locations = reads.locations()
+func (r *run) checkEnvironment(stage Stage) error {
+	locations := destinationsOf(stage)
+	if reads, ok := stage.(interface{ Locations() []string }); ok {
+		locations = append(locations, reads.Locations()...)
 	}
+	var problems []error
 	for _, place := range locations {
-		if name, ok := strings.CutPrefix(place, "env:"); ok && resolved(place) == "" {
-			problems = errors.Join(problems, fmt.Errorf("the environment variable %s is not set", name))
+		r.variables.noteLocation(place)
+		if location.InEnvironment(place) {
+			_, err := location.Parse(place, "", location.Options{})
+			problems = append(problems, err)
 		}
 	}
-	return problems
+	return errors.Join(problems...)
 }
-
-func (e Extraction) locations() []string {
-	files, _ := e.Source.(Files)
-	command, _ := e.Source.(CommandSource)
-	return slices.Concat(files.Path, command.File, []string{e.Schema})
-}
-
-func (l Load) locations() []string {
-	return slices.Concat(l.Extraction.locations(), l.Targets, []string{l.Target})
-}
-
-func (f Fetch) locations() []string { return f.From }
 
 // check finds the problems that need the pipeline's other stages.
 func (p *Pipeline) check() (problems []settings.Problem) {
@@ -79,7 +64,7 @@ func (p *Pipeline) check() (problems []settings.Problem) {
 	for i, entry := range p.Stages {
 		_, found := p.origin.decode(i, known.checking)
 		problems = append(problems, found...)
-		if err := p.checkTargets(entry.Stage); err != nil {
+		if err := request.CheckTargets(destinationsOf(entry.Stage), p.Dir); err != nil {
 			report(i, err)
 		}
 		if ask, ok := entry.Stage.(Ask); ok {
@@ -87,7 +72,8 @@ func (p *Pipeline) check() (problems []settings.Problem) {
 		}
 		for _, event := range slices.Sorted(maps.Keys(entry.On)) {
 			if events := p.origin.registry.Events; !slices.Contains(events, event) {
-				report(i, fmt.Errorf("there is no event %q%s", event, cmp.Or(names.Hint(event, events), "; there are "+strings.Join(events, ", "))))
+				hint := cmp.Or(names.Hint(event, events), "; there are "+strings.Join(events, ", "))
+				report(i, fmt.Errorf("there is no event %q%s", event, hint))
 			}
 		}
 	}
@@ -101,7 +87,14 @@ func (r *run) checkOptions() error {
 	if o.Resume && o.Restart {
 		problems = append(problems, errors.New("--resume and --restart cannot go together"))
 	}
-	known, stages := slices.Collect(maps.Keys(r.declared())), []string(nil)
+	if o.DryRun && (o.Resume || o.State != "") {
+		problems = append(problems, errors.New("--dry-run keeps no state, so it cannot go with --resume or --state"))
+	}
+	if _, err := location.LocalPath(o.State, ""); err != nil && o.State != "" {
+		problems = append(problems, fmt.Errorf("--state: %w", err))
+	}
+	known := slices.Collect(maps.Keys(r.declared()))
+	var stages []string
 	for _, entry := range r.pipeline.Stages {
 		if ask, ok := entry.Stage.(Ask); ok {
 			known = append(known, ask.variable())
@@ -110,8 +103,10 @@ func (r *run) checkOptions() error {
 	}
 	slices.Sort(known)
 	for _, name := range slices.Sorted(maps.Keys(o.Set)) {
-		if !slices.Contains(known, name) && r.pipeline.origin != nil && (!o.Resume || !strings.HasPrefix(name, appendedQuestion)) {
-			problems = append(problems, fmt.Errorf("--set %s: the pipeline has no such variable or question%s", name, names.Hint(name, known)))
+		isAboutAppend := o.Resume && strings.HasPrefix(name, request.AppendedQuestion)
+		if !slices.Contains(known, name) && r.pipeline.origin != nil && !isAboutAppend {
+			hint := names.Hint(name, known)
+			problems = append(problems, fmt.Errorf("--set %s: the pipeline has no such variable or question%s", name, hint))
 		}
 	}
 	if o.Only != "" && !slices.Contains(stages, o.Only) {
@@ -127,13 +122,13 @@ func (r *run) checkStage(position int) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(r.pipeline.checkTargets(entry.Stage), checkEnvironment(entry.Stage)); err != nil {
+	if err := errors.Join(request.CheckTargets(destinationsOf(entry.Stage), r.pipeline.Dir), r.checkEnvironment(entry.Stage)); err != nil {
 		return fmt.Errorf("stage %s: %w", entry.Name, err)
 	}
 	switch stage := entry.Stage.(type) {
 	case Load:
-		if stage.CommitEvery > 0 && r.state.Mode == dialect.Mirror {
-			return fmt.Errorf("stage %s: %w", entry.Name, errMirrorInParts)
+		if err := stage.CheckMode(r.state.Mode); err != nil {
+			return fmt.Errorf("stage %s: %w", entry.Name, err)
 		}
 	case Ask:
 		// An empty option is one that waits for an earlier answer.

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline/internal/process"
 )
 
@@ -37,14 +38,15 @@ func (p *Programs) usesFile() bool {
 
 // pipe replaces {file}: with a local file's absolute path, which no program can
 // take for an option, or with - for a remote one.
-func (p *Programs) pipe(s *Session, file *place) (pipe process.Pipe, err error) {
+func (p *Programs) pipe(s *Session, file *location.Place) (pipe process.Pipe, err error) {
 	path := "-"
 	if file == nil && p.usesFile() {
 		return pipe, errors.New("there is no file for {file} to stand for")
-	} else if file != nil && file.remote == nil {
-		path, err = filepath.Abs(file.path)
 	}
-	pipe = process.Pipe{Dir: s.run.pipeline.Dir, IdleTimeout: p.IdleTimeout}
+	if file != nil && file.Remote == nil {
+		path, err = filepath.Abs(file.Path)
+	}
+	pipe = process.Pipe{Dir: s.Dir, IdleTimeout: p.IdleTimeout}
 	for _, command := range p.Run {
 		arguments := slices.Clone(command)
 		for i := range arguments {
@@ -70,9 +72,9 @@ func (c Command) Validate() error { return c.check() }
 
 // Run implements [Stage].
 func (c Command) Run(ctx context.Context, s *Session) error {
-	var file *place
-	if s.event != nil && s.event.File != "" {
-		p, err := s.revive(s.event.File)
+	var file *location.Place
+	if s.Event() != nil && s.Event().File != "" {
+		p, err := revive(s, s.Event().File)
 		if err != nil {
 			return err
 		}
@@ -82,12 +84,12 @@ func (c Command) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
-	if s.event != nil {
-		event, _ := json.Marshal(s.event) // it holds only text
+	if s.Event() != nil {
+		event, _ := json.Marshal(s.Event()) // it holds only text
 		pipe.Env = append(pipe.Env, "SCHEMACTL_EVENT="+string(event))
 	}
-	if file != nil && file.remote != nil && c.usesFile() {
-		input, err := file.open(ctx)
+	if file != nil && file.Remote != nil && c.usesFile() {
+		input, err := file.Open(ctx)
 		if err != nil {
 			return err
 		}
@@ -99,7 +101,9 @@ func (c Command) Run(ctx context.Context, s *Session) error {
 		ctx, cancel = context.WithTimeoutCause(ctx, c.Timeout, fmt.Errorf("%s took longer than %s", pipe, c.Timeout))
 		defer cancel()
 	}
-	stdout, stderr := &programOutput{run: s.run, to: s.run.options.Stdout}, &programOutput{run: s.run, to: s.run.options.Stderr}
+	r := attemptOf(s).run
+	stdout := &programOutput{run: r, to: r.options.Stdout}
+	stderr := &programOutput{run: r, to: r.options.Stderr}
 	pipe.Stderr = stderr
 	output, err := pipe.Start(ctx)
 	if err != nil {

@@ -9,8 +9,11 @@ import (
 	"io"
 	"strings"
 
+	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/request"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
@@ -20,7 +23,8 @@ type CommandSource struct {
 	Programs
 	File    []string `help:"Files or globs, local or remote: each is the standard input and {file} of one run."`
 	Columns []string `help:"The columns to keep."`
-	Reading
+	request.Combining
+	Options location.Options `options:"command"`
 }
 
 // Validate implements the optional method of a [Source].
@@ -28,15 +32,21 @@ func (c CommandSource) Validate() error {
 	if len(c.File) == 0 && c.usesFile() {
 		return errors.New("{file} needs the setting `file`")
 	}
+	if len(c.File) == 0 && c.SourceColumn != "" {
+		return errors.New("source_column needs the setting `file`")
+	}
 	if len(c.File) == 0 && c.Table == "" {
 		return errors.New("with no file to name it after, the table needs the setting `table`")
 	}
-	return errors.Join(c.check(), c.validate(), checkPatterns(c.File...))
+	return errors.Join(c.check(), c.Check(c.Options), location.Check(c.File...))
 }
+
+// Locations lists what the source reads.
+func (c CommandSource) Locations() []string { return c.File }
 
 // Inputs implements [Inputter].
 func (c CommandSource) Inputs(ctx context.Context, s *Session) (map[string]string, error) {
-	return s.versionsOf(ctx, c.File, c.StallTimeout)
+	return s.VersionsOf(ctx, c.File, c.Options)
 }
 
 // Open implements [Source].
@@ -44,24 +54,27 @@ func (c CommandSource) Open(ctx context.Context, s *Session) (dialect.Source, er
 	if len(c.File) == 0 {
 		return c.read(ctx, s, nil)
 	}
-	return c.openEach(ctx, s, c.File, func(file place) (dialect.Source, error) { return c.read(ctx, s, &file) })
+	return c.OpenEach(ctx, s, c.File, c.Options, func(file location.Place) (dialect.Source, error) { return c.read(ctx, s, &file) })
 }
 
-func (c CommandSource) read(ctx context.Context, s *Session, file *place) (dialect.Source, error) {
+func (c CommandSource) read(ctx context.Context, s *Session, file *location.Place) (dialect.Source, error) {
 	pipe, err := c.pipe(s, file)
 	if err != nil {
 		return nil, err
 	}
-	options, table := c.options(), c.Table
+	table := c.Table
+	options := c.Naming(c.Options).Workbook
 	options.Name = "the output of " + pipe.String()
 	if file != nil {
-		input, err := file.open(ctx)
+		input, err := file.Open(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer input.Close()
-		stem, _, _ := strings.Cut(file.base(), ".")
-		pipe.Stdin, options.Name, table = input, options.Name+" for "+file.name, cmp.Or(table, stem)
+		stem, _, _ := strings.Cut(file.Base(), ".")
+		table = cmp.Or(table, stem)
+		options.Name += " for " + file.Name
+		pipe.Stdin = input
 	}
 	output, err := pipe.Start(ctx)
 	if err != nil {
@@ -70,11 +83,12 @@ func (c CommandSource) read(ctx context.Context, s *Session, file *place) (diale
 	defer output.Close()
 	// Miller prints not even a header if its filter leaves no rows.
 	text := bufio.NewReader(output)
-	if _, err := text.Peek(1); errors.Is(err, io.EOF) && c.Optional {
+	switch _, err := text.Peek(1); {
+	case errors.Is(err, io.EOF) && c.Optional:
 		return nil, ErrNothingToRead
-	} else if errors.Is(err, io.EOF) {
+	case errors.Is(err, io.EOF):
 		return nil, fmt.Errorf("%s is empty; set `optional: true` if that may be", options.Name)
-	} else if err != nil {
+	case err != nil:
 		return nil, fmt.Errorf("%s: %w", options.Name, err)
 	}
 	options.Format = cmp.Or(options.Format, "csv")
@@ -82,7 +96,7 @@ func (c CommandSource) read(ctx context.Context, s *Session, file *place) (diale
 	if err != nil {
 		return nil, err
 	}
-	if s.inferring || len(c.Columns) > 0 {
+	if s.NeedsSchema() || len(c.Columns) > 0 {
 		_, err = book.Inspect(ctx) // while the programs are still at work
 	}
 	if err == nil {
@@ -90,10 +104,7 @@ func (c CommandSource) read(ctx context.Context, s *Session, file *place) (diale
 	}
 	var source dialect.Source = book
 	if err == nil && len(c.Columns) > 0 {
-		kept := narrowed{workbook: book}
-		selection := step.Labelled(options.Name, step.Select{Columns: c.Columns})
-		kept.Source, err = step.Wrap(ctx, book, step.Options{Steps: map[string][]step.Step{table: {selection}}})
-		source = &kept
+		source, err = c.keepColumns(ctx, book, table)
 	}
 	if err != nil {
 		return nil, errors.Join(err, book.Close())
@@ -101,13 +112,12 @@ func (c CommandSource) read(ctx context.Context, s *Session, file *place) (diale
 	return source, nil
 }
 
-// narrowed is some columns of a workbook, which it owns.
-type narrowed struct {
-	*step.Source
-	workbook *spreadsheetdb.Workbook
+// keepColumns returns a source that owns the workbook.
+func (c CommandSource) keepColumns(ctx context.Context, book *spreadsheetdb.Workbook, table string) (dialect.Source, error) {
+	selection := step.Labelled(book.String(), step.Select{Columns: c.Columns})
+	kept, err := step.Wrap(ctx, book, step.Options{Steps: map[string][]step.Step{table: {selection}}})
+	if err != nil {
+		return nil, err
+	}
+	return compose.Map(kept, compose.Mapping{Close: func() error { return errors.Join(kept.Close(), book.Close()) }}), nil
 }
-
-func (n *narrowed) Close() error { return errors.Join(n.Source.Close(), n.workbook.Close()) }
-
-// MergeWith keeps the source whole: the output of a program is no export.
-func (n *narrowed) MergeWith(context.Context, dialect.Merge) (dialect.Source, error) { return n, nil }

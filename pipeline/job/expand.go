@@ -81,10 +81,13 @@ func withinURL(value, before, after string) (string, error) {
 	start := urlStart.FindString(before)
 	before = before[len(start):]
 	restOfAuthority, _, _ := strings.Cut(after, "/")
+	inLogin := !strings.Contains(before, "/") && strings.Contains(restOfAuthority, "@")
 	switch {
 	case start == "":
 		return value, nil
-	case strings.Contains(before, "?"), !strings.Contains(before, "/") && strings.Contains(restOfAuthority, "@"):
+	case inLogin && !strings.Contains(before, ":") && strings.Contains(value, ":"):
+		return "", errors.New("a user's name cannot have a colon; give the password a variable of its own")
+	case inLogin, strings.Contains(before, "?"):
 		return escapeInURL(value), nil
 	case strings.Contains(before, "/"):
 		segments := strings.Split(value, "/")

@@ -15,7 +15,9 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/base/settings"
+	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/request"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -75,9 +77,11 @@ func ReadFile(path string, registry *Registry) (*File, error) {
 	decoder := settings.Decoder{Choices: registry.choices(path), Expand: new(variables).postponing}
 	document := decoder.Fill(root, "the file", fileSettings{Version: FileVersion}).(fileSettings)
 	if document.Version != FileVersion {
-		return nil, Problem{path, root.Line, fmt.Sprintf("the file has version %d, and this schemactl reads version %d", document.Version, FileVersion)}
+		message := fmt.Sprintf("the file has version %d, and this schemactl reads version %d", document.Version, FileVersion)
+		return nil, Problem{path, root.Line, message}
 	}
-	file, problems := &File{Path: path}, decoder.Problems
+	file := &File{Path: path}
+	problems := decoder.Problems
 	for _, found := range document.Pipelines {
 		p := Pipeline{Name: found.Name, Label: found.Label, Dir: filepath.Dir(path)}
 		p.origin = &origin{path: path, registry: registry, variables: map[string]row.Value{}}
@@ -85,11 +89,13 @@ func ReadFile(path string, registry *Registry) (*File, error) {
 		maps.Copy(p.origin.variables, found.Variables)
 		for _, entry := range found.Stages {
 			if entry.Stage != nil {
-				p.Stages, p.origin.nodes = append(p.Stages, entry.Entry), append(p.origin.nodes, entry.Node)
+				p.Stages = append(p.Stages, entry.Entry)
+				p.origin.nodes = append(p.origin.nodes, entry.Node)
 			}
 		}
 		registry.nameStages(p.Stages)
-		file.Pipelines, problems = append(file.Pipelines, p), append(problems, p.check()...)
+		file.Pipelines = append(file.Pipelines, p)
+		problems = append(problems, p.check()...)
 	}
 	if len(problems) == 0 && len(file.Pipelines) == 0 {
 		problems = append(problems, settings.Problem{Line: root.Line, Message: "the file has no pipelines"})
@@ -112,7 +118,8 @@ func placed(path string, problems []settings.Problem) error {
 	seen := map[settings.Problem]bool{}
 	for _, problem := range problems {
 		if !seen[problem] {
-			seen[problem], all = true, append(all, Problem{path, problem.Line, problem.Message})
+			seen[problem] = true
+			all = append(all, Problem{path, problem.Line, location.Redact(request.AdviceForStage(problem.Message))})
 		}
 	}
 	return errors.Join(all...)
@@ -129,7 +136,8 @@ func (f *File) Pipeline(name string) (*Pipeline, error) {
 	if name == "" {
 		return nil, fmt.Errorf("%s has several pipelines; name one of %s", f.Path, strings.Join(known, ", "))
 	}
-	return nil, fmt.Errorf("%s has no pipeline %q%s", f.Path, name, cmp.Or(names.Hint(name, known), "; there are "+strings.Join(known, ", ")))
+	hint := cmp.Or(names.Hint(name, known), "; there are "+strings.Join(known, ", "))
+	return nil, fmt.Errorf("%s has no pipeline %q%s", f.Path, name, hint)
 }
 
 func (r *Registry) choices(path string) settings.Choices {

@@ -1,5 +1,5 @@
-// Package job runs long pipelines: ordered stages that fetch, load, export, write
-// docs, run commands and ask. Progress is saved after each stage, so a run that
+// Package job runs long pipelines: ordered stages that fetch, run commands, ask, or
+// do what any command of schemactl does. Progress is saved after each stage, so a run that
 // failed, was killed or waits for an answer can be resumed.
 //
 // [ReadFile] reads pipelines from YAML, and a Go program may also build a
@@ -14,9 +14,9 @@ import (
 	"reflect"
 
 	"github.com/schemactl/schemactl/base/settings"
-	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/request"
 )
 
 // Stage is one piece of a run. After a kill it may be run again.
@@ -27,18 +27,30 @@ type Stage interface {
 	Run(ctx context.Context, session *Session) error
 }
 
-// Source is where a stage gets a schema and rows.
-type Source interface {
-	// Open returns a source that no longer waits on anything slow. The stage
-	// closes it, if it is an io.Closer.
-	Open(ctx context.Context, session *Session) (dialect.Source, error)
-}
+// The types that stages share with commands. Every operation of package request is a stage.
+type (
+	// Session is a stage's view of its run.
+	Session = request.Session
+	// Source is where a stage gets a schema and rows.
+	Source = request.Source
+	// Inputter is a stage or a source that can tell whether what it reads has changed.
+	Inputter = request.Inputter
+	// Files is the source of any locations or globs.
+	Files = request.Files
+	// Extraction is a source, with what is done to its rows.
+	Extraction = request.Extraction
+	// Table is what is done to one table's rows.
+	Table = request.Table
+	// Load is the stage that syncs the schema and loads the rows.
+	Load = request.Load
+	// Export is the stage that writes a workbook or a SQL dump.
+	Export = request.Export
+	// Docs is the stage that writes documentation.
+	Docs = request.Docs
+)
 
-// Inputter is a stage or a source that can tell whether what it reads has changed.
-type Inputter interface {
-	// Inputs returns a version for each input, by a name that has no secret in it.
-	Inputs(ctx context.Context, session *Session) (map[string]string, error)
-}
+// ErrNothingToRead is what a [Source] returns if it has no files and need not have any.
+var ErrNothingToRead = request.ErrNothingToRead
 
 // Registry holds what a file may name. Each use gets a copy of the value, whose
 // exported fields are its settings, in snake case.
@@ -52,14 +64,18 @@ type Registry struct {
 
 // Builtin returns a new registry of all that is built in.
 func Builtin() *Registry {
+	stages := map[string]Stage{
+		"fetch": Fetch{}, "command": Command{}, "ask": Ask{},
+		"move": Move{}, "archive": Archive{}, "upload": Upload{}, "delete": Delete{},
+	}
+	for _, operation := range request.Operations() {
+		stages[operation.Describe().Name] = operation
+	}
 	return &Registry{
 		Steps:   step.Builtin(),
 		Sources: map[string]Source{"files": Files{}, "command": CommandSource{}},
-		Stages: map[string]Stage{
-			"fetch": Fetch{}, "load": Load{}, "export": Export{}, "docs": Docs{}, "command": Command{}, "ask": Ask{},
-			"move": Move{}, "archive": Archive{}, "upload": Upload{}, "delete": Delete{},
-		},
-		Events: []string{pipeline.FileRead, pipeline.FileWritten},
+		Stages:  stages,
+		Events:  []string{pipeline.FileRead, pipeline.FileWritten, StageFailed},
 	}
 }
 
@@ -80,8 +96,8 @@ type Entry struct {
 	Name  string `help:"The stage's name; its kind if omitted."`
 	Label string `help:"What the stage does, for people."`
 	Stage Stage  `setting:"inline"`
-	// On holds what to do for each event once the stage has succeeded.
-	On map[string][]Stage `help:"What to do for each event, once the stage has succeeded."`
+	// On holds what to do for each event once the stage has succeeded, and for [StageFailed] if it has not.
+	On map[string][]Stage `help:"What to do for each event, once the stage has succeeded; for failed, if it has not."`
 }
 
 func (e *Entry) validate() error {
@@ -91,10 +107,9 @@ func (e *Entry) validate() error {
 	problems := []error{validate(e.Stage)}
 	for event, actions := range e.On {
 		for _, action := range actions {
-			switch action.(type) {
-			case Ask, Load, nil:
-				problems = append(problems, fmt.Errorf("on %s: an ask or a load must be a stage of its own", event))
-			default:
+			if _, asks := action.(Ask); asks || action == nil || changesTarget(action) {
+				problems = append(problems, fmt.Errorf("on %s: an ask, a load, a sync or an apply must be a stage of its own", event))
+			} else {
 				problems = append(problems, validate(action))
 			}
 		}
@@ -126,9 +141,14 @@ func (r *Registry) nameStages(entries []Entry) {
 	}
 	for i := range entries {
 		kind := r.kindOf(entries[i].Stage)
-		for n, name := 2, kind; entries[i].Name == ""; n, name = n+1, fmt.Sprint(kind, "-", n) {
+		for n := 1; entries[i].Name == ""; n++ {
+			name := kind
+			if n > 1 {
+				name = fmt.Sprint(kind, "-", n)
+			}
 			if !taken[name] {
-				entries[i].Name, taken[name] = name, true
+				entries[i].Name = name
+				taken[name] = true
 			}
 		}
 	}

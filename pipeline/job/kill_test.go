@@ -66,7 +66,8 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 	}
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "t.csv"), source.String())
-	file := write(t, filepath.Join(dir, "p.yaml"), fmt.Sprintf(`{version: 1, pipelines: {p: {stages: [{load: {source: t.csv, target: "env:TARGET",
+	file := write(t, filepath.Join(dir, "p.yaml"),
+		fmt.Sprintf(`{version: 1, pipelines: {p: {stages: [{load: {source: t.csv, target: "env:TARGET",
 		mode: append, commit_every: %d, tables: {t: [{filter: "n %% 3 != 0"}, {split: {column: tags, separator: " "}}]}}}]}}}`, size))
 	count := func(query string) (n int) {
 		if err := db.QueryRow(query).Scan(&n); err != nil {

@@ -29,7 +29,8 @@ func TestTwoRunsOfALoadInPartsRepeatNoRow(t *testing.T) {
 	dir := t.TempDir()
 	write(t, filepath.Join(dir, "t.csv"), "n\n1\n2\n3\n4\n5\n")
 	p := job.Pipeline{Name: "p", Dir: dir, Stages: []job.Entry{{Stage: job.Load{
-		Extraction: job.Extraction{Source: job.Files{Path: []string{"t.csv"}}}, Target: "t.sqlite", Mode: dialect.Append, CommitEvery: 2,
+		Extraction: job.Extraction{Source: job.Files{Path: []string{"t.csv"}}}, Target: "t.sqlite",
+		Options: schemasync.Options{Mode: dialect.Append}, CommitEvery: 2,
 	}}}}
 	_, err := p.Run(t.Context(), job.Options{Progress: func(progress schemasync.Progress) {
 		if progress.Doing == "committing" && progress.Rows == 2 {

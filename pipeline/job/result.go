@@ -1,11 +1,11 @@
 package job
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/request"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -17,35 +17,27 @@ type Result struct {
 }
 
 // Status is how a stage ended.
-type Status string
+type Status = request.Status
 
 // The statuses.
 const (
-	Done Status = "done"
-	// DoneBefore is a stage that had finished when the run was resumed.
-	DoneBefore Status = "done before"
-	Failed     Status = "failed"
-	Waiting    Status = "waiting"
+	Done       = request.Done
+	DoneBefore = request.DoneBefore
+	Failed     = request.Failed
+	Waiting    = request.Waiting
+	Skipped    = request.Skipped
 )
 
 // StageResult is what one stage did.
 type StageResult struct {
-	Name   string       `json:"name"`
-	Label  string       `json:"label,omitempty"`
-	Status Status       `json:"status"`
-	Loads  []LoadResult `json:"loads,omitempty"`
-	// Notes say what else it did, a line each.
-	Notes []string `json:"notes,omitempty"`
+	Name   string `json:"name"`
+	Label  string `json:"label,omitempty"`
+	Status Status `json:"status"`
+	request.Report
 }
 
-// LoadResult is the outcome for one target. It has no Result if the load failed,
-// or had finished when the run was resumed.
-type LoadResult struct {
-	Target string             `json:"target"`
-	Status Status             `json:"status"`
-	Result *schemasync.Result `json:"result,omitempty"`
-	Error  string             `json:"error,omitempty"`
-}
+// LoadResult is the outcome for one target.
+type LoadResult = request.TargetResult
 
 // Stopped is the error of a run that did not reach its end.
 type Stopped struct {
@@ -79,7 +71,7 @@ func (r *run) stopped(position int, err error) *Stopped {
 		for _, event := range saved.Events {
 			stopped.Remaining = append(stopped.Remaining, saved.Name+" on "+event.Name)
 		}
-		if !saved.Done && cmp.Or(r.options.Only, saved.Name) == saved.Name {
+		if !saved.Done && r.takes(saved.Name) {
 			stopped.Remaining = append(stopped.Remaining, saved.Name)
 		}
 	}

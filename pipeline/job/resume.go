@@ -1,7 +1,6 @@
 package job
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,11 +14,12 @@ import (
 
 const startAnew = "; run without --resume to start from the beginning"
 
-func (r *run) adopt(saved *state) error {
+// resume takes over a saved run, if it is this one.
+func (r *run) resume(saved *state) error {
 	switch o := &r.options; {
 	case saved == nil:
 		return errors.New("there is no run to resume" + startAnew)
-	case saved.Definition != r.pipeline.definition() || len(saved.Stages) != len(r.pipeline.Stages):
+	case !r.pipeline.isDefinedAs(saved):
 		return errors.New("cannot resume: the pipeline has changed since the run began" + startAnew)
 	case o.Mode != "" && o.Mode != saved.Mode || len(o.Keys) > 0 && !reflect.DeepEqual(o.Keys, saved.Keys):
 		return errors.New("cannot resume: the run began with another --mode or --key" + startAnew)
@@ -29,10 +29,10 @@ func (r *run) adopt(saved *state) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.options.Set)) {
-		if value, settled := saved.Values[name]; !settled {
+		if value, decided := saved.Values[name]; !decided {
 			saved.Answers[name] = r.options.Set[name]
 		} else if value != r.normalized(name, r.options.Set[name]) {
-			return fmt.Errorf("cannot resume: %s is %q in this run%s", name, location.Redact(value), startAnew)
+			return fmt.Errorf("cannot resume: %s is %q in this run%s", name, location.Shown(value), startAnew)
 		}
 	}
 	return nil
@@ -46,7 +46,7 @@ func (r *run) checkInputs(ctx context.Context) error {
 		if !saved.Done && len(saved.Memory) == 0 || len(saved.Events) > 0 || r.allFinished() {
 			continue
 		}
-		now, err := r.session(i).inputs(ctx)
+		now, err := r.attempt(i).inputs(ctx)
 		if err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (r *run) checkInputs(ctx context.Context) error {
 func (r *run) refreshInputs(ctx context.Context) {
 	for i := range r.state.Stages {
 		if saved := &r.state.Stages[i]; saved.Done && !r.allFinished() {
-			if now, err := r.session(i).inputs(ctx); err == nil {
+			if now, err := r.attempt(i).inputs(ctx); err == nil {
 				saved.Inputs = now
 			}
 		}
@@ -82,5 +82,5 @@ func (r *run) refreshInputs(ctx context.Context) {
 }
 
 func (r *run) allFinished() bool {
-	return !slices.ContainsFunc(r.state.Stages, func(s stageState) bool { return !s.finished() && cmp.Or(r.options.Only, s.Name) == s.Name })
+	return !slices.ContainsFunc(r.state.Stages, func(s stageState) bool { return !s.finished() && r.takes(s.Name) })
 }

@@ -16,28 +16,35 @@ import (
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/location"
+	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/request"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // Options adjust a run.
 type Options struct {
-	// Set gives variables their values, and questions their answers.
-	Set map[string]string
-	// Resume goes on with the last run. Restart starts a new one even if a load
-	// that commits in parts is under way with other rows.
-	Resume, Restart bool
-	// Only names the one stage to run, for a workflow engine.
-	Only string
-	// State is the file that progress is saved in. By default a file's pipeline
-	// has one under .schemactl beside the file, and any other has none.
-	State string
+	Set map[string]string `help:"Set a variable or answer a question: <NAME=VALUE>."`
+
+	Resume  bool `help:"Go on from where the last run stopped."`
+	Restart bool `help:"Load from the first row even if a commit_every load is part of the way."`
+
+	// DryRun skips the stages that have no dry run, and all actions. It saves no state.
+	DryRun bool `help:"Show what each load, sync and apply would change, and skip the stages that write anything else."`
+
+	// Only is for a workflow engine.
+	Only string `flag:"stage" help:"Run only the stage <NAME>."`
+
+	// By default a file's pipeline has its State under .schemactl beside the file, and any other has none.
+	State string `help:"Keep the run's progress in this <FILE>."`
+
 	// Mode and Keys override those of every load.
-	Mode dialect.Mode
-	Keys map[string][]string
+	Mode dialect.Mode        `enum:"upsert,append,skip,mirror" help:"The <MODE> in place of each load's own."`
+	Keys map[string][]string `flag:"key" help:"The key in place of each load's own: <TABLE=A,B>."`
 
 	// Prompt, if set, asks a person. Without it a question pauses the run.
 	Prompt func(context.Context, *Question) (string, error)
-	// Confirm, if set, is shown a load that would alter or delete anything and
+	// Confirm, if set, is shown a stage that would alter or delete anything and
 	// that no ask has approved. An error stops it.
 	Confirm func(context.Context, LoadResult) error
 	// Report and Progress, if set, are told of each stage as it ends, and of the
@@ -55,7 +62,8 @@ type run struct {
 	registry  *Registry
 	variables *variables
 	store     *store
-	versions  fileVersions
+	versions  location.Versions
+	responses step.Responses
 	// mutex guards state, and the calls of the options' functions.
 	mutex sync.Mutex
 	state *state
@@ -74,22 +82,40 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Result, error) {
 		r.store, err = openStore(r.statePath())
 	}
 	if err != nil {
-		return nil, err
+		return nil, r.withoutSecrets(err)
 	}
 	defer r.store.close()
 	if err := r.begin(ctx); err != nil {
 		return nil, r.withoutSecrets(err)
 	}
-	result := &Result{Pipeline: p.Name, Run: r.state.ID}
+	result, err := r.runStages(ctx)
+	// Only a run that waits goes on with the same responses: a failure may have been due to one.
+	if errors.Is(err, request.ErrWaiting) {
+		_ = r.responses.Close()
+	} else {
+		_ = r.responses.Discard() // a new run tries again
+	}
+	return result, err
+}
+
+func (r *run) runStages(ctx context.Context) (*Result, error) {
+	result := &Result{Pipeline: r.pipeline.Name, Run: r.state.ID}
+	var skipped []string
 	for i, entry := range r.pipeline.Stages {
-		if options.Only != "" && entry.Name != options.Only {
+		if !r.takes(entry.Name) {
 			continue
 		}
-		s := r.session(i)
-		err := s.runStage(ctx)
-		result.Stages = append(result.Stages, s.result)
-		if options.Report != nil {
-			options.Report(s.result)
+		stage, err := r.attempt(i).runStage(ctx)
+		result.Stages = append(result.Stages, stage)
+		if r.options.Report != nil {
+			r.options.Report(stage)
+		}
+		if _, asks := entry.Stage.(Ask); stage.Status == Skipped && !asks {
+			skipped = append(skipped, entry.Name)
+		}
+		if stage.Status == Failed && len(skipped) > 0 {
+			err = errors.Join(err, fmt.Errorf("this dry run has skipped %s; if the stage needs that, first run it with --stage",
+				strings.Join(skipped, ", ")))
 		}
 		if err != nil {
 			return result, r.stopped(i, err)
@@ -98,7 +124,25 @@ func (p *Pipeline) Run(ctx context.Context, options Options) (*Result, error) {
 	return result, nil
 }
 
+// takes reports whether a stage is one of those to run.
+func (r *run) takes(stage string) bool { return r.options.Only == "" || r.options.Only == stage }
+
+// takesPartInDryRun reports whether a stage can run without changing anything. An approval is taken as given.
+func (r *run) takesPartInDryRun(stage Stage) bool {
+	if ask, ok := stage.(Ask); ok {
+		if ask.Approve != "" {
+			r.variables.values[ask.variable()] = "true"
+		}
+		return ask.Approve == ""
+	}
+	operation, ok := stage.(request.Operation)
+	return ok && operation.Describe().Effect != request.WritesFiles
+}
+
 func (r *run) statePath() string {
+	if r.options.DryRun {
+		return ""
+	}
 	if r.options.State != "" || r.pipeline.origin == nil {
 		return r.options.State
 	}
@@ -126,20 +170,26 @@ func (r *run) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if r.store.path != "" {
+		r.responses.Path = r.store.path + ".responses"
+	}
 	if r.options.Resume {
-		err = r.adopt(saved)
+		err = r.resume(saved)
 	} else {
-		err = r.startAfresh()
+		err = errors.Join(r.startAfresh(), r.responses.Discard())
 	}
 	if err != nil {
 		return err
 	}
 	started := r.state.Started
-	r.variables.values = map[string]string{"run.id": r.state.ID, "run.date": started.Format(time.DateOnly), "run.time": started.Format("150405")}
+	r.variables.values = map[string]string{
+		"run.id": r.state.ID, "run.date": started.Format(time.DateOnly), "run.time": started.Format("150405"),
+	}
 	maps.Copy(r.variables.values, r.state.Values)
+	r.findPasswords()
 	var problems []error
 	for i, entry := range r.pipeline.Stages {
-		if r.options.Only == "" || entry.Name == r.options.Only {
+		if r.takes(entry.Name) {
 			problems = append(problems, r.checkStage(i))
 		}
 	}
@@ -161,7 +211,7 @@ func (r *run) startAfresh() error {
 	asked := map[string]bool{}
 	for _, entry := range r.pipeline.Stages {
 		r.state.Stages = append(r.state.Stages, stageState{Name: entry.Name})
-		if ask, ok := entry.Stage.(Ask); ok && (r.options.Only == "" || entry.Name == r.options.Only) {
+		if ask, ok := entry.Stage.(Ask); ok && r.takes(entry.Name) {
 			asked[ask.variable()] = true
 		}
 	}
@@ -180,7 +230,8 @@ func (r *run) startAfresh() error {
 		case declared[name] == nil:
 			problems = append(problems, fmt.Errorf("the variable %s has no value; give it with --set %[1]s=VALUE", name))
 		case strings.Contains(*declared[name], "${"):
-			problems = append(problems, fmt.Errorf("the default of %s cannot refer to a variable; write the reference where it is needed", name))
+			problems = append(problems,
+				fmt.Errorf("the default of %s cannot refer to a variable; write the reference where it is needed", name))
 		default:
 			r.state.Values[name] = *declared[name]
 		}
@@ -191,10 +242,11 @@ func (r *run) startAfresh() error {
 // entry returns a stage with its variables filled in. With whole, they must all
 // have values.
 func (r *run) entry(position int, whole bool) (Entry, error) {
-	written, o := r.pipeline.Stages[position], r.pipeline.origin
+	written := r.pipeline.Stages[position]
+	o := r.pipeline.origin
 	if o == nil {
 		if err := written.validate(); err != nil {
-			return written, fmt.Errorf("%s: %w", written.Name, err)
+			return written, fmt.Errorf("%s: %w", written.Name, r.present(written.Stage, err))
 		}
 		return written, nil
 	}

@@ -1,11 +1,8 @@
 package job
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"net/url"
 	"os"
@@ -13,12 +10,11 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/location"
-	"github.com/schemactl/schemactl/row"
-	schemasync "github.com/schemactl/schemactl/sync"
 )
 
-// A shorter value would be found everywhere, and is no secret.
+// A shorter value would be found everywhere. As a password it is hidden all the same, by its place in the URL.
 const shortestSecret = 4
 
 func (v *variables) secret(name string) (string, error) {
@@ -37,7 +33,7 @@ func (v *variables) secret(name string) (string, error) {
 func (v *variables) hasSecrets() bool {
 	v.mutex.Lock()
 	defer v.mutex.Unlock()
-	return len(v.secrets) > 0
+	return len(v.secrets)+len(v.withPasswords) > 0
 }
 
 // hide replaces each value from the environment with the reference to it.
@@ -64,115 +60,103 @@ func (v *variables) reveal(text string) string {
 	return text
 }
 
-// withoutSecrets hides the values that came from the environment.
-func (r *run) withoutSecrets(err error) error {
-	hide := r.variables.hide
-	if hide(err.Error()) == err.Error() {
-		return err
-	}
-	hidden := hiddenError{hide(err.Error()), err}
-	if problems, ok := errors.AsType[*row.Problems](err); ok {
-		for i := range problems.List {
-			p := &problems.List[i]
-			p.File, p.Value, p.Message = hide(p.File), hide(p.Value), hide(p.Message)
-		}
-	}
-	return hidden
+// shown hides passwords too. Unlike hide, it cannot be undone.
+func (v *variables) shown(text string) string {
+	text = v.hide(text)
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	return location.Redact(text, v.withPasswords...)
 }
 
-// hideInSamples hides the secrets that steps have put in the rows that a dry run shows.
-func (v *variables) hideInSamples(result *schemasync.Result) {
-	if result == nil {
-		return
+// noteLocation takes note of the credentials in a text that may be a location.
+func (v *variables) noteLocation(text string) {
+	p, err := location.Parse(text, "", location.Options{})
+	if name, ok := strings.CutPrefix(text, "env:"); ok {
+		text = os.Getenv(name)
 	}
-	for _, table := range result.Tables {
-		for i := range table.Samples {
-			sample := &table.Samples[i]
-			sample.Key = v.hide(sample.Key)
-			for at, cell := range sample.Cells {
-				sample.Cells[at].Old, sample.Cells[at].New = v.hide(cell.Old), v.hide(cell.New)
+	v.mutex.Lock()
+	defer v.mutex.Unlock()
+	if location.HasPassword(text) && !slices.Contains(v.withPasswords, text) {
+		v.withPasswords = append(v.withPasswords, text)
+	}
+	if err == nil && p.Remote != nil && !slices.Contains(v.remotes, *p.Remote) {
+		v.remotes = append(v.remotes, *p.Remote)
+	}
+}
+
+// findPasswords marks the variables that any stage puts into a password, so that they are never saved.
+func (r *run) findPasswords() {
+	values := maps.Clone(r.variables.values)
+	maps.Copy(values, r.state.Answers)
+	r.state.passwords = map[string]bool{}
+	for i := 0; r.pipeline.origin != nil && i < len(r.pipeline.Stages); i++ {
+		r.pipeline.origin.decode(i, func(text, _ string) (string, error) {
+			for _, match := range reference.FindAllStringSubmatch(text, -1) {
+				if name := strings.TrimSpace(match[1]); isInPassword(name, text, values) {
+					r.state.passwords[name] = true
+				}
 			}
+			return "", settings.ErrNotYet
+		})
+	}
+}
+
+// isInPassword marks both ends of a variable's value, and sees whether hiding the text's password takes a mark away.
+func isInPassword(variable, text string, values map[string]string) bool {
+	const mark = "Zq9mark"
+	marked, err := expand(text, "", func(name string) (string, error) {
+		value, known := values[name]
+		if inEnvironment, ok := strings.CutPrefix(name, "env."); ok {
+			value, known = os.LookupEnv(inEnvironment)
 		}
-	}
-}
-
-// hiddenError gives up only those causes that can hold no secret.
-type hiddenError struct {
-	text  string
-	cause error
-}
-
-func (h hiddenError) Error() string        { return h.text }
-func (h hiddenError) Is(target error) bool { return errors.Is(h.cause, target) }
-
-func (h hiddenError) As(target any) bool {
-	switch target.(type) {
-	case **row.Problems, **Question:
-		return errors.As(h.cause, target)
-	default:
-		return false
-	}
+		if !known && strings.HasPrefix(text, "${"+name+"}:") {
+			value = "any://user" // an answer that is still to come may start a URL
+		}
+		if name == variable {
+			value = mark + value + mark
+		}
+		return value, nil
+	})
+	return err != nil || strings.Count(location.Redact(marked, marked), mark) < strings.Count(marked, mark)
 }
 
 // withoutPasswords returns the state as it is saved.
 func (s *state) withoutPasswords() *state {
 	saved := *s
-	saved.Values, saved.Answers, saved.Withheld = maps.Clone(s.Values), maps.Clone(s.Answers), map[string]string{}
-	maps.DeleteFunc(saved.Answers, func(_, value string) bool { return location.Redact(value) != value })
+	saved.Values = map[string]string{}
+	saved.Withheld = map[string]string{}
 	for name, value := range s.Values {
-		if redacted := location.Redact(value); redacted != value {
-			saved.Withheld[name] = redacted
-			delete(saved.Values, name)
+		switch {
+		case s.passwords[name]:
+			saved.Withheld[name] = ""
+		case location.HasPassword(value):
+			saved.Withheld[name] = location.Shown(value)
+		default:
+			saved.Values[name] = value
 		}
 	}
+	saved.Answers = maps.Clone(s.Answers)
+	maps.DeleteFunc(saved.Answers, func(name, value string) bool { return s.passwords[name] || location.HasPassword(value) })
 	return &saved
 }
 
 // restoreWithheld takes the values that were not saved from the options or the file.
-func (r *run) restoreWithheld() (problems error) {
+func (r *run) restoreWithheld() error {
+	var problems []error
 	for _, name := range slices.Sorted(maps.Keys(r.state.Withheld)) {
 		value, given := r.options.Set[name]
 		if written := r.declared()[name]; !given && written != nil {
 			value = *written
+			given = true
 		}
-		if shown := r.state.Withheld[name]; location.Redact(value) != shown {
-			problems = errors.Join(problems, fmt.Errorf("cannot resume: %s is %q with a password, which was not saved; give it again with --set", name, shown))
+		const again = "which was not saved; give it again with --set"
+		switch shown := r.state.Withheld[name]; {
+		case shown == "" && !given:
+			problems = append(problems, fmt.Errorf("cannot resume: %s is a password, %s", name, again))
+		case shown != "" && shown != location.Shown(value) && shown != location.Redact(value):
+			problems = append(problems, fmt.Errorf("cannot resume: %s is %q with a password, %s", name, shown, again))
 		}
 		r.state.Values[name] = value
 	}
-	return problems
-}
-
-// longestLine is how much of a program's output waits for the end of its line.
-const longestLine = 64 << 10
-
-// programOutput passes on what programs print, with the secrets hidden. So that
-// none is split, it does so by whole lines if there are any secrets.
-type programOutput struct {
-	run     *run
-	to      io.Writer
-	pending []byte
-}
-
-func (o *programOutput) Write(text []byte) (int, error) {
-	o.run.mutex.Lock()
-	defer o.run.mutex.Unlock()
-	o.pending = append(o.pending, text...)
-	end := len(o.pending)
-	if end < longestLine && o.run.variables.hasSecrets() {
-		end = bytes.LastIndexAny(o.pending, "\r\n") + 1
-	}
-	return len(text), o.pass(end)
-}
-
-func (o *programOutput) flush() error {
-	o.run.mutex.Lock()
-	defer o.run.mutex.Unlock()
-	return o.pass(len(o.pending))
-}
-
-func (o *programOutput) pass(end int) error {
-	_, err := io.WriteString(cmp.Or(o.to, io.Discard), o.run.variables.hide(string(o.pending[:end])))
-	o.pending = slices.Delete(o.pending, 0, end)
-	return err
+	return errors.Join(problems...)
 }

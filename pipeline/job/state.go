@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/pipeline/step"
 )
@@ -29,11 +29,14 @@ type state struct {
 	// were given ahead of their questions.
 	Values  map[string]string `json:"values"`
 	Answers map[string]string `json:"answers"`
-	// Withheld holds, without their passwords, the values that had any.
+	// Withheld holds, without their passwords, the values that had any. It is empty for a value that is one.
 	Withheld map[string]string   `json:"withheld,omitempty"`
 	Mode     dialect.Mode        `json:"mode,omitempty"`
 	Keys     map[string][]string `json:"keys,omitempty"`
 	Stages   []stageState        `json:"stages"`
+
+	// passwords marks the variables that are part of a password.
+	passwords map[string]bool
 }
 
 type stageState struct {
@@ -51,6 +54,17 @@ type stageState struct {
 
 func (s *stageState) finished() bool { return s.Done && len(s.Events) == 0 }
 
+// remember forgets the key if the value is empty.
+func (s *stageState) remember(key, value string) {
+	if s.Memory == nil {
+		s.Memory = map[string]string{}
+	}
+	s.Memory[key] = value
+	if value == "" {
+		delete(s.Memory, key)
+	}
+}
+
 // store is the file of a run's state, locked against other runs. With no path it
 // keeps nothing.
 type store struct {
@@ -64,14 +78,15 @@ func openStore(path string) (*store, error) {
 		return &store{}, nil
 	}
 	s := &store{path: path, lock: flock.New(path + ".lock")}
-	err := os.MkdirAll(filepath.Dir(path), 0o777)
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
 	locked := false
 	if err == nil {
 		locked, err = s.lock.TryLock()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep the run's state: %w; choose another file with --state", err)
-	} else if !locked {
+	}
+	if !locked {
 		return nil, fmt.Errorf("the pipeline is running already: another process holds %s", s.lock.Path())
 	}
 	return s, nil
@@ -88,7 +103,8 @@ func (s *store) read() (*state, error) {
 	text, err := os.ReadFile(s.path)
 	if s.path == "" || errors.Is(err, fs.ErrNotExist) || err == nil && len(text) == 0 {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	saved := &state{Values: map[string]string{}, Answers: map[string]string{}}
@@ -107,14 +123,25 @@ func (s *store) write(current *state) error {
 	}
 	text, err := json.MarshalIndent(current.withoutPasswords(), "", "  ")
 	if err == nil && !bytes.Equal(text, s.written) {
-		err = writeWhole(s.path, func(file io.Writer) error {
-			_, err := fmt.Fprintf(file, "%s\n", text)
-			return err
-		})
+		err = writePrivate(s.path, text)
 	}
 	if err != nil {
 		return fmt.Errorf("save the run's state: %w", err)
 	}
 	s.written = text
 	return nil
+}
+
+// writePrivate replaces a file with one that only its owner can read.
+func writePrivate(path string, text []byte) error {
+	file, err := atomicfile.Create(path, true)
+	if err != nil {
+		return err
+	}
+	defer file.Discard()
+	_ = file.Chmod(0o600) // some file systems have no permissions
+	if _, err := fmt.Fprintf(file, "%s\n", text); err != nil {
+		return err
+	}
+	return file.Commit()
 }

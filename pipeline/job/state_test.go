@@ -13,7 +13,7 @@ import (
 func resumeStored(t *testing.T, editState func(string) string) (string, *job.Result, error) {
 	t.Helper()
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, os.DirFS("testdata/version1")); err != nil {
+	if err := os.CopyFS(dir, os.DirFS("../../testdata/version1/runs/question")); err != nil {
 		t.Fatal(err)
 	}
 	state, err := os.ReadFile(filepath.Join(dir, "state.json"))
@@ -25,7 +25,8 @@ func resumeStored(t *testing.T, editState func(string) string) (string, *job.Res
 	if err != nil {
 		t.Fatal(err)
 	}
-	options := job.Options{Resume: true, State: write(t, filepath.Join(dir, "state.json"), editState(string(state))), Set: map[string]string{"least": "2"}}
+	options := job.Options{Resume: true, State: write(t, filepath.Join(dir, "state.json"), editState(string(state))),
+		Set: map[string]string{"least": "2"}}
 	result, err := file.Pipelines[0].Run(t.Context(), options)
 	return dir, result, err
 }

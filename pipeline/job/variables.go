@@ -21,8 +21,9 @@ type variables struct {
 	mutex sync.Mutex
 	// secrets holds the reference that stands for each secret text.
 	secrets map[string]string
-	// remotes holds the remote locations seen, with their credentials.
-	remotes []remote.File
+	// withPasswords and remotes hold the locations seen, with their credentials.
+	withPasswords []string
+	remotes       []remote.File
 }
 
 // postponing takes any variable as having no value yet.
@@ -40,7 +41,8 @@ func (v *variables) checking(text, syntax string) (string, error) {
 		}
 		if !secret && !slices.Contains(known, name) {
 			return "", fmt.Errorf("there is no variable %q%s", name, cmp.Or(names.Hint(name, known),
-				"; declare it under `variables`, ask for it first, write ${env."+name+"} for the environment's, or $${ for the text itself"))
+				"; declare it under `variables`, ask for it first, write ${env."+name+"} for the environment's, "+
+					"or $${ for the text itself"))
 		}
 		return "", settings.ErrNotYet
 	})
@@ -58,17 +60,7 @@ func (v *variables) expanding(text, syntax string) (string, error) {
 		return "", settings.ErrNotYet
 	})
 	if err == nil && syntax == "" {
-		v.noteRemote(expanded)
+		v.noteLocation(expanded)
 	}
 	return expanded, err
-}
-
-func (v *variables) noteRemote(location string) {
-	if file, err := remote.Parse(resolved(location), 0); err == nil {
-		v.mutex.Lock()
-		defer v.mutex.Unlock()
-		if !slices.Contains(v.remotes, file) {
-			v.remotes = append(v.remotes, file)
-		}
-	}
 }

@@ -26,7 +26,8 @@ func TestAppendKilledAtItsCommitIsNotRepeated(t *testing.T) {
 			write(t, filepath.Join(dir, "t.csv"), "tag\nfern\nfern\n")
 			query(t, target, "CREATE TABLE t (tag text); SELECT ''")
 			file, err := job.ReadFile(write(t, filepath.Join(dir, "p.yaml"),
-				`{version: 1, pipelines: {p: {stages: [{load: {source: t.csv, `+test.settings+` target: t.sqlite, mode: append}}]}}}`), job.Builtin())
+				`{version: 1, pipelines: {p: {stages: [{load: {source: t.csv, `+test.settings+
+					` target: t.sqlite, mode: append}}]}}}`), job.Builtin())
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -31,7 +31,8 @@ func (a Aggregate) parse() (function, column string, err error) {
 	}
 	function, column = strings.ToLower(parts[1]), strings.TrimPrefix(parts[2], "*")
 	if !slices.Contains(functions, function) {
-		return "", "", fmt.Errorf("there is no aggregate %q%s", function, cmp.Or(names.Hint(function, functions), "; there are "+strings.Join(functions, ", ")))
+		return "", "", fmt.Errorf("there is no aggregate %q%s", function,
+			cmp.Or(names.Hint(function, functions), "; there are "+strings.Join(functions, ", ")))
 	}
 	if column == "" && function != "count" {
 		return "", "", fmt.Errorf("%s needs a column", function)

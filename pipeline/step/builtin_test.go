@@ -18,7 +18,8 @@ func TestRename(t *testing.T) {
 		"id bigint, ext_id bigint, a text, b bigint, key(id), key(ext_id)", "|1|x|2")
 	check(t, book(t, "t", "_id,a\nk,x\n"), on(step.Rename{Columns: names{"_id": "ext_id"}, NewKey: "id"}),
 		"id bigint, ext_id text, a text, key(id), key(ext_id)", "|k|x")
-	checkError(t, book(t, "t", sheet), on(step.Rename{Columns: names{"a": "b"}}), `t: step 1: rename: cannot rename "a": t already has a column "b"`)
+	checkError(t, book(t, "t", sheet), on(step.Rename{Columns: names{"a": "b"}}),
+		`t: step 1: rename: cannot rename "a": t already has a column "b"`)
 	checkError(t, book(t, "t", "name\nx\n"), on(step.Rename{Columns: names{"naame": "b"}}), `no column "naame"; did you mean "name"?`)
 	check(t, book(t, "week", sheet), step.Options{Steps: map[string][]step.Step{"week": {step.Rename{Table: "t"}}}},
 		"id bigint, a text, b bigint, key(id)", "1|x|2")
@@ -40,7 +41,8 @@ func TestBrokenLineIsReportedThoughItsCellIsDropped(t *testing.T) {
 func TestText(t *testing.T) {
 	check(t, book(t, "t", "a,b,n\n\"\u00a0ÉMILE o'neil-smith \",\"  \",1\n"),
 		on(step.Trim{}, step.Case{To: "title", Columns: []string{"a"}}), "a text, b text, n bigint", "Émile O'neil-Smith|NULL|1")
-	check(t, book(t, "t", "a\nistanbul\n"), on(step.Case{To: "upper", Columns: []string{"a"}, Language: language.Turkish}), "a text", "İSTANBUL")
+	check(t, book(t, "t", "a\nistanbul\n"), on(step.Case{To: "upper", Columns: []string{"a"}, Language: language.Turkish}),
+		"a text", "İSTANBUL")
 	check(t, book(t, "t", "a,b\n$1.50,Doe; Jane\n"), on(
 		step.Replace{Columns: []string{"a"}, Find: "$"},
 		step.Replace{Columns: []string{"b"}, Pattern: `(\w+); (\w+)`, With: "$2 $1"},
@@ -95,7 +97,8 @@ func TestExpressions(t *testing.T) {
 	), "id bigint, price float, qty bigint, total float, cents integer, key(id)", "1|0.1|3|0.3|30", "3|4|NULL|NULL|NULL")
 	checkError(t, book(t, "t", sheet), on(step.Assert{That: "qty > 0", Message: "nothing was ordered"}),
 		"t!C3 (qty): nothing was ordered, where qty is 0", "t!C4 (qty): nothing was ordered, where qty is NULL")
-	checkError(t, book(t, "t", sheet), on(step.Compute{{Column: "each", Expression: "price / qty"}}), "t!B3 (price): cannot compute each: division by zero")
+	checkError(t, book(t, "t", sheet), on(step.Compute{{Column: "each", Expression: "price / qty"}}),
+		"t!B3 (price): cannot compute each: division by zero")
 	checkError(t, book(t, "t", sheet), on(step.Filter{Where: "qty + 1"}), "not true or false")
 	checkError(t, book(t, "t", sheet), on(step.Compute{{Column: "x", Expression: `qty > 1 ? 1 : "a"`}}), "state it with the setting `type`")
 }
@@ -119,8 +122,10 @@ func TestDedupe(t *testing.T) {
 func TestGroup(t *testing.T) {
 	const sheet = "id,k,v\n1,b,0.1\n2,a,\n3,b,0.2\n"
 	check(t, book(t, "t", sheet), on(step.Group{By: []string{"k"}, Columns: []step.Aggregate{
-		{Column: "n", Value: "count()"}, {Column: "filled", Value: "count(v)"}, {Column: "v", Value: "sum(v)"}, {Column: "mean", Value: "avg(v)"},
-		{Column: "low", Value: "min(v)"}, {Column: "high", Value: "max(id)"}, {Column: "ids", Value: "join(id)"}, {Column: "end", Value: "last(v)"},
+		{Column: "n", Value: "count()"}, {Column: "filled", Value: "count(v)"},
+		{Column: "v", Value: "sum(v)"}, {Column: "mean", Value: "avg(v)"},
+		{Column: "low", Value: "min(v)"}, {Column: "high", Value: "max(id)"},
+		{Column: "ids", Value: "join(id)"}, {Column: "end", Value: "last(v)"},
 	}}), "k text, n bigint, filled bigint, v float, mean float, low float, high bigint, ids text, end float, key(k)",
 		"b|2|2|0.3|0.15|0.1|3|1, 3|0.2", "a|1|0|NULL|NULL|NULL|2|2|NULL")
 	check(t, book(t, "t", sheet), on(step.Group{Columns: []step.Aggregate{{Column: "n", Value: "count(*)"}}}), "n bigint", "3")
@@ -130,7 +135,8 @@ func TestGroup(t *testing.T) {
 func TestLookup(t *testing.T) {
 	sheets := []string{"t", "id,code\n1,de\n2,\n3,xx\n", "countries", "code,name\nDE,Germany\nFR,France\nFR,Frankreich\n"}
 	options := func(missing string) step.Options {
-		o := on(step.Lookup{Table: "countries", Match: []step.Pair{{Column: "code", Other: "code"}}, Columns: []step.Pair{{Column: "country", Other: "name"}}, Missing: missing})
+		o := on(step.Lookup{Table: "countries", Match: []step.Pair{{Column: "code", Other: "code"}},
+			Columns: []step.Pair{{Column: "country", Other: "name"}}, Missing: missing})
 		o.Steps["countries"] = []step.Step{step.Case{To: "lower", Columns: []string{"code"}}}
 		return o
 	}
@@ -142,7 +148,8 @@ func TestLookup(t *testing.T) {
 	checkError(t, book(t, sheets...), options(""), `several rows in countries have code "fr", and they differ`)
 
 	check(t, book(t, "t", "id,name,boss\n1,Ada,\n2,Bo,Ada\n"),
-		on(step.Lookup{Table: "t", Match: []step.Pair{{Column: "boss", Other: "name"}}, Columns: []step.Pair{{Column: "boss", Other: "id"}}}),
+		on(step.Lookup{Table: "t", Match: []step.Pair{{Column: "boss", Other: "name"}},
+			Columns: []step.Pair{{Column: "boss", Other: "id"}}}),
 		"id bigint, name text, boss bigint, key(id)", "1|Ada|NULL", "2|Bo|1")
 
 	circular := options("")

@@ -28,7 +28,8 @@ func TestSchemaMayDescribeTheResult(t *testing.T) {
 }
 
 func TestSchemaMayDescribeTheSheet(t *testing.T) {
-	declared := declaration(`[{"step": "rename", "settings": {"columns": {"_id": "ext_id"}, "new_key": "id"}}, {"compute": {"n": "round(n, 1)"}}]`,
+	declared := declaration(`[{"step": "rename", "settings": {"columns": {"_id": "ext_id"}, "new_key": "id"}},
+		{"compute": {"n": "round(n, 1)"}}]`,
 		`_id "type": "integer", "primary_key": true`, `n "type": "decimal(4,1)"`)
 	check(t, book(t, "__schema", declared, "t", "_id,n\n7,19.996\n"), step.Options{},
 		"id bigint, ext_id integer, n decimal(4,1), key(id), key(ext_id)", "|7|20.0")
@@ -52,10 +53,11 @@ func TestWorkbookIsData(t *testing.T) {
 		`[{"http": {"url": "http://127.0.0.1/{a}"}}]`:                            "step 1: this http step reaches outside the workbook",
 		`[{"lookup": {"from": "other.csv", "table": "u", "match": {"a": "a"}}}]`: "this lookup step reaches outside the workbook",
 		`[{"command": ["touch", "x"]}]`:                                          `there is no step "command"`,
-		`["trim", {"fliter": "a"}]`:                                              `step 2: there is no step "fliter"; did you mean "filter"?`,
+		`["trim", {"fliter": "a"}]`:                                              `step 2: there is no step "fliter"; did you mean "filter"`,
 		`[{"case": {"to": "uper", "columns": ["a"]}}]`:                           `did you mean "upper"?`,
 		`[{"filter": "b > 1"}]`:                                                  `the source has no values for the column "b"`,
 	} {
-		checkError(t, book(t, "__schema", declaration(steps, `a "type": "text"`, `b "type": "integer"`), "t", "a\nx\n"), step.Options{}, want)
+		checkError(t, book(t, "__schema", declaration(steps, `a "type": "text"`, `b "type": "integer"`), "t", "a\nx\n"),
+			step.Options{}, want)
 	}
 }

@@ -30,8 +30,8 @@ type BadRow struct {
 
 func (b BadRow) Error() string { return b.Message }
 
-// settle does with a row what its function's result says.
-func settle(r *Row, result error, out *Output) (more bool, err error) {
+// dispose does with a row what its function's result says.
+func dispose(r *Row, result error, out *Output) (more bool, err error) {
 	if result == nil {
 		return out.Emit(r), nil
 	}
@@ -80,7 +80,7 @@ func Concurrently(limit int, do func(context.Context, *Row) error) Transform {
 				if ctx.Err() != nil {
 					return false
 				}
-				more, _ = settle(window[0].row, result, out) // a failure has ended the context
+				more, _ = dispose(window[0].row, result, out) // a failure has ended the context
 			}
 			return more
 		}
@@ -151,7 +151,7 @@ func (f Func) Plan(_ context.Context, t *Table) (Transform, error) {
 	}
 	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
 		for r := range rows {
-			if more, err := settle(r, do(ctx, r), out); !more {
+			if more, err := dispose(r, do(ctx, r), out); !more {
 				return err
 			}
 		}

@@ -31,6 +31,7 @@ const (
 
 // HTTP makes a request for each row, and sets columns from the JSON response.
 // A row with NULL in a column that the URL names is not requested, and gets NULL.
+// A request that is the same as an earlier one of the run gets the same response, and is not sent.
 type HTTP struct {
 	URL         string            `setting:"required,template" help:"The URL, in whose path and query {column} stands for a value."`
 	Method      string            `enum:"GET,POST,PUT,PATCH" help:"GET if omitted, or POST if there is a body."`
@@ -48,7 +49,7 @@ type HTTP struct {
 // ResponseField is a column that comes from a response.
 type ResponseField struct {
 	Column   string   `setting:"key"`
-	Path     string   `setting:"short,required" help:"Names and list positions separated by dots: results.0.name. A dot alone is the whole response."`
+	Path     string   `setting:"short,required" help:"Names and list positions between dots, as in results.0.name, or one dot for it all."`
 	Type     TypeName `help:"The column's type; text if omitted."`
 	Optional bool     `help:"Give NULL, not an error, if the response has no such field."`
 }
@@ -64,7 +65,7 @@ func (h HTTP) Validate() error {
 
 // Plan implements [Step].
 func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
-	c := caller{HTTP: h, body: map[string]Field{}, outputs: make([]Field, len(h.Columns))}
+	c := caller{HTTP: h, responses: t.source.options.Responses, body: map[string]Field{}, outputs: make([]Field, len(h.Columns))}
 	if c.template, err = parseTemplate(h.URL); err != nil {
 		return nil, err
 	}
@@ -94,8 +95,10 @@ type keptOpen struct{ http.RoundTripper }
 
 func (h HTTP) client() (*retryablehttp.Client, *http.Transport) {
 	client := retryablehttp.NewClient()
-	client.Logger, client.ErrorHandler = nil, retryablehttp.PassthroughErrorHandler
-	client.RetryMax, client.RetryWaitMin = *cmp.Or(h.Retries, new(defaultRetries)), 250*time.Millisecond
+	client.Logger = nil
+	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
+	client.RetryMax = *cmp.Or(h.Retries, new(defaultRetries))
+	client.RetryWaitMin = 250 * time.Millisecond
 	pool := client.HTTPClient.Transport.(*http.Transport)
 	pool.MaxIdleConnsPerHost = cmp.Or(h.Concurrency, DefaultConcurrency)
 	client.HTTPClient.Transport = keptOpen{cmp.Or(h.Transport, client.HTTPClient.Transport)}
@@ -130,6 +133,7 @@ func (h HTTP) client() (*retryablehttp.Client, *http.Transport) {
 type caller struct {
 	HTTP
 	template        *template
+	responses       *Responses
 	inputs, outputs []Field
 	body            map[string]Field
 }
@@ -144,38 +148,59 @@ func (c *caller) call(ctx context.Context, client *retryablehttp.Client, r *Row)
 	}
 	// The query may hold a key, so messages leave it out.
 	shown := request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath()
-	response, err := client.Do(request)
-	if response != nil {
-		defer response.Body.Close()
+	identity, err := identify(request)
+	if err != nil {
+		return err
+	}
+	answer, err := c.responses.get(identity, func() (response, error) { return send(client, request) })
+	switch {
+	case err != nil:
+		return fmt.Errorf("%s: %w", shown, err)
+	case answer.status == http.StatusNotFound && c.Missing == "null":
+		return c.fill(r, nil)
+	case answer.status == http.StatusNotFound && c.Missing == "drop":
+		return ErrDrop
+	case answer.status == http.StatusNotFound:
+		return BadRow{Message: shown + ": 404 Not Found"}
+	case len(c.outputs) == 0:
+		return nil
+	case len(answer.body) > longestResponse:
+		return fmt.Errorf("%s: the response is longer than %d MB", shown, longestResponse>>20)
+	case !json.Valid(answer.body):
+		return fmt.Errorf("%s: the response is not JSON", shown)
+	default:
+		return c.fill(r, bytes.TrimSpace(answer.body))
+	}
+}
+
+// identify returns bytes that are equal only for identical requests.
+func identify(request *retryablehttp.Request) ([]byte, error) {
+	body, err := request.BodyBytes()
+	return fmt.Appendf(nil, "%s %q %q %q", request.Method, request.URL, request.Header, body), err
+}
+
+// send returns a success or a 404. Any other status is an error.
+func send(client *retryablehttp.Client, request *retryablehttp.Request) (response, error) {
+	answer, err := client.Do(request)
+	if answer != nil {
+		defer answer.Body.Close()
 	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err
 	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", shown, err)
-	}
-	switch status := response.StatusCode; {
-	case status == http.StatusNotFound && c.Missing == "null":
-		return c.fill(r, nil)
-	case status == http.StatusNotFound && c.Missing == "drop":
-		return ErrDrop
-	case status == http.StatusNotFound:
-		return BadRow{Message: shown + ": " + response.Status}
-	case status/100 != 2 && response.Header.Get("Retry-After") != "":
-		return fmt.Errorf("%s: %s, with Retry-After: %s", shown, response.Status, response.Header.Get("Retry-After"))
-	case status/100 != 2:
-		return fmt.Errorf("%s: %s", shown, response.Status)
-	}
-	body, err := io.ReadAll(response.Body)
 	switch {
-	case err != nil || len(c.outputs) == 0:
-		return err
-	case len(body) > longestResponse:
-		return fmt.Errorf("%s: the response is longer than %d MB", shown, longestResponse>>20)
-	case !json.Valid(body):
-		return fmt.Errorf("%s: the response is not JSON", shown)
+	case err != nil:
+		return response{}, err
+	case answer.StatusCode == http.StatusNotFound:
+		return response{status: answer.StatusCode}, nil
+	case answer.StatusCode/100 == 2:
+		body, err := io.ReadAll(answer.Body)
+		return response{answer.StatusCode, body}, err
+	case answer.Header.Get("Retry-After") != "":
+		return response{}, fmt.Errorf("%s, with Retry-After: %s", answer.Status, answer.Header.Get("Retry-After"))
+	default:
+		return response{}, errors.New(answer.Status)
 	}
-	return c.fill(r, bytes.TrimSpace(body))
 }
 
 func (c *caller) request(ctx context.Context, r *Row) (*retryablehttp.Request, error) {
@@ -183,7 +208,8 @@ func (c *caller) request(ctx context.Context, r *Row) (*retryablehttp.Request, e
 	if err != nil {
 		return nil, err
 	}
-	method, body := cmp.Or(c.Method, http.MethodGet), []byte(nil)
+	method := cmp.Or(c.Method, http.MethodGet)
+	var body []byte
 	if len(c.body) > 0 {
 		object := map[string]json.RawMessage{}
 		for name, f := range c.body {
@@ -227,7 +253,8 @@ func (c *caller) fill(r *Row, response json.RawMessage) error {
 		var text string
 		switch {
 		case !ok && response != nil && !column.Optional:
-			return BadRow{Message: fmt.Sprintf("the response has no %s for %s; mark the field optional if NULL will do", column.Path, f.Name)}
+			return BadRow{Message: fmt.Sprintf("the response has no %s for %s; mark the field optional if NULL will do",
+				column.Path, f.Name)}
 		case !ok || string(found) == "null":
 			r.Set(f, row.Value{})
 		case f.Type.Kind != schema.JSON && f.Type.Kind != schema.JSONB && json.Unmarshal(found, &text) == nil:

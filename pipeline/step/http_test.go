@@ -82,7 +82,8 @@ func TestAsyncFailureEndsTheOtherCalls(t *testing.T) {
 		r.Get("m")
 		return nil
 	})), `there is no column "m"`)
-	checkError(t, book(t, "t", numbers(2)), on(step.Async(func(_ context.Context, r *step.Record) error { return r.Reject("n", "no good") })),
+	checkError(t, book(t, "t", numbers(2)),
+		on(step.Async(func(_ context.Context, r *step.Record) error { return r.Reject("n", "no good") })),
 		"t!A2 (n): no good", "t!A3 (n): no good")
 }
 
@@ -96,7 +97,8 @@ func TestHTTPEscapesValuesAndMapsFields(t *testing.T) {
 		{Column: "x", Path: "none.deeper"}, {Column: "y", Path: "absent", Optional: true},
 	}}
 	check(t, book(t, "t", "a,n\n../b c?d&e=#f,1\n,2\n"), on(call), "a text, n bigint, uri text, sent json, big bigint, x text, y text",
-		`../b c?d&e=#f|1|POST /v/..%2Fb%20c%3Fd%26e%3D%23f?q=..%2Fb%20c%3Fd%26e%3D%23f|{"n":1,"text":"../b c?d\u0026e=#f"}|9007199254740993|NULL|NULL`,
+		`../b c?d&e=#f|1|POST /v/..%2Fb%20c%3Fd%26e%3D%23f?q=..%2Fb%20c%3Fd%26e%3D%23f|`+
+			`{"n":1,"text":"../b c?d\u0026e=#f"}|9007199254740993|NULL|NULL`,
 		"NULL|2|NULL|NULL|NULL|NULL|NULL")
 	checkError(t, book(t, "t", "a,n\n..,1\n"), on(call), `t!A2 (a): ".." cannot be part of a URL's path`)
 	call.Columns[4].Optional = false
@@ -124,7 +126,8 @@ func TestHTTPRetries(t *testing.T) {
 			fmt.Fprint(w, `{"v": "ok"}`)
 		}
 	})
-	check(t, book(t, "t", numbers(1)), on(step.HTTP{URL: url, Timeout: time.Second, Columns: []step.ResponseField{{Column: "v", Path: "v"}}}), "n bigint, v text", "0|ok")
+	check(t, book(t, "t", numbers(1)),
+		on(step.HTTP{URL: url, Timeout: time.Second, Columns: []step.ResponseField{{Column: "v", Path: "v"}}}), "n bigint, v text", "0|ok")
 	if len(times) != 3 || times[1].Sub(times[0]) < time.Second {
 		t.Errorf("the attempts came at %v", times)
 	}
@@ -151,9 +154,11 @@ func TestHTTPFailures(t *testing.T) {
 	})
 	source := book(t, "t", numbers(2))
 	check(t, source, on(step.HTTP{URL: url + "/{n}", Missing: "drop"}), "n bigint", "0")
-	for path, want := range map[string]string{"{n}": "t row 3: GET " + url + "/1: 404", "down": "502", "tomorrow": "Retry-After: 86400", "away": "302", "page": "not JSON"} {
+	for path, want := range map[string]string{"{n}": "t row 3: GET " + url + "/1: 404", "down": "502",
+		"tomorrow": "Retry-After: 86400", "away": "302", "page": "not JSON"} {
 		call := step.HTTP{URL: url + "/" + path + "?key=sesame", Retries: new(1), Columns: []step.ResponseField{{Column: "v", Path: "."}}}
-		if _, err := dump(t.Context(), source, on(call), "t"); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "sesame") {
+		if _, err := dump(t.Context(), source, on(call), "t"); err == nil || !strings.Contains(err.Error(), want) ||
+			strings.Contains(err.Error(), "sesame") {
 			t.Errorf("got %v\nwant %s", err, want)
 		}
 	}

@@ -8,8 +8,10 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"sync/atomic"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -34,6 +36,8 @@ type pass struct {
 	problems row.Problems
 	events   []Event
 	progress float64
+	// read counts the rows that have gone into the steps, and given those that have come out.
+	read, given int64
 }
 
 func (p *pass) fail(err error) { p.err = cmp.Or(p.err, err) }
@@ -41,7 +45,8 @@ func (p *pass) fail(err error) { p.err = cmp.Or(p.err, err) }
 func (p *pass) reject(r *Row, f Field, message string) {
 	problem := row.Problem{Place: r.Place(), Table: p.table.name.String(), Column: f.Name, Message: message}
 	if f.Name != "" {
-		problem.Place, problem.Value = r.origin.Place(r.line, f.slot), r.Get(f).String()
+		problem.Place = r.origin.Place(r.line, f.slot)
+		problem.Value = r.Get(f).String()
 	}
 	// Steps that call out are not kept going only to count the bad rows.
 	p.problems.Add(problem)
@@ -63,7 +68,7 @@ func (p *pass) record(e Event) {
 }
 
 // input spreads the source's columns over the slots.
-func (p *pass) input(ctx context.Context, open opener, slots []int) iter.Seq[*Row] {
+func (p *pass) input(ctx context.Context, open dialect.Opener, slots []int) iter.Seq[*Row] {
 	return func(yield func(*Row) bool) {
 		reader, err := open(ctx)
 		if err != nil {
@@ -77,12 +82,15 @@ func (p *pass) input(ctx context.Context, open opener, slots []int) iter.Seq[*Ro
 		for column, slot := range slots {
 			columns[slot] = column
 		}
-		origins, r := origins{picks: columns}, Row{values: make([]row.Value, len(columns))}
+		origins := origins{picks: columns}
+		r := Row{values: make([]row.Value, len(columns))}
 		err = row.Each(reader, func(batch *row.Batch) error {
 			p.progress = batch.Progress
+			p.read += int64(batch.Len())
 			for i, line := range batch.Lines {
 				clear(r.values)
-				r.origin, r.line = origins.of(batch.Origin), line
+				r.origin = origins.of(batch.Origin)
+				r.line = line
 				if p.spread(&r, batch.Row(i), slots) && !yield(&r) || p.err != nil {
 					return errStopped
 				}
@@ -135,6 +143,9 @@ func (p *pass) convert(r *Row, conversions []conversion) bool {
 	for i := range conversions {
 		c := &conversions[i]
 		v := &r.values[c.field.slot]
+		if v.IsAbsent() {
+			continue
+		}
 		if converted, err := c.convert.Convert(*v); err == nil {
 			*v = converted
 		} else {
@@ -149,7 +160,8 @@ func (p *pass) convert(r *Row, conversions []conversion) bool {
 func (p *pass) batches(ctx context.Context, rows iter.Seq[*Row], picks []int) iter.Seq[*row.Batch] {
 	return func(yield func(*row.Batch) bool) {
 		var batch row.Batch
-		origins, wanted := origins{picks: picks}, true
+		origins := origins{picks: picks}
+		wanted := true
 		flush := func() {
 			p.fail(ctx.Err())
 			if batch.Len() > 0 && p.err == nil {
@@ -180,16 +192,20 @@ type passReader struct {
 	pass *pass
 	next func() (*row.Batch, bool)
 	stop func()
+	// dropped is told the count of a pass that reaches its end.
+	dropped *atomic.Int64
 }
 
 func (r *passReader) Read(batch *row.Batch) error {
 	if filled, ok := r.next(); ok {
 		*batch, *filled = *filled, *batch
+		r.pass.given += int64(batch.Len())
 		return nil
 	}
 	if err := cmp.Or(r.pass.err, r.pass.problems.Err()); err != nil {
 		return err
 	}
+	r.dropped.Store(r.pass.read - r.pass.given)
 	if !r.pass.replay {
 		r.pass.table.source.keepEvents(r.pass.table, r.pass.events)
 	}

@@ -20,7 +20,7 @@ type Registry map[string]Step
 func Builtin() Registry {
 	return Registry{
 		"rename": Rename{}, "select": Select{}, "trim": Trim{}, "case": Case{}, "replace": Replace{}, "map": Map{},
-		"cast": Cast{}, "compute": Compute{}, "filter": Filter{}, "assert": Assert{}, "split": Split{},
+		"cast": Cast{}, "compute": Compute{}, "filter": Filter{}, "assert": Assert{}, "split": Split{}, "unpivot": Unpivot{},
 		"dedupe": Dedupe{}, "group": Group{}, "lookup": Lookup{}, "http": HTTP{}, "upsert": Upsert{},
 	}
 }

@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
-
-type opener = func(context.Context) (row.Reader, error)
 
 // Spool runs the steps that are not pure, so that nothing is left to call out
 // once the target is locked. If it is not called, Rows does it.
@@ -30,6 +30,7 @@ func (s *Source) Spool(ctx context.Context) error {
 type spooled struct {
 	row.Spool
 	columns []string
+	dropped int64
 }
 
 func (s *spooled) open(ctx context.Context) (row.Reader, error) { return s.Reader(), ctx.Err() }
@@ -50,22 +51,19 @@ func (s *Source) spool(ctx context.Context, t *Table) error {
 		if err != nil {
 			return err
 		}
-		reader, err := rows.Open(ctx)
-		if err != nil {
-			return err
-		}
-		if err := row.Each(reader, spool.Write); err != nil {
+		if err := compose.Each(ctx, rows.Open, spool.Write); err != nil {
 			return err
 		}
 		spool.columns = rows.Columns
+		spool.dropped = rows.Dropped()
 	}
 	t.spool = spool
 	return nil
 }
 
-// Rows implements [dialect.Source].
-func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
-	request, wanted := *want, map[*Table]*schema.Table{}
+// request returns what to ask the source for, so that the steps give want.
+func (s *Source) request(ctx context.Context, want *schema.Schema) (*schema.Schema, error) {
+	request := *want
 	request.Tables = nil
 	for i := range want.Tables {
 		table := &want.Tables[i]
@@ -73,37 +71,42 @@ func (s *Source) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 			if err := s.spool(ctx, t); err != nil {
 				return nil, err
 			}
-			request.Tables, wanted[t] = append(request.Tables, t.request(table)), table
+			request.Tables = append(request.Tables, t.request(table))
 		} else if !slices.ContainsFunc(s.tables, func(t *Table) bool { return t.input == table.ID() }) {
 			request.Tables = append(request.Tables, *table)
 		}
 	}
-	contents, err := s.source.Rows(ctx, &request)
-	if err != nil {
-		return nil, err
+	return &request, nil
+}
+
+// transform puts what the steps make of each table in the place of the source's rows.
+func (s *Source) transform(_ context.Context, want *schema.Schema, contents *dialect.Contents) error {
+	// All are taken out first, since one table may be renamed to what another was called.
+	inputs := map[*Table]*dialect.Rows{}
+	for _, t := range s.tables {
+		inputs[t] = contents.Tables[t.input]
+		delete(contents.Tables, t.input)
 	}
-	result := new(*contents)
-	result.Tables = map[schema.Name]*dialect.Rows{}
-	for name, rows := range contents.Tables {
-		if at := slices.IndexFunc(s.tables, func(t *Table) bool { return t.input == name }); at >= 0 {
-			t := s.tables[at]
-			if wanted[t] == nil {
-				continue
-			}
-			// A database's values are trusted to have their types, which a step's do not.
-			if rows, err = t.transformed(rows, wanted[t], contents.Engine != ""); err != nil {
-				return nil, err
-			}
-			name, result.Notes = wanted[t].ID(), slices.DeleteFunc(slices.Clone(result.Notes), t.outdates)
-			for _, column := range t.Columns() {
-				if names.FindColumn(wanted[t], column) == nil {
-					result.Skipped = append(result.Skipped, name.String()+"."+column)
-				}
+	for i := range want.Tables {
+		wanted := &want.Tables[i]
+		t := s.tableNamed(wanted.ID())
+		if inputs[t] == nil {
+			continue
+		}
+		// A database's values are trusted to have their types, which a step's do not.
+		rows, err := t.transformed(inputs[t], wanted, contents.Exact)
+		if err != nil {
+			return err
+		}
+		contents.Tables[wanted.ID()] = rows
+		contents.Notes = slices.DeleteFunc(contents.Notes, t.outdates)
+		for _, column := range t.Columns() {
+			if names.FindColumn(wanted, column) == nil {
+				contents.Skipped = append(contents.Skipped, wanted.ID().String()+"."+column)
 			}
 		}
-		result.Tables[name] = rows
 	}
-	return result, nil
+	return nil
 }
 
 // outdates reports whether a source's note is about a column that the steps have
@@ -164,7 +167,9 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 	if err != nil {
 		return nil, err
 	}
-	rows := &dialect.Rows{Size: input.Size}
+	rows := input.Clone()
+	rows.Columns = nil
+	rows.Counter = 0
 	var picks []int
 	var last stage
 	for _, s := range t.live() {
@@ -172,7 +177,8 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 		if column == nil || !s.stored || !s.written && !slices.Contains(inputs, s.index) {
 			continue
 		}
-		rows.Columns, picks = append(rows.Columns, column.Name), append(picks, s.index)
+		rows.Columns = append(rows.Columns, column.Name)
+		picks = append(picks, s.index)
 		if convert && (s.written || s.asked) {
 			last.conversions = append(last.conversions, conversion{Field{column.Name, column.Type, s.index}, row.To(column.Type)})
 		}
@@ -180,13 +186,24 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 			rows.Counter = input.Counter
 		}
 	}
-	open, stages := input.Open, append(slices.Clone(t.stages), last)
+	open := input.Open
+	stages := append(slices.Clone(t.stages), last)
+	droppedBefore := input.Dropped
 	if spool := t.spool; spool != nil {
-		inputs, stages = nil, []stage{last}
+		open = spool.open
+		stages = []stage{last}
+		droppedBefore = func() int64 { return spool.dropped }
+		inputs = nil
 		for _, column := range spool.columns {
 			inputs = append(inputs, t.find(column).index)
 		}
-		open = spool.open
+	}
+	dropped := new(atomic.Int64)
+	rows.Dropped = func() int64 {
+		if droppedBefore == nil {
+			return dropped.Load()
+		}
+		return droppedBefore() + dropped.Load()
 	}
 	replay := t.spool != nil
 	rows.Open = func(ctx context.Context) (row.Reader, error) {
@@ -198,7 +215,7 @@ func (t *Table) transformed(input *dialect.Rows, want *schema.Table, convert boo
 			}
 		}
 		next, stop := iter.Pull(p.batches(ctx, flow, picks))
-		return &passReader{p, next, stop}, nil
+		return &passReader{pass: p, next: next, stop: stop, dropped: dropped}, nil
 	}
 	return rows, nil
 }
@@ -215,7 +232,8 @@ func (t *Table) inputSlots(columns []string) ([]int, error) {
 	}
 	for _, s := range t.slots {
 		if s.needed && !slices.Contains(slots, s.index) {
-			problems = append(problems, fmt.Errorf("%s: the source has no values for the column %q, which a step reads", t.input, s.from.Name))
+			problems = append(problems,
+				fmt.Errorf("%s: the source has no values for the column %q, which a step reads", t.input, s.from.Name))
 		}
 	}
 	return slots, errors.Join(problems...)

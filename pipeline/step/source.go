@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -30,6 +30,8 @@ type Options struct {
 	Open func(ctx context.Context, location string) (dialect.Source, error)
 	// Wanted says which events are kept.
 	Wanted func(event string) bool
+	// Responses keeps the answers to [HTTP] steps. If it is nil, they are kept until the source is closed.
+	Responses *Responses
 	// ProblemLimit is the [row.Problems.Limit] of each table.
 	ProblemLimit int
 	// Memory is about how many bytes of rows each buffer of a dedupe, group or
@@ -39,8 +41,9 @@ type Options struct {
 
 // Source is a source whose schema and rows have been through steps.
 type Source struct {
+	*compose.Mapped
 	source  dialect.Source
-	sheets  Sheets
+	sheets  dialect.Sheets
 	options Options
 	// input and schema are the schema before the steps and after them.
 	input, schema *schema.Schema
@@ -70,7 +73,19 @@ func Wrap(ctx context.Context, source dialect.Source, options Options) (*Source,
 		options.Registry = Builtin()
 	}
 	options.Now = cmp.Or(options.Now, time.Now())
-	s := &Source{source: source, sheets: SheetsOf(source), options: options, input: input, schema: input.Clone(), steps: map[schema.Name][]Step{}}
+	s := &Source{source: source, sheets: compose.SheetsOf(source), options: options, input: input, schema: input.Clone()}
+	s.steps = map[schema.Name][]Step{}
+	if options.Responses == nil {
+		s.options.Responses = new(Responses)
+		s.closers = append(s.closers, s.options.Responses.Close)
+	}
+	s.Mapped = compose.Map(source, compose.Mapping{
+		Schema:   func(context.Context, dialect.Source) (*schema.Schema, error) { return s.schema.Clone(), nil },
+		Want:     s.request,
+		Contents: s.transform,
+		Changes:  "with steps",
+		Close:    s.close,
+	})
 	if err = s.gather(); err == nil {
 		err = s.planAll(ctx)
 	}
@@ -85,7 +100,9 @@ func (s *Source) gather() error {
 	for i := range s.schema.Tables {
 		table := &s.schema.Tables[i]
 		steps, err := s.options.Registry.declared(table)
-		s.steps[table.ID()], table.Steps, problems = steps, nil, append(problems, err)
+		problems = append(problems, err)
+		s.steps[table.ID()] = steps
+		table.Steps = nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.options.Steps)) {
 		if table, err := tableOf(s.input, name); err != nil {
@@ -152,7 +169,8 @@ func (s *Source) plan(ctx context.Context, t *Table) error {
 }
 
 func (t *Table) addStage(transform Transform) {
-	t.stages, t.pending = append(t.stages, stage{t.label, t.pending, transform}), nil
+	t.stages = append(t.stages, stage{t.label, t.pending, transform})
+	t.pending = nil
 }
 
 func (s *Source) fillSlots(ctx context.Context, t *Table) error {
@@ -180,39 +198,36 @@ func (s *Source) fillSlots(ctx context.Context, t *Table) error {
 // Tables returns the tables that have steps.
 func (s *Source) Tables() []*Table { return s.tables }
 
-// Inspect implements [dialect.Source].
-func (s *Source) Inspect(context.Context) (*schema.Schema, error) { return s.schema.Clone(), nil }
-
-// String names the source within.
-func (s *Source) String() string {
-	if named, ok := s.source.(fmt.Stringer); ok {
-		return named.String()
+// Declared implements [dialect.Declarer]. Under another's schema it still has the source's own
+// tables, and the columns that no step has dealt with, so that a load can account for them.
+func (s *Source) Declared(ctx context.Context) (*schema.Schema, error) {
+	if s.options.Schema == nil {
+		return s.Mapped.Declared(ctx)
 	}
-	return "the source"
+	own, err := compose.Declared(ctx, s.source)
+	if own == nil {
+		return nil, err
+	}
+	for _, t := range s.tables {
+		table := names.FindTable(own, t.input.String())
+		if table == nil {
+			continue
+		}
+		after := t.Definition().Clone()
+		after.Columns = slices.DeleteFunc(after.Columns, func(c schema.Column) bool { return t.find(c.Name) == nil })
+		for _, slot := range t.live() {
+			if !slot.stored && !slot.asked && slot.from != nil {
+				after.Columns = append(after.Columns, *slot.from)
+			}
+		}
+		*table = after
+	}
+	return own, nil
 }
 
-// MergeWith implements [dialect.Merger], to refuse what it cannot do.
-func (s *Source) MergeWith(ctx context.Context, merge dialect.Merge) (dialect.Source, error) {
-	return s, RefuseExport(ctx, s.source, merge, "with steps")
-}
-
-// RefuseExport fails if the source was exported from the target. Such a workbook
-// writes only what was edited in it, which a source that wraps it cannot tell.
-// The circumstance goes into the message: "with steps".
-func RefuseExport(ctx context.Context, source dialect.Source, merge dialect.Merge, circumstance string) error {
-	merger, ok := source.(dialect.Merger)
-	if !ok {
-		return nil
-	}
-	edits, err := merger.MergeWith(ctx, merge)
-	if err != nil || edits == source {
-		return err
-	}
-	if closer, ok := edits.(io.Closer); ok {
-		defer closer.Close()
-	}
-	return fmt.Errorf("%v was exported from this database, and %s its edits cannot be told from the rest; "+
-		"overwrite loads it whole, over what the database has changed since", source, circumstance)
+// Snapshot implements [dialect.Snapshotter]. The source within holds still already.
+func (s *Source) Snapshot(context.Context) (dialect.Source, func() error, error) {
+	return s, func() error { return nil }, nil
 }
 
 // Events returns the wanted events of each table's last complete pass.
@@ -231,8 +246,8 @@ func (s *Source) keepEvents(t *Table, events []Event) {
 	t.events = events
 }
 
-// Close deletes the spooled rows, and closes what lookups opened.
-func (s *Source) Close() (err error) {
+// close deletes the spooled rows, and closes what lookups opened.
+func (s *Source) close() (err error) {
 	for _, closer := range slices.Backward(s.closers) {
 		err = errors.Join(err, closer())
 	}

@@ -54,6 +54,7 @@ func TestResultsDoNotDependOnMemory(t *testing.T) {
 		check(t, source, within(step.Dedupe{Key: []string{"k"}}), firsts...)
 		check(t, source, within(step.Dedupe{Key: []string{"k"}, Keep: "last"}), lasts...)
 		check(t, source, within(step.Group{By: []string{"k"}, Columns: []step.Aggregate{{Column: "s", Value: "sum(n)"}}}), groups...)
-		check(t, source, within(step.Lookup{Table: "other", Match: []step.Pair{{Column: "k", Other: "k"}}, Columns: []step.Pair{{Column: "label", Other: "label"}}, Missing: "drop"}), joined...)
+		check(t, source, within(step.Lookup{Table: "other", Match: []step.Pair{{Column: "k", Other: "k"}},
+			Columns: []step.Pair{{Column: "label", Other: "label"}}, Missing: "drop"}), joined...)
 	}
 }

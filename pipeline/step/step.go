@@ -46,7 +46,12 @@ type Row struct {
 func (r *Row) Get(f Field) row.Value { return r.values[f.slot] }
 
 // Set changes the value of a field that the step declared with [Table.Write].
-func (r *Row) Set(f Field, v row.Value) { r.values[f.slot] = v }
+// A column that the row's file lacks stays absent if it is set to NULL, so that no stored value is erased.
+func (r *Row) Set(f Field, v row.Value) {
+	if !v.IsNull() || !r.values[f.slot].IsAbsent() {
+		r.values[f.slot] = v
+	}
+}
 
 // Clone returns a copy that may be kept.
 func (r *Row) Clone() *Row { return &Row{slices.Clone(r.values), r.origin, r.line} }
@@ -55,7 +60,9 @@ func (r *Row) Clone() *Row { return &Row{slices.Clone(r.values), r.origin, r.lin
 func (r *Row) Place() row.Place { return r.origin.Place(r.line, -1) }
 
 func (r *Row) copyFrom(other *Row) {
-	r.values, r.origin, r.line = append(r.values[:0], other.values...), other.origin, other.line
+	r.values = append(r.values[:0], other.values...)
+	r.origin = other.origin
+	r.line = other.line
 }
 
 // Event is something that happened during a run. Its handlers are called only

@@ -207,7 +207,8 @@ func (t *Table) addInput(header string) *slot {
 	if defined := t.defined(header); defined != nil {
 		return t.add(defined.Name, new(defined.Clone()), true)
 	}
-	return t.add(header, &schema.Column{Name: header, Type: schema.Type{Kind: schema.Text}, Nullable: true, Unstated: schema.Everything}, false)
+	return t.add(header, &schema.Column{Name: header, Type: schema.Type{Kind: schema.Text}, Nullable: true, Unstated: schema.Everything},
+		false)
 }
 
 func (t *Table) live() []*slot {

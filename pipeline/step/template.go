@@ -42,7 +42,8 @@ func (t *template) expand(r *Row, fields []Field) (string, error) {
 	address := t.texts[0]
 	for i, f := range fields {
 		value, next := r.Get(f).String(), t.texts[i+1]
-		wholeSegment := !strings.Contains(address, "?") && strings.HasSuffix(address, "/") && (next == "" || next[0] == '/' || next[0] == '?')
+		wholeSegment := !strings.Contains(address, "?") && strings.HasSuffix(address, "/") &&
+			(next == "" || next[0] == '/' || next[0] == '?')
 		if wholeSegment && slices.Contains([]string{"", ".", ".."}, value) {
 			return "", BadRow{f, r.Get(f).Quoted() + " cannot be part of a URL's path"}
 		}

@@ -90,7 +90,8 @@ type Case struct {
 func (Case) Pure() bool { return true }
 
 func (c Case) caser() func(language.Tag, ...cases.Option) cases.Caser {
-	return map[string]func(language.Tag, ...cases.Option) cases.Caser{"upper": cases.Upper, "lower": cases.Lower, "title": cases.Title}[c.To]
+	return map[string]func(language.Tag, ...cases.Option) cases.Caser{"upper": cases.Upper,
+		"lower": cases.Lower, "title": cases.Title}[c.To]
 }
 
 // Validate implements the optional method of [Step].

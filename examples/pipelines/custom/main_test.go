@@ -30,7 +30,8 @@ t: [{a: x}]`,
 		"run --json-schema": `"times"`,
 	} {
 		var output strings.Builder
-		if code := command.Run(t.Context(), registry(), strings.Fields(line), &output, &output); code != 0 || !strings.Contains(output.String(), want) {
+		if code := command.Run(t.Context(), registry(), strings.Fields(line), &output, &output); code != 0 ||
+			!strings.Contains(output.String(), want) {
 			t.Errorf("%s: exit %d\n%s", line, code, &output)
 		}
 	}

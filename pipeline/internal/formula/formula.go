@@ -232,11 +232,13 @@ func advice(message string) string {
 	switch {
 	case message == `unexpected token Operator("=")`:
 		return "; compare with =="
-	case slices.Contains([]string{"AND", "OR", "NOT", "IN"}, strings.TrimSuffix(strings.TrimPrefix(message, `unexpected token Identifier("`), `")`)):
+	case slices.Contains([]string{"AND", "OR", "NOT", "IN"},
+		strings.TrimSuffix(strings.TrimPrefix(message, `unexpected token Identifier("`), `")`)):
 		return "; write and, or, not and in with small letters"
 	case strings.HasPrefix(message, "unexpected token Identifier"):
 		return `; write a name that has spaces as $env["unit price"], and test for NULL with == nil`
-	case strings.Contains(message, "mismatched types string and"), strings.Contains(message, "mismatched types") && strings.HasSuffix(message, "and string)"):
+	case strings.Contains(message, "mismatched types string and"), strings.Contains(message, "mismatched types") &&
+		strings.HasSuffix(message, "and string)"):
 		return "; convert with string(), int(), float() or date(), or cast the column first"
 	default:
 		return ""

@@ -94,7 +94,8 @@ func (r *rewriter) unlessNull(operand *ast.Node, whole ast.Node) ast.Node {
 	name, value := "operand "+strconv.Itoa(r.variables), *operand
 	*operand = &ast.IdentifierNode{Value: name}
 	isNull := r.call("null", func(v ...any) (any, error) { return v[0] == nil, nil }, &ast.IdentifierNode{Value: name})
-	return &ast.VariableDeclaratorNode{Name: name, Value: r.plain(value), Expr: r.plain(&ast.ConditionalNode{Cond: isNull, Exp1: &ast.NilNode{}, Exp2: whole})}
+	return &ast.VariableDeclaratorNode{Name: name, Value: r.plain(value),
+		Expr: r.plain(&ast.ConditionalNode{Cond: isNull, Exp1: &ast.NilNode{}, Exp2: whole})}
 }
 
 func (r *rewriter) truth(node ast.Node) ast.Node {

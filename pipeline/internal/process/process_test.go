@@ -38,14 +38,15 @@ func TestPipe(t *testing.T) {
 
 func TestFailures(t *testing.T) {
 	for want, p := range map[string]Pipe{
-		"sh: exit status 3\n  bad block":     {Commands: [][]string{shell("echo a; echo bad block >&2; exit 3"), {"cat"}}},
-		"sh: exit status 4\n  late":          {Commands: [][]string{{"yes"}, shell("exec <&-; sleep 0.2; echo late >&2; exit 4")}},
-		"sh: exit status 5":                  {Commands: [][]string{{"sleep", "600"}, shell("exit 5")}},
-		"sh: exit status 6":                  {Commands: [][]string{shell("exec >&-; sleep 0.2; exit 6")}},
-		"yes: signal: broken pipe":           {Commands: [][]string{{"yes"}, {"head", "-n", "1"}}},
-		`exec: "gzip -d": executable file`:   {Commands: [][]string{{"sleep", "600"}, {"gzip -d"}}},
-		"sleep gave no output and took no":   {Commands: [][]string{{"sleep", "600"}}, IdleTimeout: 100 * time.Millisecond},
-		"unexpected EOF":                     {Commands: [][]string{{"cat"}}, Stdin: io.MultiReader(strings.NewReader("a"), iotest.ErrReader(io.ErrUnexpectedEOF))},
+		"sh: exit status 3\n  bad block":   {Commands: [][]string{shell("echo a; echo bad block >&2; exit 3"), {"cat"}}},
+		"sh: exit status 4\n  late":        {Commands: [][]string{{"yes"}, shell("exec <&-; sleep 0.2; echo late >&2; exit 4")}},
+		"sh: exit status 5":                {Commands: [][]string{{"sleep", "600"}, shell("exit 5")}},
+		"sh: exit status 6":                {Commands: [][]string{shell("exec >&-; sleep 0.2; exit 6")}},
+		"yes: signal: broken pipe":         {Commands: [][]string{{"yes"}, {"head", "-n", "1"}}},
+		`exec: "gzip -d": executable file`: {Commands: [][]string{{"sleep", "600"}, {"gzip -d"}}},
+		"sleep gave no output and took no": {Commands: [][]string{{"sleep", "600"}}, IdleTimeout: 100 * time.Millisecond},
+		"unexpected EOF": {Commands: [][]string{{"cat"}},
+			Stdin: io.MultiReader(strings.NewReader("a"), iotest.ErrReader(io.ErrUnexpectedEOF))},
 		"sh gave no output and took no inpu": {Commands: [][]string{shell("exec >&-; sleep 600")}, IdleTimeout: 100 * time.Millisecond},
 	} {
 		if _, err := output(t.Context(), p); err == nil || !strings.HasPrefix(err.Error(), want) {

@@ -1,0 +1,62 @@
+package request
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/schemactl/schemactl/location"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+// Apply runs a saved plan on each target.
+type Apply struct {
+	Plan string `setting:"required" arg:"PLAN" help:"The file of a plan that diff saved."`
+	Destination
+	Options schemasync.Options `options:"apply"`
+}
+
+// Describe implements [Operation].
+func (Apply) Describe() Description {
+	return Description{
+		Name: "apply", Effect: ChangesTarget,
+		Summary: "Run a plan that diff saved",
+		Details: `Apply runs exactly the statements of a saved plan, and repeats its checks on the stored
+rows under the lock. It refuses a target whose schema has changed since the plan was made.
+Save a plan with diff --out FILE.`,
+		Examples: []string{"release.plan env:DATABASE_URL", "release.plan shop.sqlite --dry-run"},
+	}
+}
+
+// Validate implements [Operation].
+func (a Apply) Validate() error {
+	return errors.Join(checkLocal(a.Plan), a.check(), a.Options.Validate())
+}
+
+// Inputs implements [Inputter].
+func (a Apply) Inputs(ctx context.Context, s *Session) (map[string]string, error) {
+	return s.VersionsOf(ctx, []string{a.Plan}, location.Options{})
+}
+
+// Run implements [Operation].
+func (a Apply) Run(ctx context.Context, s *Session) error {
+	path := s.Path(a.Plan)
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	targets, err := a.resolve(ctx, s)
+	if err != nil {
+		return err
+	}
+	return a.changeEach(ctx, s, targets, a.Options,
+		func(target location.Target, _ TargetResult, options schemasync.Options) (*schemasync.Result, error) {
+			plan, err := schemasync.ReadPlan(bytes.NewReader(text)) // each target has a copy of its own
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", path, err)
+			}
+			return schemasync.Apply(ctx, plan, target, options)
+		})
+}

@@ -17,7 +17,7 @@ var (
 	passwordInText = regexp.MustCompile(`(?i)(` + passwordParameter + `=)[^\s&"]+`)
 
 	// leadingScheme allows for the slips in typing one: postgres:/, postgres// and postgres;//.
-	leadingScheme = regexp.MustCompile(`^(?:\w+:)?[\w+]+(?::/+|[;.]?//+)`)
+	leadingScheme = regexp.MustCompile(`^(?:jdbc:|sqlite:)?[\w+]+(?::/+|[;.]?//+)`)
 	bareLogin     = regexp.MustCompile(`(?s)^[^\s:]+:\S.*@\S*$`)
 	// The password in a whole location runs up to the next parameter, whatever it holds.
 	passwordInLocation = regexp.MustCompile(`(?is)(` + passwordParameter + `\s*=).+?(&\w+=|$)`)

@@ -21,6 +21,7 @@ type Labelled struct {
 // the file. Closing the result closes the source.
 func Label(source dialect.Source, column, text string) *Labelled {
 	l := &Labelled{column: column}
+	isLabel := func(c schema.Column) bool { return names.Fold(c.Name) == names.Fold(column) }
 	l.Mapped = Map(source, Mapping{
 		Changes: "with a column for its name",
 		Close:   func() error { return closeSource(source) },
@@ -35,7 +36,7 @@ func Label(source dialect.Source, column, text string) *Labelled {
 			request := want.Clone()
 			for i := range request.Tables {
 				table := &request.Tables[i]
-				table.Columns = slices.DeleteFunc(table.Columns, func(c schema.Column) bool { return names.Fold(c.Name) == names.Fold(column) })
+				table.Columns = slices.DeleteFunc(table.Columns, isLabel)
 			}
 			return request, nil
 		},

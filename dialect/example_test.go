@@ -15,7 +15,8 @@ import (
 func ExampleSource() {
 	ctx, plants := context.Background(), schema.Name{Name: "plants"}
 	var source dialect.Source = dialect.Static{
-		Schema: &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}},
+		Schema: &schema.Schema{Tables: []schema.Table{{Name: "plants",
+			Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}},
 		Sheets: []dialect.Sheet{{Table: plants, Columns: []string{"name"}, Rows: [][]row.Value{{row.NewText("fern")}}}},
 	}
 	s, err := source.Inspect(ctx)

@@ -74,7 +74,8 @@ func TestConversionIsStrict(t *testing.T) {
 		{of(schema.Text), row.NewInvalid("#N/A", "is a formula error"), "!formula error"},
 	} {
 		got, err := row.To(c.to).Convert(c.value)
-		if part, fails := strings.CutPrefix(c.want, "!"); fails != (err != nil) || fails && !strings.Contains(err.Error(), part) || !fails && got.String() != c.want {
+		if part, fails := strings.CutPrefix(c.want, "!"); fails != (err != nil) ||
+			fails && !strings.Contains(err.Error(), part) || !fails && got.String() != c.want {
 			t.Errorf("%s to %s: got %s, %v; want %s", c.value.Quoted(), c.to, got.Quoted(), err, c.want)
 		}
 	}
@@ -83,7 +84,8 @@ func TestConversionIsStrict(t *testing.T) {
 // FuzzConvert checks that whatever is accepted converts to itself again, and that
 // an exact number keeps its value.
 func FuzzConvert(f *testing.F) {
-	for _, seed := range []string{"0", "-0.50", "1e3", "99999999999999999999.5", "2031-03-04T10:00:00.25+05:30", "9:05", "0001-01-01T00:00+01", "true"} {
+	for _, seed := range []string{"0", "-0.50", "1e3", "99999999999999999999.5",
+		"2031-03-04T10:00:00.25+05:30", "9:05", "0001-01-01T00:00+01", "true"} {
 		f.Add(seed)
 	}
 	types := []schema.Type{{Kind: schema.Decimal, Precision: 30, Scale: 4}, {Kind: schema.Decimal, Precision: 5, Scale: 2}}

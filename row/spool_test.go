@@ -13,7 +13,8 @@ func TestSpoolGivesBackValuesAndPlaces(t *testing.T) {
 	long, _ := row.ParseDecimal("123456789012345678901234567890.5")
 	values := []row.Value{
 		{}, row.NewBool(true), row.NewInt(-1 << 63), row.NewFloat(0.1), row.NewDecimal(-150, 2), long, row.NewText(""),
-		row.NewText(strings.Repeat("é", 300)), row.NewBytes([]byte{0, 255}), row.NewTemporal(row.Date, -86400e6), row.NewInvalid("#N/A", "is an error"),
+		row.NewText(strings.Repeat("é", 300)), row.NewBytes([]byte{0, 255}),
+		row.NewTemporal(row.Date, -86400e6), row.NewInvalid("#N/A", "is an error"),
 	}
 	rows := slices.Repeat([][]row.Value{values}, 5000)
 	var spool row.Spool

@@ -70,7 +70,8 @@ func (k *ForeignKey) Like(other *ForeignKey) bool {
 // Equal reports whether two foreign keys are the same.
 func (k *ForeignKey) Equal(other *ForeignKey) bool {
 	return k.Name == other.Name && k.Like(other) && k.OnDelete == other.OnDelete && k.OnUpdate == other.OnUpdate &&
-		k.Deferral == other.Deferral && slices.Equal(k.SetColumns, other.SetColumns) && k.Options == other.Options && k.Comment == other.Comment
+		k.Deferral == other.Deferral && slices.Equal(k.SetColumns, other.SetColumns) &&
+		k.Options == other.Options && k.Comment == other.Comment
 }
 
 // Clone returns a copy that shares nothing mutable with k.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // NoteKind says what a [Note] is about. The gravest kinds come first.
@@ -104,8 +105,42 @@ func (n *Notes) Add(notes ...Note) {
 // Lines returns each note for people, the gravest first.
 func (n Notes) Lines() []string {
 	var lines []string
-	for _, note := range slices.SortedStableFunc(slices.Values(n), func(a, b Note) int { return cmp.Compare(a.Kind, b.Kind) }) {
+	for _, note := range n.gravestFirst() {
 		lines = append(lines, note.String())
+	}
+	return lines
+}
+
+func (n Notes) gravestFirst() Notes {
+	return slices.SortedStableFunc(slices.Values(n), func(a, b Note) int { return cmp.Compare(a.Kind, b.Kind) })
+}
+
+// Grouped is like [Notes.Lines], but notes that say the same of several subjects
+// share a line. It names at most so many of those, or with 0 all.
+func (n Notes) Grouped(most int) []string {
+	var groups []Note
+	subjects := map[Note][]string{}
+	for _, note := range n.gravestFirst() {
+		group := Note{Kind: note.Kind, Text: note.Text}
+		if _, known := subjects[group]; !known {
+			groups = append(groups, group)
+			subjects[group] = nil
+		}
+		if subject := note.Subject(); subject != "" {
+			subjects[group] = append(subjects[group], subject)
+		}
+	}
+	lines := make([]string, len(groups))
+	for i, group := range groups {
+		named := slices.Compact(subjects[group])
+		switch {
+		case len(named) == 0:
+			lines[i] = group.Text
+		case most > 0 && len(named) > most+1:
+			lines[i] = fmt.Sprintf("%s and %d more: %s", strings.Join(named[:most], ", "), len(named)-most, group.Text)
+		default:
+			lines[i] = strings.Join(named, ", ") + ": " + group.Text
+		}
 	}
 	return lines
 }

@@ -43,7 +43,8 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 			if column.RenamedFrom == "" {
 				continue
 			}
-			if stored := tables[table.ID()]; stored != nil && stored.Column(column.RenamedFrom) != nil && stored.Column(column.Name) == nil {
+			stored := tables[table.ID()]
+			if stored != nil && stored.Column(column.RenamedFrom) != nil && stored.Column(column.Name) == nil {
 				own()
 				renamed.RenameColumn(table.ID(), column.RenamedFrom, column.Name, rewrite)
 				tables = renamed.TablesByName()

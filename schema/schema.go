@@ -33,6 +33,10 @@ type Schema struct {
 	// Unstated holds [Tables] or [Objects] when the source cannot list them in
 	// full, so that what only the target has is not drift and is not pruned.
 	Unstated Aspect `json:"unstated,omitempty"`
+	// Statements holds, by name, the text that created each table and index, on an
+	// engine that stores it. It is never compared or saved, and is used only while it
+	// says the same as the model. Copies of the schema share it.
+	Statements map[string]string `json:"-"`
 }
 
 // Name is the name of a table or another object. The default namespace

@@ -27,7 +27,8 @@ func column(name string, kind schema.Kind) schema.Column {
 }
 
 func ExampleDiff() {
-	from := &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{column("id", schema.Integer), column("title", schema.Text)}}}}
+	from := &schema.Schema{Tables: []schema.Table{{Name: "plants",
+		Columns: []schema.Column{column("id", schema.Integer), column("title", schema.Text)}}}}
 	to := from.Clone()
 	to.Tables[0].Columns[0].Type.Kind = schema.BigInt
 	to.Tables[0].Columns[1].Name, to.Tables[0].Columns[1].RenamedFrom = "name", "title"
@@ -44,8 +45,9 @@ func ExampleDiff() {
 func TestValidateListsEveryProblem(t *testing.T) {
 	s := &schema.Schema{Tables: []schema.Table{
 		{
-			Name:       "plants",
-			Columns:    []schema.Column{column("id", "number"), column("id", schema.Enum), {Name: "name", Type: schema.Type{Kind: schema.Text}, AutoIncrement: true}},
+			Name: "plants",
+			Columns: []schema.Column{column("id", "number"), column("id", schema.Enum),
+				{Name: "name", Type: schema.Type{Kind: schema.Text}, AutoIncrement: true}},
 			PrimaryKey: []string{"code"},
 			Indexes:    []schema.Index{{Name: "empty"}},
 			ForeignKeys: []schema.ForeignKey{
@@ -79,7 +81,8 @@ func someOf(t *rapid.T, names ...string) []string {
 func randomSchema(t *rapid.T) *schema.Schema {
 	s := &schema.Schema{}
 	for _, name := range someOf(t, "a", "b", "c") {
-		table := schema.Table{Name: name, Comment: rapid.SampledFrom([]string{"", "note"}).Draw(t, "comment"), PrimaryKey: someOf(t, "x", "y")}
+		table := schema.Table{Name: name, Comment: rapid.SampledFrom([]string{"", "note"}).Draw(t, "comment"),
+			PrimaryKey: someOf(t, "x", "y")}
 		for _, name := range someOf(t, "x", "y", "z") {
 			c := column(name, rapid.SampledFrom(schema.Kinds()).Draw(t, "kind"))
 			c.Nullable = rapid.Bool().Draw(t, "nullable")
@@ -87,13 +90,15 @@ func randomSchema(t *rapid.T) *schema.Schema {
 		}
 		for _, name := range someOf(t, "i", "j") {
 			table.Indexes = append(table.Indexes, schema.Index{Name: name, Parts: schema.PartsOf(someOf(t, "x", "y")...)})
-			table.Checks = append(table.Checks, schema.Check{Name: name, Expression: rapid.SampledFrom([]string{"x > 0", "y > 0"}).Draw(t, "check")})
+			table.Checks = append(table.Checks,
+				schema.Check{Name: name, Expression: rapid.SampledFrom([]string{"x > 0", "y > 0"}).Draw(t, "check")})
 			table.ForeignKeys = append(table.ForeignKeys, schema.ForeignKey{Name: name, Columns: someOf(t, "x", "y")})
 		}
 		s.Tables = append(s.Tables, table)
 	}
 	for _, name := range someOf(t, "v", "w") {
-		s.Objects = append(s.Objects, schema.Object{Kind: schema.View, Name: name, Definition: rapid.SampledFrom([]string{"one", "two"}).Draw(t, "view")})
+		s.Objects = append(s.Objects,
+			schema.Object{Kind: schema.View, Name: name, Definition: rapid.SampledFrom([]string{"one", "two"}).Draw(t, "view")})
 	}
 	return s
 }
@@ -135,7 +140,8 @@ func TestTablesComeAfterTheirParents(t *testing.T) {
 	refers := func(name, parent string) schema.Table {
 		return schema.Table{Name: name, ForeignKeys: []schema.ForeignKey{{Parent: schema.Name{Name: parent}}}}
 	}
-	s := &schema.Schema{Tables: []schema.Table{refers("line", "order"), refers("hen", "egg"), refers("order", "order"), refers("egg", "hen")}}
+	s := &schema.Schema{Tables: []schema.Table{refers("line", "order"), refers("hen", "egg"),
+		refers("order", "order"), refers("egg", "hen")}}
 	var got []string
 	for _, table := range s.TablesInOrder() {
 		got = append(got, table.Name)

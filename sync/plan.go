@@ -106,13 +106,17 @@ func outline(r *reconcile.Result, planner dialect.Planner, filter *reconcile.Fil
 	if planner != nil {
 		plan.Engine = r.Engine.Name
 	}
+	notCompared := func(side string, unmanaged schema.Unmanaged) {
+		plan.Notes = append(plan.Notes,
+			schema.NotCompared.OnTable(unmanaged.Table, "in the %s, and not compared: %s", side, unmanaged.What))
+	}
 	for _, unmanaged := range r.Unmanaged {
-		plan.Notes = append(plan.Notes, schema.NotCompared.OnTable(unmanaged.Table, "in the source, and not compared: %s", unmanaged.What))
+		notCompared("source", unmanaged)
 	}
 	plan.Notes = append(plan.Notes, r.Notes...)
 	for _, unmanaged := range r.From.Unmanaged {
 		if filter.HasUnmanaged(unmanaged) {
-			plan.Notes = append(plan.Notes, schema.NotCompared.OnTable(unmanaged.Table, "in the target, and not compared: %s", unmanaged.What))
+			notCompared("target", unmanaged)
 		}
 	}
 	if options.Prune && slices.ContainsFunc(r.Extras, func(e Extra) bool { return !e.Drift }) {
@@ -171,5 +175,6 @@ func (p *Plan) reverse(ctx context.Context, engine dialect.Engine, options *Opti
 	m := options.adjust(reconcile.Between(p.To, back, engine))
 	m.Online = false
 	statements, err := statementsFor(ctx, p.planner, m)
-	return &Plan{Engine: p.Engine, From: m.From, To: back, Changes: m.Changes, Statements: statements, planner: p.planner, stored: p.To}, err
+	return &Plan{Engine: p.Engine, From: m.From, To: back, Changes: m.Changes,
+		Statements: statements, planner: p.planner, stored: p.To}, err
 }

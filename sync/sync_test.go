@@ -45,7 +45,8 @@ func TestAnotherEnginesConstraintIsRefusedUnlessExcluded(t *testing.T) {
 	source := plants("fern")
 	source.Schema.Engine = schema.Postgres
 	table := &source.Schema.Tables[0]
-	table.Checks = []schema.Check{{Name: "named", Expression: "((name)::text <> ''::text)"}, {Name: "lower", Expression: "(name ~ '^[a-z]')"}}
+	table.Checks = []schema.Check{{Name: "named", Expression: "((name)::text <> ''::text)"},
+		{Name: "lower", Expression: "(name ~ '^[a-z]')"}}
 	table.Indexes = []schema.Index{{Name: "trigrams", Method: "gin", Parts: schema.PartsOf("name")}}
 	source.Schema.Objects = []schema.Object{{Kind: schema.View, Name: "ferns", Definition: "CREATE VIEW ferns AS SELECT 1::int"}}
 	db := newDatabase(t, nil)
@@ -56,7 +57,8 @@ func TestAnotherEnginesConstraintIsRefusedUnlessExcluded(t *testing.T) {
 	options := schemasync.Options{Exclude: []string{"plants.lower"}}
 	result, err := schemasync.Load(t.Context(), source, db, options)
 	must(t, err)
-	if notes := strings.Join(result.Plan.Notes.Lines(), "\n"); !strings.Contains(notes, "index trigrams") || !strings.Contains(notes, "view ferns") {
+	if notes := strings.Join(result.Plan.Notes.Lines(), "\n"); !strings.Contains(notes, "index trigrams") ||
+		!strings.Contains(notes, "view ferns") {
 		t.Errorf("the notes are %q", notes)
 	}
 	if checks := result.Plan.To.Tables[0].Checks; len(checks) != 1 || checks[0].Name != "named" {

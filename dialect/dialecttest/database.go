@@ -86,7 +86,8 @@ func (db *Database) expectRows(t *testing.T, sheets []dialect.Sheet) {
 		if table == nil {
 			t.Fatalf("there is no table %s", sheet.Table)
 		}
-		same(t, "rows of "+table.Name, canonical(table, sheet.Columns, sheet.Rows), canonical(table, sheet.Columns, db.read(t, table, sheet.Columns)))
+		same(t, "rows of "+table.Name, canonical(table, sheet.Columns, sheet.Rows),
+			canonical(table, sheet.Columns, db.read(t, table, sheet.Columns)))
 	}
 }
 

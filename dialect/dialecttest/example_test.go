@@ -26,7 +26,8 @@ func ExampleRun() {
 			t.Cleanup(func() { _, _ = plain.Close(), backend.Close() })
 			// The catalog is read through the plain driver, never through the backend.
 			catalog := func(t *testing.T) (columns string) {
-				err := plain.QueryRow(`SELECT coalesce(group_concat(t.name || '.' || c.name || ' ' || c.type, ', ' ORDER BY t.name, c.name), '')
+				err := plain.QueryRow(`SELECT coalesce(group_concat(t.name || '.' || c.name || ' ' || c.type, ', '
+				ORDER BY t.name, c.name), '')
 					FROM sqlite_master t, pragma_table_xinfo(t.name) c WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'`).Scan(&columns)
 				if err != nil {
 					t.Fatal(err)

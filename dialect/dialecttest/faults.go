@@ -59,7 +59,8 @@ func runInterrupted(t *testing.T, h Harness, c *testCase) {
 
 // atomic reports whether the backend promises to create a table atomically.
 func atomic(t *testing.T, db *Database) bool {
-	more := &schema.Schema{Tables: []schema.Table{{Name: "one_more", Columns: []schema.Column{{Name: "n", Type: schema.Type{Kind: schema.Integer}}}}}}
+	more := &schema.Schema{Tables: []schema.Table{{Name: "one_more",
+		Columns: []schema.Column{{Name: "n", Type: schema.Type{Kind: schema.Integer}}}}}}
 	result, err := schemasync.Sync(t.Context(), dialect.Static{Schema: more}, db.Backend, schemasync.Options{DryRun: true})
 	must(t, err)
 	return result.Atomic
@@ -76,7 +77,8 @@ func runSavedPlan(t *testing.T, h Harness, c *testCase) {
 	must(t, err)
 	setTag := func(tag row.Value) {
 		sheet := dialect.Sheet{Table: schema.Name{Name: "shelf"}, Columns: []string{"id", "tag"}, Rows: [][]row.Value{{row.NewInt(7), tag}}}
-		_, err := schemasync.Load(t.Context(), dialect.Static{Schema: c.from, Sheets: []dialect.Sheet{sheet}}, db.Backend, schemasync.Options{})
+		_, err := schemasync.Load(t.Context(), dialect.Static{Schema: c.from, Sheets: []dialect.Sheet{sheet}},
+			db.Backend, schemasync.Options{})
 		must(t, err)
 	}
 

@@ -122,7 +122,8 @@ func (g *generator) table(name, sides string, parents []string) {
 	store("parent_id", []string{"1", "NULL", "2"})
 	parents = append(parents[:len(parents):len(parents)], name)
 	each(g.sides(), func(rune) string {
-		return fmt.Sprintf(" foreign %s_parent (parent_id) %s (id) %s", name, parents[g.IntN(len(parents))], []string{"", "cascade", "set_null"}[g.IntN(3)])
+		return fmt.Sprintf(" foreign %s_parent (parent_id) %s (id) %s", name, parents[g.IntN(len(parents))],
+			[]string{"", "cascade", "set_null"}[g.IntN(3)])
 	})
 	if strings.Contains(sides, "-") {
 		fmt.Fprintf(&g.rows, "stored %s (%s)\n", name, strings.Join(columns, ", "))
@@ -152,7 +153,8 @@ func (g *generator) constraints(prefix, in string, each func(string, func(rune) 
 		}
 	}
 	sometimes(func(side rune) string {
-		return fmt.Sprintf(" %s %s_ix (%s%s)", []string{"index", "unique"}[g.IntN(2)], prefix, nameOn(side), []string{"", " desc", ", id"}[g.IntN(3)])
+		return fmt.Sprintf(" %s %s_ix (%s%s)", []string{"index", "unique"}[g.IntN(2)], prefix,
+			nameOn(side), []string{"", " desc", ", id"}[g.IntN(3)])
 	})
 	sometimes(func(side rune) string {
 		return fmt.Sprintf(" check %s_ok (%s IS NOT NULL OR id > %d)", prefix, nameOn(side), -g.IntN(2))

@@ -12,7 +12,8 @@ import (
 )
 
 func ExamplePlan() {
-	s := &schema.Schema{Tables: []schema.Table{{Name: "plants", Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}}
+	s := &schema.Schema{Tables: []schema.Table{{Name: "plants",
+		Columns: []schema.Column{{Name: "name", Type: schema.Type{Kind: schema.Text}}}}}}
 	plan, err := schemasync.Create(context.Background(), s, sqlite.Offline(), schemasync.Options{})
 	if err != nil {
 		log.Fatal(err)

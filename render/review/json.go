@@ -14,6 +14,7 @@ type jsonPlan struct {
 	Changes     []jsonChange         `json:"changes"`
 	Statements  []jsonStatement      `json:"statements"`
 	Kept        []jsonExtra          `json:"kept,omitempty"`
+	Unmanaged   []string             `json:"unmanaged_differences,omitempty"`
 	Suggestions []schemasync.Rename  `json:"suggested_renames,omitempty"`
 	Violations  []*dialect.Violation `json:"violations,omitempty"`
 	Notes       []string             `json:"notes,omitempty"`
@@ -49,10 +50,14 @@ func JSON(w io.Writer, plan *schemasync.Plan) error {
 		out.Changes = append(out.Changes, jsonChange{change.Subject().String(), actions[markOf(change)], change.String()})
 	}
 	for _, statement := range plan.Statements {
-		out.Statements = append(out.Statements, jsonStatement{statement.Table.String(), statement.SQL, statement.Refusal(), statement.Hazards})
+		out.Statements = append(out.Statements,
+			jsonStatement{statement.Table.String(), statement.SQL, statement.Refusal(), statement.Hazards})
 	}
 	for _, extra := range plan.Extras {
 		out.Kept = append(out.Kept, jsonExtra{extra.String(), extra.Drift})
+	}
+	for _, mismatch := range plan.Mismatches {
+		out.Unmanaged = append(out.Unmanaged, mismatch.String())
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false)

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"github.com/rivo/uniseg"
@@ -21,9 +20,11 @@ const listed = 25
 // writes the whole plan, and samples of the rows.
 func Result(w io.Writer, result *schemasync.Result, target string, style Style) error {
 	p := printer{bufio.NewWriter(w), style}
-	state, most := applied, listed
+	state := applied
+	most := listed
 	if result.DryRun {
-		state, most = tried, 0
+		state = tried
+		most = 0
 		p.groups(result.Plan)
 	} else {
 		p.changes(result.Plan)
@@ -55,24 +56,61 @@ func (p printer) changes(plan *schemasync.Plan) {
 	fmt.Fprintln(p)
 }
 
+// tally is one count of what became of a table's rows.
+type tally struct {
+	done, planned string
+	of            func(schemasync.TableResult) int64
+	// optional is set for a count that is shown only if it is not 0.
+	optional bool
+}
+
+var (
+	inserted  = tally{"Inserted", "To insert", func(t schemasync.TableResult) int64 { return t.Inserted }, false}
+	updated   = tally{"Updated", "To update", func(t schemasync.TableResult) int64 { return t.Updated }, false}
+	unchanged = tally{"Unchanged", "Unchanged", func(t schemasync.TableResult) int64 { return t.Unchanged }, false}
+	deleted   = tally{"Deleted", "To delete", func(t schemasync.TableResult) int64 { return t.Deleted }, false}
+	rejected  = tally{"Rejected", "To reject", func(t schemasync.TableResult) int64 { return t.Rejected }, true}
+	// Steps that add rows are not shown.
+	filtered = tally{"Dropped by steps", "Dropped by steps", func(t schemasync.TableResult) int64 { return max(t.Dropped, 0) }, true}
+)
+
+func (t tally) title(result *schemasync.Result) string {
+	if result.DryRun {
+		return t.planned
+	}
+	return t.done
+}
+
+func (t tally) total(result *schemasync.Result) (sum int64) {
+	for _, table := range result.Tables {
+		sum += t.of(table)
+	}
+	return sum
+}
+
 func (p printer) counts(result *schemasync.Result) {
 	if len(result.Tables) == 0 {
 		return
 	}
-	lines := [][]string{{"Table", "Inserted", "Updated", "Unchanged", "Deleted", "Rejected"}}
-	if result.DryRun {
-		lines[0] = []string{"Table", "To insert", "To update", "Unchanged", "To delete", "To reject"}
+	lines := [][]string{{"Table"}}
+	for _, table := range result.Tables {
+		lines = append(lines, []string{names.Printable(table.Name)})
 	}
-	if !slices.ContainsFunc(result.Tables, func(t schemasync.TableResult) bool { return t.Rejected > 0 }) {
-		lines[0] = lines[0][:5]
+	for _, count := range []tally{inserted, updated, unchanged, deleted, rejected, filtered} {
+		if count.optional && count.total(result) == 0 {
+			continue
+		}
+		lines[0] = append(lines[0], count.title(result))
+		for i, table := range result.Tables {
+			lines[i+1] = append(lines[i+1], names.Number(count.of(table)))
+		}
 	}
+	p.table(lines)
+}
+
+// table sets the first column to the left, and the others to the right.
+func (p printer) table(lines [][]string) {
 	widths := make([]int, len(lines[0]))
-	for _, t := range result.Tables {
-		lines = append(lines, []string{
-			names.Printable(t.Name), names.Number(t.Inserted), names.Number(t.Updated), names.Number(t.Unchanged),
-			names.Number(t.Deleted), names.Number(t.Rejected),
-		})
-	}
 	for _, line := range lines {
 		for i := range widths {
 			widths[i] = max(widths[i], uniseg.StringWidth(line[i]))
@@ -117,21 +155,13 @@ func describeSample(sample dialect.Sample) string {
 }
 
 func outcome(result *schemasync.Result, target string) string {
-	var inserted, updated, deleted, rejected int64
-	for _, t := range result.Tables {
-		inserted, updated, deleted, rejected = inserted+t.Inserted, updated+t.Updated, deleted+t.Deleted, rejected+t.Rejected
-	}
 	var parts []string
 	if changes := len(result.Plan.Changes); changes > 0 {
 		parts = append(parts, names.Count(changes, "schema change"))
 	}
-	for i, count := range []int64{inserted, updated, deleted, rejected} {
-		verbs := []string{"inserted", "updated", "deleted", "rejected"}
-		if result.DryRun {
-			verbs = []string{"to insert", "to update", "to delete", "to reject"}
-		}
-		if count > 0 {
-			parts = append(parts, names.Count(count, "row")+" "+verbs[i])
+	for _, count := range []tally{inserted, updated, deleted, rejected} {
+		if total := count.total(result); total > 0 {
+			parts = append(parts, names.Count(total, "row")+" "+strings.ToLower(count.title(result)))
 		}
 	}
 	text := target + ": " + strings.Join(parts, ", ") + "."

@@ -93,6 +93,9 @@ func hazardsOf(statements []dialect.Statement) (hazards []dialect.Hazard) {
 
 func summary(plan *schemasync.Plan) string {
 	if len(plan.Changes) == 0 {
+		if len(plan.Mismatches) > 0 {
+			return "No changes to make, but the schemas are not in sync."
+		}
 		if len(plan.Extras)+len(plan.Notes) > 0 {
 			return "No changes to make."
 		}
@@ -102,7 +105,8 @@ func summary(plan *schemasync.Plan) string {
 	for _, change := range plan.Changes {
 		counts[markOf(change)]++
 	}
-	text := fmt.Sprintf("%s: %d to add, %d to alter, %d to drop.", names.Count(len(plan.Changes), "change"), counts[added], counts[changed], counts[dropped])
+	total := names.Count(len(plan.Changes), "change")
+	text := fmt.Sprintf("%s: %d to add, %d to alter, %d to drop.", total, counts[added], counts[changed], counts[dropped])
 	if hazards := hazardsOf(plan.Statements); len(hazards) > 0 {
 		text += " Hazards: " + hazardList(hazards) + "."
 	}
@@ -127,9 +131,13 @@ const (
 	applied
 )
 
+// subjectsListed is how many subjects of one note a finished run shows.
+const subjectsListed = 6
+
 // remarks is what a plan says beside its changes.
 func remarks(plan *schemasync.Plan, state progress) []section {
-	drift, others := section{title: "Only in the target, and kept (--prune drops them)"}, section{title: "Only in the target, and kept"}
+	drift := section{title: "Only in the target, and kept (--prune drops them)"}
+	others := section{title: "Only in the target, and kept"}
 	for _, extra := range plan.Extras {
 		if extra.Drift {
 			drift.items = append(drift.items, extra.String())
@@ -155,7 +163,15 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 	for _, violation := range plan.Violations {
 		refusals.items = append(refusals.items, violation.Error())
 	}
-	all := []section{drift, others, renames, {"Notes", plan.Notes.Lines()}, refusals}
+	mismatches := section{title: "Different, and not managed by schemactl"}
+	for _, mismatch := range plan.Mismatches {
+		mismatches.items = append(mismatches.items, mismatch.String())
+	}
+	notes := section{"Notes", plan.Notes.Grouped(0)}
+	if state == applied {
+		notes.items = plan.Notes.Grouped(subjectsListed)
+	}
+	all := []section{drift, others, mismatches, renames, notes, refusals}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.items) == 0 })
 }
 

@@ -233,7 +233,8 @@ func (b *builder) ownColumn(described *schema.Table, name string) *schema.Column
 
 func newTable(source schema.Name, rows *dialect.Rows, final *schema.Table, fresh bool) *Table {
 	t := &Table{Source: source, rows: rows, Load: dialect.TableLoad{Table: final, Fresh: fresh}}
-	t.Load.Rows = dialect.Rows{Size: rows.Size, Counter: rows.Counter, Unchanged: rows.Unchanged, Virtual: rows.Virtual, RowIDs: rows.RowIDs}
+	t.Load.Rows = dialect.Rows{Size: rows.Size, Counter: rows.Counter, Unchanged: rows.Unchanged,
+		Virtual: rows.Virtual, RowIDs: rows.RowIDs}
 	return t
 }
 

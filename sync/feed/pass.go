@@ -59,7 +59,7 @@ func (f *Feed) NewPass(options PassOptions) *Pass {
 func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 	load := &dialect.Load{
 		Schema: into, Sequences: p.feed.sequences, AllowEmpty: p.feed.options.AllowEmpty, ProblemLimit: p.Problems.Limit,
-		TimeZone: p.feed.options.TimeZone, Digest: p.options.Digest,
+		TimeZone: p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
 	}
 	for _, t := range p.feed.Tables {
 		table := t.Load

@@ -58,7 +58,8 @@ func (r *Rejects) Add(problems *row.Problems) error {
 	}
 	r.all.Merge(problems)
 	if r.rows > r.most {
-		return fmt.Errorf("more than %s would be rejected, which is the limit of --max-rejects:\n%w", names.Count(r.most, "row"), r.all.Err())
+		return fmt.Errorf("more than %s would be rejected, which is the limit of --max-rejects:\n%w",
+			names.Count(r.most, "row"), r.all.Err())
 	}
 	return nil
 }
@@ -96,7 +97,8 @@ func (t *Table) keyedRows(rejected []Rejected) (row.Reader, error) {
 		for _, rule := range t.cells {
 			key, err := rule.apply(r.Values[rule.position])
 			if slices.Contains(t.Load.Key, rule.column.Name) && (err != nil || key.IsNull()) {
-				return nil, fmt.Errorf("%s is rejected and has no usable key, so a mirror cannot tell which stored row to keep for it", r.Place)
+				return nil, fmt.Errorf("%s is rejected and has no usable key, so a mirror cannot tell which stored row to keep for it",
+					r.Place)
 			}
 		}
 		rows = append(rows, r.Values)

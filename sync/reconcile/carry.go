@@ -84,8 +84,9 @@ func (c *carrier) leave(object *schema.Object) {
 	constrains := func(token sqltext.Token) bool { return token.IsAny("CHECK", "NOT") }
 	switch {
 	case object.Kind == schema.Domain && !c.lenient && slices.ContainsFunc(sqltext.For(c.from).Tokens(object.Definition), constrains):
-		c.refusals = append(c.refusals, fmt.Errorf("the constraints of %s cannot be carried from %s to %s; to go without them, pass --exclude %q",
-			object.ID(), c.from, c.to, object.ID().Name.String()))
+		c.refusals = append(c.refusals,
+			fmt.Errorf("the constraints of %s cannot be carried from %s to %s; to go without them, pass --exclude %q",
+				object.ID(), c.from, c.to, object.ID().Name.String()))
 	case object.Kind == schema.Partition || object.Kind == schema.Namespace: // the rows come through their table
 	case object.Kind == schema.OtherConstraint:
 		c.refuse(schema.Name{Namespace: object.Namespace, Name: object.Table}, "constraint "+object.Name, object.Name)
@@ -136,7 +137,8 @@ func (c *carrier) strip(t *schema.Table) {
 
 func (c *carrier) stripColumn(table schema.Name, column *schema.Column) {
 	if column.Type.Kind == schema.Other {
-		c.note(schema.Altered.OnColumn(table, column.Name, "%s becomes text on %s", cmp.Or(column.Type.Native, "a column with no type"), c.to))
+		c.note(schema.Altered.OnColumn(table, column.Name, "%s becomes text on %s",
+			cmp.Or(column.Type.Native, "a column with no type"), c.to))
 		column.Type = schema.Type{Kind: schema.Text}
 		column.Unstated |= schema.DataType
 	}

@@ -115,7 +115,8 @@ func (k *keeper) fillPrimaryKey(table, before *schema.Table) {
 	keepKey := table.Unstated.Has(schema.PrimaryKey)
 	if !keepKey && len(table.PrimaryKey) == 0 && len(before.PrimaryKey) > 0 {
 		keyless := &schema.Table{Namespace: table.Namespace, Name: table.Name}
-		keepKey = k.keeps(schema.ModifyPrimaryKey{InTable: schema.InTable{Old: before, New: keyless}}, !k.scope.isAnotherTenants(table.ID()), true)
+		drop := schema.ModifyPrimaryKey{InTable: schema.InTable{Old: before, New: keyless}}
+		keepKey = k.keeps(drop, !k.scope.isAnotherTenants(table.ID()), true)
 		for _, name := range before.PrimaryKey {
 			if column := table.Column(name); keepKey && column != nil {
 				column.Take(schema.Nullability|schema.AutoIncrement, before.Column(name))

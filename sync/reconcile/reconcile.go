@@ -113,7 +113,8 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 	if err != nil {
 		return nil, err
 	}
-	r.Notes = slices.DeleteFunc(carried.notes, func(n schema.Note) bool { return n.Kind == schema.Altered && retyped[Part{n.Table, n.Column}] })
+	isOutdated := func(n schema.Note) bool { return n.Kind == schema.Altered && retyped[Part{n.Table, n.Column}] }
+	r.Notes = slices.DeleteFunc(carried.notes, isOutdated)
 	if rules.otherSpelling {
 		r.To.Unstated |= schema.EngineOptions
 	}
@@ -191,7 +192,8 @@ func Between(stored, to *schema.Schema, engine dialect.Engine) *dialect.Migratio
 func Select(whole *schema.Schema, filter *Filter) *schema.Schema {
 	s := whole.Clone()
 	selected := filter.apply(s)
-	dropUnselectedReferences(s, len(s.Tables), newScope(filter, selected, nil, Naming{Engine: dialect.Engine{HasNamespaces: true}}, Spellings{}))
+	sameNames := Naming{Engine: dialect.Engine{HasNamespaces: true}}
+	dropUnselectedReferences(s, len(s.Tables), newScope(filter, selected, nil, sameNames, Spellings{}))
 	// What was left out is not thereby said to be absent.
 	s.Unstated |= schema.Tables | schema.Objects
 	return s

@@ -47,8 +47,9 @@ func restyleObjects(s *schema.Schema, naming Naming) (map[schema.Name]schema.Nam
 	for i := range s.Objects {
 		object := &s.Objects[i]
 		if name := mentionedInBody(object, lexicon, respelled); name != "" {
-			problems = append(problems, fmt.Errorf("%s names %s inside a string, where --names cannot follow it; to go without it, pass --exclude %q",
-				object.ID(), name, object.ID().Name.String()))
+			problems = append(problems,
+				fmt.Errorf("%s names %s inside a string, where --names cannot follow it; to go without it, pass --exclude %q",
+					object.ID(), name, object.ID().Name.String()))
 		}
 		object.Definition = lexicon.Rewrite(object.Definition, func(tokens []sqltext.Token, at int) (sqltext.Edit, bool) {
 			token := tokens[at]

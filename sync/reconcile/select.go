@@ -166,7 +166,8 @@ func hasPart[T any](s scope, kind partKind[T], table *schema.Table, position int
 	}
 	// A position means nothing in the target, so any part on the same columns may be the one meant.
 	own := kind.columnsOf(part, table, engine)
-	mayBeMeant := slices.ContainsFunc(s.unnamed[Part{table.ID(), kind.noun}], func(columns []string) bool { return sameColumns(columns, own) })
+	mayBeMeant := slices.ContainsFunc(s.unnamed[Part{table.ID(), kind.noun}],
+		func(columns []string) bool { return sameColumns(columns, own) })
 	return s.filter.hasPart(table.ID(), partLabel(name, kind.noun, position)) && !mayBeMeant &&
 		!slices.ContainsFunc(own, func(column string) bool { return !s.hasColumn(table, column) })
 }
@@ -183,7 +184,8 @@ func dropUnselectedReferences(s *schema.Schema, tableCount int, scope scope) (no
 		if parent == nil {
 			return !scope.hasTable(key.Parent)
 		}
-		return slices.ContainsFunc(key.ParentColumns, func(name string) bool { return parent.Column(name) == nil && !scope.hasColumn(parent, name) })
+		return slices.ContainsFunc(key.ParentColumns,
+			func(name string) bool { return parent.Column(name) == nil && !scope.hasColumn(parent, name) })
 	}
 	for i := range s.Tables[:tableCount] {
 		table := &s.Tables[i]

@@ -54,8 +54,9 @@ func checkCollisions(s *schema.Schema, naming Naming) error {
 	var problems []error
 	check := func(seen map[string]string, kind, name, spelled string) {
 		if other, taken := seen[spelled]; taken && other != name {
-			problems = append(problems, fmt.Errorf("the %ss %s and %s would both be named %s; rename one in the source, or pass --exclude %q",
-				kind, other, name, spelled, name))
+			problems = append(problems,
+				fmt.Errorf("the %ss %s and %s would both be named %s; rename one in the source, or pass --exclude %q",
+					kind, other, name, spelled, name))
 		}
 		seen[spelled] = name
 	}

@@ -7,7 +7,7 @@
 //   - Either may be a [Transactor], an [Identifier], a fmt.Stringer or an io.Closer.
 //   - A source may be a [Declarer], [Sheets] or a [Snapshotter].
 //   - A backend may be a [Planner], a [Previewer], a [Limiter], an [Extender] or [Zoned].
-//   - A planner may be a [Stepper] or a [Dumper].
+//   - A planner may be a [Stepper], a [Dumper] or an [Emulator].
 //   - A transaction may be a [SnapshotLocker] or an [Undoer].
 package dialect
 

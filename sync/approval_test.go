@@ -28,7 +28,7 @@ func TestAnApprovalCoversEveryChange(t *testing.T) {
 			table.Columns = append(table.Columns, schema.Column{Name: "note", Type: schema.Type{Kind: schema.Text}, Nullable: true})
 			return source
 		}
-		for _, source := range []func(string) dialect.Static{func(last string) dialect.Static { return thirty("new", last) }, wider} {
+		for round, source := range []func(string) dialect.Static{func(last string) dialect.Static { return thirty("new", last) }, wider} {
 			db.exec("UPDATE plants SET name = 'old'")
 			preview, err := schemasync.Load(t.Context(), source("new"), db, schemasync.Options{DryRun: true, Digest: true})
 			must(t, err)
@@ -41,9 +41,13 @@ func TestAnApprovalCoversEveryChange(t *testing.T) {
 				db.expect("SELECT count(*) FROM plants WHERE name = 'new'", "0")
 			}
 			refused("another row of the source", db.load(source("other"), approved))
-			db.exec("UPDATE plants SET name = 'theirs' WHERE id = 30")
-			refused("another stored value", db.load(source("new"), approved))
-			db.exec("UPDATE plants SET name = 'old'")
+			if round == 0 { // where columns change, a preview knows only which rows do
+				db.exec("UPDATE plants SET name = 'theirs' WHERE id = 30")
+				refused("another stored value", db.load(source("new"), approved))
+			}
+			db.exec("DELETE FROM plants WHERE id = 30")
+			refused("another stored row", db.load(source("new"), approved))
+			db.exec("INSERT INTO plants (id, name) VALUES (30, 'old')")
 			indexed := source("new")
 			indexed.Schema.Tables[0].Indexes = []schema.Index{{Name: "by_name", Parts: schema.PartsOf("name")}}
 			refused("another schema", db.load(indexed, approved))

@@ -166,6 +166,7 @@ func (l *loader) explain(ctx context.Context, failure error) error {
 	case err == nil && cause.shared && errors.Is(cause, dialect.ErrRejected):
 		explained = suspectedConflict{explained}
 	}
+	explained = abridged(explained)
 	if partial, ok := errors.AsType[*PartialError](failure); ok {
 		partial.Err = explained
 		return partial

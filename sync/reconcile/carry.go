@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
@@ -19,6 +20,8 @@ const longestSQL = 200
 type carried struct {
 	notes       schema.Notes
 	leftIndexes []Part
+	// behaviours are for the engine to emulate. Each has the note for if it cannot.
+	behaviours []behaviour
 }
 
 // carrier takes a schema from one engine to another.
@@ -41,6 +44,7 @@ func carry(s *schema.Schema, engine string, lenient bool, selected selection) (c
 	fromAnother := c.from != c.to && c.from != ""
 	if fromAnother {
 		typeReferences(s)
+		c.behaviours = behavioursOf(s, engine)
 	}
 	for i := range s.Tables {
 		table := &s.Tables[i]
@@ -117,14 +121,8 @@ func (c *carrier) strip(t *schema.Table) {
 		c.refusals = append(c.refusals, fmt.Errorf("table %s has no columns, which %s needs; to go without it, pass --exclude %q",
 			t.ID(), c.to, t.ID().String()))
 	}
-	unique := slices.Concat(t.UniqueKeys()...)
 	for i := range t.Columns {
-		column := &t.Columns[i]
-		// In a key, the table's own collation decides what is a duplicate.
-		if column.Type.Kind.IsText() && slices.Contains(unique, column.Name) {
-			column.Collation = cmp.Or(column.Collation, t.Options.Collation)
-		}
-		c.stripColumn(t.ID(), column)
+		c.stripColumn(t.ID(), &t.Columns[i])
 	}
 	c.stripPrimaryKey(t)
 	c.stripForeignKeys(t)
@@ -142,9 +140,15 @@ func (c *carrier) stripColumn(table schema.Name, column *schema.Column) {
 		column.Type = schema.Type{Kind: schema.Text}
 		column.Unstated |= schema.DataType
 	}
-	if !comparesExactly(column.Collation) {
-		c.note(schema.NotCarried.OnColumn(table, column.Name,
-			"collation %s is not carried to %s, where keys and checks compare text exactly", column.Collation, c.to))
+	isEmulated := func(b behaviour) bool {
+		return b.Kind == dialect.IgnoresCase && b.Table == table && b.Column == column.Name
+	}
+	if !comparesExactly(column.Collation) && !slices.ContainsFunc(c.behaviours, isEmulated) {
+		c.note(collationNote(table, column.Name, column.Collation, c.to))
+	}
+	if renewal := column.Options.MySQL.Get(); renewal.OnUpdate != "" {
+		renewal.OnUpdate = ""
+		column.Options.MySQL = schema.Pack(renewal)
 	}
 	if column.Type.Kind.IsTemporal() && column.Default.Kind == schema.Literal && strings.HasPrefix(column.Default.Value, "0000-00-00") {
 		c.leaveDefault(table, column)

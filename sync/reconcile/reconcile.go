@@ -6,7 +6,8 @@
 //
 //  1. Select what the filter chooses.
 //  2. Carry it to the target's engine, and set the types that the user gave.
-//  3. Spell its names as the target does, and declare the renames.
+//  3. Spell its names as the target does, declare the renames, and have the
+//     engine emulate what the source's did.
 //  4. Fill in from the target what is unstated, and what only the target has.
 //  5. Let the engine normalize it, and keep the target's own indexes and constraints.
 package reconcile
@@ -127,6 +128,8 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 	if err := checkRenames(r.From, r.To); err != nil {
 		return nil, err
 	}
+
+	r.Notes = append(r.Notes, emulate(r.To, r.From, carried.behaviours, r.Spellings, target.Planner)...)
 
 	rules.scope = newScope(options.Filter, selected, carried.leftIndexes, r.Naming, r.Spellings)
 	filled := fill(r.To, r.From, rules)

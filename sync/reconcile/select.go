@@ -15,6 +15,7 @@ const keyOptions = "key_options"
 type selection struct {
 	tables  []schema.Name
 	columns []Part
+	objects []schema.ObjectID
 	// unnamed holds the columns of each part that was left out by its position.
 	// Its key names the kind of part.
 	unnamed map[Part][][]string
@@ -55,7 +56,13 @@ func (f *Filter) apply(s *schema.Schema) selection {
 	for i := range s.Tables {
 		f.applyToTable(&s.Tables[i], s.Engine, &left)
 	}
-	s.Objects = slices.DeleteFunc(s.Objects, func(o schema.Object) bool { return !f.HasObject(&o) })
+	s.Objects = slices.DeleteFunc(s.Objects, func(o schema.Object) bool {
+		if f.HasObject(&o) {
+			return false
+		}
+		left.objects = append(left.objects, o.ID())
+		return true
+	})
 	s.Unmanaged = slices.DeleteFunc(s.Unmanaged, func(u schema.Unmanaged) bool { return !f.HasUnmanaged(u) })
 	return left
 }
@@ -105,6 +112,7 @@ type scope struct {
 	// The keys of these are in the target's spelling, and folded.
 	tables  map[schema.Name]bool
 	columns map[Part]bool
+	objects map[schema.ObjectID]bool
 	unnamed map[Part][][]string
 	// indexes holds those that could not be carried. The target may have its own.
 	indexes map[Part]bool
@@ -113,10 +121,13 @@ type scope struct {
 func newScope(filter *Filter, left selection, leftIndexes []Part, naming Naming, spellings Spellings) scope {
 	s := scope{
 		filter: filter, oneTenant: naming.Engine.OneTenant, tables: map[schema.Name]bool{}, columns: map[Part]bool{},
-		unnamed: map[Part][][]string{}, indexes: map[Part]bool{},
+		unnamed: map[Part][][]string{}, indexes: map[Part]bool{}, objects: map[schema.ObjectID]bool{},
 	}
 	for _, table := range left.tables {
 		s.tables[foldedName(naming.Table(table))] = true
+	}
+	for _, id := range left.objects {
+		s.objects[schema.ObjectID{Kind: id.Kind, Name: foldedName(naming.Table(id.Name))}] = true
 	}
 	for _, column := range left.columns {
 		s.columns[Part{spellings.Table(column.Table), names.Fold(naming.Column(column.Name))}] = true
@@ -205,6 +216,9 @@ var sharedKinds = []schema.ObjectKind{schema.Namespace, schema.Extension, schema
 
 func (s scope) hasObject(object *schema.Object) bool {
 	if s.isAnotherTenants(object.ID().Name) || s.oneTenant && slices.Contains(sharedKinds, object.Kind) {
+		return false
+	}
+	if s.filter != nil && object.Table == "" && s.objects[schema.ObjectID{Kind: object.Kind, Name: foldedName(object.ID().Name)}] {
 		return false
 	}
 	return s.filter.HasObject(object) && (object.Table == "" || s.hasTable(schema.Name{Namespace: object.Namespace, Name: object.Table}))

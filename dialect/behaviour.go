@@ -23,6 +23,7 @@ type Behaviour struct {
 }
 
 // Emulator is a planner that can give columns the behaviour that they had on another engine.
+// Its Normalize also keeps the [schema.IndexPart.Prefix] of a unique index, in some form.
 type Emulator interface {
 	// Emulate changes the columns of desired and adds objects to it, the same way
 	// each time, and returns the behaviours that it cannot give. desired is in this

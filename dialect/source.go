@@ -46,8 +46,6 @@ type Contents struct {
 	// Mixed, if set, says how the rows have been changed or mixed with others since
 	// they were read: "with steps". An export's edits can then no longer be told apart.
 	Mixed string
-
-	Virtual []schema.Table // TRANSITIONAL: set Rows.Virtual
 }
 
 // Clone returns a copy that shares nothing mutable with c.
@@ -61,13 +59,6 @@ func (c *Contents) Clone() *Contents {
 	for name, rows := range c.Tables {
 		clone.Tables[name] = rows.Clone()
 	}
-	for i := range c.Virtual { // TRANSITIONAL
-		if rows := clone.Tables[c.Virtual[i].ID()]; rows != nil {
-			rows.Virtual = &c.Virtual[i]
-		}
-	}
-	clone.Virtual = nil
-	clone.Exact = c.Exact || c.Engine != "" // TRANSITIONAL
 	return &clone
 }
 

@@ -134,3 +134,24 @@ func TestATimeWithNoZoneIsRefusedWhereItsZoneIsAGuess(t *testing.T) {
 	options.TimeZone = "Berlin"
 	wantError(t, db.load(cell("at", "2031-03-04 10:00"), options), "is not a time zone")
 }
+
+func TestAValueIsNotLostToAGeneratedColumn(t *testing.T) {
+	source := inSQLite(t, "CREATE TABLE t (id integer PRIMARY KEY, v int, w AS (id * 2));\nINSERT INTO t VALUES (1, 7)")
+	db := inSQLite(t, "CREATE TABLE t (id integer PRIMARY KEY, v AS (id + 1), w AS (id * 2))")
+	wantError(t, db.load(source, schemasync.Options{NoSync: true}), `--exclude "t.v"`)
+	must(t, db.load(source, schemasync.Options{NoSync: true, Exclude: []string{"t.v"}}))
+	db.expect("SELECT * FROM t", "1 2 2")
+}
+
+func TestADescribedDatabaseLosesNoColumn(t *testing.T) {
+	source := inSQLite(t, "CREATE TABLE T (ID integer PRIMARY KEY, w text);\nINSERT INTO T VALUES (1, 'x')")
+	options := schemasync.Options{Schema: inSQLite(t, "CREATE TABLE t (id integer PRIMARY KEY)")}
+	_, err := schemasync.Described(t.Context(), source, options)
+	wantError(t, err, `--exclude "T.w"`)
+	options.Exclude = []string{"t.w"}
+	described, err := schemasync.Described(t.Context(), source, options)
+	must(t, err)
+	db := inSQLite(t, "")
+	must(t, db.load(described, schemasync.Options{}))
+	db.expect("SELECT id FROM t", "1")
+}

@@ -54,7 +54,7 @@ func TestAnApprovalCoversEveryChange(t *testing.T) {
 			refused("a damaged digest", db.load(source("new"), schemasync.Options{Approved: "yes"}))
 
 			must(t, db.load(source("new"), approved))
-			db.expect("SELECT DISTINCT name FROM plants", "new")
+			db.expect("SELECT count(*) FROM plants WHERE name = 'new'", "30")
 		}
 	}
 	t.Run("sqlite", func(t *testing.T) { test(t, inSQLite(t, "")) })

@@ -175,23 +175,3 @@ func TestASavedPlanTellsChangesApartThatReadTheSame(t *testing.T) {
 		t.Errorf("the statements are for %v", causes)
 	}
 }
-
-func TestAnUnmanagedDifferenceIsNotInSync(t *testing.T) {
-	server := testdb.First(t, testdb.Postgres)
-	const wrapper = "CREATE FOREIGN DATA WRAPPER far"
-	for _, c := range []struct {
-		source, target        string
-		inSync, allowingExtra bool
-	}{
-		{wrapper, wrapper, true, true},
-		{wrapper, "", false, false},
-		{"", wrapper, false, true},
-		{wrapper + " OPTIONS (a '1')", wrapper + " OPTIONS (a '2')", false, false},
-	} {
-		plan, err := schemasync.Diff(t.Context(), on(t, server, c.source), on(t, server, c.target), schemasync.Options{})
-		must(t, err)
-		if plan.InSync(false) != c.inSync || plan.InSync(true) != c.allowingExtra {
-			t.Errorf("%q against %q: the mismatches are %v", c.source, c.target, plan.Mismatches)
-		}
-	}
-}

@@ -43,3 +43,25 @@ func Typed(source dialect.Source) dialect.Source {
 		return nil
 	}})
 }
+
+// Described returns the rows of a source under [Options.Schema], as a load would
+// take them: each table and column of a database must have a place there, unless
+// [Options.Include] and [Options.Exclude] leave it out.
+func Described(ctx context.Context, source dialect.Source, options Options) (dialect.Source, error) {
+	filter, err := options.validFilter()
+	if err != nil || options.Schema == nil {
+		return source, err
+	}
+	s, err := newSnapshot(ctx, source, &options)
+	if err != nil {
+		return nil, err
+	}
+	var mapping compose.Mapping
+	if s.own != nil {
+		if mapping, err = feed.Under(s.own, s.declared, filter); err != nil {
+			return nil, err
+		}
+	}
+	mapping.Schema = func(context.Context, dialect.Source) (*schema.Schema, error) { return s.declared.Clone(), nil }
+	return compose.Map(source, mapping), nil
+}

@@ -1,9 +1,12 @@
 package feed
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/schemactl/schemactl/compose"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
@@ -16,8 +19,6 @@ import (
 type aliases struct {
 	// tables is keyed by the described names.
 	tables map[schema.Name]alias
-	// skipped names the columns whose place computes its own values.
-	skipped []string
 }
 
 type alias struct {
@@ -70,7 +71,8 @@ func (a *aliases) addTable(table, described *schema.Table, naming reconcile.Nami
 		case at < 0:
 			problems = append(problems, noPlace("column", label, names.Hint(column.Name, described.ColumnNames())))
 		case described.Columns[at].Generated != "" && column.Generated == "":
-			a.skipped = append(a.skipped, label+" (generated)")
+			problems = append(problems, fmt.Errorf("the source's column %s has values of its own, and the schema generates it; "+
+				"to go without them, pass --exclude %q", label, label))
 		default:
 			found.columns[described.Columns[at].Name] = column
 		}
@@ -153,4 +155,18 @@ func (a aliases) rename(contents *dialect.Contents) {
 	for name, rows := range renamed {
 		contents.Tables[name] = rows
 	}
+}
+
+// Under returns what puts the rows of a database under another schema. Each table and column
+// of its own must have a place in it, or be left out by the filter.
+func Under(own, described *schema.Schema, filter *reconcile.Filter) (compose.Mapping, error) {
+	a, err := findAliases(Source{Own: own, Described: described}, reconcile.Naming{Engine: dialect.Engine{HasNamespaces: true}}, filter)
+	return compose.Mapping{
+		Want: func(_ context.Context, want *schema.Schema) (*schema.Schema, error) { return a.request(want), nil },
+		Contents: func(_ context.Context, _ *schema.Schema, contents *dialect.Contents) error {
+			a.rename(contents)
+			contents.Engine = "" // the values have the source's types, and not yet the schema's
+			return nil
+		},
+	}, err
 }

@@ -93,10 +93,13 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 	}
 	f := &Feed{options: options, Notes: b.contents.Notes, sequences: b.sequences()}
 	f.Verbatim = b.sameEngine() && b.contents.Mixed == "" && source.Own == source.Described
-	for _, name := range slices.Concat(b.contents.Skipped, b.aliases.skipped) {
+	for _, name := range b.contents.Skipped {
 		if options.Filter.HasTable(schema.Name{Name: name}) {
 			f.Skipped = append(f.Skipped, name)
 		}
+	}
+	if b.contents.Exact && b.contents.Engine != "" && len(f.Skipped) > 0 {
+		return nil, noPlace("column", f.Skipped[0], "")
 	}
 	var err error
 	if b.zone, err = b.chooseZone(ctx); err != nil {

@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"regexp"
 
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/row"
@@ -24,7 +25,7 @@ func (f *Feed) Widenings(ctx context.Context, described *schema.Schema) (map[rec
 		}
 		err := compose.Each(ctx, t.rows.Open, func(batch *row.Batch) error {
 			for rule, wider := range candidates {
-				if !rule.takesAll(batch) {
+				if rule.needsWidening(batch, wider) {
 					widened[reconcile.Part{Table: t.Load.Table.ID(), Name: rule.column.Name}] = wider
 					delete(candidates, rule)
 				}
@@ -53,17 +54,23 @@ func (t *Table) widerTypes(described *schema.Table) map[*cellRule]schema.Type {
 	return types
 }
 
-func (r *cellRule) takesAll(batch *row.Batch) bool {
+// code matches digits that a number would spell differently: 01067, +49.
+var code = regexp.MustCompile(`^\s*[+0]\d+\s*$`)
+
+// needsWidening reports whether a cell does not fit. Only a code turns numbers into
+// text, so that one typo cannot.
+func (r *cellRule) needsWidening(batch *row.Batch, wider schema.Type) bool {
+	onlyCodes := wider.Kind.IsText() && r.column.Type.Kind.IsNumber()
 	for i := range batch.Len() {
-		if _, err := r.convert.Convert(batch.Row(i)[r.position]); err != nil {
-			return false
+		value := batch.Row(i)[r.position]
+		if _, err := r.convert.Convert(value); err != nil && (!onlyCodes || code.MatchString(value.String())) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
-// widerType returns a type that holds both. It stays within the stored type's
-// family, so that one typo cannot turn a column of numbers into text.
+// widerType returns a type that holds both.
 func widerType(stored, inferred schema.Type) (wider schema.Type, ok bool) {
 	switch kind := stored.Kind; {
 	case kind.IsInteger() && inferred.Kind.IsInteger():
@@ -72,6 +79,8 @@ func widerType(stored, inferred schema.Type) (wider schema.Type, ok bool) {
 		wider.Kind = schema.Float
 	case kind.IsNumber() && inferred.Kind.IsNumber():
 		wider.Kind = schema.Decimal
+	case kind.IsNumber() && inferred.Kind.IsText():
+		return schema.Type{Kind: schema.Text}, true
 	case kind.IsText():
 		wider.Kind = schema.Text
 	case kind == schema.Date && inferred.Kind == schema.DateTime:

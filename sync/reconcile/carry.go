@@ -30,17 +30,21 @@ type carrier struct {
 	from, to string
 	selected selection
 	// lenient leaves constraints behind too, for a check that has no target.
-	lenient  bool
+	lenient bool
+	// emulates is set for a [dialect.Emulator].
+	emulates bool
 	refusals []error
 }
 
 // carry respells a schema for an engine. A constraint that the engine would not
 // enforce in the same way is refused. Anything else is left behind with a note.
-func carry(s *schema.Schema, engine string, lenient bool, selected selection) (carried, error) {
+func carry(s *schema.Schema, selected selection, rules rules) (carried, error) {
+	engine := rules.engine.Name
 	if engine == "" {
 		return carried{}, nil
 	}
-	c := &carrier{from: s.Engine, to: engine, selected: selected, lenient: lenient}
+	c := &carrier{from: s.Engine, to: engine, selected: selected, lenient: rules.Lenient}
+	_, c.emulates = rules.planner.(dialect.Emulator)
 	fromAnother := c.from != c.to && c.from != ""
 	if fromAnother {
 		typeReferences(s)

@@ -35,11 +35,7 @@ func (t Target) Engine() dialect.Engine {
 	if t.Planner == nil {
 		return dialect.Engine{Name: t.Stored.Engine, HasNamespaces: true}
 	}
-	engine := t.Planner.Engine()
-	if engine.FoldsNames && engine.FoldName == nil { // TRANSITIONAL
-		engine.FoldName, engine.FoldTable = sqltext.For(engine.Name).Fold, sqltext.For(engine.Name).Fold
-	}
-	return engine
+	return t.Planner.Engine()
 }
 
 // Options adjust a comparison. The sync package documents most of them.
@@ -106,7 +102,7 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 
 	selected := options.Filter.apply(r.To)
 	r.Unmanaged = r.To.Unmanaged
-	carried, err := carry(r.To, r.Engine.Name, options.Lenient, selected)
+	carried, err := carry(r.To, selected, rules)
 	if err != nil {
 		return nil, err
 	}

@@ -88,9 +88,11 @@ func (c *carrier) translateIndex(t *schema.Table, index *schema.Index) bool {
 	unique := index.Type == schema.Unique
 	for i := range index.Parts {
 		part := &index.Parts[i]
-		ok = ok && (!unique || part.Collation == "" && part.Prefix == 0)
+		ok = ok && (!unique || part.Collation == "" && (part.Prefix == 0 || c.emulates))
 		part.Collation = ""
-		part.Prefix = 0
+		if !unique {
+			part.Prefix = 0
+		}
 	}
 	ordinary := slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method))
 	index.Method = ""

@@ -128,3 +128,55 @@ func TestAffinityChangesNoText(t *testing.T) {
 		}
 	}
 }
+
+func TestCopyKeepsTheSettingsOfItsApplication(t *testing.T) {
+	const settings = "SELECT * FROM pragma_user_version, pragma_application_id"
+	source := newFile(t, "PRAGMA user_version = 25; PRAGMA application_id = 77", shelves)
+	for _, copied := range source.copies() {
+		copied.want(settings, "25|77")
+	}
+	// Neither a source that is silent on them nor one that has only a part of the database changes them.
+	f := newFile(t, "PRAGMA user_version = 30", shelves, "ALTER TABLE shelf ADD COLUMN colour")
+	f.wantLoad(source, upsert, 0, 0, 2, 0)
+	f.want(settings, "30|0")
+	must(t, f.sync(newFile(t, shelves), prune))
+	f.want(settings, "30|0")
+}
+
+func TestCopyKeepsOldOrphans(t *testing.T) {
+	source := newFile(t, shelves, "INSERT INTO jar VALUES (2, 99)")
+	newFile(t).wantLoad(source, upsert, 3, 0, 0, 0)
+	for _, copied := range source.copies() {
+		copied.wantValues(source)
+	}
+	newFile(t, shelves).wantRefusal(source, upsert, "no row in shelf has id 99")
+}
+
+func TestNamesThatDifferInAnAccentedLetterStayApart(t *testing.T) {
+	f := newFile(t, `CREATE TABLE é (id INTEGER PRIMARY KEY, à TEXT); INSERT INTO é VALUES (1, 'mine')`)
+	source := newFile(t, `CREATE TABLE É (id INTEGER PRIMARY KEY, à TEXT); INSERT INTO É VALUES (1, 'theirs');
+		CREATE TABLE é (id INTEGER PRIMARY KEY, À TEXT); INSERT INTO é VALUES (1, 'other')`)
+	f.wantLoad(source, upsert, 1, 1, 0, 0)
+	f.want("SELECT * FROM é, É", "1|mine|other|1|theirs")
+}
+
+func TestRowsOfAnAttachedDatabaseAreNotOnlyANote(t *testing.T) {
+	source, err := sqlite.ReadScript(t.Context(), "two.sql",
+		strings.NewReader("ATTACH 'x' AS other; CREATE TABLE other.lid (a); INSERT INTO lid VALUES (1); CREATE TABLE t (a)"))
+	must(t, err)
+	defer source.Close()
+	_, err = newFile(t).load(source, upsert)
+	wantError(t, err, "other.lid", "--exclude")
+	newFile(t).wantLoad(source, schemasync.Options{Exclude: []string{"other.lid"}}, 0, 0, 0, 0)
+}
+
+func TestCopyKeepsEachStatementAsItWasTyped(t *testing.T) {
+	const statements = "SELECT sql FROM sqlite_master ORDER BY name"
+	source := newFile(t, readLibrary(t)[0], "create table [odd] ( -- why\n a constraint seven default 7)")
+	for _, copied := range source.copies() {
+		copied.want(statements, source.query(statements)...)
+	}
+	part := newFile(t)
+	must(t, part.sync(source, schemasync.Options{Exclude: []string{"history.detail", "lent"}}))
+	part.want("SELECT name FROM pragma_table_info('history')", "what")
+}

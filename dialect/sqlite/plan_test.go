@@ -182,9 +182,6 @@ func TestCopies(t *testing.T) {
 			must(t, created.sync(fresh, prune))
 			created.wantCatalog(fresh)
 		}
-		if len(stored.query("SELECT 1 FROM pragma_foreign_key_check")) > 0 {
-			return // a load refuses orphans
-		}
 		copied := newFile(t)
 		_, err := copied.load(stored, prune)
 		must(t, err)

@@ -21,7 +21,7 @@ type planner struct{}
 func Offline() dialect.Dumper { return planner{} }
 
 func (planner) Engine() dialect.Engine {
-	return dialect.Engine{Name: schema.SQLite, FoldsNames: true, FoldName: syntax.Fold, FoldTable: syntax.Fold, ConstraintsWithTable: true}
+	return dialect.Engine{Name: schema.SQLite, FoldName: syntax.Fold, FoldTable: syntax.Fold, ConstraintsWithTable: true}
 }
 
 func (planner) Normalize(_ context.Context, desired, current *schema.Schema) (schema.Notes, error) {

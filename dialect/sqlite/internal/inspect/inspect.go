@@ -47,6 +47,12 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 		return nil, err
 	}
 	s := &schema.Schema{Engine: schema.SQLite, Objects: ObjectsIn(entries)}
+	s.Statements = make(map[string]string, len(entries))
+	for _, e := range entries {
+		if e.kind == "table" || e.kind == "index" {
+			s.Statements[e.Name] = e.SQL
+		}
+	}
 	var p Parser
 	shadows := shadowsOf(s.Objects)
 	for _, e := range entries {

@@ -33,7 +33,7 @@ func Schema(desired, current *schema.Schema) (schema.Notes, error) {
 		table := &desired.Tables[i]
 		if old := stored[syntax.Fold(table.Name)]; old == nil {
 			n.table(table, &schema.Table{})
-		} else if !sameTable(table, old) {
+		} else if !SameTable(table, old) {
 			n.table(table, old)
 		}
 	}
@@ -82,7 +82,7 @@ func (n *normalizer) table(table, old *schema.Table) {
 	for i := range table.Checks {
 		n.dropComment(&table.Checks[i].Comment)
 	}
-	if sameTable(table, old) {
+	if SameTable(table, old) {
 		return
 	}
 	n.checkFragments(table)

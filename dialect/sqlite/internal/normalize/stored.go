@@ -8,8 +8,8 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// sameTable reports whether a table is the stored one, word for word.
-func sameTable(table, old *schema.Table) bool {
+// SameTable reports whether a table is the stored one, word for word.
+func SameTable(table, old *schema.Table) bool {
 	for i := range min(len(table.Columns), len(old.Columns)) {
 		column := &table.Columns[i]
 		before := &old.Columns[i]

@@ -57,6 +57,9 @@ type planning struct {
 	// taken is the names of both schemas, and wanted those of the new one.
 	taken, wanted *naming.Set
 	dependents    *dependents
+	// parser and folded serve to read the statements that the source was created by.
+	parser inspect.Parser
+	folded map[string]*schema.Table
 	// dropped holds the phase in which each table goes, once that is planned.
 	dropped map[schema.Name]dialect.Phase
 }
@@ -70,7 +73,7 @@ func Statements(ctx context.Context, m *dialect.Migration, database Live) ([]dia
 		Migration: m, Live: database, statements: relational.Guards(syntax.SQLite{}, m),
 		byName: map[string]*alteration{}, from: m.From.TablesByName(), to: m.To.TablesByName(),
 		children: map[string][]*schema.Table{}, taken: syntax.NamesIn(m.Stored, m.To), wanted: syntax.NamesIn(m.To),
-		dropped: map[schema.Name]dialect.Phase{},
+		dropped: map[schema.Name]dialect.Phase{}, folded: syntax.TablesByFold(m.To),
 	}
 	for _, s := range []*schema.Schema{m.From, m.To} {
 		for i := range s.Tables {
@@ -130,10 +133,10 @@ func (p *planning) change(change schema.Change) {
 			}
 		}
 	case schema.AddTable:
-		p.addFor(c, dialect.Alter, syntax.CreateTable(c.Table.Name, c.Table))
+		p.addFor(c, dialect.Alter, p.createTable(c.Table))
 		for i := range c.Table.Indexes {
 			if index := &c.Table.Indexes[i]; !index.Constraint {
-				p.add(dialect.BuildIndexes, c.Table.Name, syntax.CreateIndex(c.Table.Name, index))
+				p.add(dialect.BuildIndexes, c.Table.Name, p.createIndex(c.Table, index))
 			}
 		}
 	case schema.TableChange:
@@ -165,7 +168,7 @@ func (p *planning) tableChange(change schema.TableChange) {
 			}
 		}
 		if !c.Index.Constraint {
-			p.addFor(c, dialect.BuildIndexes, syntax.CreateIndex(table.Name, c.Index), hazards...)
+			p.addFor(c, dialect.BuildIndexes, p.createIndex(table, c.Index), hazards...)
 		}
 	case schema.ModifyColumn:
 		if unknown := syntax.QuotedText(c.Old, c.To.Using); len(unknown) > 0 && c.Changed.Has(schema.DataType) {

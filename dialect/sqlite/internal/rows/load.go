@@ -54,7 +54,8 @@ func (tx *Loader) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Cou
 			return nil, err
 		}
 	}
-	if !tx.Borrowed() && slices.ContainsFunc(load.Tables, func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }) {
+	usesIndexes := func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }
+	if !tx.Borrowed() && slices.ContainsFunc(load.Tables, usesIndexes) {
 		if err := tx.Run(ctx, conn.LoadingCache); err != nil {
 			return nil, err
 		}
@@ -83,12 +84,15 @@ func writesIndexes(table *schema.Table, fresh bool) bool {
 // splitVirtual takes the virtual tables off the end of a load. They are compared
 // once the others are written, whose triggers may fill them.
 func splitVirtual(load *dialect.Load) (tables, virtual *dialect.Load) {
-	objects, first := load.Schema.ObjectsByID(), len(load.Tables)
+	objects := load.Schema.ObjectsByID()
+	first := len(load.Tables)
 	for first > 0 && objects[schema.ObjectID{Kind: schema.VirtualTable, Name: load.Tables[first-1].Table.ID()}] != nil {
 		first--
 	}
-	tables, virtual = new(*load), new(*load)
-	tables.Tables, virtual.Tables = load.Tables[:first], slices.Clone(load.Tables[first:])
+	tables = new(*load)
+	virtual = new(*load)
+	tables.Tables = load.Tables[:first]
+	virtual.Tables = slices.Clone(load.Tables[first:])
 	for i := range virtual.Tables {
 		table := &virtual.Tables[i]
 		filled := isFilledByTrigger(load.Schema, table.Table.ID())
@@ -115,7 +119,8 @@ func (tx *Loader) Preview(ctx context.Context, m *dialect.Migration, load *diale
 	// A preview knows only tables, so the stored virtual ones pass for those.
 	if _, virtual := splitVirtual(load); len(virtual.Tables) > 0 {
 		m = new(*m)
-		m.From, m.To = m.From.Clone(), m.To.Clone()
+		m.From = m.From.Clone()
+		m.To = m.To.Clone()
 		for _, object := range m.From.Objects {
 			at := slices.IndexFunc(virtual.Tables, func(t dialect.TableLoad) bool { return t.Table.Name == object.Name })
 			if at >= 0 && object.Kind == schema.VirtualTable {

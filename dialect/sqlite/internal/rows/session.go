@@ -70,7 +70,8 @@ func (s session) UpdateFrom(into relational.Destination, values []string, source
 	for i, column := range into.Columns {
 		assignments[i] = syntax.Quote(column.Name) + " = " + values[i]
 	}
-	return "UPDATE" + s.onConflict(into) + into.SQL + " AS t SET " + strings.Join(assignments, ", ") + " FROM " + source + " s WHERE " + condition
+	return "UPDATE" + s.onConflict(into) + into.SQL + " AS t SET " + strings.Join(assignments, ", ") +
+		" FROM " + source + " s WHERE " + condition
 }
 
 func (s session) Counter(ctx context.Context, table *schema.Table, column *schema.Column) (int64, error) {
@@ -87,10 +88,12 @@ func (s session) AdvanceCounter(ctx context.Context, table *schema.Table, column
 	return s.Run(ctx, AdvanceCounter(table.Name, highest)...)
 }
 
+// AdvanceCounter returns the statements that move a table's counter up to highest.
 func AdvanceCounter(table string, highest int64) []string {
 	return []string{
 		fmt.Sprintf("DELETE FROM sqlite_sequence WHERE name = %s AND seq < %d", syntax.QuoteText(table), highest),
-		fmt.Sprintf("INSERT INTO sqlite_sequence (name, seq) SELECT %s, %d WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %[1]s)",
+		fmt.Sprintf("INSERT INTO sqlite_sequence (name, seq) SELECT %s, %d "+
+			"WHERE NOT EXISTS (SELECT 1 FROM sqlite_sequence WHERE name = %[1]s)",
 			syntax.QuoteText(table), highest),
 	}
 }

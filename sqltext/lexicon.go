@@ -66,9 +66,10 @@ type Bodies uint8
 
 // The places.
 const (
-	Parentheses   Bodies = 1 << iota
-	AtomicBodies         // BEGIN ATOMIC ... END in CREATE FUNCTION and CREATE PROCEDURE
-	TriggerBodies        // CREATE TRIGGER, as far as ; END
+	Parentheses    Bodies = 1 << iota
+	AtomicBodies          // BEGIN ATOMIC ... END in CREATE FUNCTION and CREATE PROCEDURE
+	TriggerBodies         // CREATE TRIGGER, as far as ; END
+	CompoundBodies        // BEGIN ... END in the CREATE of a routine, a trigger or an event, with END IF and the like inside
 )
 
 // The lexicons of the engines whose SQL a workbook or a schema file can hold. Change only a copy of one.

@@ -42,7 +42,7 @@ const readSize = 64 << 10
 // NewScanner reads a script in UTF-8, or in the encoding that its byte order mark names.
 func (l *Lexicon) NewScanner(script io.Reader) *Scanner {
 	decoded := transform.NewReader(script, unicode.BOMOverride(transform.Nop))
-	return &Scanner{Lexicon: *l, file: bufio.NewReaderSize(decoded, readSize), line: 1, delimiter: ";"}
+	return &Scanner{Lexicon: *l, file: bufio.NewReader(decoded), line: 1, delimiter: ";"}
 }
 
 // Next returns the next statement, or io.EOF. The last one needs no delimiter.
@@ -71,6 +71,9 @@ func (s *Scanner) Next() (Statement, error) {
 		}
 	}
 }
+
+// Line is the line that the scanner has reached: that of a comment between statements, or of the start of the current statement.
+func (s *Scanner) Line() int { return s.line }
 
 func (s *Scanner) firstWords() []string {
 	const longestCommand = 200
@@ -123,7 +126,10 @@ func (s *Scanner) noteComment(text string) {
 
 // statement takes the statement that the text starts with.
 func (s *Scanner) statement() (Statement, error) {
-	tracker := bodyTracker{bodies: s.Lexicon.Bodies}
+	var tracker bodyTracker
+	if s.delimiter == ";" {
+		tracker.bodies = s.Lexicon.Bodies
+	}
 	// at is the place in the text, and end that of the last token.
 	var at, end int
 	take := func(through int) (Statement, error) {
@@ -190,7 +196,9 @@ func (s *Scanner) token(at int) (Token, error) {
 func (s *Scanner) readMore() error {
 	var text strings.Builder
 	wanted := len(s.text) + max(len(s.text), readSize)
-	text.Grow(wanted + readSize/8)
+	if s.line > 1 { // most files end within the first read
+		text.Grow(wanted + readSize/8)
+	}
 	text.WriteString(s.text)
 	for !s.ended {
 		line, err := s.file.ReadSlice('\n')

@@ -60,6 +60,17 @@ func TestScanner(t *testing.T) {
 	}
 }
 
+func TestCompoundBodies(t *testing.T) {
+	lexicon := *MySQL
+	lexicon.Bodies = CompoundBodies
+	const routine = "CREATE DEFINER=a@b PROCEDURE p() BEGIN IF t.end THEN SET x = CASE WHEN 1 THEN 2 END; END IF; " +
+		"CASE x WHEN 1 THEN BEGIN END; END CASE; END"
+	got := pieces(&lexicon, "CREATE TABLE event (begin int); "+routine+"; BEGIN; b")
+	if want := []string{"1 CREATE TABLE event (begin int)", "1 " + routine, "1 BEGIN", "1 b"}; !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestScannerReadsPastItsBuffer(t *testing.T) {
 	lines := strings.Repeat("x;\n", readSize)
 	got := pieces(Postgres, "/*"+lines+"*/a '"+lines+"';COPY t;\n"+lines+"\\.\n"+strings.Repeat("b ", readSize))

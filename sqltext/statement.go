@@ -11,6 +11,8 @@ type bodyTracker struct {
 	// depth counts the open parentheses, bodies and, within a body, CASE expressions.
 	depth  int
 	atomic bool
+	// kind is the keyword that says what a CREATE makes, once that has come.
+	kind Token
 }
 
 func (b *bodyTracker) add(token Token) {
@@ -21,6 +23,8 @@ func (b *bodyTracker) add(token Token) {
 	switch {
 	case token.Kind == Symbol && b.bodies&Parentheses != 0:
 		b.depth += token.nesting()
+	case b.bodies&CompoundBodies != 0:
+		b.addToCompound(token)
 	case b.atomic && token.Is("CASE"):
 		b.depth++
 	case b.atomic && token.Is("END"):
@@ -31,6 +35,25 @@ func (b *bodyTracker) add(token Token) {
 	}
 	b.beforeLast = b.last
 	b.last = token
+}
+
+func (b *bodyTracker) addToCompound(token Token) {
+	switch {
+	case token.Kind != Word || !b.head[0].Is("CREATE") || b.last.IsAny(".", "@"):
+	case b.kind.Kind == 0:
+		if token.IsAny("TABLE", "VIEW", "INDEX", "PROCEDURE", "FUNCTION", "TRIGGER", "EVENT") {
+			b.kind = token
+		}
+	case b.kind.IsAny("TABLE", "VIEW", "INDEX"):
+	case token.Is("END"):
+		b.depth--
+	case b.last.Is("END"):
+		if token.IsAny("IF", "LOOP", "WHILE", "REPEAT") {
+			b.depth++ // their starts are not counted
+		}
+	case token.IsAny("BEGIN", "CASE"):
+		b.depth++
+	}
 }
 
 func (b *bodyTracker) isRoutine() bool {

@@ -6,5 +6,6 @@
 //   - naming hands out names.
 //   - stored keeps the stored spelling.
 //   - risk says which changes stored rows could break.
+//   - sqlfile feeds it the statements of a file or a folder of SQL.
 //   - relational guards stored rows, and loads new ones.
 package kit

@@ -19,6 +19,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
+
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/sqlite/internal/conn"
 	"github.com/schemactl/schemactl/dialect/sqlite/internal/rows"
@@ -87,15 +89,24 @@ func Memory() (*DB, error) {
 // The script can touch no file: ATTACH gets another throwaway database, and
 // VACUUM and the pragmas that do not affect what it builds are passed over.
 func ReadScript(ctx context.Context, name string, text io.Reader) (*DB, error) {
+	db, err := ReadSQL(ctx, sqlfile.FromReader(name, text))
+	if failure, ok := errors.AsType[*sqlfile.Error](err); ok {
+		return nil, fmt.Errorf("%s: line %d: %w", name, failure.Line, failure.Err)
+	}
+	return db, err
+}
+
+// ReadSQL is [ReadScript] for a file, a folder of them or a folder of migrations.
+func ReadSQL(ctx context.Context, text *sqlfile.Script) (*DB, error) {
 	c, err := conn.Connect(conn.PrivateDatabase)
 	if err != nil {
 		return nil, err
 	}
 	attached, err := script.Run(ctx, c, text)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", name, err), c.Close())
+		return nil, errors.Join(err, c.Close())
 	}
-	db := newDB(name, conn.NewMemoryStore(c))
+	db := newDB(text.Name, conn.NewMemoryStore(c))
 	db.unmanaged = attached
 	return db, nil
 }

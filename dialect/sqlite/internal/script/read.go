@@ -4,9 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 
 	"modernc.org/sqlite"
 
@@ -19,37 +20,37 @@ import (
 )
 
 // Run runs a script in a throwaway database. It returns the tables that the script made in others, which it attached.
-func Run(ctx context.Context, c conn.Conn, script io.Reader) ([]schema.Unmanaged, error) {
-	r := scriptReader{Conn: c}
-	if err := r.read(ctx, script); err != nil {
-		return nil, fmt.Errorf("line %d: %w", r.line, err)
+func Run(ctx context.Context, c conn.Conn, script *sqlfile.Script) ([]schema.Unmanaged, error) {
+	guard := c.Link.(sqlite.AuthorizerRegisterer)
+	if err := guard.RegisterAuthorizer(authorize); err != nil {
+		return nil, err
 	}
-	return r.attached, nil
+	r := scriptReader{Conn: c}
+	err := script.Run(ctx, sqlfile.Engine{Lexicon: sqltext.SQLite, Run: r.runStatement, Comment: r.comment})
+	switch {
+	case err != nil:
+		return nil, err
+	case r.abandoned:
+		return nil, errors.New(script.Name + ": the shell could not finish this dump")
+	case r.Run(ctx, "BEGIN", "COMMIT") != nil:
+		return nil, errors.Join(ctx.Err(), errors.New(script.Name+": the script ends inside a transaction; if it is complete, add COMMIT"))
+	}
+	err = errors.Join(r.listAttached(ctx), guard.RegisterAuthorizer(nil))
+	// A dump writes its virtual tables straight into the catalog.
+	return r.attached, errors.Join(err, r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
 }
 
 type scriptReader struct {
 	conn.Conn
-	// line is where the latest statement starts.
-	line int
+	// previous is the latest statement. abandoned is set if the script ends as the shell's dump of a damaged file does.
+	previous  string
+	abandoned bool
 	// attached names the tables that the script made in other databases.
 	attached []schema.Unmanaged
 }
 
-func (r *scriptReader) read(ctx context.Context, script io.Reader) error {
-	guard := r.Link.(sqlite.AuthorizerRegisterer)
-	if err := guard.RegisterAuthorizer(authorize); err != nil {
-		return err
-	}
-	if err := r.runAll(ctx, script); err != nil {
-		return err
-	}
-	if r.Run(ctx, "BEGIN", "COMMIT") != nil {
-		return errors.Join(ctx.Err(), errors.New("the script ends inside a transaction; if it is complete, add COMMIT"))
-	}
-	err := r.listAttached(ctx)
-	// A dump writes its virtual tables straight into the catalog.
-	return errors.Join(err, guard.RegisterAuthorizer(nil),
-		r.Run(ctx, "PRAGMA writable_schema = RESET", "PRAGMA ignore_check_constraints = OFF"))
+func (r *scriptReader) comment(text string) {
+	r.abandoned = r.abandoned || r.previous == "ROLLBACK" && strings.Contains(text, "due to errors")
 }
 
 func (r *scriptReader) listAttached(ctx context.Context) error {
@@ -78,34 +79,9 @@ var displayCommands = []string{
 	".separator", ".tables", ".timeout", ".timer", ".width",
 }
 
-func (r *scriptReader) runAll(ctx context.Context, script io.Reader) error {
-	var previous string
-	var abandoned bool
-	scanner := sqltext.SQLite.NewScanner(script)
-	scanner.OnComment = func(text string) {
-		abandoned = abandoned || previous == "ROLLBACK" && strings.Contains(text, "due to errors")
-	}
-	for {
-		statement, err := scanner.Next()
-		switch {
-		case abandoned:
-			return errors.New("the shell could not finish this dump")
-		case errors.Is(err, io.EOF):
-			return nil
-		}
-		r.line = statement.Line
-		previous = statement.SQL
-		if err == nil {
-			err = r.runStatement(ctx, statement)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-func (r *scriptReader) runStatement(ctx context.Context, statement sqltext.Statement) error {
+func (r *scriptReader) runStatement(ctx context.Context, statement *sqlfile.Piece) error {
 	sql := statement.SQL
+	r.previous = sql
 	if statement.IsCommand {
 		if command := strings.Fields(sql)[0]; !slices.Contains(displayCommands, command) {
 			return fmt.Errorf("%s is a command of the sqlite3 shell, and only SQL is read", command)

@@ -22,8 +22,10 @@ func TestReadxlCorpus(t *testing.T) {
 	holds := map[string]string{
 		"names-need-repair-xlsx": "(a b bigint, a b_2 text, column_c text, ", "richtext-coloured": "(abcd text, abcd_2 text, ",
 		"unnamed-duplicated-columns": "(column_a bigint, var2 text, column_c float, var2_2 text)",
-		"big-texty-numbers-xlsx":     `"2147483648" "2147483648"`, "currency-formats-xlsx": "0.5 0.5 0.5", "datetime-rounding": "2016-03-23 09:50:00 2016-03-23 09:50:00",
-		"empty-sheets": "skipped: empty", "missing-v-node-xlsx": " 1 2 3", "new_line_errors": `\"_x000D_\"`, "skipping": "two_occupied_rows(var1 text, var2 text)",
+		"big-texty-numbers-xlsx":     `"2147483648" "2147483648"`, "currency-formats-xlsx": "0.5 0.5 0.5",
+		"datetime-rounding": "2016-03-23 09:50:00 2016-03-23 09:50:00",
+		"empty-sheets":      "skipped: empty", "missing-v-node-xlsx": " 1 2 3", "new_line_errors": `\"_x000D_\"`,
+		"skipping":         "two_occupied_rows(var1 text, var2 text)",
 		"texty-dates-xlsx": "1985-03-11 13:23:32", "whitespace-xlsx": `" <-space" | "space-> "`, "sheet-xml-lookup": `Africa(country text`,
 	}
 	paths, _ := filepath.Glob(filepath.Join(folder, "*.xlsx"))
@@ -33,12 +35,15 @@ func TestReadxlCorpus(t *testing.T) {
 	for _, path := range paths {
 		name := strings.TrimSuffix(filepath.Base(path), ".xlsx")
 		got, err := readPath(t, path, spreadsheetdb.Options{}, nil)
-		if cause := refused[name]; (err != nil) != (cause != "") || err != nil && !strings.Contains(err.Error(), cause) || !strings.Contains(got, holds[name]) {
+		if cause := refused[name]; (err != nil) != (cause != "") || err != nil && !strings.Contains(err.Error(), cause) ||
+			!strings.Contains(got, holds[name]) {
 			t.Errorf("%s: got %.300s\nerror: %v", name, got, err)
 		}
 	}
-	for name, want := range map[string]string{"dates-1900-LibreOffice": ") 2000-01-01 2000-01-01 2000-01-01", "color-date-xlsx": "(column_a bigint) 0 | 0"} {
-		if got, err := readPath(t, filepath.Join(folder, name+".xlsx"), spreadsheetdb.Options{NoHeader: true}, nil); err != nil || !strings.Contains(got, want) {
+	for name, want := range map[string]string{"dates-1900-LibreOffice": ") 2000-01-01 2000-01-01 2000-01-01",
+		"color-date-xlsx": "(column_a bigint) 0 | 0"} {
+		if got, err := readPath(t, filepath.Join(folder, name+".xlsx"), spreadsheetdb.Options{NoHeader: true}, nil); err != nil ||
+			!strings.Contains(got, want) {
 			t.Errorf("%s with no header: got %s\nerror: %v", name, got, err)
 		}
 	}
@@ -64,7 +69,8 @@ func TestDerafuCorpus(t *testing.T) {
 	}
 	data := filepath.Join(folder, "spreadsheet-data.xlsx")
 	inferred, err := readPath(t, data, spreadsheetdb.Options{}, nil)
-	if rows := strings.Count(inferred, " | ") + 7; err != nil || rows != 133 || !strings.Contains(inferred, "item(*id uuid, name text, description text, unit_price float") {
+	if rows := strings.Count(inferred, " | ") + 7; err != nil || rows != 133 ||
+		!strings.Contains(inferred, "item(*id uuid, name text, description text, unit_price float") {
 		t.Errorf("%d rows, error %v: %.200s", rows, err, inferred)
 	}
 	if typed, err := readPath(t, data, spreadsheetdb.Options{}, declared); err != nil || !strings.Contains(typed, " 2021-06-07 ") {

@@ -53,14 +53,17 @@ func TestEveryFormatGivesTheSameRows(t *testing.T) {
 		"book.xlsm": booktest.Xlsx(sheetXML([]string{"id", "name", "day"},
 			[]string{"1", ` t="s"><v>0</v>`, styledCell(booktest.DateStyle, "47911")}, []string{"2"}), "", "<si><t>Zoë</t></si>"),
 	} {
-		cases = append(cases, readCase{name: file, file: file, data: data, want: `t(*id bigint, name text, day date) 1 "Zoë" 2031-03-04 | 2 NULL NULL`})
+		cases = append(cases, readCase{name: file, file: file, data: data,
+			want: `t(*id bigint, name text, day date) 1 "Zoë" 2031-03-04 | 2 NULL NULL`})
 	}
 	runReadCases(t, append(cases,
 		readCase{
-			name: "JSON keeps its own types", file: "t.json", data: `[{"a": "12", "b": "", "c": {"k": [1, 2]}, "d": 12345678901234567.89}, {}]`,
+			name: "JSON keeps its own types", file: "t.json",
+			data: `[{"a": "12", "b": "", "c": {"k": [1, 2]}, "d": 12345678901234567.89}, {}]`,
 			want: `t(a text, b text, c json, d decimal) "12" "" "{\"k\":[1,2]}" 12345678901234567.89 | NULL NULL NULL NULL`,
 		},
-		readCase{name: "a code page", data: "v\n\x80 \xe9\n", options: spreadsheetdb.Options{Encoding: "windows-1252"}, want: `t(v text) "€ é"`},
+		readCase{name: "a code page", data: "v\n\x80 \xe9\n",
+			options: spreadsheetdb.Options{Encoding: "windows-1252"}, want: `t(v text) "€ é"`},
 		readCase{name: "UTF-16", data: "\xff\xfev\x00\n\x00\xe9\x00", want: `t(v text) "é"`},
 		readCase{
 			name: "a quote and an escape", data: "a:b\n'x:\\'y':z\\:\n", want: `t(a text, b text) "x:'y" "z:"`,
@@ -85,7 +88,8 @@ func TestUnreadableFilesSayWhy(t *testing.T) {
 	}
 	runReadCases(t, []readCase{
 		failing("a password", "t.xlsx", locked.String(), "password"),
-		failing("a password in ODS", "t.ods", booktest.Zip(map[string]string{"META-INF/manifest.xml": "<m><m:encryption-data/></m>"}), "password"),
+		failing("a password in ODS", "t.ods", booktest.Zip(map[string]string{"META-INF/manifest.xml": "<m><m:encryption-data/></m>"}),
+			"password"),
 		failing("old Excel", "t.xls", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "old .xls"),
 		failing("truncated", "t.xlsx", good[:len(good)/2], "truncated"),
 		failing("a changed byte", "t.xlsx", strings.Replace(good, "12345", "12346", 1), "damaged"),
@@ -133,14 +137,18 @@ func TestLimits(t *testing.T) {
 	runReadCases(t, []readCase{
 		{name: "a zip bomb", file: "t.xlsx", data: bomb.String(), fails: []string{"limit of 500 times"}},
 		{name: "a gzip bomb", file: "t.jsonl.gz", data: strings.Repeat(mebibyte("\n"), 1000), fails: []string{"limit of 500 times"}},
-		{name: "a bomb is refused before its rows are read", file: "t.csv.gz", data: gzipped("\xff\n") + strings.Repeat(mebibyte("\n"), 200), fails: []string{"limit of 500 times"}},
+		{name: "a bomb is refused before its rows are read", file: "t.csv.gz",
+			data: gzipped("\xff\n") + strings.Repeat(mebibyte("\n"), 200), fails: []string{"limit of 500 times"}},
 		{name: "a long row", file: "t.csv.gz", data: strings.Repeat(mebibyte("x"), 65), fails: []string{"limit of 64 MiB"}},
 		{name: "columns", data: strings.Repeat("a,", 17_000), fails: []string{"16,384 columns"}},
-		{name: "columns in xlsx", file: "t.xlsx", data: booktest.Xlsx(`<sheetData><row><c r="ZZZ1"><v>1</v></c></row></sheetData>`, ""), fails: []string{"16,384 columns"}},
-		{name: "empty cells", file: "t.json", data: "[[" + strings.Repeat("0,", 16_000) + "0]" + strings.Repeat(",[]", 10_000) + "]", fails: []string{"50 million empty cells"}},
+		{name: "columns in xlsx", file: "t.xlsx", data: booktest.Xlsx(`<sheetData><row><c r="ZZZ1"><v>1</v></c></row></sheetData>`, ""),
+			fails: []string{"16,384 columns"}},
+		{name: "empty cells", file: "t.json", data: "[[" + strings.Repeat("0,", 16_000) + "0]" + strings.Repeat(",[]", 10_000) + "]",
+			fails: []string{"50 million empty cells"}},
 		{
 			name: "empty cells in a declared xlsx", file: "t.xlsx", columns: "v int", fails: []string{"50 million empty cells"},
-			data: booktest.Xlsx(strings.Replace(sheetXML([]string{"v"}), "</sheetData>", strings.Repeat(`<row><c r="XFD"><v>1</v></c></row>`, 4000)+"</sheetData>", 1), ""),
+			data: booktest.Xlsx(strings.Replace(sheetXML([]string{"v"}), "</sheetData>",
+				strings.Repeat(`<row><c r="XFD"><v>1</v></c></row>`, 4000)+"</sheetData>", 1), ""),
 		},
 		{name: "sheets", file: "t.json", data: "{" + strings.Repeat(`"a":1,`, 100_000) + `"b":[]}`, fails: []string{"100,000 sheets"}},
 		{
@@ -149,20 +157,26 @@ func TestLimits(t *testing.T) {
 		},
 		{
 			name: "repeated text", file: "t.ods", fails: []string{"1 GiB"},
-			data: booktest.Ods(`<table:table-row table:number-rows-repeated="999999"><table:table-cell><text:p>` + strings.Repeat("x", 2000) +
+			data: booktest.Ods(`<table:table-row table:number-rows-repeated="999999"><table:table-cell><text:p>` +
+				strings.Repeat("x", 2000) +
 				`</text:p></table:table-cell></table:table-row>`),
 		},
-		{name: "values in one row of YAML", file: "t.yaml", data: "- v: [" + strings.Repeat("1,", 1_000_000) + "1]\n", fails: []string{"line 1", "a million values"}},
-		{name: "values in YAML that is parsed whole", file: "t.yaml", data: "[" + strings.Repeat("[1],", 600_000) + "]", fails: []string{"a million values"}},
-		{name: "a formula over a vast range", file: "t.xlsx", data: columnXlsx("", "><f>SUM(B1:ZZ1000000)</f>"), fails: []string{"t!A2", "2 million cells"}},
+		{name: "values in one row of YAML", file: "t.yaml", data: "- v: [" + strings.Repeat("1,", 1_000_000) + "1]\n",
+			fails: []string{"line 1", "a million values"}},
+		{name: "values in YAML that is parsed whole", file: "t.yaml", data: "[" + strings.Repeat("[1],", 600_000) + "]",
+			fails: []string{"a million values"}},
+		{name: "a formula over a vast range", file: "t.xlsx", data: columnXlsx("", "><f>SUM(B1:ZZ1000000)</f>"),
+			fails: []string{"t!A2", "2 million cells"}},
 		{name: "nesting in JSON", file: "t.json", data: deep, fails: []string{"500 levels"}},
 		{name: "nesting in YAML", file: "t.yaml", data: deep, fails: []string{"500 levels"}},
 		{name: "an alias to itself", file: "t.yaml", data: "- &a {v: *a}\n", fails: []string{"500 levels"}},
 		{name: "aliases", file: "t.yaml", data: aliases, fails: []string{"limit"}},
-		{name: "entities", file: "t.ods", data: booktest.Zip(map[string]string{"content.xml": `<!DOCTYPE a [<!ENTITY b "c">]><a/>`}), fails: []string{"DOCTYPE"}},
+		{name: "entities", file: "t.ods", data: booktest.Zip(map[string]string{"content.xml": `<!DOCTYPE a [<!ENTITY b "c">]><a/>`}),
+			fails: []string{"DOCTYPE"}},
 		{
 			name: "repeats", file: "t.ods", fails: []string{"50 million"},
-			data: booktest.Ods(`<table:table-row table:number-rows-repeated="999999"><table:table-cell table:number-columns-repeated="999" ` +
+			data: booktest.Ods(`<table:table-row table:number-rows-repeated="999999"><table:table-cell ` +
+				`table:number-columns-repeated="999" ` +
 				`office:value-type="float" office:value="1"/></table:table-row>`),
 		},
 	})
@@ -189,7 +203,8 @@ func TestReaderIsReadOnceAndReplayed(t *testing.T) {
 		defer book.Close()
 		first, err := readBook(t.Context(), book, nil)
 		second, _ := readBook(t.Context(), book, nil)
-		if want := map[bool]int{true: 1, false: 100_000}[format == "xlsx"]; err != nil || first != second || strings.Count(first, "7") != want {
+		if want := map[bool]int{true: 1, false: 100_000}[format == "xlsx"]; err != nil ||
+			first != second || strings.Count(first, "7") != want {
 			t.Errorf("format %q: %d values, want %d on both passes; error %v", format, strings.Count(first, "7"), want, err)
 		}
 	}
@@ -231,7 +246,8 @@ func TestSilentReaderCanBeCancelled(t *testing.T) {
 
 func TestChangedFileIsAnError(t *testing.T) {
 	long := "v\n" + strings.Repeat("0\n", 5000) // a short file is read only once
-	for file, versions := range map[string][2]string{"t.csv": {long + "1\n", long + "2\n"}, "t.xlsx": {columnXlsx("", "1"), columnXlsx("", "22")}} {
+	for file, versions := range map[string][2]string{"t.csv": {long + "1\n", long + "2\n"},
+		"t.xlsx": {columnXlsx("", "1"), columnXlsx("", "22")}} {
 		t.Chdir(t.TempDir())
 		putFile(t, file, versions[0])
 		before, _ := os.Stat(file)
@@ -304,7 +320,8 @@ func TestLargeSheetsKeepPlacesAndProgress(t *testing.T) {
 // No text may crash the search for a delimiter and a header, and whatever type is
 // inferred must hold every value of a well-formed row.
 func FuzzInference(f *testing.F) {
-	for _, seed := range []string{"a,b\n1,2\n", "T\n\na;b\n1.234;7,25\n", "v\n03/04/2031\n25/04/2031 1:05 PM\n", "id\n1e5\n-0\n1 234\n", "v\n1,234\n.5\n", "00A;B\nA;A;b\n4;,"} {
+	for _, seed := range []string{"a,b\n1,2\n", "T\n\na;b\n1.234;7,25\n", "v\n03/04/2031\n25/04/2031 1:05 PM\n",
+		"id\n1e5\n-0\n1 234\n", "v\n1,234\n.5\n", "00A;B\nA;A;b\n4;,"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

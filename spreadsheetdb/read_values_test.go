@@ -66,7 +66,8 @@ func TestInferredTypesLoseNothing(t *testing.T) {
 		cases = append(cases, readCase{name: c.values, data: oneColumn(strings.Split(c.values, "|")...), want: "t(v " + c.want})
 	}
 	runReadCases(t, append(cases,
-		readCase{name: "a fraction after many integers", data: "v\n" + strings.Repeat("1\n", 5000) + "2.75\n", want: "t(v float)" + strings.Repeat(" 1 |", 5000) + " 2.75"},
+		readCase{name: "a fraction after many integers", data: "v\n" + strings.Repeat("1\n", 5000) + "2.75\n",
+			want: "t(v float)" + strings.Repeat(" 1 |", 5000) + " 2.75"},
 		readCase{name: "a key", data: "ID\n3\n4\n1\n", want: "t(*ID bigint) 3 | 4 | 1"},
 		readCase{name: "a key from a data frame", data: "id\n1.0\n2.0\n", want: "t(*id bigint) 1 | 2"},
 		readCase{name: "a key of text", data: "id\n01\n1\n", want: `t(*id text) "01" | "1"`},
@@ -74,33 +75,44 @@ func TestInferredTypesLoseNothing(t *testing.T) {
 		readCase{name: "a blank id", data: "id,v\n1,a\n,b\n", want: `t(id bigint, v text) 1 "a" | NULL "b"`},
 		readCase{name: "1.234 among decimal commas", data: "a;b\n1.234;7,25\n", want: `t(a text, b float) "1.234" 7.25`},
 		readCase{name: "1.234 among decimal points", data: "a;b\n1.234;7.25\n", want: `t(a float, b float) 1.234 7.25`},
-		readCase{name: "a given mark", data: "a;b\n1.234;x\n", options: spreadsheetdb.Options{Decimal: "comma"}, want: `t(a bigint, b text) 1234 "x"`},
-		readCase{name: "a given order", data: "v\n03/04/31\n", options: spreadsheetdb.Options{DateOrder: "mdy"}, want: "t(v date) 2031-03-04"},
-		readCase{name: "words for NULL", data: "v\nNA\n-999\n2\n", options: spreadsheetdb.Options{Null: []string{"NA", "-999"}}, want: "t(v bigint) NULL | NULL | 2"},
+		readCase{name: "a given mark", data: "a;b\n1.234;x\n", options: spreadsheetdb.Options{Decimal: "comma"},
+			want: `t(a bigint, b text) 1234 "x"`},
+		readCase{name: "a given order", data: "v\n03/04/31\n", options: spreadsheetdb.Options{DateOrder: "mdy"},
+			want: "t(v date) 2031-03-04"},
+		readCase{name: "words for NULL", data: "v\nNA\n-999\n2\n", options: spreadsheetdb.Options{Null: []string{"NA", "-999"}},
+			want: "t(v bigint) NULL | NULL | 2"},
 	))
 }
 
-func TestDeclaredTypesSettleLocalForms(t *testing.T) {
+func TestDeclaredTypesReadLocalForms(t *testing.T) {
 	late := strings.Repeat("2031-01-01\n", 6000)
 	runReadCases(t, []readCase{
-		{name: "a decimal comma is never 725", columns: "v int", data: oneColumn("7,25"), fails: []string{"t!A2", "7.25 is not an integer"}},
-		{name: "a later value settles the mark", columns: "v decimal(8,2)", data: oneColumn("1.234", "7,25"), want: "t(v) 1234.00 | 7.25"},
-		{name: "nothing settles the mark", columns: "v decimal(8,3)", data: oneColumn("1,234"), fails: []string{"t!A2", "--decimal"}},
-		{name: "semicolons leave a point in doubt", columns: "a int, v float", data: "a;v\n1;1.234\n", fails: []string{"t!B2", "--decimal"}},
+		{name: "a decimal comma is never 725", columns: "v int", data: oneColumn("7,25"),
+			fails: []string{"t!A2", "7.25 is not an integer"}},
+		{name: "a later value shows the mark", columns: "v decimal(8,2)", data: oneColumn("1.234", "7,25"), want: "t(v) 1234.00 | 7.25"},
+		{name: "nothing shows the mark", columns: "v decimal(8,3)", data: oneColumn("1,234"), fails: []string{"t!A2", "--decimal"}},
+		{name: "semicolons leave a point in doubt", columns: "a int, v float",
+			data: "a;v\n1;1.234\n", fails: []string{"t!B2", "--decimal"}},
 		{name: "two marks", columns: "v float", data: oneColumn("7.25", "7,25"), fails: []string{"t!A3", "decimal point", "--decimal"}},
-		{name: "a mark that comes too late", columns: "v float", data: "v\n" + strings.Repeat("1.234\n", 6000) + `"7,25"`, fails: []string{"t!A6002", "--decimal"}},
-		{name: "against the flag", columns: "v float", data: oneColumn("7.25"), options: spreadsheetdb.Options{Decimal: ","}, fails: []string{"as --decimal says"}},
+		{name: "a mark that comes too late", columns: "v float", data: "v\n" + strings.Repeat("1.234\n", 6000) + `"7,25"`,
+			fails: []string{"t!A6002", "--decimal"}},
+		{name: "against the flag", columns: "v float", data: oneColumn("7.25"),
+			options: spreadsheetdb.Options{Decimal: ","}, fails: []string{"as --decimal says"}},
 		{name: "broken groups", columns: "v float", data: oneColumn("1,23,4"), fails: []string{"is not a float"}},
-		{name: "special floats", columns: "v float", data: oneColumn("NaN", "-Infinity", "-0", "1e3"), want: "t(v) NaN | -Infinity | -0 | 1000"},
-		{name: "a later value settles the order", columns: "v date", data: oneColumn("03/04/2031", "25/04/2031"), want: "t(v) 2031-04-03 | 2031-04-25"},
+		{name: "special floats", columns: "v float", data: oneColumn("NaN", "-Infinity", "-0", "1e3"),
+			want: "t(v) NaN | -Infinity | -0 | 1000"},
+		{name: "a later value shows the order", columns: "v date", data: oneColumn("03/04/2031", "25/04/2031"),
+			want: "t(v) 2031-04-03 | 2031-04-25"},
 		{
-			name: "the last value settles the order", columns: "v date", data: "v\n03/04/2031\n" + late + "04/25/2031\n",
+			name: "the last value shows the order", columns: "v date", data: "v\n03/04/2031\n" + late + "04/25/2031\n",
 			want: "t(v) 2031-03-04 |" + strings.Repeat(" 2031-01-01 |", 6000) + " 2031-04-25",
 		},
-		{name: "nothing settles the order", columns: "v date", data: oneColumn("03/03/2031", "03/04/2031"), fails: []string{"t!A3", "--date-order"}},
+		{name: "nothing shows the order", columns: "v date", data: oneColumn("03/03/2031", "03/04/2031"),
+			fails: []string{"t!A3", "--date-order"}},
 		{name: "two orders", columns: "v date", data: oneColumn("25/04/2031", "04/25/2031"), fails: []string{"t!A3", "day first"}},
 		{name: "a short year", columns: "v date", data: oneColumn("25/04/31"), fails: []string{"--date-order"}},
-		{name: "a year in front", columns: "v date", data: oneColumn("31/04/25", "69.1.2"), options: spreadsheetdb.Options{DateOrder: "ymd"}, want: "t(v) 2031-04-25 | 1969-01-02"},
+		{name: "a year in front", columns: "v date", data: oneColumn("31/04/25", "69.1.2"),
+			options: spreadsheetdb.Options{DateOrder: "ymd"}, want: "t(v) 2031-04-25 | 1969-01-02"},
 		{name: "text is no serial", columns: "v date", data: oneColumn("46000"), fails: []string{"is not a date", "serial"}},
 		{name: "digits that Excel dropped", columns: "v bigint", data: oneColumn("4.00638E+12"), fails: []string{"losing digits"}},
 		{name: "spaces stay only in text", columns: "a text, b int, c int", data: "a,b,c\n x , 7 , \n", want: `t(a, b, c) " x " 7 NULL`},
@@ -115,7 +127,8 @@ func TestSpreadsheetCells(t *testing.T) {
 		return booktest.Xlsx(sheetXML(rows...)+`<mergeCells><mergeCell ref="`+ranges+`"/></mergeCells>`, "")
 	}
 	cases := []readCase{
-		{name: "the stored value, not the shown", data: columnXlsx("", styledCell(booktest.OneDecimalStyle, "19.996")), want: "t(v float) 19.996"},
+		{name: "the stored value, not the shown", data: columnXlsx("", styledCell(booktest.OneDecimalStyle, "19.996")),
+			want: "t(v float) 19.996"},
 		{name: "a double's noise", columns: "v decimal(5,2)", data: columnXlsx("", "0.30000000000000004"), want: "t(v) 0.30"},
 		{name: "1900", data: columnXlsx("", styledCell(date, "46000"), styledCell(date, "15")), want: "t(v date) 2025-12-09 | 1900-01-15"},
 		{name: "1904", data: columnXlsx(mac, styledCell(date, "46000")), want: "t(v date) 2029-12-10"},
@@ -124,26 +137,32 @@ func TestSpreadsheetCells(t *testing.T) {
 		{name: "a hidden time of day", data: columnXlsx("", styledCell(date, "46000.5")), want: "t(v datetime) 2025-12-09 12:00:00"},
 		{name: "a rounded serial", data: columnXlsx("", styledCell(moment, "42452.4097222222")), want: "t(v datetime) 2016-03-23 09:50:00"},
 		{name: "a time", data: columnXlsx("", styledCell(clock, "0.75")), want: "t(v time) 18:00:00"},
-		{name: "a length of time", columns: "v dateinterval", data: columnXlsx("", styledCell(booktest.ElapsedStyle, "1.5")), want: `t(v) "36:00:00"`},
+		{name: "a length of time", columns: "v dateinterval",
+			data: columnXlsx("", styledCell(booktest.ElapsedStyle, "1.5")), want: `t(v) "36:00:00"`},
 		{name: "a number as text", columns: "v text", data: columnXlsx("", "1200", "1.2E3"), want: `t(v) "1200" | "1200"`},
-		{name: "a type wins over a style", columns: "v float", data: columnXlsx("", styledCell(date, "12.3456789012")), want: "t(v) 12.3456789012"},
+		{name: "a type wins over a style", columns: "v float", data: columnXlsx("", styledCell(date, "12.3456789012")),
+			want: "t(v) 12.3456789012"},
 		{name: "a cached result", data: columnXlsx("", "><f>6*7</f><v>41</v>", ` t="str"><f>""</f><v></v>`), want: "t(v bigint) 41"},
 		{name: "no cached result", data: columnXlsx("", "><f>6*7</f>", "><f>A2+1</f><v/>"), want: "t(v bigint) 42 | 43"},
 		{name: "a placeholder result", data: columnXlsx(`<calcPr fullCalcOnLoad="1"/>`, "><f>6*7</f><v>0</v>"), want: "t(v bigint) 42"},
 		{name: "a formula that fails", data: columnXlsx("", "><f>NOSUCH(1)</f>"), fails: []string{"t!A2", "no saved result"}},
 		{name: "an error", data: columnXlsx("", "1", ` t="e"><v>#N/A</v>`), fails: []string{`t!A3: "#N/A" is a formula error`}},
-		{name: "an error as NULL", data: columnXlsx("", "1", ` t="e"><v>#N/A</v>`), options: spreadsheetdb.Options{Null: []string{"#N/A"}}, want: "t(v bigint) 1 | NULL"},
+		{name: "an error as NULL", data: columnXlsx("", "1", ` t="e"><v>#N/A</v>`),
+			options: spreadsheetdb.Options{Null: []string{"#N/A"}}, want: "t(v bigint) 1 | NULL"},
 		{
 			name: "styles past the data, and a wrong dimension", want: "t(v bigint) 1 | 2",
-			data: booktest.Xlsx(`<dimension ref="A1"/>`+strings.Replace(sheetXML([]string{"v"}, []string{"1"}, nil, nil, []string{"2"}), "</sheetData>",
+			data: booktest.Xlsx(`<dimension ref="A1"/>`+strings.Replace(sheetXML([]string{"v"}, []string{"1"}, nil, nil, []string{"2"}),
+				"</sheetData>",
 				strings.Repeat(`<row><c s="1"/><c s="4"/></row>`, 49_995)+"</sheetData>", 1), ""),
 		},
-		{name: "merged data", data: merged("A2:A3", []string{"a", "b"}, []string{"x", "1"}, []string{"", "2"}), want: `t(a text, b bigint) "x" 1 | "x" 2`},
+		{name: "merged data", data: merged("A2:A3", []string{"a", "b"}, []string{"x", "1"}, []string{"", "2"}),
+			want: `t(a text, b bigint) "x" 1 | "x" 2`},
 		{
 			name: "a merged title", data: merged("A1:B1", []string{"Title"}, []string{"a", "b"}, []string{"x", "1"}),
 			want: `t(a text, b bigint) "x" 1; skipped: t row 1 (above the header)`,
 		},
-		{name: "merged over no column", data: merged("A2:B2", []string{"a", "", "c"}, []string{"x", "", "1"}), want: `t(a text, c bigint) "x" 1`},
+		{name: "merged over no column", data: merged("A2:B2", []string{"a", "", "c"}, []string{"x", "", "1"}),
+			want: `t(a text, c bigint) "x" 1`},
 	}
 	for i := range cases {
 		cases[i].file = "t.xlsx"
@@ -152,13 +171,16 @@ func TestSpreadsheetCells(t *testing.T) {
 		return `<table:table-cell office:value-type="string"><text:p>` + s + `</text:p></table:table-cell>`
 	}
 	ods := func(cells ...string) string {
-		return booktest.Ods("<table:table-row>" + text("v") + "</table:table-row><table:table-row>" + strings.Join(cells, "</table:table-row><table:table-row>") + "</table:table-row>")
+		return booktest.Ods("<table:table-row>" + text("v") + "</table:table-row><table:table-row>" +
+			strings.Join(cells, "</table:table-row><table:table-row>") + "</table:table-row>")
 	}
 	runReadCases(t, append(cases,
-		readCase{name: "a serial in ODS", file: "t.ods", columns: "v date", data: ods(`<table:table-cell office:value-type="float" office:value="46000"/>`), want: "t(v) 2025-12-09"},
+		readCase{name: "a serial in ODS", file: "t.ods", columns: "v date",
+			data: ods(`<table:table-cell office:value-type="float" office:value="46000"/>`), want: "t(v) 2025-12-09"},
 		readCase{
 			name: "merged in ODS", file: "t.ods", fails: []string{"A2:A3 are merged"},
-			data: ods(`<table:table-cell office:value-type="float" office:value="1" table:number-rows-spanned="2"/>`, `<table:covered-table-cell/>`+text("x")),
+			data: ods(`<table:table-cell office:value-type="float" office:value="1" table:number-rows-spanned="2"/>`,
+				`<table:covered-table-cell/>`+text("x")),
 		},
 	))
 }
@@ -231,7 +253,8 @@ func TestInferredTypeHoldsEveryValue(t *testing.T) {
 		for _, line := range lines {
 			text.WriteString(strings.Join(line, "\t") + "\n")
 		}
-		options := spreadsheetdb.Options{Delimiter: "tab", HeaderRow: 1, Decimal: pick([]string{"", "", "point", "comma"}), DateOrder: pick([]string{"", "", "dmy", "ymd"})}
+		options := spreadsheetdb.Options{Delimiter: "tab", HeaderRow: 1, Decimal: pick([]string{"", "", "point", "comma"}),
+			DateOrder: pick([]string{"", "", "dmy", "ymd"})}
 		book, err := spreadsheetdb.OpenReader("t", strings.NewReader(text.String()), options)
 		if err != nil {
 			t.Fatal(err)

@@ -19,7 +19,8 @@ func memoryScratch() (spreadsheetdb.Scratch, error) { return sqlite.Memory() }
 
 func TestTargetConformance(t *testing.T) {
 	catalogs := map[string]func(*testing.T, string) [][]string{"book.xlsx": xlsxCatalog, "book": folderCatalog, "book.json": jsonCatalog}
-	skip := map[string]string{"generated columns are computed, not loaded": "a workbook declares a generated column, and stores no values for it"}
+	skip := map[string]string{"generated columns are computed, not loaded": "a workbook declares a generated column, and stores no " +
+		"values for it"}
 	for name, catalog := range catalogs {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

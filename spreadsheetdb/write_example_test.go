@@ -17,16 +17,19 @@ import (
 
 func stockOf(id, stock int64) dialect.Source {
 	integer := schema.Type{Kind: schema.Integer}
-	table := schema.Table{Name: "plants", PrimaryKey: []string{"id"}, Columns: []schema.Column{{Name: "id", Type: integer}, {Name: "stock", Type: integer}}}
+	table := schema.Table{Name: "plants", PrimaryKey: []string{"id"},
+		Columns: []schema.Column{{Name: "id", Type: integer}, {Name: "stock", Type: integer}}}
 	return dialect.Static{
 		Schema: &schema.Schema{Tables: []schema.Table{table}},
-		Sheets: []dialect.Sheet{{Table: table.ID(), Columns: table.ColumnNames(), Rows: [][]row.Value{{row.NewInt(id), row.NewInt(stock)}}}},
+		Sheets: []dialect.Sheet{{Table: table.ID(), Columns: table.ColumnNames(),
+			Rows: [][]row.Value{{row.NewInt(id), row.NewInt(stock)}}}},
 	}
 }
 
 func ExampleExport() {
 	folder, _ := os.MkdirTemp("", "example")
-	exported, err := spreadsheetdb.Export(context.Background(), stockOf(1, 12), filepath.Join(folder, "plants.xlsx"), spreadsheetdb.ExportOptions{})
+	exported, err := spreadsheetdb.Export(context.Background(), stockOf(1, 12),
+		filepath.Join(folder, "plants.xlsx"), spreadsheetdb.ExportOptions{})
 	if err != nil {
 		log.Fatal(err)
 	}

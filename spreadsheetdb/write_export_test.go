@@ -30,7 +30,8 @@ func staticTable(t *testing.T, name string, columns []string, rows ...[]row.Valu
 		noError(t, err)
 		table.Columns = append(table.Columns, schema.Column{Name: name, Type: columnType, Nullable: true})
 	}
-	return dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{table}}, Sheets: []dialect.Sheet{{Table: table.ID(), Columns: table.ColumnNames(), Rows: rows}}}
+	return dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{table}},
+		Sheets: []dialect.Sheet{{Table: table.ID(), Columns: table.ColumnNames(), Rows: rows}}}
 }
 
 func exportStatic(t *testing.T, source dialect.Source, name string) string {
@@ -51,7 +52,8 @@ func TestExportOfValuesThatBreakOtherTools(t *testing.T) {
 		equalTo(t, typedRows(t, book, source.Schema), typedRows(t, source, source.Schema))
 		noError(t, book.Close())
 	}
-	equalTo(t, fileText(t, exportStatic(t, source, "t.csv")), "n,d,f,e\n"+`9007199254740993,12345678901234567.89,"""=tbd""",""""""`+"\n"+`\N,,,`+"\n")
+	equalTo(t, fileText(t, exportStatic(t, source, "t.csv")),
+		"n,d,f,e\n"+`9007199254740993,12345678901234567.89,"""=tbd""",""""""`+"\n"+`\N,,,`+"\n")
 	path := exportStatic(t, source, "t.xlsx")
 	equalTo(t, shownRows(t, path, "t")[1], `9007199254740993|12345678901234567.89|=tbd|""`)
 	formula, err := openXlsx(t, path).GetCellFormula("t", "C2")
@@ -64,7 +66,8 @@ func TestExportedYAMLMeansTheSameToAnotherParser(t *testing.T) {
 	var want []map[string]any
 	for _, text := range awkwardTexts {
 		if !strings.HasPrefix(text, `\`) && !strings.HasPrefix(text, `"`) {
-			source.Sheets[0].Rows, want = append(source.Sheets[0].Rows, []row.Value{row.NewText(text)}), append(want, map[string]any{"v": text})
+			source.Sheets[0].Rows, want = append(source.Sheets[0].Rows,
+				[]row.Value{row.NewText(text)}), append(want, map[string]any{"v": text})
 		}
 	}
 	var book map[string][]map[string]any
@@ -74,15 +77,18 @@ func TestExportedYAMLMeansTheSameToAnotherParser(t *testing.T) {
 
 func TestExportedXlsxIsPleasant(t *testing.T) {
 	day, _ := row.ParseTemporal("2031-03-04")
-	source := staticTable(t, "jar", []string{"zip varchar(9)", "made date", "price decimal(6,2)", "full boolean", "size text", "lid text", "shelf integer"},
-		[]row.Value{row.NewText("0042"), day, row.NewDecimal(150, 2), row.NewBool(true), row.NewText("s"), row.NewText("a,b"), row.NewInt(7)})
+	source := staticTable(t, "jar",
+		[]string{"zip varchar(9)", "made date", "price decimal(6,2)", "full boolean", "size text", "lid text", "shelf integer"},
+		[]row.Value{row.NewText("0042"), day, row.NewDecimal(150, 2), row.NewBool(true),
+			row.NewText("s"), row.NewText("a,b"), row.NewInt(7)})
 	shelf := staticTable(t, "shelf & co", []string{"id integer"}, []row.Value{row.NewInt(7)}, []row.Value{row.NewInt(8)})
 	source.Schema.Tables, source.Sheets = append(source.Schema.Tables, shelf.Schema.Tables...), append(source.Sheets, shelf.Sheets...)
 	jar := &source.Schema.Tables[0]
 	jar.Columns[0].Nullable, jar.Columns[0].Comment = false, "Postal code"
 	jar.Columns[4].Type = schema.Type{Kind: schema.Enum, Values: []string{"s", "m"}}
 	jar.Columns[5].Type = schema.Type{Kind: schema.Enum, Values: []string{"a,b", "c"}}
-	jar.ForeignKeys = []schema.ForeignKey{{Columns: []string{"shelf"}, Parent: schema.Name{Name: "shelf & co"}, ParentColumns: []string{"id"}}}
+	jar.ForeignKeys = []schema.ForeignKey{{Columns: []string{"shelf"},
+		Parent: schema.Name{Name: "shelf & co"}, ParentColumns: []string{"id"}}}
 	path := exportStatic(t, source, "out.xlsx")
 	file := openXlsx(t, path)
 
@@ -178,7 +184,8 @@ func TestInterruptedExportLeavesTheOldFiles(t *testing.T) {
 		path := exportAs(t, database, name)
 		before := folderEntries(t, filepath.Dir(path))
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := spreadsheetdb.Export(ctx, source, path, spreadsheetdb.ExportOptions{Force: true, NoRecord: true, Progress: func(string, int64, float64) { cancel() }})
+		_, err := spreadsheetdb.Export(ctx, source, path,
+			spreadsheetdb.ExportOptions{Force: true, NoRecord: true, Progress: func(string, int64, float64) { cancel() }})
 		equalTo(t, errors.Is(err, context.Canceled), true)
 		equalTo(t, folderEntries(t, filepath.Dir(path)), before)
 		equalTo(t, loadInto(t, path, database, mirror), "")
@@ -191,20 +198,24 @@ func TestExportReadsOneSnapshot(t *testing.T) {
 	noError(t, err)
 	defer source.Close()
 	path := filepath.Join(t.TempDir(), "out")
-	_, err = spreadsheetdb.Export(t.Context(), source, path, spreadsheetdb.ExportOptions{Progress: func(string, int64, float64) { runSQL(t, database, "DELETE FROM visit") }})
+	_, err = spreadsheetdb.Export(t.Context(), source, path,
+		spreadsheetdb.ExportOptions{Progress: func(string, int64, float64) { runSQL(t, database, "DELETE FROM visit") }})
 	noError(t, err)
 	equalTo(t, fileText(t, filepath.Join(path, "visit.csv")), "who\na\na\nb\n")
 }
 
 func TestExportKeepsTheCounter(t *testing.T) {
 	copied := filepath.Join(t.TempDir(), "copy.sqlite")
-	loadInto(t, exportAs(t, newDatabase(t, plants+"INSERT INTO plant VALUES (90, 'x', 1); DELETE FROM plant WHERE id = 90"), "out.xlsx"), copied, schemasync.Options{})
+	loadInto(t, exportAs(t, newDatabase(t, plants+"INSERT INTO plant VALUES (90, 'x', 1); DELETE FROM plant WHERE id = 90"), "out.xlsx"),
+		copied, schemasync.Options{})
 	equalTo(t, querySQL(t, copied, "INSERT INTO plant (name) VALUES ('fir') RETURNING id"), []string{"91"})
 }
 
 func TestExportTellsNumbersFromTextInAColumnWithNoType(t *testing.T) {
 	const query = "SELECT typeof(v), v FROM t"
-	database := newDatabase(t, `CREATE TABLE t (v); INSERT INTO t VALUES (5), ('5'), ('''5'), ('05'), (-2.5), ('-2.5'), (1e30), (9007199254740993), (x'00'), (''), (NULL)`)
+	database := newDatabase(t,
+		`CREATE TABLE t (v); INSERT INTO t VALUES (5), ('5'), ('''5'), ('05'), (-2.5), ('-2.5'), (1e30), (9007199254740993), (x'00'), `+
+			`(''), (NULL)`)
 	for _, name := range []string{"t.csv", "t.json", "t.yaml", "t.xlsx"} {
 		t.Run(name, func(t *testing.T) {
 			copied := filepath.Join(t.TempDir(), "copy.sqlite")

@@ -21,8 +21,10 @@ import (
 )
 
 var awkwardTexts = []string{
-	"", " ", "  a ", "0042", "+4400", "1e5", "=tbd", "-1", "@x", "'quoted", `"`, `""`, `"=x"`, `\N`, `\x00`, `\x`, "NULL", "null", "~", "yes",
-	"TRUE", "#N/A", "a,b;c|d", "a\nb", "a\r\nb", "\r", "\ta", "a\tb\nc", "\x01\x1f", "\x00", "\x7f\u0085\u2028", "\ufeff", "\uffff", "_x000D_",
+	"", " ", "  a ", "0042", "+4400", "1e5", "=tbd", "-1", "@x", "'quoted", `"`, `""`,
+	`"=x"`, `\N`, `\x00`, `\x`, "NULL", "null", "~", "yes",
+	"TRUE", "#N/A", "a,b;c|d", "a\nb", "a\r\nb", "\r", "\ta", "a\tb\nc", "\x01\x1f",
+	"\x00", "\x7f\u0085\u2028", "\ufeff", "\uffff", "_x000D_",
 	"_x0041_x0042_", "_xA_", "<&>]]>", "é😀中", "2031-03-04", "7,25", "- a", "a: b", "{", "# c", "\u00a0", "a\n", strings.Repeat("long ", 60),
 }
 
@@ -43,11 +45,13 @@ var awkwardTypes = []struct {
 	{"bigint", []string{"9007199254740993", "-9223372036854775808", "9223372036854775807", "999999999999999", "1000000000000000", "-1"}},
 	{"decimal(12,3)", []string{"1.234", "-0.001", "0", "999999999.999", "1000"}},
 	{"decimal(40,20)", []string{"12345678901234567.89", "0.00000000000000000001", "-1.5", "100000000000000000", "0.1"}},
-	{"float", []string{"0.30000000000000004", "1e-300", "5e-324", "1.7976931348623157e308", "1e21", "-2.5", "5875806061.435595", "9.38595867742349e-7", "NaN", "-Infinity", "7046056278520025"}},
+	{"float", []string{"0.30000000000000004", "1e-300", "5e-324", "1.7976931348623157e308", "1e21", "-2.5",
+		"5875806061.435595", "9.38595867742349e-7", "NaN", "-Infinity", "7046056278520025"}},
 	{"smallfloat", []string{"0.1", "-3.5", "16777216"}},
 	{"date", []string{"1900-01-15", "1900-02-28", "1900-03-01", "1066-10-14", "9999-12-31", "2031-03-04"}},
 	{"time", []string{"00:00:00", "23:59:59.999999", "12:00:00.123", "07:08:09"}},
-	{"datetime", []string{"1899-12-31 23:59:59", "2031-03-04 00:00:00", "2031-03-04 23:59:59", "2031-03-04 10:00:00.000001", "9999-12-31 23:59:59"}},
+	{"datetime", []string{"1899-12-31 23:59:59", "2031-03-04 00:00:00", "2031-03-04 23:59:59",
+		"2031-03-04 10:00:00.000001", "9999-12-31 23:59:59"}},
 	{"datetimetz", []string{"2031-03-04T10:00:00+05:30", "1999-12-31T23:59:59.5-08:00", "2000-01-01T00:00:00Z"}},
 	{"blob", []string{"", "\x00", "\xff\xfe", "text", `\x41`}},
 	{"json", []string{`{"k": [1, 2.50]}`, `null`, `"=x"`, `""`, `-1`, `[]`, "{\n\t\"a\": 1}", `true`, `12345678901234567890`}},
@@ -75,14 +79,16 @@ func randomSource(t *testing.T, seed uint64) dialect.Static {
 		kinds = kinds[len(own):]
 		table, rows := schema.Table{Name: awkwardNames[tableNames[n]]}, make([][]row.Value, oneOf(random, []int{0, 1, 12, 60, 60, 60}))
 		if random.IntN(4) > 0 {
-			table.Columns, table.PrimaryKey = []schema.Column{{Name: "id", Type: schema.Type{Kind: schema.BigInt}, AutoIncrement: random.IntN(2) == 0}}, []string{"id"}
+			table.Columns, table.PrimaryKey = []schema.Column{{Name: "id", Type: schema.Type{Kind: schema.BigInt},
+				AutoIncrement: random.IntN(2) == 0}}, []string{"id"}
 			for i := range rows {
 				rows[i] = []row.Value{row.NewInt(int64(i*3 + 1))}
 			}
 		}
 		for c, name := range random.Perm(len(awkwardNames))[:len(own)] {
 			awkward := awkwardTypes[own[c]]
-			column := schema.Column{Name: awkwardNames[name], Nullable: random.IntN(3) > 0, Type: schema.Type{Kind: schema.Enum, Values: awkward.values}}
+			column := schema.Column{Name: awkwardNames[name], Nullable: random.IntN(3) > 0,
+				Type: schema.Type{Kind: schema.Enum, Values: awkward.values}}
 			if awkward.spelling != "enum" {
 				var err error
 				column.Type, err = spreadsheetdb.ParseType(awkward.spelling)
@@ -240,7 +246,8 @@ func TestRandomLoadsIntoWorkbooks(t *testing.T) {
 				source, path := randomSource(t, seed), filepath.Join(t.TempDir(), name)
 				target, half := spreadsheetdb.NewTarget(path, memoryScratch), dialect.Static{Schema: source.Schema}
 				for _, sheet := range source.Sheets {
-					half.Sheets = append(half.Sheets, dialect.Sheet{Table: sheet.Table, Columns: sheet.Columns, Rows: sheet.Rows[:len(sheet.Rows)/2]})
+					half.Sheets = append(half.Sheets,
+						dialect.Sheet{Table: sheet.Table, Columns: sheet.Columns, Rows: sheet.Rows[:len(sheet.Rows)/2]})
 				}
 				for _, step := range []dialect.Static{half, source} {
 					_, err := schemasync.Load(t.Context(), step, target, schemasync.Options{Mode: dialect.Mirror})

@@ -41,7 +41,8 @@ var mirror = schemasync.Options{Mode: dialect.Mirror}
 
 var roundTripCases = []roundTripCase{
 	{name: "what the database has changed, deleted and added stays", options: mirror,
-		sql:  "UPDATE plant SET stock = 11 WHERE id = 1; DELETE FROM plant WHERE id = 2; INSERT INTO plant VALUES (4, 'yew', 1); UPDATE visit SET who = 'c' WHERE who = 'b'",
+		sql: "UPDATE plant SET stock = 11 WHERE id = 1; DELETE FROM plant WHERE id = 2; INSERT INTO plant VALUES (4, 'yew', 1); " +
+			"UPDATE visit SET who = 'c' WHERE who = 'b'",
 		rows: "1|ash|11 3|oak|30 4|yew|1 a a c"},
 	{name: "an edit beside the database's", edits: []string{"plant", "elm,20", "elm,21"}, sql: "UPDATE plant SET stock = 11 WHERE id = 1",
 		changes: "plant +0 ~1 -0", rows: "1|ash|11 2|elm|21 3|oak|30 a a b"},
@@ -49,52 +50,70 @@ var roundTripCases = []roundTripCase{
 		edits: []string{"plant", "id,name,stock\n1,ash,10\n2,elm,20\n3,oak,30", "Stock,name,id\n30,oak,3\n\n10.0,ash,1\n20,elm,2"},
 		rows:  "1|ash|0 2|elm|0 3|oak|0 a a b"},
 	{name: "changed on both sides", edits: []string{"plant", "elm,20", "elm,21", "plant", "oak,30", "oak,31"},
-		sql:     "UPDATE plant SET stock = 22 WHERE id = 2; DELETE FROM plant WHERE id = 3",
-		refusal: []string{"plant!C3 (stock): the row with id=2 was changed both here and in the database, which has 22 for 21", "row 4: the row with id=3 was changed here, and deleted", "--overwrite"}},
+		sql: "UPDATE plant SET stock = 22 WHERE id = 2; DELETE FROM plant WHERE id = 3",
+		refusal: []string{"plant!C3 (stock): the row with id=2 was changed both here and in the database, which has 22 for 21",
+			"row 4: the row with id=3 was changed here, and deleted", "--overwrite"}},
 	{name: "the same change on both sides", edits: []string{"plant", "elm,20", "elm,21"}, sql: "UPDATE plant SET stock = 21 WHERE id = 2",
 		rows: "1|ash|10 2|elm|21 3|oak|30 a a b"},
 	{name: "overwrite", edits: []string{"plant", "elm,20", "elm,21"}, sql: "UPDATE plant SET stock = 0; DELETE FROM plant WHERE id = 3",
 		options: schemasync.Options{Overwrite: true}, changes: "plant +1 ~2 -0", rows: "1|ash|10 2|elm|21 3|oak|30 a a b"},
-	{name: "one key added on both sides", edits: []string{"plant", "oak,30\n", "oak,30\n4,fir,1\n"}, sql: "INSERT INTO plant VALUES (4, 'yew', 1)",
+	{name: "one key added on both sides", edits: []string{"plant", "oak,30\n", "oak,30\n4,fir,1\n"},
+		sql:     "INSERT INTO plant VALUES (4, 'yew', 1)",
 		refusal: []string{"plant!B5 (name): the row with id=4 was added both"}},
-	{name: "a copied row that keeps its key", edits: []string{"plant", "oak,30\n", "oak,30\n1,fir,1\n"}, refusal: []string{"row 5: the key id=1 is also on plant row 2"}},
-	{name: "a new row with no id", edits: []string{"plant", "oak,30\n", "oak,30\n,fir,\n"}, sql: "INSERT INTO plant VALUES (4, 'yew', 1)", options: mirror,
+	{name: "a copied row that keeps its key", edits: []string{"plant", "oak,30\n", "oak,30\n1,fir,1\n"},
+		refusal: []string{"row 5: the key id=1 is also on plant row 2"}},
+	{name: "a new row with no id", edits: []string{"plant", "oak,30\n", "oak,30\n,fir,\n"},
+		sql: "INSERT INTO plant VALUES (4, 'yew', 1)", options: mirror,
 		changes: "plant +1 ~0 -0", rows: "1|ash|10 2|elm|20 3|oak|30 4|yew|1 5|fir|5 a a b"},
-	{name: "a new row with no id does not land on an old one", edits: []string{"plant", "oak,30\n", "oak,30\n,ash,99\n"}, refusal: []string{"plant!B5", "ash"}},
-	{name: "nor on one that the database has gained", edits: []string{"plant", "oak,30\n", "oak,30\n,yew,99\n"}, sql: "INSERT INTO plant VALUES (4, 'yew', 1)",
+	{name: "a new row with no id does not land on an old one", edits: []string{"plant", "oak,30\n", "oak,30\n,ash,99\n"},
+		refusal: []string{"plant!B5", "ash"}},
+	{name: "nor on one that the database has gained", edits: []string{"plant", "oak,30\n", "oak,30\n,yew,99\n"},
+		sql:     "INSERT INTO plant VALUES (4, 'yew', 1)",
 		refusal: []string{"plant!C5 (stock): the row with id=4 was added both"}},
-	{name: "a removed row stays without a mirror", edits: []string{"plant", "2,elm,20\n", "", "visit", "b\n", ""}, rows: "1|ash|10 2|elm|20 3|oak|30 a a b"},
-	{name: "a mirror deletes only what was removed", edits: []string{"plant", "2,elm,20\n", ""}, sql: "INSERT INTO plant VALUES (4, 'yew', 1)", options: mirror,
+	{name: "a removed row stays without a mirror", edits: []string{"plant", "2,elm,20\n", "", "visit", "b\n", ""},
+		rows: "1|ash|10 2|elm|20 3|oak|30 a a b"},
+	{name: "a mirror deletes only what was removed", edits: []string{"plant", "2,elm,20\n", ""},
+		sql: "INSERT INTO plant VALUES (4, 'yew', 1)", options: mirror,
 		changes: "plant +0 ~0 -1", rows: "1|ash|10 3|oak|30 4|yew|1 a a b"},
 	{name: "removed here and changed there", edits: []string{"plant", "2,elm,20\n", ""}, sql: "UPDATE plant SET stock = 0", options: mirror,
 		refusal: []string{"the row with id=2 was removed here, and changed in the database"}},
 	{name: "a mirror by another key", edits: []string{"plant", "2,elm,20\n", ""}, sql: "UPDATE plant SET name = 'fir' WHERE id = 1",
-		options: schemasync.Options{Mode: dialect.Mirror, Keys: map[string][]string{"plant": {"name"}}}, changes: "plant +0 ~0 -1", rows: "1|fir|10 3|oak|30 a a b"},
-	{name: "an emptied sheet", edits: []string{"plant", "1,ash,10\n2,elm,20\n3,oak,30\n", ""}, options: mirror, refusal: []string{"--allow-empty"}},
-	{name: "a column removed from the sheet", edits: []string{"plant", "id,name,stock\n1,ash,10\n2,elm,20\n3,oak,30", "id,name\n1,ash\n2,fir\n3,oak"},
-		sql: "UPDATE plant SET name = 'yew' WHERE id = 1", changes: "plant +0 ~1 -0", rows: "1|yew|10 2|fir|20 3|oak|30 a a b"},
+		options: schemasync.Options{Mode: dialect.Mirror, Keys: map[string][]string{"plant": {"name"}}},
+		changes: "plant +0 ~0 -1", rows: "1|fir|10 3|oak|30 a a b"},
+	{name: "an emptied sheet", edits: []string{"plant", "1,ash,10\n2,elm,20\n3,oak,30\n", ""},
+		options: mirror, refusal: []string{"--allow-empty"}},
+	{name: "a column removed from the sheet",
+		edits: []string{"plant", "id,name,stock\n1,ash,10\n2,elm,20\n3,oak,30", "id,name\n1,ash\n2,fir\n3,oak"},
+		sql:   "UPDATE plant SET name = 'yew' WHERE id = 1", changes: "plant +0 ~1 -0", rows: "1|yew|10 2|fir|20 3|oak|30 a a b"},
 	{name: "the key removed from the sheet", edits: []string{"plant", "id,name,stock\n1,ash,10\n2,elm,20\n3,oak,30", "name,stock\nash,1"},
 		refusal: []string{"no longer has the key column id"}},
 	{name: "the database's schema is left alone", edits: []string{"plant", "elm", "fir"}, options: schemasync.Options{Prune: true},
-		sql:  "ALTER TABLE plant DROP COLUMN stock; ALTER TABLE plant ADD COLUMN tall TEXT DEFAULT 'y'; CREATE TABLE later (n); CREATE INDEX tall ON plant (tall)",
+		sql: "ALTER TABLE plant DROP COLUMN stock; ALTER TABLE plant ADD COLUMN tall TEXT DEFAULT 'y'; CREATE TABLE later (n); " +
+			"CREATE INDEX tall ON plant (tall)",
 		once: true, changes: "plant +0 ~1 -0", rows: "1|ash|y 2|fir|y 3|oak|y a a b"},
-	{name: "an edit in a column that is gone", edits: []string{"plant", "elm,20", "elm,21"}, sql: "ALTER TABLE plant DROP COLUMN stock", refusal: []string{"id=2 was changed both"}},
-	{name: "an edit in a table that is gone", edits: []string{"plant", "elm,20", "elm,21"}, sql: "DROP TABLE plant", refusal: []string{"row 3", "dropped its table"}},
+	{name: "an edit in a column that is gone", edits: []string{"plant", "elm,20", "elm,21"},
+		sql: "ALTER TABLE plant DROP COLUMN stock", refusal: []string{"id=2 was changed both"}},
+	{name: "an edit in a table that is gone", edits: []string{"plant", "elm,20", "elm,21"},
+		sql: "DROP TABLE plant", refusal: []string{"row 3", "dropped its table"}},
 	{name: "an edit of __schema beside the database's", options: schemasync.Options{Prune: true},
-		edits:   []string{"__schema", "table,visit,", "column,plant.note,text\ntable,visit,", "plant", "stock\n1,ash,10\n2,elm,20\n3,oak,30", "stock,note\n1,ash,10,\n2,elm,20,tall\n3,oak,30,"},
+		edits: []string{"__schema", "table,visit,", "column,plant.note,text\ntable,visit,", "plant",
+			"stock\n1,ash,10\n2,elm,20\n3,oak,30", "stock,note\n1,ash,10,\n2,elm,20,tall\n3,oak,30,"},
 		sql:     "ALTER TABLE plant ADD COLUMN tall TEXT; UPDATE plant SET stock = 11 WHERE id = 1",
 		changes: "plant: add column note text; plant +0 ~1 -0", rows: "1|ash|11|NULL|NULL 2|elm|20|NULL|tall 3|oak|30|NULL|NULL a a b"},
 	{name: "a rename in __schema", sql: "UPDATE plant SET stock = 11 WHERE id = 1",
-		edits:   []string{"__schema", "plant.stock,bigint,,,,false,,5,,", `plant.left,bigint,,,,false,,5,,"{""renamed_from"":""stock""}"`, "plant", "stock", "left", "plant", "elm,20", "elm,21"},
+		edits: []string{"__schema", "plant.stock,bigint,,,,false,,5,,", `plant.left,bigint,,,,false,,5,,"{""renamed_from"":""stock""}"`,
+			"plant", "stock", "left", "plant", "elm,20", "elm,21"},
 		changes: "plant: rename column stock to left; plant +0 ~1 -0", rows: "1|ash|11 2|elm|21 3|oak|30 a a b"},
 	{name: "a row added to a table with no key", edits: []string{"visit", "b\n", "b\na\n"}, sql: "INSERT INTO visit VALUES ('z')",
 		changes: "visit +1 ~0 -0", rows: "1|ash|10 2|elm|20 3|oak|30 a a a b z"},
 	{name: "an edit with no key needs a mirror", edits: []string{"visit", "b\n", "c\n"}, refusal: []string{"--mode mirror"}},
 	{name: "an edit with no key, mirrored", edits: []string{"visit", "b\n", "c\n"}, sql: "INSERT INTO visit VALUES ('z')", options: mirror,
 		changes: "visit +4 ~0 -4", rows: "1|ash|10 2|elm|20 3|oak|30 a a c z"},
-	{name: "an edit with no key on both sides", edits: []string{"visit", "b\n", "c\n"}, sql: "UPDATE visit SET who = 'd' WHERE who = 'b'", options: mirror,
+	{name: "an edit with no key on both sides", edits: []string{"visit", "b\n", "c\n"},
+		sql: "UPDATE visit SET who = 'd' WHERE who = 'b'", options: mirror,
 		refusal: []string{"visit row 4", "both here and in the database"}},
-	{name: "a damaged record", edits: []string{"__export", "record\nh", "record\nhAAAA"}, refusal: []string{"__export is missing or damaged", "--overwrite"}},
+	{name: "a damaged record", edits: []string{"__export", "record\nh", "record\nhAAAA"},
+		refusal: []string{"__export is missing or damaged", "--overwrite"}},
 	{name: "a database that has lost all the tables is a new one", sql: "DROP TABLE plant; DROP TABLE visit",
 		changes: "create table plant; create table visit; plant +3 ~0 -0; visit +3 ~0 -0", rows: "1|ash|10 2|elm|20 3|oak|30 a a b"},
 }
@@ -159,8 +178,10 @@ func TestRoundTripWithoutRecord(t *testing.T) {
 // SQLite stores what its types do not allow, and other spellings than ours.
 func TestRoundTripLeavesTheOtherCellsOfAnEditedRow(t *testing.T) {
 	const query = "SELECT quote(at), quote(day), quote(code), quote(share), quote(free), quote(flag) FROM odd"
-	database := newDatabase(t, `CREATE TABLE odd (id INTEGER PRIMARY KEY, note TEXT, at DATETIME, day DATE, code VARCHAR(2), share REAL, free, flag BOOLEAN);
-		INSERT INTO odd VALUES (1, 'before', '2031-03-04T10:00:00Z', '25/04/2031', 'long', 0.1 + 0.2, 5, 4), (2, 'x', 'soon', '2031-04-26', '', 1.0 / 3, '5', 1),
+	database := newDatabase(t,
+		`CREATE TABLE odd (id INTEGER PRIMARY KEY, note TEXT, at DATETIME, day DATE, code VARCHAR(2), share REAL, free, flag BOOLEAN);
+		INSERT INTO odd VALUES (1, 'before', '2031-03-04T10:00:00Z', '25/04/2031', 'long', 0.1 + 0.2, 5, 4), (2, 'x', 'soon', `+
+			`'2031-04-26', '', 1.0 / 3, '5', 1),
 		(3, 'z', 2460000.5, 46000, NULL, '', 0.1 + 0.2, '')`)
 	want := querySQL(t, database, query)
 	xlsx, csv := exportAs(t, database, "odd.xlsx"), exportAs(t, database, "odd.csv")
@@ -175,13 +196,15 @@ func TestRoundTripLeavesTheOtherCellsOfAnEditedRow(t *testing.T) {
 // The table is too large to be compared at once.
 func TestRoundTripOfALargeTable(t *testing.T) {
 	database := newDatabase(t, `CREATE TABLE big (id INTEGER PRIMARY KEY, n INTEGER, filler TEXT);
-		WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 20000) INSERT INTO big SELECT i, i, printf('%.900c', 'x') FROM s`)
+		WITH RECURSIVE s(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM s WHERE i < 20000) INSERT INTO big SELECT i, i, printf('%.900c', `+
+		`'x') FROM s`)
 	path := exportAs(t, database, "big.csv")
 	replaceInFile(t, path, "\n7,7,", "\n,-1,a\n,-2,b\n,-3,c\n7,0,")
 	replaceInFile(t, path, "\n19999,19999,", "\n20005,0,")
 	runSQL(t, database, "UPDATE big SET n = 0 WHERE id % 1000 = 0")
 	equalTo(t, loadInto(t, path, database, mirror), "big +4 ~1 -1")
-	equalTo(t, querySQL(t, database, "SELECT id, n FROM big WHERE id > 19998 OR id = 7"), []string{"20000|0", "20005|0", "20006|-1", "20007|-2", "20008|-3", "7|0"})
+	equalTo(t, querySQL(t, database, "SELECT id, n FROM big WHERE id > 19998 OR id = 7"),
+		[]string{"20000|0", "20005|0", "20006|-1", "20007|-2", "20008|-3", "7|0"})
 }
 
 func TestRoundTripOnServers(t *testing.T) {
@@ -216,7 +239,8 @@ func TestChinookThroughLibreOffice(t *testing.T) {
 		saved := resaveAll(t, format, untouched, edited)
 		restore()
 		equalTo(t, loadInto(t, saved[0], database, schemasync.Options{Mode: dialect.Mirror, Prune: true, Overwrite: true}), "")
-		runSQL(t, database, "UPDATE Track SET Name = 'Newer' WHERE TrackId > 10; UPDATE Genre SET Name = 'Newer'; DELETE FROM InvoiceLine WHERE InvoiceId < 9")
+		runSQL(t, database, "UPDATE Track SET Name = 'Newer' WHERE TrackId > 10; UPDATE Genre SET Name = 'Newer'; DELETE FROM "+
+			"InvoiceLine WHERE InvoiceId < 9")
 		equalTo(t, loadInto(t, saved[0], database, schemasync.Options{Mode: dialect.Mirror, Prune: true}), "")
 		preview, err := tryLoad(t, saved[1], database, schemasync.Options{Mode: dialect.Mirror, DryRun: true})
 		noError(t, err)
@@ -228,7 +252,8 @@ func TestChinookThroughLibreOffice(t *testing.T) {
 				}
 			}
 		}
-		equalTo(t, cells, []string{`ArtistId=3 Name "Edited"`, `InvoiceId=5 InvoiceDate "2025-12-09 00:00:00"`, "TrackId=10 UnitPrice 1.29"})
+		equalTo(t, cells, []string{`ArtistId=3 Name "Edited"`, `InvoiceId=5 InvoiceDate "2025-12-09 00:00:00"`,
+			"TrackId=10 UnitPrice 1.29"})
 		equalTo(t, loadInto(t, saved[1], database, mirror), "Artist +0 ~1 -0; Invoice +0 ~1 -0; Track +0 ~1 -0")
 		equalTo(t, querySQL(t, database, "SELECT count(*) FROM Track WHERE Name = 'Newer'"), []string{"3493"})
 	}

@@ -56,7 +56,8 @@ func TestTargetKeepsWhatIsThePersons(t *testing.T) {
 	file := openXlsx(t, path)
 	equalTo(t, file.GetSheetList(), []string{"plant", "Totals", "__schema"})
 	equalTo(t, shownRows(t, path, "plant"), []string{
-		"Spring stock", "", "ID|Name|Stock|Double|Remark|sown", "1|ash|11.00||first|2031-03-04", `3|oak|30.00||"=x"`, "4|fir|7.00", "5|yew|8.00",
+		"Spring stock", "", "ID|Name|Stock|Double|Remark|sown", "1|ash|11.00||first|2031-03-04",
+		`3|oak|30.00||"=x"`, "4|fir|7.00", "5|yew|8.00",
 	})
 	moved, _ := file.GetCellFormula("plant", "D5")
 	total, _ := file.CalcCellValue("Totals", "A2")
@@ -127,7 +128,7 @@ func TestTargetWritesDatesInItsOwnSystem(t *testing.T) {
 	equalTo(t, serial, "46000")
 }
 
-func TestTargetAdoptsASheetThatWasNotDeclared(t *testing.T) {
+func TestTargetTakesOverASheetThatWasNotDeclared(t *testing.T) {
 	path := exportAs(t, newDatabase(t, plants), "out.xlsx")
 	editXlsx(t, path, func(file *excelize.File) error { _, err := file.NewSheet("bed"); return err })
 	setCells(t, path, "bed!A1", "id", "bed!B1", "mine", "bed!A2", 1, "bed!B2", "kept", "bed!A3", 2)
@@ -153,11 +154,13 @@ func TestTargetPrunesAndRenames(t *testing.T) {
 }
 
 func TestTargetChecksConstraints(t *testing.T) {
-	database := newDatabase(t, plants+"CREATE TABLE pot (id INTEGER PRIMARY KEY, plant_id INTEGER REFERENCES plant, size INTEGER CHECK (size > 0))")
+	database := newDatabase(t,
+		plants+"CREATE TABLE pot (id INTEGER PRIMARY KEY, plant_id INTEGER REFERENCES plant, size INTEGER CHECK (size > 0))")
 	for _, name := range []string{"out.xlsx", "out.yaml"} {
 		path := exportAs(t, database, name)
 		before := fileText(t, path)
-		_, err := tryLoad(t, textFile(t, "in.json", `{"plant": [{"id": 9, "name": "ash"}], "pot": [{"id": 1, "plant_id": 77, "size": 0}]}`), path, schemasync.Options{})
+		_, err := tryLoad(t, textFile(t, "in.json", `{"plant": [{"id": 9, "name": "ash"}], "pot": [{"id": 1, "plant_id": 77, "size": 0}]}`),
+			path, schemasync.Options{})
 		errorHas(t, err, "plant row 1 (name)", "no row in plant has id 77", "size > 0")
 		equalTo(t, fileText(t, path) == before, true)
 	}
@@ -174,8 +177,10 @@ func TestTextTargetsKeepTheRest(t *testing.T) {
 	source := textFile(t, "plant.csv", "id,price\n1,1.5\n3,2\n")
 	for name, texts := range map[string][]string{
 		"plant.csv": {"Stock list\n\nid;price;mine\n1;7,25;=A1\n2;8,5;\n", "Stock list\n\nid;price;mine\n1;1,5;=A1\n2;8,5;\n3;2;\n"},
-		"b.json":    {`{"notes": [{"a": {"b": 1}}], "plant": [{"id": 1, "price": 7.25, "mine": {"k":[1]}}]}`, `"notes": [{"a": {"b": 1}}]`, `{"id": 1, "price": 1.5, "mine": {"k":[1]}}`},
-		"b.yaml":    {"# mine\nnotes:\n  - a: 1 # why\nplant:\n  - {id: 1, price: 7.25}\n", "# mine\nnotes:\n  - a: 1 # why\n", "  - id: 3\n    price: 2\n"},
+		"b.json": {`{"notes": [{"a": {"b": 1}}], "plant": [{"id": 1, "price": 7.25, "mine": {"k":[1]}}]}`,
+			`"notes": [{"a": {"b": 1}}]`, `{"id": 1, "price": 1.5, "mine": {"k":[1]}}`},
+		"b.yaml": {"# mine\nnotes:\n  - a: 1 # why\nplant:\n  - {id: 1, price: 7.25}\n",
+			"# mine\nnotes:\n  - a: 1 # why\n", "  - id: 3\n    price: 2\n"},
 	} {
 		path := textFile(t, name, texts[0])
 		equalTo(t, loadInto(t, source, path, schemasync.Options{}), "plant +1 ~1 -0")
@@ -227,7 +232,8 @@ func TestTargetOnPublicWorkbooks(t *testing.T) {
 	for _, original := range paths {
 		t.Run(filepath.Base(original), func(t *testing.T) {
 			path := textFile(t, "book.xlsx", fileText(t, original))
-			equalTo(t, loadInto(t, textFile(t, "added.csv", "id,at\n1,2031-03-04\n"), path, schemasync.Options{}), "create table added; added +1 ~0 -0")
+			equalTo(t, loadInto(t, textFile(t, "added.csv", "id,at\n1,2031-03-04\n"), path, schemasync.Options{}),
+				"create table added; added +1 ~0 -0")
 			equalTo(t, loadInto(t, textFile(t, "added.csv", "id,at\n2,2031-03-05\n"), path, mirror), "added +1 ~0 -1")
 			equalTo(t, shownRows(t, path, "added"), []string{"id|at", "2|2031-03-05"})
 			book, err := spreadsheetdb.Open(original, spreadsheetdb.Options{})

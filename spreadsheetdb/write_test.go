@@ -215,7 +215,8 @@ func folderEntries(t *testing.T, path string) (names []string) {
 func resaveAll(t *testing.T, format string, paths ...string) []string {
 	t.Helper()
 	program, folder := testdb.Program(t, "soffice", "libreoffice"), t.TempDir()
-	arguments := []string{"-env:UserInstallation=file://" + filepath.ToSlash(filepath.Join(folder, "profile")), "--headless", "--convert-to", format, "--outdir", folder}
+	arguments := []string{"-env:UserInstallation=file://" + filepath.ToSlash(filepath.Join(folder, "profile")),
+		"--headless", "--convert-to", format, "--outdir", folder}
 	if output, err := exec.CommandContext(t.Context(), program, append(arguments, paths...)...).CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

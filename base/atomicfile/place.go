@@ -129,7 +129,8 @@ func (p place) sortOut(spent map[string]bool) error {
 		}
 	}
 	if err = errors.Join(err, os.Remove(p.staged)); err != nil {
-		return fmt.Errorf("some of its earlier entries are in %s; move out what you need and delete that folder (%s)", p.staged, err.Error())
+		return fmt.Errorf("some of its earlier entries are in %s; move out what you need and delete that folder (%s)",
+			p.staged, err.Error())
 	}
 	return nil
 }

@@ -90,9 +90,11 @@ func (c *contents) chooseNamed(candidates []*Sheet) error {
 	}
 	isData := func(s *Sheet) bool { return !reserved.Is(s.Name) }
 	for _, choice := range given {
-		name, table := choice, ""
+		name := choice
+		table := ""
 		if at := strings.LastIndex(choice, "="); at >= 0 && find(choice) == nil {
-			name, table = choice[:at], choice[at+1:]
+			name = choice[:at]
+			table = choice[at+1:]
 		}
 		found := find(name)
 		// The one sheet of a file takes whatever name it is given.
@@ -144,7 +146,8 @@ func (c *contents) checkRules(ctx context.Context) error {
 		switch {
 		case fits || len(c.data) == 0:
 		case !named:
-			return fmt.Errorf("%s: --for names %q, which is no sheet, and no column as in sheet.column or *.column", c.book.Name, rule.Scope)
+			return fmt.Errorf("%s: --for names %q, which is no sheet, and no column as in sheet.column or *.column",
+				c.book.Name, rule.Scope)
 		default:
 			return fmt.Errorf("%s: %s has no effect on %s: it is for %s", c.book.Name, rule.Flag(), cmp.Or(rule.Scope, "this source"),
 				needed[rule.Needs()])

@@ -88,7 +88,8 @@ func (s *Sheet) Declarations(ctx context.Context) (schemasheet.Sheet, *Binding, 
 	if err != nil {
 		return schemasheet.Sheet{}, nil, err
 	} else if t.Empty {
-		return schemasheet.Sheet{}, nil, s.Problem(0, -1, "the sheet is empty; declare the tables in it, or delete it to have them inferred")
+		return schemasheet.Sheet{}, nil, s.Problem(0, -1,
+			"the sheet is empty; declare the tables in it, or delete it to have them inferred")
 	}
 	b := &Binding{Sheet: s, view: &view{Table: t}}
 	for at, name := range t.Written {

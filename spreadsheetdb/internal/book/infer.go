@@ -25,7 +25,8 @@ func (b *Book) Infer(ctx context.Context, table schema.Name) (*schema.Table, err
 	defer b.mutex.Unlock()
 	inferred, err := s.infer(ctx, h, &b.store)
 	if inferred != nil {
-		inferred.Namespace, inferred.Name = table.Namespace, table.Name
+		inferred.Namespace = table.Namespace
+		inferred.Name = table.Name
 	}
 	return inferred, err
 }
@@ -121,7 +122,8 @@ func (c *contents) inferTables(ctx context.Context) ([]schema.Table, error) {
 		table, err := s.infer(ctx, hints{escapes: c.layout(name).Escapes}, &c.book.store)
 		failure = cmp.Or(failure, grid.Collect(&problems, err))
 		if table != nil {
-			table.Namespace, table.Name = name.Namespace, survey.Tidy(name.Name)
+			table.Namespace = name.Namespace
+			table.Name = survey.Tidy(name.Name)
 			tables = append(tables, *table)
 		}
 	}

@@ -139,7 +139,8 @@ func (m *matcher) bindAll(ctx context.Context, table *schema.Table, wanted *name
 }
 
 func (m *matcher) bind(table *schema.Table, b *Binding) (*Binding, error) {
-	s, v := b.Sheet, b.view
+	s := b.Sheet
+	v := b.view
 	headers := newHeaderIndex(v, table)
 	matched := make([]bool, len(v.Names))
 	var absent []string
@@ -166,23 +167,27 @@ func (m *matcher) bind(table *schema.Table, b *Binding) (*Binding, error) {
 	}
 	if b.Columns == nil && !slices.Contains(matched, true) && !v.Empty {
 		return nil, s.Problem(v.Header.Last, -1,
-			"no header names a column of %s (%s); check the names, --header-row and --delimiter, or use --no-header", table.ID(), abridge(absent))
+			"no header names a column of %s (%s); check the names, --header-row and --delimiter, or use "+
+				"--no-header", table.ID(), abridge(absent))
 	}
 	return b, m.leaveOut(table, b, matched, absent)
 }
 
 func (b *Binding) repeatedHeader(first, second int) error {
-	line, headers := b.view.Header.Last, b.view.Written
+	line := b.view.Header.Last
+	headers := b.view.Written
 	where := b.Sheet.Place(line, first).Cell
 	if where != "" {
 		where = " in " + where
 	}
-	return b.Sheet.Problem(line, second, "the header %q names the same column as %q%s; rename one of them", headers[second], headers[first], where)
+	return b.Sheet.Problem(line, second, "the header %q names the same column as %q%s; rename one of them",
+		headers[second], headers[first], where)
 }
 
 // leaveOut names what the sheet has besides the table, and refuses the headers that are probably slips.
 func (m *matcher) leaveOut(table *schema.Table, b *Binding, matched []bool, absent []string) error {
-	s, v := b.Sheet, b.view
+	s := b.Sheet
+	v := b.view
 	for _, what := range v.LeftOut {
 		m.skip(s, " "+what)
 	}
@@ -202,7 +207,8 @@ func (m *matcher) leaveOut(table *schema.Table, b *Binding, matched []bool, abse
 		default:
 			advice := cmp.Or(names.Hint(name, absent), "; rename it, list it among the column's aliases in __schema, "+
 				"or add the missing header to have this one skipped")
-			err = s.Problem(v.Header.Last, at, "%s has no column %q, and the sheet has no header for %s%s", table.ID(), name, abridge(absent), advice)
+			err = s.Problem(v.Header.Last, at, "%s has no column %q, and the sheet has no header for %s%s",
+				table.ID(), name, abridge(absent), advice)
 		}
 		_ = grid.Collect(&problems, err)
 	}

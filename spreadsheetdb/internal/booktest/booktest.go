@@ -55,7 +55,8 @@ func Xlsx(sheet, properties string, shared ...string) string {
 		"xl/_rels/workbook.xml.rels": related("worksheet", "worksheets/sheet1.xml"),
 		"xl/workbook.xml": `<workbook ` + main + ` xmlns:r="` + relations + `">` + properties +
 			`<sheets><sheet name="t" sheetId="1" r:id="r1"/></sheets></workbook>`,
-		"xl/styles.xml": `<styleSheet ` + main + `><numFmts><numFmt numFmtId="164" formatCode="0.0"/></numFmts><cellXfs><xf numFmtId="0"/>` +
+		"xl/styles.xml": `<styleSheet ` + main +
+			`><numFmts><numFmt numFmtId="164" formatCode="0.0"/></numFmts><cellXfs><xf numFmtId="0"/>` +
 			`<xf numFmtId="14"/><xf numFmtId="22"/><xf numFmtId="21"/><xf numFmtId="164"/><xf numFmtId="46"/></cellXfs></styleSheet>`,
 		"xl/sharedStrings.xml":     `<sst ` + main + `>` + strings.Join(shared, "") + `</sst>`,
 		"xl/worksheets/sheet1.xml": `<worksheet ` + main + `>` + sheet + `</worksheet>`,

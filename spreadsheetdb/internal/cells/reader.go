@@ -238,5 +238,6 @@ func (r *Reader) conflict(cell row.Value, flag string) row.Value {
 	if r.given {
 		return row.NewInvalid(cell.Text(), "does not have "+style+", as "+flag+" says")
 	}
-	return row.NewInvalid(cell.Text(), "does not have "+style+" like the values above it; make them agree, or say which is right with "+flag)
+	return row.NewInvalid(cell.Text(),
+		"does not have "+style+" like the values above it; make them agree, or say which is right with "+flag)
 }

@@ -228,16 +228,20 @@ func fractionTraits(text string, r guess) (t traits) {
 }
 
 // isPrintedDouble reports whether a fraction is a double with all its digits, as C's %.17g and NumPy's %.18e print one.
-// An amount of money with as many digits has fewer of them after the point.
+// Some programs get the last of 17 digits wrong. An amount of money with as many has few of them after the point.
 func isPrintedDouble(number row.Value) bool {
-	const fewestDecimals, mostDigits = 5, 19
+	const doubleDigits, mostDigits = 17, 19
+	const fewestDecimals, manyDecimals = 5, 10
 	if number.Kind() != row.Decimal {
 		return false
 	}
 	units, fraction, _ := strings.Cut(strings.TrimPrefix(number.String(), "-"), ".")
 	digits := strings.Trim(units+fraction, "0")
-	if len(fraction) < fewestDecimals || digits == "" || len(digits) > mostDigits {
+	if len(fraction) < fewestDecimals || digits == "" || len(digits) > mostDigits || number.Float() == 0 {
 		return false
+	}
+	if len(digits) <= doubleDigits && len(fraction) >= manyDecimals {
+		return true
 	}
 	printed, _, _ := strings.Cut(strconv.FormatFloat(math.Abs(number.Float()), 'e', len(digits)-1, 64), "e")
 	return strings.Replace(printed, ".", "", 1) == digits

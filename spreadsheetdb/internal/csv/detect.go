@@ -39,7 +39,7 @@ func detect(sample string, whole bool, syntax Syntax) (Syntax, error) {
 		return pad(sample, whole, syntax), nil
 	}
 	best := syntax
-	bestFit := []int{0}
+	bestFit := []int{0, 0}
 	best.Delimiter = syntax.Usual
 	// Commas are the likeliest to be inside values, so they lose a tie.
 	for _, syntax.Delimiter = range []string{"\t", ";", ",", "|"} {
@@ -76,14 +76,15 @@ func pad(sample string, whole bool, syntax Syntax) Syntax {
 			for i := 1; i < len(p.cells) && strings.IndexByte(p.cells[i-1].Text(), p.Quote) < 0; i++ {
 				cell := p.cells[i].Text()
 				// A quote needs no space before it, once the header has shown the habit.
-				syntax.padded = syntax.padded && (cell == "" || cell[0] == ' ' || split > 1 && strings.Contains(text, p.Delimiter+string(p.Quote)+cell[:1]))
+				syntax.padded = syntax.padded &&
+					(cell == "" || cell[0] == ' ' || split > 1 && strings.Contains(text, p.Delimiter+string(p.Quote)+cell[:1]))
 			}
 		}
 	}
 	return syntax
 }
 
-// fitOf scores a syntax: by the rows that have the commonest number of fields,
+// fitOf scores a syntax: by whether all rows have as many fields, by those with the commonest number,
 // then the rows that are split at all, then that number. It is nil for a
 // delimiter that is only inside some values.
 func fitOf(sample string, whole bool, syntax Syntax) []int {
@@ -132,7 +133,11 @@ func fitOf(sample string, whole bool, syntax Syntax) []int {
 	if widths[0] == 1 && (!regular || mayBeHeader && !setOff) {
 		return nil
 	}
-	return []int{counts[commonest], split, commonest}
+	uniform := 0
+	if len(widths) > 1 && counts[commonest] == len(widths) {
+		uniform = 1
+	}
+	return []int{uniform, counts[commonest], split, commonest}
 }
 
 func startsWithDigit(cell row.Value) bool {

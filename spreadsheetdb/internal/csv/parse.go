@@ -51,8 +51,11 @@ func (p *parser) record() (int64, error) {
 }
 
 func (p *parser) fields() error {
-	s, at, cells := p.rest, 0, p.cells[:0]
-	delimiter, simple := p.Delimiter[0], len(p.Delimiter) == 1 && !p.padded && p.Escape == 0
+	s := p.rest
+	at := 0
+	cells := p.cells[:0]
+	delimiter := p.Delimiter[0]
+	simple := len(p.Delimiter) == 1 && !p.padded && p.Escape == 0
 	inner := int64(0) // line ends within fields
 	for {
 		start := at
@@ -84,7 +87,8 @@ func (p *parser) fields() error {
 		if at+1 < len(s) && s[at] == '\r' && s[at+1] == '\n' {
 			at++
 		}
-		p.rest, p.line = s[min(at+1, len(s)):], p.line+inner+1
+		p.rest = s[min(at+1, len(s)):]
+		p.line = p.line + inner + 1
 		return nil
 	}
 }
@@ -150,7 +154,8 @@ func (p *parser) quoted(s string, start int, line int64) (row.Value, int, error)
 	case at >= len(s):
 		return row.Value{}, 0, fmt.Errorf("line %d: a quote is never closed; if quotes are plain text in this file, use --quote none", line)
 	case !p.ends(s, end):
-		return row.Value{}, 0, fmt.Errorf("line %d: text follows the closing quote of %s; double a quote inside a field, or check --delimiter, --quote and --escape",
+		return row.Value{}, 0, fmt.Errorf("line %d: text follows the closing quote of %s; double a quote inside a field, or check "+
+			"--delimiter, --quote and --escape",
 			line, row.NewText(s[start:at]).Quoted())
 	}
 	return p.cell(s[start:at], true), end, nil
@@ -169,10 +174,12 @@ func (p *parser) cell(raw string, quoted bool) row.Value {
 	for !escaped { // whole runs between the doubled quotes
 		at := strings.IndexByte(raw, p.Quote)
 		if at < 0 {
-			plain, raw = append(plain, raw...), ""
+			plain = append(plain, raw...)
+			raw = ""
 			break
 		}
-		plain, raw = append(plain, raw[:at+1]...), raw[at+2:]
+		plain = append(plain, raw[:at+1]...)
+		raw = raw[at+2:]
 	}
 	for i := 0; i < len(raw); i++ {
 		c := raw[i]
@@ -180,7 +187,8 @@ func (p *parser) cell(raw string, quoted bool) row.Value {
 			i++
 		} else if escaped && c == p.Escape && i+1 < len(raw) {
 			if meant, ok := p.unescape(raw[i+1]); ok {
-				c, i = meant, i+1
+				c = meant
+				i = i + 1
 			}
 		}
 		plain = append(plain, c)

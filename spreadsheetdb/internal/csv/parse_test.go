@@ -36,20 +36,23 @@ func parseInSteps(text string, syntax Syntax, step int) (records [][]string, lin
 }
 
 func TestLineEndsInsideQuotesAreKept(t *testing.T) {
-	records, lines, err := parseInSteps("a,\"x\r\ny\rz\"\r5\" nail,\"\"\"\" \n", Syntax{Syntax: format.Syntax{Delimiter: ",", Quote: '"'}}, 100)
+	records, lines, err := parseInSteps("a,\"x\r\ny\rz\"\r5\" nail,\"\"\"\" \n",
+		Syntax{Syntax: format.Syntax{Delimiter: ",", Quote: '"'}}, 100)
 	if got := fmt.Sprintf("%q %v %v", records, lines, err); got != `[["a" "x\r\ny\rz"] ["5\" nail" "\""]] [1 4] <nil>` {
 		t.Error(got)
 	}
 }
 
 func FuzzParse(f *testing.F) {
-	for _, seed := range []string{"a,b\n1,2\n", "\"a\"\"b\",\"c\nd\"\r\n,\r", "a\\,b,'c\\'d' ||e\\", "\"a\"b", "a, \"b\"  ,c", "\x00,\x00a"} {
+	for _, seed := range []string{"a,b\n1,2\n", "\"a\"\"b\",\"c\nd\"\r\n,\r",
+		"a\\,b,'c\\'d' ||e\\", "\"a\"b", "a, \"b\"  ,c", "\x00,\x00a"} {
 		f.Add(seed)
 	}
 	plain := Syntax{Syntax: format.Syntax{Delimiter: ",", Quote: '"'}}
 	f.Fuzz(func(t *testing.T, text string) {
 		for _, syntax := range []Syntax{
-			plain, {Syntax: format.Syntax{Delimiter: ",", Quote: '"'}, padded: true}, {Syntax: format.Syntax{Delimiter: "||", Quote: '\'', Escape: '\\'}}, {Syntax: format.Syntax{Delimiter: ",", Escape: '\\'}}, {Syntax: format.Syntax{Delimiter: ","}},
+			plain, {Syntax: format.Syntax{Delimiter: ",", Quote: '"'}, padded: true}, {Syntax: format.Syntax{Delimiter: "||", Quote: '\'',
+				Escape: '\\'}}, {Syntax: format.Syntax{Delimiter: ",", Escape: '\\'}}, {Syntax: format.Syntax{Delimiter: ","}},
 		} {
 			whole, inSteps := fmt.Sprint(parseInSteps(text, syntax, len(text))), fmt.Sprint(parseInSteps(text, syntax, 1))
 			if whole != inSteps {

@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/json"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/ods"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/parquet"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xlsx"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/yaml"
 )
@@ -24,6 +25,7 @@ var Formats = []*format.Format{
 	json.Format,
 	json.Lines,
 	yaml.Format,
+	parquet.Format,
 }
 
 // FormatNamed returns the format with a name or an extension, or nil.

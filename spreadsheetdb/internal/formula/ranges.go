@@ -112,10 +112,14 @@ func (c *calculation) lookUp(operands []node) (Value, error) {
 	err := c.each(table, keys, func(line int64, _ int, v Value) bool {
 		var order int
 		order, compareErr = compare(key, v)
+		// LibreOffice finds a number by its digits.
+		if v.Kind != key.Kind && strings.ContainsAny(v.Text+key.Text, "0123456789") {
+			compareErr = errConversion
+		}
 		if order == 0 {
 			found = line
 		}
-		return order != 0
+		return order != 0 && compareErr == nil
 	})
 	switch {
 	case err != nil:

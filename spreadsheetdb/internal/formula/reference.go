@@ -107,10 +107,12 @@ func (c Corner) spell() string {
 func (r Reference) Area() grid.Range {
 	area := grid.Range{Top: r.From.Line, Bottom: r.To.Line, Left: r.From.Column, Right: r.To.Column}
 	if area.Bottom == 0 {
-		area.Top, area.Bottom = 1, grid.MaxLines
+		area.Top = 1
+		area.Bottom = grid.MaxLines
 	}
 	if area.Right == 0 {
-		area.Left, area.Right = 1, grid.MaxColumns
+		area.Left = 1
+		area.Right = grid.MaxColumns
 	}
 	return area
 }

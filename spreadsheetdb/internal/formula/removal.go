@@ -23,7 +23,8 @@ func Span[N int | int64](removed []N, first, last N) (from, to N) {
 
 // Shrink returns what is left of a reference to the sheet, and whether anything is.
 func (r *Removal) Shrink(reference Reference) (Reference, bool) {
-	from, to := &reference.From, &reference.To
+	from := &reference.From
+	to := &reference.To
 	from.Line, to.Line = Span(r.Lines, from.Line, to.Line)
 	from.Column, to.Column = Span(r.Columns, from.Column, to.Column)
 	return reference, !r.Whole && from.Line <= to.Line && from.Column <= to.Column

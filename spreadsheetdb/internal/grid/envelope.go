@@ -70,7 +70,8 @@ func NewRecord(book *Book, store *Store) *Records {
 
 // Search calls look for the value at a path. If that finds no sheet, the value is named as skipped, rather than its parts.
 func Search(book *Book, path []string, look func() error) error {
-	sheets, skipped := len(book.Sheets), len(book.Skipped)
+	sheets := len(book.Sheets)
+	skipped := len(book.Skipped)
 	err := look()
 	if len(book.Sheets) == sheets {
 		book.Skipped = append(book.Skipped[:skipped], strings.Join(path, "."))

@@ -9,7 +9,8 @@ import (
 )
 
 func FuzzEscape(f *testing.F) {
-	for _, seed := range []string{"", " ", "plain", `""`, `"\"\""`, `"hi"`, "=1", `"=1"`, `\N`, `\x`, `\x4A`, `\xylo`, "a\r\n", "a\tb\n", "\xff", "\ufffe", "`a`"} {
+	for _, seed := range []string{"", " ", "plain", `""`, `"\"\""`, `"hi"`, "=1", `"=1"`, `\N`, `\x`,
+		`\x4A`, `\xylo`, "a\r\n", "a\tb\n", "\xff", "\ufffe", "`a`"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -18,7 +19,8 @@ func FuzzEscape(f *testing.F) {
 			if back := Unescape(cell); back != row.NewText(text) || !utf8.ValidString(cell) {
 				t.Fatalf("medium %d: %q became %q, then %s", medium, text, cell, back.Quoted())
 			}
-			if medium >= ForCells && (strings.TrimSpace(cell) == "" || lostInCell(cell)) || medium == ForCSV && strings.ContainsAny(cell[:1], "=+-@\t\r") {
+			if medium >= ForCells && (strings.TrimSpace(cell) == "" || lostInCell(cell)) ||
+				medium == ForCSV && strings.ContainsAny(cell[:1], "=+-@\t\r") {
 				t.Fatalf("medium %d cannot hold %q", medium, cell)
 			}
 		}

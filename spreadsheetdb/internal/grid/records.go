@@ -50,27 +50,32 @@ func (r *Records) Begin(shape Shape) error {
 	if r.Len() > 0 && shape != r.sheet.Shape {
 		return errors.New("the rows of a sheet are all objects or all lists, not both")
 	}
-	r.sheet.Shape, r.cells, r.next = shape, r.cells[:0], 0
+	r.sheet.Shape = shape
+	r.cells = r.cells[:0]
+	r.next = 0
 	return nil
 }
 
 // Column returns the column of a key in the current object.
 func (r *Records) Column(key []byte) (int, error) {
-	keys, column := r.sheet.Keys, r.next
+	keys := r.sheet.Keys
+	column := r.next
 	if column >= len(keys) || keys[column] != string(key) {
 		var known bool
 		if column, known = r.columns[string(key)]; !known {
 			if column = len(keys); column == MaxColumns {
 				return 0, ErrTooWide
 			}
-			r.sheet.Keys, r.setIn = append(r.sheet.Keys, string(key)), append(r.setIn, 0)
+			r.sheet.Keys = append(r.sheet.Keys, string(key))
+			r.setIn = append(r.setIn, 0)
 			r.columns[r.sheet.Keys[column]] = column
 		}
 	}
 	if r.setIn[column] > r.Len() {
 		return 0, fmt.Errorf("the key %q is given twice", string(key))
 	}
-	r.setIn[column], r.next = r.Len()+1, column+1
+	r.setIn[column] = r.Len() + 1
+	r.next = column + 1
 	return column, nil
 }
 

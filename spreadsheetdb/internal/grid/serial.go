@@ -40,7 +40,8 @@ func (e Epoch) Moment(number row.Value, kind row.Kind) row.Value {
 		return row.NewInvalid(number.String(), "is outside the range of a spreadsheet's dates")
 	}
 	millis := int64(math.Round(serial * millisPerDay))
-	day, clock := millis/millisPerDay, millis%millisPerDay*1000
+	day := millis / millisPerDay
+	clock := millis % millisPerDay * 1000
 	switch {
 	case day == 0 && (kind == row.Time || e != Epoch1904 && (kind != row.Date || clock != 0)):
 		return row.NewTemporal(row.Time, clock)
@@ -71,7 +72,8 @@ func Elapsed(micros int64) row.Value {
 	const hour = row.MicrosPerDay / 24
 	sign := ""
 	if micros < 0 {
-		sign, micros = "-", -micros
+		sign = "-"
+		micros = -micros
 	}
 	return row.NewText(fmt.Sprintf("%s%02d%s", sign, micros/hour, row.NewTemporal(row.Time, micros%hour).String()[2:]))
 }

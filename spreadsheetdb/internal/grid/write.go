@@ -87,7 +87,8 @@ func WriteLines(w io.Writer, rows row.Reader, appendRow func(to []byte, values [
 		for i := range batch.Len() {
 			start := len(buffer)
 			if buffer = appendRow(buffer, batch.Row(i)); len(buffer)-start > MaxCell {
-				return fmt.Errorf("%s: the row takes more than the limit of %d MiB, so it could not be read back; export to .sql, or leave the column out with --exclude",
+				return fmt.Errorf("%s: the row takes more than the limit of %d MiB, so it could not be read back; export to .sql, or "+
+					"leave the column out with --exclude",
 					batch.Place(i, -1), MaxCell>>20)
 			}
 		}

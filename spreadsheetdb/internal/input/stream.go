@@ -47,7 +47,8 @@ func (s *stream) copyFrom(r io.Reader) {
 			err = fmt.Errorf("keep the input: %w", writeErr)
 		}
 		s.mutex.Lock()
-		s.size, s.end = s.size+int64(kept), err
+		s.size = s.size + int64(kept)
+		s.end = err
 		close(s.changed)
 		s.changed = make(chan struct{})
 		s.mutex.Unlock()
@@ -58,7 +59,9 @@ func (s *stream) copyFrom(r io.Reader) {
 func (s *stream) await(ctx context.Context, offset int64) (int64, error) {
 	for {
 		s.mutex.Lock()
-		size, end, changed := s.size, s.end, s.changed
+		size := s.size
+		end := s.end
+		changed := s.changed
 		s.mutex.Unlock()
 		switch {
 		case size > offset:

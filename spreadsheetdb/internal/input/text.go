@@ -73,7 +73,8 @@ func (t *Text) Read(to []byte) (int, error) {
 	}
 	t.size += uint64(n)
 	if err := errors.Join(t.validate(to[:n]), grid.CheckInflation(uint64(t.pass.offset.Load()), t.size)); err != nil {
-		n, t.err = 0, err
+		n = 0
+		t.err = err
 	}
 	return n, explainInflation(t.err)
 }
@@ -90,7 +91,8 @@ func (t *Text) validate(data []byte) error {
 	for start := len(data) - 1; start >= max(len(data)-utf8.UTFMax, 0); start-- {
 		if utf8.RuneStart(data[start]) {
 			if !utf8.FullRune(data[start:]) {
-				t.partial, data = append(t.partial, data[start:]...), data[:start]
+				t.partial = append(t.partial, data[start:]...)
+				data = data[:start]
 			}
 			break
 		}

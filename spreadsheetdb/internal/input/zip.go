@@ -77,7 +77,8 @@ func (a *Archive) index() error {
 	case bytes.HasPrefix(bytes.TrimLeft(start, "\ufeff \r\n"), []byte("<")):
 		return errors.New("this is HTML or XML under a workbook's name; open it in a spreadsheet and save it as .xlsx")
 	default:
-		return errors.New("this is not a workbook, which would be a zip file; if it is text, give it its right extension or use --input-format")
+		return errors.New("this is not a workbook, which would be a zip file; if it is text, give it its right extension or use " +
+			"--input-format")
 	}
 	for _, part := range directory.File {
 		if part.Flags&1 != 0 {

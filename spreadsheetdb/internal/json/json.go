@@ -232,9 +232,11 @@ func (p *parser) row(records *grid.Records) error {
 	if err != nil {
 		return err
 	}
-	shape, closing := grid.Objects, jsontext.Kind('}')
+	shape := grid.Objects
+	closing := jsontext.Kind('}')
 	if open.Kind() == '[' {
-		shape, closing = grid.Lists, ']'
+		shape = grid.Lists
+		closing = ']'
 	} else if open.Kind() != '{' {
 		return grid.ErrNotRow
 	}

@@ -9,7 +9,8 @@ import (
 )
 
 func TestValues(t *testing.T) {
-	const text = `{"a": [{"x": 9007199254740993, "y\u00e9": 1.50}, {"z": [1, {"k": "\u00e9"}], "x": -0, "y\u00e9": "q\n"}], "b": [], "c": [["h"], [1e3, null, true]]}`
+	const text = `{"a": [{"x": 9007199254740993, "y\u00e9": 1.50}, {"z": [1, {"k": "\u00e9"}], "x": -0, "y\u00e9": "q\n"}], "b": [], ` +
+		`"c": [["h"], [1e3, null, true]]}`
 	const want = `a["x" "yé" "z"]
 1: 9007199254740993 1.50
 2: -0 "q\n" "[1,{\"k\":\"\\u00e9\"}]"
@@ -24,7 +25,8 @@ c[]
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{`{"a": [{"x": 1, "y": "\n"}, {"y": [{}]}], "n": 1}`, `[["h"], [1e999999]]`, `[{"a": 1},]`, "{\"a\": 1}\n{"} {
+	for _, seed := range []string{`{"a": [{"x": 1, "y": "\n"}, {"y": [{}]}], "n": 1}`,
+		`[["h"], [1e999999]]`, `[{"a": 1},]`, "{\"a\": 1}\n{"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -42,10 +42,12 @@ func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 		})
 	}
 	opening := w.member(outline.Name) + "["
-	before, end := opening+"\n    ", opening+"]"
+	before := opening + "\n    "
+	end := opening + "]"
 	err := grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte {
 		to = append(to, before...)
-		before, end = ",\n    ", "\n  ]"
+		before = ",\n    "
+		end = "\n  ]"
 		return appendObject(to, values)
 	})
 	if err == nil {

@@ -89,7 +89,8 @@ func (f *finder) readHead(ctx context.Context, from int64) error {
 		values, _ = f.clip(values)
 		filled := !f.Sheet.HasGrid() || slices.ContainsFunc(values, cells.IsFilled)
 		afterGap := gaps.see(line, filled)
-		if filled && line >= f.block.Top && !f.isPastEnd(line) {
+		inHeader := line >= f.Settings.Header.First && line <= f.Settings.Header.Last
+		if filled && (inHeader || line >= f.block.Top) && !f.isPastEnd(line) {
 			f.firstLine = cmp.Or(f.firstLine, line)
 			if line >= from {
 				f.rows = append(f.rows, newHeadRow(line, values, afterGap))
@@ -150,7 +151,8 @@ func (f *finder) takeGiven(given reading.Lines) error {
 
 // fitExcelTable bounds the table by the Excel table, with the columns that have been added right beside that.
 func (f *finder) fitExcelTable() {
-	f.block.Left, f.block.Right = f.ExcelTable.Left, f.ExcelTable.Right
+	f.block.Left = f.ExcelTable.Left
+	f.block.Right = f.ExcelTable.Right
 	for f.block.Left > 1 && f.rows[0].fills(f.block.Left-2) {
 		f.block.Left--
 	}

@@ -14,7 +14,7 @@ func (rs rows) guessAnchor() int {
 	anchor := -1
 	for i := range rs {
 		switch below := rs[i:]; {
-		case anchor >= 0 && !rs[i].afterGap:
+		case anchor >= 0 && !rs[i].afterGap && (i > anchor+1 || len(rs[anchor].columns) > 1 || len(rs[i].columns) == 1):
 		case !below.isLabels() || !below.covers():
 		case i > 0 && len(rs[i].columns) == 1 && len(below[1:].used()) > 1 && !below.hasEvidence():
 		case anchor < 0 && (i == 0 || rs.isBelowTitle(i)), anchor >= 0 && rs.outdoes(i, anchor):
@@ -68,11 +68,12 @@ func (rs rows) isBelowTitle(i int) bool {
 	}
 }
 
-// outdoes reports whether a row after a gap is the header, and the anchor so far only a wide title.
+// outdoes reports whether a later row is the header, and the anchor so far only a wide title or a unit.
 func (rs rows) outdoes(i, anchor int) bool {
 	wider := len(rs[i].columns) > rs[:i].widest()
 	if i == anchor+1 {
-		return wider || len(rs[i].columns) == len(rs[anchor].columns) && rs[i:].hasEvidence() && !rs[i:].isUnits()
+		return wider && (rs[i].afterGap || rs[i:].hasEvidence()) ||
+			len(rs[i].columns) == len(rs[anchor].columns) && rs[i:].hasEvidence() && !rs[i:].isUnits()
 	}
 	return wider && rs[i:].hasEvidence()
 }
@@ -81,18 +82,24 @@ func (rs rows) outdoes(i, anchor int) bool {
 // table it may have a label of its own in front.
 func (rs rows) isUnits() bool {
 	columns := rs[0].columns
+	typed := 0
 	if len(columns) > 3 && cells.IsWord(rs[0].cells[columns[0]]) {
 		columns = columns[1:]
 	}
 	telling := false
 	for _, column := range columns {
 		cell := rs[0].cells[column]
-		if !cells.IsWord(cell) || rs[1:].typed(column) < 2 {
+		if !cells.IsWord(cell) {
 			return false
 		}
-		telling = telling || !meansNoValue(cell)
+		if rs[1:].typed(column) >= 2 {
+			telling = telling || !meansNoValue(cell)
+			typed++
+		}
 	}
-	return telling
+	// A wide table may have columns with nothing in their first rows.
+	const wide = 8
+	return telling && (typed == len(columns) || len(columns) >= wide && 4*typed >= 3*len(columns))
 }
 
 // A guesser finds all the rows of a header, from one of them.
@@ -169,7 +176,8 @@ func (r headRow) splits(area grid.Range) bool {
 }
 
 func (g *guesser) continuesAbove() bool {
-	above, top := g.rows[g.first-1], g.rows[g.first]
+	above := g.rows[g.first-1]
+	top := g.rows[g.first]
 	if len(g.used) == 0 || above.line+2 < top.line || !g.rows[g.first-1:].isLabels() {
 		return false
 	}
@@ -190,7 +198,8 @@ func (g *guesser) continuesAbove() bool {
 
 // doubt returns why the guess may have taken data for a header, or left a part of the header as data.
 func (g *guesser) doubt(sheet *grid.Sheet) error {
-	top, below := g.rows[g.first], g.rows[g.last+1:]
+	top := g.rows[g.first]
+	below := g.rows[g.last+1:]
 	if !g.byMerges && g.first == g.last && !g.rows[g.first:].isLabels() {
 		return sheet.Problem(top.line, -1,
 			"the row holds values, not column names; add a header row, or use --no-header (or --header-row %d if they are names)", top.line)
@@ -203,20 +212,26 @@ func (g *guesser) doubt(sheet *grid.Sheet) error {
 	if units := below.countUnits(); units > 0 && len(top.columns) > 1 {
 		last := below[units-1].line
 		return sheet.Problem(below[0].line, -1, "the row has only words, above columns of numbers or dates, like a row of units or "+
-			"more of the header; use --header-row %d-%d to join it to the names, or --header-row %[1]d to read it as data", top.line, last)
+			"more of the header; use --header-row %d-%d to join it to the names, --header-row %[1]d --range A%[3]d to leave it out, "+
+			"or --header-row %[1]d to read it as data", top.line, last, last+1)
 	}
 	return nil
 }
 
-// countUnits returns how many of the first rows are like units.
+// countUnits returns how many of the first rows describe the columns, as a row of units does. Several such rows are
+// known by their labels, in a first column that has no words below them.
 func (rs rows) countUnits() int {
+	const fewestLabels, fewestBelow = 3, 5
+	labels := 0
+	for labels < len(rs) && cells.IsWord(rs[labels].cell(0)) {
+		labels++
+	}
+	if labels >= fewestLabels && rs[labels:].typed(0) >= max(len(rs)-labels, fewestBelow) && rs.isLabels() {
+		return labels
+	}
 	count := 0
-	for i := 0; i+2 < len(rs) && (i == 0 || rs[i:].isLabels() || count > 0 && cells.IsWord(rs[i].cell(0)) && rs[i+1:].typed(0) > 0); i++ {
-		if rs[i:].isUnits() {
-			count = i + 1
-		} else if count == 0 {
-			break
-		}
+	for count+2 < len(rs) && rs[count:].isUnits() {
+		count++
 	}
 	return count
 }

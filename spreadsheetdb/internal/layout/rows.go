@@ -147,7 +147,8 @@ func (r *Rows) Fault(line int64, values []row.Value) string {
 	case len(values) < t.fewest:
 		return counts() + "; is the line cut short? If the fields that it lacks are empty, use --short-rows pad"
 	case stray >= 0 && !t.mayName(stray):
-		return counts() + fmt.Sprintf(" (the next is %s); quote a field that has the delimiter in it, or check --delimiter", values[stray].Quoted())
+		return counts() + fmt.Sprintf(" (the next is %s); quote a field that has the delimiter in it, or check --delimiter",
+			values[stray].Quoted())
 	case len(values) > t.most && !t.Settings.PadRows:
 		return counts() + "; quote a field that has the delimiter in it"
 	case stray >= 0:

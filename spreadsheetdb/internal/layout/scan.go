@@ -74,7 +74,7 @@ func (t *Table) rangeTo(bottom int64) string {
 func (t *Table) findEnd(ctx context.Context, w *watcher) error {
 	t.Subtotals = w.totals
 	var leftOut []string
-	if w.notes > 0 {
+	if w.hasNotes() {
 		t.block.Bottom = w.lastData
 		t.below = "notes"
 		leftOut = []string{linesName(w.notes, w.last) + " (notes below the table)"}

@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -27,6 +28,8 @@ type watcher struct {
 	afterHeading bool
 	// notes is the first line of the notes that the rows so far end with, or 0.
 	notes int64
+	// noteCount counts the rows of those notes, and dataCount the rows above them.
+	noteCount, dataCount int
 	// totals holds the lines of the first rows that are labelled as totals, and total the latest of them.
 	totals []int64
 	total  headRow
@@ -64,14 +67,15 @@ func (w *watcher) see(line int64, values []row.Value, filled, beside bool) {
 	first := slices.IndexFunc(values, cells.IsFilled)
 	short := countFilled(values[first:], w.mostInNote+1) <= w.mostInNote
 	isTotal := isTotalLabel(values[first].Text())
-	if short && w.lastFull > 0 && (w.notes > 0 || !isTotal && w.isNote(newHeadRow(line, values, afterGap))) {
-		if w.notes == 0 {
-			w.notes = line
-		}
+	if short && w.lastFull > 0 && !isTotal && w.continuesNotes(line, values, afterGap) {
+		w.notes = cmp.Or(w.notes, line)
+		w.noteCount++
 		return
 	}
 	afterNotes := w.notes > 0
 	w.notes = 0
+	w.dataCount += w.noteCount + 1
+	w.noteCount = 0
 	switch {
 	case isTotal:
 		const mostListed = 10
@@ -124,9 +128,26 @@ var (
 	noteStart = grid.Pattern(`(?i)^([*†‡©#]|[-_=]{3}|(notes?|footnotes?|sources?|data sources?|quelle|hinweis|anmerkung(en)?|` +
 		`fuente|fonte|notas?|bron|remarques?|källa|kilde|copyright)\s*(\(s\))?\s*[:.\d])`)
 	// noteAfterGap is what also begins one, if a blank row sets it off.
-	noteAfterGap = grid.Pattern(`(?i)^([(\[]\w{1,6}( \d+)?[)\]]|\w{1,2}[)/] ?\pL|\d{1,2}\.? \pL+ \pL|[¹²³⁴⁵]|` +
+	noteAfterGap = grid.Pattern(`(?i)^([(\[]\w{1,6}( \d+)?[)\]]|\w{1,2}[)/] ?\pL|\d{1,2}\.? \S+ \pL|[¹²³⁴⁵]|` +
 		`(notes?|footnotes?|sources?|key|legend|symbols?|special values?|available flags|end of \w+)\b)|\pL.*[:.]$`)
 )
+
+// continuesNotes reports whether a row of one or two cells is a note, or follows one and has no value beside its label.
+func (w *watcher) continuesNotes(line int64, values []row.Value, afterGap bool) bool {
+	first := slices.IndexFunc(values, cells.IsFilled)
+	if slices.ContainsFunc(values[first+1:], func(cell row.Value) bool { return cells.IsFilled(cell) && !cells.IsWord(cell) }) {
+		return false
+	}
+	// Most short rows are ruled out without a closer look.
+	mayBeNote := afterGap || strings.ContainsAny(values[first].Text(), " :-_=")
+	return w.notes > 0 || mayBeNote && w.isNote(newHeadRow(line, values, afterGap))
+}
+
+// hasNotes reports whether the rows end with notes. A sheet that is mostly prose has none: that is what it holds.
+func (w *watcher) hasNotes() bool {
+	isTyped := func(column int) bool { return w.table.head.typed(column) > 0 }
+	return w.notes > 0 && (w.noteCount <= w.dataCount || slices.ContainsFunc(w.table.head.used(), isTyped))
+}
 
 // isNote reports whether a row of one or two cells is a note, rather than a row of data with little in it.
 func (w *watcher) isNote(r headRow) bool {
@@ -136,7 +157,7 @@ func (w *watcher) isNote(r headRow) bool {
 	if noteStart().MatchString(text) && (r.afterGap || words > 1) {
 		return true
 	}
-	if !r.afterGap {
+	if !r.afterGap && words < 2*wordsInSentence {
 		return false
 	}
 	// What the rows of data say in that column shows how long a sentence has to be.
@@ -145,6 +166,9 @@ func (w *watcher) isNote(r headRow) bool {
 		if len(data.columns) > w.mostInNote {
 			longest = max(longest, len(strings.Fields(data.cell(r.columns[0]).Text())))
 		}
+	}
+	if !r.afterGap {
+		return words > 2*longest && noteAfterGap().MatchString(text)
 	}
 	return noteAfterGap().MatchString(text) && (words > 1 || !strings.HasSuffix(text, ".")) || words >= wordsInSentence && words > longest
 }

@@ -82,10 +82,12 @@ func Clock(text string) string {
 func (d Date) ShortYear() bool { return d.parts[0].digits != 4 && d.parts[2].digits != 4 }
 
 // In returns the date with its parts in an order. The order counts only where
-// neither a year in front nor a month's name settles it. A two-digit year is
+// neither a year in front nor a month's name shows it. A two-digit year is
 // from 1969 to 2068.
 func (d Date) In(order Style) (row.Value, bool) {
-	day, month, year := d.parts[0], d.parts[1], d.parts[2]
+	day := d.parts[0]
+	month := d.parts[1]
+	year := d.parts[2]
 	switch {
 	case day.digits == 4 || order == YearFirst && d.ShortYear():
 		year, day = day, year

@@ -31,9 +31,11 @@ const (
 // Number reads text with a decimal mark, [Point] or [Comma], as a Decimal. The
 // other mark, spaces or apostrophes may group the thousands.
 func Number(text string, mark Style) (row.Value, bool) {
-	decimal, other := byte('.'), ','
+	decimal := byte('.')
+	other := ','
 	if mark == Comma {
-		decimal, other = ',', '.'
+		decimal = ','
+		other = '.'
 	}
 	var buffer [48]byte
 	plain := buffer[:0]
@@ -45,12 +47,14 @@ func Number(text string, mark Style) (row.Value, bool) {
 		plain = append(plain, '-')
 	}
 	var separator rune
-	start, group := len(plain), 0
+	start := len(plain)
+	group := 0
 	for text != "" && text[0] != decimal && text[0]|0x20 != 'e' {
 		r, size := utf8.DecodeRuneInString(text)
 		switch text = text[size:]; {
 		case r >= '0' && r <= '9':
-			plain, group = append(plain, byte(r)), group+1
+			plain = append(plain, byte(r))
+			group = group + 1
 			continue
 		case separator == 0 && (r == other || strings.ContainsRune(" \u00a0\u202f\u2009'\u2019", r)):
 			if group < 1 || group > 3 || plain[start] == '0' {
@@ -59,13 +63,15 @@ func Number(text string, mark Style) (row.Value, bool) {
 		case r != separator || group != 3 && (group != 2 || r != ','): // India has 12,34,567
 			return row.Value{}, false
 		}
-		separator, group = r, 0
+		separator = r
+		group = 0
 	}
 	if separator != 0 && (group != 3 || strings.ContainsAny(text, "eE")) {
 		return row.Value{}, false
 	}
 	if text != "" && text[0] == decimal {
-		plain, text = append(plain, '.'), text[1:]
+		plain = append(plain, '.')
+		text = text[1:]
 	}
 	if strings.IndexByte(text, byte(other)) >= 0 {
 		return row.Value{}, false

@@ -16,13 +16,16 @@ func (p *parser) cell(column int, rowRepeats int64) int {
 	var v row.Value
 	var formula []byte
 	repeats, across, down := 1, 1, 1
-	isText, isError, typed := true, false, false
+	isText := true
+	isError := false
+	typed := false
 	// What a merged range covers is not shown, and may be left from before.
 	covered := len(p.Name) > len("table-cell")
 	for _, a := range p.Attributes {
 		switch string(a.Name) {
 		case "value-type":
-			typed, isError = true, isError || string(a.Value) == "error"
+			typed = true
+			isError = isError || string(a.Value) == "error"
 			isText = isText && (string(a.Value) == "string" || string(a.Value) == "void")
 		case "formula":
 			formula = a.Value
@@ -85,7 +88,8 @@ func (p *parser) storedValue() row.Value {
 		case "value":
 			v, ok = grid.Double(a.Value)
 		case "boolean-value":
-			v, ok = row.NewBool(string(a.Value) == "true"), string(a.Value) == "true" || string(a.Value) == "false"
+			v = row.NewBool(string(a.Value) == "true")
+			ok = string(a.Value) == "true" || string(a.Value) == "false"
 		case "date-value":
 			v, ok = grid.ParseMoment(p.texts.Keep(a.Value))
 		case "time-value":
@@ -114,7 +118,9 @@ func parseDuration(text string) (row.Value, bool) {
 		}
 		if digits, after, found := strings.Cut(*from, unit); found {
 			n, err := strconv.ParseFloat(digits, 64)
-			seconds, *from, ok = seconds+n*[]float64{86400, 3600, 60, 1}[i], after, ok && err == nil
+			seconds = seconds + n*[]float64{86400, 3600, 60, 1}[i]
+			*from = after
+			ok = ok && err == nil
 		}
 	}
 	if !ok || days != "" || rest != "" || !(math.Abs(seconds) < 1e12) {
@@ -134,7 +140,8 @@ func (p *parser) paragraphs() (text []byte, shown bool) {
 			if shown {
 				text = append(text, '\n')
 			}
-			text, shown = p.paragraph(text), true
+			text = p.paragraph(text)
+			shown = true
 		} else if p.Kind == xmlscan.Start { // a note or a drawing
 			p.SkipElement()
 		}

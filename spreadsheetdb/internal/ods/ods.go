@@ -106,7 +106,8 @@ func (p *parser) element(s *xmlscan.Scanner) {
 }
 
 func (p *parser) table() {
-	p.stored, p.line = p.store.NewSheet(), 0
+	p.stored = p.store.NewSheet()
+	p.line = 0
 	sheet := &grid.Sheet{Name: p.Attribute("name"), Epoch: p.epoch, Open: p.stored.Open}
 	linked := false
 	for depth := p.Depth; p.Within(depth); {

@@ -46,7 +46,8 @@ func SchemaOutline(header []row.Value, nested bool) *grid.Outline {
 	for _, cell := range header {
 		name := cell.Text()
 		outline.Columns = append(outline.Columns, grid.Column{
-			Name: name, Type: schema.Type{Kind: cmp.Or(kinds[name], schema.Text)}, Key: name == "name", Nested: nested && name == "properties",
+			Name: name, Type: schema.Type{Kind: cmp.Or(kinds[name], schema.Text)},
+			Key: name == "name", Nested: nested && name == "properties",
 		})
 	}
 	return outline

@@ -70,11 +70,14 @@ func (n *Namer) Take(name string) bool {
 }
 
 func (n *Namer) legal(name, suffix string) string {
-	forbidden, room := "", 0
+	forbidden := ""
+	room := 0
 	if n.format.IsSpreadsheet() {
-		forbidden, room = `:\/?*[]'`, LongestSheet
+		forbidden = `:\/?*[]'`
+		room = LongestSheet
 	} else if n.format.OneSheet {
-		forbidden, room = `:\/?*"<>|`, longestFile
+		forbidden = `:\/?*"<>|`
+		room = longestFile
 		name = strings.TrimLeft(strings.ReplaceAll(name, ".__", "_"), ".~")
 		if devices().MatchString(name) {
 			name = "_" + name

@@ -162,8 +162,8 @@ func (s *Settings) check() error {
 	if strings.ContainsFunc(s.Delimiter, isSpecial) {
 		return fmt.Errorf("--delimiter %q cannot hold the quote or the escape", s.Delimiter)
 	}
-	if s.Header.First > 0 && (s.Header.First < s.Range.Top || s.Range.Bottom > 0 && s.Header.First > s.Range.Bottom) {
-		return fmt.Errorf("--header-row %d is outside --range; both count the sheet's own rows", s.Header.First)
+	if s.Range.Bottom > 0 && s.Header.First > s.Range.Bottom {
+		return fmt.Errorf("--header-row %d is below --range; both count the sheet's own rows", s.Header.First)
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ var rangePattern = grid.Pattern(`^([A-Z]{0,3})([1-9]\d{0,14})?(?::([A-Z]{0,3})([
 func setRange(s *Settings, value string) error {
 	var area grid.Range
 	if parts := rangePattern().FindStringSubmatch(strings.ToUpper(strings.ReplaceAll(value, "$", ""))); parts != nil {
-		area.Left, area.Right = grid.ColumnNumber(parts[1]), grid.ColumnNumber(parts[3])
+		area.Left = grid.ColumnNumber(parts[1])
+		area.Right = grid.ColumnNumber(parts[3])
 		area.Top, _ = strconv.ParseInt(parts[2], 10, 64) // it is 0 if there are no digits
 		area.Bottom, _ = strconv.ParseInt(parts[4], 10, 64)
 	}

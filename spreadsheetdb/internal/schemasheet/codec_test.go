@@ -52,7 +52,8 @@ type filler struct {
 }
 
 func (f *filler) text() string {
-	awkward := []string{"plain", "a.b", `"q"`, " padded ", "=1", "a, b", "[x]", "{", "two\r\nlines", "\x01\uffff", "é😀", `back\slash`, "12", "null"}
+	awkward := []string{"plain", "a.b", `"q"`, " padded ", "=1", "a, b", "[x]", "{",
+		"two\r\nlines", "\x01\uffff", "é😀", `back\slash`, "12", "null"}
 	f.count++
 	return strings.Replace(awkward[f.IntN(len(awkward))]+"#", "#", fmt.Sprint(f.count), 1) + []string{"", " "}[f.IntN(2)]
 }
@@ -75,7 +76,8 @@ func (f *filler) fill(v reflect.Value) {
 		*target = oneOf(f, schema.Kinds()...)
 	case *schema.Default:
 		*target = oneOf(f, schema.Default{}, schema.Default{Kind: schema.Literal}, schema.Default{Kind: schema.Literal, Value: f.text()},
-			schema.Default{Kind: schema.Expression, Value: "CURRENT_TIMESTAMP"}, schema.Default{Kind: schema.Now}, schema.Default{Kind: schema.RandomUUID})
+			schema.Default{Kind: schema.Expression,
+				Value: "CURRENT_TIMESTAMP"}, schema.Default{Kind: schema.Now}, schema.Default{Kind: schema.RandomUUID})
 	case *[]schema.Platform:
 		*target = []schema.Platform{{Engine: schema.Postgres, Collation: f.text()}, {Engine: schema.MySQL, Charset: f.text()}}
 	case *schema.ColumnOptions, *schema.IndexOptions, *schema.PartOptions, *schema.ForeignKeyOptions, *schema.CheckOptions:
@@ -83,6 +85,7 @@ func (f *filler) fill(v reflect.Value) {
 	case *[]reading.Option:
 		*target = []reading.Option{{Name: "date-order", Value: "dmy"}, {Name: "null", Value: f.text()}, {Name: "null", Value: f.text()}}
 	case *map[string]ColumnLayout: // it depends on the table's columns
+	case *map[string]string: // the statements that created the tables are never saved
 	case *json.RawMessage:
 		*target = json.RawMessage(oneOf(f, `{"z":1,"a":[true]}`, `"qty > 0"`))
 	default:
@@ -129,7 +132,8 @@ func (f *filler) addOptions(engine string, table *schema.Table) {
 
 // document is random, and then made coherent.
 func (f *filler) document() *Document {
-	d := &Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout), Sequences: make(map[schema.Name]int64), Export: json.RawMessage(`{"a":1}`)}
+	d := &Document{Schema: new(schema.Schema), Layouts: make(map[schema.Name]Layout),
+		Sequences: make(map[schema.Name]int64), Export: json.RawMessage(`{"a":1}`)}
 	s := d.Schema
 	f.fill(reflect.ValueOf(s).Elem())
 	s.Engine, s.Tables[0].Namespace, s.Unmanaged[0].Table = oneOf(f, "", schema.SQLite, schema.Postgres), "", schema.Name{}
@@ -139,7 +143,8 @@ func (f *filler) document() *Document {
 		for c := range table.Columns {
 			column := &table.Columns[c]
 			column.Type.Scale = min(column.Type.Scale, column.Type.Precision)
-			if column.AutoIncrement = column.AutoIncrement && column.Type.Kind.IsInteger(); column.AutoIncrement || column.Default.Kind != schema.NoDefault {
+			if column.AutoIncrement = column.AutoIncrement && column.Type.Kind.IsInteger(); column.AutoIncrement ||
+				column.Default.Kind != schema.NoDefault {
 				column.Generated = ""
 			}
 		}
@@ -168,14 +173,16 @@ func (f *filler) document() *Document {
 }
 
 func TestWholeModelRoundTrips(t *testing.T) {
-	readable := []string{"type", "nullable", "length", "primary_key", "default", "values", "columns", "comment", "sheet", "expression", "depends_on", "pre_commit_pipeline"}
+	readable := []string{"type", "nullable", "length", "primary_key", "default", "values", "columns",
+		"comment", "sheet", "expression", "depends_on", "pre_commit_pipeline"}
 	for seed := range uint64(200) {
 		want := (&filler{Rand: rand.New(rand.NewPCG(seed, 0))}).document()
 		for _, spread := range [][]string{nil, readable} {
 			cells := Cells(Encode(want), spread...)
 			for _, values := range cells {
 				for _, cell := range values {
-					if cell.Kind() == row.Text && grid.Escape(cell.Text(), grid.ForCells) != cell.Text() && cell.Text()[0] != '"' || strings.HasPrefix(cell.Text(), "=") {
+					if cell.Kind() == row.Text && grid.Escape(cell.Text(), grid.ForCells) != cell.Text() && cell.Text()[0] != '"' ||
+						strings.HasPrefix(cell.Text(), "=") {
 						t.Fatalf("seed %d: a spreadsheet would change the cell %q", seed, cell)
 					}
 				}
@@ -215,18 +222,22 @@ func TestDerafuSheetStatesOnlyWhatItSays(t *testing.T) {
 		Columns: []schema.Column{
 			{Name: "id", Type: schema.Type{Kind: schema.Integer}, Unstated: typed},
 			{Name: "a", Type: schema.Type{Kind: schema.String}, Nullable: true, Unstated: columnAspects},
-			{Name: "at", Type: schema.Type{Kind: schema.DateTime}, Default: schema.Default{Kind: schema.Now}, Unstated: typed &^ (schema.Nullability | schema.DefaultValue)},
+			{Name: "at", Type: schema.Type{Kind: schema.DateTime}, Default: schema.Default{Kind: schema.Now},
+				Unstated: typed &^ (schema.Nullability | schema.DefaultValue)},
 			{
-				Name: "on", Type: schema.Type{Kind: schema.Boolean}, Nullable: true, Default: schema.Default{Kind: schema.Literal, Value: "true"},
+				Name: "on", Type: schema.Type{Kind: schema.Boolean}, Nullable: true,
+				Default:   schema.Default{Kind: schema.Literal, Value: "true"},
 				Platforms: []schema.Platform{{Engine: schema.MySQL, Collation: "x"}}, Unstated: typed &^ schema.DefaultValue,
 			},
 		},
 		Indexes: []schema.Index{
 			{Name: "old", Type: schema.Unique, Clustered: true, Parts: schema.PartsOf("a")},
-			{Name: "words", Type: schema.Fulltext, Parts: schema.PartsOf("a")}, {Name: "new", Type: schema.Spatial, Parts: schema.PartsOf("a")},
+			{Name: "words", Type: schema.Fulltext, Parts: schema.PartsOf("a")},
+			{Name: "new", Type: schema.Spatial, Parts: schema.PartsOf("a")},
 		},
 		ForeignKeys: []schema.ForeignKey{{
-			Name: "up", Columns: []string{"id"}, Parent: schema.Name{Name: "t"}, ParentColumns: []string{"id"}, OnDelete: schema.SetNull, Unstated: schema.UpdateAction,
+			Name: "up", Columns: []string{"id"}, Parent: schema.Name{Name: "t"}, ParentColumns: []string{"id"},
+			OnDelete: schema.SetNull, Unstated: schema.UpdateAction,
 		}},
 	}}}
 	if diff := cmp.Diff(want, got.Schema); diff != "" {
@@ -247,24 +258,29 @@ func TestPropertyColumns(t *testing.T) {
 		t.Fatal(err)
 	}
 	table := got.Schema.Tables[0]
-	summary := fmt.Sprintf("%s %v %v %v %s %s %s", table.Columns[0].Type, table.Columns[0].Nullable, table.PrimaryKey, table.Columns[1].Type,
+	summary := fmt.Sprintf("%s %v %v %v %s %s %s", table.Columns[0].Type,
+		table.Columns[0].Nullable, table.PrimaryKey, table.Columns[1].Type,
 		table.ForeignKeys[0].Link(), table.UniqueKeys()[1], table.Steps)
-	if want := `decimal(10,2) false [Sepal.Length] enum(s,m) (Sepal.Length) -> iris(Sepal.Length) [size Sepal.Length] [{trim } {filter "n > 0"}]`; summary != want {
+	if want := `decimal(10,2) false [Sepal.Length] enum(s,m) (Sepal.Length) -> iris(Sepal.Length) [size Sepal.Length] [{trim } ` +
+		`{filter "n > 0"}]`; summary != want {
 		t.Errorf("got  %s\nwant %s", summary, want)
 	}
 }
 
 func TestColumnsImplyTheirTablesInAnyOrder(t *testing.T) {
 	got, err := decodeText("type|name|columns\nindex|t.x|a\ncolumn|t.a")
-	if err != nil || len(got.Schema.Tables) != 1 || len(got.Schema.Tables[0].Indexes) != 1 || !got.Schema.Tables[0].Unstated.Has(schema.PrimaryKey) {
+	if err != nil || len(got.Schema.Tables) != 1 || len(got.Schema.Tables[0].Indexes) != 1 ||
+		!got.Schema.Tables[0].Unstated.Has(schema.PrimaryKey) {
 		t.Errorf("got %+v, error %v", got, err)
 	}
 }
 
 func TestTypeNames(t *testing.T) {
 	for spelling, want := range map[string]string{
-		"int": "integer", "BOOL": "boolean", "guid": "uuid", "timestamp(3)": "datetime(3)", "timestamp(0) with time zone": "datetimetz(0)", "varchar(40)": "string(40)",
-		"char(2)": "string(2) fixed", "number": "decimal", "numeric(5)": "decimal(5,0)", "int(11) unsigned": "integer unsigned", "time_mutable": "time",
+		"int": "integer", "BOOL": "boolean", "guid": "uuid", "timestamp(3)": "datetime(3)",
+		"timestamp(0) with time zone": "datetimetz(0)", "varchar(40)": "string(40)",
+		"char(2)": "string(2) fixed", "number": "decimal", "numeric(5)": "decimal(5,0)",
+		"int(11) unsigned": "integer unsigned", "time_mutable": "time",
 		"enum('a,b', 'it''s')": "enum(a,b,it's)", "simple_array": "text", "dateinterval": "interval",
 	} {
 		var got schema.Type

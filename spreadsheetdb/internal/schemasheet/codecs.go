@@ -75,7 +75,8 @@ func defaultOf(target *schema.Default, kind schema.DefaultKind) codec {
 
 func defaultFunction(target *schema.Default) codec {
 	var function schema.DefaultKind
-	named := choice(&function, []string{"now", "current_date", "current_time", "uuid"}, schema.Now, schema.CurrentDate, schema.CurrentTime, schema.RandomUUID)
+	named := choice(&function, []string{"now", "current_date", "current_time", "uuid"}, schema.Now,
+		schema.CurrentDate, schema.CurrentTime, schema.RandomUUID)
 	return codec{
 		get: func() json.RawMessage {
 			if function = target.Kind; function == schema.Literal || function == schema.Expression {

@@ -59,7 +59,8 @@ func checkSizes(r *record) error {
 		}
 		dropIdleSizes(&named.Type)
 		if !named.Type.Equal(before) && (property.Key != "scale" || before.Scale != 0) {
-			return fmt.Errorf("column %s: the type %s disagrees with the %s %s", r.name, r.properties[at].Value, property.Key, property.Value)
+			return fmt.Errorf("column %s: the type %s disagrees with the %s %s", r.name,
+				r.properties[at].Value, property.Key, property.Value)
 		}
 	}
 	return nil
@@ -84,7 +85,8 @@ func interpretDefault(c *schema.Column) {
 // dropIdleSizes removes the sizes that Doctrine reports for types that have none.
 func dropIdleSizes(t *schema.Type) {
 	if t.Kind != schema.String && t.Kind != schema.Binary {
-		t.Length, t.Fixed = 0, false
+		t.Length = 0
+		t.Fixed = false
 	}
 	if t.Kind != schema.Decimal {
 		t.Precision, t.Scale = 0, 0

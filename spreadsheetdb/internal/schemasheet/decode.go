@@ -145,7 +145,8 @@ func (d *decoder) readMetadata(r *record) bool {
 	for _, property := range r.properties {
 		var written int
 		if property.Key == "version" && number(&written).set(property.Value) == nil && written > version {
-			d.report(r.place(property.column), fmt.Errorf("the schema is in format version %d, and this schemactl reads up to %d; upgrade it", written, version))
+			d.report(r.place(property.column),
+				fmt.Errorf("the schema is in format version %d, and this schemactl reads up to %d; upgrade it", written, version))
 			return false
 		}
 	}
@@ -193,11 +194,13 @@ func (d *decoder) owner(r *record, implied bool) (*schema.Table, string, error) 
 		return nil, "", err
 	}
 	if len(parts) > 1 {
-		if table := d.tables[schema.Name{Namespace: parts[0], Name: parts[1]}]; table != nil && (len(parts) > 2 || d.tables[schema.Name{Name: parts[0]}] == nil) {
+		if table := d.tables[schema.Name{Namespace: parts[0], Name: parts[1]}]; table != nil &&
+			(len(parts) > 2 || d.tables[schema.Name{Name: parts[0]}] == nil) {
 			return table, strings.Join(parts[2:], "."), nil
 		}
 	}
-	name, rest := schema.Name{Name: parts[0]}, strings.Join(parts[1:], ".")
+	name := schema.Name{Name: parts[0]}
+	rest := strings.Join(parts[1:], ".")
 	switch {
 	case r.rowType == columnRow && rest == "":
 		return nil, "", fmt.Errorf("the name of a column is table.column, not %q", r.name)
@@ -205,7 +208,8 @@ func (d *decoder) owner(r *record, implied bool) (*schema.Table, string, error) 
 	case implied:
 		d.addTable(name, r).Unstated = d.apply(new(record), nil, tableAspects)
 	default:
-		return nil, "", fmt.Errorf("%s %s: no row of type table defines %q%s", r.rowType, r.name, name.Name, names.Hint(name.Name, d.tableNames()))
+		return nil, "", fmt.Errorf("%s %s: no row of type table defines %q%s", r.rowType,
+			r.name, name.Name, names.Hint(name.Name, d.tableNames()))
 	}
 	return d.tables[name], rest, nil
 }
@@ -252,7 +256,8 @@ func (d *decoder) readPart(r *record, implied bool) {
 }
 
 func (d *decoder) readObject(r *record) {
-	s, kinds := d.document.Schema, schema.ObjectKinds()
+	s := d.document.Schema
+	kinds := schema.ObjectKinds()
 	at := slices.IndexFunc(kinds, func(kind schema.ObjectKind) bool { return objectRow(kind) == r.rowType })
 	name, err := ParseName(r.name)
 	switch {

@@ -92,7 +92,8 @@ func columnFields(c *schema.Column, inKey *bool, engine *string) []field {
 	typeName := spelled(func() string { return native.TypeName(t.Kind) }, func(s string) error { return native.ReadType(s, t) })
 	return []field{
 		{"type", schema.DataType, typeName},
-		{"nullable", schema.Nullability, codec{func() json.RawMessage { return strconv.AppendBool(nil, c.Nullable) }, flag(&c.Nullable).set}},
+		{"nullable", schema.Nullability,
+			codec{func() json.RawMessage { return strconv.AppendBool(nil, c.Nullable) }, flag(&c.Nullable).set}},
 		{"length", 0, number(&t.Length)},
 		{"fixed", 0, flag(&t.Fixed)},
 		{"precision", 0, number(&t.Precision)},

@@ -115,7 +115,8 @@ func explainJSON(source string, err error) error {
 	case errors.Is(err, jsontext.ErrDuplicateName) && errors.As(err, &syntax):
 		return fmt.Errorf("the key %q is given twice", syntax.JSONPointer.LastToken())
 	case strings.ContainsAny(source, "“”„‟‘’«»"):
-		return errors.New(`the JSON has curly quotes, which a spreadsheet puts in as you type; use straight ones ("), or give each property a column`)
+		return errors.New(`the JSON has curly quotes, which a spreadsheet puts in as you type; use straight ones ("), or give each ` +
+			`property a column`)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return errors.New("the JSON ends too soon; a closing quote or bracket is missing")
 	case errors.As(err, &syntax):

@@ -47,9 +47,11 @@ func (d *decoder) readRecords(sheet Sheet) []*record {
 			d.report(origin.Place(sheet.HeaderLine, i), fmt.Errorf("unknown column %q%s", header, names.Hint(header, known)))
 		}
 	}
-	typeAt, nameAt := slices.Index(keys, typeHeader), slices.Index(keys, nameHeader)
+	typeAt := slices.Index(keys, typeHeader)
+	nameAt := slices.Index(keys, nameHeader)
 	if typeAt < 0 || nameAt < 0 {
-		d.report(origin.Place(sheet.HeaderLine, -1), errors.New("the header needs the columns type and name, and then properties or one column for each"))
+		d.report(origin.Place(sheet.HeaderLine, -1),
+			errors.New("the header needs the columns type and name, and then properties or one column for each"))
 	}
 	if d.problems.Total > 0 {
 		return nil
@@ -62,7 +64,8 @@ func (d *decoder) readRecords(sheet Sheet) []*record {
 			spare = make([]placed, 0, 512)
 		}
 		r := &record{origin: origin, line: line, typeAt: typeAt, nameAt: nameAt, properties: spare}
-		r.rowType, r.name = keyword(cells[typeAt].String()), strings.TrimSpace(cells[nameAt].String())
+		r.rowType = keyword(cells[typeAt].String())
+		r.name = strings.TrimSpace(cells[nameAt].String())
 		if r.rowType == typeHeader && keyword(r.name) == nameHeader {
 			continue // Derafu repeats the header
 		}
@@ -78,7 +81,8 @@ func (d *decoder) readRecords(sheet Sheet) []*record {
 		}
 		// The properties of all the rows share a few arrays.
 		count := len(r.properties)
-		r.properties, spare = r.properties[:count:count], r.properties[count:]
+		spare = r.properties[count:]
+		r.properties = r.properties[:count:count]
 		records = append(records, r)
 	}
 	return records

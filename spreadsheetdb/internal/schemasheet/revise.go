@@ -77,8 +77,10 @@ func byKey(entries []Entry) map[entryKey]int {
 
 // reviseConcerned changes only the rows of the entries that differ.
 func reviseConcerned(old Sheet, keys []string, before, after []Entry) [][]row.Value {
-	was, is := byKey(before), byKey(after)
-	typeAt, nameAt := slices.Index(keys, typeHeader), slices.Index(keys, nameHeader)
+	was := byKey(before)
+	is := byKey(after)
+	typeAt := slices.Index(keys, typeHeader)
+	nameAt := slices.Index(keys, nameHeader)
 	counter := keyCounter{}
 	placed := make([]bool, len(after))
 	var rows [][]row.Value

@@ -92,7 +92,8 @@ func (s *Stage) checkType(ctx context.Context, m *dialect.Migration, c schema.Mo
 		return err
 	}
 	convert := row.To(c.To.Type)
-	violation := &dialect.Violation{Table: c.Subject(), Problem: misfit(c), Advice: "Mend those cells, or give the column a `using` expression that converts them."}
+	violation := &dialect.Violation{Table: c.Subject(), Problem: misfit(c),
+		Advice: "Mend those cells, or give the column a `using` expression that converts them."}
 	err = row.Each(reader, func(batch *row.Batch) error {
 		for i := range batch.Len() {
 			if _, err := convert.Convert(batch.Row(i)[batch.Width-1]); err == nil {

@@ -60,7 +60,8 @@ func Typed(rows row.Reader, table *schema.Table, names []string) row.Reader {
 		if column == nil {
 			column = new(ordinal())
 		}
-		r.columns, r.converters = append(r.columns, column), append(r.converters, row.To(column.Type))
+		r.columns = append(r.columns, column)
+		r.converters = append(r.converters, row.To(column.Type))
 	}
 	return r
 }
@@ -147,7 +148,8 @@ func (r savedRows) Read(batch *row.Batch) error {
 // shadowLoad is a load into the scratch database. current gives the name that a
 // table has before the changes that the load goes with.
 func (s *Stage) shadowLoad(load *dialect.Load, into, final *schema.Schema, current func(schema.Name) schema.Name) *dialect.Load {
-	shadow, tables := &dialect.Load{Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit}, final.TablesByName()
+	shadow := &dialect.Load{Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit}
+	tables := final.TablesByName()
 	for _, given := range load.Tables {
 		wrap := func(open func(context.Context) (row.Reader, error)) func(context.Context) (row.Reader, error) {
 			if open == nil {
@@ -161,9 +163,14 @@ func (s *Stage) shadowLoad(load *dialect.Load, into, final *schema.Schema, curre
 				return mapCells(rows, given.Table, given.Columns, toScratch), nil
 			}
 		}
-		t, table := s.tables[current(given.Table.ID())], given
-		table.Table, table.Fresh, table.Counter = tables[shadowName(given.Table.ID())], given.Fresh && t.Saved == nil, max(given.Counter, t.Counter)
-		table.Open, table.Omitted, table.Spare = wrap(given.Open), wrap(given.Omitted), wrap(given.Spare)
+		t := s.tables[current(given.Table.ID())]
+		table := given
+		table.Table = tables[shadowName(given.Table.ID())]
+		table.Fresh = given.Fresh && t.Saved == nil
+		table.Counter = max(given.Counter, t.Counter)
+		table.Open = wrap(given.Open)
+		table.Omitted = wrap(given.Omitted)
+		table.Spare = wrap(given.Spare)
 		shadow.Tables = append(shadow.Tables, table)
 	}
 	return shadow
@@ -207,7 +214,8 @@ func (s *Stage) Rows(ctx context.Context, table *schema.Table, columns []string,
 		rows, err = s.read(ctx, table, columns)
 	} else if t.Saved != nil {
 		part := *table
-		part.Columns = slices.DeleteFunc(slices.Clone(table.Columns), func(c schema.Column) bool { return !slices.Contains(columns, c.Name) })
+		part.Columns = slices.DeleteFunc(slices.Clone(table.Columns),
+			func(c schema.Column) bool { return !slices.Contains(columns, c.Name) })
 		rows, err = s.book.Rows(ctx, &part)
 	}
 	if err != nil || rows == nil {

@@ -78,7 +78,8 @@ func (s *Stage) copyTables(ctx context.Context, names []schema.Name) error {
 		if err != nil {
 			return err
 		} else if rows != nil {
-			loads = append(loads, dialect.TableLoad{Rows: *rows, Table: &to.Tables[len(to.Tables)-1], Fresh: true, Mode: dialect.Append, Defaults: true})
+			loads = append(loads, dialect.TableLoad{Rows: *rows, Table: &to.Tables[len(to.Tables)-1],
+				Fresh: true, Mode: dialect.Append, Defaults: true})
 		}
 	}
 	if len(to.Tables) == len(stored.Tables) {
@@ -113,14 +114,16 @@ func (s *Stage) migrationTo(ctx context.Context, to *schema.Schema, changes []sc
 		}
 		return t != nil && t.copied
 	})
-	tables, gone := shadow.TablesByName(), map[schema.Name]bool{}
+	tables := shadow.TablesByName()
+	gone := map[schema.Name]bool{}
 	for _, change := range changes {
 		table := tables[shadowName(change.Subject())]
 		switch c := change.(type) {
 		case schema.DropTable:
 			gone[shadowName(c.Subject())] = true
 		case schema.RenameTable:
-			table.RenamedFrom, gone[shadowName(c.From)] = shadowName(c.From).Name, true
+			table.RenamedFrom = shadowName(c.From).Name
+			gone[shadowName(c.From)] = true
 		case schema.RenameColumn:
 			if column := table.Column(c.To); column != nil {
 				column.RenamedFrom = c.From

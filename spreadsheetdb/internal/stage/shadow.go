@@ -23,7 +23,8 @@ func shadowName(name schema.Name) schema.Name { return schema.Name{Name: name.St
 
 // translate rewrites SQL in place, and reports whether the scratch database can run it.
 func (s *Stage) translate(table *schema.Table, sql *string) bool {
-	from, to := s.Schema.Engine, s.planner().Engine().Name
+	from := s.Schema.Engine
+	to := s.planner().Engine().Name
 	if *sql == "" || from == to {
 		return true
 	}
@@ -86,7 +87,8 @@ func (s *Stage) shadowTable(table *schema.Table) schema.Table {
 		column := &table.Columns[i]
 		copied := s.shadowColumn(table, column)
 		if copied.Generated = column.Generated; !s.translate(table, &copied.Generated) {
-			copied.Generated, copied.Nullable = "", true
+			copied.Generated = ""
+			copied.Nullable = true
 		}
 		copied.AutoIncrement = column.AutoIncrement && slices.Equal(table.PrimaryKey, []string{column.Name})
 		shadow.Columns = append(shadow.Columns, copied)

@@ -98,7 +98,8 @@ func (s *Stage) Apply(ctx context.Context, change schema.Change) error {
 		return err
 	}
 	s.Schema.Apply(change, sqltext.For(s.Schema.Engine).RenameColumn)
-	s.pending, s.Reshaped = append(s.pending, change), true
+	s.pending = append(s.pending, change)
+	s.Reshaped = true
 	// What guided the change has done its work, and what it left unstated now stands.
 	forgetHints := func(column *schema.Column) {
 		column.RenamedFrom = ""
@@ -182,7 +183,8 @@ func (s *Stage) CheckRows(ctx context.Context) error {
 
 // Load implements [dialect.Backend].
 func (s *Stage) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
-	final, loaded := s.Schema.Clone(), make([]schema.Name, len(load.Tables))
+	final := s.Schema.Clone()
+	loaded := make([]schema.Name, len(load.Tables))
 	finalTables := final.TablesByName()
 	for i := range load.Tables {
 		loaded[i] = load.Tables[i].Table.ID()
@@ -281,7 +283,8 @@ func subjects(changes []schema.Change) (names []schema.Name) {
 
 // withRelatives adds the parents and the children of some tables.
 func withRelatives(s *schema.Schema, names []schema.Name) []schema.Name {
-	all, given := slices.Clone(names), map[schema.Name]bool{}
+	all := slices.Clone(names)
+	given := map[schema.Name]bool{}
 	for _, name := range names {
 		given[name] = true
 	}

@@ -25,7 +25,8 @@ func (e *tableEdit) chooseEscapes(edits []*grid.SheetEdit, wasEscaped bool) {
 		sheet := e.bindings[i].Sheet
 		needs := func(r *grid.RowEdit) bool {
 			isBlank := sheet.HasGrid() && !slices.ContainsFunc(r.Values, func(v row.Value) bool { return !v.IsNull() })
-			return isBlank || slices.ContainsFunc(r.Columns, func(column int) bool { return e.needsEscape(sheet, column, r.Values[column]) })
+			return isBlank || slices.ContainsFunc(r.Columns,
+				func(column int) bool { return e.needsEscape(sheet, column, r.Values[column]) })
 		}
 		for r := range edit.Changed {
 			e.outline.Escapes = e.outline.Escapes || needs(&edit.Changed[r])

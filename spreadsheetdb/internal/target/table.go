@@ -80,7 +80,8 @@ func (s *saving) writeNew(e *tableEdit) error {
 // editSheet returns the name that the sheet ends with.
 func (s *saving) editSheet(ctx context.Context, e *tableEdit, b *book.Binding, edit *grid.SheetEdit) (string, error) {
 	e.placeColumns(b, edit)
-	edit.Changed = slices.DeleteFunc(edit.Changed, func(r grid.RowEdit) bool { return r.Columns == nil && !e.outline.NeedsMarker(r.Values) })
+	edit.Changed = slices.DeleteFunc(edit.Changed,
+		func(r grid.RowEdit) bool { return r.Columns == nil && !e.outline.NeedsMarker(r.Values) })
 	if e.Saved.ID() != e.table.ID() && !s.out.HoldsOneTable() && !b.Sheet.IsArea() {
 		edit.NewName = s.namer.Name(e.table.ID().String())
 	}

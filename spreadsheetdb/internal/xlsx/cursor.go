@@ -98,7 +98,8 @@ func (c *cursor) readRow() {
 	if line, ok := xmlscan.Number(s.Raw("r")); ok && line > 0 {
 		c.line = int64(line)
 	}
-	c.cells, c.column = c.cells[:0], 0
+	c.cells = c.cells[:0]
+	c.column = 0
 	for depth := s.Depth; ; {
 		s.Skip(c.readPlainCells(s.Pending()))
 		if !s.Within(depth) {

@@ -120,7 +120,8 @@ func cannotEdit(cause any) error {
 func (e *Editor) supplyStyles() {
 	blank := excelize.NewFile()
 	defer blank.Close()
-	own, usual := e.file.Styles, blank.Styles
+	own := e.file.Styles
+	usual := blank.Styles
 	own.Fonts = cmp.Or(own.Fonts, usual.Fonts)
 	own.Fills = cmp.Or(own.Fills, usual.Fills)
 	own.Borders = cmp.Or(own.Borders, usual.Borders)

@@ -17,8 +17,9 @@ import (
 )
 
 const (
-	markPaper, markInk = "FFC7CE", "9C0006"
-	markHeading        = "Problem: "
+	markPaper   = "FFC7CE"
+	markInk     = "9C0006"
+	markHeading = "Problem: "
 	// mostNotes bounds the notes on a sheet, which a spreadsheet is slow to open.
 	mostNotes = 2000
 )
@@ -154,7 +155,8 @@ func (c *copier) row(line int64, cells []row.Value) error {
 		c.sheet.columns = append(c.sheet.columns, columnWriter{reference: `<c r="` + row.ColumnLetters(at+1)})
 	}
 	number := strconv.AppendInt(nil, line, 10)
-	c.xml, c.sheet.lines = append(append(append(c.xml, `<row r="`...), number...), `">`...), line
+	c.xml = append(append(append(c.xml, `<row r="`...), number...), `">`...)
+	c.sheet.lines = line
 	for i, v := range cells {
 		c.cell(&c.sheet.columns[i], number, v, marked && c.marks[Cell{line, i + 1}] != nil)
 	}
@@ -171,18 +173,21 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 	if c.sheet.lines <= measuredRows {
 		column.widest = max(column.widest, shownWidth(v))
 	}
-	native, style := c.calendar.isNative(v, schema.Other), look{}
+	native := c.calendar.isNative(v, schema.Other)
+	style := look{}
 	if native {
 		style = lookOf(schema.Type{}, v.Kind())
 	} else if !v.IsNull() {
 		style = lookOf(schema.Type{}, row.Text)
 	}
 	if marked {
-		style.paper, style.ink = markPaper, markInk
+		style.paper = markPaper
+		style.ink = markInk
 	}
 	if c.attributes[style] == "" {
 		id, err := c.style(style)
-		c.attributes[style], c.err = styleAttribute(id), errors.Join(c.err, err)
+		c.attributes[style] = styleAttribute(id)
+		c.err = errors.Join(c.err, err)
 	}
 	switch c.xml = column.open(c.xml, line, c.attributes[style]); {
 	case v.IsNull():

@@ -30,7 +30,8 @@ func (c *cursor) readPlainCell(data []byte) int {
 	if string(w[:2]) != "<c" {
 		return 0
 	}
-	at, column := 2, c.column+1
+	at := 2
+	column := c.column + 1
 	if string(w[2:6]) == ` r="` {
 		for at, column = 6, 0; at < 9 && w[at&mask]-'A' < 26; at++ {
 			column = column*26 + int(w[at&mask]-'A') + 1
@@ -43,7 +44,8 @@ func (c *cursor) readPlainCell(data []byte) int {
 		}
 		at++
 	}
-	style, kind := 0, numberCell
+	style := 0
+	kind := numberCell
 	if string(w[at:at+4]) == ` s="` {
 		for at += 4; at < 30 && w[at&mask]-'0' <= 9 && style < 1e6; at++ {
 			style = style*10 + int(w[at&mask]-'0')
@@ -84,7 +86,8 @@ func (c *cursor) readPlainCell(data []byte) int {
 	if size == 0 {
 		return 0
 	}
-	c.column, c.text = column, unescape(c.scanner.Decode(c.text[:0], raw))
+	c.column = column
+	c.text = unescape(c.scanner.Decode(c.text[:0], raw))
 	c.put(c.value(inlineCell, style, c.text))
 	return at + size
 }

@@ -156,7 +156,8 @@ func TestCorpusMatchesExcelize(t *testing.T) {
 
 func TestUnusualCells(t *testing.T) {
 	sheet := `<sheetData><row><c t="s"><v>0</v></c><c t="s"><v>1</v></c><c t="s"><v>9</v></c></row>` +
-		`<x:row r="4"><x:c t='d' r="b4"><x:v>2031-03-04T10:00:00Z</x:v></x:c><c><v> 1E3 </v></c><c t="str"><v>a_x000D_b</v></c><c><v>x</v></c></x:row></sheetData>`
+		`<x:row r="4"><x:c t='d' r="b4"><x:v>2031-03-04T10:00:00Z</x:v></x:c><c><v> 1E3 </v></c><c t="str"><v>a_x000D_b</v></c><c><v>` +
+		`x</v></c></x:row></sheetData>`
 	got, err := booktest.Print(Read(t.Context(), booktest.Input(t, booktest.Xlsx(sheet, "",
 		`<si><r><t>漢</t></r><r><t>字</t></r><rPh><t>かんじ</t></rPh></si>`, `<si><t>_x005F_x0041_ _xD83D__xDE00_</t></si>`))))
 	if want := "t[]\n1: \"漢字\" \"_x0041_ 😀\" !9\n4: NULL 2031-03-04 10:00:00 1000 \"a\\rb\" !x\n"; err != nil || got != want {
@@ -181,12 +182,14 @@ func TestNumberFormats(t *testing.T) {
 func FuzzSheet(f *testing.F) {
 	for _, seed := range []string{
 		`<c r="A1" s="1"><v>46000</v></c><c r="C1" t="s"><v>0</v></c><c r="D1" s="2"/><c t="b"><v>1</v></c>`,
-		`<c r="A1" t="inlineStr"><is><t xml:space="preserve"> a&amp;_x0041_</t></is></c><c s="5"><v>-1.5</v></c>`, `<c r="B1"><v>1</v></c><c r="B1"><v>2</v></c>`,
+		`<c r="A1" t="inlineStr"><is><t xml:space="preserve"> a&amp;_x0041_</t></is></c><c s="5"><v>-1.5</v></c>`,
+		`<c r="B1"><v>1</v></c><c r="B1"><v>2</v></c>`,
 	} {
 		f.Add(seed, "<si><t>a</t></si>")
 	}
 	f.Fuzz(func(t *testing.T, cells, shared string) {
-		if strings.Contains(cells, "<!") || strings.Contains(cells, "<f") || strings.Count(cells, `"`)%2 != 0 || strings.Contains(cells, "'") {
+		if strings.Contains(cells, "<!") || strings.Contains(cells, "<f") ||
+			strings.Count(cells, `"`)%2 != 0 || strings.Contains(cells, "'") {
 			cells = "" // the space might land in a value, and formulas are excelize's
 		}
 		read := func(cells string) string {

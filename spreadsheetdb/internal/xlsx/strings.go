@@ -127,12 +127,14 @@ func unescape(text []byte) []byte {
 	for at < len(text) {
 		r, escaped := unit(at)
 		if !escaped {
-			out, at = append(out, text[at]), at+1
+			out = append(out, text[at])
+			at = at + 1
 			continue
 		}
 		at += size
 		if low, ok := unit(at); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
-			r, at = utf16.DecodeRune(r, low), at+size
+			r = utf16.DecodeRune(r, low)
+			at = at + size
 		}
 		out = utf8.AppendRune(out, r)
 	}

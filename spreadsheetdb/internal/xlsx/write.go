@@ -55,7 +55,8 @@ func NewWriter(to io.Writer) *Writer {
 }
 
 func newWriter(to io.Writer, file *excelize.File) *Writer {
-	return &Writer{RowsPerSheet: excelize.TotalRows, to: to, file: file, styles: map[look]int{}, notes: map[string][]note{}, calendar: calendar1900}
+	return &Writer{RowsPerSheet: excelize.TotalRows, to: to, file: file, styles: map[look]int{},
+		notes: map[string][]note{}, calendar: calendar1900}
 }
 
 // WriteSheet implements [grid.Writer].
@@ -133,7 +134,8 @@ func (w *Writer) startSheet(name string, outline *grid.Outline, columns []column
 	w.written = append(w.written, sheet)
 	w.xml = append(w.xml[:0], `<row r="1" ht="21" customHeight="1">`...)
 	for i := range columns {
-		w.xml = appendStringCell(columns[i].open(w.xml, []byte("1"), columns[i].header), outline.Text(outline.Columns[i].Name, grid.ForCells))
+		w.xml = appendStringCell(columns[i].open(w.xml, []byte("1"), columns[i].header),
+			outline.Text(outline.Columns[i].Name, grid.ForCells))
 	}
 	w.xml = append(w.xml, "</row>"...)
 	return sheet, w.bodies.begin()

@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	narrowest, widest = 9, 60
+	narrowest = 9
+	widest    = 60
 	// filterButton is the room that a header leaves for its arrow.
 	filterButton = 3
 	padding      = 4
@@ -120,7 +121,8 @@ func usualKind(t schema.Type) row.Kind {
 func headerLook(column *grid.Column) look {
 	header := look{format: textFormat, align: "left", indent: 1, ink: "FFFFFF", paper: "2F5079", bold: true}
 	if column.Type.Kind.IsNumber() {
-		header.align, header.indent = "right", 2 // clear of the filter's button
+		header.align = "right" // clear of the filter's button
+		header.indent = 2
 	}
 	if column.Ignored {
 		header.paper = "6B7280"
@@ -141,8 +143,10 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 	}
 	columns = make([]columnWriter, len(outline.Columns))
 	for i := range columns {
-		column, out := &outline.Columns[i], &columns[i]
-		out.reference, out.kind = `<c r="`+row.ColumnLetters(i+1), column.Type.Kind
+		column := &outline.Columns[i]
+		out := &columns[i]
+		out.reference = `<c r="` + row.ColumnLetters(i+1)
+		out.kind = column.Type.Kind
 		_, out.header = styleOf(headerLook(column))
 		for kind := row.Bool; kind <= row.Instant; kind++ {
 			cell := lookOf(column.Type, kind)
@@ -194,7 +198,8 @@ func textWidth(text string) int {
 
 // decorate gives a sheet the parts of its look that depend on no other sheet.
 func (w *Writer) decorate(sheet *writtenSheet) error {
-	file, name := w.file, sheet.name
+	file := w.file
+	name := sheet.name
 	area := "A1:" + grid.CellName(max(len(sheet.columns), 1), max(sheet.lines, 1))
 	err := file.SetSheetDimension(name, area)
 	if sheet.outline.Hidden {
@@ -202,7 +207,8 @@ func (w *Writer) decorate(sheet *writtenSheet) error {
 	}
 	for i := range sheet.columns {
 		letters := row.ColumnLetters(i + 1)
-		err = errors.Join(err, file.SetColWidth(name, letters, letters, float64(min(max(sheet.columns[i].widest+padding, narrowest), widest))))
+		err = errors.Join(err, file.SetColWidth(name, letters, letters,
+			float64(min(max(sheet.columns[i].widest+padding, narrowest), widest))))
 	}
 	// Excel would offer to convert 0042 to a number.
 	err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText))

@@ -119,7 +119,8 @@ func (w *Writer) savePart(archive *zip.Writer, deflate *flate.Writer, name strin
 	header.ModifiedDate = firstOf1980 //nolint:staticcheck // CreateRaw does not read Modified
 	if header.UncompressedSize64 >= math.MaxUint32 {
 		const sizesFollow = 0x8
-		header.ReaderVersion, header.Flags = zip64, sizesFollow
+		header.ReaderVersion = zip64
+		header.Flags = sizesFollow
 	}
 	part, err := archive.CreateRaw(header)
 	if err == nil {

@@ -101,7 +101,8 @@ func (s *Scanner) SkipElement() {
 // Next moves to the next token, and reports whether there is one.
 func (s *Scanner) Next() bool {
 	if s.empty {
-		s.empty, s.Kind = false, End
+		s.empty = false
+		s.Kind = End
 		s.Depth--
 		return s.err == nil
 	}
@@ -158,7 +159,9 @@ func (s *Scanner) token(data []byte) int {
 			return 0
 		}
 		if s.Depth > 0 {
-			s.Kind, s.text, s.verbatim = Text, data[:size], false
+			s.Kind = Text
+			s.text = data[:size]
+			s.verbatim = false
 		} else if data[0] >= 0xFE {
 			s.Fail(errors.New("the workbook's XML is in UTF-16; save it again from a spreadsheet"))
 		}
@@ -174,7 +177,9 @@ func (s *Scanner) token(data []byte) int {
 	case bytes.HasPrefix(data, []byte(cdata)):
 		size := through(data, cdata, "]]>")
 		if size > 0 {
-			s.Kind, s.text, s.verbatim = Text, data[len(cdata):size-len("]]>")], true
+			s.Kind = Text
+			s.text = data[len(cdata) : size-len("]]>")]
+			s.verbatim = true
 		}
 		return size
 	case len(data) >= len(cdata):
@@ -223,7 +228,8 @@ func (s *Scanner) endTag(data []byte) int {
 	if data[at] != '>' || s.Depth == 0 {
 		s.malformed("has a broken end tag")
 	}
-	s.Kind, s.Name = End, local
+	s.Kind = End
+	s.Name = local
 	s.Depth--
 	return at + 1
 }
@@ -255,7 +261,9 @@ func (s *Scanner) startTag(data []byte) int {
 		attributes = append(attributes, Attribute{key, data[at+1 : at+1+size]})
 		at += size + 2
 	}
-	s.Kind, s.Name, s.Attributes = Start, local, attributes
+	s.Kind = Start
+	s.Name = local
+	s.Attributes = attributes
 	s.Depth++
 	if s.empty = data[at] == '/'; s.empty {
 		at++

@@ -70,7 +70,8 @@ func scanByLibrary(text string) (string, error) {
 
 func FuzzScanner(f *testing.F) {
 	for _, seed := range []string{
-		`<?xml version="1.0"?><x:a x:b = 'c>"' d="&lt;&#x41;&#66;"><e/>f&amp;<!-- <g> --><![CDATA[<h>&]]></x:a >`, "<a>x\r\ny\r&#13;</a>", "<a><b", "<a>&b;</a>",
+		`<?xml version="1.0"?><x:a x:b = 'c>"' d="&lt;&#x41;&#66;"><e/>f&amp;<!-- <g> --><![CDATA[<h>&]]></x:a >`,
+		"<a>x\r\ny\r&#13;</a>", "<a><b", "<a>&b;</a>",
 		"<!--><<-->",
 	} {
 		f.Add(seed)

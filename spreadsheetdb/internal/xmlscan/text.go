@@ -46,7 +46,8 @@ func (s *Scanner) decode(to, raw []byte, references bool) []byte {
 			s.malformed("has an unknown character reference")
 			return to
 		}
-		to, raw = utf8.AppendRune(appendLines(to, raw[:at]), r), rest
+		to = utf8.AppendRune(appendLines(to, raw[:at]), r)
+		raw = rest
 	}
 	return appendLines(to, raw)
 }
@@ -58,7 +59,8 @@ func appendLines(to, raw []byte) []byte {
 		if at < 0 {
 			return append(to, raw...)
 		}
-		to, raw = append(append(to, raw[:at]...), '\n'), bytes.TrimPrefix(raw[at+1:], []byte{'\n'})
+		to = append(append(to, raw[:at]...), '\n')
+		raw = bytes.TrimPrefix(raw[at+1:], []byte{'\n'})
 	}
 }
 
@@ -78,7 +80,8 @@ func character(reference []byte) (rune, bool) {
 	digits, numeric := bytes.CutPrefix(reference, []byte{'#'})
 	base := 10
 	if hex, ok := bytes.CutPrefix(digits, []byte{'x'}); ok {
-		digits, base = hex, 16
+		digits = hex
+		base = 16
 	}
 	code, err := strconv.ParseUint(string(digits), base, 31)
 	return rune(code), numeric && err == nil && utf8.ValidRune(rune(code))

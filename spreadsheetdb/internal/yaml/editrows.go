@@ -72,7 +72,7 @@ func (r *rowEditor) addAndRemove(sheet entry) {
 
 func (r *rowEditor) newRows(indent string, flow bool) []string {
 	keys := make([][]byte, len(r.cells))
-	for column := range keys {
+	for column := 0; column < len(keys) && r.Header == 0; column++ {
 		keys[column] = appendScalar(nil, r.Key(column))
 	}
 	var rows []string

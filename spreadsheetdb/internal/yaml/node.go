@@ -44,7 +44,8 @@ func (b *builder) rows(records *grid.Records, list []*yaml.Node) error {
 }
 
 func (b *builder) row(records *grid.Records, node *yaml.Node) (err error) {
-	shape, values := grid.Lists, node.Content
+	shape := grid.Lists
+	values := node.Content
 	var keys []string
 	if node.Kind == yaml.MappingNode {
 		shape = grid.Objects
@@ -78,14 +79,16 @@ func (b *builder) row(records *grid.Records, node *yaml.Node) (err error) {
 func (b *builder) members(node *yaml.Node, depth int) (keys []string, values []*yaml.Node, err error) {
 	var merged []*yaml.Node
 	for i := 0; i < len(node.Content); i += 2 {
-		key, value := resolve(node.Content[i]), resolve(node.Content[i+1])
+		key := resolve(node.Content[i])
+		value := resolve(node.Content[i+1])
 		switch err := b.spend(key, depth); {
 		case err != nil:
 			return nil, nil, err
 		case key.Kind != yaml.ScalarNode:
 			return nil, nil, errors.New("a key must be one value, not a list or a map")
 		case key.Tag != "!!merge":
-			keys, values = append(keys, key.Value), append(values, value)
+			keys = append(keys, key.Value)
+			values = append(values, value)
 		case value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		default:
@@ -109,7 +112,9 @@ func (b *builder) members(node *yaml.Node, depth int) (keys []string, values []*
 		}
 		for i, key := range moreKeys {
 			if !given[key] {
-				keys, values, given[key] = append(keys, key), append(values, moreValues[i]), true
+				keys = append(keys, key)
+				values = append(values, moreValues[i])
+				given[key] = true
 			}
 		}
 	}
@@ -181,7 +186,9 @@ func (b *builder) appendJSON(to []byte, node *yaml.Node, depth int) (_ []byte, e
 		}
 		return to, b.spend(node, 0)
 	}
-	brackets, keys, values := "[]", []string(nil), node.Content
+	brackets := "[]"
+	keys := []string(nil)
+	values := node.Content
 	if err = b.spend(node, depth); err == nil && node.Kind == yaml.MappingNode {
 		brackets = "{}"
 		keys, values, err = b.members(node, depth)

@@ -48,7 +48,8 @@ func TestOnlyBlockStyleMayBeLarge(t *testing.T) {
 // Whatever is cut into rows must read just as the library reads it whole.
 func FuzzStream(f *testing.F) {
 	for _, seed := range []string{
-		"---\na:\n  - x: 1\n    y: 'it''s'\n  # note\n  - x: \"a\\n\"\n\n    y:\n\"b c\": []\n", "- {x: 1, \"y\": a b}\n- {x: [1]}\n- x: >\n   a\n\n- x: -1\r\n",
+		"---\na:\n  - x: 1\n    y: 'it''s'\n  # note\n  - x: \"a\\n\"\n\n    y:\n\"b c\": []\n",
+		"- {x: 1, \"y\": a b}\n- {x: [1]}\n- x: >\n   a\n\n- x: -1\r\n",
 		"t:\n- - a\n  - b\n- [1, \"2\"]\n-\n  - 3\n", "- x: a\n   b\n- x: \"a\n- b\"\n", "- x: http://a #b\n",
 	} {
 		f.Add(seed)

@@ -13,10 +13,12 @@ import (
 // value a line, or all on one line in brackets. That is ten times faster than
 // the library.
 func (c *cutter) parseSimple(text []byte) bool {
-	c.members, c.shape = c.members[:0], grid.Objects
+	c.members = c.members[:0]
+	c.shape = grid.Objects
 	margin := c.indent + len("- ")
 	for whole := range bytes.Lines(text) {
-		line, first := chomp(whole), len(c.members) == 0
+		line := chomp(whole)
+		first := len(c.members) == 0
 		if len(line) <= margin || !isPrintable(line) || !first && len(bytes.TrimLeft(line[:margin], " ")) > 0 {
 			return false
 		}
@@ -38,7 +40,8 @@ func (c *cutter) parseSimple(text []byte) bool {
 func (c *cutter) parseFlow(line []byte) bool {
 	closing := "}"
 	if line[0] == '[' {
-		c.shape, closing = grid.Lists, "]"
+		c.shape = grid.Lists
+		closing = "]"
 	}
 	for rest, ok := line[1:], true; ok; {
 		if rest, ok = c.addMember(bytes.TrimLeft(rest, " "), true); ok && string(rest) == closing {
@@ -67,7 +70,8 @@ func (c *cutter) addMember(text []byte, inFlow bool) (rest []byte, ok bool) {
 	} else {
 		if inFlow {
 			end := endOfFlowPlain(text)
-			text, rest = text[:end], text[end:]
+			rest = text[end:]
+			text = text[:end]
 		}
 		ok = len(text) == 0 && !inFlow || len(text) > 0 && isSimplePlain(text)
 		m.value = plainScalar(c.texts.Keep(text))
@@ -101,7 +105,8 @@ func (c *cutter) splitMember(line []byte) (key, value []byte, ok bool) {
 			key = bytes.Clone(key)
 		}
 	} else if colon := bytes.IndexByte(line, ':'); colon > 0 {
-		key, rest = line[:colon], line[colon:]
+		key = line[:colon]
+		rest = line[colon:]
 		ok = isSimplePlain(key) && key[0] != '<' && key[0] != '.'
 	}
 	if !ok || len(line)-len(rest) > longestKey || len(rest) == 0 || rest[0] != ':' || len(rest) > 1 && rest[1] != ' ' {

@@ -104,12 +104,14 @@ func (c *cutter) add(whole []byte) error {
 		}
 	case content[0] == '-' && (len(content) == 1 || content[1] == ' ') && !c.closed && (c.indent < 0 || indent == c.indent):
 		if c.records == nil {
-			c.records, c.bare = grid.NewRecords(&c.book, &c.store, "", true), true
+			c.records = grid.NewRecords(&c.book, &c.store, "", true)
+			c.bare = true
 		}
 		if err := c.endRow(); err != nil {
 			return err
 		}
-		c.indent, c.rowLine = indent, c.line
+		c.indent = indent
+		c.rowLine = c.line
 		if len(c.pending) == 0 {
 			c.firstLine = c.line
 		}
@@ -146,7 +148,9 @@ func (c *cutter) startSheet(line []byte) error {
 	if err := cmp.Or(c.endSheet(), c.book.CheckRoom()); err != nil {
 		return err
 	}
-	c.records, c.indent, c.closed = grid.NewRecords(&c.book, &c.store, sheet, false), -1, len(value) > 0
+	c.records = grid.NewRecords(&c.book, &c.store, sheet, false)
+	c.indent = -1
+	c.closed = len(value) > 0
 	return nil
 }
 
@@ -203,7 +207,8 @@ func (c *cutter) addSimple() (err error) {
 // flush has the library parse the rows before the current one, and drops that one.
 func (c *cutter) flush() error {
 	rows := c.pending[:c.rowStart]
-	c.pending, c.rowStart = c.pending[:0], 0
+	c.pending = c.pending[:0]
+	c.rowStart = 0
 	if len(rows) == 0 {
 		return nil
 	}
@@ -212,7 +217,8 @@ func (c *cutter) flush() error {
 		return &unusualError{line: c.firstLine}
 	}
 	if isTooLarge(rows) {
-		return fmt.Errorf("line %d: a row that is not one plain value a line is past the limit of %d MiB or a million values", c.firstLine, maxWhole>>20)
+		return fmt.Errorf("line %d: a row that is not one plain value a line is past the limit of %d MiB or a million values",
+			c.firstLine, maxWhole>>20)
 	}
 	list, err := parseDocument(rows)
 	if err == nil && list != nil && list.Kind == yaml.SequenceNode {

@@ -140,9 +140,9 @@ func (l *lab) command(args ...string) *exec.Cmd {
 }
 
 type sample struct {
-	wall   time.Duration
-	peak   int64
-	output string
+	wall, cpu time.Duration
+	peak      int64
+	output    string
 }
 
 // time runs a command to a successful end.
@@ -164,6 +164,6 @@ func (l *lab) time(cmd *exec.Cmd) sample {
 		must(fmt.Errorf("%s: %.1000s", filepath.Base(cmd.Path), strings.TrimSpace(stderr.String()+stdout.String())))
 	}
 	s := sample{output: stdout.String()}
-	get(fmt.Sscan(string(get(os.ReadFile(report))), &s.wall, &s.peak))
+	get(fmt.Sscan(string(get(os.ReadFile(report))), &s.wall, &s.cpu, &s.peak))
 	return s
 }

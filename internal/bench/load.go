@@ -30,7 +30,7 @@ func (c contender) as(role role, name string) contender {
 }
 
 // loading is a first load, beside the peers that can do it.
-func loading(d workload.Dataset, from, to string) func(*lab) []contender {
+func loading(d workload.Dataset, from, to string) job {
 	return func(l *lab) []contender {
 		source := l.filled(d, from)
 		contenders := []contender{l.transfer("load", d, source, to)}
@@ -42,19 +42,24 @@ func loading(d workload.Dataset, from, to string) func(*lab) []contender {
 			contenders = append(contenders, l.calamine(d, to))
 		case from == sqlite && to == "postgres":
 			contenders = append(contenders, l.pgloader(d, source))
+		case from == "postgres" && to == "postgres":
+			contenders = append(contenders, l.dumpIntoPsql(d, source))
 		}
 		return contenders
 	}
 }
 
 // exporting is an export to a new file, beside the peers that can do it.
-func exporting(d workload.Dataset, from, to string) func(*lab) []contender {
+func exporting(d workload.Dataset, from, to string) job {
 	return func(l *lab) []contender {
 		source := l.filled(d, from)
 		contenders := []contender{l.transfer("export", d, source, to)}
 		if from == sqlite && to == "xlsx" {
 			unhashed := l.transfer("export", d, source, to, "--no-record").as(subject, "without row hashes")
 			contenders = append(contenders, unhashed, l.streamWriter(d, source))
+		}
+		if from == "postgres" && to == "csv" {
+			contenders = append(contenders, l.copyOut(d, source))
 		}
 		return contenders
 	}
@@ -64,12 +69,11 @@ func exporting(d workload.Dataset, from, to string) func(*lab) []contender {
 type counts struct{ Inserted, Updated, Deleted int }
 
 // reloading loads next into a database that holds first, beside that first load.
-func reloading(first, next workload.Dataset, engine, mode string, want counts) func(*lab) []contender {
+func reloading(first, next workload.Dataset, engine, mode string, want counts) job {
 	return func(l *lab) []contender {
 		source := l.filled(first, "csv")
 		again := contender{name: us, trial: func() trial {
-			target := l.empty(first, engine)
-			l.time(l.command("load", source.location, target.location))
+			target := l.holding(first, engine)
 			before := target.writeMark(first)
 			return trial{
 				commands: []*exec.Cmd{l.command("load", l.file(next, "csv"), target.location, "--mode", mode, "--json")},
@@ -89,7 +93,7 @@ func reloading(first, next workload.Dataset, engine, mode string, want counts) f
 }
 
 // filling loads into empty tables that have their indexes and foreign keys already.
-func filling(d workload.Dataset, engine string) func(*lab) []contender {
+func filling(d workload.Dataset, engine string) job {
 	return func(l *lab) []contender {
 		source := l.filled(d, "csv")
 		synced := contender{name: us, trial: func() trial {

@@ -50,10 +50,10 @@ func (l *lab) bulkLoad(d workload.Dataset, dir, engine string) trial {
 	}
 	cmd.Dir = dir
 	cmd.Stdin = strings.NewReader(script)
-	return trial{[]*exec.Cmd{cmd}, func(string) { l.verify(d, target, strictness) }}
+	return trial{commands: []*exec.Cmd{cmd}, check: func(string) { l.verify(d, target, strictness) }}
 }
 
-// allowLocalInfile changes the setting for this trial alone, so that we never load with it.
+// allowLocalInfile changes the setting for this trial alone, so that our other loads go without it.
 func (l *lab) allowLocalInfile(target place) {
 	db := target.open()
 	defer db.Close()
@@ -130,7 +130,7 @@ func (l *lab) pgloader(d workload.Dataset, source place) contender {
 	return contender{name: "pgloader", role: peer, needs: []string{"pgloader"}, trial: func() trial {
 		target := l.empty(d, "postgres")
 		cmd := exec.Command("pgloader", "--root-dir", filepath.Dir(l.scratch("log")), "sqlite://"+source.location, target.location)
-		return trial{[]*exec.Cmd{cmd}, func(string) { l.verify(d, target, workload.Exact) }}
+		return trial{commands: []*exec.Cmd{cmd}, check: func(string) { l.verify(d, target, workload.Exact) }}
 	}}
 }
 
@@ -139,7 +139,7 @@ func (l *lab) streamWriter(d workload.Dataset, source place) contender {
 		target := l.empty(d, "xlsx")
 		args := append([]string{source.location, target.location}, tableNames(d)...)
 		cmd := exec.Command(l.program("internal/bench/streamwriter"), args...)
-		return trial{[]*exec.Cmd{cmd}, func(string) { l.verify(d, target, workload.Exact, "--schema", source.location) }}
+		return trial{commands: []*exec.Cmd{cmd}, check: func(string) { l.verify(d, target, workload.Exact, "--schema", source.location) }}
 	}}
 }
 

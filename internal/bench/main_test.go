@@ -24,6 +24,7 @@ func TestRowsAreTimedAndChecked(t *testing.T) {
 	rows := []string{
 		"shop-csv-sqlite", "shop-xlsx-sqlite", "wide-diff-sqlite", "change-mirror-sqlite", "format-ods-sqlite",
 		"shop-sqlite-xlsx", "wide-docs", "pipeline-steps", "pipeline-command", "api-tiny",
+		"growth-keyless-sqlite", "growth-rejects-chain", "growth-rebuild", "growth-files",
 	}
 	report, progress, err := runSmall(t, rows...)
 	if err != nil {

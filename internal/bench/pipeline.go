@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path"
 
 	"github.com/schemactl/schemactl/internal/bench/workload"
 )
@@ -39,12 +42,12 @@ func (l *lab) running(settings string, want workload.Dataset) contender {
 	return contender{name: us, trial: func() trial {
 		target := l.empty(want, sqlite)
 		file := l.scratchFile("pipeline.yaml", fmt.Sprintf(pipelineFile, target.location, settings))
-		return trial{[]*exec.Cmd{l.command("run", file)}, func(string) { l.verify(want, target, workload.Exact) }}
+		return trial{commands: []*exec.Cmd{l.command("run", file)}, check: func(string) { l.verify(want, target, workload.Exact) }}
 	}}
 }
 
 // varying loads shop with the settings, which give want, beside the plain load.
-func varying(shop workload.Dataset, settings string, want workload.Dataset) func(*lab) []contender {
+func varying(shop workload.Dataset, settings string, want workload.Dataset) job {
 	return func(l *lab) []contender {
 		source := l.filled(shop, "csv")
 		return []contender{
@@ -55,7 +58,7 @@ func varying(shop workload.Dataset, settings string, want workload.Dataset) func
 }
 
 // piping loads one table from a command, beside the same work done in two parts.
-func piping(d workload.Dataset) func(*lab) []contender {
+func piping(d workload.Dataset) job {
 	return func(l *lab) []contender {
 		packed := l.file(d, "csv.gz")
 		piped := l.running(fmt.Sprintf(commandSettings, packed), d)
@@ -72,5 +75,26 @@ func piping(d workload.Dataset) func(*lab) []contender {
 			}
 		}}
 		return []contender{piped, apart}
+	}
+}
+
+const httpSettings = `source: %q
+          tables:
+            ledger:
+              - http:
+                  url: "%s/{id}"
+                  columns: {answer: {path: id, type: bigint}}`
+
+// requesting asks a local service about each row.
+func requesting(d workload.Dataset) job {
+	return func(l *lab) []contender {
+		service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, `{"id": %s}`, path.Base(r.URL.Path))
+		}))
+		l.cleanup(func() error {
+			service.Close()
+			return nil
+		})
+		return []contender{l.running(fmt.Sprintf(httpSettings, l.file(d, "csv"), service.URL), d.WithCopyOfID("answer"))}
 	}
 }

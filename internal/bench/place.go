@@ -71,6 +71,11 @@ func (l *lab) filled(d workload.Dataset, kind string) place {
 	if d.Count() == 0 {
 		return l.schemaOnServer(d, kind)
 	}
+	return l.holding(d, kind)
+}
+
+// holding returns a new target that holds the dataset.
+func (l *lab) holding(d workload.Dataset, kind string) place {
 	p := l.empty(d, kind)
 	l.time(l.command("load", l.file(d, "csv"), p.location))
 	return p
@@ -119,6 +124,17 @@ func (p place) execute(statement string) {
 	db := p.open()
 	defer db.Close()
 	get(db.Exec(statement))
+}
+
+// mustCount checks the one number that a query gives.
+func (p place) mustCount(query string, want int) {
+	db := p.open()
+	defer db.Close()
+	var got int
+	must(db.QueryRow(query).Scan(&got))
+	if got != want {
+		must(fmt.Errorf("wrong result: %d, not %d, from %s", got, want, query))
+	}
 }
 
 // writeMark changes when a row is written, even with the values that it had.

@@ -6,15 +6,19 @@ import (
 	"os/exec"
 	"slices"
 	"time"
+
+	"github.com/schemactl/schemactl/internal/testdb"
 )
 
 // scenario is one row of the benchmark: a job and who does it.
 type scenario struct {
 	name, title string
 	goal        goal
-	// contenders prepares the inputs.
-	contenders func(*lab) []contender
+	contenders  job
 }
+
+// A job prepares the inputs of a row, and returns its contenders.
+type job func(*lab) []contender
 
 // role says what a contender's time is for.
 type role int
@@ -44,6 +48,8 @@ type contender struct {
 type trial struct {
 	commands []*exec.Cmd
 	check    func(output string)
+	// proxies count what the commands exchange with distant servers.
+	proxies []*testdb.Proxy
 }
 
 // outcome is what happened in a scenario.
@@ -57,7 +63,10 @@ type result struct {
 	contender
 	times []time.Duration
 	peak  int64
-	err   error
+	// cpu, trips and bytes are those of the last run.
+	cpu          time.Duration
+	trips, bytes int64
+	err          error
 }
 
 func (r result) measured() bool { return r.err == nil && len(r.times) > 0 }
@@ -123,11 +132,18 @@ func (l *lab) runTrial(r *result, check bool) {
 	for _, cmd := range t.commands {
 		last = l.time(cmd)
 		total.wall += last.wall
+		total.cpu += last.cpu
 		total.peak = max(total.peak, last.peak)
 	}
 	l.logf("  %-44s %9s %8s", r.name, seconds(total.wall), megabytes(total.peak))
 	r.times = append(r.times, total.wall)
 	r.peak = max(r.peak, total.peak)
+	r.cpu = total.cpu
+	r.trips, r.bytes = 0, 0
+	for _, proxy := range t.proxies {
+		r.trips += proxy.RoundTrips()
+		r.bytes += proxy.Bytes()
+	}
 	if check {
 		t.check(last.output)
 	}

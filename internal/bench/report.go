@@ -15,9 +15,12 @@ import (
 
 // goal is what a subject must reach. Each limit may be zero, for none.
 type goal struct {
-	faster    float64 // at least this many times as fast
-	cost      float64 // at most this many times as long
-	megabytes int64   // a peak below this
+	faster    float64       // at least this many times as fast
+	cost      float64       // at most this many times as long
+	megabytes int64         // a peak below this
+	trips     int64         // at most this many round trips
+	traffic   float64       // at most this share of the bytes that the other sends and receives
+	cpu       time.Duration // at most this much processor time
 }
 
 func (g goal) String() string {
@@ -31,12 +34,39 @@ func (g goal) String() string {
 	if g.megabytes > 0 {
 		parts = append(parts, fmt.Sprintf("under %d MB", g.megabytes))
 	}
+	if g.trips > 0 {
+		parts = append(parts, fmt.Sprintf("at most %d round trips", g.trips))
+	}
+	if g.traffic > 0 {
+		parts = append(parts, fmt.Sprintf("at most %g%% of the bytes", 100*g.traffic))
+	}
+	if g.cpu > 0 {
+		parts = append(parts, "at most "+seconds(g.cpu)+" of CPU")
+	}
 	return strings.Join(parts, ", ")
 }
 
-func (g goal) met(speedup float64, peak int64) bool {
-	return speedup >= g.faster && (g.cost == 0 || 1/speedup <= g.cost) && (g.megabytes == 0 || peak < g.megabytes*1e6)
+// verdict judges a subject beside the best of the others, which is nil if none was measured.
+func (g goal) verdict(ours result, best *result) string {
+	isRelative := g.faster > 0 || g.cost > 0 || g.traffic > 0
+	if !ours.measured() || isRelative && best == nil {
+		return "not measured"
+	}
+	met := within(ours.peak, g.megabytes*1e6) && within(ours.trips, g.trips) && within(ours.cpu, g.cpu)
+	if isRelative {
+		speedup := ours.speedup(*best)
+		met = met && speedup >= g.faster && within(1/speedup, g.cost) && within(float64(ours.bytes), g.traffic*float64(best.bytes))
+	}
+	if met {
+		return "met"
+	}
+	return "**missed**"
 }
+
+// within says whether a figure keeps to a limit, of which zero is none.
+func within[T ~int64 | ~float64](figure, limit T) bool { return limit == 0 || figure <= limit }
+
+func (r result) speedup(other result) float64 { return other.median().Seconds() / r.median().Seconds() }
 
 func writeReport(w io.Writer, conditions string, outcomes []outcome) {
 	fmt.Fprintf(w, "%s\n\n", conditions)
@@ -70,24 +100,21 @@ func (o outcome) cells(ours result) []string {
 			best = &r
 		}
 	}
-	ratio := ""
-	verdict := "not measured"
+	var ratio, verdict string
 	if best != nil && ours.measured() {
-		speedup := best.median().Seconds() / ours.median().Seconds()
-		ratio = fmt.Sprintf("%.2fx as fast", speedup)
-		verdict = "**missed**"
+		ratio = fmt.Sprintf("%.2fx as fast", ours.speedup(*best))
 		if best.role == baseline {
-			ratio = fmt.Sprintf("%.2fx as long", 1/speedup)
-		}
-		if o.goal.met(speedup, ours.peak) {
-			verdict = "met"
+			ratio = fmt.Sprintf("%.2fx as long", 1/ours.speedup(*best))
 		}
 	}
-	verdict = o.goal.String() + ": " + verdict
-	if o.goal == (goal{}) {
-		verdict = ""
+	if o.goal != (goal{}) {
+		verdict = o.goal.String() + ": " + o.goal.verdict(ours, best)
 	}
-	return []string{"`" + o.name + "`", work, ours.figures(), strings.Join(others, "; "), ratio, verdict}
+	figures := ours.figures()
+	if o.goal.cpu > 0 && ours.measured() {
+		figures += ", " + seconds(ours.cpu) + " of CPU"
+	}
+	return []string{"`" + o.name + "`", work, figures, strings.Join(others, "; "), ratio, verdict}
 }
 
 func (r result) figures() string {
@@ -97,7 +124,11 @@ func (r result) figures() string {
 	case !r.measured():
 		return "failed"
 	}
-	return seconds(r.median()) + ", " + megabytes(r.peak)
+	figures := seconds(r.median()) + ", " + megabytes(r.peak)
+	if r.trips > 0 {
+		figures += fmt.Sprintf(", %d round trips of %d kB in all", r.trips, r.bytes/1000)
+	}
+	return figures
 }
 
 func seconds(d time.Duration) string {

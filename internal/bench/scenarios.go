@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/schemactl/schemactl/internal/bench/workload"
 )
@@ -24,10 +25,13 @@ func (s settings) scenarios() []scenario {
 	c.addCommands()
 	c.addLibrary()
 	c.addScaling()
+	c.addGrowthOfModes()
+	c.addGrowthOfShapes()
+	c.addDistance()
 	return c.all
 }
 
-func (c *catalog) add(name, title string, goal goal, contenders func(*lab) []contender) {
+func (c *catalog) add(name, title string, goal goal, contenders job) {
 	c.all = append(c.all, scenario{name, title, goal, contenders})
 }
 
@@ -39,32 +43,45 @@ func (c *catalog) addLoad(prefix, what string, d workload.Dataset, from, to stri
 }
 
 func (c *catalog) addShop() {
-	c.addLoad("shop", "shop", c.shop, "xlsx", sqlite, goal{faster: 3, megabytes: 150})
-	c.addLoad("shop", "shop", c.shop, "csv", sqlite, goal{faster: 1.1})
-	c.addLoad("shop", "shop", c.shop, "csv", "postgres", goal{faster: 1.3})
-	c.addLoad("shop", "shop", c.shop, "xlsx", "postgres", goal{faster: 3})
-	c.addLoad("shop", "shop", c.shop, sqlite, "postgres", goal{faster: 2.5})
+	c.addLoad("shop", "shop", c.shop, "xlsx", sqlite, goal{faster: 4.5, megabytes: 150})
+	c.addLoad("shop", "shop", c.shop, "csv", sqlite, goal{faster: 1.5})
+	c.addLoad("shop-smaller", "Three tenths of shop", workload.Shop(c.part(10)*3, c.seed), "csv", sqlite, goal{faster: 1.5})
+	c.addLoad("shop", "shop", c.shop, "csv", "postgres", goal{faster: 2})
+	c.addLoad("shop", "shop", c.shop, "xlsx", "postgres", goal{faster: 4.5})
+	c.addLoad("shop", "shop", c.shop, sqlite, "postgres", goal{faster: 5})
+	c.addLoad("shop", "shop", c.shop, "postgres", "postgres", goal{faster: 1.5})
 	c.addLoad("shop", "shop", c.shop, "csv", "mysql", goal{faster: 1})
+	c.add("shop-infile-mysql", "shop, CSV to MySQL with local_infile", goal{faster: 1.3},
+		withLocalInfile(loading(c.shop, "csv", "mysql"), "mysql"))
 	c.addLoad("shop", "shop", c.shop, "csv", "mariadb", goal{})
+	orders := c.shop.LastTable()
+	c.add("shop-postgres-csv", "shop's orders, PostgreSQL to CSV", goal{faster: 1.2}, exporting(orders, "postgres", "csv"))
+	c.add("shop-csv-parquet", "shop's orders, CSV to Parquet", goal{faster: 1}, converting(orders, true))
+	c.add("shop-parquet-csv", "shop's orders, Parquet to CSV", goal{faster: 1}, converting(orders, false))
+	c.add("shop-compare-postgres", "Compare two equal copies of shop, PostgreSQL", goal{faster: 1}, comparingDumps(c.shop))
+	c.add("shop-compare-engines", "Compare shop, SQLite with PostgreSQL", goal{cost: 1}, comparingEngines(c.shop, sqlite, "postgres"))
 	for _, engine := range engines {
 		c.add("shop-again-"+engine, "shop again, unchanged, "+label(engine), goal{cost: 1},
 			reloading(c.shop, c.shop, engine, "upsert", counts{}))
 	}
-	c.add("shop-sqlite-xlsx", "shop, SQLite to xlsx", goal{faster: 2}, exporting(c.shop, sqlite, "xlsx"))
+	c.add("shop-sqlite-xlsx", "shop, SQLite to xlsx", goal{faster: 6}, exporting(c.shop, sqlite, "xlsx"))
 }
 
 func (c *catalog) addWide() {
-	faster := map[string]float64{sqlite: 5, "postgres": 10, "mysql": 2}
+	faster := map[string]float64{sqlite: 8, "postgres": 20, "mysql": 2}
 	for _, engine := range engines {
 		c.add("wide-diff-"+engine, "Diff wide, "+label(engine), goal{faster: faster[engine]}, diffing(c.tables, c.seed, engine))
 	}
-	c.add("wide-docs", "Docs for wide, with SVG", goal{faster: 3}, documenting(workload.Wide(c.tables, 1, c.seed)))
+	c.add("wide-docs", "Docs for wide, with SVG", goal{faster: 10}, documenting(workload.Wide(c.tables, 1, c.seed)))
 }
 
 func (c *catalog) addPipelines() {
 	c.add("pipeline-steps", "shop with a rename, a filter and a compute", goal{cost: 1.3},
 		varying(c.shop, stepsSettings, workload.Transformed(c.shop)))
 	c.add("pipeline-command", "shop's orders from a command", goal{cost: 1}, piping(c.shop.LastTable()))
+	requests := c.part(5)
+	c.add("pipeline-http", fmt.Sprint("An http step for ", requests, " rows"), goal{cpu: time.Duration(requests) * 50 * time.Microsecond},
+		requesting(workload.Ledger(requests, c.seed)))
 }
 
 func (c *catalog) addChanges() {
@@ -72,17 +89,22 @@ func (c *catalog) addChanges() {
 		edited, changed, removed := c.shop.Edited(mode == "mirror")
 		for _, engine := range engines {
 			title := fmt.Sprintf("shop, %s changing %d rows and deleting %d, %s", mode, changed, removed, label(engine))
-			c.add("change-"+mode+"-"+engine, title, goal{}, reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
+			c.add("change-"+mode+"-"+engine, title, goal{},
+				reloading(c.shop, edited, engine, mode, counts{Updated: changed, Deleted: removed}))
 		}
 	}
 	for _, engine := range engines {
-		c.add("change-synced-"+engine, "shop into empty tables with their indexes, "+label(engine), goal{}, filling(c.shop, engine))
+		c.add("change-synced-"+engine, "shop into empty tables with their indexes, "+label(engine), goal{cost: 1.3},
+			filling(c.shop, engine))
 	}
-	c.add("change-parts", "shop in parts of 100,000 rows, SQLite", goal{}, varying(c.shop, partsSettings, c.shop))
+	c.add("change-parts", "shop in parts of 100,000 rows, SQLite", goal{cost: 2}, varying(c.shop, partsSettings, c.shop))
 }
 
 func (c *catalog) addShapes() {
 	sheets := max(c.tables/2, 1)
+	goals := map[string]goal{"sheets to sqlite": {faster: 1}, "sheets to xlsx": {faster: 2}}
+	c.add("shape-columns-infile-mysql", "300 columns, CSV to MySQL with local_infile", goal{faster: 1},
+		withLocalInfile(loading(workload.ManyColumns(c.part(50), c.seed), "csv", "mysql"), "mysql"))
 	for _, shape := range []struct {
 		name, title string
 		workload.Dataset
@@ -99,10 +121,11 @@ func (c *catalog) addShapes() {
 		prefix := "shape-" + shape.name
 		c.addLoad(prefix, shape.title, shape.Dataset, "xlsx", sqlite, goal{})
 		for _, engine := range engines {
-			c.addLoad(prefix, shape.title, shape.Dataset, "csv", engine, goal{})
+			c.addLoad(prefix, shape.title, shape.Dataset, "csv", engine, goals[shape.name+" to "+engine])
 		}
 		if !shape.Undeclared {
-			c.add(prefix+"-sqlite-xlsx", shape.title+", SQLite to xlsx", goal{}, exporting(shape.Dataset, sqlite, "xlsx"))
+			c.add(prefix+"-sqlite-xlsx", shape.title+", SQLite to xlsx", goals[shape.name+" to xlsx"],
+				exporting(shape.Dataset, sqlite, "xlsx"))
 		}
 	}
 }
@@ -130,7 +153,7 @@ func (c *catalog) addCommands() {
 	tiny := workload.Shop(20, c.seed)
 	wide := workload.Wide(c.tables, 1, c.seed)
 	last := wide.Tables[len(wide.Tables)-1].Name
-	c.add("command-validate", "Validate shop.xlsx", goal{}, reading("validate", c.shop, "xlsx"))
+	c.add("command-validate", "Validate shop.xlsx", goal{cost: 0.7}, validating(c.shop, "xlsx"))
 	c.add("command-diagram", "D2 diagram of wide", goal{}, reading("diagram", wide, sqlite, last))
 	for _, engine := range engines {
 		c.add("command-inspect-"+engine, "Inspect wide, "+label(engine), goal{}, reading("inspect", wide, engine, last))
@@ -152,7 +175,6 @@ func (c *catalog) addLibrary() {
 }
 
 func (c *catalog) addScaling() {
-	linear := goal{cost: 11}
 	large := workload.Shop(c.rows*10, c.seed)
 	for _, engine := range engines {
 		c.add("scale-rows-"+engine, "Ten times shop, CSV to "+label(engine), linear,

@@ -14,14 +14,14 @@ import (
 )
 
 // diffing asks for the SQL that takes the first version of wide to the second.
-func diffing(tables int, seed uint64, engine string) func(*lab) []contender {
+func diffing(tables int, seed uint64, engine string) job {
 	return func(l *lab) []contender {
 		wanted := workload.Wide(tables, 2, seed)
 		current := l.filled(workload.Wide(tables, 1, seed), engine)
 		next := l.filled(wanted, engine)
 		printing := func(name string, role role, command func() *exec.Cmd, needs ...string) contender {
 			return contender{name: name, role: role, needs: needs, trial: func() trial {
-				return trial{[]*exec.Cmd{command()}, func(output string) { checkPlan(wanted, output, role == subject) }}
+				return trial{commands: []*exec.Cmd{command()}, check: func(output string) { checkPlan(wanted, output, role == subject) }}
 			}}
 		}
 		ourDiff := func(source string) *exec.Cmd { return l.command("diff", source, current.location, "--format", "sql") }
@@ -102,7 +102,7 @@ func mustMention(output string, texts ...string) {
 }
 
 // syncing creates a dataset's tables in an empty database.
-func syncing(d workload.Dataset, engine string) func(*lab) []contender {
+func syncing(d workload.Dataset, engine string) job {
 	return func(l *lab) []contender {
 		empty := d
 		empty.Tables = slices.Clone(d.Tables)
@@ -114,7 +114,7 @@ func syncing(d workload.Dataset, engine string) func(*lab) []contender {
 }
 
 // documenting writes a page and a diagram for each table of a SQLite database.
-func documenting(d workload.Dataset) func(*lab) []contender {
+func documenting(d workload.Dataset) job {
 	return func(l *lab) []contender {
 		source := l.file(d, sqlite)
 		writing := func(command func(dir string) *exec.Cmd) func() trial {
@@ -122,7 +122,7 @@ func documenting(d workload.Dataset) func(*lab) []contender {
 				dir := l.scratch("docs")
 				cmd := command(dir)
 				cmd.Dir = filepath.Dir(dir)
-				return trial{[]*exec.Cmd{cmd}, func(string) { checkDocs(d, dir) }}
+				return trial{commands: []*exec.Cmd{cmd}, check: func(string) { checkDocs(d, dir) }}
 			}
 		}
 		ours := writing(func(dir string) *exec.Cmd { return l.command("docs", source, dir) })
@@ -150,11 +150,19 @@ func checkDocs(d workload.Dataset, dir string) {
 }
 
 // reading is a command that only reads a dataset, and must print the texts.
-func reading(verb string, d workload.Dataset, kind string, texts ...string) func(*lab) []contender {
+func reading(verb string, d workload.Dataset, kind string, texts ...string) job {
 	return func(l *lab) []contender {
 		source := l.filled(d, kind)
 		return []contender{{name: us, trial: func() trial {
-			return trial{[]*exec.Cmd{l.command(verb, source.location)}, func(output string) { mustMention(output, texts...) }}
+			return trial{commands: []*exec.Cmd{l.command(verb, source.location)},
+				check: func(output string) { mustMention(output, texts...) }}
 		}}}
+	}
+}
+
+// validating checks a workbook, beside our load of it.
+func validating(d workload.Dataset, format string) job {
+	return func(l *lab) []contender {
+		return append(reading("validate", d, format)(l), l.transfer("load", d, l.filled(d, format), sqlite).as(baseline, "our load"))
 	}
 }

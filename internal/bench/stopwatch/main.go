@@ -1,7 +1,7 @@
 //go:build unix
 
-// Stopwatch runs a command and writes its wall time in nanoseconds and its peak
-// resident memory in bytes to a file:
+// Stopwatch runs a command and writes its wall time and processor time in
+// nanoseconds, and its peak resident memory in bytes to a file:
 //
 //	stopwatch REPORT COMMAND [ARGUMENT...]
 //
@@ -33,9 +33,10 @@ func run(report string, command []string) error {
 		return err
 	}
 	wall := time.Since(start)
+	cpu := cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
 	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 	if runtime.GOOS != "darwin" {
 		peak *= 1024
 	}
-	return os.WriteFile(report, fmt.Appendf(nil, "%d %d\n", wall, peak), 0o666)
+	return os.WriteFile(report, fmt.Appendf(nil, "%d %d %d\n", wall, cpu, peak), 0o666)
 }

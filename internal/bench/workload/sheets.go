@@ -37,7 +37,11 @@ func (d Dataset) schemaRows() [][]string {
 	}
 	add("metadata", "schema", properties{"name": "Benchmark"})
 	for _, t := range d.Tables {
-		add("table", t.Name, properties{"primary_key": t.Key})
+		table := properties{}
+		if t.Key != nil {
+			table["primary_key"] = t.Key
+		}
+		add("table", t.Name, table)
 		for _, c := range t.Columns {
 			p := properties{"type": c.Kind, "nullable": c.Nullable}
 			switch c.Kind {

@@ -2,15 +2,19 @@ package testdb
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
+	"runtime"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
+
+	"github.com/schemactl/schemactl/base/localserver"
 )
+
+// On Windows, servers come only from SCHEMACTL_TEST_SERVERS.
+const canStartServers = runtime.GOOS != "windows"
 
 // Installation is one version of an engine.
 type Installation struct {
@@ -44,23 +48,18 @@ func Oldest(engine Engine) (Installation, bool) {
 	return Installation{}, false
 }
 
-var installed = sync.OnceValue(func() []Installation {
-	var all []Installation
-	for _, program := range serverPrograms() {
-		version, err := exec.Command(program, "--version").Output()
-		if err != nil {
-			continue
+var installed = sync.OnceValue(func() (all []Installation) {
+	if !canStartServers {
+		return nil
+	}
+	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
+	folders := slices.Concat(filepath.SplitList(os.Getenv("SCHEMACTL_TEST_BIN")),
+		filepath.SplitList(os.Getenv("PATH")), debian, []string{"/usr/sbin"})
+	for _, server := range localserver.InstalledIn(context.Background(), folders, "postgres", "mysqld", "mariadbd") {
+		found := named(server)
+		if !slices.ContainsFunc(all, func(other Installation) bool { return other.Name == found.Name }) {
+			all = append(all, found)
 		}
-		found, ok := identify(strings.TrimPrefix(string(version), program))
-		if !ok || slices.ContainsFunc(all, func(other Installation) bool { return other.Name == found.Name }) {
-			continue
-		}
-		found.program = program
-		found.BinDir = filepath.Dir(program)
-		if filepath.Base(found.BinDir) == "sbin" {
-			found.BinDir = filepath.Join(filepath.Dir(found.BinDir), "bin")
-		}
-		all = append(all, found)
 	}
 	slices.SortFunc(all, func(a, b Installation) int {
 		return cmp.Or(cmp.Compare(b.Engine, a.Engine), a.major-b.major, a.minor-b.minor)
@@ -68,44 +67,19 @@ var installed = sync.OnceValue(func() []Installation {
 	return all
 })
 
-func serverPrograms() []string {
-	if !canStartServers {
-		return nil
+func named(server localserver.Installation) Installation {
+	name := fmt.Sprintf("%s-%d.%d", server.Product, server.Major, server.Minor)
+	if server.Product == localserver.Postgres {
+		name = fmt.Sprintf("%s-%d", server.Product, server.Major)
 	}
-	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin")
-	dirs := slices.Concat(filepath.SplitList(os.Getenv("SCHEMACTL_TEST_BIN")),
-		filepath.SplitList(os.Getenv("PATH")), debian, []string{"/usr/sbin"})
-	var programs []string
-	for _, dir := range dirs {
-		for _, name := range []string{"postgres", "mysqld", "mariadbd"} {
-			program, err := filepath.EvalSymlinks(filepath.Join(dir, name))
-			if err == nil && filepath.IsAbs(program) && !slices.Contains(programs, program) {
-				programs = append(programs, program)
-			}
-		}
+	return Installation{
+		Name: name, Engine: Engine(server.Product), BinDir: server.BinDir,
+		major: server.Major, minor: server.Minor, program: server.Program,
 	}
-	return programs
 }
-
-var versionNumber = regexp.MustCompile(`(\d+)(?:\.(\d+))?`)
 
 // identify reads what --version or SELECT version() says.
 func identify(version string) (Installation, bool) {
-	number := versionNumber.FindStringSubmatch(version)
-	if number == nil {
-		return Installation{}, false
-	}
-	found := Installation{Engine: MySQL}
-	found.major, _ = strconv.Atoi(number[1])
-	found.minor, _ = strconv.Atoi(number[2])
-	release := number[0]
-	switch {
-	case strings.Contains(version, "PostgreSQL"):
-		found.Engine = Postgres
-		release = number[1]
-	case strings.Contains(version, "MariaDB"):
-		found.Engine = MariaDB
-	}
-	found.Name = string(found.Engine) + "-" + release
-	return found, true
+	server, ok := localserver.Identify(version)
+	return named(server), ok
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -67,7 +68,7 @@ func skip(t testing.TB, what string) {
 func announce(line string) {
 	out, err := goCommandStderr()
 	if err != nil {
-		out, err = os.OpenFile(terminal, os.O_WRONLY, 0)
+		out, err = os.OpenFile(terminal(), os.O_WRONLY, 0)
 	}
 	if err != nil {
 		fmt.Fprint(os.Stderr, line)
@@ -75,4 +76,11 @@ func announce(line string) {
 	}
 	defer out.Close()
 	fmt.Fprint(out, line)
+}
+
+func terminal() string {
+	if runtime.GOOS == "windows" {
+		return "CONOUT$"
+	}
+	return "/dev/tty"
 }

@@ -1,14 +1,16 @@
 package testdb
 
 import (
+	"context"
 	"database/sql"
 	"fmt"
 	"net/url"
 	"os"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
+
+	"github.com/schemactl/schemactl/base/localserver"
 )
 
 // poolHosts holds the address of each running pool, where a prepared statement
@@ -29,23 +31,23 @@ func Pooled(t testing.TB, address string, settings ...string) string {
 	if err != nil {
 		t.Fatal("not a database URL") // err would show the password
 	}
-	p, err := newProcess("pgbouncer", syscall.SIGKILL)
+	folder, err := localserver.NewFolder("testdb-pgbouncer-", localserver.Postgres)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
-		if !p.running() {
-			log, _ := os.ReadFile(p.path("log"))
+		if !folder.Running() {
+			log, _ := os.ReadFile(folder.Path("log"))
 			t.Errorf("PgBouncer has stopped. Its log ends:\n%s", log[max(0, len(log)-1000):])
 		}
-		if err := p.close(); err != nil {
+		if err := folder.Close(); err != nil {
 			t.Error(err)
 		}
 	})
 	// Another process may take the port before the pool does.
 	for range 3 {
 		var pooled *url.URL
-		if pooled, err = startPool(p, program, direct, settings); err == nil {
+		if pooled, err = startPool(folder, program, direct, settings); err == nil {
 			t.Cleanup(func() { poolHosts.Delete(pooled.Host) })
 			return pooled.String()
 		}
@@ -66,27 +68,27 @@ auth_file = users
 %s
 `
 
-func startPool(p *process, program string, direct *url.URL, settings []string) (*url.URL, error) {
+func startPool(folder *localserver.Folder, program string, direct *url.URL, settings []string) (*url.URL, error) {
 	port, err := freePort()
 	if err != nil {
 		return nil, err
 	}
 	password, _ := direct.User.Password()
-	if err := p.writeFile("users", fmt.Sprintf("%q %q\n", direct.User.Username(), password)); err != nil {
+	if err := folder.WriteFile("users", fmt.Sprintf("%q %q\n", direct.User.Username(), password)); err != nil {
 		return nil, err
 	}
 	file := fmt.Sprintf(poolSettings, direct.Hostname(), direct.Port(), port, strings.Join(settings, "\n"))
-	if err := p.writeFile("pool.ini", file); err != nil {
+	if err := folder.WriteFile("pool.ini", file); err != nil {
 		return nil, err
 	}
-	if err := p.start([]string{program, "pool.ini"}); err != nil {
+	if err := folder.Start(program, "pool.ini"); err != nil {
 		return nil, err
 	}
 	pooled := *direct
 	pooled.Host = fmt.Sprintf("127.0.0.1:%d", port)
 	poolHosts.Store(pooled.Host, true)
 	pool := Server{Installation: Installation{Name: "pgbouncer"}, URL: pooled.String()}
-	if err := p.await(func() error { return pool.administer((*sql.DB).Ping) }); err != nil {
+	if err := folder.Await(context.Background(), func() error { return pool.administer((*sql.DB).Ping) }); err != nil {
 		poolHosts.Delete(pooled.Host)
 		return nil, err
 	}

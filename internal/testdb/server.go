@@ -14,6 +14,8 @@ import (
 	"github.com/go-sql-driver/mysql"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/stdlib"
+
+	"github.com/schemactl/schemactl/base/localserver"
 )
 
 // Server is a running database server.
@@ -22,7 +24,9 @@ type Server struct {
 	// URL signs in as an administrator, with a password.
 	URL string
 
-	process *process // nil if someone else started the server
+	// folder is nil if someone else started the server, and otherwise command starts it there.
+	folder  *localserver.Folder
+	command []string
 }
 
 // Connect describes the running server at an administrator's URL.
@@ -101,7 +105,7 @@ func (s *Server) CreateDatabase() (string, error) {
 
 // DropDatabase removes what CreateDatabase made, ending its sessions.
 func (s *Server) DropDatabase(address string) error {
-	if s.process != nil && !s.process.running() {
+	if s.folder != nil && !s.folder.Running() {
 		return nil // Close removes all of its files
 	}
 	u, err := url.Parse(address)
@@ -149,11 +153,11 @@ func (s *Server) administer(work func(*sql.DB) error) error {
 func (s *Server) Client(address string, args ...string) *exec.Cmd {
 	switch s.Engine {
 	case Postgres:
-		return s.command("psql", address, append([]string{"-X", "-q", "-v", "ON_ERROR_STOP=1"}, args...))
+		return s.client("psql", address, append([]string{"-X", "-q", "-v", "ON_ERROR_STOP=1"}, args...))
 	case MySQL:
-		return s.command("mysql", address, args)
+		return s.client("mysql", address, args)
 	default:
-		return s.command("mariadb", address, args)
+		return s.client("mariadb", address, args)
 	}
 }
 
@@ -161,10 +165,10 @@ func (s *Server) Client(address string, args ...string) *exec.Cmd {
 // database.
 func (s *Server) Dump(address string, args ...string) *exec.Cmd {
 	program := map[Engine]string{Postgres: "pg_dump", MySQL: "mysqldump", MariaDB: "mariadb-dump"}
-	return s.command(program[s.Engine], address, args)
+	return s.client(program[s.Engine], address, args)
 }
 
-func (s *Server) command(program, address string, args []string) *exec.Cmd {
+func (s *Server) client(program, address string, args []string) *exec.Cmd {
 	cmd := exec.Command(filepath.Join(s.BinDir, program))
 	u, err := url.Parse(address)
 	switch {

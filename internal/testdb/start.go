@@ -1,6 +1,7 @@
 package testdb
 
 import (
+	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
@@ -10,8 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strconv"
-	"syscall"
-	"time"
+
+	"github.com/schemactl/schemactl/base/localserver"
 )
 
 // Options say how to start a server.
@@ -23,24 +24,17 @@ type Options struct {
 	Args []string
 }
 
-const (
-	administrator = "tester"
-	startTimeout  = 3 * time.Minute
-)
+const administrator = "tester"
 
 // Start creates a server in a temporary folder and waits until it answers.
 func (i Installation) Start(options Options) (*Server, error) {
-	crash := syscall.SIGKILL
-	if i.Engine == Postgres {
-		crash = syscall.SIGQUIT // ends its children and frees its shared memory too
-	}
-	p, err := newProcess(i.Name, crash)
+	folder, err := localserver.NewFolder("testdb-"+i.Name+"-", localserver.Product(i.Engine))
 	if err != nil {
 		return nil, fmt.Errorf("start %s: %w", i.Name, err)
 	}
-	server := &Server{Installation: i, process: p}
+	server := &Server{Installation: i, folder: folder}
 	if err := server.create(options); err != nil {
-		return nil, errors.Join(fmt.Errorf("start %s: %w", i.Name, err), p.close())
+		return nil, errors.Join(fmt.Errorf("start %s: %w", i.Name, err), folder.Close())
 	}
 	return server, nil
 }
@@ -65,7 +59,7 @@ func (s *Server) create(options Options) error {
 			return err
 		}
 		s.URL = fmt.Sprintf("%s://%s:%s@127.0.0.1:%d/%s", s.Engine, administrator, password, port, database)
-		s.process.args = append(slices.Clip(args), "--port="+strconv.Itoa(port))
+		s.command = append(slices.Clip(args), "--port="+strconv.Itoa(port))
 		if err = s.Restart(); err == nil {
 			break
 		}
@@ -75,32 +69,32 @@ func (s *Server) create(options Options) error {
 
 // initializePostgres creates the data folder and returns the server's command.
 func (s *Server) initializePostgres(password string, options Options) ([]string, error) {
-	p := s.process
-	if err := p.writeFile("password", password); err != nil {
+	folder := s.folder
+	if err := folder.WriteFile("password", password); err != nil {
 		return nil, err
 	}
 	locale := "en_US.UTF-8"
 	if runtime.GOOS == "linux" {
 		locale = "C.UTF-8"
 	}
-	args := []string{s.program, "-D", p.path("data"), "--listen_addresses=127.0.0.1", "--unix_socket_directories="}
+	args := []string{s.program, "-D", folder.Path("data"), "--listen_addresses=127.0.0.1", "--unix_socket_directories="}
 	if !options.Durable {
 		args = append(args, "--fsync=off", "--full_page_writes=off", "--max_connections=200")
 	}
-	return args, p.run(filepath.Join(s.BinDir, "initdb"), "--no-sync", "--encoding=UTF8", "--locale="+locale,
-		"--auth=scram-sha-256", "--username="+administrator, "--pwfile="+p.path("password"), p.path("data"))
+	return args, folder.Run(context.Background(), filepath.Join(s.BinDir, "initdb"), "--no-sync", "--encoding=UTF8", "--locale="+locale,
+		"--auth=scram-sha-256", "--username="+administrator, "--pwfile="+folder.Path("password"), folder.Path("data"))
 }
 
 // initializeMySQL creates the data folder and returns the server's command.
 func (s *Server) initializeMySQL(password string, options Options) ([]string, error) {
-	p := s.process
+	folder := s.folder
 	grant := fmt.Sprintf("CREATE USER IF NOT EXISTS %[1]s IDENTIFIED BY '%[2]s';\n"+
 		"GRANT ALL ON *.* TO %[1]s WITH GRANT OPTION;\n", administrator, password)
-	if err := p.writeFile("grant.sql", grant); err != nil {
+	if err := folder.WriteFile("grant.sql", grant); err != nil {
 		return nil, err
 	}
 	// Servers that share a temporary folder delete each other's files.
-	common := []string{"--no-defaults", "--datadir=" + p.path("data"), "--tmpdir=" + p.dir}
+	common := []string{"--no-defaults", "--datadir=" + folder.Path("data"), "--tmpdir=" + folder.Dir}
 	if !options.Durable {
 		common = append(common, "--innodb-flush-log-at-trx-commit=2", "--innodb-doublewrite=0",
 			"--innodb-flush-method=nosync", "--innodb-use-native-aio=0", "--skip-log-bin")
@@ -109,12 +103,13 @@ func (s *Server) initializeMySQL(password string, options Options) ([]string, er
 		common = append(common, lowerCaseNames)
 	}
 	args := append(append([]string{s.program}, common...), "--bind-address=127.0.0.1", "--skip-name-resolve",
-		"--socket="+p.path("socket"), "--pid-file="+p.path("pid"), "--init-file="+p.path("grant.sql"),
+		"--socket="+folder.Path("socket"), "--pid-file="+folder.Path("pid"), "--init-file="+folder.Path("grant.sql"),
 		"--character-set-server=utf8mb4", "--max-connections=400")
 	if s.Engine == MariaDB {
-		return args, p.run(filepath.Join(s.BinDir, "mariadb-install-db"), append(common, "--skip-test-db", "--skip-name-resolve")...)
+		return args, folder.Run(context.Background(), filepath.Join(s.BinDir, "mariadb-install-db"),
+			append(common, "--skip-test-db", "--skip-name-resolve")...)
 	}
-	return append(args, "--mysqlx=OFF"), p.run(s.program, append(common, "--initialize")...)
+	return append(args, "--mysqlx=OFF"), folder.Run(context.Background(), s.program, append(common, "--initialize")...)
 }
 
 var errNotOurs = errors.New("the server was not started by this process")
@@ -122,10 +117,10 @@ var errNotOurs = errors.New("the server was not started by this process")
 // Stop ends the server as a crash would: sessions are cut, and what they had
 // not committed is lost. Never stop a shared server; see [Private].
 func (s *Server) Stop() error {
-	if s.process == nil {
+	if s.folder == nil {
 		return errNotOurs
 	}
-	s.process.stop()
+	s.folder.Stop()
 	return nil
 }
 
@@ -135,18 +130,18 @@ func (s *Server) Restart() error {
 	if err := s.Stop(); err != nil {
 		return err
 	}
-	if err := s.process.start(s.process.args); err != nil {
+	if err := s.folder.Start(s.command[0], s.command[1:]...); err != nil {
 		return err
 	}
-	return s.process.await(func() error { return s.administer((*sql.DB).Ping) })
+	return s.folder.Await(context.Background(), func() error { return s.administer((*sql.DB).Ping) })
 }
 
 // Close stops a server that Start returned, and removes its files.
 func (s *Server) Close() error {
-	if s.process == nil {
+	if s.folder == nil {
 		return nil
 	}
-	return s.process.close()
+	return s.folder.Close()
 }
 
 func freePort() (int, error) {

@@ -72,8 +72,8 @@ func TestRestartKeepsCommittedRows(t *testing.T) {
 func TestKilledTestLeavesNoServer(t *testing.T) {
 	if os.Getenv("TESTDB_CHILD") != "" {
 		server := Private(t, Postgres)
-		fmt.Println(server.URL, server.process.dir)
-		time.Sleep(startTimeout)
+		fmt.Println(server.URL, server.folder.Dir)
+		time.Sleep(3 * time.Minute)
 		return
 	}
 	if _, ok := Oldest(Postgres); !ok {

@@ -211,7 +211,8 @@ func TestWhatOnlyTheTargetHasSurvives(t *testing.T) {
 			{Name: "id", Type: schema.Type{Kind: schema.Integer}}, {Name: "s", Type: schema.Type{Kind: schema.String, Length: 9}, Nullable: true},
 		}}), schemasync.Options{})
 		same(t, "tables", create(t, server, fmt.Sprintf(script, 9)).tables(), db.tables())
-		failsWith(t, errors.New(strings.Join(result.Plan.Notes.Lines(), "\n")), "event nightly", "u_ibfk_1")
+		failsWith(t, errors.New(strings.Join(result.Plan.Notes.Lines(), "\n")), "u_ibfk_1")
+		db.expect("SELECT event_name FROM information_schema.events WHERE event_schema = DATABASE()", "nightly")
 	})
 }
 

@@ -29,9 +29,10 @@ var (
 	_ dialect.Source     = (*Throwaway)(nil)
 	_ dialect.Transactor = (*Throwaway)(nil)
 
-	_ dialect.Dumper  = planner{}
-	_ dialect.Stepper = planner{}
-	_ dialect.Limiter = planner{}
+	_ dialect.Dumper   = planner{}
+	_ dialect.Stepper  = planner{}
+	_ dialect.Limiter  = planner{}
+	_ dialect.Extender = planner{}
 
 	_ dialect.Tx             = (*tx)(nil)
 	_ dialect.Planner        = (*tx)(nil)

@@ -56,7 +56,7 @@ func (t *tx) needsNewTables(statement dialect.Statement) bool {
 			return false
 		}
 	}
-	return slices.ContainsFunc(sqltext.MySQL.Tokens(statement.SQL), func(token sqltext.Token) bool {
+	return slices.ContainsFunc(syntax.LexiconOf(statement.SQL).Tokens(statement.SQL), func(token sqltext.Token) bool {
 		return token.IsName() && t.conn.HiddenNames[token.Value()] != ""
 	})
 }

@@ -71,7 +71,8 @@ func TestOddStoredValuesAreKeptOrRefusedByName(t *testing.T) {
 
 		other := create(t, server, "CREATE TABLE t (id bigint PRIMARY KEY, flag bit(1), day datetime, lasts time(1), big bigint)")
 		_, err := schemasync.Load(t.Context(), db.DB, other.DB, schemasync.Options{NoSync: true})
-		failsWith(t, err, "(flag): 4 is not", `(day): "0000-00-00" is not`, `(lasts): "-100:00:00" is not`, "(big): 18446744073709551615 is out of range")
+		failsWith(t, err, "(flag): 4 is not", `(day): "0000-00-00" is not`,
+			"(big): 18446744073709551615 is out of range")
 	})
 }
 

@@ -11,13 +11,19 @@ import (
 	"github.com/schemactl/schemactl/dialect/mysql/internal/rows"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/script"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
-	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
 // planner is a [dialect.Dumper] that asks no server.
-type planner struct{ server syntax.Server }
+type planner struct {
+	rows.Limits
+	server syntax.Server
+}
+
+func newPlanner(server syntax.Server) planner {
+	return planner{Limits: rows.NewLimits(server), server: server}
+}
 
 // Normalize implements [dialect.Planner].
 func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
@@ -27,11 +33,6 @@ func (p planner) Normalize(ctx context.Context, desired, current *schema.Schema)
 // Plan implements [dialect.Planner].
 func (p planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
 	return plan.Statements(ctx, p.server, nil, m)
-}
-
-// Limit implements [dialect.Limiter].
-func (p planner) Limit(table *schema.Table, column *schema.Column) row.Converter {
-	return rows.Limits{Server: p.server}.Limit(table, column)
 }
 
 // Steps implements [dialect.Stepper].
@@ -53,7 +54,8 @@ func (p planner) Dump(ctx context.Context, w io.Writer, before []dialect.Stateme
 // Engine implements [dialect.Planner].
 func (p planner) Engine() dialect.Engine {
 	engine := dialect.Engine{
-		Name: schema.MySQL, FoldName: sqltext.MySQL.Fold, LowersTables: p.server.TableCase == 1, MaxNameBytes: normalize.MaxName,
+		Name: schema.MySQL, FoldName: sqltext.MySQL.Fold, LowersTables: p.server.TableCase == 1, MaxNameBytes: normalize.MaxName, LimitsCharacters: true,
+		RenamesCase: true, OrdersColumns: true,
 		CommitsDDL: true, NumberedKeys: numberedKeys,
 	}
 	if p.server.TableCase != 0 {

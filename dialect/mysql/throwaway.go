@@ -44,12 +44,13 @@ func (t *Throwaway) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, er
 		return nil, err
 	}
 	inner.source.Origin = t.name
-	return scriptTx{inner, t.scratch}, nil
+	return scriptTx{inner, inner, t.scratch}, nil
 }
 
-// scriptTx shows the database as the script has it. Nobody else uses that, so it locks no snapshot.
+// scriptTx shows the database as the script has it.
 type scriptTx struct {
 	dialect.Tx
+	inner   *tx
 	scratch *script.Throwaway
 }
 
@@ -60,3 +61,6 @@ func (t scriptTx) Inspect(ctx context.Context) (*schema.Schema, error) {
 	}
 	return s, err
 }
+
+// LockSnapshot implements [dialect.SnapshotLocker].
+func (t scriptTx) LockSnapshot(ctx context.Context) error { return t.inner.LockSnapshot(ctx) }

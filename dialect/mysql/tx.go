@@ -69,7 +69,7 @@ func begin(ctx context.Context, db *conn.Pool, access dialect.Access) (*tx, erro
 func newTx(c *conn.Conn, access dialect.Access) *tx {
 	c.Access = access
 	c.HiddenNames = map[string]string{}
-	return &tx{planner: planner{c.Server}, conn: c, loader: rows.NewSession(c), source: rows.NewSource(c), journals: memo.NewStore(c)}
+	return &tx{planner: newPlanner(c.Server), conn: c, loader: rows.NewSession(c), source: rows.NewSource(c), journals: memo.NewStore(c)}
 }
 
 // Normalize implements [dialect.Planner].
@@ -193,7 +193,7 @@ func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
 	if err := t.conn.LockTables(ctx, nil); err != nil {
 		return nil, err
 	}
-	seen, err := inspect.Read(ctx, t.conn, t.source.Has)
+	seen, err := inspect.Read(ctx, t.conn, t.source.Snapshot())
 	if err != nil {
 		return nil, err
 	}

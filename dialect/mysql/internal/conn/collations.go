@@ -50,11 +50,11 @@ func (c *Collations) Nearest(ctx context.Context, collation string) (string, err
 }
 
 // Respell replaces the other server's collations in a piece of SQL.
-func (c *Collations) Respell(ctx context.Context, sql string) (_ string, err error) {
+func (c *Collations) Respell(ctx context.Context, lexicon *sqltext.Lexicon, sql string) (_ string, err error) {
 	if !strings.Contains(sql, "_0900_") && !strings.Contains(sql, "_uca1400_") && !strings.Contains(sql, "_nopad_") {
 		return sql, nil
 	}
-	return sqltext.MySQL.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+	return lexicon.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		nearest := ""
 		if err == nil && in[i].IsName() && (sqltext.At(in, i-1).Is("COLLATE") || sqltext.At(in, i-1).Is("=") && isCollationKey(sqltext.At(in, i-2).Text)) {
 			nearest, err = c.Nearest(ctx, syntax.CanonicalCollation(in[i].Value()))

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	mysqldriver "github.com/go-sql-driver/mysql"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -171,22 +173,36 @@ func (c *Conn) FirstRow(ctx context.Context, query string) (first []string, err 
 	return first, err
 }
 
-// ShowAll runs SHOW statements, in one round trip where it can, and gives each
-// the row of every one. It gives nil for one that is denied or whose table is gone.
-func (c *Conn) ShowAll(ctx context.Context, statements []string, each func(i int, row []string)) error {
-	batch := 1
-	if c.DB != nil && len(statements) > 8 {
-		side, err := c.DB.connectFrom(ctx, c.DB.batches)
-		if err != nil {
-			return err
-		}
-		defer side.Release()
-		c, batch = side, 5000
+// ShowAll runs SHOW statements, in few round trips where it can, and returns the row
+// of each. That is nil for one that is denied or whose table is gone.
+func (c *Conn) ShowAll(ctx context.Context, statements []string) ([][]string, error) {
+	shown := make([][]string, len(statements))
+	const fewest, share = 9, 200
+	if c.DB == nil || len(statements) < fewest {
+		return shown, c.show(ctx, statements, 1, shown)
 	}
+	// The server takes a third of a millisecond for each, so many are shared between two sessions.
+	size := max((len(statements)+1)/2, share)
+	var group errgroup.Group
+	for start := 0; start < len(statements); start += size {
+		end := min(start+size, len(statements))
+		group.Go(func() error {
+			side, err := c.DB.connectFrom(ctx, c.DB.batches)
+			if err != nil {
+				return err
+			}
+			defer side.Release()
+			return side.show(ctx, statements[start:end], 5000, shown[start:end])
+		})
+	}
+	return shown, group.Wait()
+}
+
+func (c *Conn) show(ctx context.Context, statements []string, batch int, shown [][]string) error {
 	for next := 0; next < len(statements); {
 		err := c.Results(ctx, strings.Join(statements[next:min(next+batch, len(statements))], ";"), func(rows *sql.Rows) error {
 			for more := true; more; more = rows.NextResultSet() {
-				if err := scanText(rows, func(row []string) { each(next, row) }); err != nil {
+				if err := scanText(rows, func(row []string) { shown[next] = row }); err != nil {
 					return err
 				}
 				next++
@@ -194,7 +210,6 @@ func (c *Conn) ShowAll(ctx context.Context, statements []string, each func(i int
 			return nil
 		})
 		if IsDenied(err) || HasNumber(err, ErrNoSuchTable) {
-			each(next, nil)
 			next++
 		} else if err != nil {
 			return err

@@ -94,7 +94,7 @@ func Explain(err error) error {
 		return fmt.Errorf("timed out waiting for a lock that another session holds (%w); "+
 			"find it with SHOW PROCESSLIST and run again when it is done, or wait longer with lock-timeout=60s in the URL", err)
 	case HasNumber(err, ErrDeadlock):
-		return fmt.Errorf("%w; another session was writing the same rows, so run again", err)
+		return fmt.Errorf("%w: %w", dialect.ErrConflict, err)
 	case HasNumber(err, ErrBinlogNeedsSuper):
 		return fmt.Errorf("%w; with the binary log on, creating a trigger or function needs SUPER or log_bin_trust_function_creators=ON", err)
 	case IsDenied(err):

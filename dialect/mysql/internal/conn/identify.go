@@ -15,20 +15,29 @@ const zoneUnlessUTC = `IF(CONVERT_TZ('2024-01-15', '+00:00', @@global.time_zone)
 
 func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
 	s := syntax.Server{Flavor: syntax.MySQL, Charsets: map[string]syntax.Charset{}}
-	facts, err := c.FirstRow(ctx, "SELECT VERSION(), COALESCE(DATABASE(), ''), CURRENT_USER(), @@collation_database, "+
-		"@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT', @@lower_case_table_names, "+zoneUnlessUTC)
+	facts, err := c.FirstRow(ctx, `SELECT VERSION(), COALESCE(DATABASE(), ''), CURRENT_USER(), @@collation_database,
+		@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT', @@lower_case_table_names,
+		0 /*!80013 + @@sql_require_primary_key */ /*M!100300 + @@innodb_force_primary_key */,
+		0 /*!80030 + @@sql_generate_invisible_primary_key */, `+zoneUnlessUTC)
 	if err != nil {
 		return s, err
 	}
 	var major, minor, patch int
 	_, _ = fmt.Sscanf(facts[0], "%d.%d.%d", &major, &minor, &patch) // what is not read stays 0, and is refused
 	s.Version = major*10000 + minor*100 + patch
-	s.Database, s.User, s.DefaultCollation, s.MaxPacket, s.LogsStatements = facts[1], facts[2], facts[3], syntax.Atoi(facts[4]), facts[5] == "1"
+	s.Database = facts[1]
+	s.User = facts[2]
+	s.DefaultCollation = facts[3]
+	s.MaxPacket = syntax.Atoi(facts[4])
+	s.LogsStatements = facts[5] == "1"
 	s.TableCase = syntax.Atoi(facts[6])
-	s.TimeZone = facts[7]
+	s.RequiresKeys = facts[7] == "1"
+	s.GeneratesKeys = facts[8] == "1"
+	s.TimeZone = facts[9]
 	oldest := 80019
 	if strings.Contains(facts[0], "MariaDB") {
-		s.Flavor, oldest = syntax.MariaDB, 100600
+		s.Flavor = syntax.MariaDB
+		oldest = 100600
 	}
 	if s.Version < oldest {
 		return s, fmt.Errorf("the server's version is %s; MySQL 8.0.19 or MariaDB 10.6 is the oldest that works", facts[0])

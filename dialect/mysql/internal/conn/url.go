@@ -29,7 +29,9 @@ const (
 
 // Address is a parsed URL.
 type Address struct {
-	Config                                  *mysqldriver.Config
+	Config *mysqldriver.Config
+	// SkipsHistory is set if the past rows of a system-versioned table may be left behind.
+	SkipsHistory                            bool
 	scheme                                  string
 	connectTimeout, lockTimeout, runTimeout time.Duration
 }
@@ -43,7 +45,8 @@ func (a Address) String() string {
 }
 
 func urlOptions() []string {
-	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "connect-timeout", "lock-timeout", "allow-cleartext-password"}
+	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "connect-timeout", "lock-timeout", "allow-cleartext-password",
+		"skip-history"}
 }
 
 // isForOtherClients reports whether an option of an application's URL only tells its
@@ -94,6 +97,9 @@ func ParseURL(text string) (Address, error) {
 		return Address{}, err
 	}
 	a := Address{Config: config, scheme: u.Scheme}
+	if a.SkipsHistory, err = strconv.ParseBool(cmp.Or(options["skip-history"], "false")); err != nil {
+		return Address{}, errors.New("skip-history is true or false")
+	}
 	if a.connectTimeout, err = duration(options, "connect-timeout", defaultConnectTimeout); err != nil {
 		return Address{}, err
 	}

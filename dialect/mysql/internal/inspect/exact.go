@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,20 +14,93 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// recoverEmoji mends what SHOW CREATE TABLE has printed as question marks: the
-// servers keep characters beyond U+FFFF in a definition, and cannot show them.
-func (in *Result) recoverEmoji(ctx context.Context, table *schema.Table) error {
-	for c := range table.Columns {
-		if err := in.recoverText(ctx, table, &table.Columns[c]); err != nil {
+// makeExact mends what SHOW CREATE TABLE prints only roughly. The servers keep characters
+// beyond U+FFFF in a definition, and show question marks. They show six digits of a float.
+func (in *Result) makeExact(ctx context.Context) error {
+	var rough []tableColumn
+	for i := range in.Schema.Tables {
+		table := &in.Schema.Tables[i]
+		garbled := slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return isGarbled(*sql) })
+		for c := range table.Columns {
+			column := &table.Columns[c]
+			if err := in.recoverMembers(ctx, table, column); err != nil {
+				return err
+			}
+			if in.hasRoughDefault(table, column) {
+				rough = append(rough, tableColumn{table, column})
+			}
+			// The default of a text column is an expression to MySQL, even if it is a literal to us.
+			garbled = garbled || isGarbled(column.Default.Value)
+		}
+		if garbled && in.Flavor == syntax.MySQL {
+			if err := in.recoverExpressions(ctx, table); err != nil {
+				return err
+			}
+		}
+	}
+	const together = 100
+	for some := range slices.Chunk(rough, together) {
+		if err := in.recoverDefaults(ctx, some); err != nil {
 			return err
 		}
 	}
-	// The default of a text column is an expression to MySQL, even if it is a literal to us.
-	if in.Flavor == syntax.MySQL && (slices.ContainsFunc(table.Expressions(), func(sql *string) bool { return isGarbled(*sql) }) ||
-		slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return isGarbled(c.Default.Value) })) {
-		return in.recoverExpressions(ctx, table)
-	}
 	return nil
+}
+
+type tableColumn struct {
+	table  *schema.Table
+	column *schema.Column
+}
+
+func hasQuestionMark(text string) bool { return strings.Contains(text, "?") }
+
+func (in *Result) hasRoughDefault(table *schema.Table, column *schema.Column) bool {
+	charset, _ := syntax.TextOf(table, column)
+	switch value := column.Default.Value; {
+	case column.Default.Kind != schema.Literal:
+		return false
+	case column.Type.Kind == schema.SmallFloat:
+		return value != "0"
+	case !syntax.HasCollation(column.Type) || in.CharWidth(charset) < 4:
+		return false
+	case in.Flavor == syntax.MariaDB:
+		return hasQuestionMark(value)
+	default: // MySQL prints the bytes in the column's own character set
+		return charset != "utf8mb4" && value != "" && !syntax.IsLong(column.Type)
+	}
+}
+
+// recoverDefaults asks for the defaults themselves.
+func (in *Result) recoverDefaults(ctx context.Context, columns []tableColumn) error {
+	found, err := in.conn.FirstRow(ctx, "SELECT "+spell.List(spell.Each(columns, in.defaultQuery)))
+	if conn.IsDenied(err) && len(columns) > 1 {
+		half := len(columns) / 2
+		return errors.Join(in.recoverDefaults(ctx, columns[:half]), in.recoverDefaults(ctx, columns[half:]))
+	}
+	if conn.IsDenied(err) {
+		in.unmanaged(columns[0].table.Name, "the exact default of "+columns[0].column.Name+", which this user may not read", "")
+		return nil
+	}
+	for i, value := range found {
+		if column := columns[i].column; value != conn.Null {
+			column.Default.Value, _ = syntax.CanonicalLiteral(column.Type, value) // with an error it is the text as it is
+		}
+	}
+	return err
+}
+
+// defaultQuery selects a column's default. DEFAULT needs a row, and each server has a way to have one of an empty table.
+func (in *Result) defaultQuery(of tableColumn) string {
+	table, column := syntax.Quote(of.table.Name), syntax.Quote(of.column.Name)
+	value := "CONVERT(DEFAULT(" + column + ") USING utf8mb4)"
+	if of.column.Type.Kind == schema.SmallFloat {
+		value = "CAST(DEFAULT(" + column + ") AS DOUBLE)"
+	}
+	ofEmpty := fmt.Sprintf("SELECT v FROM (SELECT %s AS v, COUNT(*) FROM %s) t", value, table)
+	if in.Flavor == syntax.MariaDB {
+		ofEmpty = fmt.Sprintf("SELECT %s FROM (SELECT 1 AS schemactl_one) o LEFT JOIN (SELECT %s FROM %s LIMIT 0) t ON TRUE", value, column, table)
+	}
+	return fmt.Sprintf("COALESCE((SELECT %s FROM %s LIMIT 1), (%s))", value, table, ofEmpty)
 }
 
 // isGarbled reports whether MySQL may have printed the four bytes of an emoji in an expression.
@@ -67,48 +141,41 @@ UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_sche
 	})
 }
 
-// recoverText finds the true values of an enum, a set or a default in which the
-// server may have printed an emoji as a question mark. It stores each in a
-// temporary copy of the column, and reads it back.
-func (in *Result) recoverText(ctx context.Context, table *schema.Table, column *schema.Column) error {
-	doubtful := func(text string) bool { return strings.Contains(text, "?") }
+// recoverMembers finds the true values of an enum or a set in which the server may have printed
+// an emoji as a question mark. It stores each in a temporary copy of the column, and reads it back.
+func (in *Result) recoverMembers(ctx context.Context, table *schema.Table, column *schema.Column) error {
 	charset, _ := syntax.TextOf(table, column)
-	values, literal := syntax.Members(column.Type), column.Default.Kind == schema.Literal && in.Flavor == syntax.MariaDB
-	if !syntax.HasCollation(column.Type) || in.CharWidth(charset) < 4 || !slices.ContainsFunc(values, doubtful) && (!literal || !doubtful(column.Default.Value)) {
+	members := syntax.Members(column.Type)
+	if !slices.ContainsFunc(members, hasQuestionMark) || in.CharWidth(charset) < 4 {
 		return nil
 	}
-	inserted := make([]string, len(values))
-	for i := range values {
-		inserted[i] = fmt.Sprintf("(%d)", i+1)
+	inserted := make([]string, len(members))
+	for i := range members {
+		inserted[i] = fmt.Sprintf("(%d, %[1]d)", i+1)
 		if column.Type.Kind != schema.Enum {
-			inserted[i] = fmt.Sprintf("(1 << %d)", i)
+			inserted[i] = fmt.Sprintf("(%d, 1 << %[1]d)", i)
 		}
 	}
-	if literal {
-		inserted = append(inserted, "(DEFAULT)")
-	}
+	name := syntax.Quote(column.Name)
+	probe := fmt.Sprintf("(schemactl_row int PRIMARY KEY) SELECT 0 AS schemactl_row, %s FROM %s LIMIT 0", name, syntax.Quote(table.Name))
 	var stored []string
-	err := in.conn.Aside(ctx, func(c *conn.Conn) error {
-		return c.WithProbe(ctx, fmt.Sprintf("SELECT %s FROM %s LIMIT 0", syntax.Quote(column.Name), syntax.Quote(table.Name)), func() error {
-			if err := c.Run(ctx, "INSERT INTO "+conn.ProbeTable+" VALUES "+spell.List(inserted)); err != nil {
-				return err
-			}
-			return c.EachRow(ctx, "SELECT "+syntax.Quote(column.Name)+" FROM "+conn.ProbeTable, func(row []string) { stored = append(stored, row[0]) })
-		})
+	err := in.conn.WithProbe(ctx, probe, func(c *conn.Conn) error {
+		if err := c.Run(ctx, "INSERT INTO "+conn.ProbeTable+" VALUES "+spell.List(inserted)); err != nil {
+			return err
+		}
+		query := "SELECT " + name + " FROM " + conn.ProbeTable + " ORDER BY schemactl_row"
+		return c.EachRow(ctx, query, func(row []string) { stored = append(stored, row[0]) })
 	})
 	switch {
 	case conn.IsRefusal(err):
-		in.unmanaged(table.Name, fmt.Sprintf("any emoji that a ? stands for in the definition of %s; telling needs CREATE TEMPORARY TABLES", column.Name))
-		return nil
+		what := "any emoji that a ? stands for in the definition of " + column.Name + "; telling needs CREATE TEMPORARY TABLES"
+		in.unmanaged(table.Name, what, "")
 	case err != nil:
 		return err
 	case column.Type.Kind == schema.Enum:
-		column.Type.Values = stored[:len(values):len(values)]
-	case values != nil:
-		column.Type = syntax.SetOf(stored[:len(values)])
-	}
-	if literal {
-		column.Default.Value = stored[len(values)]
+		column.Type.Values = stored
+	default:
+		column.Type = syntax.SetOf(stored)
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type Result struct {
 	Definers map[schema.ObjectID]string
 	// unseen holds what the user may not see. An entry with no name is a whole kind.
 	unseen map[schema.ObjectID]bool
+	// isRough is set if tables may lack the clauses that only SHOW CREATE TABLE has.
+	isRough bool
 	// newNames holds the name that each of this transaction's hidden tables will have.
 	newNames map[string]string
 	// Abandoned holds the other hidden tables. Under the lock for writing, they are a killed run's.
@@ -34,68 +36,82 @@ type Result struct {
 //
 // The definitions come from SHOW CREATE, since information_schema garbles
 // expressions and binary defaults, and omits options.
-// Tables for which wanted is false are left out.
-func Read(ctx context.Context, t *conn.Conn, wanted func(table string) bool) (*Result, error) {
+// A snapshot holds the tables that are to be copied, and others are then left out. Without
+// one, the plain tables among many are read from information_schema, which is faster.
+func Read(ctx context.Context, c *conn.Conn, snapshot map[string]bool) (*Result, error) {
+	wanted := func(table string) bool { return snapshot == nil || snapshot[table] }
 	in := &Result{
-		Server: t.Server, conn: t, wanted: wanted, Schema: &schema.Schema{Name: t.Database, Engine: schema.MySQL},
+		Server: c.Server, conn: c, wanted: wanted, Schema: &schema.Schema{Name: c.Database, Engine: schema.MySQL},
 		Definers: map[schema.ObjectID]string{}, unseen: map[schema.ObjectID]bool{},
 	}
-	in.newNames = make(map[string]string, len(t.HiddenNames))
-	for name, hidden := range t.HiddenNames {
+	in.newNames = make(map[string]string, len(c.HiddenNames))
+	for name, hidden := range c.HiddenNames {
 		in.newNames[hidden] = name
 	}
-	var tables, views []string
-	err := t.EachRow(ctx, "SELECT table_type, table_name FROM information_schema.tables WHERE "+t.Here("table_schema"), func(row []string) {
+	var tables []listedTable
+	var views, sequences []schema.Object
+	const listing = "SELECT table_type, table_name, engine, table_collation, create_options, table_comment FROM information_schema.tables"
+	err := c.EachRow(ctx, listing+" WHERE "+c.Here("table_schema"), func(row []string) {
 		switch row[0] {
 		case "VIEW", "SYSTEM VIEW":
-			views = append(views, row[1])
+			views = append(views, schema.Object{Kind: schema.View, Name: row[1]})
 		case "SEQUENCE":
-			in.unmanaged("", "sequence "+row[1])
+			sequences = append(sequences, schema.Object{Kind: schema.Sequence, Name: row[1]})
 		case "TEMPORARY":
 		default:
 			if in.isOthers(row[1]) {
 				in.Abandoned = append(in.Abandoned, row[1])
 			} else if wanted(row[1]) {
-				tables = append(tables, row[1])
+				tables = append(tables, listedTable{row[1], row[2], row[3], row[4], row[5]})
 			}
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := in.readTables(ctx, tables); err != nil {
+	in.isRough = snapshot == nil && c.Flavor == syntax.MySQL && len(tables) > manyTables
+	if in.isRough {
+		if tables, err = in.readPlainTables(ctx, tables); err != nil {
+			return nil, err
+		}
+	}
+	if err := in.readTables(ctx, spell.Each(tables, func(t listedTable) string { return t.name })); err != nil {
 		return nil, err
 	}
 	in.useNewNames()
 	slices.SortFunc(in.Schema.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
 	in.setForeignParentsAside()
-	if err := in.readObjects(ctx, views); err != nil {
+	if err := in.readObjects(ctx, views, sequences); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(in.Schema.Unmanaged, func(a, b schema.Unmanaged) int { return strings.Compare(a.String(), b.String()) })
 	return in, nil
 }
 
-func (in *Result) unmanaged(table, what string) {
-	in.Schema.Unmanaged = append(in.Schema.Unmanaged, schema.Unmanaged{Table: schema.Name{Name: in.newName(table)}, What: what})
+func (in *Result) unmanaged(table, what, definition string) {
+	owner := schema.Name{Name: in.newName(table)}
+	in.Schema.Unmanaged = append(in.Schema.Unmanaged, schema.Unmanaged{Table: owner, What: what, Definition: definition})
 }
 
 func (in *Result) readTables(ctx context.Context, listed []string) error {
-	err := in.conn.ShowAll(ctx, spell.Each(listed, func(name string) string { return "SHOW CREATE TABLE " + syntax.Quote(name) }), func(i int, row []string) {
+	shown, err := in.conn.ShowAll(ctx, spell.Each(listed, func(name string) string { return "SHOW CREATE TABLE " + syntax.Quote(name) }))
+	if err != nil {
+		return err
+	}
+	for i, row := range shown {
 		if row == nil {
-			in.unmanaged("", "table "+listed[i]+", whose definition this user may not see")
-			return
+			in.Schema.Unmanaged = append(in.Schema.Unmanaged, schema.Unmanaged{
+				Table: schema.Name{Name: listed[i]}, What: "a table whose definition this user may not see", HoldsRows: true,
+			})
+			continue
 		}
 		table, unmanaged := ParseTable(in.Server, row[1])
 		in.Schema.Tables = append(in.Schema.Tables, table)
 		for _, what := range unmanaged {
-			in.unmanaged(table.Name, what)
+			in.unmanaged(table.Name, what, "")
 		}
-	})
-	for i := 0; err == nil && i < len(in.Schema.Tables); i++ {
-		err = in.recoverEmoji(ctx, &in.Schema.Tables[i])
 	}
-	return err
+	return in.makeExact(ctx)
 }
 
 // setForeignParentsAside lists as unmanaged the foreign keys whose parent is in
@@ -105,7 +121,8 @@ func (in *Result) setForeignParentsAside() {
 	for _, table := range tables {
 		table.ForeignKeys = slices.DeleteFunc(table.ForeignKeys, func(key schema.ForeignKey) bool {
 			if tables[key.Parent] == nil {
-				in.unmanaged(table.Name, fmt.Sprintf("foreign key %s %s, whose parent is not in this database", key.Name, key.Link()))
+				what := fmt.Sprintf("foreign key %s %s, whose parent is not in this database", key.Name, key.Link())
+				in.unmanaged(table.Name, what, syntax.ForeignKeySQL(&key))
 			}
 			return tables[key.Parent] == nil
 		})
@@ -129,3 +146,6 @@ func (in *Result) useNewNames() {
 		}
 	}
 }
+
+// IsRough reports whether tables may have clauses that are not shown, all of which InnoDB ignores.
+func (in *Result) IsRough() bool { return in != nil && in.isRough }

@@ -24,7 +24,7 @@ type tableParser struct {
 // ParseTable reads what SHOW CREATE TABLE prints, and lists the clauses that the model cannot hold.
 func ParseTable(s syntax.Server, sql string) (schema.Table, []string) {
 	p := tableParser{Server: s}
-	c := sqltext.MySQL.Cursor(s.Unversioned(sql))
+	c := sqltext.MySQL.Cursor(s.Unversioned(sqltext.MySQL, sql))
 	c.Until("TABLE")
 	c.Next()
 	_, p.table.Name = syntax.TakeName(c)

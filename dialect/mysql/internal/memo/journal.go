@@ -100,7 +100,9 @@ func (j *Journal) restore(database string, desired, current *schema.Schema) erro
 	wanted, stored := desired.ObjectsByID(), current.ObjectsByID()
 	// MariaDB prints the database before a table that is gone.
 	isStale := func(old *schema.Object, owed OwedObject) bool {
-		bare := func(sql string) string { return syntax.Unqualify(sql, database, func(string) bool { return true }) }
+		bare := func(sql string) string {
+			return syntax.Unqualify(syntax.LexiconOf(sql), sql, database, func(string) bool { return true })
+		}
 		return bare(syntax.DefinitionOf(old).String()) == bare(owed.Stale)
 	}
 	var missing []schema.Object

@@ -71,7 +71,7 @@ func (n *normalizer) expressions(ctx context.Context, table *schema.Table) (err 
 		return slices.DeleteFunc(slotsOf(table, n.old(table)), func(s slot) bool { return s.keepStored(sqltext.MySQL.Equivalent) })
 	}
 	for _, s := range differing() {
-		if *s.sql, err = n.collations.Respell(ctx, n.ownWords(syntax.WithoutIntroducers(*s.sql))); err != nil {
+		if *s.sql, err = n.collations.Respell(ctx, sqltext.MySQL, n.ownWords(syntax.WithoutIntroducers(*s.sql))); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 func (n *normalizer) indexes(table *schema.Table) {
 	before := n.old(table)
 	table.PrimaryKeyName = ""
+	n.keepIgnoredClauses(table)
 	kept := table.Indexes[:0]
 	for i, index := range table.Indexes {
 		if syntax.HasIndex(before, &index) && n.fits(table, &index) {
@@ -148,6 +149,44 @@ func (n *normalizer) addPrefixes(table *schema.Table, index *schema.Index) {
 			if length > 0 && old.Type == schema.Regular && slices.Equal(old.Columns(), index.Columns()) && old.Parts[i].Prefix > 0 {
 				index.Parts[i].Prefix = old.Parts[i].Prefix
 			}
+		}
+	}
+}
+
+// keepIgnoredClauses deals with the clauses that InnoDB ignores, which are not seen among many
+// tables. USING BTREE is never removed, and where the target may have one unseen, none is added.
+func (n *normalizer) keepIgnoredClauses(table *schema.Table) {
+	before := n.old(table)
+	if before.Options.StorageEngine != "InnoDB" || table.Options.StorageEngine != "InnoDB" {
+		return
+	}
+	keep := func(method *string, stored string) {
+		if *method+stored == "btree" && (stored != "" || n.seen.IsRough()) {
+			*method = stored
+		}
+	}
+	if slices.Equal(table.PrimaryKey, before.PrimaryKey) {
+		keep(&table.PrimaryKeyDetail.Method, before.PrimaryKeyDetail.Method)
+	}
+	for i := range table.Indexes {
+		for _, old := range before.Indexes {
+			if strings.EqualFold(old.Name, table.Indexes[i].Name) {
+				keep(&table.Indexes[i].Method, old.Method)
+			}
+		}
+	}
+	if !n.seen.IsRough() {
+		return
+	}
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		wanted := column.Options.MySQL.Get()
+		if old := before.Column(column.Name); old != nil && wanted.Storage+wanted.Format+wanted.Attributes != "" {
+			stored := old.Options.MySQL.Get()
+			wanted.Storage = stored.Storage
+			wanted.Format = stored.Format
+			wanted.Attributes = stored.Attributes
+			column.Options.MySQL = schema.Pack(wanted)
 		}
 	}
 }

@@ -150,7 +150,24 @@ func (n *normalizer) table(ctx context.Context, table *schema.Table) error {
 			return err
 		}
 	}
+	n.rowKey(table)
 	return nil
+}
+
+// rowKey gives a table the invisible key that a server requires or generates. A stored table with no key stays so.
+func (n *normalizer) rowKey(table *schema.Table) {
+	before := n.old(table)
+	if before.Name == "" || len(before.PrimaryKey) > 0 {
+		n.AddRowKey(table, syntax.RowKey)
+	}
+	generated := []string{syntax.RowKey}
+	if !slices.Equal(before.PrimaryKey, generated) && slices.Equal(table.PrimaryKey, generated) && n.foreign[table] {
+		n.note(schema.Altered, table, "it gets the invisible primary key %s, since the server takes no table without one", syntax.RowKey)
+	}
+	if n.GeneratesKeys && slices.Equal(before.PrimaryKey, generated) && !slices.Equal(table.PrimaryKey, generated) &&
+		table.Column(syntax.RowKey) != nil {
+		n.refuse(table, "it can have another primary key only without the generated column %s; pass `--prune` to drop that", syntax.RowKey)
+	}
 }
 
 func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (err error) {

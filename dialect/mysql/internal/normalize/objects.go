@@ -1,10 +1,12 @@
 package normalize
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
@@ -27,7 +29,10 @@ func (n *normalizer) objects(ctx context.Context) error {
 		}
 		return true
 	})
-	objects, stored, own := n.desired.Objects, n.current.ObjectsByID(), syntax.OwnNames(n.desired)
+	n.dropNamesakes()
+	objects := n.desired.Objects
+	stored := n.current.ObjectsByID()
+	own := syntax.OwnNames(n.desired)
 	definitions := make([]syntax.Definition, len(objects))
 	for i := range objects {
 		object := &objects[i]
@@ -38,7 +43,8 @@ func (n *normalizer) objects(ctx context.Context) error {
 		if object.Comment != "" {
 			n.notes = append(n.notes, schema.NotCarried.OnObject(object.ID(), "%s keeps no comment beside its definition", n.Flavor))
 		}
-		object.Comment, definitions[i] = "", d
+		object.Comment = ""
+		definitions[i] = d
 	}
 	if err := orderTriggers(definitions, n.current); err != nil {
 		return err
@@ -54,6 +60,21 @@ func (n *normalizer) objects(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// dropNamesakes removes the stored routine or event that a new one differs from only in the case
+// of its name. The server takes them for one, so the plan replaces it.
+func (n *normalizer) dropNamesakes() {
+	stored := n.current.ObjectsByID()
+	added := map[schema.ObjectID]bool{}
+	for i := range n.desired.Objects {
+		if id := n.desired.Objects[i].ID(); stored[id] == nil {
+			added[syntax.FoldID(id)] = true
+		}
+	}
+	n.desired.Objects = slices.DeleteFunc(n.desired.Objects, func(object schema.Object) bool {
+		return stored[object.ID()] != nil && added[syntax.FoldID(object.ID())]
+	})
 }
 
 // noteMixedCollations warns of a routine whose text parameters, which take the
@@ -78,6 +99,9 @@ func (n *normalizer) definition(ctx context.Context, object *schema.Object, stor
 	if d, err = syntax.ParseDefinition(object.Definition); err != nil {
 		return d, err
 	}
+	if n.TableCase == 1 && d.Kind == schema.View && strings.EqualFold(d.Name, object.Name) {
+		d.Name = object.Name
+	}
 	if d.Kind != object.Kind || d.Name != object.Name || d.Database != "" || object.Namespace != "" {
 		return d, fmt.Errorf("its definition creates %s %s", d.Kind, schema.Name{Namespace: d.Database, Name: d.Name})
 	}
@@ -90,41 +114,68 @@ func (n *normalizer) definition(ctx context.Context, object *schema.Object, stor
 	if err := n.CheckSingle(d); err != nil {
 		return d, err
 	}
-	d.Table, object.Arguments = object.Table, ""
-	if d.HasMode {
-		n.SetMode(&d, d.Mode)
-	}
-	if d.Rest, err = n.collations.Respell(ctx, d.Rest); err != nil {
+	d.Table = object.Table
+	object.Arguments = ""
+	if err := n.ownSpelling(ctx, &d); err != nil {
 		return d, err
 	}
-	if d.Kind == schema.View {
-		d.Rest, d.HasMode = n.ownWords(syntax.WithoutIntroducers(d.Rest)), false
-	}
 	if old := stored[object.ID()]; old != nil {
-		was := syntax.DefinitionOf(old)
-		same := sqltext.MySQL.Equivalent(d.Rest, was.Rest)
-		switch {
-		case same:
-		case d.IsRoutine():
-			same = n.SameRoutine(d.Rest, was.Rest)
-		case d.Kind == schema.View:
-			same, err = n.sameView(ctx, d, was)
-		}
-		if same {
-			d.Rest = was.Rest
-			if d.Algorithm == "MERGE" && was.Algorithm == "" && n.cannotMerge(d) {
-				d.Algorithm = ""
-			}
-			return d, err
-		} else if err != nil {
+		if same, err := n.keepStoredDefinition(ctx, &d, syntax.DefinitionOf(old)); same || err != nil {
 			return d, err
 		}
 	}
 	return d, n.checkSyntax(ctx, d)
 }
 
+// ownSpelling gives a definition, which may be the other server's, this one's settings, collations and functions.
+func (n *normalizer) ownSpelling(ctx context.Context, d *syntax.Definition) (err error) {
+	if d.HasMode {
+		d.Session = n.WithMode(d.Session, d.Mode)
+	}
+	if d.Kind == schema.View {
+		d.Mode, d.HasMode = "", false
+		d.Rest = n.ownWords(d.Rest)
+	}
+	collation, err := n.collations.Nearest(ctx, d.Collation)
+	if err != nil {
+		return err
+	}
+	d.Session = n.WithText(d.Session, d.Client, collation)
+	// The statement is sent in UTF-8.
+	if text := d.String(); !syntax.IsASCII(text) && (d.Client != "utf8mb3" || strings.ContainsFunc(text, syntax.IsSupplementary)) {
+		d.Client = ""
+	}
+	d.Rest, err = n.collations.Respell(ctx, d.Lexicon(), d.Rest)
+	return err
+}
+
+// keepStoredDefinition takes the stored words if they mean the same, and then the stored settings that are not stated.
+func (n *normalizer) keepStoredDefinition(ctx context.Context, d *syntax.Definition, stored syntax.Definition) (same bool, err error) {
+	switch {
+	case d.Lexicon().Equivalent(d.Rest, stored.Rest):
+		same = true
+	case d.IsRoutine():
+		same = n.SameRoutine(*d, stored)
+	case d.Kind == schema.Event:
+		same = syntax.SameEvent(*d, stored)
+	case d.Kind == schema.View:
+		same, err = n.sameView(ctx, *d, stored)
+	}
+	if !same {
+		return false, err
+	}
+	d.Rest = stored.Rest
+	d.Client = cmp.Or(d.Client, stored.Client)
+	d.Collation = cmp.Or(d.Collation, stored.Collation)
+	d.TimeZone = cmp.Or(d.TimeZone, stored.TimeZone)
+	if d.Algorithm == "MERGE" && stored.Algorithm == "" && cannotMerge(*d) {
+		d.Algorithm = ""
+	}
+	return true, err
+}
+
 // cannotMerge reports whether the server turns ALGORITHM=MERGE into the default.
-func (*normalizer) cannotMerge(d syntax.Definition) bool {
+func cannotMerge(d syntax.Definition) bool {
 	return slices.ContainsFunc([]string{"GROUP", "DISTINCT", "UNION", "HAVING", "LIMIT", "OVER", "count", "sum", "min", "max", "avg"},
 		func(word string) bool { return sqltext.MySQL.Mentions(d.Rest, word) })
 }

@@ -18,6 +18,7 @@ import (
 // its expressions, and its refusal of a bad one before any DDL has committed.
 func (n *normalizer) rehearse(ctx context.Context, table *schema.Table, slots []slot) error {
 	probe := probeOf(table)
+	n.AddRowKey(&probe, "schemactl_row_key")
 	printed, err := n.print(ctx, &probe)
 	switch {
 	case conn.IsDenied(err) || conn.HasNumber(err, conn.ErrReadOnlyServer, conn.ErrReadOnlyTransaction):
@@ -34,9 +35,9 @@ func (n *normalizer) rehearse(ctx context.Context, table *schema.Table, slots []
 		}
 		for i := range table.Columns {
 			if column := &table.Columns[i]; s.sql == &column.Generated {
-				column.Generated = printed.Columns[i].Generated
+				column.Generated = printed.Column(column.Name).Generated
 			} else if s.sql == &column.Default.Value {
-				column.Default = printed.Columns[i].Default
+				column.Default = printed.Column(column.Name).Default
 			}
 		}
 		*s.sql = spellingIn(&printed, &probe, *s.sql)
@@ -66,14 +67,12 @@ func probeOf(table *schema.Table) schema.Table {
 
 // print returns a probe as the server shows it.
 func (n *normalizer) print(ctx context.Context, probe *schema.Table) (printed schema.Table, _ error) {
-	err := n.live.Aside(ctx, func(c *conn.Conn) error {
-		return c.WithProbe(ctx, n.TableBody(probe), func() error {
-			shown, err := c.FirstRow(ctx, "SHOW CREATE TABLE "+conn.ProbeTable)
-			if err == nil {
-				printed, _ = inspect.ParseTable(n.Server, shown[1])
-			}
-			return err
-		})
+	err := n.live.WithProbe(ctx, n.TableBody(probe), func(c *conn.Conn) error {
+		shown, err := c.FirstRow(ctx, "SHOW CREATE TABLE "+conn.ProbeTable)
+		if err == nil {
+			printed, _ = inspect.ParseTable(n.Server, shown[1])
+		}
+		return err
 	})
 	return printed, err
 }

@@ -19,14 +19,18 @@ type alteration struct {
 	// replaced holds the columns that are dropped for a new one of the same name.
 	// The value is the helper column that becomes the new one, if there is one.
 	replaced map[string]string
-	clauses  []string
-	hazards  []dialect.Hazard
+	// moved holds the stored columns that change their place.
+	moved map[string]bool
+	// isNew is set if this run has created the table.
+	isNew   bool
+	clauses []string
+	hazards []dialect.Hazard
 	// lossy is set if altering back would not give the same values.
 	lossy bool
 }
 
 func (p *planning) alter(old, table *schema.Table, replaced map[string]string) *alteration {
-	a := &alteration{Server: p.Server, old: old, table: table, replaced: replaced}
+	a := &alteration{Server: p.Server, old: old, table: table, replaced: replaced, moved: moved(old, table), isNew: p.m.Fresh[table.ID()]}
 	newKey := !old.SamePrimaryKey(table) ||
 		slices.ContainsFunc(table.PrimaryKey, a.isReplaced) || a.resizesBlocks()
 	for _, check := range old.Checks {
@@ -106,6 +110,11 @@ func (a *alteration) keepsIndex(index *schema.Index) bool {
 		slices.ContainsFunc(index.Parts, func(p schema.IndexPart) bool { return a.isReplaced(p.Column) || a.readsReplaced(p.Expression) }) {
 		return false
 	}
+	// An index that the rows needed was made before the others, and is made again to have its place among them.
+	earlier := a.table.Indexes[:slices.IndexFunc(a.table.Indexes, func(x schema.Index) bool { return x.Equal(index) })]
+	if a.isNew && slices.ContainsFunc(earlier, func(x schema.Index) bool { return x.Type == index.Type && !syntax.HasIndex(a.old, &x) }) {
+		return false
+	}
 	// The server would drop its own index for one that can take its place. Made again, it stays.
 	need := syntax.Need{Columns: index.Columns()}
 	superseded := slices.ContainsFunc(a.table.Indexes, func(x schema.Index) bool { return need.IsMetBy(&x) && !syntax.HasIndex(a.old, &x) }) ||
@@ -132,8 +141,11 @@ func (a *alteration) column(position int) {
 		} else if !column.Nullable && column.Default.Kind == schema.NoDefault {
 			a.hazards = append(a.hazards, dialect.MayFail)
 		}
-	case old.Differences(column) != 0 || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column) || a.readsReplaced(column.Generated):
-		a.add("MODIFY COLUMN " + definition)
+	case a.moved[column.Name] || old.Differences(column) != 0 || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column) || a.readsReplaced(column.Generated):
+		a.add("MODIFY COLUMN " + definition + spell.When(a.moved[column.Name], place))
+		if a.moved[column.Name] {
+			a.hazards = append(a.hazards, dialect.RewritesTable)
+		}
 		changed := old.Differences(column)
 		switch {
 		case changed.Has(schema.DataType|schema.Collation|schema.Generation|schema.AutoIncrement) || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column):
@@ -167,4 +179,34 @@ func (a *alteration) options() {
 		clause, a.clauses = a.clauses[last]+"\n  "+clause, a.clauses[:last]
 	}
 	a.add(clause, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
+}
+
+// moved returns the fewest stored columns that must move to give the table its order.
+func moved(old, table *schema.Table) map[string]bool {
+	stored := old.ColumnNames()
+	var places []int
+	for i := range table.Columns {
+		if place := slices.Index(stored, table.Columns[i].Name); place >= 0 {
+			places = append(places, place)
+		}
+	}
+	if slices.IsSorted(places) {
+		return nil
+	}
+	// Those that stay are the longest run whose stored places rise.
+	runs := make([][]int, len(places))
+	for i, place := range places {
+		for j := range i {
+			if places[j] < place && len(runs[j]) > len(runs[i]) {
+				runs[i] = runs[j]
+			}
+		}
+		runs[i] = append(slices.Clone(runs[i]), place)
+	}
+	staying := slices.MaxFunc(runs, func(a, b []int) int { return len(a) - len(b) })
+	moving := map[string]bool{}
+	for _, place := range places {
+		moving[stored[place]] = !slices.Contains(staying, place)
+	}
+	return moving
 }

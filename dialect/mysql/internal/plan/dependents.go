@@ -46,7 +46,7 @@ func (p *planning) dependents() dependents {
 				d.tables[c.Table.Name] = ""
 			}
 		case schema.DropObject:
-			if c.Object.Kind != schema.Trigger && !remaining[c.Object.Name] {
+			if c.Object.Kind != schema.Trigger && c.Object.Kind != schema.Event && !remaining[c.Object.Name] {
 				d.tables[c.Object.Name] = ""
 			}
 		}
@@ -70,7 +70,7 @@ func (d dependents) follow(object *schema.Object, def syntax.Definition) (_ stri
 	broken := func(what string) {
 		err = fmt.Errorf("%s uses %s, which would be dropped; change it in the source too, or drop it with --prune", object.ID(), what)
 	}
-	return sqltext.MySQL.Rewrite(def.Rest, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+	return def.Lexicon().Rewrite(def.Rest, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		token, before, after := in[i], sqltext.At(in, i-1), sqltext.At(in, i+1)
 		if !token.IsName() || before.Is("@") || before.Is("AS") {
 			return sqltext.Edit{}, false
@@ -129,7 +129,7 @@ func aliasesIn(def syntax.Definition, used []string) map[string][]string {
 		add("new", def.Table)
 		add("old", def.Table)
 	}
-	in := sqltext.MySQL.Tokens(def.Rest)
+	in := def.Lexicon().Tokens(def.Rest)
 	for i, token := range in {
 		if !token.IsName() || !slices.Contains(used, token.Value()) || sqltext.At(in, i-1).Is(".") {
 			continue

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -49,6 +48,17 @@ func (p *planning) objects(ctx context.Context) error {
 		}
 		work = append(work, c)
 	}
+	for i := range work {
+		c := &work[i]
+		at := slices.IndexFunc(drops, func(drop schema.DropObject) bool {
+			return syntax.FoldID(drop.Object.ID()) == syntax.FoldID(c.object.ID())
+		})
+		if at >= 0 { // only the case of its name changes
+			c.old = drops[at].Object
+			c.causes = append(c.causes, drops[at])
+			drops = slices.Delete(drops, at, at+1)
+		}
+	}
 	swapped := map[string][]schema.DropObject{}
 	for _, drop := range drops {
 		if p.isSwapped(drop.Object, work) {
@@ -81,10 +91,11 @@ type objectChange struct {
 // creationRank puts routines before views, since the server looks for the functions of
 // a view when it is created. New tables get their triggers before a view makes them appear.
 func (p *planning) creationRank(object *schema.Object) int {
+	order := []schema.ObjectKind{schema.Function, schema.Procedure, schema.Trigger, schema.View, schema.Event}
 	if object.Kind == schema.Trigger && !p.isNew(schema.Name{Name: object.Table}) {
-		return math.MaxInt16
+		return len(order)
 	}
-	return slices.Index([]schema.ObjectKind{schema.Function, schema.Procedure, schema.Trigger, schema.View}, object.Kind)
+	return slices.Index(order, object.Kind)
 }
 
 // isSwapped reports whether a trigger that is dropped may have a successor under another
@@ -164,7 +175,7 @@ func (p *planning) definer(object *schema.Object) string {
 
 func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
 	statement := dialect.Statement{Phase: dialect.Drop, Table: c.Subject(), SQL: dropSQL(c.Object), Changes: []schema.Change{c}}
-	// A trigger could fail on its changed table, and a view's name may be wanted for a table.
+	// A trigger or an event could fail on a changed table, and a view's name may be wanted for a table.
 	if d := syntax.DefinitionOf(c.Object); !d.IsRoutine() {
 		d.Table = p.m.StoredTable(schema.Name{Name: d.Table}).Name
 		statement.Phase = dialect.SetAside
@@ -176,7 +187,7 @@ func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
 // replaceObject keeps the account that an object runs as, and its privileges.
 func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
 	was, d := syntax.DefinitionOf(c.old), c.definition
-	owed := memo.OwedObject{Object: *c.object, Definer: p.definer(c.object), Stale: spell.When(c.causes == nil, was.String())}
+	owed := memo.OwedObject{Object: *c.object, Definer: p.definer(c.old), Stale: spell.When(c.causes == nil, was.String())}
 	owed.Object.Definition = d.String()
 	if p.live != nil && p.live.Access == dialect.ReadWrite {
 		if err := p.live.MayName(ctx, owed.Definer); err != nil {
@@ -184,7 +195,7 @@ func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
 		}
 	}
 	statement := dialect.Statement{Phase: dialect.CreateObjects, Table: schema.ModifyObject{To: c.object}.Subject(), Changes: c.causes}
-	if d.Kind == schema.View || d.IsRoutine() && p.Flavor == syntax.MariaDB {
+	if d.Kind == schema.View || d.Kind != schema.Trigger && p.Flavor == syntax.MariaDB {
 		statement.SQL = d.Statement("CREATE OR REPLACE", owed.Definer)
 		if d.Kind != schema.View || len(p.touched) == 0 { // otherwise its tables may have to come back first
 			statement.Undo = was.Statement("CREATE OR REPLACE", owed.Definer)
@@ -196,7 +207,7 @@ func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
 		return nil
 	}
 	if d.IsRoutine() && p.live != nil {
-		grants, err := p.live.RoutineGrants(ctx, c.object)
+		grants, err := p.live.RoutineGrants(ctx, c.old)
 		if err != nil && !conn.IsDenied(err) {
 			return err
 		}
@@ -207,7 +218,7 @@ func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
 	}
 	p.journal.Objects = append(p.journal.Objects, owed)
 	statement.SQL = dropSQL(c.object)
-	if owed.Grants == nil && (d.IsRoutine() || p.keepsColumns(statement.Table)) {
+	if owed.Grants == nil && (d.Kind != schema.Trigger || p.keepsColumns(statement.Table)) {
 		statement.Undo = p.creation(was, "CREATE", owed.Definer)
 	}
 	p.add(statement)

@@ -110,13 +110,22 @@ func (p *planning) alterTable(old, table *schema.Table) {
 	// Dropping comes last, since nothing brings the values back, unless a column is in the way.
 	kept := table.Clone()
 	var dropped []string
-	for _, column := range old.Columns {
-		if table.Column(column.Name) == nil {
-			kept.Columns, dropped = append(kept.Columns, column), append(dropped, "DROP COLUMN "+syntax.Quote(column.Name))
+	inTheWay := len(replaced) > 0
+	for i, column := range old.Columns {
+		if table.Column(column.Name) != nil {
+			continue
 		}
+		place := 0
+		if i > 0 {
+			place = slices.Index(kept.ColumnNames(), old.Columns[i-1].Name) + 1
+		}
+		kept.Columns = slices.Insert(kept.Columns, place, column)
+		dropped = append(dropped, "DROP COLUMN "+syntax.Quote(column.Name))
+		inTheWay = inTheWay || column.AutoIncrement
 	}
-	if len(replaced) > 0 || slices.ContainsFunc(kept.Columns[len(table.Columns):], func(c schema.Column) bool { return c.AutoIncrement }) {
-		kept, dropped = *table, nil
+	if inTheWay {
+		kept = *table
+		dropped = nil
 	}
 	if dropped != nil {
 		defer p.add(dialect.Statement{

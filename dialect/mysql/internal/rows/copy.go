@@ -3,12 +3,14 @@ package rows
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"math/bits"
 	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -44,10 +46,13 @@ func (t *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 		}
 		return nil
 	})
-	most, next := 1<<(bits.Len(uint(max(insertValues/max(len(into.Columns), 1), 1)))-1), <-emptied
+	mostRows := 1 << (bits.Len(uint(max(insertValues/max(len(into.Columns), 1), 1))) - 1)
+	mostBytes := min(insertBytes, t.MaxPacket/2)
+	next := <-emptied
 	err = row.Each(rows, func(batch *row.Batch) error {
 		for i := range batch.Len() {
-			if next.rows == most || next.bytes >= insertBytes {
+			size := sizeOf(batch.Row(i))
+			if next.rows == mostRows || next.rows > 0 && next.bytes+size > mostBytes {
 				filled <- next
 				select {
 				case next = <-emptied:
@@ -56,6 +61,7 @@ func (t *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 					return context.Cause(failed)
 				}
 			}
+			next.bytes += size
 			next.add(into.Columns, batch.Row(i))
 		}
 		copied += int64(batch.Len())
@@ -75,8 +81,32 @@ func (t *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 type arguments struct {
 	values      []any
 	rows, bytes int
+	// blanks counts the enums that are blank, which they take only with a warning.
+	blanks int
 	// text holds the values that were formatted.
 	text []byte
+}
+
+// sizeOf is about the bytes that a row takes in a packet, and no less.
+func sizeOf(values []row.Value) (size int) {
+	const others = 70 // the longest decimal
+	for _, value := range values {
+		if kind := value.Kind(); kind == row.Text || kind == row.Bytes {
+			size += len(value.Text())
+		}
+	}
+	return size + others*len(values)
+}
+
+func (a *arguments) textArgument(column *schema.Column, text string) any {
+	switch {
+	case text == "" && syntax.MayBeBlank(column):
+		a.blanks++
+	case syntax.IsVector(column.Type):
+		packed, _ := syntax.PackVector(text) // a server has given it, or Limit has checked it
+		return packed
+	}
+	return text
 }
 
 func (a *arguments) add(columns []*schema.Column, values []row.Value) {
@@ -90,7 +120,7 @@ func (a *arguments) add(columns []*schema.Column, values []row.Value) {
 		case kind == row.Float:
 			argument = value.Float()
 		case kind == row.Text || kind == row.Bytes:
-			argument, a.bytes = value.Text(), a.bytes+len(value.Text())
+			argument = a.textArgument(columns[c], value.Text())
 		case columns[c].Type.Kind == schema.BigInt: // as text, a bit field would take it for its bytes
 			argument, _ = strconv.ParseUint(value.String(), 10, 64)
 		default:
@@ -109,9 +139,34 @@ type inserter struct {
 	prepared map[int]*sql.Stmt
 }
 
-// insert sends many rows in powers of two, so that there are few statements.
+// insert leaves strict mode for rows with a blank enum, and then takes any other warning for an error.
 func (in inserter) insert(ctx context.Context, a *arguments) error {
-	values, width := a.values, len(in.into.Columns)
+	if a.blanks == 0 {
+		return in.send(ctx, a, func() error { return nil })
+	}
+	warnings := 0
+	err := in.conn.With(ctx, []syntax.Setting{syntax.LaxMode()}, func() error {
+		// A statement keeps some of the mode that it was prepared in.
+		lax := inserter{conn: in.conn, into: in.into, prepared: map[int]*sql.Stmt{}}
+		defer lax.close()
+		return lax.send(ctx, a, func() error {
+			count, err := in.conn.FirstRow(ctx, "SHOW COUNT(*) WARNINGS")
+			if err == nil {
+				warnings += syntax.Atoi(count[0])
+			}
+			return err
+		})
+	})
+	if err == nil && warnings > a.blanks {
+		return fmt.Errorf("%w: the server would change a value in the rows beside a blank enum", dialect.ErrRejected)
+	}
+	return err
+}
+
+// send inserts many rows in powers of two, so that there are few statements. It calls sent after each.
+func (in inserter) send(ctx context.Context, a *arguments, sent func() error) error {
+	values := a.values
+	width := len(in.into.Columns)
 	for left := a.rows; left > 0; {
 		rows := left
 		if len(in.prepared) > 1 && in.prepared[rows] == nil {
@@ -130,10 +185,14 @@ func (in inserter) insert(ctx context.Context, a *arguments) error {
 			_, err = in.prepared[rows].ExecContext(ctx, values[:rows*width]...)
 			return err
 		})
+		if err == nil {
+			err = sent()
+		}
 		if err != nil {
 			return err
 		}
-		values, left = values[rows*width:], left-rows
+		values = values[rows*width:]
+		left -= rows
 	}
 	return nil
 }

@@ -28,7 +28,9 @@ func handedOut(next string) int64 {
 }
 
 // AdvanceCounter implements [relational.Session]. That takes DDL, so it waits for the commit.
-func (t *Session) AdvanceCounter(_ context.Context, table *schema.Table, _ *schema.Column, highest int64) error {
-	t.advances[table.Name] = highest
+func (t *Session) AdvanceCounter(_ context.Context, table *schema.Table, column *schema.Column, highest int64) error {
+	if !syntax.CountsInGroups(table, column.Name) {
+		t.advances[table.Name] = highest
+	}
 	return nil
 }

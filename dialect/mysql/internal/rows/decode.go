@@ -3,11 +3,11 @@ package rows
 import (
 	"database/sql"
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -25,6 +25,7 @@ func newScanner(rows *sql.Rows, columns []*schema.Column) (*scanner, error) {
 	s := &scanner{rows: rows, cells: make([]cell, len(types)), targets: make([]any, len(types))}
 	for i, t := range types {
 		s.targets[i] = &s.cells[i]
+		s.cells[i].isVector = t.DatabaseTypeName() == "VECTOR" || i < len(columns) && syntax.IsVector(columns[i].Type)
 		switch name := t.DatabaseTypeName(); {
 		case i < len(columns):
 			s.cells[i].kind = columns[i].Type.Kind
@@ -58,7 +59,8 @@ type cell struct {
 	kind  schema.Kind
 	value row.Value
 	// checked names the column, if it is selected with [textOrBytes].
-	checked string
+	checked  string
+	isVector bool
 }
 
 // Scan gives what no neutral type holds as it is, to be kept or refused by name:
@@ -73,11 +75,11 @@ func (c *cell) Scan(source any) error {
 			c.value = row.NewBool(v == 1)
 		}
 	case float32:
-		c.value = smallFloat(float64(v))
+		c.value = syntax.SmallFloat(float64(v))
 	case float64:
 		c.value = row.NewFloat(v)
 		if c.kind == schema.SmallFloat {
-			c.value = smallFloat(v)
+			c.value = syntax.SmallFloat(v)
 		}
 	case []byte:
 		c.value = c.parse(v)
@@ -95,13 +97,10 @@ func (c *cell) Scan(source any) error {
 	return nil
 }
 
-// smallFloat is the shortest number that gives a 32-bit float back.
-func smallFloat(f float64) row.Value {
-	short, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
-	return row.NewFloat(short)
-}
-
 func (c *cell) parse(bytes []byte) row.Value {
+	if c.isVector {
+		return row.NewText(syntax.VectorText(bytes))
+	}
 	if c.kind.IsBytes() {
 		return row.NewBytes(bytes)
 	}

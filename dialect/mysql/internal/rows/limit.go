@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,10 @@ import (
 )
 
 // Limits knows the values that a server would refuse or change.
-type Limits struct{ syntax.Server }
+type Limits struct{ server syntax.Server }
+
+// NewLimits returns the limits of a server.
+func NewLimits(server syntax.Server) Limits { return Limits{server} }
 
 // refusing makes a converter of a check that returns what is wrong, or "".
 func refusing(problem func(row.Value) string) row.Converter {
@@ -51,7 +55,7 @@ func (s Limits) Limit(table *schema.Table, column *schema.Column) row.Converter 
 		if t.Kind == schema.DateTimeTZ {
 			first, last = time.Unix(1, 0).UnixMicro(), time.Unix(1<<31, 0).UnixMicro()
 		}
-		outside := fmt.Sprintf("is outside the years that a %s %s holds", s.Flavor, syntax.TypeSQL(t))
+		outside := fmt.Sprintf("is outside the years that a %s %s holds", s.server.Flavor, syntax.TypeSQL(t))
 		return refusing(func(v row.Value) string { return spell.When(v.Micros() < first || v.Micros() >= last, outside) })
 	case syntax.BaseOf(t) == "set":
 		allowed := syntax.Members(t)
@@ -69,6 +73,8 @@ func (s Limits) Limit(table *schema.Table, column *schema.Column) row.Converter 
 			}
 			return s.sizeProblem(t, len(v.Text()))
 		})
+	case syntax.IsVector(t):
+		return func(v row.Value) (row.Value, error) { return asVector(t, v) }
 	case t.Kind == schema.JSON:
 		return refusing(func(v row.Value) string { return s.jsonProblem(v.Text()) })
 	default:
@@ -79,7 +85,7 @@ func (s Limits) Limit(table *schema.Table, column *schema.Column) row.Converter 
 func (s Limits) floatProblem(t schema.Type, f float64) string {
 	switch {
 	case math.IsNaN(f) || math.IsInf(f, 0):
-		return fmt.Sprintf("is not a number that %s holds", s.Flavor)
+		return fmt.Sprintf("is not a number that %s holds", s.server.Flavor)
 	case t.Native == "":
 		return ""
 	}
@@ -95,8 +101,8 @@ func (s Limits) sizeProblem(t schema.Type, size int) string {
 		return ""
 	case syntax.IsLong(t) && int64(size) > syntax.ByteLimit(t):
 		return fmt.Sprintf("is %d bytes long, more than %s holds", size, syntax.TypeSQL(t))
-	case s.MaxPacket > 0 && size >= s.MaxPacket:
-		return fmt.Sprintf("is %d bytes long, more than the server's max_allowed_packet of %d", size, s.MaxPacket)
+	case s.server.MaxPacket > 0 && size >= s.server.MaxPacket:
+		return fmt.Sprintf("is %d bytes long, more than the server's max_allowed_packet of %d", size, s.server.MaxPacket)
 	default:
 		return ""
 	}
@@ -142,7 +148,7 @@ func encodes(charset string, r rune) bool {
 // jsonProblem finds what the server would refuse or, on MySQL, lose as it parses
 // the text: a repeated key, and the digits of a number beyond 64 bits.
 func (s Limits) jsonProblem(text string) string {
-	maxDepth := map[bool]int{true: 31, false: 100}[s.Flavor == syntax.MariaDB]
+	maxDepth := map[bool]int{true: 31, false: 100}[s.server.Flavor == syntax.MariaDB]
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	// Each open object has its keys so far; an array has nil.
@@ -157,17 +163,17 @@ func (s Limits) jsonProblem(text string) string {
 			if v == '}' || v == ']' {
 				open = open[:len(open)-1]
 			} else if open = append(open, nil); len(open) > maxDepth {
-				return fmt.Sprintf("is nested deeper than the %d levels that %s takes", maxDepth, s.Flavor)
+				return fmt.Sprintf("is nested deeper than the %d levels that %s takes", maxDepth, s.server.Flavor)
 			} else if v == '{' {
 				open[len(open)-1] = map[string]bool{}
 			}
 		case json.Number:
-			if s.Flavor == syntax.MySQL && !fits64Bits(string(v)) {
+			if s.server.Flavor == syntax.MySQL && !fits64Bits(string(v)) {
 				return fmt.Sprintf("has the number %s, which MySQL's JSON would round", v)
 			}
 		case string:
 			if isKey {
-				if open[len(open)-1][v] && s.Flavor == syntax.MySQL {
+				if open[len(open)-1][v] && s.server.Flavor == syntax.MySQL {
 					return fmt.Sprintf("has the key %q twice, and MySQL's JSON would keep only one", v)
 				}
 				open[len(open)-1][v], isKey = true, false
@@ -186,4 +192,46 @@ func fits64Bits(number string) bool {
 	}
 	exact, ok := row.ParseDecimal(number)
 	return ok && exact.FitsFloat()
+}
+
+// asVector gives a vector the text that it has when it is read back. Its numbers are 32-bit floats by their nature.
+func asVector(t schema.Type, v row.Value) (row.Value, error) {
+	packed, err := syntax.PackVector(v.String())
+	if most, _ := syntax.SizesOf(t); err == nil && len(packed) > 4*most {
+		err = fmt.Errorf("has %d numbers, more than %s holds", len(packed)/4, t.Native)
+	}
+	if err != nil {
+		return v, err
+	}
+	return row.NewText(syntax.VectorText(packed)), nil
+}
+
+var (
+	duration = regexp.MustCompile(`^-?([0-9]{1,3}):[0-5][0-9]:[0-5][0-9](?:\.([0-9]+))?$`)
+	zeroDate = regexp.MustCompile(`^[0-9]{4}-(00-(?:[0-2][0-9]|3[01])|(?:0[0-9]|1[0-2])-00)( 00:00:00(\.0+)?)?$`)
+)
+
+// Holds reports whether text is a value of a time column that is a length of time, such as 25:30:00.
+func (Limits) Holds(column *schema.Column, text string) bool {
+	if column.Type.Kind != schema.Time {
+		return false
+	}
+	parts := duration.FindStringSubmatch(text)
+	return parts != nil && syntax.Atoi(parts[1]) <= 838 && len(strings.TrimRight(parts[2], "0")) <= 6-column.Type.Coarseness
+}
+
+// Restores reports whether text is a value that a lax server stores, and that a column of the
+// same type takes back: any tinyint in a boolean, a date with zeros in it, or a blank enum.
+func (Limits) Restores(column *schema.Column, text string) bool {
+	switch t := column.Type; t.Kind {
+	case schema.Boolean:
+		_, err := strconv.ParseInt(text, 10, 8)
+		return err == nil && t.Native == ""
+	case schema.Date, schema.DateTime:
+		return zeroDate.MatchString(text)
+	case schema.DateTimeTZ:
+		return zeroDate.MatchString(text) && strings.HasPrefix(text, "0000-00-00")
+	default:
+		return t.Kind == schema.Enum && text == ""
+	}
 }

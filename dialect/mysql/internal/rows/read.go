@@ -51,11 +51,33 @@ func (t *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		rows.Open = func(ctx context.Context) (row.Reader, error) { return t.read(ctx, table, rows) }
 		contents.Tables[table.ID()] = rows
 	}
-	return contents, t.EachRow(ctx, "SELECT table_name, table_rows, auto_increment FROM information_schema.tables WHERE "+t.Here("table_schema"), func(facts []string) {
-		if rows := contents.Tables[schema.Name{Name: facts[0]}]; rows != nil {
-			rows.Size, rows.Counter = int64(syntax.Atoi(facts[1])), handedOut(facts[2])
+	const listing = "SELECT table_name, table_rows, auto_increment, table_type FROM information_schema.tables WHERE "
+	return contents, t.EachRow(ctx, listing+t.Here("table_schema"), func(facts []string) {
+		name := schema.Name{Name: facts[0]}
+		rows := contents.Tables[name]
+		if rows == nil {
+			return
+		}
+		rows.Size = int64(syntax.Atoi(facts[1]))
+		rows.Counter = handedOut(facts[2])
+		if facts[3] == "SYSTEM VERSIONED" && t.frozen != nil && !t.DB.Address.SkipsHistory {
+			rows.Open = func(ctx context.Context) (row.Reader, error) { return t.readVersioned(ctx, stored[name], rows) }
 		}
 	})
+}
+
+// readVersioned refuses a table whose past rows would be left behind.
+func (t *Source) readVersioned(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
+	const query = "SELECT (SELECT count(*) FROM %s FOR SYSTEM_TIME ALL) - (SELECT count(*) FROM %[1]s)"
+	past, err := t.FirstRow(ctx, fmt.Sprintf(query, syntax.Quote(table.Name)))
+	if err != nil {
+		return nil, err
+	}
+	if past[0] != "0" {
+		return nil, fmt.Errorf("%s is system-versioned, and its past rows (%s) cannot be carried; put skip-history=true in the "+
+			"source's URL to take only the current ones, or pass `--exclude %[1]s`", table.Name, past[0])
+	}
+	return t.read(ctx, table, rows)
 }
 
 // read gives the rows in the order of their key, so that each pass is the same.

@@ -76,6 +76,7 @@ func (t *Session) CreateTemp(ctx context.Context, name string, columns []*schema
 	if parts != nil && (t.searchesStage || !slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
 		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
 	}
+	t.AddRowKey(&table, "schemactl_row_key")
 	return syntax.Quote(name), t.Run(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+t.TableBody(&table))
 }
 

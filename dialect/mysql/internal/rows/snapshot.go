@@ -29,13 +29,16 @@ type storageEngine struct {
 	hasSnapshots bool
 }
 
-// Has reports whether a table was there at the snapshot. Until that is locked, every table was.
-func (t *Source) Has(table string) bool {
+// Snapshot returns the tables that were there when the snapshot was locked, or nil before that.
+func (t *Source) Snapshot() map[string]bool {
 	if t.frozen == nil {
-		return true
+		return nil
 	}
-	_, listed := t.frozen.engines[table]
-	return listed
+	tables := make(map[string]bool, len(t.frozen.engines))
+	for table := range t.frozen.engines {
+		tables[table] = true
+	}
+	return tables
 }
 
 // UnlockSnapshot gives up the locks that the end of the transaction does not.

@@ -33,7 +33,10 @@ type scriptRun struct {
 	// statesText holds the tables whose statements name a character set or a
 	// collation, and "" if their database's does.
 	statesText map[string]bool
-	skipped    []schema.Unmanaged
+	// events are read and never created, since the server would run them.
+	events []schema.Object
+	// lexicon follows the sql_mode that the script sets.
+	lexicon *sqltext.Lexicon
 	// inDump is set from the first line of a dump until its closing lines.
 	inDump bool
 }
@@ -68,6 +71,7 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 	}
 	statements := sqltext.MySQL.NewScanner(script)
 	statements.OnComment = r.comment
+	r.lexicon = &statements.Lexicon
 	for {
 		next, err := statements.Next()
 		sql, line := next.SQL, next.Line
@@ -104,25 +108,28 @@ func (r *scriptRun) ownMessage(err error) string {
 
 func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 	// Rows, which are most of a dump, go through unread unless they name a database.
-	if head := sqltext.MySQL.Cursor(sql[:min(len(sql), 300)]); head.AtAny("INSERT", "REPLACE") && r.current == r.home {
+	if head := r.lexicon.Cursor(sql[:min(len(sql), 300)]); head.AtAny("INSERT", "REPLACE") && r.current == r.home {
 		head.Until("INTO")
 		head.Next()
 		if database, _ := syntax.TakeName(head); database == "" && (r.home == "" || !strings.Contains(sql, r.home)) {
 			return r.conn.Run(ctx, sql)
 		}
 	}
-	sql = r.Unversioned(sql)
-	c := sqltext.MySQL.Cursor(sql)
+	sql = r.Unversioned(r.lexicon, sql)
+	c := r.lexicon.Cursor(sql)
 	if handled, err := r.aboutServer(ctx, c); handled || err != nil {
 		return err
 	}
-	c = sqltext.MySQL.Cursor(sql)
+	c = r.lexicon.Cursor(sql)
 	if !c.Peek().Is("SET") {
 		if err := r.locate(ctx, c); err != nil {
 			return err
 		}
 	}
-	if sql, err = r.collations.Respell(ctx, r.localized(sql)); err != nil {
+	if sql, err = r.collations.Respell(ctx, r.lexicon, r.localized(sql)); err != nil {
+		return err
+	}
+	if handled, err := r.aboutEvent(ctx, sql); handled || err != nil {
 		return err
 	}
 	if err = r.conn.Run(ctx, sql); conn.HasNumber(err, conn.ErrBinlogNeedsSuper) {
@@ -152,22 +159,11 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *sqltext.Cursor) (handled
 			err = r.applyDefaults(ctx)
 		}
 	case first.IsAny("GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") || first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("USER", "ROLE"),
-		first.IsAny("START", "STOP") && second.IsAny("SLAVE", "REPLICA"), first.Is("DROP") && second.Is("EVENT"):
+		first.IsAny("START", "STOP") && second.IsAny("SLAVE", "REPLICA"):
 	case first.Is("SET"):
 		return slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.IsAny("sql_log_bin", "gtid_purged", "gtid_slave_pos") }) &&
 			sqltext.At(c.Rest, 1).Text != "MYSQLDUMP_TEMP_LOG_BIN" || second.IsAny("GLOBAL", "PERSIST", "PASSWORD") ||
 			c.Accept("@", "@", "GLOBAL") || c.Accept("DEFAULT", "ROLE"), nil
-	case first.Is("CREATE"):
-		c.Accept("OR", "REPLACE")
-		if c.Accept("DEFINER") {
-			c.Until(syntax.AfterDefiner()...)
-		}
-		if !c.Accept("EVENT") {
-			return false, nil
-		}
-		c.Accept("IF", "NOT", "EXISTS")
-		_, name := syntax.TakeName(c)
-		r.skipped = append(r.skipped, schema.Unmanaged{What: "event " + name})
 	default:
 		return false, nil
 	}
@@ -191,7 +187,7 @@ func textClauses(c *sqltext.Cursor) string {
 }
 
 func (r *scriptRun) applyDefaults(ctx context.Context) error {
-	clauses, err := r.collations.Respell(ctx, r.defaults[r.home])
+	clauses, err := r.collations.Respell(ctx, r.lexicon, r.defaults[r.home])
 	if clauses == "" || err != nil {
 		return err
 	}
@@ -204,8 +200,8 @@ func (r *scriptRun) applyDefaults(ctx context.Context) error {
 func (r *scriptRun) locate(ctx context.Context, c *sqltext.Cursor) error {
 	verb, database := c.Next(), ""
 	if verb.IsAny("CREATE", "ALTER", "DROP") {
-		if !c.AtAny("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER") {
-			c.Until("TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "ON")
+		if kinds := []string{"TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "EVENT"}; !c.AtAny(kinds...) {
+			c.Until(append(kinds, "ON")...)
 		}
 		c.Next()
 		_ = c.Accept("IF", "NOT", "EXISTS") || c.Accept("IF", "EXISTS")
@@ -239,24 +235,14 @@ func isSystemDatabase(name string) bool {
 func (r *scriptRun) localized(sql string) string {
 	for alias, stands := range r.aliases {
 		if stands {
-			sql = syntax.Unqualify(sql, alias, func(string) bool { return true })
+			sql = syntax.Unqualify(r.lexicon, sql, alias, func(string) bool { return true })
 		}
 	}
-	return sqltext.MySQL.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
-		switch token := in[i]; {
-		case token.Is("DEFINER") && sqltext.At(in, i+1).Is("=") && i < 8 && in[0].IsAny("CREATE", "ALTER"):
-			definer := (&sqltext.Cursor{SQL: sql, Rest: in[i:]}).Until(syntax.AfterDefiner()...)
-			return sqltext.Edit{Start: token.Start, End: definer[len(definer)-1].End()}, true
-		case token.Kind == sqltext.String && sqltext.At(in, i-1).Is("=") && sqltext.At(in, i-2).Is("sql_mode"):
-			var d syntax.Definition // a dump from the other server has its words
-			r.SetMode(&d, token.Value())
-			if !d.HasMode {
-				d.Mode = r.FactoryMode()
-			}
-			return token.Replace(syntax.QuoteText(d.Mode)), true
-		default:
+	return r.lexicon.Rewrite(syntax.WithoutDefiner(r.lexicon, sql), func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+		if in[i].Kind != sqltext.String || !sqltext.At(in, i-1).Is("=") || !sqltext.At(in, i-2).Is("sql_mode") {
 			return sqltext.Edit{}, false
 		}
+		return in[i].Replace(syntax.QuoteText(r.KnownMode(in[i].Value()))), true // a dump from the other server has its words
 	})
 }
 
@@ -265,17 +251,17 @@ func (r *scriptRun) localized(sql string) string {
 // not run now; later it runs as the throwaway's user.
 func (r *scriptRun) createAsAdmin(ctx context.Context, sql string) error {
 	admin := r.throwaway.admin
-	d, err := syntax.ParseDefinition(sql)
+	session, err := r.session(ctx)
+	if err != nil {
+		return err
+	}
+	d, err := syntax.ParseDefinition(session.Comments() + sql)
 	statement := d.Statement("CREATE", r.throwaway.account)
-	if c := sqltext.MySQL.Cursor(sql); c.Accept("DROP", "TRIGGER") {
+	if c := r.lexicon.Cursor(sql); c.Accept("DROP", "TRIGGER") {
 		c.Accept("IF", "EXISTS")
 		_, name := syntax.TakeName(c)
 		statement = "DROP TRIGGER IF EXISTS " + syntax.Quote(name)
 	} else if err != nil {
-		return err
-	}
-	session, err := r.conn.FirstRow(ctx, "SELECT @@sql_mode, @@character_set_client, @@collation_connection")
-	if err != nil {
 		return err
 	}
 	// The script's session may hold the table, in LOCK TABLES or in a transaction.
@@ -285,6 +271,15 @@ func (r *scriptRun) createAsAdmin(ctx context.Context, sql string) error {
 	if err := admin.Run(ctx, "USE "+syntax.Quote(r.Database)); err != nil {
 		return err
 	}
-	settings := []syntax.Setting{{Name: "sql_mode", Value: syntax.QuoteText(session[0])}, {Name: "character_set_client", Value: syntax.QuoteText(session[1])}, {Name: "collation_connection", Value: syntax.QuoteText(session[2])}}
+	settings, statement := r.SplitSettings(statement)
 	return admin.With(ctx, settings, func() error { return admin.Run(ctx, statement) })
+}
+
+// session returns the settings that an object would get from the script just now.
+func (r *scriptRun) session(ctx context.Context) (syntax.Session, error) {
+	facts, err := r.conn.FirstRow(ctx, "SELECT @@sql_mode, @@character_set_client, @@collation_connection")
+	if err != nil {
+		return syntax.Session{}, err
+	}
+	return r.WithText(r.WithMode(syntax.Session{}, facts[0]), facts[1], facts[2]), nil
 }

@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/inspect"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -133,8 +135,15 @@ func (t *Throwaway) Close() (err error) {
 
 // AsWritten makes the inspected schema the one that the script states.
 func (t *Throwaway) AsWritten(s *schema.Schema) {
+	// The throwaway's user may create no event, so none is there unseen.
+	s.Unmanaged = slices.DeleteFunc(s.Unmanaged, func(u schema.Unmanaged) bool { return u.What == inspect.UnseenEvents })
+	s.Unstated &^= schema.Objects
 	s.Name = t.script.home
-	s.Unmanaged = append(s.Unmanaged, t.script.skipped...)
+	own := syntax.OwnNames(s)
+	for _, event := range t.script.events {
+		event.DependsOn = syntax.DefinitionOf(&event).Dependencies(own)
+		s.Objects = append(s.Objects, event)
+	}
 	// A table with no character set of its own takes the target's, as it would
 	// if the script were run there.
 	for i := range s.Tables {

@@ -68,8 +68,7 @@ func lockedSteps(s syntax.Server, statements []dialect.Statement) (steps []strin
 			steps = append(steps, sql)
 			continue
 		}
-		usual := slices.DeleteFunc(syntax.MeaningSettings(), func(s syntax.Setting) bool { return s.Name != settings[0].Name })
-		steps = append(steps, "SET "+syntax.Assignments(settings), sql, "SET "+syntax.Assignments(usual))
+		steps = append(steps, "SET "+syntax.Assignments(settings), sql, usualSettings(settings))
 	}
 	lock(nil)
 	return steps
@@ -82,7 +81,9 @@ func ForClient(steps []string) string {
 		if i > 0 && strings.Contains(sql+steps[i-1], "\n") {
 			out.WriteString("\n")
 		}
-		if !slices.ContainsFunc(sqltext.MySQL.Tokens(sql), func(token sqltext.Token) bool { return token.Is(";") }) {
+		// Under another sql_mode, a backslash may not mean what it does to the tokenizer.
+		hasSemicolon := slices.ContainsFunc(sqltext.MySQL.Tokens(sql), func(token sqltext.Token) bool { return token.Is(";") })
+		if !hasSemicolon && !(strings.Contains(sql, `\`) && strings.Contains(sql, ";")) {
 			fmt.Fprintf(&out, "%s;\n", sql)
 			continue
 		}
@@ -101,9 +102,15 @@ func Dump(ctx context.Context, s syntax.Server, w io.Writer, before []dialect.St
 	fmt.Fprint(out, ForClient(append(firstSteps(), lockedSteps(s, before)...)), "\nSTART TRANSACTION;\n")
 	load = syntax.ExplicitLoad(load, syntax.ExplicitSchema)
 	for i := range load.Tables {
-		if err := relational.WriteInserts(ctx, out, s, &load.Tables[i], "", syntax.AppendLiteral); err != nil {
+		table := &load.Tables[i]
+		// Strict mode refuses the blank that a lax server stores in an enum. The other values have been checked.
+		lax := slices.ContainsFunc(table.Table.Columns, func(column schema.Column) bool { return syntax.MayBeBlank(&column) })
+		mode := []syntax.Setting{syntax.LaxMode()}
+		fmt.Fprint(out, spell.When(lax, "SET "+syntax.Assignments(mode)+";\n"))
+		if err := relational.WriteInserts(ctx, out, s, table, "", syntax.AppendLiteral); err != nil {
 			return err
 		}
+		fmt.Fprint(out, spell.When(lax, usualSettings(mode)+";\n"))
 	}
 	fmt.Fprint(out, "COMMIT;\n")
 	for i := range load.Tables {
@@ -113,4 +120,13 @@ func Dump(ctx context.Context, s syntax.Server, w io.Writer, before []dialect.St
 	}
 	fmt.Fprint(out, "\n", ForClient(append(lockedSteps(s, after), lastSteps()...)))
 	return out.Flush()
+}
+
+// usualSettings is the statement that takes back the settings of one step.
+func usualSettings(changed []syntax.Setting) string {
+	usual := slices.DeleteFunc(syntax.MeaningSettings(), func(s syntax.Setting) bool {
+		return !slices.ContainsFunc(changed, func(other syntax.Setting) bool { return other.Name == s.Name })
+	})
+	names := spell.When(len(usual) < len(changed), "NAMES utf8mb4")
+	return "SET " + spell.List(spell.Present([]string{names, syntax.Assignments(usual)}))
 }

@@ -39,7 +39,7 @@ func (Server) Exact(column *schema.Column, value string) string {
 	t := column.Type
 	bytes := "CAST(" + value + " AS BINARY)"
 	switch {
-	case t.Kind == schema.JSON || IsLong(t) || IsGeometry(t) || t.Length > 128:
+	case t.Kind == schema.JSON || IsVector(t) || IsLong(t) || IsGeometry(t) || t.Length > 128:
 		return fmt.Sprintf("IF(LENGTH(%s) > 512, CONCAT(LEFT(%s, 512), UNHEX(SHA2(%[2]s, 256))), %[2]s)", value, bytes)
 	case HasCollation(t):
 		return bytes

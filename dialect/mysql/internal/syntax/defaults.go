@@ -3,6 +3,7 @@ package syntax
 import (
 	"encoding/hex"
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +21,10 @@ func ParseDefault(t schema.Type, sql string) schema.Default {
 		return schema.Default{}
 	}
 	if text, ok := parseLiteral(t, c.Rest); ok {
-		if value, err := CanonicalLiteral(t, text); err == nil || len(c.Rest) == 1 && c.Peek().Kind == sqltext.String || t.Kind == schema.Boolean {
+		// The server may hold what the type does not seem to, such as a zero date or an emoji that it prints as ?.
+		value, err := CanonicalLiteral(t, text)
+		isText := len(c.Rest) == 1 && (c.Peek().Kind == sqltext.String || HasCollation(t))
+		if err == nil || isText || t.Kind == schema.Boolean {
 			return schema.Default{Kind: schema.Literal, Value: value}
 		}
 	}
@@ -100,21 +104,26 @@ func CanonicalLiteral(t schema.Type, text string) (string, error) {
 	case t.Kind == schema.String && t.Fixed:
 		text = strings.TrimRight(text, " ")
 	}
+	if f, err := strconv.ParseFloat(text, 32); err == nil && t.Kind == schema.SmallFloat {
+		return SmallFloat(f).String(), nil
+	}
 	value, err := row.To(t)(row.NewText(text))
 	if err != nil {
 		return text, err
 	}
-	if t.Kind == schema.SmallFloat { // the servers print six digits
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(value.Float(), 'g', 6, 64), 64)
-		value = row.NewFloat(rounded)
-	}
 	return value.String(), nil
 }
+
+var plainText = regexp.MustCompile(`^[\w {}\[\].,:-]*$`)
 
 // literalSQL spells the text of a [schema.Literal].
 func literalSQL(t schema.Type, text string) string {
 	switch {
 	case t.Kind.IsBytes():
+		// MariaDB keeps the default of a blob as it is written, and people write text.
+		if bytes, err := hex.DecodeString(text); err == nil && IsLong(t) && plainText.Match(bytes) {
+			return QuoteText(string(bytes))
+		}
 		return "x'" + text + "'"
 	case t.Kind == schema.Boolean && (text == "true" || text == "false"):
 		return map[string]string{"true": "1", "false": "0"}[text]

@@ -2,7 +2,6 @@ package syntax
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,37 +10,133 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// Definition is the CREATE statement of a view, trigger or routine, taken apart
+// Definition is the CREATE statement of a view, trigger, routine or event, taken apart
 // as far as its name. The model holds it with no DEFINER and no database name.
 type Definition struct {
 	Kind           schema.ObjectKind
 	Database, Name string
 	Definer        string
-	// Mode is the sql_mode of a trigger or routine, unless that is the factory's.
-	Mode    string
-	HasMode bool
-	// options are a view's ALGORITHM and SQL SECURITY, unless they are the defaults.
+	Session
+	// Algorithm and security are a view's, unless they are the defaults.
 	Algorithm, security string
 	aggregate           bool
-	// event, table and the two neighbours are a trigger's.
+	// Event, Table and the two neighbours are a trigger's.
 	Event, Table, Follows, Precedes string
 	// Rest is what comes after all that.
 	Rest string
 }
 
-var errNoDefinition = errors.New("its definition must be one CREATE VIEW, TRIGGER, FUNCTION or PROCEDURE statement")
+// Session is the settings that an object was created under, and goes on running under.
+type Session struct {
+	// Mode is the sql_mode, unless that is the factory's.
+	Mode    string
+	HasMode bool
+	// Client is character_set_client and Collation is collation_connection, unless they are what SET NAMES utf8mb4 gives.
+	Client, Collation string
+	// TimeZone is an event's. If it is empty, the event takes the server's.
+	TimeZone string
+}
 
-func ParseDefinition(sql string) (d Definition, err error) {
-	if found := settingComment.FindStringSubmatch(sql); found != nil && found[1] == "sql_mode" {
-		d.Mode, d.HasMode = found[2], true
+// Comments spells the settings as they go before a statement.
+func (s Session) Comments() string {
+	return spell.Words(spell.When(s.HasMode, "/* sql_mode="+s.Mode+" */"), spell.Around("/* time_zone=", s.TimeZone, " */"),
+		spell.Around("/* character_set_client=", s.Client, " */"), spell.Around("/* collation_connection=", s.Collation, " */"))
+}
+
+func sessionOf(sql string) (s Session) {
+	settings, _ := leadingSettings(sql)
+	for _, setting := range settings {
+		switch setting.Name {
+		case "sql_mode":
+			s.Mode = setting.Value
+			s.HasMode = true
+		case "time_zone":
+			s.TimeZone = setting.Value
+		case "character_set_client":
+			s.Client = setting.Value
+		case "collation_connection":
+			s.Collation = setting.Value
+		}
 	}
-	c := sqltext.MySQL.Cursor(sql)
+	return s
+}
+
+// Lexicon is how the server reads SQL under these settings.
+func (s Session) Lexicon() *sqltext.Lexicon {
+	if !strings.Contains(s.Mode, "NO_BACKSLASH_ESCAPES") {
+		return sqltext.MySQL
+	}
+	lexicon := *sqltext.MySQL
+	lexicon.Backslashes = false
+	return &lexicon
+}
+
+// WithMode returns the settings with an sql_mode, less the words that this server does not know.
+func (s Server) WithMode(session Session, mode string) Session {
+	session.Mode = s.KnownMode(mode)
+	session.HasMode = s.Flavor == Either || session.Mode != s.FactoryMode()
+	if !session.HasMode {
+		session.Mode = ""
+	}
+	return session
+}
+
+// KnownMode removes from an sql_mode the words that only the other server knows.
+func (s Server) KnownMode(mode string) string {
+	var foreign []string
+	switch s.Flavor {
+	case MySQL:
+		foreign = []string{"NO_AUTO_CREATE_USER", "NO_FIELD_OPTIONS", "NO_KEY_OPTIONS", "NO_TABLE_OPTIONS", "TIME_ROUND_FRACTIONAL"}
+	case MariaDB:
+		foreign = []string{"TIME_TRUNCATE_FRACTIONAL"}
+	}
+	return strings.Join(slices.DeleteFunc(strings.Split(mode, ","), func(word string) bool { return slices.Contains(foreign, word) }), ",")
+}
+
+// WithText returns the settings with a client's character set and a collation.
+func (s Server) WithText(session Session, client, collation string) Session {
+	session.Client = CanonicalCharset(client)
+	if session.Client == "utf8mb4" {
+		session.Client = ""
+	}
+	session.Collation = CanonicalCollation(collation)
+	if session.Collation == s.Charsets["utf8mb4"].Collation {
+		session.Collation = ""
+	}
+	return session
+}
+
+var errNoDefinition = errors.New("its definition must be one CREATE VIEW, TRIGGER, FUNCTION, PROCEDURE or EVENT statement")
+
+// ParseDefinition takes a CREATE statement apart, with the settings in the comments before it.
+func ParseDefinition(sql string) (d Definition, err error) {
+	d.Session = sessionOf(sql)
+	c := d.Lexicon().Cursor(sql)
 	for len(c.Rest) > 0 && c.Rest[len(c.Rest)-1].Is(";") {
 		c.Rest = c.Rest[:len(c.Rest)-1]
 	}
 	if !c.Accept("CREATE") {
 		return d, errNoDefinition
 	}
+	d.parseOptions(c)
+	d.Kind = schema.ObjectKind(strings.ToLower(c.Next().Text))
+	if !slices.Contains(ObjectKinds(), d.Kind) {
+		return d, errNoDefinition
+	}
+	c.Accept("IF", "NOT", "EXISTS")
+	d.Database, d.Name = TakeName(c)
+	if d.Kind == schema.Trigger && !d.parseTrigger(c) {
+		return d, errors.New("a trigger starts CREATE TRIGGER name BEFORE|AFTER INSERT|UPDATE|DELETE ON table FOR EACH ROW")
+	}
+	d.Rest = c.Remainder()
+	if d.Rest == "" || d.IsRoutine() && !c.At("(") || d.Kind == schema.Event && !c.At("ON", "SCHEDULE") {
+		return d, errNoDefinition
+	}
+	return d, nil
+}
+
+// parseOptions reads what comes between CREATE and the kind of object.
+func (d *Definition) parseOptions(c *sqltext.Cursor) {
 	c.Accept("OR", "REPLACE")
 	if c.Accept("ALGORITHM") {
 		d.Algorithm = strings.TrimPrefix(strings.ToUpper(c.Value().Text), "UNDEFINED")
@@ -51,56 +146,52 @@ func ParseDefinition(sql string) (d Definition, err error) {
 		if c.Accept("@") { // it is printed with the quotes of its sql_mode
 			d.Definer += "@" + Quote(c.Next().Value())
 		}
-		if !c.AtAny(AfterDefiner()...) {
-			c.Until(AfterDefiner()...)
-		}
+		c.SkipTo(AfterDefiner()...)
 	}
 	if c.Accept("SQL", "SECURITY") {
 		d.security = strings.TrimPrefix(strings.ToUpper(c.Next().Text), "DEFINER")
 	}
 	d.aggregate = c.Accept("AGGREGATE")
-	if d.Kind = schema.ObjectKind(strings.ToLower(c.Next().Text)); !slices.Contains(ObjectKinds(), d.Kind) {
-		return d, errNoDefinition
-	}
-	c.Accept("IF", "NOT", "EXISTS")
-	d.Database, d.Name = TakeName(c)
-	if d.Kind == schema.Trigger {
-		timing, event := c.Next(), c.Next()
-		d.Event = strings.ToUpper(timing.Text + " " + event.Text)
-		c.Accept("ON")
-		_, d.Table = TakeName(c)
-		if !timing.IsAny("BEFORE", "AFTER") || !event.IsAny("INSERT", "UPDATE", "DELETE") || !c.Accept("FOR", "EACH", "ROW") {
-			return d, errors.New("a trigger starts CREATE TRIGGER name BEFORE|AFTER INSERT|UPDATE|DELETE ON table FOR EACH ROW")
-		}
-		if c.Accept("FOLLOWS") {
-			d.Follows = c.Next().Value()
-		} else if c.Accept("PRECEDES") {
-			d.Precedes = c.Next().Value()
-		}
-	}
-	if d.Rest = c.Remainder(); d.Rest == "" || d.IsRoutine() && !c.Peek().Is("(") {
-		return d, errNoDefinition
-	}
-	return d, nil
 }
 
+// parseTrigger reads what comes between a trigger's name and its body.
+func (d *Definition) parseTrigger(c *sqltext.Cursor) (ok bool) {
+	timing := c.Next()
+	event := c.Next()
+	d.Event = strings.ToUpper(timing.Text + " " + event.Text)
+	c.Accept("ON")
+	_, d.Table = TakeName(c)
+	if !timing.IsAny("BEFORE", "AFTER") || !event.IsAny("INSERT", "UPDATE", "DELETE") || !c.Accept("FOR", "EACH", "ROW") {
+		return false
+	}
+	if c.Accept("FOLLOWS") {
+		d.Follows = c.Next().Value()
+	} else if c.Accept("PRECEDES") {
+		d.Precedes = c.Next().Value()
+	}
+	return true
+}
+
+// AfterDefiner lists the words that can follow a DEFINER clause.
 func AfterDefiner() []string {
-	return []string{"SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "AGGREGATE", "EVENT"}
+	return []string{"SQL", "VIEW", "TRIGGER", "FUNCTION", "PROCEDURE", "AGGREGATE", "EVENT", "PACKAGE", "JSON"}
 }
 
+// ObjectKinds lists the kinds of object that are managed.
 func ObjectKinds() []schema.ObjectKind {
-	return []schema.ObjectKind{schema.View, schema.Trigger, schema.Function, schema.Procedure}
+	return []schema.ObjectKind{schema.View, schema.Trigger, schema.Function, schema.Procedure, schema.Event}
 }
 
+// IsRoutine reports whether it is a function or a procedure.
 func (d Definition) IsRoutine() bool { return d.Kind == schema.Function || d.Kind == schema.Procedure }
 
 // String is the definition as the model holds it.
 func (d Definition) String() string { return d.Statement("CREATE", "") }
 
+// Statement is the definition after a verb such as CREATE OR REPLACE. With no definer, the connected user becomes that.
 func (d Definition) Statement(verb, definer string) string {
-	head := spell.Words(spell.When(d.HasMode, "/* sql_mode="+d.Mode+" */"), verb, spell.When(d.Algorithm != "", "ALGORITHM="+d.Algorithm),
-		spell.When(definer != "", "DEFINER="+definer), spell.When(d.security != "", "SQL SECURITY "+d.security),
-		spell.When(d.aggregate, "AGGREGATE"), strings.ToUpper(string(d.Kind)), Quote(d.Name))
+	head := spell.Words(d.Comments(), verb, spell.Around("ALGORITHM=", d.Algorithm, ""), spell.Around("DEFINER=", definer, ""),
+		spell.Around("SQL SECURITY ", d.security, ""), spell.When(d.aggregate, "AGGREGATE"), strings.ToUpper(string(d.Kind)), Quote(d.Name))
 	switch {
 	case d.IsRoutine():
 		return head + d.Rest
@@ -112,102 +203,17 @@ func (d Definition) Statement(verb, definer string) string {
 	}
 }
 
-// SetMode records an sql_mode, less the words that this server does not know.
-func (s Server) SetMode(d *Definition, mode string) {
-	foreign := map[Flavor][]string{
-		MySQL:   {"NO_AUTO_CREATE_USER", "NO_FIELD_OPTIONS", "NO_KEY_OPTIONS", "NO_TABLE_OPTIONS", "TIME_ROUND_FRACTIONAL"},
-		MariaDB: {"TIME_TRUNCATE_FRACTIONAL"},
-	}[s.Flavor]
-	d.Mode = strings.Join(slices.DeleteFunc(strings.Split(mode, ","), func(word string) bool { return slices.Contains(foreign, word) }), ",")
-	if d.HasMode = s.Flavor == Either || d.Mode != s.FactoryMode(); !d.HasMode {
-		d.Mode = ""
-	}
-}
-
-// routineParts splits what follows a routine's name. The characteristics are
-// sorted, and lack those that are the defaults.
-func (s Server) routineParts(rest string) (parameters string, returns schema.Column, characteristics []string, body string) {
-	c := sqltext.MySQL.Cursor(rest)
-	parameters = c.Span(c.Group())
-	if c.Accept("RETURNS") {
-		returns.Type = s.ParseType(c)
-		if c.Accept("CHARSET") || c.Accept("CHARACTER", "SET") {
-			returns.Charset = CanonicalCharset(c.Next().Value())
-		}
-		if c.Accept("COLLATE") {
-			returns.Collation = CanonicalCollation(c.Next().Value())
-		}
-		if returns.Type.Kind == schema.JSON && s.Flavor == MariaDB {
-			returns.Type = NeutralType(schema.Type{Kind: schema.Text}, 0)
-		}
-	}
-	for {
-		start := c.Rest
-		switch {
-		case c.Accept("LANGUAGE", "SQL"), c.Accept("NOT", "DETERMINISTIC"), c.Accept("CONTAINS", "SQL"), c.Accept("SQL", "SECURITY", "DEFINER"):
-		case c.Accept("COMMENT"):
-			characteristics = append(characteristics, "COMMENT "+StoredComment(c.Next().Value()))
-		case c.Accept("DETERMINISTIC"), c.Accept("NO", "SQL"), c.Accept("READS", "SQL", "DATA"), c.Accept("MODIFIES", "SQL", "DATA"),
-			c.Accept("SQL", "SECURITY", "INVOKER"):
-			characteristics = append(characteristics, strings.ToUpper(start[0].Text))
-		default:
-			slices.Sort(characteristics)
-			return parameters, returns, characteristics, c.Remainder()
-		}
-	}
-}
-
-// SameRoutine allows for the server's respelling of what precedes the body.
-func (s Server) SameRoutine(wanted, stored string) bool {
-	parameters, returns, characteristics, body := s.routineParts(wanted)
-	oldParameters, oldReturns, oldCharacteristics, oldBody := s.routineParts(stored)
-	unstatedOrSame := func(a, b string) bool { return a == "" || b == "" || a == b }
-	return sqltext.MySQL.Equivalent(parameters, oldParameters) && sqltext.MySQL.Equivalent(body, oldBody) && slices.Equal(characteristics, oldCharacteristics) &&
-		returns.Type.Equal(oldReturns.Type) && unstatedOrSame(returns.Charset, oldReturns.Charset) && unstatedOrSame(returns.Collation, oldReturns.Collation)
-}
-
-// CheckSingle refuses a definition that holds a second statement. Our own
-// connections would not run one, but the mysql client would.
-func (s Server) CheckSingle(d Definition) error {
-	body := d.Rest
-	if d.IsRoutine() {
-		_, _, _, body = s.routineParts(d.Rest)
-	}
-	in, err := sqltext.MySQL.Tokenize(d.Rest)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(in, func(t sqltext.Token) bool { return t.IsAny(`\`, "/*!", "/*M!") }) {
-		return errors.New("its definition may hold neither a backslash outside quotes nor a versioned comment")
-	}
-	// A semicolon ends the statement unless a block is open. A block opens where a
-	// statement starts, and its END comes after a semicolon or its condition.
-	blocks := []string{"BEGIN", "IF", "CASE", "LOOP", "WHILE", "REPEAT", "FOR"}
-	in = sqltext.MySQL.Tokens(body)
-	first := sqltext.At(in, 0)
-	if sqltext.At(in, 1).Is(":") {
-		first = sqltext.At(in, 2)
-	}
-	depth, outermost := 0, strings.ToUpper(first.Text)
-	for i, token := range in {
-		before, after := sqltext.At(in, i-1), sqltext.At(in, i+1)
-		switch {
-		case d.Kind == schema.View || !slices.Contains(blocks, outermost):
-		case token.Is(outermost) && !before.IsAny(".", "END"):
-			depth++
-		case token.Is("END") && (after.Is(outermost) || outermost == "BEGIN" && before.IsAny(";", "BEGIN", "ATOMIC") && !after.IsAny(blocks...)):
-			depth--
-		}
-		if token.Is(";") && depth <= 0 {
-			return fmt.Errorf("its definition must be one statement, and goes on after %q", body[max(token.Start-30, 0):token.End()])
-		}
-	}
-	return nil
-}
-
 // DefinitionOf parses an object that Inspect or Normalize has given.
 func DefinitionOf(object *schema.Object) Definition {
 	d, _ := ParseDefinition(object.Definition)
 	d.Table = object.Table
 	return d
+}
+
+// FoldID gives one form to the names that the server takes for one routine or event.
+func FoldID(id schema.ObjectID) schema.ObjectID {
+	if id.Kind != schema.View && id.Kind != schema.Trigger {
+		id.Name.Name = sqltext.MySQL.Fold(id.Name.Name)
+	}
+	return id
 }

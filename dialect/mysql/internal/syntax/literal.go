@@ -16,7 +16,11 @@ func Zoneless(value row.Value) row.Value {
 	return value
 }
 
-func AppendLiteral(to []byte, _ *schema.Column, value row.Value) []byte {
+func AppendLiteral(to []byte, column *schema.Column, value row.Value) []byte {
+	if IsVector(column.Type) {
+		packed, _ := PackVector(value.Text()) // a server has given it, or Limit has checked it
+		value = row.NewBytes(packed)
+	}
 	switch value.Kind() {
 	case row.Bool, row.Int:
 		return strconv.AppendInt(to, value.Int(), 10)
@@ -29,4 +33,10 @@ func AppendLiteral(to []byte, _ *schema.Column, value row.Value) []byte {
 	default:
 		return appendQuoted(to, Zoneless(value).String())
 	}
+}
+
+// SmallFloat is the shortest number that gives a 32-bit float back.
+func SmallFloat(f float64) row.Value {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'g', -1, 32), 64)
+	return row.NewFloat(short)
 }

@@ -48,6 +48,8 @@ func (s Server) Misfit(from, to *schema.Column, value string) string {
 	}
 	t, text := to.Type, asText(from, value)
 	switch {
+	case IsVector(t) || IsVector(from.Type):
+		return vectorMisfit(from.Type, t, value)
 	case t.Kind.IsNumber() || t.Kind == schema.Boolean:
 		return s.numberMisfit(from, to, value)
 	case t.Kind.IsTemporal():

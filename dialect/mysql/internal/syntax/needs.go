@@ -47,7 +47,7 @@ func NeedsOf(s *schema.Schema) (needs []Need) {
 			}
 		}
 		for c := range table.Columns {
-			if table.Columns[c].AutoIncrement {
+			if table.Columns[c].AutoIncrement && !CountsInGroups(table, table.Columns[c].Name) {
 				needs = append(needs, Need{Table: table, Columns: []string{table.Columns[c].Name}})
 			}
 		}
@@ -87,4 +87,32 @@ func (n Need) Index(name string, unique bool) schema.Index {
 // catalog does not say; it outlasts its key, and keeps its name through a rename.
 func MayBeServersOwn(index *schema.Index, columns []string) bool {
 	return index.Equal(&schema.Index{Name: index.Name, Parts: schema.PartsOf(columns...)})
+}
+
+// RowKey is the name of the invisible primary key that MySQL generates.
+const RowKey = "my_row_id"
+
+// AddRowKey gives a table with no primary key one like that which MySQL generates, if the server requires or generates one.
+func (s Server) AddRowKey(table *schema.Table, name string) {
+	if !s.RequiresKeys && !s.GeneratesKeys || len(table.PrimaryKey) > 0 || HasCounter(table) || table.Column(name) != nil ||
+		table.Options.StorageEngine != "InnoDB" || table.Options.Partitioning != "" {
+		return
+	}
+	key := schema.Column{Name: name, Type: schema.Type{Kind: schema.BigInt, Unsigned: true}, AutoIncrement: true}
+	if s.Flavor == MariaDB || s.Version >= 80023 {
+		key.Options.MySQL = schema.Pack(schema.MySQLColumn{Invisible: true})
+	}
+	table.Columns = slices.Insert(table.Columns, 0, key)
+	table.PrimaryKey = []string{name}
+}
+
+// CountsInGroups reports whether an auto-increment column is only a later part of keys, in an engine that
+// then counts apart for each value of the parts before it. An index of its own would end that.
+func CountsInGroups(table *schema.Table, column string) bool {
+	if engine := table.Options.StorageEngine; engine != "MyISAM" && engine != "Aria" {
+		return false
+	}
+	places := spell.Each(table.Indexes, func(index schema.Index) int { return slices.Index(index.Columns(), column) })
+	places = append(places, slices.Index(table.PrimaryKey, column))
+	return slices.Max(places) > 0 && !slices.Contains(places, 0)
 }

@@ -15,23 +15,26 @@ func StartsTable(token sqltext.Token) bool {
 
 // Unqualify removes the database's name from before the names of its own tables
 // and objects, so that a copy of the SQL does not reach back into the original.
-func Unqualify(sql, database string, isOwn func(name string) bool) string {
+func Unqualify(lexicon *sqltext.Lexicon, sql, database string, isOwn func(name string) bool) string {
 	if !strings.Contains(sql, database) {
 		return sql
 	}
 	isDatabase := func(token sqltext.Token) bool { return token.IsName() && token.Value() == database }
 	// A table or an alias may have the database's name.
-	in, ambiguous := sqltext.MySQL.Tokens(sql), false
+	in := lexicon.Tokens(sql)
+	ambiguous := false
 	for i, token := range in {
 		ambiguous = ambiguous || isDatabase(token) && !sqltext.At(in, i+1).Is(".")
 	}
-	return sqltext.MySQL.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+	return lexicon.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		before, name := sqltext.At(in, i-1), sqltext.At(in, i+2)
 		if !isDatabase(in[i]) || before.Is(".") || !sqltext.At(in, i+1).Is(".") || !name.IsName() || !isOwn(name.Value()) {
 			return sqltext.Edit{}, false
 		}
-		return sqltext.Edit{Start: in[i].Start, End: name.Start}, !ambiguous || sqltext.At(in, i+3).IsAny(".", "(") || StartsTable(before) ||
-			before.IsAny("EXISTS", "REFERENCES", "TABLES", "VIEW", "TRIGGER") || before.Is("ON") && sqltext.At(in, i+3).Is("FOR")
+		after := sqltext.At(in, i+3)
+		isSure := !ambiguous || after.IsAny(".", "(") || StartsTable(before) ||
+			before.IsAny("EXISTS", "REFERENCES", "TABLES", "VIEW", "TRIGGER", "EVENT") || before.Is("ON") && after.Is("FOR")
+		return sqltext.Edit{Start: in[i].Start, End: name.Start}, isSure
 	})
 }
 
@@ -42,7 +45,7 @@ func OwnNames(s *schema.Schema) map[string]bool {
 		own[s.Tables[i].Name] = true
 	}
 	for i := range s.Objects {
-		if s.Objects[i].Kind != schema.Trigger {
+		if kind := s.Objects[i].Kind; kind != schema.Trigger && kind != schema.Event {
 			own[s.Objects[i].Name] = true
 		}
 	}
@@ -52,7 +55,7 @@ func OwnNames(s *schema.Schema) map[string]bool {
 // Dependencies lists what a definition reads, writes or calls.
 func (d Definition) Dependencies(own map[string]bool) []schema.Name {
 	found := []string{d.Table, d.Follows}
-	in := sqltext.MySQL.Tokens(d.Rest)
+	in := d.Lexicon().Tokens(d.Rest)
 	for i, token := range in {
 		before, after := sqltext.At(in, i-1), sqltext.At(in, i+1)
 		if token.IsName() && own[token.Value()] && token.Value() != d.Name && !before.Is(".") &&
@@ -68,4 +71,25 @@ func (d Definition) Dependencies(own map[string]bool) []schema.Name {
 		}
 	}
 	return names
+}
+
+// WithoutDefiner removes the DEFINER clause of a CREATE or ALTER statement.
+func WithoutDefiner(lexicon *sqltext.Lexicon, sql string) string {
+	c := lexicon.Cursor(sql)
+	if !c.Accept("CREATE") && !c.Accept("ALTER") {
+		return sql
+	}
+	c.Accept("OR", "REPLACE")
+	if c.Accept("ALGORITHM") {
+		c.Value()
+	}
+	start := c.Peek().Start
+	if !c.Accept("DEFINER", "=") {
+		return sql
+	}
+	definer := c.Until(AfterDefiner()...)
+	if len(definer) == 0 {
+		return sql
+	}
+	return sql[:start] + sql[definer[len(definer)-1].End():]
 }

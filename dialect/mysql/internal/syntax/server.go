@@ -33,6 +33,8 @@ type Server struct {
 	TimeZone string
 	// TableCase is lower_case_table_names: 1 stores names in lower case, and 2 only compares them so.
 	TableCase int
+	// RequiresKeys is set if the server refuses a table with no primary key, and GeneratesKeys if it adds one.
+	RequiresKeys, GeneratesKeys bool
 }
 
 type Charset struct {

@@ -5,10 +5,12 @@ import (
 	"math"
 	"regexp"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Setting is a session variable with its value in SQL.
@@ -18,28 +20,60 @@ func Assignments(settings []Setting) string {
 	return spell.List(spell.Each(settings, func(s Setting) string { return s.Name + " = " + s.Value }))
 }
 
-// A statement that needs a session setting starts with it in a comment. Apply
-// and Script act on it; anything else that runs the statement is still safe.
-var settingComment = regexp.MustCompile(`^\s*/\* (sql_mode|foreign_key_checks|time_zone)=([\w,/:+-]*) \*/\s*`)
+// A statement that needs session settings starts with each in a comment. Apply
+// and Script act on them; anything else that runs the statement is still safe.
+var settingComment = regexp.MustCompile(
+	`^\s*/\* (sql_mode|foreign_key_checks|time_zone|character_set_client|collation_connection)=([\w,/:+-]*) \*/\s*`)
 
+// Unchecked starts a statement for which the server looks for no orphans.
 const Unchecked = "/* foreign_key_checks=0 */ "
+
+// leadingSettings gives the values as they are written, with no quotes.
+func leadingSettings(sql string) (settings []Setting, rest string) {
+	for {
+		found := settingComment.FindStringSubmatch(sql)
+		if found == nil {
+			return settings, sql
+		}
+		settings = append(settings, Setting{found[1], found[2]})
+		sql = sql[len(found[0]):]
+	}
+}
+
+// LexiconOf is how the server reads a statement, under the settings that it starts with.
+func LexiconOf(sql string) *sqltext.Lexicon { return sessionOf(sql).Lexicon() }
 
 // SplitSettings returns the settings that a statement runs under, and the rest of it.
 func (s Server) SplitSettings(sql string) ([]Setting, string) {
-	if found := settingComment.FindStringSubmatch(sql); found != nil {
-		if found[1] != "foreign_key_checks" {
-			found[2] = QuoteText(found[2])
+	settings, rest := leadingSettings(sql)
+	for i := range settings {
+		switch setting := &settings[i]; setting.Name {
+		case "foreign_key_checks":
+		case "collation_connection":
+			if other, _ := Counterparts(setting.Value); s.Flavor == Either && other != Either {
+				setting.Value = s.collationSQL(setting.Value)
+			} else {
+				setting.Value = QuoteText(setting.Value)
+			}
+		default:
+			setting.Value = QuoteText(setting.Value)
 		}
-		return []Setting{{found[1], found[2]}}, sql[len(found[0]):]
 	}
-	if d, err := ParseDefinition(sql); err == nil && d.Kind != schema.View {
+	d, err := ParseDefinition(sql)
+	if err != nil {
+		return settings, rest
+	}
+	if d.Kind != schema.View && !d.HasMode {
 		mode := QuoteText(s.FactoryMode())
 		if s.Flavor == Either {
 			mode = forEach(mode, QuoteText(Server{Flavor: MariaDB}.FactoryMode()))
 		}
-		return []Setting{{"sql_mode", mode}}, sql
+		settings = append(settings, Setting{"sql_mode", mode})
 	}
-	return nil, sql
+	if d.Kind == schema.Event && d.TimeZone == "" {
+		settings = append(settings, Setting{"time_zone", "DEFAULT"})
+	}
+	return settings, rest
 }
 
 // sessionMode refuses what does not fit and keeps an id of 0. It lacks
@@ -76,3 +110,8 @@ func (s Server) Settings(lockTimeout time.Duration) []Setting {
 }
 
 func Seconds(d time.Duration) string { return fmt.Sprint(int64(math.Ceil(d.Seconds()))) }
+
+// LaxMode is the sql_mode in which an enum takes a blank.
+func LaxMode() Setting {
+	return Setting{"sql_mode", QuoteText(strings.TrimPrefix(sessionMode, "STRICT_ALL_TABLES,"))}
+}

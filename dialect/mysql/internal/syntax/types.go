@@ -287,3 +287,8 @@ func IntegerRange(t schema.Type) (lowest int64, highest uint64) {
 	}
 	return -1 << (bits - 1), 1<<(bits-1) - 1
 }
+
+// MayBeBlank reports whether a column is an enum that holds a blank only in place of a value that was refused.
+func MayBeBlank(column *schema.Column) bool {
+	return column.Type.Kind == schema.Enum && !slices.Contains(column.Type.Values, "")
+}

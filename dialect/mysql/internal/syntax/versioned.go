@@ -9,12 +9,12 @@ import (
 
 // Unversioned opens the versioned comments that the server would run, and
 // removes the others.
-func (s Server) Unversioned(sql string) string {
+func (s Server) Unversioned(lexicon *sqltext.Lexicon, sql string) string {
 	if !strings.Contains(sql, "/*!") && !strings.Contains(sql, "/*M!") {
 		return sql
 	}
 	open := false
-	return sqltext.MySQL.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+	return lexicon.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		token := in[i]
 		if open && token.Is("*") && strings.HasPrefix(sql[token.End():], "/") {
 			open = false
@@ -28,7 +28,8 @@ func (s Server) Unversioned(sql string) string {
 		if digits < 5 {
 			digits = 0
 		}
-		if open = s.runs(token.Is("/*M!"), Atoi(rest[:digits])); open {
+		open = s.runs(token.Is("/*M!"), Atoi(rest[:digits]))
+		if open {
 			return sqltext.Edit{Start: token.Start, End: token.End() + digits, Text: " "}, true
 		}
 		return sqltext.Edit{Start: token.Start, End: token.End() + strings.Index(rest, "*/") + 2, Text: " "}, true

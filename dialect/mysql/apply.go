@@ -108,7 +108,8 @@ func (t *tx) Undo(ctx context.Context, applied []dialect.Statement) (undone int)
 		// Going back part of the way would only take indexes and triggers from tables that are in use.
 		if stillLocked := statement.Lock != nil && slices.Equal(statement.Lock, t.conn.LockedTables); !stillLocked && !looked {
 			looked = true
-			if t.conn.LockTables(ctx, nil) != nil || slices.ContainsFunc(applied[:i+1], func(s dialect.Statement) bool { return t.isUsed(ctx, s) }) {
+			isUsed := func(s dialect.Statement) bool { return t.isUsed(ctx, s) }
+			if t.conn.LockTables(ctx, nil) != nil || slices.ContainsFunc(applied[:i+1], isUsed) {
 				break
 			}
 		}

@@ -81,7 +81,8 @@ func TestTheKeyKeepsTheOnlyCounter(t *testing.T) {
 		source := static(schema.Table{Name: "t", Columns: []schema.Column{serial("ticket"), serial("id")}, PrimaryKey: []string{"id"}})
 		source.Schema.Engine = schema.Postgres
 		db := create(t, server, "")
-		if notes := db.sync(source, prune).Plan.Notes.Lines(); len(notes) != 1 || !strings.Contains(notes[0], "ticket does not auto-increment") {
+		if notes := db.sync(source, prune).Plan.Notes.Lines(); len(notes) != 1 ||
+			!strings.Contains(notes[0], "ticket does not auto-increment") {
 			t.Errorf("notes: %q", notes)
 		}
 		db.expect("SELECT column_name FROM information_schema.columns WHERE table_schema = DATABASE() AND extra = 'auto_increment'", "id")

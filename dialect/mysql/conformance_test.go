@@ -21,7 +21,8 @@ func TestConformance(t *testing.T) {
 			Seeds: 8,
 			New: func(t *testing.T) *dialecttest.Database {
 				db := create(t, server, "")
-				return &dialecttest.Database{Backend: db.DB, SQL: db.sql, Engine: schema.MySQL, Catalog: func(*testing.T) string { return db.tables() }}
+				return &dialecttest.Database{Backend: db.DB, SQL: db.sql, Engine: schema.MySQL,
+					Catalog: func(*testing.T) string { return db.tables() }}
 			},
 		})
 	})

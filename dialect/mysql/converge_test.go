@@ -90,12 +90,16 @@ func TestRoutinesAndTriggersAsTyped(t *testing.T) {
 		db := create(t, server, "CREATE TABLE a (id int PRIMARY KEY, `end` int)")
 		for _, o := range []schema.Object{
 			{Kind: schema.Function, Definition: "create function f(a int) returns integer deterministic return a+1"},
-			{Kind: schema.Function, Definition: "create function f(a int) returns varchar(9) comment 'it''s' no sql not deterministic return a+1"},
-			{Kind: schema.Function, Definition: "CREATE OR REPLACE DEFINER=CURRENT_USER() FUNCTION f (a int) RETURNS boolean NO SQL BEGIN RETURN a > 1; END;"},
+			{Kind: schema.Function, Definition: "create function f(a int) returns varchar(9) comment 'it''s' no sql not " +
+				"deterministic return a+1"},
+			{Kind: schema.Function, Definition: "CREATE OR REPLACE DEFINER=CURRENT_USER() FUNCTION f (a int) RETURNS boolean NO SQL " +
+				"BEGIN RETURN a > 1; END;"},
 			{Kind: schema.Function, Definition: "create function f() returns json no sql return '{}'"},
-			{Kind: schema.Procedure, Definition: "create procedure f() sql security invoker a: begin declare n int; b: loop begin leave b; end; end loop b; " +
+			{Kind: schema.Procedure, Definition: "create procedure f() sql security invoker a: begin declare n int; " +
+				"b: loop begin leave b; end; end loop b; " +
 				"select case when 1 then 2 end; select t.end from a t; end a"},
-			{Kind: schema.Trigger, Definition: "create trigger f before insert on a for each row if new.id < 0 then set new.id = if(1, 2, 3); end if"},
+			{Kind: schema.Trigger, Definition: "create trigger f before insert on a for each row if new.id < 0 then set new.id = " +
+				"if(1, 2, 3); end if"},
 			{Kind: schema.Trigger, Definition: "/* sql_mode= */ create trigger f before insert on a for each row set new.end = 1 -- one"},
 		} {
 			source := db.withObject(o.Kind, "f", o.Definition)
@@ -127,8 +131,10 @@ func TestExpressionsAsTyped(t *testing.T) {
 		address, _ := db.user("reader", "SELECT")
 		reader := open(t, address)
 		for _, expression := range []string{
-			"s IN ('s','m')", "s IN ('s','M')", "n BETWEEN -1 AND 2 AND NOT s = 'é''\\\\'", "n != 1 or n is null", "length(lcase(s)) > n % 2",
-			"s regexp '^a'", "d > '2020-01-01' + interval 1 day", "case when n > 1 then s like 'a%' else true end = 1", "s <> '😀'", "s <> '😁'",
+			"s IN ('s','m')", "s IN ('s','M')", "n BETWEEN -1 AND 2 AND NOT s = 'é''\\\\'",
+			"n != 1 or n is null", "length(lcase(s)) > n % 2",
+			"s regexp '^a'", "d > '2020-01-01' + interval 1 day",
+			"case when n > 1 then s like 'a%' else true end = 1", "s <> '😀'", "s <> '😁'",
 		} {
 			source := db.edited(func(s *schema.Schema) {
 				s.Tables[0].Checks, s.Tables[0].Columns[4].Generated = []schema.Check{{Name: "c", Expression: expression}}, expression
@@ -154,7 +160,8 @@ func TestExpressionsAsTyped(t *testing.T) {
 
 func TestPartitionsAsTyped(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
-		db := create(t, server, "CREATE TABLE t (id int NOT NULL, d date NOT NULL, s varchar(3)); INSERT INTO t VALUES (1, '2020-05-06', 'a'), (5, '2031-01-01', NULL)")
+		db := create(t, server, "CREATE TABLE t (id int NOT NULL, d date NOT NULL, s varchar(3)); INSERT INTO t VALUES (1, "+
+			"'2020-05-06', 'a'), (5, '2031-01-01', NULL)")
 		partitioned := func(text string) dialect.Static {
 			return db.edited(func(s *schema.Schema) { s.Tables[0].Options.Partitioning = text })
 		}
@@ -181,7 +188,8 @@ func TestPartitionsAsTyped(t *testing.T) {
 func TestDefaultsAreReadCorrectly(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `CREATE TABLE t (a varchar(9), b varchar(9) DEFAULT 'NULL', c varchar(9) DEFAULT 'o''k', d json,
-			e timestamp NULL DEFAULT CURRENT_TIMESTAMP, f int DEFAULT (5), g decimal(5,2) DEFAULT 1.5, h varchar(9) DEFAULT 'now()', i varbinary(3) DEFAULT x'00ff')`)
+			e timestamp NULL DEFAULT CURRENT_TIMESTAMP, f int DEFAULT (5), g decimal(5,2) DEFAULT 1.5,
+			h varchar(9) DEFAULT 'now()', i varbinary(3) DEFAULT x'00ff')`)
 		s, err := db.Inspect(t.Context())
 		must(t, err)
 		var found []string
@@ -189,7 +197,8 @@ func TestDefaultsAreReadCorrectly(t *testing.T) {
 			found = append(found, fmt.Sprint(column.Type, " ", column.Default))
 		}
 		same(t, "columns", []string{
-			"string(9) ", "string(9) 'NULL'", "string(9) 'o'k'", "json ", "datetimetz(0) now", "integer '5'", "decimal(5,2) '1.50'", "string(9) 'now()'", "binary(3) '00ff'",
+			"string(9) ", "string(9) 'NULL'", "string(9) 'o'k'", "json ", "datetimetz(0) now", "integer '5'",
+			"decimal(5,2) '1.50'", "string(9) 'now()'", "binary(3) '00ff'",
 		}, found)
 		same(t, "checks", 0, len(s.Tables[0].Checks))
 	})
@@ -237,14 +246,17 @@ func TestKeysFromOtherEngines(t *testing.T) {
 		}
 		long := strings.Repeat("é", 60)
 		parent := schema.Table{
-			Name: long, Columns: []schema.Column{column("a", schema.BigInt), column("b", schema.Text), column("c", schema.Integer)}, PrimaryKey: []string{"a", "b"},
-			Indexes: []schema.Index{{Parts: schema.PartsOf("c")}, {Parts: schema.PartsOf("c", "a")}},
-			Checks:  []schema.Check{{Name: "positive", Expression: "a > 0"}},
+			Name: long, Columns: []schema.Column{column("a", schema.BigInt), column("b", schema.Text), column("c", schema.Integer)},
+			PrimaryKey: []string{"a", "b"},
+			Indexes:    []schema.Index{{Parts: schema.PartsOf("c")}, {Parts: schema.PartsOf("c", "a")}},
+			Checks:     []schema.Check{{Name: "positive", Expression: "a > 0"}},
 		}
 		child := func(name string) schema.Table {
 			return schema.Table{
-				Name: name, Columns: []schema.Column{column("x", schema.Integer), column("y", schema.Text)}, Checks: []schema.Check{{Name: "positive", Expression: "x > 0"}},
-				ForeignKeys: []schema.ForeignKey{{Name: "to_parent", Columns: []string{"y", "x"}, Parent: parent.ID(), ParentColumns: []string{"b", "a"}}},
+				Name: name, Columns: []schema.Column{column("x", schema.Integer), column("y", schema.Text)},
+				Checks: []schema.Check{{Name: "positive", Expression: "x > 0"}},
+				ForeignKeys: []schema.ForeignKey{{Name: "to_parent", Columns: []string{"y", "x"},
+					Parent: parent.ID(), ParentColumns: []string{"b", "a"}}},
 			}
 		}
 		source := static(parent, child("one"), child("two"))
@@ -256,7 +268,8 @@ func TestKeysFromOtherEngines(t *testing.T) {
 		}
 		inSync(t, source, db.DB, prune)
 		db.expect(`SELECT table_name, column_name, referenced_column_name FROM information_schema.key_column_usage
-			WHERE table_schema = DATABASE() AND referenced_table_name IS NOT NULL ORDER BY 1, ordinal_position`, "one,y,b; one,x,a; two,y,b; two,x,a")
+			WHERE table_schema = DATABASE() AND referenced_table_name IS NOT NULL ORDER BY 1, ordinal_position`, "one,y,b; one,x,a; "+
+			"two,y,b; two,x,a")
 		db.exec("INSERT INTO " + long + " VALUES (1, 'a', 0), (1, 'A', 0), (1, 'a ', 0), (1, repeat('😀', 700), 0)")
 
 		for want, edit := range map[string]func(*schema.Table){
@@ -278,7 +291,8 @@ func TestKeysFromOtherEngines(t *testing.T) {
 func TestNumberedNamesDoNotPairUnrelatedKeys(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		const script = "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (a int, b int, FOREIGN KEY (%s) REFERENCES p (id))"
-		const keys = "SELECT column_name FROM information_schema.key_column_usage WHERE table_schema = DATABASE() AND table_name = 'c' ORDER BY 1"
+		const keys = "SELECT column_name FROM information_schema.key_column_usage WHERE table_schema = DATABASE() " +
+			"AND table_name = 'c' ORDER BY 1"
 		db, source := create(t, server, fmt.Sprintf(script, "a")), create(t, server, fmt.Sprintf(script, "b"))
 		db.sync(source.DB, schemasync.Options{})
 		db.expect(keys, "a; b")

@@ -103,7 +103,8 @@ func TestSocketAndTLS(t *testing.T) {
 
 func TestWhatAUserCannotSeeIsNamed(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
-		script := "CREATE TABLE t (n int); CREATE VIEW v AS SELECT n FROM t; CREATE TRIGGER r BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1; CREATE PROCEDURE p() SELECT 1"
+		script := "CREATE TABLE t (n int); CREATE VIEW v AS SELECT n FROM t; " +
+			"CREATE TRIGGER r BEFORE INSERT ON t FOR EACH ROW SET NEW.n = 1; CREATE PROCEDURE p() SELECT 1"
 		db, source := create(t, server, script), create(t, server, script)
 		address, _ := db.user("reader", "SELECT")
 		notes := errors.New(strings.Join(inSync(t, source.DB, open(t, address), prune).Notes.Lines(), "\n"))
@@ -123,7 +124,8 @@ func withOption(t *testing.T, address, option string) string {
 func TestLocks(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, "CREATE TABLE t (n int)")
-		source, impatient := create(t, server, "CREATE TABLE fresh (n int); CREATE TABLE t (n bigint)"), open(t, withOption(t, db.url, "lock-timeout=1s"))
+		source, impatient := create(t, server, "CREATE TABLE fresh (n int); CREATE TABLE t (n bigint)"), open(t,
+			withOption(t, db.url, "lock-timeout=1s"))
 		before := db.catalog()
 
 		run, err := db.Begin(t.Context(), dialect.ReadWrite)
@@ -144,7 +146,8 @@ func TestLocks(t *testing.T) {
 		go func() {
 			defer cancel()
 			for waiting := 0; waiting == 0 && ctx.Err() == nil; time.Sleep(10 * time.Millisecond) {
-				_ = db.sql.QueryRow("SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE 'ALTER%'").Scan(&waiting)
+				_ = db.sql.QueryRow("SELECT count(*) FROM information_schema.processlist WHERE db = DATABASE() " +
+					"AND info LIKE 'ALTER%'").Scan(&waiting)
 			}
 		}()
 		if _, err = schemasync.Sync(ctx, source.DB, db.DB, prune); !errors.Is(err, context.Canceled) {
@@ -234,7 +237,8 @@ func TestLostConnection(t *testing.T) {
 func TestFailureAfterDDLIsAccountedFor(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)")
-		source := create(t, server, "CREATE TABLE t (id int PRIMARY KEY, n int); CREATE VIEW v AS SELECT n FROM t; INSERT INTO t VALUES (1, 5)")
+		source := create(t, server,
+			"CREATE TABLE t (id int PRIMARY KEY, n int); CREATE VIEW v AS SELECT n FROM t; INSERT INTO t VALUES (1, 5)")
 		address, _ := db.user("writer", "SELECT, INSERT, UPDATE, ALTER, CREATE, CREATE TEMPORARY TABLES")
 		_, err := schemasync.Load(t.Context(), source.DB, open(t, address), prune)
 		var partial *schemasync.PartialError
@@ -255,7 +259,8 @@ func TestOddServer(t *testing.T) {
 	t.Parallel()
 	for _, engine := range []testdb.Engine{testdb.MySQL, testdb.MariaDB} {
 		t.Run(string(engine), func(t *testing.T) {
-			server := testdb.Private(t, engine, "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES", "--default-time-zone=+09:00", "--log-bin", "--server-id=1",
+			server := testdb.Private(t, engine, "--sql-mode=ANSI,NO_BACKSLASH_ESCAPES",
+				"--default-time-zone=+09:00", "--log-bin", "--server-id=1",
 				"--local-infile=0", "--max-allowed-packet=1M", "--default-storage-engine=MyISAM", "--autocommit=0")
 			db := create(t, server, "")
 			original := large(t, testdb.First(t, engine))
@@ -263,8 +268,10 @@ func TestOddServer(t *testing.T) {
 			if db.load(original.DB, prune).Changed() {
 				t.Error("a second load changed something")
 			}
-			db.expect("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1", original.rows("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1"))
-			failsWith(t, db.loadRows(db.DB, sheet("product", "code,shop,picture", "fern,1,"+strings.Repeat("x", 2<<20))), "(picture)", "max_allowed_packet")
+			db.expect("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1",
+				original.rows("SELECT unix_timestamp(created), hex(bio) FROM customer WHERE id = 1"))
+			failsWith(t, db.loadRows(db.DB, sheet("product", "code,shop,picture", "fern,1,"+strings.Repeat("x", 2<<20))),
+				"(picture)", "max_allowed_packet")
 
 			const times = "CREATE TABLE t (at %s NULL, since timestamp NULL DEFAULT '2031-01-01 09:00:00');"
 			zoned, naive := create(t, server, fmt.Sprintf(times, "timestamp")), create(t, server, fmt.Sprintf(times, "datetime"))
@@ -280,7 +287,8 @@ func TestOddServer(t *testing.T) {
 				CREATE TRIGGER r BEFORE INSERT ON t FOR EACH ROW SET NEW.n = f(); INSERT INTO t VALUES (0)`)
 			s, err := script.Inspect(t.Context())
 			must(t, err)
-			same(t, "objects", []schema.ObjectKind{schema.Function, schema.Trigger}, []schema.ObjectKind{s.Objects[0].Kind, s.Objects[1].Kind})
+			same(t, "objects", []schema.ObjectKind{schema.Function, schema.Trigger},
+				[]schema.ObjectKind{s.Objects[0].Kind, s.Objects[1].Kind})
 			copied := create(t, testdb.First(t, engine), "")
 			copied.load(script, prune)
 			copied.expect("SELECT * FROM t", "5")

@@ -63,7 +63,8 @@ func TestCopyEqualsTheServersOwnDump(t *testing.T) {
 			onBoth(t, func(t *testing.T, server *testdb.Server) {
 				source, copied := create(t, server, c.script), create(t, server, "")
 				copied.load(source.DB, prune)
-				same(t, "a second load changed something", false, copied.load(source.DB, schemasync.Options{Exclude: []string{"g"}}).Changed())
+				same(t, "a second load changed something", false,
+					copied.load(source.DB, schemasync.Options{Exclude: []string{"g"}}).Changed())
 				restored := create(t, server, dumpOf(t, source))
 				same(t, "dump of the copy", source.ownDump(), copied.ownDump())
 				inSync(t, source.DB, restored.DB, prune)
@@ -79,7 +80,8 @@ func TestSyncGivesTheOrderAndTheCaseOfNames(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `CREATE TABLE t (z int, id int PRIMARY KEY, gone int, name text, v int, KEY i (v));
 			INSERT INTO t VALUES (1, 2, 3, 'x', 4); CREATE PROCEDURE tidy() DO 1`)
-		source := create(t, server, `CREATE TABLE t (first int, id int PRIMARY KEY, mid int, Name text, v int, z int, KEY i (v) USING BTREE);
+		source := create(t, server,
+			`CREATE TABLE t (first int, id int PRIMARY KEY, mid int, Name text, v int, z int, KEY i (v) USING BTREE);
 			INSERT INTO t VALUES (NULL, 2, NULL, 'x', 4, 1); CREATE PROCEDURE Tidy() DO 1`)
 		db.sync(source.DB, prune)
 		same(t, "dump", source.ownDump(), db.ownDump())
@@ -139,7 +141,8 @@ func TestServersThatWantKeys(t *testing.T) {
 	t.Parallel()
 	for _, hosting := range []testdb.Hosting{testdb.MySQLRequiredKeys, testdb.MySQLInvisibleKeys, testdb.MariaDBRequiredKeys} {
 		server := testdb.Hosted(t, hosting)
-		source := create(t, testdb.First(t, server.Engine), `CREATE TABLE log (who text, CHECK (who <> '')); INSERT INTO log VALUES ('a'), ('a');
+		source := create(t, testdb.First(t, server.Engine),
+			`CREATE TABLE log (who text, CHECK (who <> '')); INSERT INTO log VALUES ('a'), ('a');
 			CREATE TABLE t (id int PRIMARY KEY, mood enum('🙂')); INSERT INTO t VALUES (1, NULL)`)
 		db := create(t, server, "")
 		db.load(source.DB, prune)

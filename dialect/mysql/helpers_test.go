@@ -186,7 +186,8 @@ func (db *database) catalog() string {
 	for _, object := range db.cells(listing) {
 		objects = append(objects, strings.Join(db.cells("SHOW CREATE " + object[0] + " `" + object[1] + "`")[0][:3], "\n"))
 	}
-	for _, trigger := range db.cells(`SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_order, action_statement, sql_mode, definer
+	for _, trigger := range db.cells(`SELECT trigger_name, event_object_table, action_timing, event_manipulation, action_order,
+		action_statement, sql_mode, definer
 		FROM information_schema.triggers WHERE trigger_schema = DATABASE() ORDER BY 1`) {
 		objects = append(objects, strings.Join(trigger, " "))
 	}

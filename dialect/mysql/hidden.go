@@ -72,7 +72,10 @@ func (t *tx) publish(ctx context.Context) error {
 	if err := t.loader.CommitLoad(ctx); err != nil {
 		return err
 	}
-	renames := spell.Each(slices.Sorted(maps.Keys(t.conn.HiddenNames)), func(name string) string { return syntax.Quote(t.conn.HiddenNames[name]) + " TO " + syntax.Quote(name) })
+	var renames []string
+	for _, name := range slices.Sorted(maps.Keys(t.conn.HiddenNames)) {
+		renames = append(renames, syntax.Quote(t.conn.HiddenNames[name])+" TO "+syntax.Quote(name))
+	}
 	if err := t.conn.Run(ctx, "RENAME TABLE "+spell.List(renames)); err != nil {
 		return fmt.Errorf("give the new tables their names: %w", conn.UnknownIfLost(err))
 	}

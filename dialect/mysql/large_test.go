@@ -35,14 +35,17 @@ var largeEdits = []struct {
 }{
 	{"columns", []string{
 		"id int unsigned NOT NULL AUTO", "id bigint unsigned NOT NULL AUTO", "customer_id int unsigned", "customer_id bigint unsigned",
-		"'basic','plus',", "'trial','basic','plus',", "'sms','post'", "'sms','fax','post'", "bio text,", "bio mediumtext, colour varchar(9) DEFAULT 'red',",
-		"score tinyint DEFAULT -1", "score smallint NOT NULL DEFAULT 0", "hidden int INVISIBLE", "hidden int", "amount varchar(10)", "amount decimal(6,0)",
+		"'basic','plus',", "'trial','basic','plus',", "'sms','post'", "'sms','fax','post'",
+		"bio text,", "bio mediumtext, colour varchar(9) DEFAULT 'red',",
+		"score tinyint DEFAULT -1", "score smallint NOT NULL DEFAULT 0", "hidden int INVISIBLE",
+		"hidden int", "amount varchar(10)", "amount decimal(6,0)",
 		"code varchar(12) NOT NULL", "code varchar(70) NOT NULL", "CURRENT_TIMESTAMP ON UPDATE CURRENT_TIMESTAMP", "CURRENT_TIMESTAMP",
 	}},
 	{"expressions", []string{
 		"'@', -1)) VIRTUAL", "'@', 1)) STORED", "price * 1.2) STORED", "price * 1.25) VIRTUAL", "'s','m','l'", "'s','m','l','xl'",
 		"stock >= 0", "stock >= 1", "INTERVAL 1 YEAR", "INTERVAL 2 YEAR", "lower(name)", "upper(name)",
-		"CONSTRAINT has_at CHECK (email LIKE '%@%')", "CONSTRAINT has_at CHECK (email REGEXP '.@.'), CONSTRAINT loose CHECK (score > -5) /*!80016 NOT ENFORCED */",
+		"CONSTRAINT has_at CHECK (email LIKE '%@%')",
+		"CONSTRAINT has_at CHECK (email REGEXP '.@.'), CONSTRAINT loose CHECK (score > -5) /*!80016 NOT ENFORCED */",
 	}},
 	{"indexes and keys", []string{
 		"name(10) DESC, score", "name(20), score DESC", "/*!80000 INVISIBLE */ /*M!100600 IGNORED */", "COMMENT 'seen'",
@@ -51,15 +54,18 @@ var largeEdits = []struct {
 		"PRIMARY KEY (n)", "PRIMARY KEY (entry, n), KEY (n)",
 	}},
 	{"table options and partitions", []string{
-		"utf8mb4_unicode_ci ROW_FORMAT=DYNAMIC STATS_PERSISTENT=1 COMMENT='People'", "utf8mb4_bin ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=8 MAX_ROWS=500",
+		"utf8mb4_unicode_ci ROW_FORMAT=DYNAMIC STATS_PERSISTENT=1 COMMENT='People'",
+		"utf8mb4_bin ROW_FORMAT=COMPRESSED KEY_BLOCK_SIZE=8 MAX_ROWS=500",
 		"DEFAULT CHARSET=latin1", "DEFAULT CHARSET=utf8mb4", "COMMENT 'busy'", ", PARTITION later VALUES LESS THAN MAXVALUE",
 		"PARTITION BY LIST COLUMNS (zone) (PARTITION north VALUES IN ('a','b'), PARTITION south VALUES IN ('c'))", "ENGINE=MyISAM",
 		"KEY (n)\n) DEFAULT CHARSET=utf8mb4", "KEY (n)\n) DEFAULT CHARSET=utf8mb4 PARTITION BY HASH (n) PARTITIONS 3",
 	}},
 	{"objects", []string{
 		"net * 1.2", "net * 1.1", "size <> 'l'", "size <> 'xl'", "ALGORITHM=MERGE SQL SECURITY INVOKER ", "", " WITH CHECK OPTION", "",
-		"MODIFIES SQL DATA", "SQL SECURITY INVOKER", "'bought '", "'sold '", "SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT'", "SET sql_mode = 'ANSI_QUOTES'",
-		"@purchases + 1;", "@purchases + 1;\nCREATE TRIGGER purchase_first AFTER INSERT ON purchase FOR EACH ROW PRECEDES purchase_log SET @first = 1;\n" +
+		"MODIFIES SQL DATA", "SQL SECURITY INVOKER", "'bought '", "'sold '",
+		"SET sql_mode = 'ANSI_QUOTES,PIPES_AS_CONCAT'", "SET sql_mode = 'ANSI_QUOTES'",
+		"@purchases + 1;", "@purchases + 1;\nCREATE TRIGGER purchase_first AFTER INSERT ON purchase FOR EACH ROW PRECEDES " +
+			"purchase_log SET @first = 1;\n" +
 			"CREATE TRIGGER purchase_between AFTER INSERT ON purchase FOR EACH ROW FOLLOWS purchase_log SET @between = 1;",
 	}},
 	{"order of triggers, and drops", []string{
@@ -119,7 +125,8 @@ func (db *database) contents() (all []string) {
 	for _, table := range []string{"customer", "product", "purchase", "place", "visit", "region", "audit"} {
 		all = append(all, db.rows("SELECT * FROM "+table+" ORDER BY 1, 2"))
 	}
-	return append(all, db.rows("SELECT hidden FROM customer ORDER BY id"), db.rows("SELECT CAST(weight AS DOUBLE) FROM product ORDER BY code"))
+	return append(all, db.rows("SELECT hidden FROM customer ORDER BY id"),
+		db.rows("SELECT CAST(weight AS DOUBLE) FROM product ORDER BY code"))
 }
 
 func large(t *testing.T, server *testdb.Server) *database {
@@ -169,7 +176,8 @@ func TestLargeSchemaOnTheOtherServer(t *testing.T) {
 		copied.DB = open(t, copied.url)
 		result := copied.load(original.DB, schemasync.Options{})
 		same(t, "rows", original.contents(), copied.contents())
-		if server.Engine == testdb.MySQL && !strings.Contains(strings.Join(result.Plan.Notes.Lines(), "\n"), "index by_lower is not carried to MariaDB") {
+		if server.Engine == testdb.MySQL &&
+			!strings.Contains(strings.Join(result.Plan.Notes.Lines(), "\n"), "index by_lower is not carried to MariaDB") {
 			t.Errorf("the notes do not name the functional index: %q", result.Plan.Notes)
 		}
 		if again := copied.load(original.DB, prune); again.Changed() {
@@ -220,8 +228,10 @@ func TestNormalizeForetellsInspect(t *testing.T) {
 		}
 		table.Checks = []schema.Check{{Expression: "five NOT BETWEEN 1 AND 2 OR words IN ('s','m')"}}
 		child := schema.Table{
-			Name: "child", Columns: []schema.Column{typed("a", schema.Type{Kind: schema.UUID}, schema.Default{}), typed("b", schema.Type{Kind: schema.Text}, schema.Default{})},
-			ForeignKeys: []schema.ForeignKey{{Columns: []string{"b"}, Parent: table.ID(), ParentColumns: []string{"text"}, OnDelete: schema.Restrict}},
+			Name: "child", Columns: []schema.Column{typed("a", schema.Type{Kind: schema.UUID}, schema.Default{}),
+				typed("b", schema.Type{Kind: schema.Text}, schema.Default{})},
+			ForeignKeys: []schema.ForeignKey{{Columns: []string{"b"}, Parent: table.ID(),
+				ParentColumns: []string{"text"}, OnDelete: schema.Restrict}},
 		}
 		db := create(t, server, "")
 		foretold := db.sync(static(table, child), prune).Plan.To
@@ -231,6 +241,7 @@ func TestNormalizeForetellsInspect(t *testing.T) {
 			t.Errorf("Normalize and Inspect differ: %s", schemasync.Describe(change))
 		}
 		db.exec("INSERT INTO everything (text) VALUES ('k')")
-		db.expect("SELECT five, sum, price, tiny = 1e-8, yes, words, hex(bytes), instant, twice FROM everything", "5,3,1.50,1,1,a'b\n\\,00FF,2031-03-04 04:30:00.000000,10")
+		db.expect("SELECT five, sum, price, tiny = 1e-8, yes, words, hex(bytes), instant, twice FROM everything",
+			"5,3,1.50,1,1,a'b\n\\,00FF,2031-03-04 04:30:00.000000,10")
 	})
 }

@@ -76,7 +76,8 @@ func TestRowThatArrivesAfterTheCheckIsNotCut(t *testing.T) {
 			db.expect("SELECT * FROM p", c.insert)
 
 			db.exec("DELETE FROM p")
-			failsWith(t, db.client(strings.Replace(script, "LOCK TABLES", "INSERT INTO p VALUES ("+c.insert+"); LOCK TABLES", 1)), c.problem)
+			failsWith(t, db.client(strings.Replace(script, "LOCK TABLES", "INSERT INTO p VALUES ("+c.insert+"); LOCK TABLES", 1)),
+				c.problem)
 			db.expect("SELECT * FROM p", c.insert)
 		}
 	})
@@ -161,7 +162,8 @@ func TestNewTablesAppearTogether(t *testing.T) {
 		must(t, err)
 		same(t, "what a killed run has left", 0, len(abandoned.Tables)+len(abandoned.Objects))
 		_, err = schemasync.Load(t.Context(), source.DB, db.DB, schemasync.Options{Progress: func(p schemasync.Progress) {
-			if seen := db.rows("SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() AND length(table_name) = 1"); seen != "" {
+			if seen := db.rows("SELECT table_name FROM information_schema.tables WHERE table_schema = DATABASE() " +
+				"AND length(table_name) = 1"); seen != "" {
 				t.Errorf("while %s, there is %s", p.Doing, seen)
 			}
 		}})
@@ -232,7 +234,8 @@ func TestValuesThatWouldNotSurviveAreRefused(t *testing.T) {
 		if server.Engine == testdb.MariaDB {
 			return // its JSON is the text
 		}
-		db = create(t, server, `CREATE TABLE t (v text); INSERT INTO t VALUES ('{"a": {"b":1,"b":2}}'), ('{"a:\\u003A":"\\\\u003a"}'), ('{')`)
+		db = create(t, server, `CREATE TABLE t (v text); INSERT INTO t VALUES ('{"a": {"b":1,"b":2}}'),
+			('{"a:\\u003A":"\\\\u003a"}'), ('{')`)
 		source := create(t, server, "CREATE TABLE t (v json)")
 		_, err = schemasync.Sync(t.Context(), source.DB, db.DB, prune)
 		failsWith(t, err, "t has 2 rows whose v does not fit json")

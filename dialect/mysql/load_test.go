@@ -38,13 +38,18 @@ func (db *database) loadRows(target dialect.Backend, sheets ...dialect.Sheet) er
 
 func TestValuesThatTheServerWouldChange(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
-		db := create(t, server, `CREATE TABLE t (i int, v varchar(3), tiny tinyint, y year, b bit(3), f double, r float(5,2), ts timestamp NULL, c char(3),
-			l varchar(9) CHARACTER SET latin1, m varchar(9) CHARACTER SET utf8mb3, small tinytext, bin binary(2), s set('a','b'), j json, big bit(64))`)
+		db := create(t, server, `CREATE TABLE t (i int, v varchar(3), tiny tinyint, y year, b bit(3), f double, r float(5,2),
+			ts timestamp NULL, c char(3),
+			l varchar(9) CHARACTER SET latin1, m varchar(9) CHARACTER SET utf8mb3, small tinytext, bin binary(2), s set('a','b'),
+			j json, big bit(64))`)
 		cases := map[string]string{
-			"i=many": "is not an integer", "v=lantern": "7 characters long", "tiny=128": "out of range for tinyint", "y=31": "out of range for year",
-			"b=8": "out of range for bit(3)", "f=NaN": "is not a number that", "r=1.255": "does not fit float(5,2)", "ts=2038-01-20": "outside the years",
-			`c=a` + " ": "ends with a space", "l=東": "latin1 lacks", "m=😀": "utf8mb3 lacks", "small=" + strings.Repeat("é", 128): "256 bytes long",
-			"bin=a": "would pad it", "s=a,c": "is not a list of a, b", "v=\xff": "not valid UTF-8",
+			"i=many": "is not an integer", "v=lantern": "7 characters long",
+			"tiny=128": "out of range for tinyint", "y=31": "out of range for year",
+			"b=8": "out of range for bit(3)", "f=NaN": "is not a number that",
+			"r=1.255": "does not fit float(5,2)", "ts=2038-01-20": "outside the years",
+			`c=a` + " ": "ends with a space", "l=東": "latin1 lacks", "m=😀": "utf8mb3 lacks",
+			"small=" + strings.Repeat("é", 128): "256 bytes long",
+			"bin=a":                             "would pad it", "s=a,c": "is not a list of a, b", "v=\xff": "not valid UTF-8",
 			"j=" + strings.Repeat("[", 101) + strings.Repeat("]", 101): "nested deeper",
 		}
 		if server.Engine == testdb.MySQL {
@@ -55,15 +60,18 @@ func TestValuesThatTheServerWouldChange(t *testing.T) {
 			failsWith(t, db.loadRows(db.DB, sheet("t", column, value)), "t row 1 ("+column+")", want)
 		}
 		db.expect("SELECT count(*) FROM t", "0")
-		must(t, db.loadRows(db.DB, sheet("t", "tiny,y,b,r,big,l,j", `-128,1901,7,1.25,18446744073709551615,€,{"a": {"a": 1}, "b": ["a", "a", 0.1]}`)))
-		db.expect("SELECT tiny, y, b + 0, r, big + 0, l, j FROM t", `-128,1901,7,1.25,18446744073709551615,€,{"a": {"a": 1}, "b": ["a", "a", 0.1]}`)
+		must(t, db.loadRows(db.DB,
+			sheet("t", "tiny,y,b,r,big,l,j", `-128,1901,7,1.25,18446744073709551615,€,{"a": {"a": 1}, "b": ["a", "a", 0.1]}`)))
+		db.expect("SELECT tiny, y, b + 0, r, big + 0, l, j FROM t",
+			`-128,1901,7,1.25,18446744073709551615,€,{"a": {"a": 1}, "b": ["a", "a", 0.1]}`)
 	})
 }
 
 func TestOddStoredValuesAreKeptOrRefusedByName(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO';
-			CREATE TABLE t (id bigint unsigned AUTO_INCREMENT PRIMARY KEY, flag tinyint(1), day date DEFAULT '0000-00-00', lasts time, big bigint unsigned);
+			CREATE TABLE t (id bigint unsigned AUTO_INCREMENT PRIMARY KEY, flag tinyint(1), day date DEFAULT '0000-00-00',
+			lasts time, big bigint unsigned);
 			INSERT INTO t VALUES (0, 4, '0000-00-00', '-100:00:00', 18446744073709551615), (1, 1, '2031-00-00', '10:00:00', 0)`)
 		copied := create(t, server, "")
 		copied.load(db.DB, prune)
@@ -105,7 +113,8 @@ func TestLastRowIsCheckedBeforeAnyDDL(t *testing.T) {
 
 func TestFailedLoadLeavesRowsAndCounter(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
-		db := create(t, server, "CREATE TABLE p (`the id` int AUTO_INCREMENT PRIMARY KEY); CREATE TABLE c (p int, FOREIGN KEY (p) REFERENCES p (`the id`))")
+		db := create(t, server, "CREATE TABLE p (`the id` int AUTO_INCREMENT PRIMARY KEY); CREATE TABLE c (p int, "+
+			"FOREIGN KEY (p) REFERENCES p (`the id`))")
 		failsWith(t, db.loadRows(db.DB, sheet("p", "the id", "1", "400"), sheet("c", "p", "5")), "no row in p has the id 5")
 		db.exec("INSERT INTO p VALUES ()")
 		must(t, db.loadRows(db.DB, sheet("p", "the id", "40")))
@@ -117,7 +126,8 @@ func TestFailedLoadLeavesRowsAndCounter(t *testing.T) {
 func TestNonTransactionalTableIsRefused(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, "CREATE TABLE a (id int); CREATE TABLE m (id int) ENGINE=MyISAM")
-		failsWith(t, db.loadRows(db.DB, sheet("a", "id", "1"), sheet("m", "id", "1")), "m: its storage engine, MyISAM, cannot roll back", "ENGINE=InnoDB")
+		failsWith(t, db.loadRows(db.DB, sheet("a", "id", "1"), sheet("m", "id", "1")),
+			"m: its storage engine, MyISAM, cannot roll back", "ENGINE=InnoDB")
 		db.expect("SELECT (SELECT count(*) FROM a), (SELECT count(*) FROM m)", "0,0")
 
 		db.exec("INSERT INTO m VALUES (1)")
@@ -133,10 +143,12 @@ func TestValuesOfEverySize(t *testing.T) {
 		s := dialect.Sheet{Table: schema.Name{Name: "t"}, Columns: []string{"id", "b", "f"}}
 		for id := range 3000 {
 			size := map[bool]int{true: 3 << 20, false: id}[id%1000 == 999]
-			s.Rows = append(s.Rows, []row.Value{row.NewInt(int64(id)), row.NewBytes([]byte(strings.Repeat("\x00\xff'", size/3))), row.NewFloat(math.MaxFloat64)})
+			s.Rows = append(s.Rows, []row.Value{row.NewInt(int64(id)), row.NewBytes([]byte(strings.Repeat("\x00\xff'", size/3))),
+				row.NewFloat(math.MaxFloat64)})
 		}
 		must(t, db.loadRows(db.DB, s))
-		db.expect("SELECT count(*), sum(b = repeat(x'00ff27', if(id % 1000 = 999, 1 << 20, id DIV 3))), min(f) FROM t", "3000,3000,1.7976931348623157e+308")
+		db.expect("SELECT count(*), sum(b = repeat(x'00ff27', if(id % 1000 = 999, 1 << 20, id DIV 3))), min(f) FROM t",
+			"3000,3000,1.7976931348623157e+308")
 	})
 }
 
@@ -161,7 +173,8 @@ func TestInTx(t *testing.T) {
 		must(t, err)
 		defer func() { _ = outer.Rollback() }()
 		state := func() (rows, settings string) {
-			must(t, outer.QueryRow("SELECT group_concat(id, ' ', coalesce(at, '-') ORDER BY id), concat_ws(' ', @@time_zone, @@sql_mode, @@foreign_key_checks + 0) FROM t").Scan(&rows, &settings))
+			must(t, outer.QueryRow("SELECT group_concat(id, ' ', coalesce(at, '-') ORDER BY id), concat_ws(' ', @@time_zone, "+
+				"@@sql_mode, @@foreign_key_checks + 0) FROM t").Scan(&rows, &settings))
 			return rows, settings
 		}
 		_, err = outer.Exec("SET time_zone = '-03:00', sql_mode = 'ANSI_QUOTES'; INSERT INTO t (id) VALUES (1)")
@@ -188,9 +201,11 @@ func TestInTx(t *testing.T) {
 func TestLoadBetweenIndexes(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `CREATE TABLE p (id int PRIMARY KEY, n int); INSERT INTO p VALUES (1, 1);
-			CREATE TABLE c (id int PRIMARY KEY, p int, KEY k (p), CONSTRAINT f FOREIGN KEY (p) REFERENCES p (id)); INSERT INTO c VALUES (1, 1)`)
+			CREATE TABLE c (id int PRIMARY KEY, p int, KEY k (p), CONSTRAINT f FOREIGN KEY (p) REFERENCES p (id));
+			INSERT INTO c VALUES (1, 1)`)
 		source := create(t, server, `CREATE TABLE p (id int PRIMARY KEY, n int); INSERT INTO p VALUES (1, 1), (2, 2);
-			CREATE TABLE c (id int PRIMARY KEY, p int, KEY k (p, id), CONSTRAINT f FOREIGN KEY (p) REFERENCES p (id)); INSERT INTO c VALUES (1, 2)`)
+			CREATE TABLE c (id int PRIMARY KEY, p int, KEY k (p, id), CONSTRAINT f FOREIGN KEY (p) REFERENCES p (id));
+			INSERT INTO c VALUES (1, 2)`)
 		db.load(source.DB, prune)
 		same(t, "catalog", source.catalog(), db.catalog())
 		db.expect("SELECT * FROM c", "1,2")

@@ -66,7 +66,8 @@ func TestMemoThatDoesNotFitIsKeptAndNotCopied(t *testing.T) {
 		const memo = `CREATE TABLE schemactl_memo_%d (id int PRIMARY KEY) COMMENT '{"version":%d,"table":"t","foreign_key":` +
 			`{"name":"k","columns":["%s"],"parent":{"name":"t"},"parent_columns":["id"],"on_delete":"%s"}}';`
 		const table = "CREATE TABLE t (id int PRIMARY KEY, up int);"
-		db := create(t, server, table+fmt.Sprintf(memo, 1, 2, "up", "")+fmt.Sprintf(memo, 2, 1, "gone", "")+fmt.Sprintf(memo, 3, 1, "up", "CASCADE, ADD x int"))
+		db := create(t, server, table+fmt.Sprintf(memo, 1, 2, "up", "")+fmt.Sprintf(memo, 2, 1,
+			"gone", "")+fmt.Sprintf(memo, 3, 1, "up", "CASCADE, ADD x int"))
 		before, other := db.tables(), create(t, server, table)
 		notes := db.sync(other.DB, prune).Plan.Notes.Lines()
 		failsWith(t, errors.New(strings.Join(notes, "\n")), "schemactl_memo_1: its comment", "schemactl_memo_2: ", "schemactl_memo_3: ")
@@ -76,7 +77,8 @@ func TestMemoThatDoesNotFitIsKeptAndNotCopied(t *testing.T) {
 
 		db.exec(fmt.Sprintf(memo, 4, 1, "up", "SET NULL"))
 		db.sync(other.DB, schemasync.Options{})
-		db.expect("SELECT constraint_name, delete_rule FROM information_schema.referential_constraints WHERE constraint_schema = DATABASE()", "k,SET NULL")
+		db.expect("SELECT constraint_name, delete_rule FROM information_schema.referential_constraints "+
+			"WHERE constraint_schema = DATABASE()", "k,SET NULL")
 	})
 }
 
@@ -157,7 +159,7 @@ func TestJournalIsPrivateAndMissedElsewhere(t *testing.T) {
 	failsWith(t, err, "has not finished with trigger r on t", "DROP TABLE schemactl_memo_")
 
 	moveTo(home)
-	db.sync(static(), schemasync.Options{})
+	db.sync(create(t, server, "CREATE TABLE t (n int PRIMARY KEY)").DB, schemasync.Options{})
 	same(t, "catalog", source.catalog(), db.catalog())
 	same(t, "files", 0, len(files()))
 }

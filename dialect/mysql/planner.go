@@ -54,7 +54,8 @@ func (p planner) Dump(ctx context.Context, w io.Writer, before []dialect.Stateme
 // Engine implements [dialect.Planner].
 func (p planner) Engine() dialect.Engine {
 	engine := dialect.Engine{
-		Name: schema.MySQL, FoldName: sqltext.MySQL.Fold, LowersTables: p.server.TableCase == 1, MaxNameBytes: normalize.MaxName, LimitsCharacters: true,
+		Name: schema.MySQL, FoldName: sqltext.MySQL.Fold, LowersTables: p.server.TableCase == 1,
+		MaxNameBytes: normalize.MaxName, LimitsCharacters: true,
 		RenamesCase: true, OrdersColumns: true,
 		CommitsDDL: true, NumberedKeys: numberedKeys,
 	}

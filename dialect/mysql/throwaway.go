@@ -54,6 +54,7 @@ type scriptTx struct {
 	scratch *script.Throwaway
 }
 
+// Inspect implements [dialect.Source].
 func (t scriptTx) Inspect(ctx context.Context) (*schema.Schema, error) {
 	s, err := t.Tx.Inspect(ctx)
 	if err == nil {

@@ -56,7 +56,9 @@ func (c *Collations) Respell(ctx context.Context, lexicon *sqltext.Lexicon, sql 
 	}
 	return lexicon.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		nearest := ""
-		if err == nil && in[i].IsName() && (sqltext.At(in, i-1).Is("COLLATE") || sqltext.At(in, i-1).Is("=") && isCollationKey(sqltext.At(in, i-2).Text)) {
+		before := sqltext.At(in, i-1)
+		isCollation := before.Is("COLLATE") || before.Is("=") && isCollationKey(sqltext.At(in, i-2).Text)
+		if err == nil && in[i].IsName() && isCollation {
 			nearest, err = c.Nearest(ctx, syntax.CanonicalCollation(in[i].Value()))
 		}
 		return in[i].Replace(nearest), nearest != ""

@@ -98,6 +98,7 @@ func (c *Conn) Exec(ctx context.Context, statement string) (written int64, err e
 	return written, err
 }
 
+// Run runs the statements in order, and stops at the first error.
 func (c *Conn) Run(ctx context.Context, statements ...string) error {
 	for _, statement := range statements {
 		if _, err := c.Exec(ctx, statement); err != nil {
@@ -135,7 +136,8 @@ func scanText(rows *sql.Rows, each func([]string)) error {
 	if err != nil {
 		return err
 	}
-	texts, targets := make([]string, len(columns)), make([]any, len(columns))
+	texts := make([]string, len(columns))
+	targets := make([]any, len(columns))
 	for i := range texts {
 		targets[i] = (*textCell)(&texts[i])
 	}
@@ -278,12 +280,14 @@ func Borrow(ctx context.Context, outer *sql.Tx) (_ *Conn, err error) {
 // UseOwnSettings gives a borrowed session the settings that this engine relies on, and returns the function that sets them back.
 func (c *Conn) UseOwnSettings(ctx context.Context) (restore func() error, err error) {
 	text := []syntax.Setting{
-		{Name: "character_set_client", Value: "utf8mb4"}, {Name: "character_set_results", Value: "utf8mb4"}, {Name: "collation_connection", Value: c.Charsets["utf8mb4"].Collation},
+		{Name: "character_set_client", Value: "utf8mb4"}, {Name: "character_set_results", Value: "utf8mb4"},
+		{Name: "collation_connection", Value: c.Charsets["utf8mb4"].Collation},
 	}
 	return c.change(ctx, append(text, c.Settings(defaultLockTimeout)...)...)
 }
 
+// Savepoint marks where our work starts in a caller's transaction.
 const Savepoint = "SAVEPOINT schemactl"
 
 // IsNested reports whether the session is a caller's, inside its transaction.
-func (t *Conn) IsNested() bool { return t.pinned == nil }
+func (c *Conn) IsNested() bool { return c.pinned == nil }

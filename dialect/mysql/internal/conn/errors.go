@@ -43,6 +43,7 @@ const (
 	errIdleTimeout         = 4031 // MySQL
 )
 
+// HasNumber reports whether the server answered with one of these errors.
 func HasNumber(err error, numbers ...uint16) bool {
 	var failure *mysqldriver.MySQLError
 	return errors.As(err, &failure) && slices.Contains(numbers, failure.Number)
@@ -54,6 +55,7 @@ func IsRefusal(err error) bool {
 	return errors.As(err, &failure) && !isLost(err)
 }
 
+// IsDenied reports whether the user lacks a privilege.
 func IsDenied(err error) bool {
 	return HasNumber(err, errDatabaseDenied, errTableDenied, errColumnDenied, errPrivilegeNeeded, errRoutineDenied)
 }
@@ -96,7 +98,8 @@ func Explain(err error) error {
 	case HasNumber(err, ErrDeadlock):
 		return fmt.Errorf("%w: %w", dialect.ErrConflict, err)
 	case HasNumber(err, ErrBinlogNeedsSuper):
-		return fmt.Errorf("%w; with the binary log on, creating a trigger or function needs SUPER or log_bin_trust_function_creators=ON", err)
+		return fmt.Errorf("%w; with the binary log on, creating a trigger or function needs SUPER or log_bin_trust_function_creators=ON",
+			err)
 	case IsDenied(err):
 		return fmt.Errorf("a privilege is missing (%w); GRANT it, or connect as a user who has it", err)
 	case HasNumber(err, ErrReadOnlyServer):
@@ -126,9 +129,11 @@ func (a Address) explainConnect(err error) error {
 	case errors.Is(err, mysqldriver.ErrNoTLS):
 		advice = "turn TLS on at the server, or put ssl-mode=disabled in the URL"
 	case errors.Is(err, mysqldriver.ErrCleartextPassword):
-		err, advice = errors.New("the account wants its password unhashed"), "put allow-cleartext-password=true in the URL"
+		err = errors.New("the account wants its password unhashed")
+		advice = "put allow-cleartext-password=true in the URL"
 	case errors.As(err, &certificate):
-		advice = "name the authority that signed the server's certificate with ssl-ca=FILE; ssl-mode=verify-ca leaves the host name unchecked"
+		advice = "name the authority that signed the server's certificate with ssl-ca=FILE; " +
+			"ssl-mode=verify-ca leaves the host name unchecked"
 	case errors.As(err, &lookup):
 		advice = "check the host name in the URL"
 	case errors.Is(err, context.DeadlineExceeded):
@@ -148,6 +153,7 @@ func ServerMessage(err error) string {
 	return err.Error()
 }
 
+// UnknownIfLost marks the error of a statement that may have taken effect.
 func UnknownIfLost(err error) error {
 	if isLost(err) {
 		return fmt.Errorf("%w: %w", dialect.ErrUnknownOutcome, err)

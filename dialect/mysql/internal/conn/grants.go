@@ -20,26 +20,28 @@ func holdsAny(held, wanted []string) bool {
 	return slices.ContainsFunc(held, func(name string) bool { return name == "ALL PRIVILEGES" || slices.Contains(wanted, name) })
 }
 
+// OnServer reports whether the user holds any of the privileges on the whole server.
 func (p privileges) OnServer(wanted ...string) bool { return holdsAny(p.server, wanted) }
 
+// OnDatabase reports whether the user holds any of the privileges on the whole database.
 func (p privileges) OnDatabase(wanted ...string) bool {
 	return holdsAny(p.server, wanted) || holdsAny(p.database, wanted)
 }
 
 // Privileges reads SHOW GRANTS, which unlike the catalog knows the active roles.
-func (t *Conn) Privileges(ctx context.Context) (held privileges, err error) {
-	err = t.EachRow(ctx, "SHOW GRANTS", func(row []string) {
-		c := sqltext.MySQL.Cursor(row[0])
-		if !c.Accept("GRANT") {
+func (c *Conn) Privileges(ctx context.Context) (held privileges, err error) {
+	err = c.EachRow(ctx, "SHOW GRANTS", func(row []string) {
+		cursor := sqltext.MySQL.Cursor(row[0])
+		if !cursor.Accept("GRANT") {
 			return
 		}
-		granted := spell.Each(sqltext.SplitList(c.Until("ON", "TO")), c.Span)
-		c.Accept("ON")
-		switch database, table := syntax.TakeName(c); {
+		granted := spell.Each(sqltext.SplitList(cursor.Until("ON", "TO")), cursor.Span)
+		cursor.Accept("ON")
+		switch database, table := syntax.TakeName(cursor); {
 		case table != "*":
 		case database == "*":
 			held.server = append(held.server, granted...)
-		case matchesGrant(database, t.Database):
+		case matchesGrant(database, c.Database):
 			held.database = append(held.database, granted...)
 		}
 	})
@@ -74,43 +76,48 @@ func (g Grant) clause(on string) string {
 	return spell.Words(g.privilege, spell.When(g.Column != "", "("+syntax.Quote(g.Column)+")"), "ON", on)
 }
 
+// Give is the GRANT statement for the table or routine that on names in SQL.
 func (g Grant) Give(on string) string {
 	return spell.Words("GRANT", g.clause(on), "TO", g.grantee, spell.When(g.grantable, "WITH GRANT OPTION"))
 }
 
+// Revoke is the statement that takes back [Grant.Give].
 func (g Grant) Revoke(on string) string {
 	return spell.Words("REVOKE", g.clause(on), "FROM", g.grantee)
 }
 
 // TableGrants lists, by table, the privileges that stay behind with its old name
 // or a column's in a rename.
-func (t *Conn) TableGrants(ctx context.Context) (map[string][]Grant, error) {
+func (c *Conn) TableGrants(ctx context.Context) (map[string][]Grant, error) {
 	grants := map[string][]Grant{}
 	query := func(column, catalog string) string {
 		return fmt.Sprintf("SELECT table_name, privilege_type, %s, grantee, is_grantable FROM information_schema.%s WHERE %s",
-			column, catalog, t.Here("table_schema"))
+			column, catalog, c.Here("table_schema"))
 	}
-	err := t.EachRow(ctx, query("''", "table_privileges")+" UNION ALL "+query("column_name", "column_privileges")+" ORDER BY 4, 3, 2", func(row []string) {
-		// The catalog quotes the two halves of an account, and escapes nothing.
-		grantee := Account(strings.Replace(row[3][1:len(row[3])-1], "'@'", "@", 1))
-		if t.Flavor == syntax.MariaDB {
-			grantee = strings.TrimSuffix(grantee, "@``") // a role
-		}
-		grants[row[0]] = append(grants[row[0]], Grant{row[1], row[2], grantee, row[4] == "YES"})
-	})
+	err := c.EachRow(ctx, query("''", "table_privileges")+" UNION ALL "+query("column_name", "column_privileges")+" ORDER BY 4, 3, 2",
+		func(row []string) {
+			// The catalog quotes the two halves of an account, and escapes nothing.
+			grantee := Account(strings.Replace(row[3][1:len(row[3])-1], "'@'", "@", 1))
+			if c.Flavor == syntax.MariaDB {
+				grantee = strings.TrimSuffix(grantee, "@``") // a role
+			}
+			grants[row[0]] = append(grants[row[0]], Grant{row[1], row[2], grantee, row[4] == "YES"})
+		})
 	return grants, err
 }
 
 // RoutineGrants lists the privileges that dropping a routine revokes.
-func (t *Conn) RoutineGrants(ctx context.Context, routine *schema.Object) (grants []Grant, err error) {
-	if automatic, err := t.FirstRow(ctx, "SELECT @@automatic_sp_privileges"); err != nil || automatic[0] == "0" {
+func (c *Conn) RoutineGrants(ctx context.Context, routine *schema.Object) (grants []Grant, err error) {
+	if automatic, err := c.FirstRow(ctx, "SELECT @@automatic_sp_privileges"); err != nil || automatic[0] == "0" {
 		return nil, err
 	}
-	err = t.EachRow(ctx, fmt.Sprintf("SELECT user, host, proc_priv FROM mysql.procs_priv WHERE %s AND routine_name = %s AND routine_type = %s ORDER BY 1, 2",
-		t.Here("db"), syntax.QuoteText(routine.Name), syntax.QuoteText(strings.ToUpper(string(routine.Kind)))), func(row []string) {
+	err = c.EachRow(ctx, fmt.Sprintf("SELECT user, host, proc_priv FROM mysql.procs_priv WHERE %s AND routine_name = %s "+
+		"AND routine_type = %s ORDER BY 1, 2",
+		c.Here("db"), syntax.QuoteText(routine.Name), syntax.QuoteText(strings.ToUpper(string(routine.Kind)))), func(row []string) {
 		for privilege := range strings.SplitSeq(strings.ToUpper(row[2]), ",") {
 			if privilege != "GRANT" && privilege != "" {
-				grants = append(grants, Grant{privilege, "", syntax.Quote(row[0]) + "@" + syntax.Quote(row[1]), strings.Contains(row[2], "Grant")})
+				grants = append(grants, Grant{privilege, "", syntax.Quote(row[0]) + "@" + syntax.Quote(row[1]),
+					strings.Contains(row[2], "Grant")})
 			}
 		}
 	})
@@ -118,13 +125,14 @@ func (t *Conn) RoutineGrants(ctx context.Context, routine *schema.Object) (grant
 }
 
 // MayName fails unless this user may create an object with the definer.
-func (t *Conn) MayName(ctx context.Context, definer string) error {
-	if definer == "" || definer == Account(t.User) {
+func (c *Conn) MayName(ctx context.Context, definer string) error {
+	if definer == "" || definer == Account(c.User) {
 		return nil
 	}
-	held, err := t.Privileges(ctx)
+	held, err := c.Privileges(ctx)
 	if err == nil && !held.OnServer("SUPER", "SET_ANY_DEFINER", "SET_USER_ID", "SET USER") {
-		return fmt.Errorf("it runs as %s, and replacing it would change that; connect as that user, or as one who may name a DEFINER", definer)
+		return fmt.Errorf("it runs as %s, and replacing it would change that; connect as that user, or as one who may name a DEFINER",
+			definer)
 	}
 	return err
 }

@@ -18,17 +18,19 @@ func HiddenName(table string) string {
 	return fmt.Sprintf("%s%.12x", HiddenPrefix, sha256.Sum256([]byte(table)))
 }
 
+// HiddenPattern matches what [HiddenName] gives.
 var HiddenPattern = regexp.MustCompile(`^` + HiddenPrefix + `[0-9a-f]{24}$`)
 
 // StoredName is the name that the server has for a table just now.
-func (t *Conn) StoredName(table string) string { return cmp.Or(t.HiddenNames[table], table) }
+func (c *Conn) StoredName(table string) string { return cmp.Or(c.HiddenNames[table], table) }
 
 // Table implements [relational.Syntax].
-func (t *Conn) Table(name schema.Name) string {
+func (c *Conn) Table(name schema.Name) string {
 	if name.Namespace != "" {
 		return syntax.Quote(name.Namespace) + "." + syntax.Quote(name.Name)
 	}
-	return syntax.Quote(t.StoredName(name.Name))
+	return syntax.Quote(c.StoredName(name.Name))
 }
 
-func (t *Conn) IsHidden(table schema.Name) bool { return t.HiddenNames[table.Name] != "" }
+// IsHidden reports whether this session has created the table, and not yet given it its name.
+func (c *Conn) IsHidden(table schema.Name) bool { return c.HiddenNames[table.Name] != "" }

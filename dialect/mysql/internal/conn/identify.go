@@ -44,6 +44,7 @@ func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
 	}
 	return s, c.EachRow(ctx, "SELECT character_set_name, default_collate_name, maxlen FROM information_schema.character_sets",
 		func(row []string) {
-			s.Charsets[syntax.CanonicalCharset(row[0])] = syntax.Charset{Collation: syntax.CanonicalCollation(row[1]), Width: syntax.Atoi(row[2])}
+			s.Charsets[syntax.CanonicalCharset(row[0])] = syntax.Charset{Collation: syntax.CanonicalCollation(row[1]),
+				Width: syntax.Atoi(row[2])}
 		})
 }

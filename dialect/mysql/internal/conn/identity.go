@@ -10,14 +10,14 @@ import (
 )
 
 // Identity implements [dialect.Identifier].
-func (t *Conn) Identity(ctx context.Context) ([]string, error) {
+func (c *Conn) Identity(ctx context.Context) ([]string, error) {
 	query := "SELECT @@server_uuid"
-	if t.Flavor == syntax.MariaDB {
+	if c.Flavor == syntax.MariaDB {
 		query = "SELECT @@hostname, @@port, @@datadir"
 	}
-	facts, err := t.FirstRow(ctx, query)
+	facts, err := c.FirstRow(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	return []string{"mysql:" + fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(facts, "\x00")))) + ":" + t.Database}, nil
+	return []string{"mysql:" + fmt.Sprintf("%.16x", sha256.Sum256([]byte(strings.Join(facts, "\x00")))) + ":" + c.Database}, nil
 }

@@ -52,23 +52,23 @@ func openDB(config *mysqldriver.Config, batches bool) (*sql.DB, error) {
 }
 
 // Close closes the connections.
-func (db *Pool) Close() error { return errors.Join(db.single.Close(), db.batches.Close()) }
+func (p *Pool) Close() error { return errors.Join(p.single.Close(), p.batches.Close()) }
 
 // Dial takes a connection with the server's own settings.
-func (db *Pool) Dial(ctx context.Context) (*Conn, error) { return db.dialFrom(ctx, db.single) }
+func (p *Pool) Dial(ctx context.Context) (*Conn, error) { return p.dialFrom(ctx, p.single) }
 
-func (db *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
+func (p *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
 	// The driver's own timeout ends with the dial, before the server's greeting.
-	limited, cancel := context.WithTimeout(ctx, db.Address.connectTimeout)
+	limited, cancel := context.WithTimeout(ctx, p.Address.connectTimeout)
 	defer cancel()
 	pinned, err := pool.Conn(limited)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		return nil, db.Address.explainConnect(err)
+		return nil, p.Address.explainConnect(err)
 	}
-	c := &Conn{Server: db.Server, Runner: pinned, pinned: pinned, DB: db}
+	c := &Conn{Server: p.Server, Runner: pinned, pinned: pinned, DB: db}
 	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
 	if err == nil && facts[1] == "0" {
 		err = c.Run(ctx, "SET autocommit = 1")
@@ -82,15 +82,15 @@ func (db *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
 }
 
 // Connect takes a connection with the settings that this package relies on.
-func (db *Pool) Connect(ctx context.Context) (*Conn, error) { return db.connectFrom(ctx, db.single) }
+func (p *Pool) Connect(ctx context.Context) (*Conn, error) { return p.connectFrom(ctx, p.single) }
 
-func (db *Pool) connectFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
-	c, err := db.dialFrom(ctx, pool)
+func (p *Pool) connectFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
+	c, err := p.dialFrom(ctx, pool)
 	if err != nil {
 		return nil, err
 	}
-	settings := db.Server.Settings(db.Address.lockTimeout)
-	if db.Server.Flavor == syntax.MySQL || db.Server.Version >= 101000 {
+	settings := p.Server.Settings(p.Address.lockTimeout)
+	if p.Server.Flavor == syntax.MySQL || p.Server.Version >= 101000 {
 		// Otherwise a timestamp gets a default and an ON UPDATE that nobody asked for.
 		settings = append(settings, syntax.Setting{Name: "explicit_defaults_for_timestamp", Value: "1"})
 	}

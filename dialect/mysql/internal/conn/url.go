@@ -36,16 +36,19 @@ type Address struct {
 	connectTimeout, lockTimeout, runTimeout time.Duration
 }
 
+// String is the URL without its password and options.
 func (a Address) String() string {
 	shown := url.URL{Scheme: a.scheme, User: url.User(a.Config.User), Host: a.Config.Addr, Path: "/" + a.Config.DBName}
 	if a.Config.Net == "unix" {
-		shown.Host, shown.RawQuery = "", "socket="+a.Config.Addr
+		shown.Host = ""
+		shown.RawQuery = "socket=" + a.Config.Addr
 	}
 	return shown.String()
 }
 
 func urlOptions() []string {
-	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls", "connect-timeout", "lock-timeout", "allow-cleartext-password",
+	return []string{"socket", "ssl-mode", "ssl-ca", "ssl-cert", "ssl-key", "tls",
+		"connect-timeout", "lock-timeout", "allow-cleartext-password",
 		"skip-history"}
 }
 
@@ -59,6 +62,7 @@ func isForOtherClients(option string) bool {
 var errBadURL = errors.New("the URL is not of the form mysql://USER:PASSWORD@HOST:PORT/DATABASE; " +
 	"in a password, write / ? # % and @ as %2F %3F %23 %25 and %40")
 
+// ParseURL reads a mysql:// or mariadb:// URL. No error quotes the password.
 func ParseURL(text string) (Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Scheme != "mysql" && u.Scheme != "mariadb" || u.Opaque != "" || strings.Contains(text, "#") ||
@@ -80,15 +84,20 @@ func ParseURL(text string) (Address, error) {
 	}
 
 	config := mysqldriver.NewConfig()
-	config.Logger, config.MaxAllowedPacket = &mysqldriver.NopLogger{}, largestPacket
-	config.User, config.DBName = cmp.Or(u.User.Username(), os.Getenv("USER")), strings.TrimPrefix(u.Path, "/")
+	config.Logger = &mysqldriver.NopLogger{}
+	config.MaxAllowedPacket = largestPacket
+	config.User = cmp.Or(u.User.Username(), os.Getenv("USER"))
+	config.DBName = strings.TrimPrefix(u.Path, "/")
 	var hasPassword bool
 	if config.Passwd, hasPassword = u.User.Password(); !hasPassword {
 		config.Passwd = os.Getenv("MYSQL_PWD")
 	}
 	host := cmp.Or(u.Hostname(), "localhost")
-	if config.Net, config.Addr = "unix", options["socket"]; config.Addr == "" {
-		config.Net, config.Addr = "tcp", net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
+	config.Net = "tcp"
+	config.Addr = net.JoinHostPort(host, cmp.Or(u.Port(), "3306"))
+	if socket := options["socket"]; socket != "" {
+		config.Net = "unix"
+		config.Addr = socket
 	}
 	if config.AllowCleartextPasswords, err = strconv.ParseBool(cmp.Or(options["allow-cleartext-password"], "false")); err != nil {
 		return Address{}, errors.New("allow-cleartext-password is true or false")

@@ -91,14 +91,16 @@ func (in *Result) recoverDefaults(ctx context.Context, columns []tableColumn) er
 
 // defaultQuery selects a column's default. DEFAULT needs a row, and each server has a way to have one of an empty table.
 func (in *Result) defaultQuery(of tableColumn) string {
-	table, column := syntax.Quote(of.table.Name), syntax.Quote(of.column.Name)
+	table := syntax.Quote(of.table.Name)
+	column := syntax.Quote(of.column.Name)
 	value := "CONVERT(DEFAULT(" + column + ") USING utf8mb4)"
 	if of.column.Type.Kind == schema.SmallFloat {
 		value = "CAST(DEFAULT(" + column + ") AS DOUBLE)"
 	}
 	ofEmpty := fmt.Sprintf("SELECT v FROM (SELECT %s AS v, COUNT(*) FROM %s) t", value, table)
 	if in.Flavor == syntax.MariaDB {
-		ofEmpty = fmt.Sprintf("SELECT %s FROM (SELECT 1 AS schemactl_one) o LEFT JOIN (SELECT %s FROM %s LIMIT 0) t ON TRUE", value, column, table)
+		ofEmpty = fmt.Sprintf("SELECT %s FROM (SELECT 1 AS schemactl_one) o LEFT JOIN (SELECT %s FROM %s LIMIT 0) t ON TRUE",
+			value, column, table)
 	}
 	return fmt.Sprintf("COALESCE((SELECT %s FROM %s LIMIT 1), (%s))", value, table, ofEmpty)
 }
@@ -112,11 +114,14 @@ func (in *Result) recoverExpressions(ctx context.Context, table *schema.Table) e
 	here := in.Here("table_schema") + " AND table_name = " + syntax.QuoteText(table.Name)
 	query := `SELECT 'column', column_name, 0, IF(generation_expression <> '', generation_expression, column_default)
 FROM information_schema.columns WHERE extra LIKE '%GENERATED%' AND ` + here + `
-UNION ALL SELECT 'index', index_name, seq_in_index, expression FROM information_schema.statistics WHERE expression IS NOT NULL AND ` + here + `
+UNION ALL SELECT 'index', index_name, seq_in_index, expression
+FROM information_schema.statistics WHERE expression IS NOT NULL AND ` + here + `
 UNION ALL SELECT 'check', constraint_name, 0, check_clause FROM information_schema.check_constraints WHERE ` + in.Here("constraint_schema")
 	return in.conn.EachRow(ctx, query, func(row []string) {
-		sort, name := row[0], row[1]
-		c := sqltext.MySQL.Cursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(spell.Each([]rune(row[3]), func(r rune) byte { return byte(r) }))))
+		sort := row[0]
+		name := row[1]
+		bytes := spell.Each([]rune(row[3]), func(r rune) byte { return byte(r) })
+		c := sqltext.MySQL.Cursor(strings.NewReplacer(`\\`, `\`, `\'`, `'`).Replace(string(bytes)))
 		mend := func(printed *string) {
 			if isGarbled(*printed) {
 				*printed = syntax.ExpressionOf(c, c.Rest)

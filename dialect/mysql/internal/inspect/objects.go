@@ -109,7 +109,8 @@ func (in *Result) parseShown(object *schema.Object, row []string) (_ syntax.Defi
 	// The text is as it was typed, so it knows neither of a rename nor of the order.
 	d.Name = object.Name
 	d.Table = object.Table
-	d.Follows, d.Precedes = "", ""
+	d.Follows = ""
+	d.Precedes = ""
 	return d, true
 }
 

@@ -37,7 +37,8 @@ func ParseTable(s syntax.Server, sql string) (schema.Table, []string) {
 }
 
 func (p *tableParser) item(c *sqltext.Cursor) {
-	whole, name := c.Remainder(), ""
+	whole := c.Remainder()
+	name := ""
 	if c.Accept("CONSTRAINT") {
 		name = c.Next().Value()
 	}
@@ -93,7 +94,8 @@ func (p *tableParser) column(c *sqltext.Cursor) {
 			column.Comment = c.Next().Value()
 		case c.Accept("CHECK"):
 			switch condition := syntax.ExpressionOf(c, c.Group()); {
-			case condition == "json_valid("+syntax.Quote(column.Name)+")" && column.Type.Native == "longtext" && cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin":
+			case condition == "json_valid("+syntax.Quote(column.Name)+")" && column.Type.Native == "longtext" &&
+				cmp.Or(collation, p.table.Options.Collation) == "utf8mb4_bin":
 				column.Type = schema.Type{Kind: schema.JSON} // what MariaDB makes of JSON
 			case syntax.CheckOwner(&schema.Table{Columns: append(slices.Clip(p.table.Columns), column)}, condition) == column.Name:
 				p.table.Checks = append(p.table.Checks, schema.Check{Expression: condition})
@@ -148,7 +150,8 @@ func (p *tableParser) primaryKey(c *sqltext.Cursor) {
 func (p *tableParser) namedIndex(c *sqltext.Cursor, indexType schema.IndexType) {
 	name := c.Next().Value()
 	index := p.indexBody(c, "index "+name)
-	index.Name, index.Type = name, indexType
+	index.Name = name
+	index.Type = indexType
 	p.table.Indexes = append(p.table.Indexes, index)
 }
 
@@ -210,11 +213,13 @@ func (p *tableParser) options(c *sqltext.Cursor) {
 		case c.Accept("COMMENT"):
 			p.table.Comment = c.Value().Value()
 		case c.Accept("PARTITION", "BY"):
-			options.Partitioning, c.Rest = c.Remainder(), nil
+			options.Partitioning = c.Remainder()
+			c.Rest = nil
 		case sqltext.At(c.Rest, 1).Is("=") && !sqltext.At(c.Rest, 2).Is("("):
 			parameters = append(parameters, c.Next().Text+"="+c.Value().Text)
 		default:
-			p.unmanaged = append(p.unmanaged, fmt.Sprint("table option ", c.Span(c.Until("ENGINE", "AUTO_INCREMENT", "DEFAULT", "COMMENT", "PARTITION"))))
+			p.unmanaged = append(p.unmanaged,
+				fmt.Sprint("table option ", c.Span(c.Until("ENGINE", "AUTO_INCREMENT", "DEFAULT", "COMMENT", "PARTITION"))))
 		}
 	}
 	options.Charset, options.Collation = p.Complete(options.Charset, options.Collation)

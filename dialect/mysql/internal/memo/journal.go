@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
+// JournalVersion follows [KeyVersion], since a memo table has one or the other.
 const JournalVersion = 2
 
 // Journal is what a run owes the target while it is among statements that belong
@@ -58,11 +59,13 @@ func markerOf(table *schema.Table) (m Marker, ok bool) {
 	return m, m.Version == JournalVersion && m.Unfinished != ""
 }
 
+// Encode is the journal as its file has it.
 func (j *Journal) Encode() []byte {
 	text, _ := json.Marshal(j) // plain values always marshal
 	return text
 }
 
+// TableName is the name of the memo table that marks the journal.
 func (j *Journal) TableName() string { return TableName(j.Encode()) }
 
 // Summary says what is owed, briefly enough for a comment.
@@ -97,7 +100,8 @@ func (j *Journal) restore(database string, desired, current *schema.Schema) erro
 	default:
 		return errors.New("a run stopped among its renames; run that sync again")
 	}
-	wanted, stored := desired.ObjectsByID(), current.ObjectsByID()
+	wanted := desired.ObjectsByID()
+	stored := current.ObjectsByID()
 	// MariaDB prints the database before a table that is gone.
 	isStale := func(old *schema.Object, owed OwedObject) bool {
 		bare := func(sql string) string {
@@ -107,7 +111,8 @@ func (j *Journal) restore(database string, desired, current *schema.Schema) erro
 	}
 	var missing []schema.Object
 	for _, owed := range j.Objects {
-		object, old := wanted[owed.Object.ID()], stored[owed.Object.ID()]
+		object := wanted[owed.Object.ID()]
+		old := stored[owed.Object.ID()]
 		switch {
 		case object == nil && old == nil:
 			missing = append(missing, owed.Object)
@@ -119,4 +124,5 @@ func (j *Journal) restore(database string, desired, current *schema.Schema) erro
 	return nil
 }
 
-var errGrantsUnread = errors.New("MySQL revokes the privileges on a routine that is replaced, and they could not be read to give them again")
+var errGrantsUnread = errors.New("MySQL revokes the privileges on a routine that is replaced, " +
+	"and they could not be read to give them again")

@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
+// KeyVersion is the format version of a [Key].
 const KeyVersion = 1
 
 // Key is a foreign key that only the target has, and that is dropped while its
@@ -22,13 +23,14 @@ type Key struct {
 	Key     schema.ForeignKey `json:"foreign_key"`
 }
 
+// TableName names a memo table after its contents, so that a second run finds the first one's.
 func TableName(text []byte) string {
 	return fmt.Sprintf("%s%.6x", dialect.MemoPrefix, sha256.Sum256(text))
 }
 
 // RecallKeys replaces each memo with its key.
 func RecallKeys(s *schema.Schema) (notes schema.Notes) {
-	var settled []string
+	var restored []string
 	for i := range s.Tables {
 		stored := &s.Tables[i]
 		if !dialect.IsMemo(stored.ID()) {
@@ -36,13 +38,13 @@ func RecallKeys(s *schema.Schema) (notes schema.Notes) {
 		}
 		var m Key
 		if json.Unmarshal([]byte(stored.Comment), &m) == nil && m.Version == KeyVersion && m.restore(s) {
-			settled = append(settled, stored.Name)
+			restored = append(restored, stored.Name)
 		} else {
 			notes = append(notes, schema.Caution.OnTable(stored.ID(), "its comment is a foreign key that a stopped run had dropped, "+
 				"and that does not fit this schema; run that sync again, or drop the table to go without the key"))
 		}
 	}
-	s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return slices.Contains(settled, t.Name) })
+	s.Tables = slices.DeleteFunc(s.Tables, func(t schema.Table) bool { return slices.Contains(restored, t.Name) })
 	return notes
 }
 

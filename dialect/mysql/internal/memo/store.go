@@ -29,52 +29,53 @@ type Store struct {
 func NewStore(c *conn.Conn) *Store { return &Store{Conn: c, ByTable: map[string]*Journal{}} }
 
 // Recall replaces each memo table that marks a journal with what the journal owes.
-func (t *Store) Recall(ctx context.Context, desired, current *schema.Schema) error {
-	t.normalized = true
+func (s *Store) Recall(ctx context.Context, desired, current *schema.Schema) error {
+	s.normalized = true
 	for i := range desired.Tables {
 		table := &desired.Tables[i]
 		if _, isMarker := markerOf(table); !isMarker {
 			continue
 		}
-		j, err := t.readJournal(ctx, table)
+		j, err := s.readJournal(ctx, table)
 		if err == nil {
-			err = j.restore(t.Database, desired, current)
+			err = j.restore(s.Database, desired, current)
 		}
 		if err != nil {
 			return fmt.Errorf("%w, or DROP TABLE %s to leave it unfinished", err, table.Name)
 		}
 	}
-	desired.Tables = slices.DeleteFunc(desired.Tables, func(table schema.Table) bool { return t.ByTable[table.Name] != nil })
+	desired.Tables = slices.DeleteFunc(desired.Tables, func(table schema.Table) bool { return s.ByTable[table.Name] != nil })
 	return nil
 }
 
 // RefuseUnfinished keeps a load that compares no schema from a target that may lack a trigger or a key.
-func (t *Store) RefuseUnfinished(stored *schema.Schema) error {
-	if t.normalized {
+func (s *Store) RefuseUnfinished(stored *schema.Schema) error {
+	if s.normalized {
 		return nil
 	}
 	for i := range stored.Tables {
 		if table := &stored.Tables[i]; dialect.IsMemo(table.ID()) {
-			return fmt.Errorf("a run stopped before it had finished changing the schema, as %s shows; run that sync again first", table.Name)
+			return fmt.Errorf("a run stopped before it had finished changing the schema, as %s shows; run that sync again first",
+				table.Name)
 		}
 	}
 	return nil
 }
 
-func (t *Store) journalPath(ctx context.Context, table string) (string, error) {
+func (s *Store) journalPath(ctx context.Context, table string) (string, error) {
 	folder, err := os.UserConfigDir()
 	if err != nil {
 		return "", fmt.Errorf("find the folder for what would finish a stopped run: %w", err)
 	}
-	identity, err := t.Identity(ctx)
+	identity, err := s.Identity(ctx)
 	if err != nil {
 		return "", err
 	}
 	return filepath.Join(folder, "schemactl", "unfinished", fmt.Sprintf("%.8x-%s.json", sha256.Sum256([]byte(identity[0])), table)), nil
 }
 
-func (t *Store) readJournal(ctx context.Context, table *schema.Table) (*Journal, error) {
-	path, err := t.journalPath(ctx, table.Name)
+func (s *Store) readJournal(ctx context.Context, table *schema.Table) (*Journal, error) {
+	path, err := s.journalPath(ctx, table.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -91,12 +92,12 @@ func (t *Store) readJournal(ctx context.Context, table *schema.Table) (*Journal,
 		return nil, fmt.Errorf("a run has not finished with %s, and what finishes it is in a file that cannot be read here (%w); "+
 			"run again as the same user on the machine of that run", m.Unfinished, err)
 	}
-	t.ByTable[table.Name] = j
+	s.ByTable[table.Name] = j
 	return j, nil
 }
 
 // Save writes a statement's journal, if it has one, and refuses one that this user could not finish.
-func (t *Store) Save(ctx context.Context, text json.RawMessage) error {
+func (s *Store) Save(ctx context.Context, text json.RawMessage) error {
 	if text == nil {
 		return nil
 	}
@@ -104,25 +105,25 @@ func (t *Store) Save(ctx context.Context, text json.RawMessage) error {
 	if err := json.Unmarshal(text, j); err != nil {
 		return fmt.Errorf("the plan is damaged: %w", err)
 	}
-	if t.ByTable[j.TableName()] != nil {
+	if s.ByTable[j.TableName()] != nil {
 		return nil
 	}
 	for _, owed := range j.Objects {
 		if owed.GrantsUnread {
 			return fmt.Errorf("%s: %w; plan and run as a user who may read mysql.procs_priv", owed.Object.ID(), errGrantsUnread)
 		}
-		if err := t.MayName(ctx, owed.Definer); err != nil {
+		if err := s.MayName(ctx, owed.Definer); err != nil {
 			return fmt.Errorf("%s: %w", owed.Object.ID(), err)
 		}
 	}
-	path, err := t.journalPath(ctx, j.TableName())
+	path, err := s.journalPath(ctx, j.TableName())
 	if err != nil {
 		return err
 	}
 	if err := writePrivate(path, j.Encode()); err != nil {
 		return fmt.Errorf("save what would finish this run if it stopped: %w", err)
 	}
-	t.ByTable[j.TableName()] = j
+	s.ByTable[j.TableName()] = j
 	return nil
 }
 
@@ -140,15 +141,15 @@ func writePrivate(path string, text []byte) error {
 }
 
 // RemoveFinished removes the files whose memo tables are gone. One that stays does no harm.
-func (t *Store) RemoveFinished(ctx context.Context) {
-	if t.Access != dialect.ReadWrite {
+func (s *Store) RemoveFinished(ctx context.Context) {
+	if s.Access != dialect.ReadWrite {
 		return
 	}
-	for table := range t.ByTable {
-		if _, err := t.ResultNames(ctx, "SELECT 1 FROM "+syntax.Quote(table)); !conn.HasNumber(err, conn.ErrNoSuchTable) {
+	for table := range s.ByTable {
+		if _, err := s.ResultNames(ctx, "SELECT 1 FROM "+syntax.Quote(table)); !conn.HasNumber(err, conn.ErrNoSuchTable) {
 			continue
 		}
-		if path, err := t.journalPath(ctx, table); err == nil {
+		if path, err := s.journalPath(ctx, table); err == nil {
 			_ = os.Remove(path)
 		}
 	}

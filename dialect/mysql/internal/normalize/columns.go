@@ -12,12 +12,13 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
-// column settles what a column decides alone. old is nil for a new one.
+// column normalizes what does not depend on the other columns. old is nil for a new one.
 func (n *normalizer) column(ctx context.Context, table *schema.Table, column, old *schema.Column) (err error) {
 	if problem := nameProblem(column.Name); problem != "" {
 		n.refuse(table, "%s takes no name that %s, as column %q does; rename it in the source", n.Flavor, problem, column.Name)
 	}
-	column.Numbering, column.Stored = "", column.Stored && column.Generated != ""
+	column.Numbering = ""
+	column.Stored = column.Stored && column.Generated != ""
 	column.Comment = n.comment(table, column.Name, column.Comment, maxComment)
 	if column.Generated != "" && !column.Nullable && n.Flavor == syntax.MariaDB {
 		column.Nullable = true
@@ -35,9 +36,11 @@ func (n *normalizer) column(ctx context.Context, table *schema.Table, column, ol
 	column.Type = n.storable(column.Type, old, n.CharWidth(charset))
 	if values := column.Type.Values; values != nil {
 		if slices.ContainsFunc(values, func(v string) bool { return strings.HasSuffix(v, " ") || len([]rune(v)) > syntax.MaxChar }) {
-			n.refuse(table, "%s cannot hold the values of enum %s: one ends with a space or has over %d characters", n.Flavor, column.Name, syntax.MaxChar)
+			n.refuse(table, "%s cannot hold the values of enum %s: one ends with a space or has over %d characters",
+				n.Flavor, column.Name, syntax.MaxChar)
 		}
-		mayClash := len(slices.Compact(slices.Sorted(slices.Values(spell.Each(values, names.Fold))))) < len(values) || !syntax.IsASCII(strings.Join(values, ""))
+		folded := slices.Sorted(slices.Values(spell.Each(values, names.Fold)))
+		mayClash := len(slices.Compact(folded)) < len(values) || !syntax.IsASCII(strings.Join(values, ""))
 		if mayClash && n.isOpen(table, column) && (old == nil || !old.Type.Equal(column.Type) || old.Collation != "") {
 			charset, collation = n.Complete("", n.ExactCollation())
 		}
@@ -67,10 +70,13 @@ func (n *normalizer) keepOwnOptions(table *schema.Table, column *schema.Column) 
 	switch n.Flavor {
 	case syntax.MySQL:
 		lost = schema.MySQLColumn{Compressed: kept.Compressed, RefSystemID: kept.RefSystemID}
-		kept.Compressed, kept.RefSystemID = false, ""
+		kept.Compressed = false
+		kept.RefSystemID = ""
 	case syntax.MariaDB:
 		lost = schema.MySQLColumn{SRID: kept.SRID, Format: kept.Format, Storage: kept.Storage}
-		kept.SRID, kept.Format, kept.Storage = "", "", ""
+		kept.SRID = ""
+		kept.Format = ""
+		kept.Storage = ""
 	}
 	if lost != (schema.MySQLColumn{}) {
 		n.note(schema.NotCarried, table, "%s has no %s for column %s", n.Flavor, lost, column.Name)
@@ -82,7 +88,8 @@ func (n *normalizer) keepOwnOptions(table *schema.Table, column *schema.Column) 
 func (n *normalizer) storable(t schema.Type, old *schema.Column, width int) schema.Type {
 	if t.Native == "" {
 		// A source that names no size of text, or no way to keep an instant, accepts the target's.
-		if old != nil && old.Type.Like(t) && (syntax.IsLong(old.Type) || t.Kind == schema.DateTimeTZ || t.Kind == schema.UUID || showsWidth(old.Type)) {
+		if old != nil && old.Type.Like(t) &&
+			(syntax.IsLong(old.Type) || t.Kind == schema.DateTimeTZ || t.Kind == schema.UUID || showsWidth(old.Type)) {
 			return old.Type
 		}
 		return syntax.NeutralType(t, width)
@@ -111,11 +118,13 @@ func showsWidth(t schema.Type) bool {
 func (n *normalizer) fitRow(table *schema.Table) {
 	const overhead, staging = 3, 32 // a length and a NULL flag; the columns that a load adds
 	for n.foreign[table] {
-		size, longest := staging, (*schema.Column)(nil)
+		size := staging
+		longest := (*schema.Column)(nil)
 		for i := range table.Columns {
 			column := &table.Columns[i]
 			size += n.ColumnBytes(table, column) + overhead
-			if old := n.old(table).Column(column.Name); column.Type.Length > syntax.MaxKeyBytes/16 && (old == nil || !old.Type.Equal(column.Type)) &&
+			if old := n.old(table).Column(column.Name); column.Type.Length > syntax.MaxKeyBytes/16 &&
+				(old == nil || !old.Type.Equal(column.Type)) &&
 				(longest == nil || n.ColumnBytes(table, column) >= n.ColumnBytes(table, longest)) && !inKey(table, column.Name) {
 				longest = column
 			}
@@ -123,7 +132,8 @@ func (n *normalizer) fitRow(table *schema.Table) {
 		if size <= syntax.MaxRowBytes || longest == nil {
 			return
 		}
-		n.note(schema.NotCarried, table, "%s loses its limit of %d, since a row holds only 65,535 bytes of such columns", longest.Name, longest.Type.Length)
+		n.note(schema.NotCarried, table, "%s loses its limit of %d, since a row holds only 65,535 bytes of such columns",
+			longest.Name, longest.Type.Length)
 		longest.Type = syntax.NeutralType(schema.Type{Kind: longest.Type.Kind}, 0)
 	}
 }
@@ -145,7 +155,8 @@ func (n *normalizer) defaults(table *schema.Table) {
 		if column.Default.Kind == schema.Expression {
 			column.Default = syntax.ParseDefault(column.Type, column.Default.Value)
 		}
-		switch d, kind := &column.Default, column.Type.Kind; {
+		d := &column.Default
+		switch kind := column.Type.Kind; {
 		case d.Kind == schema.Now && kind == schema.Date:
 			d.Kind = schema.CurrentDate
 		case d.Kind == schema.Now && kind == schema.Time:

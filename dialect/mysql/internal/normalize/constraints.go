@@ -27,13 +27,15 @@ func (n *normalizer) constraints(table *schema.Table) {
 		if at := slices.IndexFunc(n.old(table).ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }); at >= 0 {
 			old = n.old(table).ForeignKeys[at]
 		}
-		key.OnDelete, key.OnUpdate = n.action(key.OnDelete, old.OnDelete, old.Name != ""), n.action(key.OnUpdate, old.OnUpdate, old.Name != "")
+		key.OnDelete = n.action(key.OnDelete, old.OnDelete, old.Name != "")
+		key.OnUpdate = n.action(key.OnUpdate, old.OnUpdate, old.Name != "")
 	}
 	kept := table.Checks[:0]
 	for i, check := range table.Checks {
 		// A rehearsal has no foreign keys, so it would not find this.
 		if key := actionOn(table, check.Expression); key != nil && !slices.Contains(n.old(table).Checks, check) && n.foreign[table] {
-			n.cannotCarry(table, "check "+check.Label(), patternName(check.Name, "check", i), "checks no column that the action of foreign key "+key.Label()+" changes")
+			n.cannotCarry(table, "check "+check.Label(), patternName(check.Name, "check", i),
+				"checks no column that the action of foreign key "+key.Label()+" changes")
 		}
 		dropComment(&check.Comment, "check "+check.Label())
 		if check.Options.MySQL.NotEnforced && n.Flavor == syntax.MariaDB {

@@ -22,7 +22,8 @@ type slot struct {
 
 func slotsOf(table, before *schema.Table) (slots []slot) {
 	for i := range table.Columns {
-		column, old := &table.Columns[i], &schema.Column{}
+		column := &table.Columns[i]
+		old := &schema.Column{}
 		if column.Generated == "" && column.Default.Kind != schema.Expression {
 			continue
 		}
@@ -32,7 +33,8 @@ func slotsOf(table, before *schema.Table) (slots []slot) {
 		if column.Generated != "" {
 			slots = append(slots, slot{&column.Generated, []string{old.Generated}})
 		} else {
-			slots = append(slots, slot{&column.Default.Value, []string{spell.When(old.Default.Kind == schema.Expression, old.Default.Value)}})
+			slots = append(slots, slot{&column.Default.Value,
+				[]string{spell.When(old.Default.Kind == schema.Expression, old.Default.Value)}})
 		}
 	}
 	var parts []string
@@ -51,14 +53,16 @@ func slotsOf(table, before *schema.Table) (slots []slot) {
 		}
 	}
 	for i := range table.Checks {
-		slots = append(slots, slot{&table.Checks[i].Expression, spell.Each(before.Checks, func(c schema.Check) string { return c.Expression })})
+		slots = append(slots, slot{&table.Checks[i].Expression,
+			spell.Each(before.Checks, func(c schema.Check) string { return c.Expression })})
 	}
 	return slots
 }
 
 // keepStored takes the first of the target's expressions that is the same, and reports whether there was one.
 func (s slot) keepStored(same stored.Same) bool {
-	return slices.Contains(s.stored, *s.sql) || slices.ContainsFunc(s.stored, func(old string) bool { return old != "" && same.Keep(s.sql, old) })
+	return slices.Contains(s.stored, *s.sql) ||
+		slices.ContainsFunc(s.stored, func(old string) bool { return old != "" && same.Keep(s.sql, old) })
 }
 
 // expressions gives each expression of a table the words that the server has or
@@ -102,7 +106,9 @@ func (n *normalizer) ownWords(sql string) string {
 			return sqltext.Edit{}, false
 		}
 		end := sqltext.Closing(in, i+1)
-		arguments := spell.Each(sqltext.SplitList(in[i+2:end]), func(part []sqltext.Token) string { return "(" + n.ownWords(sqltext.Span(sql, part)) + ")" })
-		return sqltext.Edit{Start: in[i].Start, End: in[end].End(), Text: "(" + strings.Join(arguments, " regexp ") + ")"}, len(arguments) == 2
+		arguments := spell.Each(sqltext.SplitList(in[i+2:end]),
+			func(part []sqltext.Token) string { return "(" + n.ownWords(sqltext.Span(sql, part)) + ")" })
+		return sqltext.Edit{Start: in[i].Start, End: in[end].End(),
+			Text: "(" + strings.Join(arguments, " regexp ") + ")"}, len(arguments) == 2
 	})
 }

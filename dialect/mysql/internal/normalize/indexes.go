@@ -32,7 +32,8 @@ func (n *normalizer) indexes(table *schema.Table) {
 // fits reports whether the columns of a stored index keep their types.
 func (n *normalizer) fits(table *schema.Table, index *schema.Index) bool {
 	return !slices.ContainsFunc(index.Parts, func(part schema.IndexPart) bool {
-		column, old := table.Column(part.Column), n.old(table).Column(part.Column)
+		column := table.Column(part.Column)
+		old := n.old(table).Column(part.Column)
 		return column != nil && old != nil && !column.Type.Equal(old.Type)
 	})
 }
@@ -49,12 +50,15 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 	if index.Include != nil {
 		n.note(schema.NotCarried, table, "index %s goes without its included columns", index.Label())
 	}
-	index.Constraint, index.Clustered, index.Include = false, false, nil
+	index.Constraint = false
+	index.Clustered = false
+	index.Include = nil
 	index.Comment = n.comment(table, "index "+index.Label(), index.Comment, maxComment)
 	innoDB := table.Options.StorageEngine == "InnoDB"
 	options := &index.Options.MySQL
 	hidden := options.Invisible || options.Ignored
-	options.Invisible, options.Ignored = hidden && n.Flavor != syntax.MariaDB, hidden && n.Flavor == syntax.MariaDB
+	options.Invisible = hidden && n.Flavor != syntax.MariaDB
+	options.Ignored = hidden && n.Flavor == syntax.MariaDB
 	if n.Flavor == syntax.MariaDB && options.Parser == "ngram" {
 		n.note(schema.NotCarried, table, "index %s goes without the ngram parser, which MariaDB lacks", index.Label())
 		options.Parser = ""
@@ -70,7 +74,8 @@ func (n *normalizer) index(table *schema.Table, index *schema.Index) (why string
 		part := &index.Parts[i]
 		part.Collation = ""
 		part.Descending = part.Descending && ordered && (n.Flavor != syntax.MariaDB || n.Version >= 100800)
-		if column := table.Column(part.Column); column == nil || !ordered || !syntax.IsLong(column.Type) && part.Prefix >= column.Type.Length {
+		if column := table.Column(part.Column); column == nil || !ordered ||
+			!syntax.IsLong(column.Type) && part.Prefix >= column.Type.Length {
 			part.Prefix = 0
 		}
 	}
@@ -92,7 +97,7 @@ func (n *normalizer) obstacle(table *schema.Table, index *schema.Index) string {
 	switch {
 	case index.Where != "":
 		return "has no partial indexes"
-	case len(index.Parts) > map[bool]int{true: 32, false: 16}[n.Flavor == syntax.MariaDB]:
+	case len(index.Parts) > 32, len(index.Parts) > 16 && n.Flavor != syntax.MariaDB:
 		return "takes fewer columns in an index"
 	case n.Flavor == syntax.MariaDB && index.Columns() == nil:
 		return "has no indexes on expressions"
@@ -107,7 +112,8 @@ func (n *normalizer) obstacle(table *schema.Table, index *schema.Index) string {
 		return t.Kind == schema.JSON && (n.Flavor == syntax.MySQL || part.Prefix == 0)
 	}):
 		return "cannot index JSON"
-	case index.Type != schema.Fulltext && index.Type != schema.Spatial && !slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method)):
+	case index.Type != schema.Fulltext && index.Type != schema.Spatial &&
+		!slices.Contains([]string{"", "btree", "hash"}, strings.ToLower(index.Method)):
 		return "has no index method " + index.Method
 	case anyPart(func(part schema.IndexPart, _ schema.Type) bool {
 		return part.Expression != "" && givesLongText(table, part.Expression)

@@ -53,7 +53,8 @@ func comparedColumns(on syntax.Flavor, table *schema.Table) []string {
 	compared := slices.Concat(keysOf(on, table)...)
 	expressions := spell.Each(table.Checks, func(check schema.Check) string { return check.Expression })
 	for i := range table.Columns {
-		if generated := table.Columns[i].Generated; strings.ContainsAny(generated, "=<>") || slices.ContainsFunc(sqltext.MySQL.Tokens(generated), isComparison) {
+		generated := table.Columns[i].Generated
+		if strings.ContainsAny(generated, "=<>") || slices.ContainsFunc(sqltext.MySQL.Tokens(generated), isComparison) {
 			expressions = append(expressions, generated)
 		}
 	}
@@ -89,7 +90,7 @@ func (n *normalizer) fitKeys() {
 			}
 		}
 	}
-	// A type passes down one foreign key a round. Two parents that disagree would never settle.
+	// A type passes down one foreign key a round. Two parents that disagree would pass theirs for ever.
 	for round, changed := 0, true; changed && round < maxKeyChain; round++ {
 		changed = false
 		for i := range n.desired.Tables {
@@ -116,9 +117,11 @@ func (n *normalizer) fitKeys() {
 // has it and the source is silent.
 func (n *normalizer) keyCollation(table *schema.Table, column *schema.Column) {
 	before := n.old(table)
-	charset, collation := "utf8mb4", n.ExactCollation()
+	charset := "utf8mb4"
+	collation := n.ExactCollation()
 	if old := before.Column(column.Name); old != nil && syntax.HasCollation(old.Type) &&
-		(slices.Contains(comparedColumns(syntax.Either, before), old.Name) || column.Unstated.Has(schema.Collation) && (!syntax.IsLong(old.Type) || !inKey(table, old.Name))) {
+		(slices.Contains(comparedColumns(syntax.Either, before), old.Name) ||
+			column.Unstated.Has(schema.Collation) && (!syntax.IsLong(old.Type) || !inKey(table, old.Name))) {
 		charset, collation = syntax.TextOf(before, old)
 	}
 	syntax.SetText(table, column, charset, collation)
@@ -132,7 +135,8 @@ func (n *normalizer) alignEnds(table *schema.Table, key *schema.ForeignKey) (cha
 		if parent == nil || i >= len(key.ParentColumns) {
 			break
 		}
-		child, referred := table.Column(name), parent.Column(key.ParentColumns[i])
+		child := table.Column(name)
+		referred := parent.Column(key.ParentColumns[i])
 		switch {
 		case child == nil || referred == nil:
 		case child.Type.Kind.IsInteger() && referred.Type.Kind.IsInteger():
@@ -143,7 +147,8 @@ func (n *normalizer) alignEnds(table *schema.Table, key *schema.ForeignKey) (cha
 			}
 			// Every value of the child is one of the parent's, so the parent's type loses nothing.
 			n.note(schema.Altered, table, "%s takes the type of %s.%s, as a foreign key needs", name, parent.Name, referred.Name)
-			child.Type, changed = referred.Type, true
+			child.Type = referred.Type
+			changed = true
 		case syntax.HasCollation(child.Type) && syntax.HasCollation(referred.Type):
 			charset, collation := syntax.TextOf(parent, referred)
 			if _, own := syntax.TextOf(table, child); own != collation {

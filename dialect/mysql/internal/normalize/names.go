@@ -56,7 +56,8 @@ func (u unnamed) keepStoredName(stored []string) bool {
 // names for each, except that on MariaDB each table has its own for checks.
 // What the target has already keeps its name.
 func (n *normalizer) nameConstraints() {
-	keyNames, checkNames := newNames(), newNames()
+	keyNames := newNames()
+	checkNames := newNames()
 	var rest []unnamed
 	for i := range n.desired.Tables {
 		table := &n.desired.Tables[i]

@@ -17,7 +17,8 @@ func isServersOwn(index *schema.Index, key *schema.ForeignKey) bool {
 // the target's own where it has them, so they are never a difference.
 func (n *normalizer) supportKeys() {
 	for _, need := range syntax.NeedsOf(n.desired) {
-		table, met := need.Table, need.IsMet()
+		table := need.Table
+		met := need.IsMet()
 		if met && (need.Key == nil || !n.foreign[table]) {
 			continue
 		}
@@ -32,7 +33,8 @@ func (n *normalizer) supportKeys() {
 		for _, old := range n.old(table).Indexes {
 			usable := old.Type == wanted.Type && need.IsMetBy(&old) && !strings.HasPrefix(old.Name, syntax.HelperPrefix) &&
 				!slices.ContainsFunc(old.Parts, func(part schema.IndexPart) bool { return table.Column(part.Column) == nil }) &&
-				!slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return strings.EqualFold(x.Name, old.Name) || met && x.Like(&old) })
+				!slices.ContainsFunc(table.Indexes,
+					func(x schema.Index) bool { return strings.EqualFold(x.Name, old.Name) || met && x.Like(&old) })
 			if usable && (!met || isServersOwn(&old, need.Key)) && (stored == nil || len(old.Parts) < len(stored.Parts)) {
 				stored = &old
 			}

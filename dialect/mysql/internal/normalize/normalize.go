@@ -40,7 +40,9 @@ type normalizer struct {
 }
 
 // Schema rewrites desired to what the server would report. With no server to ask, live and seen are nil.
-func Schema(ctx context.Context, s syntax.Server, live *conn.Conn, seen *inspect.Result, desired, current *schema.Schema) (schema.Notes, error) {
+func Schema(
+	ctx context.Context, s syntax.Server, live *conn.Conn, seen *inspect.Result, desired, current *schema.Schema,
+) (schema.Notes, error) {
 	n := &normalizer{Server: s, live: live, seen: seen, desired: desired, current: current, foreign: map[*schema.Table]bool{}}
 	n.notes = memo.RecallKeys(desired)
 	n.tables = desired.TablesByName()
@@ -172,7 +174,8 @@ func (n *normalizer) rowKey(table *schema.Table) {
 
 func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (err error) {
 	stated := table.Options
-	options := schema.Options{StorageEngine: cmp.Or(stated.StorageEngine, before.Options.StorageEngine, "InnoDB"), Partitioning: stated.Partitioning}
+	options := schema.Options{StorageEngine: cmp.Or(stated.StorageEngine, before.Options.StorageEngine, "InnoDB"),
+		Partitioning: stated.Partitioning}
 	for _, engine := range []string{"InnoDB", "MyISAM", "Aria", "MEMORY", "CSV", "ARCHIVE", before.Options.StorageEngine} {
 		if strings.EqualFold(engine, options.StorageEngine) {
 			options.StorageEngine = engine
@@ -191,7 +194,8 @@ func (n *normalizer) options(ctx context.Context, table, before *schema.Table) (
 			stated.Charset = "utf8mb4"
 		}
 	}
-	if stated.Collation == "" && syntax.CanonicalCharset(stated.Charset) == syntax.CharsetOf(inherited) && (n.foreign[table] || table.Options.Charset == "") {
+	if stated.Collation == "" && syntax.CanonicalCharset(stated.Charset) == syntax.CharsetOf(inherited) &&
+		(n.foreign[table] || table.Options.Charset == "") {
 		stated.Collation = inherited
 	}
 	if options.Charset, options.Collation, err = n.text(ctx, table, stated.Charset, stated.Collation); err != nil {

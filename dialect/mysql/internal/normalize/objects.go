@@ -50,7 +50,8 @@ func (n *normalizer) objects(ctx context.Context) error {
 		return err
 	}
 	for i, d := range definitions {
-		objects[i].Definition, objects[i].DependsOn = d.String(), d.Dependencies(own)
+		objects[i].Definition = d.String()
+		objects[i].DependsOn = d.Dependencies(own)
 		if stored[objects[i].ID()] == nil {
 			n.noteMixedCollations(&objects[i], d)
 		}
@@ -80,19 +81,24 @@ func (n *normalizer) dropNamesakes() {
 // noteMixedCollations warns of a routine whose text parameters, which take the
 // database's collation, cannot be compared with the columns of its tables.
 func (n *normalizer) noteMixedCollations(object *schema.Object, d syntax.Definition) {
-	if !d.IsRoutine() || sqltext.MySQL.Mentions(d.Rest, "COLLATE") || !slices.ContainsFunc([]string{"char", "varchar", "text"}, func(word string) bool { return sqltext.MySQL.Mentions(d.Rest, word) }) {
+	mentions := func(word string) bool { return d.Lexicon().Mentions(d.Rest, word) }
+	if !d.IsRoutine() || mentions("COLLATE") || !slices.ContainsFunc([]string{"char", "varchar", "text"}, mentions) {
 		return
 	}
 	for _, name := range object.DependsOn {
-		if table := n.tables[name]; table != nil && table.Options.Charset == syntax.CharsetOf(n.DefaultCollation) && table.Options.Collation != n.DefaultCollation {
-			n.notes = append(n.notes, schema.Caution.OnObject(object.ID(), "it takes the database's collation, %s, and may fail to compare text with %s; "+
-				"ALTER DATABASE COLLATE %s before it is created avoids that", n.DefaultCollation, table.Name, table.Options.Collation))
+		table := n.tables[name]
+		if table != nil && table.Options.Charset == syntax.CharsetOf(n.DefaultCollation) && table.Options.Collation != n.DefaultCollation {
+			n.notes = append(n.notes, schema.Caution.OnObject(object.ID(),
+				"it takes the database's collation, %s, and may fail to compare text with %s; "+
+					"ALTER DATABASE COLLATE %s before it is created avoids that", n.DefaultCollation, table.Name, table.Options.Collation))
 			return
 		}
 	}
 }
 
-func (n *normalizer) definition(ctx context.Context, object *schema.Object, stored map[schema.ObjectID]*schema.Object) (d syntax.Definition, err error) {
+func (n *normalizer) definition(
+	ctx context.Context, object *schema.Object, stored map[schema.ObjectID]*schema.Object,
+) (d syntax.Definition, err error) {
 	if old := stored[object.ID()]; old != nil && old.Definition == object.Definition {
 		return syntax.DefinitionOf(old), nil
 	}
@@ -133,7 +139,8 @@ func (n *normalizer) ownSpelling(ctx context.Context, d *syntax.Definition) (err
 		d.Session = n.WithMode(d.Session, d.Mode)
 	}
 	if d.Kind == schema.View {
-		d.Mode, d.HasMode = "", false
+		d.Mode = ""
+		d.HasMode = false
 		d.Rest = n.ownWords(d.Rest)
 	}
 	collation, err := n.collations.Nearest(ctx, d.Collation)
@@ -210,7 +217,8 @@ func viewParts(rest string) (columns []string, query, checkOption string) {
 	}
 	c.Accept("AS")
 	if end := len(c.Rest); sqltext.At(c.Rest, end-2).Is("CHECK") && sqltext.At(c.Rest, end-1).Is("OPTION") {
-		checkOption, end = "CASCADED", end-3
+		checkOption = "CASCADED"
+		end = end - 3
 		if sqltext.At(c.Rest, end).Is("LOCAL") {
 			checkOption = "LOCAL"
 		}
@@ -277,18 +285,22 @@ func orderTriggers(definitions []syntax.Definition, current *schema.Schema) erro
 			if next < 0 {
 				return fmt.Errorf("trigger %s: the triggers of %s follow each other in a circle", waiting[0].Name, waiting[0].Table)
 			}
-			d, place := waiting[next], len(order)
+			d := waiting[next]
+			place := len(order)
 			if neighbour := position(order, d.Follows+d.Precedes); neighbour >= 0 {
 				place = neighbour
 				if d.Follows != "" {
 					place++
 				}
 			}
-			order, waiting = slices.Insert(order, place, d), slices.Delete(waiting, next, next+1)
+			order = slices.Insert(order, place, d)
+			waiting = slices.Delete(waiting, next, next+1)
 		}
 		previous := ""
 		for _, d := range order {
-			d.Follows, d.Precedes, previous = previous, "", d.Name
+			d.Follows = previous
+			d.Precedes = ""
+			previous = d.Name
 		}
 	}
 	return nil

@@ -15,11 +15,13 @@ import (
 // partitioning takes the target's words if they describe the same partitions.
 // No temporary table can have any, so the server cannot be asked for the whole.
 func (n *normalizer) partitioning(ctx context.Context, table *schema.Table) error {
-	sql, stored := table.Options.Partitioning, n.old(table).Options.Partitioning
+	sql := table.Options.Partitioning
+	stored := n.old(table).Options.Partitioning
 	if sql == stored || sql == "" || stored == "" {
 		return nil
 	}
-	wanted, old := syntax.ParsePartitioning(sql), syntax.ParsePartitioning(stored)
+	wanted := syntax.ParsePartitioning(sql)
+	old := syntax.ParsePartitioning(stored)
 	layout, err := n.layout(ctx, wanted)
 	if err != nil {
 		return err

@@ -48,7 +48,8 @@ func (n *normalizer) rehearse(ctx context.Context, table *schema.Table, slots []
 // probeOf is the table without what a temporary one cannot have.
 func probeOf(table *schema.Table) schema.Table {
 	probe := table.Clone()
-	probe.ForeignKeys, probe.Options = nil, schema.Options{StorageEngine: "InnoDB", Charset: table.Options.Charset, Collation: table.Options.Collation}
+	probe.ForeignKeys = nil
+	probe.Options = schema.Options{StorageEngine: "InnoDB", Charset: table.Options.Charset, Collation: table.Options.Collation}
 	probe.Indexes = slices.DeleteFunc(probe.Indexes, func(x schema.Index) bool { return x.Columns() != nil })
 	// The server sorts indexes and checks, so their names say which is which.
 	for i := range probe.Indexes {
@@ -98,10 +99,12 @@ func spellingIn(printed, probe *schema.Table, sql string) string {
 // blame turns the server's refusal of a probe into one that names the checks at
 // fault, which it tries one by one, or else the other expressions.
 func (n *normalizer) blame(ctx context.Context, table *schema.Table, probe schema.Table, failure error) error {
-	checks, before := probe.Checks, len(n.refusals)
+	checks := probe.Checks
+	before := len(n.refusals)
 	probe.Checks = nil
 	if _, err := n.print(ctx, &probe); conn.IsRefusal(err) {
-		checks, failure = nil, err
+		checks = nil
+		failure = err
 	}
 	for i, check := range checks {
 		probe.Checks = checks[i : i+1]

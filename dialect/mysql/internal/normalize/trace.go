@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -36,7 +37,8 @@ func sameQuery(ctx context.Context, t *conn.Conn, a, b string, aliases bool) (sa
 		return false, nil
 	}
 	tracing := []syntax.Setting{
-		{Name: "optimizer_trace", Value: "'enabled=on'"}, {Name: "optimizer_trace_max_mem_size", Value: "1 << 28"}, {Name: "optimizer_switch", Value: "'derived_merge=off'"},
+		{Name: "optimizer_trace", Value: "'enabled=on'"}, {Name: "optimizer_trace_max_mem_size", Value: "1 << 28"},
+		{Name: "optimizer_switch", Value: "'derived_merge=off'"},
 	}
 	var keys [2]string
 	err = t.With(ctx, tracing, func() error {
@@ -44,14 +46,15 @@ func sameQuery(ctx context.Context, t *conn.Conn, a, b string, aliases bool) (sa
 			if err := t.Run(ctx, "PREPARE schemactl_probe FROM "+syntax.QuoteText(query)); err != nil {
 				return err
 			}
-			err := t.EachRow(ctx, "SELECT trace FROM information_schema.optimizer_trace WHERE missing_bytes_beyond_max_mem_size = 0", func(row []string) {
-				for _, found := range expandedQuery.FindAllStringSubmatch(row[0], -1) {
-					keys[i] += traceKey(found[1], aliases)
-				}
-				if t.Flavor == syntax.MariaDB && keys[i] != "" && !json.Valid([]byte(row[0])) {
-					keys[i] = row[0] // it does not always escape the text
-				}
-			})
+			err := t.EachRow(ctx, "SELECT trace FROM information_schema.optimizer_trace WHERE missing_bytes_beyond_max_mem_size = 0",
+				func(row []string) {
+					for _, found := range expandedQuery.FindAllStringSubmatch(row[0], -1) {
+						keys[i] += traceKey(found[1], aliases)
+					}
+					if t.Flavor == syntax.MariaDB && keys[i] != "" && !json.Valid([]byte(row[0])) {
+						keys[i] = row[0] // it does not always escape the text
+					}
+				})
 			if err == nil {
 				err = t.Run(ctx, "DEALLOCATE PREPARE schemactl_probe")
 			}
@@ -69,7 +72,7 @@ func sameQuery(ctx context.Context, t *conn.Conn, a, b string, aliases bool) (sa
 
 // untraced is what a trace can lack: emoji, and the operators between selects.
 func untraced(sql string) string {
-	found := strings.Map(func(r rune) rune { return map[bool]rune{true: r, false: -1}[syntax.IsSupplementary(r)] }, sql)
+	found := string(slices.DeleteFunc([]rune(sql), func(r rune) bool { return !syntax.IsSupplementary(r) }))
 	in := sqltext.MySQL.Tokens(sql)
 	for i, token := range in {
 		if token.IsAny("UNION", "EXCEPT", "INTERSECT") {
@@ -92,6 +95,7 @@ func traceKey(quoted string, aliases bool) string {
 		} else if in[i].Is(")") {
 			depth--
 		}
-		return sqltext.Edit{Start: sqltext.At(in, i-1).End(), End: sqltext.At(in, i+1).End()}, !aliases && depth == 0 && in[i].Is("AS") && sqltext.At(in, i+1).IsName()
+		isAlias := depth == 0 && in[i].Is("AS") && sqltext.At(in, i+1).IsName()
+		return sqltext.Edit{Start: sqltext.At(in, i-1).End(), End: sqltext.At(in, i+1).End()}, isAlias && !aliases
 	}) + "\n"
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect/kit/risk"
+
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -60,9 +62,7 @@ func (p *planning) alter(old, table *schema.Table, replaced map[string]string) *
 	}
 	for i := range table.Indexes {
 		if index := &table.Indexes[i]; !a.keepsIndex(index) {
-			a.add("ADD "+a.IndexSQL(index), map[schema.IndexType][]dialect.Hazard{
-				schema.Unique: {dialect.MayFail}, schema.Fulltext: {dialect.RewritesTable, dialect.BlocksWrites}, schema.Spatial: {dialect.BlocksWrites},
-			}[index.Type]...)
+			a.add("ADD "+a.IndexSQL(index), indexHazards(index)...)
 		}
 	}
 	for _, check := range table.Checks {
@@ -75,7 +75,8 @@ func (p *planning) alter(old, table *schema.Table, replaced map[string]string) *
 }
 
 func (a *alteration) add(clause string, hazards ...dialect.Hazard) {
-	a.clauses, a.hazards = append(a.clauses, clause), append(a.hazards, hazards...)
+	a.clauses = append(a.clauses, clause)
+	a.hazards = append(a.hazards, hazards...)
 }
 
 func (a *alteration) sql() string { return syntax.AlterSQL(a.table.Name, a.clauses...) }
@@ -98,7 +99,8 @@ func (a *alteration) readsReplaced(sql string) bool {
 // would keep the table's old KEY_BLOCK_SIZE as its own.
 func (a *alteration) resizesBlocks() bool {
 	was, now := a.old.Options.Parameters, a.table.Options.Parameters
-	return a.Flavor != syntax.MySQL && was != now && syntax.ParseParameters(was)["KEY_BLOCK_SIZE"] != syntax.ParseParameters(now)["KEY_BLOCK_SIZE"]
+	return a.Flavor != syntax.MySQL && was != now &&
+		syntax.ParseParameters(was)["KEY_BLOCK_SIZE"] != syntax.ParseParameters(now)["KEY_BLOCK_SIZE"]
 }
 
 func (a *alteration) keepsCheck(check schema.Check) bool {
@@ -117,49 +119,76 @@ func (a *alteration) keepsIndex(index *schema.Index) bool {
 	}
 	// The server would drop its own index for one that can take its place. Made again, it stays.
 	need := syntax.Need{Columns: index.Columns()}
-	superseded := slices.ContainsFunc(a.table.Indexes, func(x schema.Index) bool { return need.IsMetBy(&x) && !syntax.HasIndex(a.old, &x) }) ||
+	superseded := slices.ContainsFunc(a.table.Indexes,
+		func(x schema.Index) bool { return need.IsMetBy(&x) && !syntax.HasIndex(a.old, &x) }) ||
 		!slices.Equal(a.old.PrimaryKey, a.table.PrimaryKey) && slices.Index(a.table.PrimaryKey, index.Parts[0].Column) == 0
 	return !superseded || !syntax.MayBeServersOwn(index, need.Columns)
 }
 
+func indexHazards(index *schema.Index) []dialect.Hazard {
+	switch index.Type {
+	case schema.Unique:
+		return []dialect.Hazard{dialect.MayFail}
+	case schema.Fulltext:
+		return []dialect.Hazard{dialect.RewritesTable, dialect.BlocksWrites}
+	case schema.Spatial:
+		return []dialect.Hazard{dialect.BlocksWrites}
+	default:
+		return nil
+	}
+}
+
 func (a *alteration) column(position int) {
 	column := &a.table.Columns[position]
-	old, definition := a.old.Column(column.Name), a.ColumnSQL(a.table, column)
+	old := a.old.Column(column.Name)
 	place := " FIRST"
 	if position > 0 {
 		place = " AFTER " + syntax.Quote(a.table.Columns[position-1].Name)
 	}
-	copies := []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
 	switch helper, replaced := a.replaced[column.Name]; {
 	case helper != "":
-		a.add("CHANGE COLUMN "+syntax.Quote(helper)+" "+definition+place, copies...)
+		clause := "CHANGE COLUMN " + syntax.Quote(helper) + " " + a.ColumnSQL(a.table, column) + place
+		a.add(clause, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
 	case old == nil || replaced:
-		last := !slices.ContainsFunc(a.table.Columns[position:], func(c schema.Column) bool { return a.old.Column(c.Name) != nil && c.Name != column.Name })
-		a.add("ADD COLUMN " + definition + spell.When(!last, place))
-		if column.Stored || column.AutoIncrement || column.Default.Kind == schema.Expression || column.Default.Kind == schema.RandomUUID {
-			a.hazards = append(a.hazards, copies...)
-		} else if !column.Nullable && column.Default.Kind == schema.NoDefault {
+		isStored := func(c schema.Column) bool { return a.old.Column(c.Name) != nil }
+		a.addColumn(column, spell.When(slices.ContainsFunc(a.table.Columns[position+1:], isStored), place))
+	default:
+		a.modifyColumn(old, column, spell.When(a.moved[column.Name], place))
+	}
+}
+
+func (a *alteration) addColumn(column *schema.Column, place string) {
+	a.add("ADD COLUMN " + a.ColumnSQL(a.table, column) + place)
+	switch kind := column.Default.Kind; {
+	case column.Stored || column.AutoIncrement || kind == schema.Expression || kind == schema.RandomUUID:
+		a.hazards = append(a.hazards, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
+	case !column.Nullable && kind == schema.NoDefault:
+		a.hazards = append(a.hazards, dialect.MayFail)
+	}
+}
+
+// modifyColumn adds a clause if the column changes. place is empty unless it moves.
+func (a *alteration) modifyColumn(old, column *schema.Column, place string) {
+	changed := old.Differences(column)
+	newCheck := syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column)
+	if changed == 0 && place == "" && !newCheck && !a.readsReplaced(column.Generated) {
+		return
+	}
+	a.add("MODIFY COLUMN " + a.ColumnSQL(a.table, column) + place)
+	switch {
+	case newCheck || changed.Has(schema.DataType|schema.Collation|schema.Generation|schema.AutoIncrement):
+		a.hazards = append(a.hazards, dialect.RewritesTable, dialect.BlocksWrites)
+		// The engine's types say more of what fits than the neutral ones do.
+		narrows := !syntax.Holds(column, old)
+		if narrows || changed.Has(schema.Collation|schema.Generation) {
 			a.hazards = append(a.hazards, dialect.MayFail)
 		}
-	case a.moved[column.Name] || old.Differences(column) != 0 || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column) || a.readsReplaced(column.Generated):
-		a.add("MODIFY COLUMN " + definition + spell.When(a.moved[column.Name], place))
-		if a.moved[column.Name] {
-			a.hazards = append(a.hazards, dialect.RewritesTable)
-		}
-		changed := old.Differences(column)
-		switch {
-		case changed.Has(schema.DataType|schema.Collation|schema.Generation|schema.AutoIncrement) || syntax.OwnCheck(a.old, old) != syntax.OwnCheck(a.table, column):
-			a.hazards = append(a.hazards, copies[1:]...)
-			if !syntax.Holds(column, old) || changed.Has(schema.Collation|schema.Generation) {
-				a.hazards = append(a.hazards, dialect.MayFail)
-			}
-			a.lossy = a.lossy || !syntax.Holds(column, old) || changed.Has(schema.Generation)
-		case changed.Has(schema.Nullability):
-			a.hazards = append(a.hazards, dialect.RewritesTable)
-		}
-		if old.Nullable && !column.Nullable {
-			a.hazards = append(a.hazards, dialect.MayFail)
-		}
+		a.lossy = a.lossy || narrows || changed.Has(schema.Generation)
+	case changed.Has(schema.Nullability) || place != "":
+		a.hazards = append(a.hazards, dialect.RewritesTable)
+	}
+	if risk.Tightens(schema.ModifyColumn{From: old, To: column, Changed: changed}) {
+		a.hazards = append(a.hazards, dialect.MayFail)
 	}
 }
 
@@ -176,7 +205,8 @@ func (a *alteration) options() {
 	}
 	clause := cmp.Or(spell.When(now.Partitioning != "", "PARTITION BY "+now.Partitioning), "REMOVE PARTITIONING")
 	if last := len(a.clauses) - 1; last >= 0 { // this clause has no comma before it
-		clause, a.clauses = a.clauses[last]+"\n  "+clause, a.clauses[:last]
+		clause = a.clauses[last] + "\n  " + clause
+		a.clauses = a.clauses[:last]
 	}
 	a.add(clause, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites)
 }

@@ -24,7 +24,8 @@ type dependents struct {
 }
 
 func (p *planning) dependents() dependents {
-	d := dependents{tables: map[string]string{}, columns: map[string]map[string]string{}, stored: p.m.Stored.TablesByName(), own: syntax.OwnNames(p.m.Stored)}
+	d := dependents{tables: map[string]string{}, columns: map[string]map[string]string{},
+		stored: p.m.Stored.TablesByName(), own: syntax.OwnNames(p.m.Stored)}
 	column := func(table schema.Name, old, name string) {
 		stored := p.m.StoredTable(table).Name
 		if d.columns[stored] == nil {
@@ -71,7 +72,9 @@ func (d dependents) follow(object *schema.Object, def syntax.Definition) (_ stri
 		err = fmt.Errorf("%s uses %s, which would be dropped; change it in the source too, or drop it with --prune", object.ID(), what)
 	}
 	return def.Lexicon().Rewrite(def.Rest, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
-		token, before, after := in[i], sqltext.At(in, i-1), sqltext.At(in, i+1)
+		token := in[i]
+		before := sqltext.At(in, i-1)
+		after := sqltext.At(in, i+1)
 		if !token.IsName() || before.Is("@") || before.Is("AS") {
 			return sqltext.Edit{}, false
 		}
@@ -97,7 +100,8 @@ func (d dependents) follow(object *schema.Object, def syntax.Definition) (_ stri
 		if len(changing) == 0 {
 			return sqltext.Edit{}, false
 		}
-		column, to := changing[0]+"."+name, d.columns[changing[0]][strings.ToLower(name)]
+		column := changing[0] + "." + name
+		to := d.columns[changing[0]][strings.ToLower(name)]
 		switch sure := len(changing) == len(owners); {
 		case sure && to == "":
 			broken(column)

@@ -36,7 +36,8 @@ func (p *planning) mayPart(table schema.Name, columns []string) bool {
 }
 
 func (p *planning) anyChanges(table schema.Name, columns []string, matters func(before, after *schema.Column) bool) bool {
-	old, next := p.from[table], p.to[table]
+	old := p.from[table]
+	next := p.to[table]
 	if !p.touched[table] || old == nil || next == nil {
 		return false
 	}
@@ -110,7 +111,8 @@ func (p *planning) dropKeys(table *schema.Table, keys []*schema.ForeignKey) dial
 
 // dropForeignKeys drops those that go for good. It comes before the renames.
 func (p *planning) dropForeignKeys(from *schema.Schema) {
-	stored, moving := p.m.Stored.TablesByName(), p.movingChecks()
+	stored := p.m.Stored.TablesByName()
+	moving := p.movingChecks()
 	for i := range from.Tables {
 		table := &from.Tables[i]
 		original := stored[p.m.StoredTable(table.ID())]
@@ -137,7 +139,8 @@ func (p *planning) dropForeignKeys(from *schema.Schema) {
 		}
 		undo = append(p.pinIndexes(original, original, dropped), undo...)
 		p.add(dialect.Statement{
-			Phase: dialect.DropConstraints, Table: table.ID(), SQL: syntax.AlterSQL(original.Name, drops...), Undo: syntax.AlterSQL(original.Name, undo...),
+			Phase: dialect.DropConstraints, Table: table.ID(), SQL: syntax.AlterSQL(original.Name, drops...),
+			Undo: syntax.AlterSQL(original.Name, undo...),
 			Changes: p.claim(table.ID(), func(change schema.Change) bool {
 				if drop, ok := change.(schema.DropForeignKey); ok {
 					return slices.ContainsFunc(dropped, func(key *schema.ForeignKey) bool { return key.Name == drop.ForeignKey.Name })

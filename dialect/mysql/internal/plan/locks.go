@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
@@ -91,7 +90,8 @@ type lift struct {
 
 // alterTables alters each table, together with those that lifted keys tie it to.
 func (p *planning) alterTables(to *schema.Schema, declared map[*schema.ForeignKey]bool) {
-	lifts, groups := p.lifts(to), map[schema.Name][]schema.Name{}
+	lifts := p.lifts(to)
+	groups := map[schema.Name][]schema.Name{}
 	for _, l := range lifts {
 		group := slices.Concat(groups[l.table], groups[l.key.Parent], []schema.Name{l.table, l.key.Parent})
 		slices.SortFunc(group, schema.Name.Compare)
@@ -117,10 +117,13 @@ func (p *planning) alterGroup(group []schema.Name, lifts []lift) {
 	var guards []dialect.Statement
 	for _, name := range group {
 		if p.touched[name] && !p.m.Fresh[name] {
-			old, table := p.from[name], p.to[name]
+			old := p.from[name]
+			table := p.to[name]
 			stored := func(column string) string { return p.m.StoredColumn(name, column) }
 			p.statements = append(p.statements, p.zoneGuards(old, table, p.Table(p.m.StoredTable(name)), stored)...)
-			guards = slices.Concat(guards, p.rechecks(old, table), p.zoneGuards(old, table, underLock{p.Server, old}.Table(name), strings.Clone))
+			renamed := func(column string) string { return column }
+			guards = append(guards, p.rechecks(old, table)...)
+			guards = append(guards, p.zoneGuards(old, table, underLock{p.Server, old}.Table(name), renamed)...)
 		}
 	}
 	alter := func() {

@@ -41,7 +41,8 @@ func (p *planning) giveOwedGrants() {
 		if p.to[schema.Name{Name: j.TableName()}] != nil {
 			continue
 		}
-		grants, objects := slices.Clone(j.Grants), p.m.To.ObjectsByID()
+		grants := slices.Clone(j.Grants)
+		objects := p.m.To.ObjectsByID()
 		for _, owed := range j.Objects {
 			if objects[owed.Object.ID()] != nil {
 				grants = append(grants, owed.Grants...)
@@ -58,7 +59,8 @@ func (p *planning) remember(table schema.Name, position int) {
 	if !slices.Contains(p.m.KeptKeys[table], p.m.From.Table(table).ForeignKeys[position].Name) {
 		return
 	}
-	text, _ := json.Marshal(memo.Key{Version: memo.KeyVersion, Table: table.Name, Key: p.from[table].ForeignKeys[position]}) // plain values always marshal
+	key := memo.Key{Version: memo.KeyVersion, Table: table.Name, Key: p.from[table].ForeignKeys[position]}
+	text, _ := json.Marshal(key) // plain values always marshal
 	p.addMemo(memo.TableName(text), table, text, nil)
 }
 
@@ -71,7 +73,8 @@ func (p *planning) addMemo(name string, subject schema.Name, comment, journal []
 	create := "CREATE TABLE " + syntax.Quote(name) + " (id int PRIMARY KEY) COMMENT " + syntax.QuoteText(string(comment))
 	drop := "DROP TABLE " + syntax.Quote(name)
 	p.add(dialect.Statement{Phase: dialect.SetAside, Table: subject, SQL: create, Undo: drop, Memo: journal})
-	p.memoDrops = append(p.memoDrops, dialect.Statement{Phase: dialect.CreateObjects, Table: subject, SQL: drop, Undo: create, Memo: journal})
+	p.memoDrops = append(p.memoDrops,
+		dialect.Statement{Phase: dialect.CreateObjects, Table: subject, SQL: drop, Undo: create, Memo: journal})
 }
 
 // owedDefiner is the account that an object ran as before a stopped run dropped it.

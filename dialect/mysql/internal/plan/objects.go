@@ -34,7 +34,8 @@ func (p *planning) objects(ctx context.Context) error {
 		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(a.Table, b.Table))
 	})
 	var work []objectChange
-	before, dependents := p.m.From.ObjectsByID(), p.dependents()
+	before := p.m.From.ObjectsByID()
+	dependents := p.dependents()
 	for _, object := range ordered {
 		c := objectChange{object: object, old: before[object.ID()], definition: syntax.DefinitionOf(object), causes: causes[object.ID()]}
 		if c.causes == nil {
@@ -68,7 +69,8 @@ func (p *planning) objects(ctx context.Context) error {
 		}
 	}
 	for len(work) > 0 {
-		table, count := work[0].object.Table, 1
+		table := work[0].object.Table
+		count := 1
 		for table != "" && count < len(work) && work[count].object.Table == table {
 			count++
 		}
@@ -147,7 +149,8 @@ func dropSQL(object *schema.Object) string {
 func (p *planning) creation(d syntax.Definition, verb, definer string) string {
 	if d.Kind == schema.Trigger && d.Follows == "" {
 		for _, other := range p.m.From.ObjectsInOrder() {
-			if next := syntax.DefinitionOf(other); other.Kind == d.Kind && next.Table == d.Table && next.Event == d.Event && next.Name != d.Name && p.stays(other) {
+			next := syntax.DefinitionOf(other)
+			if other.Kind == d.Kind && next.Table == d.Table && next.Event == d.Event && next.Name != d.Name && p.stays(other) {
 				d.Precedes = next.Name
 				break
 			}
@@ -186,7 +189,8 @@ func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
 
 // replaceObject keeps the account that an object runs as, and its privileges.
 func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
-	was, d := syntax.DefinitionOf(c.old), c.definition
+	was := syntax.DefinitionOf(c.old)
+	d := c.definition
 	owed := memo.OwedObject{Object: *c.object, Definer: p.definer(c.old), Stale: spell.When(c.causes == nil, was.String())}
 	owed.Object.Definition = d.String()
 	if p.live != nil && p.live.Access == dialect.ReadWrite {

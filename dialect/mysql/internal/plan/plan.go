@@ -53,11 +53,13 @@ func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Mig
 		switch change.(type) {
 		case schema.AddObject, schema.DropObject, schema.ModifyObject:
 		default:
-			p.causes[change.Subject()], p.touched[change.Subject()] = append(p.causes[change.Subject()], change), true
+			p.causes[change.Subject()] = append(p.causes[change.Subject()], change)
+			p.touched[change.Subject()] = true
 		}
 	}
 	from, to := p.working(m.From), p.working(m.To)
-	p.from, p.to = from.TablesByName(), to.TablesByName()
+	p.from = from.TablesByName()
+	p.to = to.TablesByName()
 	if m.Fresh != nil {
 		addHelperIndexes(from, p.to)
 	}

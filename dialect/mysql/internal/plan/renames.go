@@ -68,7 +68,8 @@ func (p *planning) rename(ctx context.Context) (err error) {
 // renameColumnsOf renames a table's columns, in the plan and in current, which
 // has the tables as they are at that point.
 func (p *planning) renameColumnsOf(name schema.Name, current *schema.Schema) {
-	stored, table := p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)
+	stored := p.m.Stored.Table(p.m.StoredTable(name))
+	table := p.m.From.Table(name)
 	forth := p.renameColumns(stored, table)
 	if forth == nil {
 		return
@@ -78,7 +79,8 @@ func (p *planning) renameColumnsOf(name schema.Name, current *schema.Schema) {
 		SQL: syntax.AlterSQL(stored.Name, forth...), Undo: syntax.AlterSQL(stored.Name, p.renameColumns(table, stored)...),
 	}
 	var children []*schema.Table
-	lifted, lock := map[*schema.Table][]*schema.ForeignKey{}, []schema.Name{stored.ID()}
+	lifted := map[*schema.Table][]*schema.ForeignKey{}
+	lock := []schema.Name{stored.ID()}
 	if slices.ContainsFunc(forth, func(clause string) bool { return !strings.HasPrefix(clause, "RENAME ") }) {
 		// The rows are copied, which MySQL refuses while a foreign key has a renamed column.
 		statement.Hazards = []dialect.Hazard{dialect.RewritesTable, dialect.BlocksWrites}
@@ -132,7 +134,8 @@ func (p *planning) keysOnRenamed(child *schema.Table, table schema.Name) (positi
 
 // giveAgain plans the grants that a table had under its stored names.
 func (p *planning) giveAgain(name schema.Name, grants []conn.Grant) {
-	stored, table := p.m.Stored.Table(p.m.StoredTable(name)), p.m.From.Table(name)
+	stored := p.m.Stored.Table(p.m.StoredTable(name))
+	table := p.m.From.Table(name)
 	for _, g := range grants {
 		was := g.Column
 		if at := slices.IndexFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, was) }); at >= 0 {
@@ -142,7 +145,8 @@ func (p *planning) giveAgain(name schema.Name, grants []conn.Grant) {
 		}
 		if stored.Name != name.Name || !strings.EqualFold(was, g.Column) {
 			p.journal.Grants = append(p.journal.Grants, g.Give(syntax.Quote(name.Name)))
-			p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: g.Give(syntax.Quote(name.Name)), Undo: g.Revoke(syntax.Quote(name.Name))})
+			p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: g.Give(syntax.Quote(name.Name)),
+				Undo: g.Revoke(syntax.Quote(name.Name))})
 		}
 	}
 }
@@ -153,7 +157,8 @@ func (p *planning) giveAgain(name schema.Name, grants []conn.Grant) {
 func (p *planning) renameColumns(old, table *schema.Table) (clauses []string) {
 	respell := p.Flavor != syntax.MariaDB
 	for i := range table.Columns {
-		before, column := &old.Columns[i], &table.Columns[i]
+		before := &old.Columns[i]
+		column := &table.Columns[i]
 		if respell && (before.Generated != column.Generated || before.Default != column.Default) {
 			clauses = append(clauses, "CHANGE COLUMN "+syntax.Quote(before.Name)+" "+p.ColumnSQL(table, column))
 		} else if before.Name != column.Name {

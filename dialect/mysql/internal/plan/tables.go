@@ -13,7 +13,8 @@ import (
 // createTables declares a foreign key with its table if the parent is new too,
 // and comes first. It returns those keys.
 func (p *planning) createTables(to *schema.Schema) map[*schema.ForeignKey]bool {
-	created, declared := map[schema.Name]bool{}, map[*schema.ForeignKey]bool{}
+	created := map[schema.Name]bool{}
+	declared := map[*schema.ForeignKey]bool{}
 	for _, table := range to.TablesInOrder() {
 		if p.from[table.ID()] != nil {
 			continue
@@ -23,12 +24,14 @@ func (p *planning) createTables(to *schema.Schema) map[*schema.ForeignKey]bool {
 		bare.ForeignKeys = nil
 		for k := range table.ForeignKeys {
 			if key := &table.ForeignKeys[k]; created[key.Parent] || p.from[key.Parent] != nil && !p.touched[key.Parent] {
-				bare.ForeignKeys, declared[key] = append(bare.ForeignKeys, *key), true
+				bare.ForeignKeys = append(bare.ForeignKeys, *key)
+				declared[key] = true
 			}
 		}
 		p.add(dialect.Statement{
 			Phase: dialect.Alter, Table: table.ID(), SQL: p.CreateTable(&bare), Undo: "DROP TABLE " + syntax.Quote(table.Name),
-			UndoUnless: []string{"SELECT 1 FROM " + syntax.Quote(table.Name)}, Changes: p.claim(table.ID(), syntax.IsChange[schema.AddTable]),
+			UndoUnless: []string{"SELECT 1 FROM " + syntax.Quote(table.Name)},
+			Changes:    p.claim(table.ID(), syntax.IsChange[schema.AddTable]),
 		})
 	}
 	return declared
@@ -42,7 +45,8 @@ func (p *planning) dropTables(from *schema.Schema) {
 			if views[table.Name] { // a view takes its name
 				phase = dialect.Tighten
 			}
-			statement := dialect.Statement{Phase: phase, Table: table.ID(), SQL: "DROP TABLE " + syntax.Quote(table.Name), Changes: p.claim(table.ID(), syntax.IsChange[schema.DropTable])}
+			statement := dialect.Statement{Phase: phase, Table: table.ID(), SQL: "DROP TABLE " + syntax.Quote(table.Name),
+				Changes: p.claim(table.ID(), syntax.IsChange[schema.DropTable])}
 			if !dialect.IsMemo(table.ID()) {
 				statement.Hazards = []dialect.Hazard{dialect.LosesData}
 			}
@@ -81,7 +85,8 @@ func (p *planning) replacements(old, table *schema.Table) map[string]string {
 			old.Columns = slices.DeleteFunc(old.Columns, func(c schema.Column) bool { return c.Name == helper.Name })
 		}
 		p.add(dialect.Statement{
-			Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, "ADD COLUMN "+p.ColumnSQL(old, &helper)), Undo: syntax.AlterSQL(table.Name, drop),
+			Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, "ADD COLUMN "+p.ColumnSQL(old, &helper)),
+			Undo:    syntax.AlterSQL(table.Name, drop),
 			Hazards: []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites},
 		})
 	}
@@ -99,7 +104,8 @@ func castsAlike(column *schema.Column) bool {
 func replaces(before, column *schema.Column) bool {
 	virtual := func(c *schema.Column) bool { return c.Generated != "" && !c.Stored }
 	return virtual(before) != virtual(column) ||
-		column.Generated == "" && !before.Type.Equal(column.Type) && (column.Using != "" || !syntax.ConvertsByItself(before.Type, column.Type))
+		column.Generated == "" && !before.Type.Equal(column.Type) &&
+			(column.Using != "" || !syntax.ConvertsByItself(before.Type, column.Type))
 }
 
 func (p *planning) alterTable(old, table *schema.Table) {
@@ -129,7 +135,8 @@ func (p *planning) alterTable(old, table *schema.Table) {
 	}
 	if dropped != nil {
 		defer p.add(dialect.Statement{
-			Phase: dialect.Drop, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, dropped...), Changes: p.claim(table.ID(), syntax.IsChange[schema.DropColumn]),
+			Phase: dialect.Drop, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, dropped...),
+			Changes: p.claim(table.ID(), syntax.IsChange[schema.DropColumn]),
 			Hazards: []dialect.Hazard{dialect.LosesData, dialect.RewritesTable},
 		})
 	}

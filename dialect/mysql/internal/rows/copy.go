@@ -28,13 +28,14 @@ const (
 // Copy implements [relational.Session] with prepared INSERT statements, which
 // unlike LOAD DATA LOCAL need no setting and fail on a bad row. The next rows are
 // read while the server takes the last.
-func (t *Session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
+func (s *Session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
 	const inFlight = 4
-	filled, emptied := make(chan *arguments, inFlight), make(chan *arguments, inFlight)
+	filled := make(chan *arguments, inFlight)
+	emptied := make(chan *arguments, inFlight)
 	for range inFlight {
 		emptied <- &arguments{}
 	}
-	inserter := inserter{conn: t.Conn, into: into, prepared: map[int]*sql.Stmt{}}
+	inserter := inserter{conn: s.Conn, into: into, prepared: map[int]*sql.Stmt{}}
 	group, failed := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer inserter.close()
@@ -47,7 +48,7 @@ func (t *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 		return nil
 	})
 	mostRows := 1 << (bits.Len(uint(max(insertValues/max(len(into.Columns), 1), 1))) - 1)
-	mostBytes := min(insertBytes, t.MaxPacket/2)
+	mostBytes := min(insertBytes, s.MaxPacket/2)
 	next := <-emptied
 	err = row.Each(rows, func(batch *row.Batch) error {
 		for i := range batch.Len() {
@@ -175,7 +176,8 @@ func (in inserter) send(ctx context.Context, a *arguments, sent func() error) er
 		err := in.conn.Interruptible(ctx, func(ctx context.Context) (err error) {
 			if in.prepared[rows] == nil {
 				one := "(" + strings.TrimSuffix(strings.Repeat("?,", width), ",") + ")"
-				insert := "INSERT INTO " + in.into.SQL + " " + columnList(in.into.Columns) + " VALUES " + one + strings.Repeat(","+one, rows-1)
+				insert := "INSERT INTO " + in.into.SQL + " " + columnList(in.into.Columns) +
+					" VALUES " + one + strings.Repeat(","+one, rows-1)
 				statement, err := in.conn.Runner.PrepareContext(ctx, insert)
 				if err != nil {
 					return err

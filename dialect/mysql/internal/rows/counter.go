@@ -9,12 +9,13 @@ import (
 )
 
 // Counter implements [relational.Session].
-func (t *Session) Counter(ctx context.Context, table *schema.Table, _ *schema.Column) (int64, error) {
-	return t.counter(ctx, table.Name)
+func (s *Session) Counter(ctx context.Context, table *schema.Table, _ *schema.Column) (int64, error) {
+	return s.counter(ctx, table.Name)
 }
 
-func (t *Session) counter(ctx context.Context, table string) (int64, error) {
-	next, err := t.FirstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+t.Here("table_schema")+" AND table_name = "+syntax.QuoteText(t.StoredName(table)))
+func (s *Session) counter(ctx context.Context, table string) (int64, error) {
+	where := s.Here("table_schema") + " AND table_name = " + syntax.QuoteText(s.StoredName(table))
+	next, err := s.FirstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+where)
 	if err != nil {
 		return 0, err
 	}
@@ -28,9 +29,9 @@ func handedOut(next string) int64 {
 }
 
 // AdvanceCounter implements [relational.Session]. That takes DDL, so it waits for the commit.
-func (t *Session) AdvanceCounter(_ context.Context, table *schema.Table, column *schema.Column, highest int64) error {
+func (s *Session) AdvanceCounter(_ context.Context, table *schema.Table, column *schema.Column, highest int64) error {
 	if !syntax.CountsInGroups(table, column.Name) {
-		t.advances[table.Name] = highest
+		s.advances[table.Name] = highest
 	}
 	return nil
 }

@@ -48,7 +48,8 @@ func (s *scanner) scan(into []row.Value) error {
 		into[i] = s.cells[i].value
 		if column := s.cells[i].checked; column != "" && !into[i].IsNull() && strings.HasPrefix(into[i].Text(), string([]byte{notText})) {
 			return fmt.Errorf("%s holds bytes that its character set has no characters for (%.40X); "+
-				"mend the value, or change the column to varbinary and then to the character set that the bytes are in", column, into[i].Text()[1:])
+				"mend the value, or change the column to varbinary and then to the character set that the bytes are "+
+				"in", column, into[i].Text()[1:])
 		}
 	}
 	return err

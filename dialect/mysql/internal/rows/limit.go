@@ -60,7 +60,8 @@ func (s Limits) Limit(table *schema.Table, column *schema.Column) row.Converter 
 	case syntax.BaseOf(t) == "set":
 		allowed := syntax.Members(t)
 		return refusing(func(v row.Value) string {
-			unknown := slices.ContainsFunc(strings.Split(v.Text(), ","), func(member string) bool { return !slices.Contains(allowed, member) })
+			unknown := slices.ContainsFunc(strings.Split(v.Text(), ","),
+				func(member string) bool { return !slices.Contains(allowed, member) })
 			return spell.When(unknown && v.Text() != "", "is not a list of "+spell.List(allowed))
 		})
 	case t.Kind.IsText():
@@ -91,7 +92,8 @@ func (s Limits) floatProblem(t schema.Type, f float64) string {
 	}
 	digits, places := syntax.SizesOf(t)
 	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(f, 'f', places, 64), 64)
-	return spell.When(f < 0 && strings.Contains(t.Native, "unsigned") || digits > 0 && (rounded != f || math.Abs(f) >= math.Pow10(digits-places)),
+	return spell.When(f < 0 && strings.Contains(t.Native, "unsigned") ||
+		digits > 0 && (rounded != f || math.Abs(f) >= math.Pow10(digits-places)),
 		"does not fit "+t.Native)
 }
 
@@ -148,7 +150,10 @@ func encodes(charset string, r rune) bool {
 // jsonProblem finds what the server would refuse or, on MySQL, lose as it parses
 // the text: a repeated key, and the digits of a number beyond 64 bits.
 func (s Limits) jsonProblem(text string) string {
-	maxDepth := map[bool]int{true: 31, false: 100}[s.server.Flavor == syntax.MariaDB]
+	maxDepth := 100
+	if s.server.Flavor == syntax.MariaDB {
+		maxDepth = 31
+	}
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	// Each open object has its keys so far; an array has nil.

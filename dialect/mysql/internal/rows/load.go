@@ -15,34 +15,34 @@ import (
 )
 
 // Load implements [dialect.Backend]. If it fails, it has taken its rows back.
-func (t *Session) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
+func (s *Session) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
 	load = syntax.ExplicitLoad(load, syntax.ExplicitSchema)
-	if err := t.refuseNonTransactional(ctx, load); err != nil {
+	if err := s.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
 	}
-	first := !t.Loading && !t.IsNested()
-	if err := t.beginLoad(ctx, load, first); err != nil {
+	first := !s.Loading && !s.IsNested()
+	if err := s.beginLoad(ctx, load, first); err != nil {
 		return nil, err
 	}
-	t.searchesStage = slices.ContainsFunc(load.Tables, func(table dialect.TableLoad) bool { return table.Mode == dialect.Mirror })
+	s.searchesStage = slices.ContainsFunc(load.Tables, func(table dialect.TableLoad) bool { return table.Mode == dialect.Mirror })
 	if refersBack(load) {
 		// The servers cannot put off a foreign key, so the load checks them itself.
 		var watch relational.OrphanWatch
-		err = t.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}}, func() (err error) {
-			if counts, err = relational.Load(ctx, t, load, &watch); err != nil {
+		err = s.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}}, func() (err error) {
+			if counts, err = relational.Load(ctx, s, load, &watch); err != nil {
 				return err
 			}
-			return watch.Verify(ctx, t)
+			return watch.Verify(ctx, s)
 		})
 	} else {
-		counts, err = relational.Load(ctx, t, load, nil)
+		counts, err = relational.Load(ctx, s, load, nil)
 	}
 	if err == nil {
 		return counts, nil
 	}
 	ctx = context.WithoutCancel(ctx)
-	if first || t.Run(ctx, "ROLLBACK TO "+conn.Savepoint+"_load") != nil && !t.IsNested() {
-		_ = t.RollBackLoad(ctx) // it fails only with the connection, and the server then rolls back
+	if first || s.Run(ctx, "ROLLBACK TO "+conn.Savepoint+"_load") != nil && !s.IsNested() {
+		_ = s.RollBackLoad(ctx) // it fails only with the connection, and the server then rolls back
 	}
 	return nil, err
 }
@@ -60,57 +60,61 @@ func refersBack(load *dialect.Load) bool {
 }
 
 // refuseNonTransactional lets a fresh table pass: after a failure it is dropped.
-func (t *Session) refuseNonTransactional(ctx context.Context, load *dialect.Load) (refusal error) {
+func (s *Session) refuseNonTransactional(ctx context.Context, load *dialect.Load) (refusal error) {
 	for i := range load.Tables {
 		table := load.Tables[i].Table
 		engine := table.Options.StorageEngine
 		if load.Tables[i].Fresh || engine == "InnoDB" || engine == "" {
 			continue
 		}
-		found, err := t.FirstRow(ctx, "SELECT count(*) FROM information_schema.engines WHERE transactions = 'YES' AND engine = "+syntax.QuoteText(engine))
+		const query = "SELECT count(*) FROM information_schema.engines WHERE transactions = 'YES' AND engine = "
+		found, err := s.FirstRow(ctx, query+syntax.QuoteText(engine))
 		if err != nil {
 			return err
 		}
 		if found[0] == "0" {
-			refusal = errors.Join(refusal, fmt.Errorf("%s: its storage engine, %s, cannot roll back, so a failed load would leave some rows; "+
-				"convert it with %s, or pass --exclude %q", table.Name, engine, syntax.AlterSQL(table.Name, "ENGINE=InnoDB"), table.Name))
+			refusal = errors.Join(refusal,
+				fmt.Errorf("%s: its storage engine, %s, cannot roll back, so a failed load would leave some rows; "+
+					"convert it with %s, or pass --exclude "+
+					"%q", table.Name, engine, syntax.AlterSQL(table.Name, "ENGINE=InnoDB"), table.Name))
 		}
 	}
 	return refusal
 }
 
-func (t *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool) (err error) {
+func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool) (err error) {
 	for i := range load.Tables {
 		table := load.Tables[i].Table
-		if _, known := t.loaded[table.Name]; !known && !load.Tables[i].Fresh && syntax.HasCounter(table) {
-			if t.loaded[table.Name], err = t.counter(ctx, table.Name); err != nil {
+		if _, known := s.loaded[table.Name]; !known && !load.Tables[i].Fresh && syntax.HasCounter(table) {
+			if s.loaded[table.Name], err = s.counter(ctx, table.Name); err != nil {
 				return err
 			}
 		}
 	}
 	if !first {
-		return t.Run(ctx, conn.Savepoint+"_load")
+		return s.Run(ctx, conn.Savepoint+"_load")
 	}
 	// At this level the stored rows that were compared stay locked until the commit.
-	t.Loading = true
-	return t.Run(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION")
+	s.Loading = true
+	return s.Run(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION")
 }
 
 // CommitLoad commits the open load, if there is one, and then moves the counters.
-func (t *Session) CommitLoad(ctx context.Context) error {
-	if !t.Loading {
+func (s *Session) CommitLoad(ctx context.Context) error {
+	if !s.Loading {
 		return nil
 	}
 	ctx = context.WithoutCancel(ctx) // an interrupt would only hide the outcome
-	if err := t.Run(ctx, "COMMIT"); err != nil {
+	if err := s.Run(ctx, "COMMIT"); err != nil {
 		return conn.UnknownIfLost(err)
 	}
-	t.Loading = false
-	clear(t.loaded)
-	defer clear(t.advances)
-	for _, table := range slices.Sorted(maps.Keys(t.advances)) {
-		if err := t.Run(ctx, syntax.SetCounterSQL(t.StoredName(table), t.advances[table])); err != nil {
-			return committedError{fmt.Errorf("the rows are committed, but the auto-increment counter of %s did not move past %d: %w", table, t.advances[table], err)}
+	s.Loading = false
+	clear(s.loaded)
+	defer clear(s.advances)
+	for _, table := range slices.Sorted(maps.Keys(s.advances)) {
+		if err := s.Run(ctx, syntax.SetCounterSQL(s.StoredName(table), s.advances[table])); err != nil {
+			return committedError{fmt.Errorf("the rows are committed, but the auto-increment counter of %s did not move past %d: %w",
+				table, s.advances[table], err)}
 		}
 	}
 	return nil
@@ -125,17 +129,18 @@ func (e committedError) Unwrap() []error { return []error{e.error, dialect.ErrUn
 // RollBackLoad also takes back the ids that the rows used, which a rollback does
 // not. The server never sets a counter below a stored id, so that is safe even
 // if others have inserted meanwhile; and if it is not allowed, only a gap stays.
-func (t *Session) RollBackLoad(ctx context.Context) error {
-	t.Loading = false
-	clear(t.advances)
-	defer clear(t.loaded)
-	if err := t.Run(ctx, "ROLLBACK"); err != nil {
+func (s *Session) RollBackLoad(ctx context.Context) error {
+	s.Loading = false
+	clear(s.advances)
+	defer clear(s.loaded)
+	if err := s.Run(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
-	for table, before := range t.loaded {
-		now, err := t.counter(ctx, table)
+	for table, before := range s.loaded {
+		now, err := s.counter(ctx, table)
 		if err == nil && now > before {
-			err = t.With(ctx, []syntax.Setting{{Name: "lock_wait_timeout", Value: "1"}}, func() error { return t.Run(ctx, syntax.SetCounterSQL(table, before)) })
+			impatient := []syntax.Setting{{Name: "lock_wait_timeout", Value: "1"}}
+			err = s.With(ctx, impatient, func() error { return s.Run(ctx, syntax.SetCounterSQL(table, before)) })
 		}
 		if err != nil && !conn.IsRefusal(err) {
 			return err
@@ -145,11 +150,11 @@ func (t *Session) RollBackLoad(ctx context.Context) error {
 }
 
 // Preview implements [dialect.Previewer].
-func (t *Session) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) ([]dialect.Counts, error) {
+func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) ([]dialect.Counts, error) {
 	load = syntax.ExplicitLoad(load, syntax.Enforced)
-	if err := t.refuseNonTransactional(ctx, load); err != nil {
+	if err := s.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
 	}
-	t.searchesStage = true
-	return relational.Preview(ctx, t, syntax.RowChecks(m), load)
+	s.searchesStage = true
+	return relational.Preview(ctx, s, syntax.RowChecks(m), load)
 }

@@ -30,8 +30,8 @@ type Source struct {
 func NewSource(c *conn.Conn) *Source { return &Source{Conn: c, Origin: c.Database} }
 
 // Rows returns the wanted rows of the tables that the database has.
-func (t *Source) Rows(ctx context.Context, current, want *schema.Schema) (*dialect.Contents, error) {
-	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Exact: true, Engine: schema.MySQL, TimeZone: t.TimeZone}
+func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*dialect.Contents, error) {
+	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Exact: true, Engine: schema.MySQL, TimeZone: s.TimeZone}
 	if len(want.Tables) == 0 {
 		return contents, nil
 	}
@@ -48,11 +48,11 @@ func (t *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 				rows.Columns = append(rows.Columns, column.Name)
 			}
 		}
-		rows.Open = func(ctx context.Context) (row.Reader, error) { return t.read(ctx, table, rows) }
+		rows.Open = func(ctx context.Context) (row.Reader, error) { return s.read(ctx, table, rows) }
 		contents.Tables[table.ID()] = rows
 	}
 	const listing = "SELECT table_name, table_rows, auto_increment, table_type FROM information_schema.tables WHERE "
-	return contents, t.EachRow(ctx, listing+t.Here("table_schema"), func(facts []string) {
+	return contents, s.EachRow(ctx, listing+s.Here("table_schema"), func(facts []string) {
 		name := schema.Name{Name: facts[0]}
 		rows := contents.Tables[name]
 		if rows == nil {
@@ -60,16 +60,16 @@ func (t *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		}
 		rows.Size = int64(syntax.Atoi(facts[1]))
 		rows.Counter = handedOut(facts[2])
-		if facts[3] == "SYSTEM VERSIONED" && t.frozen != nil && !t.DB.Address.SkipsHistory {
-			rows.Open = func(ctx context.Context) (row.Reader, error) { return t.readVersioned(ctx, stored[name], rows) }
+		if facts[3] == "SYSTEM VERSIONED" && s.frozen != nil && !s.DB.Address.SkipsHistory {
+			rows.Open = func(ctx context.Context) (row.Reader, error) { return s.readVersioned(ctx, stored[name], rows) }
 		}
 	})
 }
 
 // readVersioned refuses a table whose past rows would be left behind.
-func (t *Source) readVersioned(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
+func (s *Source) readVersioned(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
 	const query = "SELECT (SELECT count(*) FROM %s FOR SYSTEM_TIME ALL) - (SELECT count(*) FROM %[1]s)"
-	past, err := t.FirstRow(ctx, fmt.Sprintf(query, syntax.Quote(table.Name)))
+	past, err := s.FirstRow(ctx, fmt.Sprintf(query, syntax.Quote(table.Name)))
 	if err != nil {
 		return nil, err
 	}
@@ -77,11 +77,11 @@ func (t *Source) readVersioned(ctx context.Context, table *schema.Table, rows *d
 		return nil, fmt.Errorf("%s is system-versioned, and its past rows (%s) cannot be carried; put skip-history=true in the "+
 			"source's URL to take only the current ones, or pass `--exclude %[1]s`", table.Name, past[0])
 	}
-	return t.read(ctx, table, rows)
+	return s.read(ctx, table, rows)
 }
 
 // read gives the rows in the order of their key, so that each pass is the same.
-func (t *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
+func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
 	columns := spell.Each(rows.Columns, table.Column)
 	selected := spell.Each(columns, func(column *schema.Column) string {
 		switch {
@@ -102,11 +102,11 @@ func (t *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, syntax.Quote))
 	}
-	result, err := t.readerOf(table.Name).Runner.QueryContext(ctx, query)
+	result, err := s.readerOf(table.Name).Runner.QueryContext(ctx, query)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", table.Name, conn.Explain(err))
 	}
-	r, err := newReader(result, columns, &row.Origin{File: t.Origin, Sheet: table.Name})
+	r, err := newReader(result, columns, &row.Origin{File: s.Origin, Sheet: table.Name})
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (t *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	}
 	r.width = len(columns)
 	r.estimate = rows.Size
-	r.atEnd = func() error { return t.checkStill(ctx, table.Name) }
+	r.atEnd = func() error { return s.checkStill(ctx, table.Name) }
 	return r, nil
 }
 

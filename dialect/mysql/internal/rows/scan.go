@@ -18,8 +18,8 @@ const (
 // Scan implements [relational.Scanner]. A result must be read to its end, so the
 // rows come in pages that grow: stopping early then costs in step with what was
 // used. The statement is prepared, since as text a FLOAT has only six digits.
-func (t *Session) Scan(ctx context.Context, query string) (row.Reader, error) {
-	statement, err := t.Runner.PrepareContext(ctx, query+" LIMIT ?, ?")
+func (s *Session) Scan(ctx context.Context, query string) (row.Reader, error) {
+	statement, err := s.Runner.PrepareContext(ctx, query+" LIMIT ?, ?")
 	if err != nil {
 		return nil, conn.Explain(err)
 	}
@@ -52,7 +52,9 @@ func (p *pager) Read(batch *row.Batch) error {
 	if err := p.page.Read(batch); !errors.Is(err, io.EOF) || p.page.line < p.size {
 		return err
 	}
-	p.page, p.done, p.size = nil, p.done+p.size, p.size*pageGrowth
+	p.page = nil
+	p.done = p.done + p.size
+	p.size = p.size * pageGrowth
 	return p.Read(batch)
 }
 

@@ -39,8 +39,8 @@ func NewSession(c *conn.Conn) *Session {
 }
 
 // Query implements [relational.Session].
-func (t *Session) Query(ctx context.Context, query string, each func([]row.Value) error) error {
-	return t.Results(ctx, query, func(rows *sql.Rows) error {
+func (s *Session) Query(ctx context.Context, query string, each func([]row.Value) error) error {
+	return s.Results(ctx, query, func(rows *sql.Rows) error {
 		scanner, err := newScanner(rows, nil)
 		if err != nil {
 			return err
@@ -60,7 +60,7 @@ func (t *Session) Query(ctx context.Context, query string, each func([]row.Value
 
 // CreateTemp implements [relational.Session]. The index is made with the table,
 // since altering a temporary table would commit.
-func (t *Session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
+func (s *Session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
 	table := schema.Table{Name: name, Options: schema.Options{StorageEngine: "InnoDB"}}
 	for _, column := range columns {
 		table.Columns = append(table.Columns, schema.Column{
@@ -68,21 +68,23 @@ func (t *Session) CreateTemp(ctx context.Context, name string, columns []*schema
 		})
 	}
 	var parts []schema.IndexPart
-	for i, length := range t.Shares(&table, lookup) {
+	for i, length := range s.Shares(&table, lookup) {
 		if kind := table.Column(lookup[i]).Type; kind.Kind != schema.JSON && !syntax.IsGeometry(kind) && i < 16 {
-			parts = append(parts, schema.IndexPart{Column: lookup[i], Prefix: min(length, int(max(syntax.ByteLimit(kind)/4, int64(kind.Length))))})
+			parts = append(parts, schema.IndexPart{Column: lookup[i],
+				Prefix: min(length, int(max(syntax.ByteLimit(kind)/4, int64(kind.Length))))})
 		}
 	}
-	if parts != nil && (t.searchesStage || !slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
+	if parts != nil && (s.searchesStage ||
+		!slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
 		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
 	}
-	t.AddRowKey(&table, "schemactl_row_key")
-	return syntax.Quote(name), t.Run(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+t.TableBody(&table))
+	s.AddRowKey(&table, "schemactl_row_key")
+	return syntax.Quote(name), s.Run(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+s.TableBody(&table))
 }
 
 // DropTemp implements [relational.Session].
-func (t *Session) DropTemp(ctx context.Context, table string) error {
-	return t.Run(ctx, "DROP TEMPORARY TABLE "+table)
+func (s *Session) DropTemp(ctx context.Context, table string) error {
+	return s.Run(ctx, "DROP TEMPORARY TABLE "+table)
 }
 
 func columnList(columns []*schema.Column) string {

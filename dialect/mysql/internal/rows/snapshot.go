@@ -30,22 +30,22 @@ type storageEngine struct {
 }
 
 // Snapshot returns the tables that were there when the snapshot was locked, or nil before that.
-func (t *Source) Snapshot() map[string]bool {
-	if t.frozen == nil {
+func (s *Source) Snapshot() map[string]bool {
+	if s.frozen == nil {
 		return nil
 	}
-	tables := make(map[string]bool, len(t.frozen.engines))
-	for table := range t.frozen.engines {
+	tables := make(map[string]bool, len(s.frozen.engines))
+	for table := range s.frozen.engines {
 		tables[table] = true
 	}
 	return tables
 }
 
 // UnlockSnapshot gives up the locks that the end of the transaction does not.
-func (t *Source) UnlockSnapshot() {
-	if t.frozen != nil && t.frozen.reader != nil {
-		t.frozen.reader.Discard()
-		t.frozen.reader = nil
+func (s *Source) UnlockSnapshot() {
+	if s.frozen != nil && s.frozen.reader != nil {
+		s.frozen.reader.Discard()
+		s.frozen.reader = nil
 	}
 }
 
@@ -53,14 +53,14 @@ var errTablesChanged = errors.New("tables kept being created, renamed or dropped
 
 // LockSnapshot implements [dialect.SnapshotLocker]. TRUNCATE, ALTER and RENAME ignore snapshots,
 // but they wait for a transaction that has opened their table.
-func (t *Source) LockSnapshot(ctx context.Context) (err error) {
-	if t.IsNested() {
+func (s *Source) LockSnapshot(ctx context.Context) (err error) {
+	if s.IsNested() {
 		return nil
 	}
 	const attempts = 5
 	for range attempts {
-		t.UnlockSnapshot()
-		err = t.freeze(ctx)
+		s.UnlockSnapshot()
+		err = s.freeze(ctx)
 		if !errors.Is(err, errTablesChanged) && !conn.HasNumber(err, conn.ErrNoSuchTable, conn.ErrDeadlock) {
 			break
 		}
@@ -68,20 +68,20 @@ func (t *Source) LockSnapshot(ctx context.Context) (err error) {
 	return err
 }
 
-func (t *Source) freeze(ctx context.Context) error {
+func (s *Source) freeze(ctx context.Context) error {
 	// MySQL would take the snapshot for a look at its catalog, so that comes before the transaction.
-	if err := t.Run(ctx, "ROLLBACK"); err != nil {
+	if err := s.Run(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
-	engines, err := t.storageEngines(ctx)
+	engines, err := s.storageEngines(ctx)
 	if err != nil {
 		return err
 	}
 	// Without WITH CONSISTENT SNAPSHOT, the first read of a row takes the snapshot.
-	if err := t.Run(ctx, "START TRANSACTION READ ONLY"); err != nil {
+	if err := s.Run(ctx, "START TRANSACTION READ ONLY"); err != nil {
 		return err
 	}
-	t.frozen = &frozen{engines: engines, checksums: map[string]string{}}
+	s.frozen = &frozen{engines: engines, checksums: map[string]string{}}
 	var versioned, others []string
 	for _, table := range slices.Sorted(maps.Keys(engines)) {
 		if engines[table].hasSnapshots {
@@ -90,10 +90,10 @@ func (t *Source) freeze(ctx context.Context) error {
 			others = append(others, table)
 		}
 	}
-	if versioned, err = t.openTables(ctx, versioned); err != nil {
+	if versioned, err = s.openTables(ctx, versioned); err != nil {
 		return err
 	}
-	if err := t.holdStill(ctx, others); err != nil {
+	if err := s.holdStill(ctx, others); err != nil {
 		return err
 	}
 	started := map[storageEngine]bool{}
@@ -102,20 +102,20 @@ func (t *Source) freeze(ctx context.Context) error {
 			continue
 		}
 		started[engines[table]] = true
-		if err := t.EachRow(ctx, "SELECT 1 FROM "+syntax.Quote(table)+" LIMIT 1", func([]string) {}); err != nil {
+		if err := s.EachRow(ctx, "SELECT 1 FROM "+syntax.Quote(table)+" LIMIT 1", func([]string) {}); err != nil {
 			return err
 		}
 	}
-	now, err := t.storageEngines(ctx)
+	now, err := s.storageEngines(ctx)
 	if err == nil && !maps.Equal(engines, now) {
 		return errTablesChanged
 	}
 	return err
 }
 
-func (t *Source) storageEngines(ctx context.Context) (map[string]storageEngine, error) {
+func (s *Source) storageEngines(ctx context.Context) (map[string]storageEngine, error) {
 	transactional := map[string]bool{}
-	err := t.EachRow(ctx, "SELECT engine FROM information_schema.engines WHERE transactions = 'YES'", func(row []string) {
+	err := s.EachRow(ctx, "SELECT engine FROM information_schema.engines WHERE transactions = 'YES'", func(row []string) {
 		transactional[row[0]] = true
 	})
 	if err != nil {
@@ -123,7 +123,7 @@ func (t *Source) storageEngines(ctx context.Context) (map[string]storageEngine, 
 	}
 	engines := map[string]storageEngine{}
 	query := "SELECT table_name, engine FROM information_schema.tables WHERE table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') AND "
-	return engines, t.EachRow(ctx, query+t.Here("table_schema"), func(row []string) {
+	return engines, s.EachRow(ctx, query+s.Here("table_schema"), func(row []string) {
 		if !conn.HiddenPattern.MatchString(row[0]) {
 			engines[row[0]] = storageEngine{row[1], transactional[row[1]]}
 		}
@@ -131,11 +131,11 @@ func (t *Source) storageEngines(ctx context.Context) (map[string]storageEngine, 
 }
 
 // openTables opens the tables until the transaction ends, and reads no row. It returns those that the user may read.
-func (t *Source) openTables(ctx context.Context, tables []string) (readable []string, err error) {
+func (s *Source) openTables(ctx context.Context, tables []string) (readable []string, err error) {
 	const together = 200
 	for some := range slices.Chunk(tables, together) {
 		selects := spell.Each(some, func(table string) string { return "SELECT 1 FROM " + syntax.Quote(table) + " WHERE FALSE" })
-		err := t.EachRow(ctx, strings.Join(selects, " UNION ALL "), func([]string) {})
+		err := s.EachRow(ctx, strings.Join(selects, " UNION ALL "), func([]string) {})
 		switch {
 		case err == nil:
 			readable = append(readable, some...)
@@ -143,7 +143,7 @@ func (t *Source) openTables(ctx context.Context, tables []string) (readable []st
 			return nil, err
 		case len(some) > 1:
 			for i := range some {
-				one, err := t.openTables(ctx, some[i:i+1])
+				one, err := s.openTables(ctx, some[i:i+1])
 				if err != nil {
 					return nil, err
 				}
@@ -156,31 +156,32 @@ func (t *Source) openTables(ctx context.Context, tables []string) (readable []st
 
 // holdStill keeps writers from the tables that have no snapshots or, if the user
 // may not, notes their checksums.
-func (t *Source) holdStill(ctx context.Context, tables []string) (err error) {
+func (s *Source) holdStill(ctx context.Context, tables []string) (err error) {
 	if len(tables) == 0 {
 		return nil
 	}
-	if t.frozen.reader, err = t.DB.Connect(ctx); err != nil {
+	if s.frozen.reader, err = s.DB.Connect(ctx); err != nil {
 		return err
 	}
-	err = t.frozen.reader.Run(ctx, "LOCK TABLES "+spell.List(spell.Each(tables, func(table string) string { return syntax.Quote(table) + " READ" })))
+	locks := spell.Each(tables, func(table string) string { return syntax.Quote(table) + " READ" })
+	err = s.frozen.reader.Run(ctx, "LOCK TABLES "+spell.List(locks))
 	if !conn.IsDenied(err) {
 		return err
 	}
-	t.UnlockSnapshot()
-	if tables, err = t.openTables(ctx, tables); err != nil {
+	s.UnlockSnapshot()
+	if tables, err = s.openTables(ctx, tables); err != nil {
 		return err
 	}
 	for _, table := range tables {
-		if t.frozen.checksums[table], err = t.checksum(ctx, table); err != nil && !conn.IsDenied(err) {
+		if s.frozen.checksums[table], err = s.checksum(ctx, table); err != nil && !conn.IsDenied(err) {
 			return err
 		}
 	}
 	return nil
 }
 
-func (t *Source) checksum(ctx context.Context, table string) (string, error) {
-	found, err := t.FirstRow(ctx, "CHECKSUM TABLE "+syntax.Quote(table))
+func (s *Source) checksum(ctx context.Context, table string) (string, error) {
+	found, err := s.FirstRow(ctx, "CHECKSUM TABLE "+syntax.Quote(table))
 	if err != nil {
 		return "", err
 	}
@@ -188,22 +189,22 @@ func (t *Source) checksum(ctx context.Context, table string) (string, error) {
 }
 
 // readerOf is the session that reads a table's rows.
-func (t *Source) readerOf(table string) *conn.Conn {
-	if t.frozen != nil && t.frozen.reader != nil && !t.frozen.engines[table].hasSnapshots {
-		return t.frozen.reader
+func (s *Source) readerOf(table string) *conn.Conn {
+	if s.frozen != nil && s.frozen.reader != nil && !s.frozen.engines[table].hasSnapshots {
+		return s.frozen.reader
 	}
-	return t.Conn
+	return s.Conn
 }
 
 // checkStill fails if a table that could not be locked has changed since the snapshot.
-func (t *Source) checkStill(ctx context.Context, table string) error {
-	if t.frozen == nil || t.frozen.checksums[table] == "" {
+func (s *Source) checkStill(ctx context.Context, table string) error {
+	if s.frozen == nil || s.frozen.checksums[table] == "" {
 		return nil
 	}
-	now, err := t.checksum(ctx, table)
-	if err == nil && now != t.frozen.checksums[table] {
+	now, err := s.checksum(ctx, table)
+	if err == nil && now != s.frozen.checksums[table] {
 		return fmt.Errorf("%s changed while it was being read, and %s has no snapshots; "+
-			"run again as a user with the LOCK TABLES privilege, or when nobody writes to it", table, t.frozen.engines[table].name)
+			"run again as a user with the LOCK TABLES privilege, or when nobody writes to it", table, s.frozen.engines[table].name)
 	}
 	return err
 }

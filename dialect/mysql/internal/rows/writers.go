@@ -14,14 +14,14 @@ var (
 )
 
 // LockTable locks every row and the gaps between them, since LOCK TABLES would commit.
-func (t *Session) LockTable(ctx context.Context, table string) error {
-	_, err := t.FirstRow(ctx, "SELECT count(*) FROM "+table+" USE INDEX ()"+t.Current())
+func (s *Session) LockTable(ctx context.Context, table string) error {
+	_, err := s.FirstRow(ctx, "SELECT count(*) FROM "+table+" USE INDEX ()"+s.Current())
 	return err
 }
 
 // LockRows implements [relational.Locker].
-func (t *Session) LockRows(ctx context.Context, from string) error {
-	_, err := t.FirstRow(ctx, "SELECT count(*) FROM "+from+" FOR UPDATE")
+func (s *Session) LockRows(ctx context.Context, from string) error {
+	_, err := s.FirstRow(ctx, "SELECT count(*) FROM "+from+" FOR UPDATE")
 	return err
 }
 
@@ -35,11 +35,11 @@ func (*Session) Fingerprint([]string) string { return "" }
 func (*Session) CountsOnlyChanges() {}
 
 // OtherChildren finds the tables of other databases that refer to this one.
-func (t *Session) OtherChildren(ctx context.Context, _ *schema.Schema) (children []schema.Table, err error) {
+func (s *Session) OtherChildren(ctx context.Context, _ *schema.Schema) (children []schema.Table, err error) {
 	query := `SELECT k.table_schema, k.table_name, k.ordinal_position, k.column_name, k.referenced_table_name, k.referenced_column_name
 FROM information_schema.key_column_usage k WHERE k.referenced_table_schema = DATABASE() AND k.table_schema <> DATABASE()
 ORDER BY k.table_schema, k.table_name, k.constraint_name, k.ordinal_position`
-	err = t.EachRow(ctx, query, func(r []string) {
+	err = s.EachRow(ctx, query, func(r []string) {
 		if r[2] == "1" {
 			// The action is not read, so the worst is assumed.
 			key := schema.ForeignKey{Parent: schema.Name{Name: r[4]}, OnUpdate: schema.SetNull}

@@ -45,14 +45,16 @@ var (
 	dumpStart      = regexp.MustCompile(`^-- (MySQL|MariaDB) dump \d`)
 	dumpedDatabase = regexp.MustCompile(`^-- Host: .*\sDatabase: (\S.*?)\s*$`)
 
-	errCutShort = errors.New("the dump ends here, before its closing lines, so it was cut short; if that is meant, remove its first comment")
+	errCutShort = errors.New("the dump ends here, before its closing lines, so it was cut short; if that is meant, " +
+		"remove its first comment")
 )
 
 // comment reads what a dump says of itself.
 func (r *scriptRun) comment(text string) {
 	r.inDump = dumpStart.MatchString(text) || r.inDump && !strings.HasPrefix(text, "-- Dump completed")
 	if found := dumpedDatabase.FindStringSubmatch(text); found != nil && r.current == "" {
-		r.current, r.aliases[found[1]] = found[1], true
+		r.current = found[1]
+		r.aliases[found[1]] = true
 	}
 }
 
@@ -74,7 +76,8 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 	r.lexicon = &statements.Lexicon
 	for {
 		next, err := statements.Next()
-		sql, line := next.SQL, next.Line
+		sql := next.SQL
+		line := next.Line
 		switch {
 		case errors.Is(err, io.EOF) && r.inDump:
 			err = errCutShort
@@ -140,7 +143,8 @@ func (r *scriptRun) statement(ctx context.Context, sql string) (err error) {
 
 // aboutServer deals with the statements that are not about what is in a database.
 func (r *scriptRun) aboutServer(ctx context.Context, c *sqltext.Cursor) (handled bool, err error) {
-	first, second := c.Next(), c.Peek()
+	first := c.Next()
+	second := c.Peek()
 	switch {
 	case first.Text == "":
 	case first.Is("USE"):
@@ -158,7 +162,8 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *sqltext.Cursor) (handled
 		if name == r.home && r.home != "" {
 			err = r.applyDefaults(ctx)
 		}
-	case first.IsAny("GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") || first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("USER", "ROLE"),
+	case first.IsAny("GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") ||
+		first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("USER", "ROLE"),
 		first.IsAny("START", "STOP") && second.IsAny("SLAVE", "REPLICA"):
 	case first.Is("SET"):
 		return slices.ContainsFunc(c.Rest, func(t sqltext.Token) bool { return t.IsAny("sql_log_bin", "gtid_purged", "gtid_slave_pos") }) &&
@@ -198,7 +203,8 @@ func (r *scriptRun) applyDefaults(ctx context.Context) error {
 // locate works out which database a statement is for. The first that anything is
 // created in is the script's, and it may have only one.
 func (r *scriptRun) locate(ctx context.Context, c *sqltext.Cursor) error {
-	verb, database := c.Next(), ""
+	verb := c.Next()
+	database := ""
 	if verb.IsAny("CREATE", "ALTER", "DROP") {
 		if kinds := []string{"TABLE", "VIEW", "FUNCTION", "PROCEDURE", "TRIGGER", "EVENT"}; !c.AtAny(kinds...) {
 			c.Until(append(kinds, "ON")...)
@@ -218,11 +224,13 @@ func (r *scriptRun) locate(ctx context.Context, c *sqltext.Cursor) error {
 	case r.home == "" && database != "" && !isSystemDatabase(database):
 		r.aliases[database] = true
 		if verb.Is("CREATE") { // until then the throwaway is empty
-			r.home, r.aliases = database, map[string]bool{database: true}
+			r.home = database
+			r.aliases = map[string]bool{database: true}
 			return r.applyDefaults(ctx)
 		}
 	case database != r.home && database != "":
-		return fmt.Errorf("this is for the database %s%s; a script can fill only one", database, spell.When(r.home != "", ", and what came before for "+r.home))
+		return fmt.Errorf("this is for the database %s%s; a script can fill only one", database,
+			spell.When(r.home != "", ", and what came before for "+r.home))
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (t *Throwaway) create(ctx context.Context, address conn.Address) (err error
 	if err != nil {
 		return err
 	}
-	host, password := syntax.Quote(facts[0]), rand.Text()+"-a1"
+	host := syntax.Quote(facts[0])
+	password := rand.Text() + "-a1"
 	t.removeAbandoned(ctx, host)
 	if err := t.admin.Run(ctx, "CREATE DATABASE "+syntax.Quote(t.database)+" CHARACTER SET utf8mb4"); err != nil {
 		return err
@@ -83,7 +84,9 @@ func (t *Throwaway) create(ctx context.Context, address conn.Address) (err error
 		return err
 	}
 	address.Config = address.Config.Clone()
-	address.Config.User, address.Config.Passwd, address.Config.DBName = t.database, password, t.database
+	address.Config.User = t.database
+	address.Config.Passwd = password
+	address.Config.DBName = t.database
 	t.DB, err = conn.Open(ctx, address)
 	return err
 }
@@ -125,7 +128,8 @@ func (t *Throwaway) Close() (err error) {
 			removeErr = t.remove(ctx, t.database, t.account)
 			t.admin.Discard()
 		}
-		t.admin, t.account = nil, ""
+		t.admin = nil
+		t.account = ""
 		if removeErr != nil {
 			err = errors.Join(err, fmt.Errorf("remove the throwaway database and user %s: %w", t.database, removeErr))
 		}
@@ -147,8 +151,10 @@ func (t *Throwaway) AsWritten(s *schema.Schema) {
 	// A table with no character set of its own takes the target's, as it would
 	// if the script were run there.
 	for i := range s.Tables {
-		if table := &s.Tables[i]; !t.script.statesText[""] && !t.script.statesText[table.Name] && table.Options.Collation == t.script.DefaultCollation {
-			table.Options.Charset, table.Options.Collation = "", ""
+		table := &s.Tables[i]
+		if !t.script.statesText[""] && !t.script.statesText[table.Name] && table.Options.Collation == t.script.DefaultCollation {
+			table.Options.Charset = ""
+			table.Options.Collation = ""
 		}
 	}
 }

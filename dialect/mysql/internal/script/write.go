@@ -97,7 +97,9 @@ func ForClient(steps []string) string {
 }
 
 // Dump writes a script that makes the schema and rows in an empty database.
-func Dump(ctx context.Context, s syntax.Server, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
+func Dump(
+	ctx context.Context, s syntax.Server, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement,
+) error {
 	out := bufio.NewWriterSize(w, 64<<10)
 	fmt.Fprint(out, ForClient(append(firstSteps(), lockedSteps(s, before)...)), "\nSTART TRANSACTION;\n")
 	load = syntax.ExplicitLoad(load, syntax.ExplicitSchema)

@@ -51,7 +51,8 @@ func (Server) Exact(column *schema.Column, value string) string {
 // Assert implements [relational.Syntax]. Outside a stored program nothing
 // raises an error on a condition, but a bad setting does, and shows its value.
 func (Server) Assert(query, message string) string {
-	return fmt.Sprintf("SET sql_mode = IF(EXISTS (%s),\n  %s, @@sql_mode)", query, QuoteText(strings.NewReplacer(", ", " ", ",", " ").Replace(StoredComment(message))))
+	message = strings.NewReplacer(", ", " ", ",", " ").Replace(StoredComment(message)) // the server shows it up to a comma
+	return fmt.Sprintf("SET sql_mode = IF(EXISTS (%s),\n  %s, @@sql_mode)", query, QuoteText(message))
 }
 
 // Convert implements [relational.Syntax].
@@ -92,10 +93,13 @@ func (s Server) cast(column *schema.Column, value string) string {
 	switch {
 	case HasCollation(t):
 		value = "CONVERT(" + value + " USING " + cmp.Or(column.Charset, "utf8mb4") + ")"
-		return spell.When(column.Collation != "", "(") + value + spell.When(column.Collation != "", " COLLATE "+s.collationSQL(column.Collation)+")")
+		if column.Collation == "" {
+			return value
+		}
+		return "(" + value + " COLLATE " + s.collationSQL(column.Collation) + ")"
 	case isWhole(t):
 		// Through a decimal, since a cast of "12.0" to an integer is a warning.
-		return "CAST(CAST(" + value + " AS DECIMAL(65,0)) AS " + map[bool]string{true: "UNSIGNED", false: "SIGNED"}[t.Unsigned] + ")"
+		return "CAST(CAST(" + value + " AS DECIMAL(65,0)) AS " + spell.When(t.Unsigned, "UN") + "SIGNED)"
 	case t.Kind == schema.DateTimeTZ:
 		target = "datetime" + fraction(t.Coarseness)
 	case IsGeometry(t), t.Kind == schema.Other, t.Kind == schema.UUID:

@@ -13,6 +13,7 @@ const (
 	exactOnMariaDB = "utf8mb4_nopad_bin"
 )
 
+// ExactCollation is the collation that tells all different texts apart.
 func (s Server) ExactCollation() string {
 	if s.Flavor == MariaDB {
 		return exactOnMariaDB
@@ -20,6 +21,7 @@ func (s Server) ExactCollation() string {
 	return exactOnMySQL
 }
 
+// CanonicalCharset gives one name to a character set that has two.
 func CanonicalCharset(name string) string {
 	if name = strings.ToLower(name); name == "utf8" {
 		return "utf8mb3"
@@ -27,6 +29,7 @@ func CanonicalCharset(name string) string {
 	return name
 }
 
+// CanonicalCollation gives one name to a collation that has two.
 func CanonicalCollation(name string) string {
 	name = strings.ToLower(name)
 	if rest, ok := strings.CutPrefix(name, "utf8_"); ok {
@@ -35,6 +38,7 @@ func CanonicalCollation(name string) string {
 	return name
 }
 
+// CharsetOf is the character set that a collation belongs to.
 func CharsetOf(collation string) string {
 	name, _, _ := strings.Cut(collation, "_")
 	return name
@@ -50,6 +54,7 @@ func (s Server) Complete(charset, collation string) (_, _ string) {
 	return charset, s.Charsets[charset].Collation
 }
 
+// CharWidth is the most bytes that a character takes.
 func (s Server) CharWidth(charset string) int {
 	if known, ok := s.Charsets[charset]; ok {
 		return known.Width
@@ -75,9 +80,11 @@ func TextOf(table *schema.Table, column *schema.Column) (charset, collation stri
 // SetText gives a column its character set and collation, as the model holds them.
 func SetText(table *schema.Table, column *schema.Column, charset, collation string) {
 	if !HasCollation(column.Type) || charset == table.Options.Charset && collation == table.Options.Collation {
-		charset, collation = "", ""
+		charset = ""
+		collation = ""
 	}
-	column.Charset, column.Collation = charset, collation
+	column.Charset = charset
+	column.Collation = collation
 }
 
 var unicodeCollation = regexp.MustCompile(`^([a-z0-9]+)_(?:\w+_)?(0900|uca1400)(?:_\w+?)??_(ai_ci|as_ci|a[is]_cs|bin)(?:_ks)?$`)
@@ -86,7 +93,8 @@ var unicodeCollation = regexp.MustCompile(`^([a-z0-9]+)_(?:\w+_)?(0900|uca1400)(
 // has, the nearest first, and says which server has them.
 func Counterparts(collation string) (Flavor, []string) {
 	if parts := unicodeCollation.FindStringSubmatch(collation); parts != nil {
-		charset, strength := parts[1], strings.Replace(parts[3], "ai_cs", "as_cs", 1)
+		charset := parts[1]
+		strength := strings.Replace(parts[3], "ai_cs", "as_cs", 1)
 		older := charset + "_unicode_520_ci"
 		if strength != "ai_ci" {
 			older = charset + "_bin"

@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
+// CreateTable is the statement for a table with all its indexes and constraints.
 func (s Server) CreateTable(table *schema.Table) string {
 	return "CREATE TABLE " + Quote(table.Name) + " " + s.TableBody(table)
 }
@@ -56,12 +57,14 @@ func (s Server) typeAndText(table *schema.Table, column *schema.Column) string {
 	if column.Options.MySQL.Get().Compressed {
 		sql += " /*M!100301 COMPRESSED */"
 	}
-	if charset, collation := TextOf(table, column); HasCollation(column.Type) && (charset != table.Options.Charset || collation != table.Options.Collation) {
+	charset, collation := TextOf(table, column)
+	if HasCollation(column.Type) && (charset != table.Options.Charset || collation != table.Options.Collation) {
 		sql += " CHARACTER SET " + charset + spell.When(collation != "", " COLLATE "+s.collationSQL(collation))
 	}
 	return sql
 }
 
+// ColumnSQL is a column as in CREATE TABLE.
 func (s Server) ColumnSQL(table *schema.Table, column *schema.Column) string {
 	parts := []string{Quote(column.Name), s.typeAndText(table, column), ddl.Generated(column, "VIRTUAL")}
 	switch {
@@ -78,7 +81,8 @@ func (s Server) ColumnSQL(table *schema.Table, column *schema.Column) string {
 	// These two have their own places: after the type, and last.
 	options := column.Options.MySQL.Get()
 	check := options.Check
-	options.Compressed, options.Check = false, ""
+	options.Compressed = false
+	options.Check = ""
 	parts = append(parts, spell.When(column.AutoIncrement, "AUTO_INCREMENT"), options.String(),
 		spell.When(column.Comment != "", "COMMENT "+QuoteText(column.Comment)), spell.Around("CHECK (", check, ")"))
 	if condition := OwnCheck(table, column); condition != "" {
@@ -87,6 +91,7 @@ func (s Server) ColumnSQL(table *schema.Table, column *schema.Column) string {
 	return spell.Words(parts...)
 }
 
+// PrimaryKeySQL is the primary key as in CREATE TABLE.
 func (s Server) PrimaryKeySQL(table *schema.Table) string {
 	key := table.PrimaryKeyIndex()
 	return "PRIMARY KEY " + s.indexBody(&key)
@@ -102,28 +107,34 @@ func partsSQL(parts []schema.IndexPart) string {
 	}), ", ") + ")"
 }
 
+// IndexSQL is an index as in CREATE TABLE.
 func (s Server) IndexSQL(index *schema.Index) string {
 	return spell.Words(strings.ToUpper(string(index.Type)), "INDEX", Quote(index.Name), s.indexBody(index))
 }
 
 // indexBody is what follows the name of an index.
 func (s Server) indexBody(index *schema.Index) string {
-	options, hidden := index.Options.MySQL, ""
+	options := index.Options.MySQL
+	hidden := ""
 	if s.Flavor == Either && options.Invisible {
-		options.Invisible, hidden = false, forEach("INVISIBLE", "IGNORED")
+		options.Invisible = false
+		hidden = forEach("INVISIBLE", "IGNORED")
 	}
 	return spell.Words(partsSQL(index.Parts), spell.Around("USING ", strings.ToUpper(index.Method), ""), hidden, options.String(),
 		spell.When(index.Comment != "", "COMMENT "+QuoteText(index.Comment)))
 }
 
+// ForeignKeySQL is a foreign key as in CREATE TABLE.
 func ForeignKeySQL(key *schema.ForeignKey) string {
 	return ddl.ForeignKey(sqltext.MySQL, key, ddl.OnDelete(key), ddl.OnUpdate(key))
 }
 
+// CheckSQL is a check as in CREATE TABLE.
 func CheckSQL(check schema.Check) string {
 	return ddl.Check(sqltext.MySQL, &check, check.Options.MySQL.String())
 }
 
+// DropCheckSQL is the clause of ALTER TABLE that drops a check.
 func (s Server) DropCheckSQL(check schema.Check) string {
 	if s.Flavor == MySQL { // there a unique index may have the same name
 		return "DROP CHECK " + Quote(check.Name)
@@ -153,14 +164,17 @@ func OwnCheck(table *schema.Table, column *schema.Column) string {
 	return ""
 }
 
+// LockSQL is the statement that keeps every other session from the tables.
 func LockSQL(tables []schema.Name) string {
 	return "LOCK TABLES " + spell.List(spell.Each(tables, func(table schema.Name) string { return Quote(table.Name) + " WRITE" }))
 }
 
+// SetCounterSQL is the statement that makes the next id follow highest.
 func SetCounterSQL(table string, highest int64) string {
 	return AlterSQL(table, fmt.Sprint("AUTO_INCREMENT = ", uint64(highest)+1))
 }
 
+// HasCounter reports whether the table has an auto-increment column.
 func HasCounter(table *schema.Table) bool {
 	return slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.AutoIncrement })
 }

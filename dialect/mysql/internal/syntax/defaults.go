@@ -52,7 +52,8 @@ func parseLiteral(t schema.Type, in []sqltext.Token) (text string, ok bool) {
 	if sqltext.At(in, 0).Is("_binary") {
 		in = in[1:]
 	}
-	first, second := sqltext.At(in, 0), sqltext.At(in, 1)
+	first := sqltext.At(in, 0)
+	second := sqltext.At(in, 1)
 	hexadecimal := func(digits string) (string, bool) {
 		bytes, err := hex.DecodeString(digits)
 		return string(bytes), err == nil && (t.Kind.IsBytes() || HasCollation(t))
@@ -64,8 +65,10 @@ func parseLiteral(t schema.Type, in []sqltext.Token) (text string, ok bool) {
 		text, ok = hexadecimal(first.Text[2:])
 	case len(in) == 1 && first.Kind == sqltext.Number:
 		text, ok = first.Text, true
-	case len(in) == 1 && first.IsAny("true", "false"):
-		text, ok = map[bool]string{true: "1", false: "0"}[first.Is("true")], true
+	case len(in) == 1 && first.Is("true"):
+		text, ok = "1", true
+	case len(in) == 1 && first.Is("false"):
+		text, ok = "0", true
 	case first.Is("-") && len(sqltext.Unwrap(in[1:])) == 1:
 		number := sqltext.Unwrap(in[1:])[0]
 		text, ok = "-"+number.Text, number.Kind == sqltext.Number

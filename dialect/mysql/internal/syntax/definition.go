@@ -28,7 +28,7 @@ type Definition struct {
 
 // Session is the settings that an object was created under, and goes on running under.
 type Session struct {
-	// Mode is the sql_mode, unless that is the factory's.
+	// Mode is the sql_mode, unless that is the server's default.
 	Mode    string
 	HasMode bool
 	// Client is character_set_client and Collation is collation_connection, unless they are what SET NAMES utf8mb4 gives.

@@ -22,13 +22,15 @@ func explicit(table *schema.Table) schema.Table {
 // ExplicitLoad is the load with its tables as the view shows them.
 func ExplicitLoad(load *dialect.Load, view func(*schema.Schema) *schema.Schema) *dialect.Load {
 	copied := *load
-	copied.Schema, copied.Tables = view(load.Schema), slices.Clone(load.Tables)
+	copied.Schema = view(load.Schema)
+	copied.Tables = slices.Clone(load.Tables)
 	for i := range copied.Tables {
 		copied.Tables[i].Table = &view(&schema.Schema{Tables: []schema.Table{*load.Tables[i].Table}}).Tables[0]
 	}
 	return &copied
 }
 
+// ExplicitSchema returns a copy in which each column has its own collation, and not its table's.
 func ExplicitSchema(s *schema.Schema) *schema.Schema {
 	copied := &schema.Schema{Engine: s.Engine, Objects: s.Objects, Tables: make([]schema.Table, len(s.Tables))}
 	for i := range s.Tables {
@@ -55,17 +57,20 @@ func Enforced(s *schema.Schema) *schema.Schema {
 // collation, for one, is then a change to each of its columns.
 func RowChecks(m *dialect.Migration) *dialect.Migration {
 	checked := *m
-	checked.From, checked.To = Enforced(m.From), Enforced(m.To)
+	checked.From = Enforced(m.From)
+	checked.To = Enforced(m.To)
 	checked.Changes = slices.DeleteFunc(slices.Clone(m.Changes), func(change schema.Change) bool { return !IsRename(change) })
 	checked.Changes = append(checked.Changes, schema.Diff(checked.From, checked.To)...)
 	return &checked
 }
 
+// IsChange reports whether a change is of the type T.
 func IsChange[T schema.Change](change schema.Change) bool {
 	_, ok := change.(T)
 	return ok
 }
 
+// IsRename reports whether a change renames a table or a column.
 func IsRename(change schema.Change) bool {
 	return IsChange[schema.RenameTable](change) || IsChange[schema.RenameColumn](change)
 }

@@ -16,6 +16,7 @@ func Zoneless(value row.Value) row.Value {
 	return value
 }
 
+// AppendLiteral appends a value of the column as SQL.
 func AppendLiteral(to []byte, column *schema.Column, value row.Value) []byte {
 	if IsVector(column.Type) {
 		packed, _ := PackVector(value.Text()) // a server has given it, or Limit has checked it

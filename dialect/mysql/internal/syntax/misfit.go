@@ -12,7 +12,8 @@ import (
 
 // Holds reports whether every value of one column fits another unchanged.
 func Holds(to, from *schema.Column) bool {
-	t, old := to.Type, from.Type
+	t := to.Type
+	old := from.Type
 	if HasCollation(t) && HasCollation(old) && to.Charset != from.Charset && to.Charset != "utf8mb4" {
 		return false
 	}
@@ -46,7 +47,8 @@ func (s Server) Misfit(from, to *schema.Column, value string) string {
 	if Holds(to, from) {
 		return ""
 	}
-	t, text := to.Type, asText(from, value)
+	t := to.Type
+	text := asText(from, value)
 	switch {
 	case IsVector(t) || IsVector(from.Type):
 		return vectorMisfit(from.Type, t, value)
@@ -70,11 +72,16 @@ func (s Server) Misfit(from, to *schema.Column, value string) string {
 		return s.textMisfit(from, to, value)
 	case IsGeometry(t):
 		if IsGeometry(from.Type) {
-			return "REPLACE(ST_GeometryType(" + value + "), 'GEOMCOLLECTION', 'GEOMETRYCOLLECTION') <> " + QuoteText(strings.ToUpper(t.Native))
+			kind := "REPLACE(ST_GeometryType(" + value + "), 'GEOMCOLLECTION', 'GEOMETRYCOLLECTION')"
+			return kind + " <> " + QuoteText(strings.ToUpper(t.Native))
 		}
 		return ""
 	case t.Kind.IsBytes():
-		return fmt.Sprintf("LENGTH(%s) %s %d", s.Convert(from, to, value), map[bool]string{true: "<>", false: ">"}[t.Fixed], cmp.Or(ByteLimit(t), int64(t.Length)))
+		size := "LENGTH(" + s.Convert(from, to, value) + ")"
+		if t.Fixed {
+			return fmt.Sprintf("%s <> %d", size, t.Length)
+		}
+		return fmt.Sprintf("%s > %d", size, cmp.Or(ByteLimit(t), int64(t.Length)))
 	default:
 		return ""
 	}
@@ -97,6 +104,7 @@ func (s Server) jsonMisfit(text string) string {
 
 func inUnicode(text string) string { return "CONVERT(" + text + " USING utf8mb4)" }
 
+// BytesOf is the SQL for the UTF-8 bytes of a text.
 func BytesOf(text string) string { return "CAST(" + inUnicode(text) + " AS BINARY)" }
 
 func lacks(text, pattern string) string {
@@ -108,7 +116,8 @@ func anyOf(conditions ...string) string {
 }
 
 func (s Server) numberMisfit(from, to *schema.Column, value string) string {
-	t, old := to.Type, from.Type
+	t := to.Type
+	old := from.Type
 	notNumber := ""
 	switch {
 	case isWhole(old):
@@ -120,10 +129,12 @@ func (s Server) numberMisfit(from, to *schema.Column, value string) string {
 			pattern = `^-?(0|[1-9][0-9]{0,34})(\.[0-9]{1,30})?(e[-+]?[0-9]{1,2})?\z`
 		}
 		text := asText(from, value)
-		notNumber, value = lacks(text, pattern), "CAST("+text+" AS DECIMAL(65,30))"
+		notNumber = lacks(text, pattern)
+		value = "CAST(" + text + " AS DECIMAL(65,30))"
 		if t.Kind.IsFloat() {
 			notNumber += " OR " + lacks(text, "e") + " AND CAST(CAST(" + text + " AS DOUBLE) AS DECIMAL(65,30)) <> " + value
-			value, old = "CAST("+text+" AS DOUBLE)", schema.Type{Kind: schema.Float}
+			value = "CAST(" + text + " AS DOUBLE)"
+			old = schema.Type{Kind: schema.Float}
 		}
 	}
 	// A float's value is the one that it prints as.
@@ -147,7 +158,8 @@ func (s Server) numberMisfit(from, to *schema.Column, value string) string {
 	case digits > 0:
 		misfit = differs(fmt.Sprintf("CAST(%s AS DECIMAL(%d,%d))", value, min(digits, maxPrecision), places))
 	case t.Kind == schema.SmallFloat:
-		misfit = fmt.Sprintf("CASE WHEN ABS(%s) > 3.4e38 THEN 1 ELSE CAST(%[1]s AS FLOAT) <> %[1]s AND CAST(CAST(CAST(%[1]s AS FLOAT) AS CHAR) AS DOUBLE) <> %[1]s END", value)
+		const rounded = "CAST(%[1]s AS FLOAT) <> %[1]s AND CAST(CAST(CAST(%[1]s AS FLOAT) AS CHAR) AS DOUBLE) <> %[1]s"
+		misfit = fmt.Sprintf("CASE WHEN ABS(%[1]s) > 3.4e38 THEN 1 ELSE "+rounded+" END", value)
 	case !old.Kind.IsFloat():
 		misfit = fmt.Sprintf("CAST(CAST(%s AS DOUBLE) AS DECIMAL(65,%d)) <> %[1]s", value, old.Scale)
 	}
@@ -155,11 +167,14 @@ func (s Server) numberMisfit(from, to *schema.Column, value string) string {
 }
 
 func (s Server) timeMisfit(from, to *schema.Column, value string) string {
-	t, old := to.Type, from.Type
+	t := to.Type
+	old := from.Type
 	const clock = `[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?`
-	fine, pattern := "DATETIME(6)", `^[0-9]{4}-(?!00)[0-9]{2}-(?!00)[0-9]{2}([ T]`+clock+`)?\z`
+	fine := "DATETIME(6)"
+	pattern := `^[0-9]{4}-(?!00)[0-9]{2}-(?!00)[0-9]{2}([ T]` + clock + `)?\z`
 	if t.Kind == schema.Time {
-		fine, pattern = "TIME(6)", `^`+clock+`\z`
+		fine = "TIME(6)"
+		pattern = `^` + clock + `\z`
 	}
 	malformed := ""
 	if !old.Kind.IsTemporal() {
@@ -174,7 +189,8 @@ func (s Server) timeMisfit(from, to *schema.Column, value string) string {
 }
 
 func (s Server) textMisfit(from, to *schema.Column, value string) string {
-	t, old := to.Type, from.Type
+	t := to.Type
+	old := from.Type
 	converted := s.Convert(from, to, value)
 	lost := spell.When(to.Charset != from.Charset && to.Charset != "utf8mb4", BytesOf(converted)+" <> "+BytesOf(asText(from, value)))
 	switch {

@@ -7,9 +7,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/schema"
 )
 
+// HasIndex reports whether the table has just this index, under this name.
 func HasIndex(table *schema.Table, index *schema.Index) bool {
 	return slices.ContainsFunc(table.Indexes, func(x schema.Index) bool { return x.Equal(index) })
 }
@@ -22,6 +24,7 @@ var ServerSuffix = regexp.MustCompile(`_(ibfk|chk)_[0-9]+$`)
 // middle of a run. If a run is cut short, the next one removes it.
 const HelperPrefix = "schemactl_helper_"
 
+// HelperName is the same in every run for the same purpose.
 func HelperName(purpose ...string) string {
 	return fmt.Sprintf("%s%.4x", HelperPrefix, sha256.Sum256([]byte(strings.Join(purpose, "\x00"))))
 }
@@ -36,6 +39,7 @@ type Need struct {
 	referred bool
 }
 
+// NeedsOf lists what the foreign keys and counters of a schema need.
 func NeedsOf(s *schema.Schema) (needs []Need) {
 	tables := s.TablesByName()
 	for i := range s.Tables {
@@ -43,7 +47,8 @@ func NeedsOf(s *schema.Schema) (needs []Need) {
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
 			if parent := tables[key.Parent]; parent != nil {
-				needs = append(needs, Need{Table: parent, Columns: key.ParentColumns, referred: true}, Need{Table: table, Columns: key.Columns, Key: key})
+				needs = append(needs, Need{Table: parent, Columns: key.ParentColumns, referred: true},
+					Need{Table: table, Columns: key.Columns, Key: key})
 			}
 		}
 		for c := range table.Columns {
@@ -55,12 +60,14 @@ func NeedsOf(s *schema.Schema) (needs []Need) {
 	return needs
 }
 
+// IsMet reports whether the table has a key or an index that serves.
 func (n Need) IsMet() bool {
 	key := n.Table.PrimaryKey
 	return len(key) >= len(n.Columns) && slices.Equal(key[:len(n.Columns)], n.Columns) ||
 		slices.ContainsFunc(n.Table.Indexes, func(index schema.Index) bool { return n.IsMetBy(&index) })
 }
 
+// IsMetBy reports whether the index starts with the whole of the columns.
 func (n Need) IsMetBy(index *schema.Index) bool {
 	if index.Type != schema.Regular && index.Type != schema.Unique || len(index.Parts) < len(n.Columns) {
 		return false
@@ -73,7 +80,7 @@ func (n Need) IsMetBy(index *schema.Index) bool {
 	return true
 }
 
-// Index is the one to add. MySQL lets a foreign key refer only to a unique one.
+// Index returns an index that meets the need. MySQL lets a foreign key refer only to a unique one.
 func (n Need) Index(name string, unique bool) schema.Index {
 	index := schema.Index{Name: name, Parts: schema.PartsOf(n.Columns...)}
 	if n.referred && unique {

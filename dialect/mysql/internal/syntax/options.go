@@ -13,10 +13,12 @@ import (
 // ROW_FORMAT, by their names in upper case. The values are SQL.
 type parameters map[string]string
 
+// ParseParameters reads table options, and leaves out those that are at their defaults.
 func ParseParameters(sql string) parameters {
 	found := parameters{}
 	for c := sqltext.MySQL.Cursor(sql); !c.Done(); c.Accept(",") {
-		name, value := strings.ToUpper(c.Next().Value()), c.Value()
+		name := strings.ToUpper(c.Next().Value())
+		value := c.Value()
 		switch text := value.Value(); {
 		case value.Kind == sqltext.String && !IsDigits(text):
 			found[name] = QuoteText(text)
@@ -32,6 +34,7 @@ func ParseParameters(sql string) parameters {
 	return found
 }
 
+// String is the options in SQL, in the order of their names.
 func (p parameters) String() string {
 	return strings.Join(spell.Each(slices.Sorted(maps.Keys(p)), func(name string) string { return name + "=" + p[name] }), " ")
 }

@@ -15,6 +15,7 @@ type Partitioning struct {
 	Rest               *sqltext.Cursor
 }
 
+// ParsePartitioning reads the text after PARTITION BY as far as its expression.
 func ParsePartitioning(sql string) Partitioning {
 	c := sqltext.MySQL.Cursor(sql)
 	var method []string

@@ -27,7 +27,8 @@ func Unqualify(lexicon *sqltext.Lexicon, sql, database string, isOwn func(name s
 		ambiguous = ambiguous || isDatabase(token) && !sqltext.At(in, i+1).Is(".")
 	}
 	return lexicon.Rewrite(sql, func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
-		before, name := sqltext.At(in, i-1), sqltext.At(in, i+2)
+		before := sqltext.At(in, i-1)
+		name := sqltext.At(in, i+2)
 		if !isDatabase(in[i]) || before.Is(".") || !sqltext.At(in, i+1).Is(".") || !name.IsName() || !isOwn(name.Value()) {
 			return sqltext.Edit{}, false
 		}

@@ -10,6 +10,7 @@ const (
 	MariaDB
 )
 
+// String is the name for people.
 func (f Flavor) String() string {
 	if f == MariaDB {
 		return "MariaDB"
@@ -37,6 +38,7 @@ type Server struct {
 	RequiresKeys, GeneratesKeys bool
 }
 
+// Charset is a character set, with its default collation.
 type Charset struct {
 	Collation string
 	// Width is the most bytes that a character takes.

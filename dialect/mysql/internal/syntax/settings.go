@@ -16,6 +16,7 @@ import (
 // Setting is a session variable with its value in SQL.
 type Setting struct{ Name, Value string }
 
+// Assignments is what follows SET.
 func Assignments(settings []Setting) string {
 	return spell.List(spell.Each(settings, func(s Setting) string { return s.Name + " = " + s.Value }))
 }
@@ -96,6 +97,7 @@ func MeaningSettings() []Setting {
 	}
 }
 
+// Settings are those that the engine relies on, whatever the server's own are.
 func (s Server) Settings(lockTimeout time.Duration) []Setting {
 	settings := append(MeaningSettings(),
 		Setting{"lock_wait_timeout", Seconds(lockTimeout)}, Setting{"innodb_lock_wait_timeout", Seconds(lockTimeout)},
@@ -109,6 +111,7 @@ func (s Server) Settings(lockTimeout time.Duration) []Setting {
 	return settings
 }
 
+// Seconds rounds up, since the server takes whole seconds.
 func Seconds(d time.Duration) string { return fmt.Sprint(int64(math.Ceil(d.Seconds()))) }
 
 // LaxMode is the sql_mode in which an enum takes a blank.

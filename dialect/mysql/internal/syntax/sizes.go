@@ -6,6 +6,7 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
+// ColumnBytes is the most that a value of the column takes in a row or a key.
 func (s Server) ColumnBytes(table *schema.Table, column *schema.Column) int {
 	charset, _ := TextOf(table, column)
 	return storedBytes(column.Type, s.CharWidth(charset))
@@ -30,7 +31,8 @@ func (s Server) Shares(table *schema.Table, columns []string) []int {
 		order[i] = i
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return size(a) - size(b) })
-	lengths, room := make([]int, len(columns)), MaxKeyBytes
+	lengths := make([]int, len(columns))
+	room := MaxKeyBytes
 	for done, i := range order {
 		share := room / (len(order) - done)
 		room -= min(size(i), share)

@@ -5,6 +5,7 @@ import (
 	"strings"
 )
 
+// QuoteText makes text a string literal.
 func QuoteText(text string) string { return string(appendQuoted(nil, text)) }
 
 // appendQuoted also escapes what the mysql client would change or stop at.
@@ -29,18 +30,22 @@ func appendQuoted(to []byte, text string) []byte {
 		default:
 			continue
 		}
-		to, start = append(append(to, text[start:at]...), escape...), at+1
+		to = append(append(to, text[start:at]...), escape...)
+		start = at + 1
 	}
 	return append(append(to, text[start:]...), '\'')
 }
 
+// Atoi reads a number that the server has printed. Anything else is 0.
 func Atoi(text string) int {
 	n, _ := strconv.Atoi(text)
 	return n
 }
 
+// IsDigits reports whether text is a whole number with no sign.
 func IsDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
+// IsASCII reports whether text has the same bytes in every usual character set.
 func IsASCII(text string) bool {
 	return !strings.ContainsFunc(text, func(r rune) bool { return r >= 0x80 })
 }

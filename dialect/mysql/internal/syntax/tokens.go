@@ -22,6 +22,7 @@ func ExpressionOf(c *sqltext.Cursor, part []sqltext.Token) string {
 	return WithoutIntroducers(c.Span(sqltext.Unwrap(part)))
 }
 
+// WithoutIntroducers removes the character sets before text, as in _utf8mb4'a', where they change nothing.
 func WithoutIntroducers(sql string) string {
 	if !strings.Contains(sql, "_utf8") && !strings.Contains(sql, "_latin1") && !strings.Contains(sql, "_ascii") {
 		return sql

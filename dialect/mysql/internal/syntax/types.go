@@ -41,10 +41,12 @@ func (s Server) ParseType(c *sqltext.Cursor) schema.Type {
 		return fallback
 	}
 	c.Accept("SIGNED")
-	unsigned, zerofill := c.Accept("UNSIGNED"), c.Accept("ZEROFILL")
+	unsigned := c.Accept("UNSIGNED")
+	zerofill := c.Accept("ZEROFILL")
 	unsigned = unsigned || zerofill
 	sized := func() string {
-		return spell.Words(base+spell.When(arguments != nil, "("+strings.Join(arguments, ",")+")"), spell.When(unsigned, "unsigned"), spell.When(zerofill, "zerofill"))
+		sizes := spell.Around("(", strings.Join(arguments, ","), ")")
+		return spell.Words(base+sizes, spell.When(unsigned, "unsigned"), spell.When(zerofill, "zerofill"))
 	}
 
 	switch base {
@@ -62,7 +64,8 @@ func (s Server) ParseType(c *sqltext.Cursor) schema.Type {
 		if !zerofill && (s.Flavor == MySQL || size(0, width) == width) {
 			arguments = nil // MySQL drops a display width, and MariaDB prints the usual one
 		}
-		return schema.Type{Kind: kind, Unsigned: unsigned, Native: spell.When(arguments != nil || base == "tinyint" || base == "mediumint", sized())}
+		return schema.Type{Kind: kind, Unsigned: unsigned,
+			Native: spell.When(arguments != nil || base == "tinyint" || base == "mediumint", sized())}
 	case "bit":
 		arguments = []string{fmt.Sprint(size(0, 1))}
 		if size(0, 1) == 1 {
@@ -72,12 +75,15 @@ func (s Server) ParseType(c *sqltext.Cursor) schema.Type {
 	case "year":
 		return schema.Type{Kind: schema.SmallInt, Native: base}
 	case "decimal", "dec", "numeric", "fixed":
-		base, arguments = "decimal", []string{fmt.Sprint(size(0, 10)), fmt.Sprint(size(1, 0))}
-		return schema.Type{Kind: schema.Decimal, Precision: size(0, 0), Scale: size(1, 0), Unsigned: unsigned, Native: spell.When(zerofill, sized())}
+		base = "decimal"
+		arguments = []string{fmt.Sprint(size(0, 10)), fmt.Sprint(size(1, 0))}
+		return schema.Type{Kind: schema.Decimal, Precision: size(0, 0), Scale: size(1, 0),
+			Unsigned: unsigned, Native: spell.When(zerofill, sized())}
 	case "float", "double", "real":
 		kind := schema.SmallFloat
 		if base != "float" || len(arguments) == 1 && size(0, 0) > 24 {
-			base, kind = "double", schema.Float
+			base = "double"
+			kind = schema.Float
 		}
 		if len(arguments) == 1 {
 			arguments = nil
@@ -138,6 +144,7 @@ func integerType(base string, unsigned bool) (kind schema.Kind, width int) {
 	}
 }
 
+// SetOf is the type SET with these members.
 func SetOf(members []string) schema.Type {
 	return schema.Type{Kind: schema.Text, Native: "set(" + strings.Join(spell.Each(members, QuoteText), ",") + ")"}
 }
@@ -189,7 +196,8 @@ func TypeSQL(t schema.Type) string {
 // NeutralType is the type that holds every value of one with no native spelling.
 // width is the most bytes in a character of its text.
 func NeutralType(t schema.Type, width int) schema.Type {
-	text, blob := schema.Type{Kind: schema.Text, Native: "longtext"}, schema.Type{Kind: schema.Blob, Native: "longblob"}
+	text := schema.Type{Kind: schema.Text, Native: "longtext"}
+	blob := schema.Type{Kind: schema.Blob, Native: "longblob"}
 	switch kind := t.Kind; {
 	case kind.IsInteger():
 		return schema.Type{Kind: kind, Unsigned: t.Unsigned}
@@ -236,12 +244,14 @@ func SizesOf(t schema.Type) (first, second int) {
 	return first, second
 }
 
+// IsGeometry reports whether the type is one of the spatial ones.
 func IsGeometry(t schema.Type) bool {
 	return t.Kind == schema.Blob && slices.Contains([]string{
 		"geometry", "point", "linestring", "polygon", "multipoint", "multilinestring", "multipolygon", "geometrycollection",
 	}, t.Native)
 }
 
+// HasCollation reports whether values of the type are text.
 func HasCollation(t schema.Type) bool { return t.Kind.IsText() || t.Kind == schema.Enum }
 
 // IsLong reports whether the type is a text or a blob, which an index takes only a prefix of.

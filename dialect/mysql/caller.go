@@ -33,6 +33,9 @@ func (n *Nested) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, 
 	if err != nil {
 		return nil, err
 	}
+	if c.IsOld() && access != dialect.ReadOnly {
+		return nil, errOldTarget
+	}
 	t := newTx(c, access)
 	if t.restore, err = c.UseOwnSettings(ctx); err != nil {
 		return nil, err

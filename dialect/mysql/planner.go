@@ -70,3 +70,8 @@ var numberedKeys = regexp.MustCompile(`_ibfk_\d+$`)
 // Offline returns a planner that needs no server. Where the two servers spell a
 // thing differently, its SQL has both spellings, each in a versioned comment.
 func Offline() dialect.Dumper { return planner{} }
+
+// File is the statements as a person would keep them, with only the settings that a statement cannot do without.
+func (p planner) File(statements []dialect.Statement) string {
+	return script.File(p.server, statements)
+}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
+
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/script"
 	"github.com/schemactl/schemactl/schema"
@@ -22,11 +24,16 @@ type Throwaway struct {
 // users. The script runs as a new user with rights to that database alone, which
 // stands in for the one that the script names. name is the script's, for messages.
 func ReadScript(ctx context.Context, scratchURL, name string, file io.Reader) (*Throwaway, error) {
-	scratch, err := script.Read(ctx, scratchURL, name, file)
+	return ReadSQL(ctx, scratchURL, sqlfile.FromReader(name, file))
+}
+
+// ReadSQL is [ReadScript] for a file that may include others, or for a folder.
+func ReadSQL(ctx context.Context, scratchURL string, sql *sqlfile.Script) (*Throwaway, error) {
+	scratch, err := script.Read(ctx, scratchURL, sql)
 	if err != nil {
 		return nil, err
 	}
-	t := &Throwaway{name: name, scratch: scratch}
+	t := &Throwaway{name: sql.Name, scratch: scratch}
 	t.AutoCommit = dialect.AutoCommit{Transactor: t}
 	return t, nil
 }

@@ -42,6 +42,9 @@ func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, err
 }
 
 func begin(ctx context.Context, db *conn.Pool, access dialect.Access) (*tx, error) {
+	if db.Server.IsOld() && access != dialect.ReadOnly {
+		return nil, errOldTarget
+	}
 	c, err := db.Connect(ctx)
 	if err != nil {
 		return nil, err
@@ -74,6 +77,9 @@ func newTx(c *conn.Conn, access dialect.Access) *tx {
 
 // Normalize implements [dialect.Planner].
 func (t *tx) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
+	if t.server.IsOld() {
+		return nil, errOldTarget
+	}
 	if err := t.journals.Recall(ctx, desired, current); err != nil {
 		return nil, err
 	}
@@ -116,7 +122,10 @@ func (t *tx) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, er
 	return t.loader.Load(ctx, load)
 }
 
-var errReadOnly = errors.New("the transaction may not write")
+var (
+	errReadOnly  = errors.New("the transaction may not write")
+	errOldTarget = errors.New("a MySQL before 8.0.19 can only be a source; upgrade it to have it as a target")
+)
 
 // Preview implements [dialect.Previewer].
 func (t *tx) Preview(ctx context.Context, m *dialect.Migration, load *dialect.Load) ([]dialect.Counts, error) {

@@ -31,7 +31,7 @@ const (
 	errPacketTooLarge      = 1153
 	errLockTimeout         = 1205
 	ErrDeadlock            = 1213
-	errPrivilegeNeeded     = 1227
+	ErrPrivilegeNeeded     = 1227
 	errUnknownCollation    = 1273
 	ErrReadOnlyServer      = 1290
 	errRoutineDenied       = 1370
@@ -57,7 +57,7 @@ func IsRefusal(err error) bool {
 
 // IsDenied reports whether the user lacks a privilege.
 func IsDenied(err error) bool {
-	return HasNumber(err, errDatabaseDenied, errTableDenied, errColumnDenied, errPrivilegeNeeded, errRoutineDenied)
+	return HasNumber(err, errDatabaseDenied, errTableDenied, errColumnDenied, ErrPrivilegeNeeded, errRoutineDenied)
 }
 
 func isLost(err error) bool {

@@ -34,13 +34,13 @@ func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
 	s.RequiresKeys = facts[7] == "1"
 	s.GeneratesKeys = facts[8] == "1"
 	s.TimeZone = facts[9]
-	oldest := 80019
+	oldest := 50700
 	if strings.Contains(facts[0], "MariaDB") {
 		s.Flavor = syntax.MariaDB
 		oldest = 100600
 	}
 	if s.Version < oldest {
-		return s, fmt.Errorf("the server's version is %s; MySQL 8.0.19 or MariaDB 10.6 is the oldest that works", facts[0])
+		return s, fmt.Errorf("the server's version is %s; MySQL 5.7 or MariaDB 10.6 is the oldest that works", facts[0])
 	}
 	return s, c.EachRow(ctx, "SELECT character_set_name, default_collate_name, maxlen FROM information_schema.character_sets",
 		func(row []string) {

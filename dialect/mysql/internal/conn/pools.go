@@ -68,7 +68,7 @@ func (p *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
 		}
 		return nil, p.Address.explainConnect(err)
 	}
-	c := &Conn{Server: p.Server, Runner: pinned, pinned: pinned, DB: db}
+	c := &Conn{Server: p.Server, Runner: pinned, pinned: pinned, DB: p}
 	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
 	if err == nil && facts[1] == "0" {
 		err = c.Run(ctx, "SET autocommit = 1")

@@ -32,7 +32,7 @@ func (in *Result) makeExact(ctx context.Context) error {
 			// The default of a text column is an expression to MySQL, even if it is a literal to us.
 			garbled = garbled || isGarbled(column.Default.Value)
 		}
-		if garbled && in.Flavor == syntax.MySQL {
+		if garbled && in.Flavor == syntax.MySQL && !in.IsOld() {
 			if err := in.recoverExpressions(ctx, table); err != nil {
 				return err
 			}
@@ -63,7 +63,7 @@ func (in *Result) hasRoughDefault(table *schema.Table, column *schema.Column) bo
 		return value != "0"
 	case !syntax.HasCollation(column.Type) || in.CharWidth(charset) < 4:
 		return false
-	case in.Flavor == syntax.MariaDB:
+	case in.Flavor == syntax.MariaDB || in.IsOld():
 		return hasQuestionMark(value)
 	default: // MySQL prints the bytes in the column's own character set
 		return charset != "utf8mb4" && value != "" && !syntax.IsLong(column.Type)
@@ -95,7 +95,7 @@ func (in *Result) defaultQuery(of tableColumn) string {
 	column := syntax.Quote(of.column.Name)
 	value := "CONVERT(DEFAULT(" + column + ") USING utf8mb4)"
 	if of.column.Type.Kind == schema.SmallFloat {
-		value = "CAST(DEFAULT(" + column + ") AS DOUBLE)"
+		value = "DEFAULT(" + column + ") * 1e0"
 	}
 	ofEmpty := fmt.Sprintf("SELECT v FROM (SELECT %s AS v, COUNT(*) FROM %s) t", value, table)
 	if in.Flavor == syntax.MariaDB {

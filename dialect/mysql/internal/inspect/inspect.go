@@ -69,7 +69,7 @@ func Read(ctx context.Context, c *conn.Conn, snapshot map[string]bool) (*Result,
 	if err != nil {
 		return nil, err
 	}
-	in.isRough = snapshot == nil && c.Flavor == syntax.MySQL && len(tables) > manyTables
+	in.isRough = snapshot == nil && c.Flavor == syntax.MySQL && !c.IsOld() && len(tables) > manyTables
 	if in.isRough {
 		if tables, err = in.readPlainTables(ctx, tables); err != nil {
 			return nil, err

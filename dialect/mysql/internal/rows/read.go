@@ -86,7 +86,7 @@ func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	selected := spell.Each(columns, func(column *schema.Column) string {
 		switch {
 		case column.Type.Kind == schema.SmallFloat: // as a float it would be sent with six digits
-			return "CAST(" + syntax.Quote(column.Name) + " AS DOUBLE)"
+			return syntax.Quote(column.Name) + " * 1e0"
 		case syntax.BaseOf(column.Type) == "bit" || strings.HasSuffix(column.Type.Native, "zerofill"):
 			return syntax.Quote(column.Name) + " + 0"
 		case hasGaps(table, column):

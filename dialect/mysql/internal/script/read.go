@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
@@ -39,6 +40,7 @@ type scriptRun struct {
 	lexicon *sqltext.Lexicon
 	// inDump is set from the first line of a dump until its closing lines.
 	inDump bool
+	last   sqlfile.Piece
 }
 
 var (
@@ -58,7 +60,7 @@ func (r *scriptRun) comment(text string) {
 	}
 }
 
-func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, error) {
+func (t *Throwaway) run(ctx context.Context, script *sqlfile.Script) (*scriptRun, error) {
 	c, err := t.DB.Dial(ctx)
 	if err != nil {
 		return nil, err
@@ -71,37 +73,39 @@ func (t *Throwaway) run(ctx context.Context, script io.Reader) (*scriptRun, erro
 	if err := c.Run(ctx, "SET NAMES utf8mb4"); err != nil {
 		return nil, err
 	}
-	statements := sqltext.MySQL.NewScanner(script)
-	statements.OnComment = r.comment
-	r.lexicon = &statements.Lexicon
-	for {
-		next, err := statements.Next()
-		sql := next.SQL
-		line := next.Line
-		switch {
-		case errors.Is(err, io.EOF) && r.inDump:
-			err = errCutShort
-		case errors.Is(err, io.EOF):
-			return r, c.Run(ctx, "COMMIT")
-		case err == nil:
-			err = r.statement(ctx, sql)
+	r.lexicon = sqltext.MySQL
+	if err := script.Run(ctx, sqlfile.Engine{Lexicon: sqltext.MySQL, Comment: r.comment, Run: r.piece}); err != nil {
+		return nil, err
+	}
+	if r.inDump {
+		return nil, &sqlfile.Error{File: r.last.File, Line: r.last.Line, Err: errCutShort}
+	}
+	return r, c.Run(ctx, "COMMIT")
+}
+
+// piece runs a statement, and words its error.
+func (r *scriptRun) piece(ctx context.Context, piece *sqlfile.Piece) error {
+	r.last = *piece
+	r.lexicon = &piece.Scanner.Lexicon
+	sql := piece.SQL
+	err := r.statement(ctx, sql)
+	if err == nil && len(sql) < 1000 && strings.Contains(strings.ToLower(sql), "sql_mode") {
+		r.inDump = r.inDump && !strings.Contains(sql, "SET SQL_MODE=@OLD_SQL_MODE")
+		var mode []string
+		if mode, err = r.conn.FirstRow(ctx, "SELECT @@sql_mode"); err == nil {
+			r.lexicon.Backslashes = !strings.Contains(mode[0], "NO_BACKSLASH_ESCAPES")
 		}
-		if err == nil && len(sql) < 1000 && strings.Contains(strings.ToLower(sql), "sql_mode") {
-			r.inDump = r.inDump && !strings.Contains(sql, "SET SQL_MODE=@OLD_SQL_MODE")
-			var mode []string
-			if mode, err = c.FirstRow(ctx, "SELECT @@sql_mode"); err == nil {
-				statements.Lexicon.Backslashes = !strings.Contains(mode[0], "NO_BACKSLASH_ESCAPES")
-			}
-		}
-		switch {
-		case conn.IsDenied(err):
-			return nil, fmt.Errorf("%s:%d: a script is read with rights to its own database alone: %s", t.name, line, r.ownMessage(err))
-		case conn.IsRefusal(err):
-			return nil, fmt.Errorf("%s:%d: %s%s", t.name, line, r.ownMessage(err),
-				spell.When(!utf8.ValidString(sql), "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"))
-		case err != nil:
-			return nil, fmt.Errorf("%s:%d: %w", t.name, line, err)
-		}
+	}
+	switch {
+	case conn.HasNumber(err, conn.ErrPrivilegeNeeded) && r.lexicon.Cursor(r.Unversioned(r.lexicon, sql)).At("SET"):
+		return nil // a setting that only an administrator may change says nothing of the schema
+	case conn.IsDenied(err):
+		return errors.New("a script is read with rights to its own database alone: " + r.ownMessage(err))
+	case conn.IsRefusal(err):
+		const advice = "; this statement is not UTF-8, so save the file as that, or start it with SET NAMES"
+		return errors.New(r.ownMessage(err) + spell.When(!utf8.ValidString(sql), advice))
+	default:
+		return err
 	}
 }
 

@@ -5,9 +5,10 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/inspect"
@@ -24,7 +25,6 @@ const (
 
 // Throwaway is a throwaway database that a script has been run in.
 type Throwaway struct {
-	name string
 	// admin signs in as the scratch URL says. It holds a lock with the
 	// database's name for as long as that is in use.
 	server *conn.Pool
@@ -36,14 +36,14 @@ type Throwaway struct {
 	script   *scriptRun
 }
 
-// Read runs a script in a new database, as a new user with rights to that alone. name is the script's, for messages.
-func Read(ctx context.Context, scratchURL, name string, script io.Reader) (_ *Throwaway, err error) {
+// Read runs a script in a new database, as a new user with rights to that alone.
+func Read(ctx context.Context, scratchURL string, script *sqlfile.Script) (_ *Throwaway, err error) {
 	address, err := conn.ParseURL(scratchURL)
 	if err != nil {
 		return nil, err
 	}
 	address.Config.DBName = ""
-	t := &Throwaway{name: name, database: throwawayPrefix + strings.ToLower(rand.Text()[:throwawayRandom])}
+	t := &Throwaway{database: throwawayPrefix + strings.ToLower(rand.Text()[:throwawayRandom])}
 	if t.server, err = conn.Open(ctx, address); err != nil {
 		return nil, err
 	}
@@ -53,7 +53,7 @@ func Read(ctx context.Context, scratchURL, name string, script io.Reader) (_ *Th
 		}
 	}()
 	if err := t.create(ctx, address); err != nil {
-		return nil, fmt.Errorf("make a throwaway database and user for %s on %s: %w", name, address, err)
+		return nil, fmt.Errorf("make a throwaway database and user for %s on %s: %w", script.Name, address, err)
 	}
 	if t.script, err = t.run(ctx, script); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -131,4 +132,37 @@ func usualSettings(changed []syntax.Setting) string {
 	})
 	names := spell.When(len(usual) < len(changed), "NAMES utf8mb4")
 	return "SET " + spell.List(spell.Present([]string{names, syntax.Assignments(usual)}))
+}
+
+// A timestamp's default is written in UTC, and a date with zeros in it needs a lax sql_mode.
+var (
+	zonedDefault = regexp.MustCompile(`(?m)^  .* timestamp.* DEFAULT '`)
+	zeroDefault  = regexp.MustCompile(`DEFAULT '[0-9]{4}-(00|[0-9]{2}-00)`)
+)
+
+// File writes statements for a file that is kept by hand, and read with the server's default settings.
+func File(s syntax.Server, statements []dialect.Statement) string {
+	var steps []string
+	for _, statement := range statements {
+		settings, sql := s.StatedSettings(statement.SQL)
+		for _, usual := range syntax.MeaningSettings() {
+			needed := usual.Name == "time_zone" && zonedDefault.MatchString(sql) || usual.Name == "sql_mode" && zeroDefault.MatchString(sql)
+			if needed && strings.HasPrefix(sql, "CREATE TABLE") {
+				settings = append(settings, usual)
+			}
+		}
+		settings = slices.DeleteFunc(settings, func(s syntax.Setting) bool { return s.Name == "foreign_key_checks" })
+		if len(settings) == 0 {
+			steps = append(steps, sql)
+			continue
+		}
+		back := spell.Each(settings, func(s syntax.Setting) string {
+			if s.Name == "sql_mode" || s.Name == "time_zone" {
+				return s.Name + " = DEFAULT"
+			}
+			return "NAMES utf8mb4"
+		})
+		steps = append(steps, "SET "+syntax.Assignments(settings), sql, "SET "+spell.List(slices.Compact(back)))
+	}
+	return ForClient(steps)
 }

@@ -86,7 +86,10 @@ func (s Server) KnownMode(mode string) string {
 	var foreign []string
 	switch s.Flavor {
 	case MySQL:
-		foreign = []string{"NO_AUTO_CREATE_USER", "NO_FIELD_OPTIONS", "NO_KEY_OPTIONS", "NO_TABLE_OPTIONS", "TIME_ROUND_FRACTIONAL"}
+		foreign = []string{
+			"NO_AUTO_CREATE_USER", "NO_FIELD_OPTIONS", "NO_KEY_OPTIONS", "NO_TABLE_OPTIONS", "TIME_ROUND_FRACTIONAL",
+			"DB2", "MAXDB", "MSSQL", "MYSQL323", "MYSQL40", "POSTGRESQL", // names for sets of modes that are listed beside them
+		}
 	case MariaDB:
 		foreign = []string{"TIME_TRUNCATE_FRACTIONAL"}
 	}

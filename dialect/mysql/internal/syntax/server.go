@@ -47,3 +47,6 @@ type Charset struct {
 
 // Here is the condition that a catalog column names this database.
 func (s Server) Here(column string) string { return column + " = " + QuoteText(s.Database) }
+
+// IsOld reports whether the server is a MySQL before 8.0.19, which can only be read.
+func (s Server) IsOld() bool { return s.Flavor == MySQL && s.Version < 80019 }

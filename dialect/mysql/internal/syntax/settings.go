@@ -44,8 +44,8 @@ func leadingSettings(sql string) (settings []Setting, rest string) {
 // LexiconOf is how the server reads a statement, under the settings that it starts with.
 func LexiconOf(sql string) *sqltext.Lexicon { return sessionOf(sql).Lexicon() }
 
-// SplitSettings returns the settings that a statement runs under, and the rest of it.
-func (s Server) SplitSettings(sql string) ([]Setting, string) {
+// StatedSettings returns the settings that a statement starts with, and the rest of it.
+func (s Server) StatedSettings(sql string) ([]Setting, string) {
 	settings, rest := leadingSettings(sql)
 	for i := range settings {
 		switch setting := &settings[i]; setting.Name {
@@ -60,6 +60,12 @@ func (s Server) SplitSettings(sql string) ([]Setting, string) {
 			setting.Value = QuoteText(setting.Value)
 		}
 	}
+	return settings, rest
+}
+
+// SplitSettings returns the settings that a statement runs under, and the rest of it.
+func (s Server) SplitSettings(sql string) ([]Setting, string) {
+	settings, rest := s.StatedSettings(sql)
 	d, err := ParseDefinition(sql)
 	if err != nil {
 		return settings, rest
@@ -105,7 +111,7 @@ func (s Server) Settings(lockTimeout time.Duration) []Setting {
 		Setting{"net_write_timeout", "3600"}, Setting{"wait_timeout", "28800"},
 		Setting{"sql_select_limit", strconv.FormatUint(math.MaxUint64, 10)}, Setting{"sql_safe_updates", "0"},
 		Setting{"sql_auto_is_null", "0"}, Setting{"sql_quote_show_create", "1"})
-	if s.Flavor == MySQL {
+	if s.Flavor == MySQL && !s.IsOld() {
 		settings = append(settings, Setting{"information_schema_stats_expiry", "0"})
 	}
 	return settings

@@ -14,13 +14,25 @@ type PostgresColumn struct {
 	Inherited bool `json:"inherited,omitempty"`
 	// Synonym is how a portable default is spelled, if not in the usual way.
 	Synonym string `json:"synonym,omitempty"`
+	// NullDefault marks a column that spells out DEFAULT NULL, which the server keeps for a type with a size.
+	NullDefault bool `json:"null_default,omitempty"`
+	// NotNullName names the NOT NULL constraint, from PostgreSQL 18, if that is not the server's usual name.
+	NotNullName string `json:"not_null_name,omitempty"`
 }
 
 func (c PostgresColumn) String() string {
 	sequence := words(clause("NAME ", quoteName(`"`, c.Sequence.Name)), c.Sequence.String())
 	return words(only(sequence != "", "SEQUENCE ("+sequence+")"), clause("STORAGE ", c.Storage),
 		clause("COMPRESSION ", c.Compression), clause("STATISTICS ", c.Statistics),
-		only(c.Virtual, "VIRTUAL"), only(c.Inherited, "INHERITED"), c.Synonym)
+		only(c.Virtual, "VIRTUAL"), only(c.Inherited, "INHERITED"), c.Synonym,
+		only(c.NullDefault, "DEFAULT NULL"), clause("CONSTRAINT ", quoteName(`"`, c.NotNullName)))
+}
+
+// Version1 leaves out the options that inspection did not report in version 1 of the stored formats.
+func (c PostgresColumn) Version1() PostgresColumn {
+	c.NullDefault = false
+	c.NotNullName = ""
+	return c
 }
 
 func (c PostgresColumn) behaviour() PostgresColumn {

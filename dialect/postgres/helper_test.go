@@ -142,6 +142,9 @@ func (d database) empty() {
 	d.exec(`DO $$ DECLARE s text; BEGIN
 		FOR s IN SELECT nspname FROM pg_namespace WHERE nspname !~ '^pg_|^information_schema'
 		LOOP EXECUTE format('DROP SCHEMA %I CASCADE', s); END LOOP;
+		FOR s IN SELECT 'PUBLICATION ' || pubname FROM pg_publication UNION ALL SELECT 'FOREIGN DATA WRAPPER ' || fdwname
+			FROM pg_foreign_data_wrapper UNION ALL SELECT 'ACCESS METHOD ' || amname FROM pg_am WHERE oid >= 16384
+			LOOP EXECUTE 'DROP ' || s || ' CASCADE'; END LOOP;
 		END $$; CREATE SCHEMA public`)
 }
 
@@ -164,7 +167,7 @@ func (d database) pgDump(args ...string) string {
 var (
 	dumpNoise = regexp.MustCompile(`(?m)^(--|\\(un)?restrict|SET |$).*\n`)
 	// PostgreSQL 18 keeps the name that it gave a NOT NULL before a rename.
-	notNullName = regexp.MustCompile(`CONSTRAINT \S+ NOT NULL`)
+	notNullName = regexp.MustCompile(`CONSTRAINT \S+_not_null\d* NOT NULL`)
 	// The server prints a list of varchar in a second way once it has read the first.
 	varcharList = strings.NewReplacer("::character varying", "", "::text[]", "", "::text", "", "(", "", ")", "")
 )
@@ -233,7 +236,7 @@ func (d database) load(source dialect.Source, options schemasync.Options) *schem
 
 var (
 	keep  = schemasync.Options{}
-	prune = schemasync.Options{Prune: true}
+	prune = schemasync.Options{Prune: true, AllowEmpty: true}
 )
 
 // restoreDumpOf dumps a source, and has psql run the dump.

@@ -152,15 +152,15 @@ func TestWhatOnlyTheTargetHasSurvives(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		const rest = `CREATE TABLE t1 PARTITION OF t DEFAULT; CREATE INDEX i ON t (lower(a)); CREATE VIEW v AS SELECT a, b FROM t;
 			CREATE EXTENSION citext; CREATE TABLE member (id int); ALTER EXTENSION citext ADD TABLE member;
-			CREATE COLLATION plain FROM "C"; CREATE PUBLICATION everything;`
+			CREATE COLLATION plain FROM "C"; CREATE PUBLICATION everything; CREATE FOREIGN DATA WRAPPER w;`
 		target := newDatabase(t, server, "CREATE TABLE t (id int, a varchar(3), b int) PARTITION BY LIST (id);"+rest)
 		source := declared(t, `{"tables": [{"name": "t", "unstated": "options", "columns": [
 			{"name": "id", "type": {"kind": "integer"}, "nullable": true}, {"name": "a", "type": {"kind": "text"}, "nullable": true}]}]}`)
 		plan := target.sync(source, keep)
 		target.wantCatalog(newDatabase(t, server, "CREATE TABLE t (id int, a text, b int) PARTITION BY LIST (id);"+rest).catalog())
-		for _, name := range []string{"collation plain", "publication everything"} {
-			if !strings.Contains(fmt.Sprint(plan.Notes), name) {
-				t.Errorf("%s is not among the notes %q", name, plan.Notes)
+		for _, name := range []string{"collation plain", "publication everything", "foreign data wrapper w"} {
+			if !strings.Contains(fmt.Sprint(plan.Extras, plan.Notes), name) {
+				t.Errorf("%s is not among the extras %q or the notes %q", name, plan.Extras, plan.Notes)
 			}
 		}
 		source.Schema.Unstated = schema.Objects

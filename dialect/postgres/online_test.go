@@ -18,7 +18,7 @@ const (
 		CREATE TABLE fresh (a int UNIQUE);`
 )
 
-var online = schemasync.Options{Prune: true, Online: true}
+var online = schemasync.Options{Prune: true, AllowEmpty: true, Online: true}
 
 func TestOnline(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {

@@ -17,6 +17,7 @@ import (
 //	both:   SQL for both sides
 //	from:   SQL for the target, and rows: for its rows
 //	to:     SQL for the source
+//	then:   SQL for both sides, after their own
 //	rename: old=new, one a line
 //	plan:   lines that the SQL must hold or, after !, must not
 //	want:   a query, then its rows after the sync
@@ -77,8 +78,8 @@ func runCase(t *testing.T, source, target database, c map[string]string, back fu
 	}
 	source.empty()
 	target.empty()
-	source.exec(c["both"] + c["to"])
-	target.exec(c["both"] + c["from"] + c["rows"])
+	source.exec(c["both"] + c["to"] + c["then"])
+	target.exec(c["both"] + c["from"] + c["then"] + c["rows"])
 	options := prune
 	for _, line := range linesOf(c["rename"]) {
 		rename, err := schemasync.ParseRename(line)
@@ -104,7 +105,7 @@ func runCase(t *testing.T, source, target database, c map[string]string, back fu
 	}
 	if c["oneway"] == "" && c["rename"] == "" && !t.Failed() {
 		source.empty()
-		source.exec(c["both"] + c["from"])
+		source.exec(c["both"] + c["from"] + c["then"])
 		back(target, source)
 		target.wantCatalog(before)
 	}
@@ -113,12 +114,12 @@ func runCase(t *testing.T, source, target database, c map[string]string, back fu
 // ways lead to the same schema as a plain sync.
 var ways = []func(target, source database){
 	func(target, source database) {
-		target.load(source, schemasync.Options{Prune: true, DryRun: true})
+		target.load(source, schemasync.Options{Prune: true, AllowEmpty: true, DryRun: true})
 		target.load(source, prune)
 	},
 	func(target, source database) { target.sync(source, online) },
 	func(target, source database) {
-		plan := target.plan(source, schemasync.Options{Prune: true, Reversible: true})
+		plan := target.plan(source, schemasync.Options{Prune: true, AllowEmpty: true, Reversible: true})
 		if out, err := target.psql(sqlOf(plan) + sqlOf(plan.Down) + sqlOf(plan)); err != nil {
 			target.t.Fatal(out)
 		}

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/script"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -30,7 +31,12 @@ var (
 // Statements about databases, roles, owners and grants are passed over. name is
 // for messages.
 func ReadScript(ctx context.Context, scratchURL, name string, file io.Reader) (*Script, error) {
-	made, err := script.ReadFile(ctx, scratchURL, name, file)
+	return ReadSQL(ctx, scratchURL, sqlfile.FromReader(name, file))
+}
+
+// ReadSQL is [ReadScript] for a file or a folder. On a private server, the extensions that need a superuser are installed too.
+func ReadSQL(ctx context.Context, scratchURL string, files *sqlfile.Script) (*Script, error) {
+	made, err := script.ReadFile(ctx, scratchURL, files)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/internal/testdb"
 )
@@ -66,9 +67,8 @@ func TestScriptReachesNothingElse(t *testing.T) {
 			BEGIN; INSERT INTO t VALUES (f()); COMMIT; GRANT ALL ON t TO nobody_at_all; ALTER TABLE t OWNER TO nobody_at_all;
 			CREATE MATERIALIZED VIEW m AS SELECT id + 1 FROM t WITH NO DATA; REFRESH MATERIALIZED VIEW m; INSERT INTO t TABLE m`)
 		target := newDatabase(t, server)
-		if notes := target.load(script, keep).Plan.Notes.Lines(); len(notes) != 1 || !strings.Contains(notes[0], "publication p") {
-			t.Errorf("the notes are %q", notes)
-		}
+		target.load(script, keep)
+		target.want("SELECT pubname, puballtables FROM pg_publication", "p|t")
 		target.want("TABLE t", "1", "2")
 
 		scratch := scratchAs(t, server)
@@ -105,4 +105,14 @@ func TestLeftoversOfAKilledRunAreRemoved(t *testing.T) {
 		readScript(t, scratch, "DROP SCHEMA public; CREATE SCHEMA app AUTHORIZATION nobody_at_all")
 		user.want("SELECT datname FROM pg_database WHERE datname = '" + name + "'")
 	})
+}
+
+func TestPrivateServerInstallsWhatNeedsASuperuser(t *testing.T) {
+	server := testdb.First(t, testdb.Postgres)
+	files := sqlfile.FromReader("in.sql", strings.NewReader(`SET log_statement = 'none'; SET no_such_setting = 1;
+		BEGIN; CREATE SCHEMA geo; CREATE EXTENSION earthdistance SCHEMA geo CASCADE; COMMIT;
+		CREATE TABLE t (p geo.earth); INSERT INTO t VALUES (NULL); COPY t TO '/nowhere'`))
+	files.Private = true
+	_, err := postgres.ReadSQL(t.Context(), server.URL, files)
+	wantError(t, err, "in.sql:3: ", "rights to its throwaway database alone")
 }

@@ -34,7 +34,11 @@ var (
 
 var engine = dialect.Engine{Name: schema.Postgres, KeyAfterRows: true, HasNamespaces: true, MaxNameBytes: syntax.MaxNameBytes}
 
-func (*tx) Engine() dialect.Engine { return engine }
+func (t *tx) Engine() dialect.Engine {
+	own := engine
+	own.OneTenant = t.Database.NamesOneSchema()
+	return own
+}
 
 func (t *tx) TimeZone(context.Context) (string, error) {
 	return spell.When(t.Zone != syntax.UTC, t.Zone), nil
@@ -66,6 +70,9 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 		case schema.AddTable:
 			t.Created[c.Table.ID()] = true
 		case schema.AddObject:
+			if c.Object.Kind == schema.Sequence && sqltext.StartsWith(sqltext.Postgres.Tokens(statement.SQL), "CREATE") {
+				t.Created[c.Object.ID().Name] = true
+			}
 			t.applied[c.Object.ID()] = c.Object.Definition
 		case schema.ModifyObject:
 			t.applied[c.To.ID()] = c.To.Definition

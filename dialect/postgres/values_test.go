@@ -103,6 +103,9 @@ func TestNoZoneIsGuessed(t *testing.T) {
 
 		ranges := sheet("r", "r", `["2031-03-04 10:00Z",)`, `["2031-03-04 10:00",)`)
 		target.refuseRows([]dialect.Sheet{ranges}, "r row 2 (r)", "--time-zone")
+		_, err = target.tryRows(schemasync.Options{TimeZone: "Asia/Tokyo"}, ranges)
+		must(t, err)
+		target.want("SELECT lower(r) FROM r ORDER BY 1", "2031-03-04 01:00:00+00", "2031-03-04 10:00:00+00")
 	})
 }
 
@@ -118,7 +121,7 @@ func TestSequencesAreAccountedFor(t *testing.T) {
 		target := newDatabase(t, server)
 		_, err := schemasync.Load(t.Context(), d.as(reader), target.DB, keep)
 		wantError(t, err, "counter of sequence bills", "--exclude")
-		target.load(schemasync.Select(d.as(reader), nil, []string{"bills"}), keep)
+		target.load(d.as(reader), schemasync.Options{Exclude: []string{"bills"}})
 		target.want("INSERT INTO t DEFAULT VALUES RETURNING *", "9|22.0")
 	})
 }

@@ -2,7 +2,6 @@ package native
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -27,6 +26,11 @@ func postgresColumn(c *cursor, into *schema.ColumnOptions) bool {
 		known = c.word(&column.Compression)
 	case c.Accept("STATISTICS"):
 		known = c.word(&column.Statistics)
+	case c.Accept("DEFAULT", "NULL"):
+		column.NullDefault = true
+	case c.Accept("CONSTRAINT"):
+		known = c.Peek().IsName()
+		column.NotNullName = postgresName(c.Next())
 	case c.Accept("VIRTUAL"):
 		column.Virtual = true
 	case c.Accept("INHERITED"):
@@ -81,18 +85,7 @@ func sequenceNumber(c *cursor, into *string) bool {
 	return err == nil
 }
 
-// postgresName folds a bare name as the server does, which is only in ASCII.
-func postgresName(token sqltext.Token) string {
-	if token.Kind != sqltext.Word {
-		return token.Value()
-	}
-	return strings.Map(func(r rune) rune {
-		if r >= 'A' && r <= 'Z' {
-			return r + 'a' - 'A'
-		}
-		return r
-	}, token.Text)
-}
+func postgresName(token sqltext.Token) string { return sqltext.Postgres.NameOf(token) }
 
 func postgresIndex(c *cursor, into *schema.IndexOptions) bool {
 	switch {

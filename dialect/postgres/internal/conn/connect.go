@@ -86,11 +86,15 @@ func Connect(ctx context.Context, config *pgconn.Config) (*pgconn.PgConn, error)
 	return conn, nil
 }
 
+// MajorVersion is 0 if the server does not say.
+func MajorVersion(conn *pgconn.PgConn) (major int) {
+	_, _ = fmt.Sscanf(conn.ParameterStatus("server_version"), "%d", &major)
+	return major
+}
+
 func checkVersion(conn *pgconn.PgConn) error {
-	var major int
-	version := conn.ParameterStatus("server_version")
-	if _, err := fmt.Sscanf(version, "%d", &major); err == nil && major < oldestVersion {
-		return fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", version, oldestVersion)
+	if major := MajorVersion(conn); major > 0 && major < oldestVersion {
+		return fmt.Errorf("the server is PostgreSQL %s, and %d or later is needed", conn.ParameterStatus("server_version"), oldestVersion)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package conn
 
 import (
 	"context"
+	"strings"
 	"sync"
 
 	"github.com/jackc/pgx/v5"
@@ -60,4 +61,10 @@ func (db *Database) release(conn *pgconn.PgConn) {
 	} else {
 		Disconnect(conn)
 	}
+}
+
+// NamesOneSchema reports whether the URL sets the search path, as it does for one tenant among others.
+func (db *Database) NamesOneSchema() bool {
+	_, stated := db.settings["search_path"]
+	return stated || db.config != nil && strings.Contains(db.config.RuntimeParams["options"], "search_path")
 }

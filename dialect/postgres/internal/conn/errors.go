@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -124,12 +123,15 @@ func adviceFor(server *pgconn.PgError) string {
 		if server.Routine == "check_enable_rls" {
 			return "it would hide some of the rows, so connect as a role that has BYPASSRLS"
 		}
+		if strings.Contains(strings.ToLower(server.Message+server.Hint), "superuser") {
+			return "connect as a superuser, or go without it by passing its name to --exclude"
+		}
 		return "connect as the owner, or have the privilege granted"
 	case UndefinedObject:
-		lookups := []string{"get_collation_oid", "get_ts_config_oid", "get_ts_dict_oid", "get_role_oid", "get_rolespec_oid"}
-		if slices.Contains(lookups, server.Routine) {
-			return "collations, text search objects and roles are not managed, so create it in the target first"
+		if server.Routine == "get_role_oid" || server.Routine == "get_rolespec_oid" {
+			return "roles are not managed, so create it in the target first"
 		}
+		return "if it is something that is not managed, create it in the target first, or leave out what uses it with --exclude"
 	case "53200":
 		if strings.Contains(server.Hint, "max_locks_per_transaction") {
 			return "the server has too few locks for this many tables in one transaction: " +

@@ -1,7 +1,6 @@
 package inspect
 
 import (
-	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -34,17 +33,18 @@ func (n *inspection) readIndex(r conn.Record) {
 	}
 	if r[8] == "" {
 		index.Parts = schema.PartsOf(table.names(r[3])...)
-	} else {
-		if err := parseIndex(&index, r[8], &table.Table); err != nil {
-			n.unmanaged(table.ID(), "index "+lexicon.Quote(index.Name)+": "+err.Error())
-		}
+	} else if err := parseIndex(&index, r[8], &table.Table); err != nil {
+		n.unmanaged(table.ID(), "index "+lexicon.Quote(index.Name)+": "+err.Error(), r[8])
 	}
 	if r[5] == "f" {
-		n.unmanaged(table.ID(), syntax.InvalidIndex(index.Name))
+		n.unmanaged(table.ID(), syntax.InvalidIndex(index.Name), "")
 		return
 	}
 	if r[7] == "t" {
-		n.unmanaged(table.ID(), "replica identity using index "+lexicon.Quote(index.Name))
+		n.setReplicaIdentity(table, "USING INDEX "+lexicon.Quote(index.Name))
+	}
+	if r[9] != "" {
+		n.unmanaged(table.ID(), r[9]+" of index "+lexicon.Quote(index.Name), "")
 	}
 	n.indexes[r[0]] = &storedIndex{index, table, r[8]}
 }
@@ -78,14 +78,18 @@ func parsePart(sql string, tokens []sqltext.Token, table *schema.Table) (part sc
 		_, rest = sqltext.Group(rest)
 		part.Expression = sqltext.Span(sql, sqltext.Unwrap(tokens[:len(tokens)-len(rest)]))
 		tokens = rest
-	} else if part.Column, tokens = lexicon.NameOf(tokens[0]), tokens[1:]; table.Column(part.Column) == nil {
-		part.Expression = lexicon.Quote(part.Column)
-		part.Column = ""
+	} else {
+		if name := lexicon.NameOf(tokens[0]); table.Column(name) != nil {
+			part.Column = name
+		} else {
+			part.Expression = lexicon.Quote(name)
+		}
+		tokens = tokens[1:]
 	}
 	if sqltext.StartsWith(tokens, "COLLATE") {
 		var collation schema.Name
 		collation, tokens = syntax.LeadingName(tokens[1:])
-		part.Collation = collation.Name
+		part.Collation = syntax.CollationName(collation.Namespace, collation.Name)
 	}
 	clauses := sqltext.Span(sql, tokens)
 	part.Descending = lexicon.Has(clauses, "DESC")
@@ -102,10 +106,18 @@ func (n *inspection) readConstraint(r conn.Record) {
 	kind := r[3]
 	comment := n.comment("pg_constraint", r[0], "0")
 	definition := r[16]
-	deferral := schema.Deferral(cmp.Or(spell.When(r[6] == "t", string(schema.Deferred)), spell.When(r[5] == "t", string(schema.Deferrable))))
+	deferral := schema.Immediate
+	if r[6] == "t" {
+		deferral = schema.Deferred
+	} else if r[5] == "t" {
+		deferral = schema.Deferrable
+	}
 	index := n.indexes[r[4]]
 	if kind != "f" {
 		delete(n.indexes, r[4])
+	}
+	if kind != "f" && index != nil {
+		n.setComment(table, "INDEX", index.Name, index.Comment)
 	}
 	switch parent := n.relations[r[8]]; {
 	case r[15] == "t" || kind == "f" && parent == nil:
@@ -113,13 +125,16 @@ func (n *inspection) readConstraint(r conn.Record) {
 		if parent != nil {
 			object.DependsOn = []schema.Name{parent.ID()}
 		}
+		if kind != "f" && index != nil && index.Clustered {
+			n.setCluster(table, index.Name)
+		}
 		n.add(r[0], object, schema.Name{Namespace: table.Namespace, Name: name},
 			spell.Words("ALTER TABLE", lexicon.QuoteName(table.ID()), "ADD CONSTRAINT", lexicon.Quote(name), definition))
 	case kind == "c":
 		condition, rest := sqltext.Group(lexicon.Tokens(definition))
 		check := schema.Check{Name: name, Expression: sqltext.Span(definition, sqltext.Unwrap(condition)), Comment: comment}
 		if err := native.Check(schema.Postgres, sqltext.Span(definition, rest), &check.Options); err != nil {
-			n.unmanaged(table.ID(), "check "+lexicon.Quote(name)+": "+err.Error())
+			n.unmanaged(table.ID(), "check "+lexicon.Quote(name)+": "+err.Error(), definition)
 		}
 		table.Checks = append(table.Checks, check)
 	case kind == "f":
@@ -136,26 +151,29 @@ func (n *inspection) readConstraint(r conn.Record) {
 	case kind == "u":
 		index.Constraint = true
 		index.Deferral = deferral
-		index.Comment = cmp.Or(comment, index.Comment)
+		index.Comment = comment
 		table.Indexes = append(table.Indexes, index.Index)
 	default:
 		table.SetPrimaryKey(schema.Index{
 			Name: name, Parts: schema.PartsOf(index.Columns()...), Deferral: deferral, Include: index.Include, Options: index.Options,
+			Comment: comment, Clustered: index.Clustered,
 		})
-		if comment != "" || index.Comment != "" || index.Clustered {
-			n.unmanaged(table.ID(), "comment or clustering of primary key "+lexicon.Quote(name))
-		}
 	}
 }
 
 func (n *inspection) addRemainingIndexes() {
 	for _, oid := range slices.Sorted(maps.Keys(n.indexes)) {
 		index := n.indexes[oid]
-		if table := index.table; table.isTable() {
+		table := index.table
+		if table.isTable() {
 			table.Indexes = append(table.Indexes, index.Index)
-		} else {
-			n.add(oid, schema.Object{Kind: schema.OtherIndex, Table: table.Name, Comment: index.Comment},
-				schema.Name{Namespace: table.Namespace, Name: index.Name}, lexicon.Without(n.unqualify(index.definition, "ON", "ONLY"), "ONLY"))
+			continue
+		}
+		object := schema.Object{Kind: schema.OtherIndex, Table: table.Name, Comment: index.Comment}
+		create := lexicon.Without(n.unqualify(index.definition, "ON", "ONLY"), "ONLY")
+		n.add(oid, object, schema.Name{Namespace: table.Namespace, Name: index.Name}, create)
+		if index.Clustered {
+			n.setCluster(table, index.Name)
 		}
 	}
 }

@@ -2,11 +2,11 @@
 package inspect
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/kit/naming"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
@@ -34,6 +34,12 @@ type inspection struct {
 	comments map[string]string
 	ordered  []*relation
 	indexes  map[string]*storedIndex
+	// dependencies pairs the OID of an object with that of something it needs.
+	dependencies []conn.Record
+	// extensionSchemas holds the OIDs of the schemas that extensions made.
+	extensionSchemas map[string]bool
+	// partitionIndexes holds the names that the server would give to those.
+	partitionIndexes naming.Set
 }
 
 // relation is anything in pg_class that has columns.
@@ -47,6 +53,11 @@ type relation struct {
 	positions map[string]int
 	// defaults are as the server prints them.
 	defaults map[string]string
+	// notNulls holds the name of each column's NOT NULL, where the server names them.
+	notNulls map[string]string
+	// inExtensionSchema is set for a relation that an extension may have made for its own use.
+	inExtensionSchema bool
+	populated         bool
 }
 
 func (r *relation) isTable() bool { return (r.kind == "r" || r.kind == "p") && r.bound == "" }
@@ -73,54 +84,94 @@ type columnType struct {
 	collation, storage string
 }
 
-// Schema reads the schema, in one round trip.
+// step is a query, and what reads each of its rows.
+type step struct {
+	query string
+	read  func(conn.Record)
+	// onlyIf, if set, is a cheap query that has rows if the step can find any.
+	onlyIf string
+}
+
+// Schema reads the schema. That takes one round trip, and a second if the database has any of the rarer things.
 func Schema(ctx context.Context, t *conn.Tx) (*schema.Schema, error) {
 	n := &inspection{
 		Schema: schema.Schema{Engine: schema.Postgres}, home: t.Home,
 		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},
 		collations: map[string]string{}, enums: map[string][]string{}, named: map[string]schema.Name{}, objectAt: map[string]int{},
-		comments: map[string]string{}, indexes: map[string]*storedIndex{},
+		comments: map[string]string{}, indexes: map[string]*storedIndex{}, extensionSchemas: map[string]bool{},
 	}
-	steps := []struct {
-		query string
-		read  func(conn.Record)
-	}{
-		{"SELECT current_database()", func(r conn.Record) { n.Name = r[0] }},
-		{commentsQuery, func(r conn.Record) { n.comments[r[0]] = r[1] }},
-		{collationsQuery, func(r conn.Record) { n.collations[r[0]] = r[1] }},
-		{namespacesQuery, n.readNamespace},
-		{extensionsQuery, n.readExtension},
-		{relationsQuery, n.readRelation},
-		{parentsQuery, n.readParent},
-		{typesQuery, n.readType},
-		{columnTypesQuery, n.readColumnType},
-		{defaultsQuery, n.readDefault},
-		{columnsQuery, n.readColumn},
-		{sequencesQuery, n.readSequence},
-		{routinesQuery, n.readRoutine},
-		{indexesQuery, n.readIndex},
-		{constraintsQuery, n.readConstraint},
-		{triggersQuery, n.readTrigger},
-		{policiesQuery, n.readPolicy},
-		{unmanagedQuery, n.readUnmanaged},
+	rare := n.rareSteps()
+	var needed []step
+	probe := step{
+		query: "SELECT " + spell.List(spell.Each(rare, func(s step) string { return "EXISTS (" + s.onlyIf + ")" })),
+		read: func(found conn.Record) {
+			for i, s := range rare {
+				if found[i] == "t" {
+					needed = append(needed, s)
+				}
+			}
+		},
 	}
-	// With only the default schema on the path, the server qualifies all other names.
-	queries := []string{"SAVEPOINT schemactl_inspect", "SET LOCAL search_path = " + lexicon.Quote(t.Home) + ", pg_temp"}
-	for _, step := range steps {
-		queries = append(queries, step.query)
-	}
-	queries = append(queries, dependenciesQuery, "ROLLBACK TO schemactl_inspect", "RELEASE schemactl_inspect")
-	sets, err := t.Batch(ctx, strings.Join(queries, ";\n"))
-	if err != nil {
+	if err := n.run(ctx, t, append(n.usualSteps(), probe)); err != nil {
 		return nil, err
 	}
-	for i, step := range steps {
+	n.addRemainingIndexes()
+	if err := n.run(ctx, t, needed); err != nil {
+		return nil, err
+	}
+	n.finish()
+	return &n.Schema, nil
+}
+
+// usualSteps are in the order in which they need each other.
+func (n *inspection) usualSteps() []step {
+	return []step{
+		{query: "SELECT current_database()", read: func(r conn.Record) { n.Name = r[0] }},
+		{query: commentsQuery, read: func(r conn.Record) { n.comments[r[0]] = r[1] }},
+		{query: collationsQuery, read: func(r conn.Record) { n.collations[r[0]] = syntax.CollationName(r[2], r[1]) }},
+		{query: namespacesQuery, read: n.readNamespace},
+		{query: extensionsQuery, read: n.readExtension},
+		{query: relationsQuery, read: n.readRelation},
+		{query: parentsQuery, read: n.readParent},
+		{query: typesQuery, read: n.readType},
+		{query: columnTypesQuery, read: n.readColumnType},
+		{query: defaultsQuery, read: n.readDefault},
+		{query: columnsQuery, read: n.readColumn},
+		{query: notNullsQuery, read: n.readNotNull},
+		{query: sequencesQuery, read: n.readSequence},
+		{query: routinesQuery, read: n.readRoutine},
+		{query: indexesQuery, read: n.readIndex},
+		{query: constraintsQuery, read: n.readConstraint},
+		{query: triggersQuery, read: n.readTrigger},
+		{query: policiesQuery, read: n.readPolicy},
+		{query: dependenciesQuery, read: func(r conn.Record) { n.dependencies = append(n.dependencies, r) }},
+	}
+}
+
+func (n *inspection) rareSteps() []step {
+	return slices.Concat(n.definedSteps(), n.settingSteps(), n.unmanagedSteps())
+}
+
+func (n *inspection) run(ctx context.Context, t *conn.Tx, steps []step) error {
+	if len(steps) == 0 {
+		return nil
+	}
+	// With only the default schema on the path, the server qualifies all other names.
+	queries := []string{"SAVEPOINT schemactl_inspect", "SET LOCAL search_path = " + lexicon.Quote(n.home) + ", pg_temp"}
+	for _, s := range steps {
+		queries = append(queries, s.query)
+	}
+	queries = append(queries, "ROLLBACK TO schemactl_inspect", "RELEASE schemactl_inspect")
+	sets, err := t.Batch(ctx, strings.Join(queries, ";\n"))
+	if err != nil {
+		return err
+	}
+	for i, s := range steps {
 		for _, r := range sets[i] {
-			step.read(r)
+			s.read(r)
 		}
 	}
-	n.finish(sets[len(steps)])
-	return &n.Schema, nil
+	return nil
 }
 
 func (n *inspection) comment(catalog, oid, part string) string {
@@ -136,44 +187,56 @@ func (n *inspection) name(namespaceOID, name string) (schema.Name, bool) {
 	return syntax.NameIn(n.home, namespace, name), ok
 }
 
-func (n *inspection) unmanaged(table schema.Name, what string) {
-	n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: what})
-}
-
-func (n *inspection) readUnmanaged(r conn.Record) {
-	if table := n.relations[r[0]]; table != nil {
-		n.unmanaged(table.ID(), r[2])
-	} else if r[0] == "0" {
-		namespace, _ := n.name(r[1], "")
-		n.unmanaged(namespace, r[2])
+// ownName is name for something that is reported if it was put among the server's own objects.
+func (n *inspection) ownName(kind, namespaceOID, name string) (schema.Name, bool) {
+	const catalogOID = "11"
+	if namespaceOID == catalogOID {
+		n.unmanaged(schema.Name{}, kind+" pg_catalog."+name, "")
 	}
+	return n.name(namespaceOID, name)
 }
 
 func (n *inspection) readRelation(r conn.Record) {
-	name, ok := n.name(r[1], r[2])
+	name, ok := n.ownName("relation", r[1], r[2])
 	if !ok {
 		return
 	}
-	if r[3] == "f" {
-		n.unmanaged(schema.Name{Namespace: name.Namespace}, "foreign table "+name.String())
-		return
+	rel := &relation{
+		oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: map[string]int{},
+		inExtensionSchema: n.extensionSchemas[r[1]], populated: r[14] == "t",
 	}
-	rel := &relation{oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: map[string]int{}}
-	rel.Table = schema.Table{Namespace: name.Namespace, Name: name.Name, Comment: n.comment("pg_class", r[0], "0"), Options: schema.Options{
+	rel.Table = schema.Table{Namespace: name.Namespace, Name: name.Name, Comment: n.comment("pg_class", r[0], "0")}
+	rel.Options = schema.Options{
 		Unlogged: r[4] == "u", Parameters: r[7], Partitioning: r[8],
 		RowSecurity: strings.Join(spell.Present([]string{spell.When(r[5] == "t", "enabled"), spell.When(r[6] == "t", "forced")}), ","),
-	}}
+	}
 	n.relations[r[0]] = rel
 	n.ordered = append(n.ordered, rel)
 	n.named[r[0]] = name
 	n.named[r[12]] = name
 	if r[11] != "" {
-		n.unmanaged(name, r[11])
+		n.unmanaged(name, r[11], "")
+	}
+	if identity := replicaIdentities[r[13]]; identity != "" {
+		n.setReplicaIdentity(rel, identity)
 	}
 }
 
+var replicaIdentities = map[string]string{"f": "FULL", "n": "NOTHING"}
+
+// readParent also finds the children in which an extension keeps a table's rows, as TimescaleDB
+// does. They are no tables of the user's, and are read with their parent.
 func (n *inspection) readParent(r conn.Record) {
-	if child, parent := n.relations[r[0]], n.relations[r[1]]; child != nil && parent != nil {
+	child, parent := n.relations[r[0]], n.relations[r[1]]
+	switch {
+	case parent == nil:
+	case parent.kind == "r" && !parent.inExtensionSchema && (child == nil || child.inExtensionSchema):
+		delete(n.relations, r[0])
+		delete(n.named, r[0])
+		if entry := (schema.Unmanaged{Table: parent.ID(), What: syntax.RowsElsewhere}); !slices.Contains(n.Unmanaged, entry) {
+			n.Unmanaged = append(n.Unmanaged, entry)
+		}
+	case child != nil:
 		child.parents = append(child.parents, parent)
 	}
 }
@@ -228,13 +291,38 @@ func (n *inspection) readColumn(r conn.Record) {
 		column.Stored = !c.Virtual
 	} else if expression != "" {
 		column.Default, c.Synonym = syntax.ParseDefault(expression, t.Type)
+		c.NullDefault = column.Default.Kind == schema.NoDefault
 	}
 	column.Options.Postgres = schema.Pack(c)
-	if r[13] == "t" {
-		n.unmanaged(rel.ID(), "planner options of column "+lexicon.Quote(column.Name))
+	if r[13] != "" {
+		n.setColumn(rel, column.Name, "options", "SET ("+r[13]+")")
 	}
 	rel.positions[r[1]] = len(rel.Columns)
 	rel.Columns = append(rel.Columns, column)
+}
+
+func (n *inspection) readNotNull(r conn.Record) {
+	rel := n.relations[r[0]]
+	if rel == nil || rel.column(r[1]) == nil {
+		return
+	}
+	column := rel.column(r[1])
+	name := r[2]
+	switch declared, usual := r[3] == "t", r[4] == "t"; {
+	case !usual:
+		column.Nullable = true // its constraint is an object, which a copy adds after the rows
+		return
+	case declared && name != syntax.ServerName(rel.Name, column.Name, "not_null"):
+		options := column.Options.Postgres.Get()
+		options.NotNullName = name
+		column.Options.Postgres = schema.Pack(options)
+	}
+	if rel.bound != "" || rel.kind == "p" {
+		if rel.notNulls == nil {
+			rel.notNulls = map[string]string{}
+		}
+		rel.notNulls[column.Name] = name
+	}
 }
 
 func (n *inspection) readSequence(r conn.Record) {
@@ -248,41 +336,44 @@ func (n *inspection) readSequence(r conn.Record) {
 	if owner != nil {
 		column = owner.column(r[9])
 	}
-	if column == nil && r[10] == "i" {
-		return
-	}
-	if column != nil && (r[10] == "i" || owner.isTable() && owner.defaults[r[9]] == r[11] && column.Type.Kind.IsInteger() &&
-		column.Type.Native == "" && !column.Nullable && rel.Comment == "") {
-		c := column.Options.Postgres.Get()
-		c.Sequence = syntax.ShortestSequence(options, column.Type.Kind)
-		c.Sequence.Name = spell.When(rel.Name != syntax.ServerName(owner.Name, column.Name, "seq"), rel.Name)
-		column.AutoIncrement = true
-		column.Default = schema.Default{}
-		column.Options.Postgres = schema.Pack(c)
-		column.Numbering = cmp.Or(spell.When(r[10] == "a", syntax.Serial), column.Numbering)
-		delete(n.named, r[0])
-		if rel.Comment != "" {
-			n.unmanaged(owner.ID(), "comment on sequence "+lexicon.Quote(rel.Name))
+	isIdentity := r[10] == "i"
+	isSerial := column != nil && owner.isTable() && owner.defaults[r[9]] == r[11] &&
+		column.Type.Kind.IsInteger() && column.Type.Native == "" && !column.Nullable && rel.Comment == ""
+	if !isIdentity && !isSerial {
+		definition := []string{syntax.CreateSequence(rel.ID(), rel.Options.Unlogged, syntax.ShortestSequence(options, schema.BigInt))}
+		if column != nil {
+			definition = append(definition, syntax.OwnSequence(rel.ID(), owner.ID(), column.Name))
 		}
+		n.add(r[0], schema.Object{Kind: schema.Sequence, Comment: rel.Comment}, rel.ID(), definition...)
 		return
 	}
-	name := lexicon.QuoteName(rel.ID())
-	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "SEQUENCE", name, syntax.ShortestSequence(options, schema.BigInt).String())}
-	if column != nil {
-		definition = append(definition, "ALTER SEQUENCE "+name+" OWNED BY "+lexicon.QuoteName(owner.ID())+"."+lexicon.Quote(column.Name))
+	if column == nil {
+		return
 	}
-	n.add(r[0], schema.Object{Kind: schema.Sequence, Comment: rel.Comment}, rel.ID(), definition...)
+	c := column.Options.Postgres.Get()
+	c.Sequence = syntax.ShortestSequence(options, column.Type.Kind)
+	c.Sequence.Name = spell.When(rel.Name != syntax.ServerName(owner.Name, column.Name, "seq"), rel.Name)
+	column.AutoIncrement = true
+	column.Default = schema.Default{}
+	column.Options.Postgres = schema.Pack(c)
+	if isSerial {
+		column.Numbering = syntax.Serial
+	}
+	n.named[r[0]] = owner.ID() // what needs the sequence needs its table
+	n.setComment(owner, "SEQUENCE", rel.Name, rel.Comment)
+	if rel.Options.Unlogged != owner.Options.Unlogged {
+		n.unmanaged(owner.ID(), "the logging of sequence "+lexicon.Quote(rel.Name)+", which is not its table's", "")
+	}
 }
 
-func (n *inspection) finish(dependencies []conn.Record) {
-	n.addRemainingIndexes()
+func (n *inspection) finish() {
 	for _, rel := range n.ordered {
 		switch {
-		case rel.isTable() && len(rel.Columns) == 0:
-			n.unmanaged(schema.Name{Namespace: rel.Namespace}, "table "+rel.ID().String()+", which has no columns")
+		case n.relations[rel.oid] == nil: // it holds another table's rows
 		case rel.isTable():
-			rel.Options.Inherits = spell.List(spell.Each(rel.parents, func(parent *relation) string { return lexicon.QuoteName(parent.ID()) }))
+			rel.Options.Inherits = spell.List(spell.Each(rel.parents, func(p *relation) string { return lexicon.QuoteName(p.ID()) }))
 			n.Tables = append(n.Tables, rel.Table)
+			n.checkChildOrder(rel)
 		case rel.bound != "":
 			n.addPartition(rel)
 		case rel.query != "":
@@ -291,7 +382,7 @@ func (n *inspection) finish(dependencies []conn.Record) {
 			n.completeComposite(rel)
 		}
 	}
-	n.addDependencies(dependencies)
+	n.addDependencies()
 	syntax.DropImplied(&n.Schema)
 	n.Sort()
 }

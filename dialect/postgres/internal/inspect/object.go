@@ -37,10 +37,20 @@ func (n *inspection) unqualify(sql string, keywords ...string) string {
 }
 
 func (n *inspection) readNamespace(r conn.Record) {
-	n.namespaces[r[0]] = r[1]
-	if r[1] != n.home && r[1] != "public" && r[2] == "f" {
-		n.add(r[0], schema.Object{Kind: schema.Namespace, Comment: n.comment("pg_namespace", r[0], "0")},
-			schema.Name{Name: r[1]}, "CREATE SCHEMA "+lexicon.Quote(r[1]))
+	oid, name := r[0], r[1]
+	comment := n.comment("pg_namespace", oid, "0")
+	n.namespaces[oid] = name
+	switch {
+	case r[2] == "t":
+		n.extensionSchemas[oid] = true
+	case name != n.home && name != "public":
+		n.add(oid, schema.Object{Kind: schema.Namespace, Comment: comment}, schema.Name{Name: name}, "CREATE SCHEMA "+lexicon.Quote(name))
+	case comment == "" || comment == syntax.PublicComment:
+	case name == "public":
+		sql := syntax.CommentSQL("SCHEMA public", comment)
+		n.Objects = append(n.Objects, schema.Object{Kind: schema.TableSetting, Name: "comment on schema public", Definition: sql})
+	default:
+		n.unmanaged(schema.Name{}, "the comment on the default schema", comment)
 	}
 }
 
@@ -51,7 +61,7 @@ func (n *inspection) readExtension(r conn.Record) {
 }
 
 func (n *inspection) readType(r conn.Record) {
-	name, ok := n.name(r[1], r[2])
+	name, ok := n.ownName("type", r[1], r[2])
 	if !ok {
 		return
 	}
@@ -75,7 +85,7 @@ func (n *inspection) readType(r conn.Record) {
 	case "c":
 		n.add(r[5], object, name, "CREATE TYPE "+spelled+" AS ")
 	default:
-		n.unmanaged(schema.Name{Namespace: name.Namespace}, "base type "+name.String())
+		n.unmanaged(schema.Name{Namespace: name.Namespace}, "base type "+name.String(), body)
 	}
 }
 
@@ -84,12 +94,15 @@ func (n *inspection) completeComposite(rel *relation) {
 		attributes := spell.Each(rel.Columns, func(c schema.Column) string {
 			return spell.Words(lexicon.Quote(c.Name), syntax.TypeSQL(c.Type), syntax.Collate(c.Collation))
 		})
-		n.Objects[at].Definition += strings.Join(append([]string{"(" + spell.List(attributes) + ")"}, syntax.ColumnComments(&rel.Table)...), ";\n")
+		n.Objects[at].Definition += "(" + spell.List(attributes) + ")"
+		for _, comment := range syntax.ColumnComments(&rel.Table) {
+			n.Objects[at].Definition += ";\n" + comment
+		}
 	}
 }
 
 func (n *inspection) readRoutine(r conn.Record) {
-	name, ok := n.name(r[1], r[2])
+	name, ok := n.ownName("routine", r[1], r[2])
 	object := schema.Object{Kind: schema.Function, Arguments: r[4], Comment: n.comment("pg_proc", r[0], "0")}
 	switch {
 	case !ok:
@@ -116,8 +129,9 @@ func (n *inspection) readTrigger(r conn.Record) {
 
 func (n *inspection) readPolicy(r conn.Record) {
 	if table := n.relations[r[1]]; table != nil {
+		create := spell.Words("CREATE POLICY", lexicon.Quote(r[2]), "ON", lexicon.QuoteName(table.ID()), r[3])
 		n.add(r[0], schema.Object{Kind: schema.Policy, Table: table.Name, Comment: n.comment("pg_policy", r[0], "0")},
-			schema.Name{Namespace: table.Namespace, Name: r[2]}, spell.Words("CREATE POLICY", lexicon.Quote(r[2]), "ON", lexicon.QuoteName(table.ID()), r[3]))
+			schema.Name{Namespace: table.Namespace, Name: r[2]}, create)
 	}
 }
 
@@ -126,54 +140,35 @@ func (n *inspection) addView(rel *relation) {
 	if rel.kind == "m" {
 		object.Kind = schema.MaterializedView
 	}
-	name := lexicon.QuoteName(rel.ID())
-	definition := []string{spell.Words("CREATE", syntax.KeywordOf(&object), name, spell.Around("WITH (", rel.Options.Parameters, ")"), "AS") +
-		"\n" + strings.TrimSuffix(rel.query, ";")}
+	options := spell.Around("WITH (", rel.Options.Parameters, ")")
+	head := spell.Words("CREATE", syntax.KeywordOf(&object), lexicon.QuoteName(rel.ID()), options, "AS")
+	definition := []string{head + "\n" + strings.TrimSuffix(rel.query, ";") + spell.When(!rel.populated, " "+syntax.WithNoData)}
 	for i := range rel.Columns {
-		if column := &rel.Columns[i]; column.Default.Kind != schema.NoDefault {
-			definition = append(definition, spell.Words("ALTER VIEW", name, "ALTER COLUMN", lexicon.Quote(column.Name), "SET DEFAULT", syntax.DefaultSQL(column)))
+		column := &rel.Columns[i]
+		if column.Default.Kind != schema.NoDefault {
+			action := syntax.AlterColumn(column.Name, "SET DEFAULT "+syntax.DefaultSQL(column))
+			definition = append(definition, syntax.Alter("VIEW", rel.ID(), action))
+		}
+		if object.Kind == schema.MaterializedView {
+			n.setColumnOptions(rel, column, schema.PostgresColumn{})
 		}
 	}
 	n.add(rel.oid, object, rel.ID(), append(definition, syntax.ColumnComments(&rel.Table)...)...)
 }
 
-func (n *inspection) addPartition(rel *relation) {
-	if len(rel.parents) == 0 {
-		return // its table is an extension's
+// isNamesake tells a routine and something else that has its name from an object and a part of itself.
+func (n *inspection) isNamesake(oid, other string) bool {
+	isRoutine := func(oid string) bool {
+		at, isObject := n.objectAt[oid]
+		return isObject && syntax.IsRoutine(&n.Objects[at])
 	}
-	parent := rel.parents[0]
-	name := lexicon.QuoteName(rel.ID())
-	root := parent
-	for root.bound != "" && len(root.parents) > 0 {
-		root = root.parents[0]
-	}
-	object := schema.Object{
-		Kind: schema.Partition, Table: spell.When(root.Namespace == rel.Namespace, root.Name), Comment: rel.Comment, DependsOn: []schema.Name{parent.ID()},
-	}
-	definition := []string{spell.Words("CREATE", spell.When(rel.Options.Unlogged, "UNLOGGED"), "TABLE", name, "PARTITION OF", lexicon.QuoteName(parent.ID()), rel.bound,
-		spell.Around("PARTITION BY ", rel.Options.Partitioning, ""), spell.Around("WITH (", rel.Options.Parameters, ")"))}
-	for i := range rel.Columns {
-		column := &rel.Columns[i]
-		shared := parent.Column(column.Name)
-		alter := "ALTER TABLE " + name + " ALTER COLUMN " + lexicon.Quote(column.Name)
-		if shared == nil || root.Column(column.Name) == nil {
-			continue // the table is being altered meanwhile
-		}
-		if shared.Nullable && !column.Nullable {
-			definition = append(definition, alter+" SET NOT NULL")
-		}
-		if column.Default != shared.Default && !root.Column(column.Name).AutoIncrement && column.Default.Kind != schema.NoDefault {
-			definition = append(definition, alter+" SET DEFAULT "+syntax.DefaultSQL(column))
-		}
-	}
-	definition = slices.Concat(definition, syntax.RowSecuritySQL(rel.ID(), "", rel.Options.RowSecurity), syntax.ColumnComments(&rel.Table))
-	n.add(rel.oid, object, rel.ID(), definition...)
+	return oid != other && (isRoutine(oid) || isRoutine(other))
 }
 
-func (n *inspection) addDependencies(dependencies []conn.Record) {
-	for _, r := range dependencies {
+func (n *inspection) addDependencies() {
+	for _, r := range n.dependencies {
 		at, isObject := n.objectAt[r[0]]
-		if name, known := n.named[r[1]]; isObject && known && name != n.named[r[0]] {
+		if name, known := n.named[r[1]]; isObject && known && (name != n.named[r[0]] || n.isNamesake(r[0], r[1])) {
 			n.Objects[at].DependsOn = append(n.Objects[at].DependsOn, name)
 		}
 	}

@@ -77,7 +77,7 @@ func (e enums) chooseType(table *schema.Table, column *schema.Column) string {
 		}
 	}
 	candidate := func(attempt int) string {
-		return names.Fit(table.Name+"_"+column.Name+spell.Around("_enum", counted(attempt), ""), syntax.MaxNameBytes)
+		return names.Fit(table.Name+"_"+column.Name+spell.Around("_enum", syntax.Counted(attempt), ""), syntax.MaxNameBytes)
 	}
 	for {
 		name := schema.Name{Namespace: table.Namespace, Name: e.taken.In(table.Namespace).ClaimFunc(candidate)}

@@ -3,7 +3,6 @@ package normalize
 import (
 	"cmp"
 	"slices"
-	"strconv"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect/kit/naming"
@@ -22,9 +21,6 @@ type namer struct {
 	// final marks the slots whose names will not change again.
 	final map[*string]bool
 }
-
-// counted is what the server adds to a name to make it distinct: nothing, then 1, 2 and so on.
-func counted(attempt int) string { return spell.When(attempt > 0, strconv.Itoa(attempt)) }
 
 // name gives everything a name that fits and is distinct, the same way each time.
 func (n *normalizer) name() {
@@ -99,9 +95,9 @@ func (m *namer) nameRest(table *schema.Table, slots []syntax.Slot) {
 		}
 		candidate := func(attempt int) string {
 			if *s.Name != "" && s.Suffix != "pkey" {
-				return names.Fit(table.Name+"_"+*s.Name+counted(attempt), syntax.MaxNameBytes)
+				return names.Fit(table.Name+"_"+*s.Name+syntax.Counted(attempt), syntax.MaxNameBytes)
 			}
-			return syntax.ServerName(table.Name, s.Stem, s.Suffix+counted(attempt))
+			return syntax.ServerName(table.Name, s.Stem, s.Suffix+syntax.Counted(attempt))
 		}
 		name := scope.ClaimFunc(candidate)
 		for m.wouldReplace(table, s, name) {
@@ -130,7 +126,8 @@ func (m *namer) nameSequences(table *schema.Table) {
 		}
 		c := column.Options.Postgres.Get()
 		name := m.taken.In(table.Namespace).ClaimFunc(func(attempt int) string {
-			return cmp.Or(spell.When(attempt == 0, c.Sequence.Name), syntax.ServerName(table.Name, column.Name, "seq"+counted(attempt)))
+			return cmp.Or(spell.When(attempt == 0, c.Sequence.Name),
+				syntax.ServerName(table.Name, column.Name, "seq"+syntax.Counted(attempt)))
 		})
 		c.Sequence.Name = spell.When(name != syntax.ServerName(table.Name, column.Name, "seq"), name)
 		column.Options.Postgres = schema.Pack(c)

@@ -26,6 +26,8 @@ type normalizer struct {
 	wanted, stored   map[schema.Name]*schema.Table
 	notes            schema.Notes
 	problems         schema.Problems
+	// namesNotNulls is unset for a server whose NOT NULL has no name.
+	namesNotNulls bool
 }
 
 // Schema is [dialect.Planner.Normalize]. applied holds the definitions that this
@@ -45,6 +47,7 @@ func Schema(
 		return nil, err
 	}
 	n := &normalizer{desired: desired, current: current, wanted: desired.TablesByName(), stored: current.TablesByName()}
+	n.namesNotNulls = server == nil || conn.MajorVersion(server.Conn) >= 18
 	n.keepKeysInteger()
 	for i := range desired.Tables {
 		n.table(&desired.Tables[i])
@@ -232,6 +235,11 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column) {
 	c.Virtual = c.Virtual && column.Generated != ""
 	column.Stored = column.Generated != "" && !c.Virtual
 	n.defaultOf(id, column, &c)
+	c.NullDefault = c.NullDefault && column.Default.Kind == schema.NoDefault && !column.AutoIncrement && column.Generated == ""
+	if column.Nullable || !n.namesNotNulls || c.NotNullName == syntax.ServerName(table.Name, column.Name, "not_null") {
+		c.NotNullName = ""
+	}
+	n.checkName(id, column.Name, c.NotNullName)
 	column.Options.Postgres = schema.Pack(c)
 }
 

@@ -27,7 +27,7 @@ func (n *normalizer) objects() {
 		known[name.Name] = append(known[name.Name], name)
 	}
 	for _, object := range append(syntax.ImpliedObjects(n.desired), n.desired.Objects...) {
-		if object.Kind != schema.Namespace && object.Kind != schema.Trigger && object.Kind != schema.Policy {
+		if syntax.CanBeNeeded(&object) {
 			known[object.Name] = append(known[object.Name], object.ID().Name)
 		}
 	}
@@ -35,7 +35,9 @@ func (n *normalizer) objects() {
 		object := &n.desired.Objects[i]
 		n.comment(object.ID().Name, &object.Comment)
 		if before := stored[object.ID()]; before == nil || before.Definition != object.Definition {
-			n.checkName(object.ID().Name, "", object.Name)
+			if object.Kind != schema.TableSetting && object.Kind != schema.Cast {
+				n.checkName(object.ID().Name, "", object.Name)
+			}
 			if err := checkDefinition(object); err != nil {
 				n.refuse(object.ID().Name, "", "the definition of the %s cannot be used: %v", object.Kind, err)
 				continue
@@ -52,7 +54,10 @@ func (n *normalizer) objects() {
 
 // namedIn guesses an object's dependencies from the names in its definition.
 func namedIn(object *schema.Object, known map[string][]schema.Name) (names []schema.Name) {
-	tokens := lexicon.Tokens(lexicon.Statements(object.Definition)[0])
+	tokens := lexicon.Tokens(object.Definition)
+	if object.Kind != schema.Publication && object.Kind != schema.TextSearchConfiguration {
+		tokens = lexicon.Tokens(lexicon.Statements(object.Definition)[0])
+	}
 	if syntax.IsRoutine(object) {
 		tokens = withoutParameterNames(tokens)
 	} else if object.Kind == schema.CompositeType {
@@ -90,12 +95,16 @@ func checkDefinition(object *schema.Object) error {
 	}
 	statements := lexicon.Statements(object.Definition)
 	switch {
-	case object.Kind == schema.VirtualTable:
+	case object.Kind == schema.VirtualTable || object.Kind == schema.Event || object.Kind == schema.Setting:
 		return errors.New("PostgreSQL has no such object")
 	case len(statements) == 0 || slices.ContainsFunc(tokens, func(t sqltext.Token) bool { return t.Is(`\`) }):
 		return errors.New("it is not SQL")
 	case lexicon.StatementEnd(lexicon.Tokens(statements[len(statements)-1]+";")) < 0:
 		return errors.New("its parentheses, or BEGIN and END, do not pair up")
+	}
+	if object.Kind == schema.TableSetting {
+		object.Definition = strings.Join(statements, ";\n")
+		return checkSetting(statements)
 	}
 	if sqltext.StartsWith(tokens, "CREATE OR REPLACE") {
 		statements[0] = lexicon.Without(statements[0], "OR REPLACE")
@@ -109,8 +118,8 @@ func checkDefinition(object *schema.Object) error {
 	if head = head[at+len(strings.Fields(keyword)):]; sqltext.StartsWith(head, "IF NOT EXISTS") {
 		head = head[3:]
 	}
-	if name, _ := syntax.LeadingName(head); name.Name != object.Name {
-		return fmt.Errorf("it creates %q", name.Name)
+	if err := checkCreatedName(object, statements[0], head); err != nil {
+		return err
 	}
 	for _, statement := range statements[1:] {
 		if syntax.UndoSQL(statement) == "" || !lexicon.Mentions(statement, object.Name) {
@@ -127,6 +136,36 @@ func checkDefinition(object *schema.Object) error {
 	}
 	object.Definition = strings.Join(statements, ";\n")
 	return lexicon.CheckExpression(object.Arguments)
+}
+
+// checkCreatedName takes the tokens that follow the keyword of a statement.
+func checkCreatedName(object *schema.Object, create string, head []sqltext.Token) error {
+	name, _ := syntax.LeadingName(head)
+	switch object.Kind {
+	case schema.Operator:
+		if strings.Trim(object.Name, "+-*/<>=~!@#%^&|`?") != "" || strings.Contains(object.Name, "--") ||
+			strings.Contains(object.Name, "/*") {
+			return errors.New("its name is not that of an operator")
+		}
+		return nil
+	case schema.Cast:
+		types, _ := sqltext.Group(head)
+		name.Name = sqltext.Span(create, types)
+	}
+	if name.Name != object.Name {
+		return fmt.Errorf("it creates %q", name.Name)
+	}
+	return nil
+}
+
+// checkSetting allows only what can be taken back.
+func checkSetting(statements []string) error {
+	for _, statement := range statements {
+		if syntax.UndoSQL(statement) == "" {
+			return fmt.Errorf("this is not a setting of a table: %s", statement)
+		}
+	}
+	return nil
 }
 
 // parameterType strips a parameter's mode, name and default.

@@ -21,6 +21,7 @@ var grammars = map[schema.ObjectKind]syntax.Grammar{
 	schema.Policy:          {Unordered: []string{",", "USING", "WITH"}, Implied: []string{"AS PERMISSIVE", "FOR ALL", "TO PUBLIC"}},
 	schema.Domain:          {Unordered: []string{"COLLATE", "DEFAULT", "NOT NULL", "CONSTRAINT", "CHECK"}, Implied: []string{"AS"}},
 	schema.Extension:       {Implied: []string{"IF NOT EXISTS", "WITH", "SCHEMA public", "CASCADE"}},
+	schema.EventTrigger:    {Implied: []string{"FUNCTION", "PROCEDURE"}},
 	schema.Namespace:       {Implied: []string{"IF NOT EXISTS"}},
 	schema.OtherIndex:      {Implied: []string{"IF NOT EXISTS", "USING btree"}},
 	schema.OtherConstraint: {Implied: []string{"USING btree"}},
@@ -37,7 +38,7 @@ func (c *speller) sameObject(object, before *schema.Object) bool {
 	switch {
 	case !slices.Equal(rest(a), rest(b)):
 		return false
-	case syntax.Equivalent(a[0], b[0]):
+	case syntax.Equivalent(lexicon.Without(a[0], syntax.WithNoData), lexicon.Without(b[0], syntax.WithNoData)):
 		return true
 	case syntax.IsView(object):
 		return c.sameView(before, a[0], b[0])
@@ -46,7 +47,7 @@ func (c *speller) sameObject(object, before *schema.Object) bool {
 		y, _ := syntax.SequenceOptions(b[0])
 		return err == nil && x == y && lexicon.Has(a[0], "UNLOGGED") == lexicon.Has(b[0], "UNLOGGED")
 	case object.Kind == schema.Partition:
-		return slices.Equal(syntax.BoundValues(a[0]), syntax.BoundValues(b[0]))
+		return slices.Equal(syntax.BoundValues(syntax.WithoutNotNulls(a[0])), syntax.BoundValues(syntax.WithoutNotNulls(b[0])))
 	}
 	shapeA, valuesA := shapeOf(object, a[0])
 	shapeB, valuesB := shapeOf(before, b[0])

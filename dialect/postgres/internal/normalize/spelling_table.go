@@ -1,6 +1,7 @@
 package normalize
 
 import (
+	"regexp"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect/kit/stored"
@@ -73,6 +74,8 @@ func (c *speller) keepType(wanted, before schema.Type) schema.Type {
 	return wanted
 }
 
+var serversNotNullName = regexp.MustCompile(`_not_null\d*$`)
+
 func (c *speller) keepColumn(column, before *schema.Column) {
 	column.Type = c.keepType(column.Type, before.Type)
 	if column.Default != before.Default && c.sameDefault(column, before) {
@@ -83,6 +86,12 @@ func (c *speller) keepColumn(column, before *schema.Column) {
 		own.Inherited = other.Inherited
 		if column.Default.Kind == before.Default.Kind {
 			own.Synonym = other.Synonym
+		}
+		// It only spells the lack of a default, so it is set with a new column alone.
+		own.NullDefault = other.NullDefault && column.Default.Kind == schema.NoDefault && !column.AutoIncrement
+		// The server keeps the name that it made up when a table or a column is renamed.
+		if own.NotNullName == "" && !column.Nullable && serversNotNullName.MatchString(other.NotNullName) {
+			own.NotNullName = other.NotNullName
 		}
 		if column.AutoIncrement && own.Sequence.Name == "" {
 			own.Sequence.Name = other.Sequence.Name

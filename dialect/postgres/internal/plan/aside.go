@@ -21,6 +21,8 @@ func (p *planner) findObstacles() {
 			p.replace(object)
 		case syntax.IsRoutine(object) && next.Definition != object.Definition && lexicon.Has(object.Definition, "IMMUTABLE"):
 			p.rewritten = append(p.rewritten, object.Name)
+		case object.Kind == schema.TextSearchConfiguration && next.Definition != object.Definition:
+			p.rewritten = append(p.rewritten, object.Name)
 		}
 	}
 	for found := -1; found < len(p.remade)+len(p.aside); {
@@ -40,6 +42,7 @@ func (p *planner) findObstacles() {
 		}
 	}
 	p.markForeignKeys()
+	p.markSettings()
 }
 
 func (p *planner) replace(object *schema.Object) {
@@ -55,7 +58,7 @@ func (p *planner) markObject(object *schema.Object) {
 		}
 	case p.isInTheWay(object):
 		p.aside[id] = true
-		if syntax.IsView(object) || syntax.IsRoutine(object) {
+		if syntax.IsView(object) || syntax.IsRoutine(object) || syntax.IsUsedByTables(object) {
 			p.remade[id.Name] = true
 		}
 	}
@@ -136,8 +139,16 @@ func (p *planner) isInTheWay(object *schema.Object) bool {
 		if next != nil && !canReplace(object, next) || next == nil && p.needsRelation(object) {
 			return true
 		}
+	case schema.Publication:
+		if next == nil || lexicon.Has(object.Definition, "FOR ALL TABLES") != lexicon.Has(next.Definition, "FOR ALL TABLES") {
+			return true
+		}
+	case schema.TableSetting:
+		return next == nil || next.Definition != object.Definition || p.remade[syntax.TableOf(object)]
 	default:
-		if next == nil || lexicon.Statements(object.Definition)[0] != lexicon.Statements(next.Definition)[0] {
+		// What tables use goes only after them, unless it is to be made again.
+		if next == nil && !syntax.IsUsedByTables(object) ||
+			next != nil && lexicon.Statements(object.Definition)[0] != lexicon.Statements(next.Definition)[0] {
 			return true
 		}
 	}
@@ -151,10 +162,7 @@ func (p *planner) holdsBack(object *schema.Object, name schema.Name) bool {
 		return true
 	}
 	// What is on a partition depends on the columns of the whole table.
-	if partition := p.byName[name]; len(partition) > 0 && partition[0].Kind == schema.Partition {
-		name = p.wholeOf(partition[0])
-	}
-	e := p.edits[name]
+	e := p.edits[p.wholeNamed(name)]
 	if e == nil || e.old == nil {
 		return false
 	}
@@ -267,7 +275,8 @@ func (p *planner) clearTheWay() {
 	var waiting []*schema.Object
 	needed := map[schema.Name]bool{}
 	for _, object := range slices.Backward(p.oldObjects) {
-		if id := object.ID(); p.aside[id] && (syntax.IsRoutine(object) || syntax.IsView(object) && needed[id.Name]) {
+		waits := syntax.IsRoutine(object) || syntax.IsUsedByTables(object)
+		if id := object.ID(); p.aside[id] && (waits || syntax.IsView(object) && needed[id.Name]) {
 			waiting = append(waiting, object)
 			for _, name := range object.DependsOn {
 				needed[name] = true

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
@@ -17,7 +18,8 @@ func (p *planner) alterColumn(phase dialect.Phase, e *edit, column *schema.Colum
 		name = p.m.StoredColumn(e.next.ID(), name)
 	}
 	// A child must be NOT NULL wherever its parent is.
-	only := spell.When(p.spelling.Parents[e.stored] && action != "SET NOT NULL", " ONLY")
+	hasChildren := p.spelling.Parents[e.stored] || e.next.Options.Partitioning != "" && strings.HasPrefix(action, "SET STATISTICS")
+	only := spell.When(hasChildren && action != "SET NOT NULL", " ONLY")
 	sql := syntax.Alter("TABLE"+only, e.nameIn(phase), syntax.AlterColumn(name, action))
 	p.emit(phase, e.next.ID(), column, sql, append(hazards, dialect.BlocksWrites)...)
 }
@@ -131,7 +133,8 @@ func (p *planner) addColumn(e *edit, column *schema.Column) {
 
 // completeColumn sets what a new column's definition, or its parent's, did not.
 func (p *planner) completeColumn(e *edit, column *schema.Column, inherits bool) {
-	made := schema.Column{Nullable: column.Nullable, Default: column.Default}
+	made := schema.Column{Name: column.Name, Nullable: column.Nullable, Default: column.Default}
+	made.Options.Postgres = schema.Pack(schema.PostgresColumn{NotNullName: column.Options.Postgres.Get().NotNullName})
 	if inherits {
 		parent := p.parentColumn(e.next, column.Name)
 		made.Nullable = parent.Nullable
@@ -160,6 +163,7 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	default:
 		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL", dialect.MayFail)
 	}
+	p.nameNotNull(e, old, next)
 	from, to := old.Options.Postgres.Get(), next.Options.Postgres.Get()
 	if e.retyped[next.Name] {
 		// A conversion resets them.
@@ -167,15 +171,36 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 		from.Compression = ""
 	}
 	if from.Storage != to.Storage {
-		// PostgreSQL 15 has no word for the type's own storage.
-		usual := cmp.Or(spell.When(next.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
-		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+cmp.Or(to.Storage, usual))
+		p.alterColumn(dialect.Alter, e, next, "SET STORAGE "+syntax.StorageOf(next))
 	}
 	if from.Compression != to.Compression {
-		p.alterColumn(dialect.Alter, e, next, "SET COMPRESSION "+cmp.Or(to.Compression, "DEFAULT"))
+		p.alterColumn(dialect.Alter, e, next, "SET COMPRESSION "+syntax.CompressionOf(next))
 	}
 	if from.Statistics != to.Statistics {
 		p.alterColumn(dialect.Alter, e, next, "SET STATISTICS "+cmp.Or(to.Statistics, "-1"))
 	}
 	p.emit(dialect.Alter, id, next, spell.When(old.Comment != next.Comment, syntax.ColumnComment(id, next)))
+}
+
+// nameNotNull renames a NOT NULL constraint. A plan for a server that does not name them has no names.
+func (p *planner) nameNotNull(e *edit, old, next *schema.Column) {
+	from, to := old.Options.Postgres.Get().NotNullName, next.Options.Postgres.Get().NotNullName
+	id := e.next.ID()
+	usual := syntax.ServerName(id.Name, next.Name, "not_null")
+	phase := dialect.Tighten
+	switch {
+	case next.Nullable || to == "" && (from == "" || old.Nullable):
+		return
+	case old.Nullable:
+		from = usual
+		if p.online(e) && !e.replacesKey() {
+			phase = dialect.Finish
+		}
+	case from == "":
+		from = syntax.ServerName(e.stored.Name, p.m.StoredColumn(id, next.Name), "not_null")
+	}
+	to = cmp.Or(to, usual)
+	if from != to {
+		p.alter(phase, e, next, "RENAME CONSTRAINT "+lexicon.Quote(from)+" TO "+lexicon.Quote(to))
+	}
 }

@@ -112,8 +112,10 @@ func (p *planner) dropParts(e *edit) {
 func (p *planner) addParts(e *edit) {
 	if e.key && e.keyIsRenamed() {
 		p.renameConstraint(e, &e.key, e.old.PrimaryKeyName, e.next.PrimaryKeyName)
+		p.describeKey(dialect.BuildIndexes, e, e.old.PrimaryKeyDetail)
 	} else if e.key && len(e.next.PrimaryKey) > 0 {
 		p.alter(dialect.BuildIndexes, e, &e.key, "ADD "+syntax.PrimaryKeySQL(e.next), dialect.MayFail)
+		p.describeKey(dialect.BuildIndexes, e, schema.Index{})
 	}
 	p.dropIndexesOnline(e)
 	for _, index := range e.indexes.added {
@@ -229,12 +231,23 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	} else {
 		p.emit(phase, id, index, spell.When(comment != index.Comment, syntax.CommentSQL("INDEX "+e.sibling(index.Name), index.Comment)))
 	}
-	if index.Clustered && !old.Clustered {
-		p.alter(phase, e, index, "CLUSTER ON "+lexicon.Quote(index.Name))
-	} else if old.Clustered && !index.Clustered {
-		p.alter(dialect.Alter, e, index, "SET WITHOUT CLUSTER")
-	}
+	p.cluster(phase, e, index, index.Name, old.Clustered, index.Clustered)
 	p.attachCause(e.indexes.was[index])
+}
+
+func (p *planner) cluster(phase dialect.Phase, e *edit, concerns any, index string, from, to bool) {
+	if to && !from {
+		p.alter(phase, e, concerns, "CLUSTER ON "+lexicon.Quote(index))
+	} else if from && !to {
+		p.alter(dialect.Alter, e, concerns, "SET WITHOUT CLUSTER")
+	}
+}
+
+// describeKey sets what the definition of a primary key cannot.
+func (p *planner) describeKey(phase dialect.Phase, e *edit, from schema.Index) {
+	to := e.next.PrimaryKeyIndex()
+	p.commentOnConstraint(phase, e, &e.key, to.Name, from.Comment, to.Comment)
+	p.cluster(phase, e, &e.key, to.Name, from.Clustered, to.Clustered)
 }
 
 // temporaryName names something that exists only while an online change is under way.

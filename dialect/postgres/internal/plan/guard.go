@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
@@ -105,12 +106,12 @@ func (p *planner) guardedConversions() (conversions []schema.ModifyColumn) {
 
 // findEarly marks the guards that need a type or a function which the migration has yet to make.
 func (p *planner) findEarly(ctx context.Context, server *conn.Tx, guards []dialect.Statement) ([]bool, error) {
-	var changing []string
+	var changing []*schema.Object
 	for _, object := range p.newObjects {
 		old := p.old[object.ID()]
-		isUsable := syntax.IsRoutine(object) || syntax.IsType(object) || object.Kind == schema.Extension
+		isUsable := syntax.IsRoutine(object) || syntax.IsType(object) || syntax.IsUsedByTables(object) || object.Kind == schema.Extension
 		if isUsable && (old == nil || old.Definition != object.Definition) {
-			changing = append(changing, object.Name)
+			changing = append(changing, object)
 		}
 	}
 	early := make([]bool, len(guards))
@@ -118,7 +119,7 @@ func (p *planner) findEarly(ctx context.Context, server *conn.Tx, guards []diale
 		return early, nil
 	}
 	for i, guard := range guards {
-		early[i] = slices.ContainsFunc(changing, func(name string) bool { return callsOrCasts(guard.Guard.Query, name) })
+		early[i] = slices.ContainsFunc(changing, func(object *schema.Object) bool { return uses(guard.Guard.Query, object) })
 	}
 	if server == nil {
 		return early, nil
@@ -134,10 +135,27 @@ func (p *planner) findEarly(ctx context.Context, server *conn.Tx, guards []diale
 	return early, nil
 }
 
-// callsOrCasts reports whether SQL uses the name as a function or, after ::, a type.
+// uses judges by the text alone whether SQL uses an object.
+func uses(sql string, object *schema.Object) bool {
+	switch object.Kind {
+	case schema.Operator:
+		return strings.Contains(sql, " "+object.Name+" ") || strings.Contains(sql, "."+object.Name+")")
+	case schema.CollationObject:
+		return lexicon.Mentions(sql, "collate") && lexicon.Mentions(sql, object.Name)
+	default:
+		return callsOrCasts(sql, object.Name)
+	}
+}
+
+// callsOrCasts reports whether SQL uses the name as a function, as a text search configuration or, after ::, as a type.
 func callsOrCasts(sql, name string) bool {
 	tokens := lexicon.Tokens(sql)
 	for at, token := range tokens {
+		if token.Kind == sqltext.String && sqltext.StartsWith(tokens[at+1:], ":: regconfig") {
+			if configuration, _ := syntax.LeadingName(lexicon.Tokens(token.Value())); configuration.Name == name {
+				return true
+			}
+		}
 		if lexicon.Names(token, name) && (sqltext.StartsWith(tokens[at+1:], "(") ||
 			at > 0 && tokens[at-1].Is("::") || at > 2 && tokens[at-1].Is(".") && tokens[at-3].Is("::")) {
 			return true

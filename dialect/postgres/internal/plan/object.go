@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -21,27 +22,40 @@ func (p *planner) phaseOf(object *schema.Object) dialect.Phase {
 	switch object.Kind {
 	case schema.Partition:
 		phase = dialect.Alter
-	case schema.View, schema.MaterializedView, schema.Trigger, schema.Policy, schema.OtherIndex, schema.OtherConstraint:
+	case schema.View, schema.MaterializedView, schema.Trigger, schema.Policy, schema.OtherIndex, schema.OtherConstraint,
+		schema.Rule, schema.Statistics, schema.Publication, schema.TableSetting:
 		phase = dialect.CreateObjects
+	case schema.EventTrigger:
+		phase = dialect.Drop
 	}
 	p.phases[object] = phase // which also ends a cycle
-	for _, name := range object.DependsOn {
-		if p.to[name] != nil {
-			phase = max(phase, dialect.Alter)
-		}
-		for _, needed := range p.byName[name] {
-			phase = max(phase, p.phaseOf(needed))
-		}
+	tables, objects := p.needs(object)
+	if len(tables) > 0 {
+		phase = max(phase, dialect.Alter)
+	}
+	for _, needed := range objects {
+		phase = max(phase, p.phaseOf(needed))
 	}
 	p.phases[object] = phase
 	return phase
 }
 
-// need plans whatever has the name.
-func (p *planner) need(name schema.Name) {
+// needType plans the type of a column, which may be a table's row.
+func (p *planner) needType(name schema.Name) {
 	p.table(name)
 	for _, object := range p.byName[name] {
-		p.object(object)
+		if !syntax.IsRoutine(object) {
+			p.object(object)
+		}
+	}
+}
+
+// createEventTriggers comes last, so that they do not fire on the rest of the migration.
+func (p *planner) createEventTriggers() {
+	for _, object := range p.newObjects {
+		if object.Kind == schema.EventTrigger {
+			p.object(object)
+		}
 	}
 }
 
@@ -51,45 +65,73 @@ func subjectOf(object *schema.Object) schema.Name {
 
 // object plans an object of To, after what it needs.
 func (p *planner) object(object *schema.Object) {
-	id := object.ID()
 	if p.planned[object] {
 		return
 	}
 	p.planned[object] = true
-	for _, name := range object.DependsOn {
-		p.need(name)
+	tables, objects := p.needs(object)
+	for _, table := range tables {
+		p.table(table)
 	}
-	phase := p.phaseOf(object)
-	old := p.old[id]
-	var before []string
+	for _, needed := range objects {
+		p.object(needed)
+	}
+	id := object.ID()
 	statements := lexicon.Statements(object.Definition)
-	comment := ""
-	if old == nil || p.aside[id] || p.replaced[id] {
+	var done []string
+	var comment string
+	if old := p.old[id]; old == nil || p.aside[id] || p.replaced[id] {
 		p.createObject(object, statements[0])
 	} else {
-		before = lexicon.Statements(old.Definition)
-		comment = old.Comment
+		before := lexicon.Statements(old.Definition)
 		if before[0] != statements[0] {
 			p.alterObject(object, before[0], statements[0])
 		}
-		before = before[1:]
+		done = p.undoCompletions(object, before[1:], statements[1:])
+		comment = old.Comment
 	}
-	rest := phase
+	phase := p.phaseOf(object)
 	if object.Kind == schema.Sequence {
-		rest = dialect.CreateObjects // its owner is a column
-	}
-	for _, sql := range before {
-		if !slices.Contains(statements, sql) && !p.namesRenamed(old, sql) && !p.namesDropped(old, sql) {
-			p.emit(phase, subjectOf(object), id, syntax.UndoSQL(sql))
-		}
+		phase = dialect.CreateObjects // its owner is a column
 	}
 	for _, sql := range statements[1:] {
-		p.emit(rest, subjectOf(object), id, spell.When(!slices.Contains(before, sql), sql))
+		p.complete(object, phase, spell.When(!slices.Contains(done, sql), sql))
 	}
-	if comment != object.Comment {
+	if comment != object.Comment && object.Kind != schema.TableSetting {
 		target := syntax.KeywordOf(object) + " " + syntax.ObjectName(object, syntax.TableOf(object))
-		p.emit(phase, subjectOf(object), id, syntax.CommentSQL(target, object.Comment))
+		p.emit(p.phaseOf(object), subjectOf(object), id, syntax.CommentSQL(target, object.Comment))
 	}
+}
+
+// complete emits a statement that follows the one which creates an object.
+func (p *planner) complete(object *schema.Object, phase dialect.Phase, sql string) {
+	p.emit(phase, subjectOf(object), object.ID(), sql)
+	if phase == dialect.Prepare && !p.aside[object.ID()] && syntax.IsUsedByTables(object) {
+		p.groundwork = append(p.groundwork, sql)
+	}
+}
+
+// undoCompletions takes back the statements that completed a stored object and are
+// no longer wanted. It returns those that still hold.
+func (p *planner) undoCompletions(object *schema.Object, before, wanted []string) (done []string) {
+	id := object.ID()
+	old := p.old[id]
+	for _, sql := range before {
+		switch {
+		case slices.Contains(wanted, sql):
+			if object.Kind != schema.Partition || !p.overwritesDefault(object, sql) {
+				done = append(done, sql)
+			}
+		case object.Kind == schema.Publication:
+			p.emit(dialect.SetAside, subjectOf(object), id, syntax.UndoSQL(sql)) // while its tables have their stored names
+		case p.namesRenamed(old, sql) || p.namesDropped(old, sql):
+		case object.Kind == schema.Partition:
+			p.emit(p.phaseOf(object), subjectOf(object), id, p.undoInPartition(object, sql))
+		default:
+			p.complete(object, p.phaseOf(object), syntax.UndoSQL(sql))
+		}
+	}
+	return done
 }
 
 // namesDropped reports whether a statement that completed an object is about a
@@ -126,9 +168,12 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 		}
 	case schema.MaterializedView:
 		hazards = []dialect.Hazard{hazardIf(p.aside[id], dialect.RewritesTable)}
+		if !p.leavesEmpty(object) {
+			sql = strings.TrimSuffix(sql, " "+syntax.WithNoData)
+		}
 	case schema.Partition, schema.OtherConstraint:
 		hazards = []dialect.Hazard{dialect.MayFail, dialect.BlocksWrites}
-	case schema.Trigger, schema.Policy, schema.OtherIndex:
+	case schema.Trigger, schema.Policy, schema.OtherIndex, schema.Rule, schema.TableSetting:
 		hazards = []dialect.Hazard{dialect.BlocksWrites}
 	}
 	if p.replaced[id] {
@@ -138,6 +183,18 @@ func (p *planner) createObject(object *schema.Object, sql string) {
 	}
 	p.emit(phase, subject, id, sql, hazards...)
 	p.groundwork = append(p.groundwork, spell.When(phase == dialect.Prepare && !p.aside[id], sql))
+	if object.Kind == schema.Partition && syntax.WithoutNotNulls(sql) != sql {
+		p.attachAgain(object)
+	}
+}
+
+// leavesEmpty reports whether a materialized view that the source has not computed is created so too. That is
+// for a copy into an empty database. In one that is in use, a view that cannot be read would break its readers.
+func (p *planner) leavesEmpty(view *schema.Object) bool {
+	if old := p.old[view.ID()]; old != nil {
+		return lexicon.Has(old.Definition, syntax.WithNoData)
+	}
+	return !slices.ContainsFunc(p.m.From.Tables, func(table schema.Table) bool { return !p.m.Fresh[table.ID()] })
 }
 
 func (p *planner) alterObject(object *schema.Object, from, to string) {
@@ -160,6 +217,8 @@ func (p *planner) alterObject(object *schema.Object, from, to string) {
 		}
 	case schema.Partition:
 		p.alterPartition(object, from, to)
+	case schema.Publication:
+		p.emit(phase, id.Name, id, "ALTER PUBLICATION "+name+" SET ("+publicationOptions(from, to)+")")
 	case schema.Domain:
 		p.alterDomain(object, syntax.ParseDomain(from), syntax.ParseDomain(to))
 	case schema.CompositeType:
@@ -180,7 +239,27 @@ func (p *planner) dropObject(phase dialect.Phase, object *schema.Object) {
 		table = p.m.StoredTable(table)
 	}
 	holdsData := object.Kind == schema.Partition || object.Kind == schema.Sequence || object.Kind == schema.Extension ||
+		object.Kind == schema.Publication && !stays ||
 		object.Kind == schema.MaterializedView && !stays
 	p.emit(phase, subjectOf(object), object.ID(), syntax.DropSQL(object, table),
 		hazardIf(holdsData, dialect.LosesData), hazardIf(object.Table != "", dialect.BlocksWrites))
+}
+
+// publicationOptions lists the options of a publication, with the defaults of those that it loses.
+func publicationOptions(from, to string) string {
+	stated := func(create string) string {
+		tokens := lexicon.Tokens(create)
+		options, _ := sqltext.Group(tokens[sqltext.Find(tokens, "WITH"):])
+		return sqltext.Span(create, options)
+	}
+	defaults := map[string]string{
+		"publish": "'insert, update, delete, truncate'", "publish_via_partition_root": "false", "publish_generated_columns": "none",
+	}
+	options := []string{stated(to)}
+	for _, name := range syntax.ParameterNames(stated(from)) {
+		if !lexicon.Mentions(stated(to), name) {
+			options = append(options, name+" = "+defaults[name])
+		}
+	}
+	return spell.List(spell.Present(options))
 }

@@ -11,7 +11,7 @@ import (
 // online reports whether the table's indexes and constraints are built after the
 // commit. A new table has no users, and a partitioned one cannot be done so.
 func (p *planner) online(e *edit) bool {
-	return p.m.Online && e.old != nil && !p.m.Fresh[e.next.ID()] && e.next.Options.Partitioning == ""
+	return p.m.Online && e.old != nil && !p.m.Fresh[e.next.ID()] && e.next.Options.Partitioning == "" && !p.settingNeedsIndex(e)
 }
 
 // dropsOnline reports whether an index can wait until after the commit, as nothing

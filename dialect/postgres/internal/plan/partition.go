@@ -1,11 +1,15 @@
 package plan
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // alterPartition keeps the rows: the server refuses new bounds that leave one out.
@@ -46,4 +50,54 @@ func (p *planner) wholeOf(part *schema.Object) schema.Name {
 		}
 	}
 	return syntax.TableOf(part)
+}
+
+// attachAgain follows the creation of a partition that names its NOT NULL constraints.
+// They would count as its own, and attaching it makes them inherited.
+func (p *planner) attachAgain(object *schema.Object) {
+	partition := syntax.ParsePartition(object.Definition)
+	name := lexicon.QuoteName(object.ID().Name)
+	for _, action := range []string{"DETACH PARTITION " + name, "ATTACH PARTITION " + name + " " + partition.Bound} {
+		p.emit(p.phaseOf(object), subjectOf(object), nil, syntax.AlterTable(partition.Parent, action), dialect.BlocksWrites)
+	}
+}
+
+// renamePartitionIndexes lets the names that the server made from a partition's name follow it.
+func (p *planner) renamePartitionIndexes(rename schema.RenameTable) {
+	const body = `DECLARE x record; BEGIN FOR x IN SELECT c.oid::regclass AS id, substr(relname, length(%[1]s) + 1) AS rest
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid AND relispartition
+WHERE indrelid = %[3]s AND starts_with(relname, %[1]s || '_') AND relname ~ '_(pkey|key|excl|idx)[0-9]*$'
+LOOP EXECUTE format('ALTER INDEX %%s RENAME TO %%I', x.id, %[2]s || x.rest); END LOOP; END`
+	sql := fmt.Sprintf(body, syntax.Literal(rename.From.Name), syntax.Literal(rename.To.Name), syntax.Regclass(rename.To))
+	p.emit(dialect.Rename, rename.To, nil, syntax.Block(sql))
+}
+
+// defaultedColumn names the column whose default a statement sets or drops, or is "".
+func defaultedColumn(sql string) string {
+	tokens := lexicon.Tokens(sql)
+	if at := sqltext.Find(tokens, "SET DEFAULT", "DROP DEFAULT"); at < len(tokens) {
+		return lexicon.NameOf(sqltext.At(tokens, at-1))
+	}
+	return ""
+}
+
+// overwritesDefault reports whether a change of the table's default reaches a partition that a statement gave its own.
+func (p *planner) overwritesDefault(partition *schema.Object, sql string) bool {
+	e := p.edits[p.wholeOf(partition)]
+	if e == nil || e.old == nil {
+		return false
+	}
+	column := defaultedColumn(sql)
+	old, next := e.old.Column(column), e.next.Column(column)
+	return old != nil && next != nil && (old.Default != next.Default || e.retyped[column] || p.losesDefault(e, old))
+}
+
+// undoInPartition gives a partition its table's default in place of its own.
+func (p *planner) undoInPartition(partition *schema.Object, sql string) string {
+	name := defaultedColumn(sql)
+	if whole := p.to[p.wholeOf(partition)]; whole != nil && whole.Column(name) != nil {
+		action := cmp.Or(spell.Around("SET DEFAULT ", syntax.DefaultSQL(whole.Column(name)), ""), "DROP DEFAULT")
+		return syntax.AlterTable(partition.ID().Name, syntax.AlterColumn(name, action))
+	}
+	return syntax.UndoSQL(sql)
 }

@@ -28,7 +28,7 @@ type planner struct {
 	// The objects, implied ones included, each after what it needs.
 	oldObjects, newObjects []*schema.Object
 	old, next              map[schema.ObjectID]*schema.Object
-	byName                 map[schema.Name][]*schema.Object
+	graph
 	// aside holds the objects that are dropped before the tables change, and
 	// replaced the types that are made anew while their columns are converted.
 	aside, replaced map[schema.ObjectID]bool
@@ -43,6 +43,8 @@ type planner struct {
 	handedOver map[schema.Name]bool
 	// regranted holds what is dropped and made again, and must keep its grants.
 	regranted []regrant
+	// lateDefaults holds the statements that give new tables the defaults which call routines that need tables.
+	lateDefaults []dialect.Statement
 
 	statements []dialect.Statement
 	// causes holds the changes that no statement has yet. The key is what a change concerns:
@@ -123,13 +125,17 @@ func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
 		p.table(m.To.Tables[i].ID())
 	}
 	for _, object := range p.newObjects {
-		p.object(object)
+		if object.Kind != schema.EventTrigger {
+			p.object(object)
+		}
 	}
+	p.setLateDefaults()
 	p.dropRest()
 	p.keepGrants()
 	if len(p.problems) > 0 {
 		return nil, p.problems
 	}
+	p.createEventTriggers()
 	dialect.SortByPhase(p.statements)
 	p.attachOtherCauses()
 	return p, nil
@@ -140,19 +146,15 @@ func (p *planner) listObjects() {
 	for _, object := range append(syntax.ImpliedObjects(p.m.From), p.m.From.Objects...) {
 		stored[object.Definition] = true
 	}
-	p.newObjects = syntax.AllObjects(p.m.To, func(o *schema.Object) bool { return !stored[o.Definition] })
+	isNew := func(o *schema.Object) bool { return !stored[o.Definition] }
+	p.newObjects, p.graph = inOrder(syntax.AllObjects(p.m.To, isNew), p.to)
 	p.next = map[schema.ObjectID]*schema.Object{}
 	p.old = map[schema.ObjectID]*schema.Object{}
-	p.byName = map[schema.Name][]*schema.Object{}
 	for _, object := range p.newObjects {
 		p.next[object.ID()] = object
-		if object.Kind != schema.Trigger && object.Kind != schema.Policy && object.Kind != schema.Namespace {
-			p.byName[object.ID().Name] = append(p.byName[object.ID().Name], object)
-		}
 	}
-	p.oldObjects = syntax.AllObjects(p.m.From, func(o *schema.Object) bool {
-		return p.next[o.ID()] != nil && p.next[o.ID()].Definition == o.Definition
-	})
+	stays := func(o *schema.Object) bool { return p.next[o.ID()] != nil && p.next[o.ID()].Definition == o.Definition }
+	p.oldObjects, _ = inOrder(syntax.AllObjects(p.m.From, stays), p.from)
 	// An enum that loses its last column stays while anything else uses it.
 	p.oldObjects = slices.DeleteFunc(p.oldObjects, func(o *schema.Object) bool {
 		return p.next[o.ID()] == nil && syntax.IsEnum(o) && p.isUsed(o.ID().Name)
@@ -178,6 +180,9 @@ func (p *planner) fileChange(change schema.Change) {
 	case schema.RenameTable:
 		p.causes[c] = c
 		p.emit(dialect.Rename, c.To, c, syntax.AlterTable(c.From, "RENAME TO "+lexicon.Quote(c.To.Name)), dialect.BlocksWrites)
+		if p.to[c.To] == nil {
+			p.renamePartitionIndexes(c)
+		}
 		return
 	case schema.RenameColumn:
 		p.causes[c] = c

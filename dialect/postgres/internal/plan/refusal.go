@@ -35,6 +35,11 @@ func (p *planner) checkLosses() {
 				"make the renames in a run of their own first", object.Kind)
 		}
 	}
+	for _, object := range p.oldObjects {
+		if object.Kind == schema.CollationObject && p.aside[object.ID()] && p.collates(object.ID().Name) {
+			p.refuse(object.ID().Name, "", "PostgreSQL cannot change a collation that columns use; give the new one another name")
+		}
+	}
 	for _, other := range p.m.From.Unmanaged {
 		lost := p.remade[other.Table] && p.from[other.Table] == nil
 		if e := p.edits[other.Table]; e != nil {
@@ -48,6 +53,13 @@ func (p *planner) checkLosses() {
 			p.refuse(other.Table, "", "the change would destroy its %s, which is not managed; remove that yourself first", other.What)
 		}
 	}
+}
+
+func (p *planner) collates(collation schema.Name) (used bool) {
+	syntax.EachColumn(p.m.From, func(_ *schema.Table, column *schema.Column) {
+		used = used || syntax.ParseCollation(column.Collation) == collation
+	})
+	return used
 }
 
 func (p *planner) refuseDrop(table schema.Name, column, user string) {

@@ -56,7 +56,10 @@ func (e *edit) rebuildsAny(columns []string) bool {
 
 // keyIsRenamed reports whether the primary key's index can stay.
 func (e *edit) keyIsRenamed() bool {
-	return e.old.SamePrimaryKey(e.next) && !e.rebuildsAny(e.old.PrimaryKey)
+	old := *e.old
+	old.PrimaryKeyDetail.Comment = e.next.PrimaryKeyDetail.Comment
+	old.PrimaryKeyDetail.Clustered = e.next.PrimaryKeyDetail.Clustered
+	return old.SamePrimaryKey(e.next) && !e.rebuildsAny(old.PrimaryKey)
 }
 
 func (e *edit) replacesKey() bool { return e.key && !e.keyIsRenamed() }
@@ -98,8 +101,8 @@ func (p *planner) table(name schema.Name) {
 	}
 	for i := range e.next.Columns {
 		column := &e.next.Columns[i]
-		p.need(syntax.NamedType(column.Type))
-		expression := cmp.Or(column.Generated, spell.When(column.Default.Kind == schema.Expression, column.Default.Value))
+		p.needType(syntax.NamedType(column.Type))
+		expression := cmp.Or(column.Generated, spell.When(e.old != nil && column.Default.Kind == schema.Expression, column.Default.Value))
 		for _, routine := range p.lateRoutinesIn(expression) {
 			p.object(routine)
 		}
@@ -126,6 +129,23 @@ func (p *planner) lateRoutinesIn(sql string) (late []*schema.Object) {
 	return late
 }
 
+// withoutLateDefault puts off a default of a new table that calls a routine which needs a table, perhaps this one.
+func (p *planner) withoutLateDefault(e *edit, column *schema.Column) *schema.Column {
+	late := p.lateRoutinesIn(spell.When(column.Default.Kind == schema.Expression, column.Default.Value))
+	if len(late) == 0 {
+		return column
+	}
+	action := syntax.AlterColumn(column.Name, "SET DEFAULT "+syntax.DefaultSQL(column))
+	p.lateDefaults = append(p.lateDefaults, dialect.Statement{
+		Phase: slices.Max(spell.Each(late, p.phaseOf)), Table: e.next.ID(), SQL: syntax.AlterTable(e.next.ID(), action),
+	})
+	bare := *column
+	bare.Default = schema.Default{}
+	return &bare
+}
+
+func (p *planner) setLateDefaults() { p.statements = append(p.statements, p.lateDefaults...) }
+
 func (p *planner) createTable(e *edit) {
 	table := e.next
 	id := e.next.ID()
@@ -133,7 +153,11 @@ func (p *planner) createTable(e *edit) {
 	for i := range table.Columns {
 		if column := &table.Columns[i]; !p.onlyInherits(table, column) {
 			p.createSequence(e, column)
-			lines = append(lines, syntax.ColumnSQL(id, column))
+			declared := *p.withoutLateDefault(e, column)
+			if parent := p.parentColumn(table, column.Name); parent != nil && parent.Generated == column.Generated {
+				declared.Generated = "" // it is inherited, and PostgreSQL 15 refuses to have it repeated
+			}
+			lines = append(lines, syntax.ColumnSQL(id, &declared))
 		}
 	}
 	if len(table.PrimaryKey) > 0 {
@@ -156,6 +180,7 @@ func (p *planner) createTable(e *edit) {
 	for i := range table.Columns {
 		p.completeColumn(e, &table.Columns[i], p.onlyInherits(table, &table.Columns[i]))
 	}
+	p.describeKey(dialect.Alter, e, schema.Index{})
 	for _, check := range inline {
 		p.commentOnConstraint(dialect.Alter, e, nil, check.Name, "", check.Comment)
 	}

@@ -91,7 +91,13 @@ func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, colum
 // as far as the source's, and past the values that were loaded.
 func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
 	for name, last := range load.Sequences {
-		if err := s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last); err != nil {
+		var err error
+		if s.Created[name] {
+			_, err = s.Exec(ctx, syntax.SetCounter(name, last))
+		} else {
+			err = s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last)
+		}
+		if err != nil {
 			return err
 		}
 	}

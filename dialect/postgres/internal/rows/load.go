@@ -13,7 +13,22 @@ import (
 )
 
 // Load implements [dialect.Backend].
-func (t *Store) Load(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
+func (t *Store) Load(ctx context.Context, load *dialect.Load) ([]dialect.Counts, error) {
+	order := loadingOrder(load)
+	ordered := *load
+	ordered.Tables = spell.Each(order, func(i int) dialect.TableLoad { return load.Tables[i] })
+	written, err := t.loadInOrder(ctx, &ordered)
+	if err != nil {
+		return nil, err
+	}
+	counts := make([]dialect.Counts, len(written))
+	for i, place := range order {
+		counts[place] = written[i]
+	}
+	return counts, t.refreshViews(ctx, load, counts)
+}
+
+func (t *Store) loadInOrder(ctx context.Context, load *dialect.Load) (counts []dialect.Counts, err error) {
 	s := newSession(t, load.Schema, load)
 	loaded := map[schema.Name]int{}
 	for i, table := range load.Tables {

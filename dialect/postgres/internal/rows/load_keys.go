@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,31 +11,95 @@ import (
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // childKey is a foreign key with the table that has it.
 type childKey struct {
 	table schema.Name
 	*schema.ForeignKey
+	// partition is set if the key is declared on that part of the table alone.
+	partition schema.Name
 }
 
 func (k childKey) alter(action string) string {
-	return "ALTER TABLE " + lexicon.QuoteName(k.table) + " " + action
+	return "ALTER TABLE " + lexicon.QuoteName(cmp.Or(k.partition, k.table)) + " " + action
 }
 
 func (k childKey) set(mode string) string {
-	return "SET CONSTRAINTS " + lexicon.QuoteName(schema.Name{Namespace: k.table.Namespace, Name: k.Name}) + " " + mode
+	namespace := cmp.Or(k.partition, k.table).Namespace
+	return "SET CONSTRAINTS " + lexicon.QuoteName(schema.Name{Namespace: namespace, Name: k.Name}) + " " + mode
 }
 
 func immediateKeys(s *schema.Schema) (keys []childKey) {
 	for i := range s.Tables {
 		for k := range s.Tables[i].ForeignKeys {
 			if key := &s.Tables[i].ForeignKeys[k]; key.Deferral == schema.Immediate {
-				keys = append(keys, childKey{s.Tables[i].ID(), key})
+				keys = append(keys, childKey{table: s.Tables[i].ID(), ForeignKey: key})
 			}
 		}
 	}
 	return keys
+}
+
+// partitionKeys lists the foreign keys that are declared on a partition, or to one, as keys between the whole tables.
+func partitionKeys(s *schema.Schema) (keys []childKey) {
+	parents := map[schema.Name]schema.Name{}
+	for _, object := range s.Objects {
+		if object.Kind == schema.Partition {
+			parents[object.ID().Name] = syntax.ParsePartition(object.Definition).Parent
+		}
+	}
+	whole := func(name schema.Name) schema.Name {
+		for range len(parents) {
+			if parents[name].Name == "" {
+				break
+			}
+			name = parents[name]
+		}
+		return name
+	}
+	for _, object := range s.Objects {
+		if object.Kind != schema.OtherConstraint || len(parents) == 0 || lexicon.Has(object.Definition, "INITIALLY DEFERRED") {
+			continue
+		}
+		tokens := lexicon.Tokens(object.Definition)
+		if at := sqltext.Find(tokens, "REFERENCES"); at < len(tokens) {
+			parent, _ := syntax.LeadingName(tokens[at+1:])
+			key := &schema.ForeignKey{Name: object.Name, Parent: whole(parent)}
+			if lexicon.Has(object.Definition, "DEFERRABLE") {
+				key.Deferral = schema.Deferrable
+			}
+			keys = append(keys, childKey{table: whole(syntax.TableOf(&object)), ForeignKey: key, partition: syntax.TableOf(&object)})
+		}
+	}
+	return keys
+}
+
+// loadingOrder returns the positions of the tables, with parents first by the keys of partitions too.
+func loadingOrder(load *dialect.Load) []int {
+	keys := partitionKeys(load.Schema)
+	var shapes schema.Schema
+	places := map[schema.Name]int{}
+	order := make([]int, len(load.Tables))
+	for i, loaded := range load.Tables {
+		order[i] = i
+		if len(keys) == 0 {
+			continue
+		}
+		shape := loaded.Table.Clone()
+		for _, key := range keys {
+			if key.table == shape.ID() {
+				shape.ForeignKeys = append(shape.ForeignKeys, *key.ForeignKey)
+			}
+		}
+		shapes.Tables = append(shapes.Tables, shape)
+		places[shape.ID()] = i
+	}
+	for i, table := range shapes.TablesInOrder() {
+		order[i] = places[table.ID()]
+	}
+	return order
 }
 
 // forward holds the foreign keys whose parents are not loaded before their
@@ -46,7 +111,7 @@ type forward struct {
 }
 
 func forwardKeys(load *dialect.Load, loaded map[schema.Name]int, lifted []childKey) forward {
-	return forward{keys: slices.DeleteFunc(immediateKeys(load.Schema), func(key childKey) bool {
+	return forward{keys: slices.DeleteFunc(append(immediateKeys(load.Schema), partitionKeys(load.Schema)...), func(key childKey) bool {
 		return loaded[key.table] == 0 || loaded[key.Parent] < loaded[key.table] || slices.Contains(lifted, key)
 	})}
 }
@@ -64,10 +129,12 @@ func (f *forward) tighten() []string {
 	if !f.deferred {
 		return nil
 	}
-	return append(spell.Each(f.keys, func(key childKey) string { return key.set("IMMEDIATE") }),
-		spell.Each(f.keys, func(key childKey) string {
-			return key.alter("ALTER CONSTRAINT " + lexicon.Quote(key.Name) + " NOT DEFERRABLE")
-		})...)
+	statements := spell.Each(f.keys, func(key childKey) string { return key.set("IMMEDIATE") })
+	for _, key := range f.keys {
+		deferral := cmp.Or(string(key.Deferral), "NOT DEFERRABLE")
+		statements = append(statements, key.alter("ALTER CONSTRAINT "+lexicon.Quote(key.Name)+" "+deferral))
+	}
+	return statements
 }
 
 // Exec runs a statement a second time if a forward key rejects it.

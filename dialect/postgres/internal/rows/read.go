@@ -53,10 +53,24 @@ func (t *Store) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	spelling := syntax.For(stored)
 	for i := range want.Tables {
 		if table := tables[want.Tables[i].ID()]; table != nil {
-			contents.Tables[table.ID()] = t.rowsOf(table, want.Tables[i].Columns, spelling.Table(table.ID()), measured)
+			contents.Tables[table.ID()] = t.rowsOf(table, want.Tables[i].Columns, ownRows(stored, spelling, table.ID()), measured)
 		}
 	}
 	return contents, nil
+}
+
+// ownRows is a FROM clause for the rows of a table, without those of the tables in the model that inherit from it.
+func ownRows(stored *schema.Schema, spelling syntax.Dialect, table schema.Name) string {
+	if !spelling.Parents[table] || !slices.Contains(stored.Unmanaged, schema.Unmanaged{Table: table, What: syntax.RowsElsewhere}) {
+		return spelling.Table(table)
+	}
+	var others []string
+	for i := range stored.Tables {
+		if other := &stored.Tables[i]; other.Options.Inherits != "" && other.ID() != table {
+			others = append(others, syntax.Regclass(other.ID()))
+		}
+	}
+	return lexicon.QuoteName(table) + " WHERE tableoid NOT IN (" + spell.List(others) + ")"
 }
 
 // rowsOf takes the table's name as a FROM clause has it.

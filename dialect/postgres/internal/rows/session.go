@@ -71,7 +71,7 @@ func target(into relational.Destination) string {
 	if into.Table != nil {
 		table = lexicon.QuoteName(into.Table.ID())
 	}
-	return table + " " + lexicon.QuoteList(spell.Each(into.Columns, func(c *schema.Column) string { return c.Name }))
+	return syntax.WithColumns(table, spell.Each(into.Columns, func(c *schema.Column) string { return c.Name }))
 }
 
 func (*session) InsertFrom(into relational.Destination, query string) string {

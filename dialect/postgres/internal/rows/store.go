@@ -17,7 +17,7 @@ var lexicon = sqltext.Postgres
 // Store is the rows of a database, as one transaction sees them.
 type Store struct {
 	*conn.Tx
-	// Created holds the tables that the transaction has made.
+	// Created holds the tables and sequences that the transaction has made.
 	Created map[schema.Name]bool
 	// converted holds the types, of those that only the server can read, whose values come from another type.
 	converted map[string]bool

@@ -37,7 +37,7 @@ func Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *di
 }
 
 func dumpRows(ctx context.Context, out io.Writer, load *dialect.TableLoad) error {
-	if len(load.Columns) == 0 {
+	if len(load.Columns) == 0 && len(load.Table.Columns) > 0 || load.Open == nil {
 		return nil
 	}
 	columns := spell.Each(load.Columns, load.Table.Column)
@@ -52,7 +52,7 @@ func dumpRows(ctx context.Context, out io.Writer, load *dialect.TableLoad) error
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(out, "\nCOPY %s %s FROM stdin;\n", lexicon.QuoteName(load.Table.ID()), lexicon.QuoteList(load.Columns))
+	fmt.Fprintf(out, "\nCOPY %s FROM stdin;\n", syntax.WithColumns(lexicon.QuoteName(load.Table.ID()), load.Columns))
 	var buffer []byte
 	err = row.Each(reader, func(batch *row.Batch) (err error) {
 		if buffer, err = rows.AppendText(buffer[:0], batch); err == nil {
@@ -99,8 +99,8 @@ func dumpInserts(ctx context.Context, out io.Writer, load *dialect.TableLoad) er
 // dumpCounters moves each sequence past the source's and past the rows.
 func dumpCounters(out io.Writer, load *dialect.Load) {
 	used := map[string][]string{}
-	for name, last := range load.Sequences {
-		used[syntax.Literal(lexicon.QuoteName(name))] = []string{fmt.Sprint(last)}
+	for _, name := range slices.SortedFunc(maps.Keys(load.Sequences), schema.Name.Compare) {
+		fmt.Fprint(out, syntax.SetCounter(name, load.Sequences[name]), ";\n")
 	}
 	for _, loaded := range load.Tables {
 		counter := loaded.Counter

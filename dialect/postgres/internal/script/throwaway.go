@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/inspect"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
@@ -32,8 +32,9 @@ type Throwaway struct {
 	standIns map[string]string
 }
 
-// ReadFile runs a SQL file in a new database on the server at scratchURL. The name is for messages.
-func ReadFile(ctx context.Context, scratchURL, name string, file io.Reader) (_ *Throwaway, err error) {
+// ReadFile runs a script in a new database on the server at scratchURL.
+func ReadFile(ctx context.Context, scratchURL string, files *sqlfile.Script) (_ *Throwaway, err error) {
+	name := files.Name
 	admin, err := conn.ParseConfig(scratchURL)
 	if err != nil {
 		return nil, err
@@ -62,8 +63,13 @@ func ReadFile(ctx context.Context, scratchURL, name string, file io.Reader) (_ *
 		return nil, fmt.Errorf("%s needs a throwaway database and role on %s, so its user needs CREATEDB and CREATEROLE: %w",
 			name, conn.DisplayName(admin), err)
 	}
-	r := &scriptRun{script: s, admin: conn.Link{Conn: session}, name: name}
-	if err := r.run(ctx, config, file); err != nil {
+	if files.Private {
+		if _, err := (conn.Link{Conn: session}).Exec(ctx, "GRANT SET ON PARAMETER session_replication_role TO "+s.name); err != nil {
+			return nil, err
+		}
+	}
+	r := &scriptRun{script: s, admin: conn.Link{Conn: session}, name: name, private: files.Private}
+	if err := r.run(ctx, config, files); err != nil {
 		return nil, err
 	}
 	config.RuntimeParams["search_path"] = path
@@ -95,8 +101,7 @@ func (s *Throwaway) takeSchema(ctx context.Context, r *scriptRun) (err error) {
 		return err
 	}
 	stated.Name = ""
-	stated.Objects = append(stated.Objects, r.extensions...)
-	stated.Unmanaged = append(stated.Unmanaged, r.unmanaged...)
+	r.complete(stated)
 	for i := range stated.Objects {
 		object := &stated.Objects[i]
 		for role, standIn := range s.standIns {
@@ -141,6 +146,7 @@ func discard(ctx context.Context, admin conn.Link, throwaway string) error {
 	}
 	// The owner can mark its database as a template, which cannot be dropped.
 	_, _ = admin.Exec(ctx, "ALTER DATABASE "+throwaway+" IS_TEMPLATE false")
+	_, _ = admin.Exec(ctx, "REVOKE SET ON PARAMETER session_replication_role FROM "+throwaway) // only a private server grants it
 	return admin.Run(ctx, []string{
 		"DROP DATABASE IF EXISTS " + throwaway + " WITH (FORCE)",
 		"DROP ROLE " + spell.List(spell.Each(roles, func(r conn.Record) string { return r[0] })),

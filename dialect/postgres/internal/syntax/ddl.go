@@ -13,7 +13,10 @@ import (
 // ColumnSQL defines a column of a table.
 func ColumnSQL(table schema.Name, column *schema.Column) string {
 	value := spell.Around("DEFAULT ", DefaultSQL(column), "")
+	options := column.Options.Postgres.Get()
 	switch {
+	case options.NullDefault:
+		value = "DEFAULT NULL"
 	case column.Generated != "":
 		value = ddl.Generated(column, "VIRTUAL")
 	case column.Numbering == Serial:
@@ -21,7 +24,7 @@ func ColumnSQL(table schema.Name, column *schema.Column) string {
 	case column.AutoIncrement:
 		value = IdentitySQL(table, column)
 	}
-	required := spell.When(!column.Nullable, "NOT NULL")
+	required := spell.When(!column.Nullable, ddl.Constraint(lexicon, options.NotNullName, "NOT NULL"))
 	return spell.Words(lexicon.Quote(column.Name), TypeSQL(column.Type), Collate(column.Collation), value, required)
 }
 
@@ -142,64 +145,6 @@ func MoveExtensionSQL(extension *schema.Object) string {
 	return Block("BEGIN EXECUTE " + Literal(alter) + " || quote_ident(current_schema()); END")
 }
 
-// KeywordOf is how DROP and COMMENT ON name an object.
-func KeywordOf(object *schema.Object) string {
-	switch {
-	case object.Kind == schema.Partition:
-		return "TABLE"
-	case IsAggregate(object):
-		return "ROUTINE" // which takes a plain list of types
-	default:
-		return strings.ToUpper(string(object.Kind))
-	}
-}
-
-func IsAggregate(object *schema.Object) bool {
-	if object.Kind != schema.Function {
-		return false
-	}
-	tokens := lexicon.Tokens(object.Definition)
-	return sqltext.StartsWith(tokens, "CREATE AGGREGATE") || sqltext.StartsWith(tokens, "CREATE OR REPLACE AGGREGATE")
-}
-
-func TableOf(object *schema.Object) schema.Name {
-	return schema.Name{Namespace: object.Namespace, Name: object.Table}
-}
-
-func IsRoutine(object *schema.Object) bool {
-	return object.Kind == schema.Function || object.Kind == schema.Procedure
-}
-
-func IsView(object *schema.Object) bool {
-	return object.Kind == schema.View || object.Kind == schema.MaterializedView
-}
-
-func IsType(object *schema.Object) bool {
-	return object.Kind == schema.Domain || object.Kind == schema.CompositeType
-}
-
-// ObjectName is what follows the keyword. table is the one that the object is on.
-func ObjectName(object *schema.Object, table schema.Name) string {
-	switch object.Kind {
-	case schema.Trigger, schema.Policy, schema.OtherConstraint:
-		return lexicon.Quote(object.Name) + " ON " + lexicon.QuoteName(table)
-	case schema.Function, schema.Procedure:
-		return lexicon.QuoteName(object.ID().Name) + "(" + object.Arguments + ")"
-	case schema.Extension:
-		return lexicon.Quote(object.Name)
-	default:
-		return lexicon.QuoteName(object.ID().Name)
-	}
-}
-
-func DropSQL(object *schema.Object, table schema.Name) string {
-	if object.Kind == schema.OtherConstraint {
-		return "ALTER TABLE " + lexicon.QuoteName(table) + " DROP CONSTRAINT " + lexicon.Quote(object.Name)
-	}
-	// A sequence may already have gone with the column that owns it.
-	return spell.Words("DROP", KeywordOf(object), spell.When(object.Kind == schema.Sequence, "IF EXISTS"), ObjectName(object, table))
-}
-
 // Alter is the statement that takes an action on something, or "" if there is no action.
 func Alter(keyword string, name schema.Name, action string) string {
 	return spell.Around("ALTER "+keyword+" "+lexicon.QuoteName(name)+" ", action, "")
@@ -216,4 +161,14 @@ func AlterColumn(column, action string) string {
 // StorageClauses end the statement that creates a table or a partition.
 func StorageClauses(o schema.Options) string {
 	return spell.Words(spell.Around("PARTITION BY ", o.Partitioning, ""), spell.Around("WITH (", o.Parameters, ")"))
+}
+
+// StorageOf is the word for a column's storage. PostgreSQL 15 has none for the type's own.
+func StorageOf(column *schema.Column) string {
+	return cmp.Or(column.Options.Postgres.Get().Storage, spell.When(column.Type.Kind == schema.Decimal, "MAIN"), "EXTENDED")
+}
+
+// CompressionOf is the word for a column's compression.
+func CompressionOf(column *schema.Column) string {
+	return cmp.Or(column.Options.Postgres.Get().Compression, "DEFAULT")
 }

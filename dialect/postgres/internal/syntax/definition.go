@@ -1,7 +1,6 @@
 package syntax
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,25 +81,6 @@ func ParseDomain(create string) Domain {
 	return d
 }
 
-// UndoSQL takes back a statement that completes a definition. It is "" for one
-// that may not be there.
-func UndoSQL(sql string) string {
-	tokens := lexicon.Tokens(sql)
-	if !sqltext.StartsWith(tokens, "COMMENT ON") && !sqltext.StartsWith(tokens, "ALTER") || sqltext.Find(tokens, ",") < len(tokens) {
-		return ""
-	}
-	for _, pair := range [][2]string{
-		{"SET DEFAULT", "DROP DEFAULT"}, {"SET NOT NULL", "DROP NOT NULL"}, {"OWNED BY", "OWNED BY NONE"},
-		{"ENABLE ROW", "DISABLE ROW LEVEL SECURITY"}, {"FORCE ROW", "NO FORCE ROW LEVEL SECURITY"},
-		{"DISABLE TRIGGER", ""}, {"ENABLE REPLICA TRIGGER", ""}, {"ENABLE ALWAYS TRIGGER", ""}, {"IS", "IS NULL"},
-	} {
-		if at := sqltext.Find(tokens, pair[0]); at < len(tokens) {
-			return sqltext.Span(sql, tokens[:at]) + " " + cmp.Or(pair[1], "ENABLE TRIGGER "+tokens[len(tokens)-1].Text)
-		}
-	}
-	return ""
-}
-
 // IsMoved reports whether two objects are one extension in two schemas.
 func IsMoved(old, next *schema.Object) bool {
 	return old.Kind == schema.Extension && next.Kind == schema.Extension && old.Name == next.Name && old.Namespace != next.Namespace
@@ -147,4 +127,18 @@ func AttributesOf(create string) (attributes []Attribute) {
 		}
 	}
 	return attributes
+}
+
+// WithoutNotNulls is the statement that creates a partition, without the list that names its NOT NULL constraints.
+func WithoutNotNulls(create string) string {
+	tokens := lexicon.Tokens(create)
+	_, rest := LeadingName(tokens[min(sqltext.Find(tokens, "PARTITION OF")+2, len(tokens)):])
+	list, after := sqltext.Group(rest)
+	isOther := func(item []sqltext.Token) bool {
+		return len(item) != 5 || !item[1].Is("CONSTRAINT") || !sqltext.StartsWith(item[3:], "NOT NULL")
+	}
+	if !sqltext.StartsWith(rest, "(") || slices.ContainsFunc(sqltext.SplitList(list), isOther) {
+		return create
+	}
+	return create[:rest[0].Start] + sqltext.Span(create, after)
 }

@@ -58,10 +58,9 @@ func DropImplied(s *schema.Schema) {
 	}
 }
 
-// AllObjects lists the stated and the implied objects, each after what it needs.
-// Between the two migrations of a load, columns can disagree about an enum: then
-// the version for which prefer is true counts.
-func AllObjects(s *schema.Schema, prefer func(*schema.Object) bool) []*schema.Object {
+// AllObjects lists the stated and the implied objects. Between the two migrations of
+// a load, columns can disagree about an enum: then the version for which prefer is true counts.
+func AllObjects(s *schema.Schema, prefer func(*schema.Object) bool) []schema.Object {
 	stated := s.ObjectsByID()
 	at := map[schema.ObjectID]int{}
 	var all []schema.Object
@@ -73,22 +72,5 @@ func AllObjects(s *schema.Schema, prefer func(*schema.Object) bool) []*schema.Ob
 			all = append(all, object)
 		}
 	}
-	all = append(all, s.Objects...)
-	// The bodies of routines hide what they need, and a materialized view runs them.
-	rank := func(o schema.Object) int {
-		switch {
-		case o.Kind == schema.Namespace:
-			return 0
-		case o.Kind == schema.Extension:
-			return 1
-		case o.Kind == schema.MaterializedView, o.Kind == schema.OtherIndex:
-			return 3
-		case o.Kind == schema.OtherConstraint && lexicon.Has(o.Definition, "FOREIGN KEY"):
-			return 4
-		default:
-			return 2
-		}
-	}
-	slices.SortStableFunc(all, func(a, b schema.Object) int { return rank(a) - rank(b) })
-	return (&schema.Schema{Objects: all}).ObjectsInOrder()
+	return append(all, s.Objects...)
 }

@@ -3,6 +3,7 @@ package syntax
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/naming"
@@ -64,4 +65,32 @@ func SlotsOf(table *schema.Table) (slots []Slot) {
 		slots = append(slots, Slot{&check.Name, stem, "check", false})
 	}
 	return slots
+}
+
+// Counted is what the server adds to a name to make it distinct: nothing, then 1, 2 and so on.
+func Counted(attempt int) string { return spell.When(attempt > 0, strconv.Itoa(attempt)) }
+
+// IndexNameSetting starts the name of the table setting that renames a partition's index.
+const IndexNameSetting = "name of "
+
+// RowsElsewhere is the unmanaged part of a table that has children which are not in the model.
+const RowsElsewhere = "the child tables in which an extension or a foreign server keeps its rows"
+
+// CollationName is how the model names a collation: by its bare name if the search
+// path finds it, and otherwise as SQL with its schema, such as "app"."natural".
+func CollationName(namespace, name string) string {
+	if namespace == "" {
+		return name
+	}
+	return lexicon.QuoteName(schema.Name{Namespace: namespace, Name: name})
+}
+
+// ParseCollation reads what CollationName gives.
+func ParseCollation(collation string) schema.Name {
+	if strings.HasPrefix(collation, `"`) {
+		if name, rest := LeadingName(lexicon.Tokens(collation)); name.Namespace != "" && len(rest) == 0 {
+			return name
+		}
+	}
+	return schema.Name{Name: collation}
 }

@@ -143,3 +143,10 @@ func OwnSequence(sequence, table schema.Name, column string) string {
 func CreateSequence(name schema.Name, unlogged bool, options schema.PostgresSequence) string {
 	return spell.Words("CREATE", spell.When(unlogged, "UNLOGGED"), "SEQUENCE", lexicon.QuoteName(name), options.String())
 }
+
+// SetCounter gives a new sequence the last value of its source. That may be below its start, or the one before its first.
+func SetCounter(sequence schema.Name, last int64) string {
+	const body = "BEGIN PERFORM setval(seqrelid, greatest(seqmin, least(seqmax, %[1]d)), %[1]d BETWEEN seqmin AND seqmax) " +
+		"FROM pg_sequence WHERE seqrelid = to_regclass(%s); END"
+	return Block(fmt.Sprintf(body, last, Literal(lexicon.QuoteName(sequence))))
+}

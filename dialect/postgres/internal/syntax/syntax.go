@@ -49,8 +49,11 @@ func (s Dialect) ValueType(t schema.Type) string {
 }
 
 func Collate(collation string) string {
-	return spell.When(collation != "", "COLLATE "+lexicon.Quote(collation))
+	return spell.When(collation != "", "COLLATE "+lexicon.QuoteName(ParseCollation(collation)))
 }
+
+// Collate is the function of that name, for the kit.
+func (Dialect) Collate(collation string) string { return Collate(collation) }
 
 func Cast(value, to string) string { return "CAST(" + value + " AS " + to + ")" }
 

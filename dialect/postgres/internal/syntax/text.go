@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -63,3 +64,8 @@ func StorableText(v row.Value) (row.Value, error) {
 }
 
 var errNUL = errors.New("holds a NUL character, which PostgreSQL cannot store in text")
+
+// WithColumns is a table with its list of columns, as COPY and INSERT take it. A table may have none.
+func WithColumns(table string, columns []string) string {
+	return table + spell.When(len(columns) > 0, " "+lexicon.QuoteList(columns))
+}

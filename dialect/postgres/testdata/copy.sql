@@ -1,0 +1,39 @@
+CREATE SCHEMA app;
+COMMENT ON SCHEMA public IS 'ours';
+CREATE COLLATION app.nat (provider = icu, locale = 'und-u-kn');
+CREATE COLLATION nat (provider = icu, locale = 'und');
+CREATE TEXT SEARCH CONFIGURATION app.words (COPY = english);
+CREATE DOMAIN positive AS int;
+
+CREATE TABLE shut (id int PRIMARY KEY DEFAULT 0, v text COLLATE app.nat, n positive, note varchar(9) DEFAULT NULL, a int CONSTRAINT needs_a NOT NULL DEFAULT 1);
+CREATE INDEX ON shut USING gin (to_tsvector('app.words', note));
+CREATE FUNCTION next_id() RETURNS int BEGIN ATOMIC SELECT coalesce(max(id), 0) + 1 FROM shut; END;
+ALTER TABLE shut ALTER id SET DEFAULT next_id(), CLUSTER ON shut_pkey, REPLICA IDENTITY FULL;
+INSERT INTO shut (v, n) VALUES ('x', 0);
+ALTER DOMAIN positive ADD CHECK (VALUE > 0) NOT VALID;
+CREATE RULE shut AS ON INSERT TO shut DO INSTEAD NOTHING;
+CREATE STATISTICS pair ON id, a FROM shut;
+
+CREATE SEQUENCE wrapped START 32 CYCLE;
+SELECT setval('wrapped', 5);
+
+CREATE TABLE bare ();
+INSERT INTO bare SELECT FROM generate_series(1, 3);
+
+CREATE TABLE events (id int PRIMARY KEY, who int) PARTITION BY RANGE (id);
+CREATE TABLE early (id int PRIMARY KEY, who int DEFAULT 1 REFERENCES shut);
+ALTER TABLE early RENAME TO first_events;
+ALTER TABLE events ATTACH PARTITION first_events DEFAULT;
+INSERT INTO events VALUES (1, 1);
+CREATE FUNCTION keep() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN new; END';
+CREATE TRIGGER keep BEFORE UPDATE ON events FOR EACH ROW EXECUTE FUNCTION keep();
+ALTER TABLE first_events DISABLE TRIGGER keep;
+
+CREATE MATERIALIZED VIEW computed AS TABLE events;
+CREATE MATERIALIZED VIEW waiting AS TABLE events WITH NO DATA;
+
+CREATE PUBLICATION some_rows FOR TABLE shut WHERE (id > 0), TABLES IN SCHEMA app;
+CREATE PUBLICATION everything FOR ALL TABLES;
+CREATE FUNCTION watch() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+CREATE EVENT TRIGGER watch ON sql_drop WHEN TAG IN ('DROP TABLE') EXECUTE FUNCTION watch();
+ALTER EVENT TRIGGER watch DISABLE;

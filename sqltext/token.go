@@ -15,6 +15,8 @@ const (
 	String
 	Number
 	Symbol
+	// translated is text that is already in the words of the engine that SQL is being translated for.
+	translated
 )
 
 // Token is a piece of SQL, which starts at byte Start of the text.

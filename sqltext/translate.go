@@ -10,27 +10,42 @@ import (
 
 // Translate rewrites an expression over a table's columns for another engine.
 // It reports false unless every token means the same on both: comparisons,
-// arithmetic without division, IN, BETWEEN, CASE, IS NULL, and a few functions.
+// arithmetic without division, IN, BETWEEN, CASE, IS, and a few functions.
 func Translate(sql, from, to string, table *schema.Table) (string, bool) {
-	tokens, err := For(from).Tokenize(sql)
-	if err != nil {
+	tokens, ok := portableTokens(sql, from, to)
+	if !ok {
 		return "", false
 	}
+	t := translator{from: from, to: to, table: table, tokens: Unwrap(tokens)}
+	if whole, ok := t.idiom(); ok {
+		return whole, true
+	}
+	return t.join(t.token)
+}
+
+// portableTokens returns the tokens of the SQL, with the forms that only one engine has put in others.
+func portableTokens(sql, from, to string) ([]Token, bool) {
+	tokens, err := For(from).Tokenize(sql)
 	if from == schema.Postgres {
 		tokens = listsForArrays(withoutCasts(tokens))
 	}
-	t := translator{from: from, to: to, table: table, tokens: Unwrap(tokens)}
+	return withSameness(withIsNull(tokens), to), err == nil
+}
+
+// join puts together the words that translate gives for each token.
+func (t *translator) join(translate func(at int) (string, bool)) (string, bool) {
 	var out strings.Builder
 	previous := "("
 	for at := range t.tokens {
-		text, ok := t.token(at)
+		text, ok := translate(at)
 		if !ok {
 			return "", false
 		}
 		if text == "" {
 			continue
 		}
-		if previous != "(" && text != ")" && text != "," && (text != "(" || portableFunctions[previous] == "") {
+		isCall := text == "(" && (portableFunctions[previous] != "" || slices.Contains(aggregates, previous))
+		if previous != "(" && previous != "." && text != ")" && text != "," && text != "." && !isCall {
 			out.WriteByte(' ')
 		}
 		out.WriteString(text)
@@ -51,7 +66,7 @@ var (
 		"abs": "abs", "coalesce": "coalesce", "ifnull": "coalesce", "nullif": "nullif",
 		"lower": "lower", "lcase": "lower", "upper": "upper", "ucase": "upper",
 		"length": "length", "char_length": "length", "character_length": "length",
-		"trim": "trim", "btrim": "trim", "replace": "replace",
+		"trim": "trim", "btrim": "trim", "replace": "replace", "json_valid": "json_valid",
 	}
 )
 
@@ -67,6 +82,8 @@ func (t *translator) token(at int) (string, bool) {
 	token := t.tokens[at]
 	next := At(t.tokens, at+1)
 	switch {
+	case token.Kind == translated:
+		return token.Text, true
 	case token.Kind == String:
 		return For(t.to).QuoteText(token.Value()), true
 	case token.Kind == Number && t.boolean && t.to == schema.Postgres && (token.Text == "0" || token.Text == "1"):
@@ -83,7 +100,10 @@ func (t *translator) token(at int) (string, bool) {
 		symbol, ok := portableSymbols[token.Text]
 		return symbol, ok
 	case token.Kind == Word && slices.Contains(portableWords, strings.ToUpper(token.Text)):
-		return strings.ToUpper(token.Text), !token.Is("IS") || next.IsAny("NULL", "NOT", "TRUE", "FALSE")
+		if token.Is("IS") && next.Is("NOT") {
+			next = At(t.tokens, at+2)
+		}
+		return strings.ToUpper(token.Text), !token.Is("IS") || next.IsAny("NULL", "TRUE", "FALSE")
 	case token.Kind == Word && t.from == schema.MySQL && token.Text[0] == '_' && next.Kind == String:
 		return "", !token.Is("_binary") // a character set before its text
 	case next.Is("("):
@@ -100,6 +120,8 @@ func (t *translator) function(at int) (string, bool) {
 	switch end := Closing(t.tokens, at+1); {
 	case end < 0, name == "length" && t.from == schema.MySQL: // that one counts bytes
 		return "", false
+	case function == "json_valid":
+		return function, t.to != schema.Postgres && len(SplitList(t.tokens[at+2:end])) == 1
 	case function == "trim":
 		return function, len(SplitList(t.tokens[at+2:end])) == 1
 	case function == "length" && t.to == schema.MySQL:

@@ -6,7 +6,7 @@
 // [Offline] writes SQL with no database at all.
 //
 // A [DB] is a [dialect.Source], a [dialect.Backend] and a [dialect.Transactor]. Its transactions are also a [dialect.Planner], a
-// [dialect.Dumper], a [dialect.Previewer], a [dialect.Limiter] and a [dialect.Identifier].
+// [dialect.Dumper], a [dialect.Previewer], a [dialect.Limiter], a [dialect.Emulator] and a [dialect.Identifier].
 //
 // The work is done in the internal packages, each of which imports only those before it: syntax, conn, inspect, normalize, plan,
 // rows and script.
@@ -50,8 +50,9 @@ var (
 	_ dialect.Limiter    = (*transaction)(nil)
 	_ dialect.Identifier = (*transaction)(nil)
 
-	_ dialect.Dumper  = planner{}
-	_ dialect.Limiter = planner{}
+	_ dialect.Dumper   = planner{}
+	_ dialect.Limiter  = planner{}
+	_ dialect.Emulator = planner{}
 )
 
 func newDB(name string, store conn.Store) *DB {

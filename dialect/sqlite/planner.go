@@ -28,6 +28,10 @@ func (planner) Normalize(_ context.Context, desired, current *schema.Schema) (sc
 	return normalize.Schema(desired, current)
 }
 
+func (planner) Emulate(desired, current *schema.Schema, wanted []dialect.Behaviour) []dialect.Behaviour {
+	return normalize.Emulate(desired, current, wanted)
+}
+
 func (planner) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {
 	return plan.Statements(ctx, m, plan.Live{})
 }

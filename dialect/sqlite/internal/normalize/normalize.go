@@ -255,10 +255,13 @@ func (n *normalizer) checkParents(table *schema.Table, stored, tables map[string
 	for k := range table.ForeignKeys {
 		key := &table.ForeignKeys[k]
 		parent := tables[syntax.Fold(key.Parent.Name)]
-		if parent == nil || old != nil && slices.ContainsFunc(old.ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }) {
+		if old != nil && slices.ContainsFunc(old.ForeignKeys, func(k schema.ForeignKey) bool { return key.Like(&k) }) {
 			continue
 		}
-		if !slices.ContainsFunc(parent.UniqueKeys(), func(unique []string) bool {
+		if parent == nil {
+			n.notes = append(n.notes, schema.Caution.OnTable(table.ID(),
+				"with foreign keys on, SQLite refuses writes to it until table %s exists", key.Parent))
+		} else if !slices.ContainsFunc(parent.UniqueKeys(), func(unique []string) bool {
 			return slices.Equal(slices.Sorted(slices.Values(unique)), slices.Sorted(slices.Values(key.ParentColumns)))
 		}) {
 			n.notes = append(n.notes, schema.Caution.OnTable(table.ID(),

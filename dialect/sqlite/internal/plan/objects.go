@@ -17,8 +17,11 @@ func (p *planning) createObject(change schema.Change, object *schema.Object) {
 
 // fillIndex fills a new text index from the table that it is over.
 func (p *planning) fillIndex(object *schema.Object) {
-	if object.Kind == schema.VirtualTable && syntax.ParseVirtual(object.Definition).IndexesTable() {
-		p.add(dialect.Drop, object.Name, syntax.RebuildTextIndex(object.Name))
+	if object.Kind != schema.VirtualTable {
+		return
+	}
+	if v := syntax.ParseVirtual(object.Definition); v.IndexesTable() {
+		p.add(dialect.Drop, object.Name, syntax.RebuildTextIndex(object.Name)+" FROM "+syntax.Quote(v.Options["content"])+" LIMIT 1")
 	}
 }
 

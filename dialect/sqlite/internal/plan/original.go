@@ -44,5 +44,8 @@ func (p *planning) original(name string) (string, *sqltext.Cursor) {
 	if sqltext.SQLite.StatementEnd(c.Rest) >= 0 || strings.Contains(c.SQL, "\r") { // the shell would drop a carriage return
 		return "", &sqltext.Cursor{}
 	}
-	return c.Remainder(), c
+	if strings.TrimSpace(c.SQL) == c.Remainder() {
+		return c.SQL, c
+	}
+	return c.Remainder(), c // a last comment would swallow a semicolon
 }

@@ -118,5 +118,5 @@ func (v VirtualTable) Shape(name string) schema.Table {
 
 // RebuildTextIndex is the statement that fills a text index from the table that it is over.
 func RebuildTextIndex(name string) string {
-	return "INSERT INTO " + Quote(name) + " (" + Quote(name) + ") VALUES ('rebuild')"
+	return "INSERT INTO " + Quote(name) + " (" + Quote(name) + ") SELECT 'rebuild'"
 }

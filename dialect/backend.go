@@ -6,7 +6,8 @@
 //
 //   - Either may be a [Transactor], an [Identifier], a fmt.Stringer or an io.Closer.
 //   - A source may be a [Declarer], [Sheets] or a [Snapshotter].
-//   - A backend may be a [Planner], a [Previewer], a [Limiter], an [Extender] or [Zoned].
+//   - A backend may be a [Planner], a [Previewer], a [Limiter] or [Zoned].
+//   - A limiter may be an [Extender] or a [Restorer].
 //   - A planner may be a [Stepper], a [Dumper] or an [Emulator].
 //   - A transaction may be a [SnapshotLocker] or an [Undoer].
 package dialect
@@ -70,16 +71,18 @@ type Tx interface {
 	Rollback() error
 }
 
-// Merger is TRANSITIONAL: set [Contents.Exports].
-type Merger interface {
-	MergeWith(ctx context.Context, merge Merge) (Source, error)
-}
-
 // Zoned is a backend whose clients may read times in a zone other than UTC.
 type Zoned interface {
 	// TimeZone names the zone that an ordinary session of the database has,
 	// whatever this one has set. It is empty if that is UTC, under any name.
 	TimeZone(ctx context.Context) (string, error)
+}
+
+// Restorer is a [Limiter] whose engine may store values that its types refuse, such
+// as a zero date. It takes them back from a source that was written for it.
+type Restorer interface {
+	// Restores reports whether the text of a value that the column's type refused is such a one.
+	Restores(column *schema.Column, text string) bool
 }
 
 // Limiter is a backend that cannot hold every value of a type.

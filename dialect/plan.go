@@ -52,8 +52,7 @@ type Dumper interface {
 // Engine is what the sync package needs to know of an engine.
 type Engine struct {
 	// Name is the [schema.Schema.Engine] that it reports.
-	Name       string
-	FoldsNames bool // TRANSITIONAL: set FoldName and FoldTable
+	Name string
 	// FoldName, if set, gives one form to the names of columns, indexes and
 	// constraints that the engine takes for the same. FoldTable does so for tables.
 	FoldName, FoldTable func(name string) string

@@ -10,6 +10,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
+	"github.com/schemactl/schemactl/nested"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/pipeline/step"
 	"github.com/schemactl/schemactl/schema"
@@ -21,6 +22,7 @@ import (
 type Extraction struct {
 	Source Source           `setting:"required" arg:"SOURCE" help:"A location or glob, or a kind of source with its settings."`
 	Schema string           `group:"source" help:"Take the schema from this <LOCATION> instead of the source."`
+	Nested string           `group:"source" enum:"json,tables" help:"What nested objects and lists become: <FORM>; json if omitted."`
 	Tables map[string]Table `flag:"-" help:"The steps for each table, by its name in the source; * stands for every table."`
 }
 
@@ -143,13 +145,17 @@ func (e Extraction) open(ctx context.Context, s *Session, options schemasync.Opt
 		return err
 	}
 	defer closeSources(source)
-	steps := pipeline.Extract(source).With(step.Options{
+	spread := source
+	if e.Nested == "tables" {
+		spread = nested.Tables(source)
+	}
+	steps := pipeline.Extract(spread).With(step.Options{
 		Registry: s.Steps, Now: s.Started(), Open: openOther, Wanted: s.wants, Responses: s.Stage.Responses,
 	})
 	for name, table := range e.Tables {
 		steps.Transform(name, table.PreCommitPipeline...)
 	}
-	if err := do(&extracted{source, steps, options}); err != nil {
+	if err := do(&extracted{spread, steps, options}); err != nil {
 		return err
 	}
 	if several, ok := source.(*severalFiles); ok {

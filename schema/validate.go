@@ -177,6 +177,9 @@ func (v *validator) checkForeignKey(t *Table, key *ForeignKey) {
 			v.report(label, "unknown action %q", action)
 		}
 	}
+	if v.engine == SQLite && v.tables[key.Parent] == nil && len(key.ParentColumns) == 0 {
+		return // SQLite stores a key to a table that does not exist
+	}
 	if len(key.Columns) == 0 || len(key.Columns) != len(key.ParentColumns) {
 		v.report(label, "the foreign key pairs %d columns with %d of %s", len(key.Columns), len(key.ParentColumns), key.Parent)
 	}

@@ -39,6 +39,7 @@ func (l *loader) newJob(
 	into := feed.Target{Result: j.reconciled}
 	if l.validating {
 		into.Limiter = l.options.ownValues(declared)
+		into.StandsIn = true
 	} else {
 		into.Limiter, _ = t.Backend.(dialect.Limiter)
 		into.Zoned, _ = t.Backend.(dialect.Zoned)

@@ -85,24 +85,14 @@ func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options) (*
 	if err != nil {
 		return nil, err
 	}
-	exports := about.Exports
-	if merger, ok := s.Source.(dialect.Merger); ok { // TRANSITIONAL
-		exports = append([]dialect.Export{{Edits: func(ctx context.Context, m dialect.Merge) (dialect.Source, error) {
-			edits, err := merger.MergeWith(ctx, m)
-			if edits == s.Source {
-				edits = nil
-			}
-			return edits, err
-		}}}, exports...)
-	}
-	if len(exports) == 0 {
+	if len(about.Exports) == 0 {
 		return s, nil
 	}
 	identity, err := identifier.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
-	for _, export := range exports {
+	for _, export := range about.Exports {
 		source, err := export.Edits(ctx, dialect.Merge{Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: options.modeOf})
 		if err != nil {
 			return nil, err

@@ -14,6 +14,11 @@ type unlimited struct{ dialect.Extender }
 
 func (unlimited) Limit(*schema.Table, *schema.Column) row.Converter { return nil }
 
+func (u unlimited) Restores(column *schema.Column, text string) bool {
+	restorer, ok := u.Extender.(dialect.Restorer)
+	return ok && restorer.Restores(column, text)
+}
+
 // ownValues returns what stands in for the target's limits in a validation, or nil.
 func (o *Options) ownValues(declared *schema.Schema) dialect.Limiter {
 	if o.Dialect == nil || declared == nil {

@@ -37,3 +37,26 @@ func startsWord(letters []rune, at int) bool {
 		return isLower(at+1) && !isPlural || unicode.IsDigit(letters[at-1]) && at > 1 && isLower(at-2)
 	}
 }
+
+// Singular returns the singular of an English noun in lower case, by its ending.
+func Singular(word string) string {
+	switch word {
+	case "people":
+		return "person"
+	case "children":
+		return "child"
+	case "movies", "cookies", "warehouses", "houses", "causes", "caches", "niches":
+		return strings.TrimSuffix(word, "s")
+	case "series", "species", "news":
+		return word
+	}
+	for _, rule := range []struct{ plural, singular string }{
+		{"ies", "y"}, {"sses", "ss"}, {"uses", "us"}, {"ches", "ch"}, {"shes", "sh"}, {"xes", "x"},
+		{"ss", "ss"}, {"us", "us"}, {"is", "is"}, {"s", ""},
+	} {
+		if stem, found := strings.CutSuffix(word, rule.plural); found && stem != "" {
+			return stem + rule.singular
+		}
+	}
+	return word
+}

@@ -25,6 +25,8 @@ type cellRule struct {
 	verbatim bool
 	// extender is nil unless the target may take text that convert refuses.
 	extender dialect.Extender
+	// restorer is nil unless the source was written for the target's engine.
+	restorer dialect.Restorer
 	// whenNull is the problem with NULL, if it is one.
 	whenNull error
 	// mayBeAbsent is set if a stored row can supply the value that a file lacks.
@@ -36,6 +38,9 @@ func (b *builder) cellRule(position int, table *schema.Table, column *schema.Col
 	rule := cellRule{position: position, column: column, convert: row.Unchanged, toType: row.To(column.Type), verbatim: verbatim}
 	limiter := b.target.Limiter
 	rule.extender, _ = limiter.(dialect.Extender)
+	if b.source.Own != nil && b.source.Own.Engine != "" && (b.source.Own.Engine == b.target.Engine.Name || b.target.StandsIn) {
+		rule.restorer, _ = limiter.(dialect.Restorer)
+	}
 	if !verbatim {
 		rule.convert = rule.toType
 		if place := b.zone.converter(column.Type.Kind); place != nil {
@@ -73,6 +78,8 @@ func (r *cellRule) apply(value row.Value) (row.Value, error) {
 	if err == nil && converted.IsNull() && (!converted.IsAbsent() || !r.mayBeAbsent) {
 		err = r.whenNull
 	} else if err != nil && r.extender != nil && value.Kind() == row.Text && r.extender.Holds(r.column, value.Text()) {
+		return value, nil
+	} else if err != nil && r.restorer != nil && value.Kind() != row.Invalid && r.restorer.Restores(r.column, value.String()) {
 		return value, nil
 	}
 	return converted, err

@@ -35,6 +35,8 @@ type Target struct {
 	*reconcile.Result
 	// Limiter may be nil.
 	Limiter dialect.Limiter
+	// StandsIn is set if there is no real target, and Limiter is for the source's own engine.
+	StandsIn bool
 	// Zoned may be nil, for a target in UTC.
 	Zoned dialect.Zoned
 }

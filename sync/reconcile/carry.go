@@ -219,6 +219,12 @@ func (c *carrier) stripForeignKeys(t *schema.Table) {
 			t.Checks = append(t.Checks, schema.Check{Expression: allOrNone(key.Columns, sqltext.For(c.to))})
 		}
 	}
+	t.ForeignKeys = slices.DeleteFunc(t.ForeignKeys, func(key schema.ForeignKey) bool {
+		if len(key.ParentColumns) == 0 {
+			c.note(schema.NotCarried.OnTable(t.ID(), "foreign key %s refers to no key that exists, and is not carried", key.Label()))
+		}
+		return len(key.ParentColumns) == 0
+	})
 }
 
 // allOrNone is the condition that MATCH FULL puts on the columns of a foreign key.

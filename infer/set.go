@@ -1,0 +1,187 @@
+package infer
+
+import (
+	"bufio"
+	"container/heap"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+)
+
+// heldHashes is how many hashes all the sets of one pass hold in memory together.
+const heldHashes = 2 << 20
+
+// store is the temporary file that sets keep their hashes in. The zero value is ready.
+type store struct {
+	file *os.File
+	size int64
+	// held is heldHashes if 0.
+	held int
+}
+
+// set is the hashes of a key's values, in sorted runs on disk.
+type set struct {
+	store   *store
+	pending []uint64
+	most    int
+	runs    []*io.SectionReader
+	// count is the number of values, and distinct that of different ones.
+	count, distinct int64
+}
+
+func (s *store) newSets(count int) []*set {
+	held := s.held
+	if held == 0 {
+		held = heldHashes
+	}
+	sets := make([]*set, count)
+	for i := range sets {
+		sets[i] = &set{store: s, most: max(held/count, 2)}
+	}
+	return sets
+}
+
+func (s *store) write(hashes []uint64) (_ *io.SectionReader, err error) {
+	if s.file == nil {
+		if s.file, err = os.CreateTemp("", "schemactl-infer-"); err != nil {
+			return nil, err
+		}
+		_ = os.Remove(s.file.Name()) // where an open file cannot be unlinked, close removes it
+	}
+	start := s.size
+	s.size += 8 * int64(len(hashes))
+	return io.NewSectionReader(s.file, start, s.size-start), binary.Write(s.file, binary.BigEndian, hashes)
+}
+
+func (s *store) close() error {
+	if s.file == nil {
+		return nil
+	}
+	err := s.file.Close()
+	if removeErr := os.Remove(s.file.Name()); !errors.Is(removeErr, os.ErrNotExist) {
+		err = errors.Join(err, removeErr)
+	}
+	return err
+}
+
+func (s *set) add(hash uint64) error {
+	s.count++
+	s.pending = append(s.pending, hash)
+	if len(s.pending) < s.most {
+		return nil
+	}
+	return s.flush()
+}
+
+func (s *set) flush() error {
+	if len(s.pending) == 0 {
+		return nil
+	}
+	slices.Sort(s.pending)
+	run, err := s.store.write(slices.Compact(s.pending))
+	if err != nil {
+		return fmt.Errorf("keep the values of a key: %w", err)
+	}
+	s.runs = append(s.runs, run)
+	s.pending = s.pending[:0]
+	return nil
+}
+
+// finish ends the adding, and counts the different values.
+func (s *set) finish() error {
+	if err := s.flush(); err != nil {
+		return err
+	}
+	s.pending = nil
+	values := s.walk()
+	for values.next() {
+		s.distinct++
+	}
+	return values.err
+}
+
+func (s *set) isUnique() bool { return s.distinct == s.count }
+
+// countNotIn counts the different values that the other set lacks.
+func (s *set) countNotIn(other *set) (missing int64, _ error) {
+	mine, theirs := s.walk(), other.walk()
+	more := theirs.next()
+	for mine.next() {
+		for more && theirs.hash < mine.hash {
+			more = theirs.next()
+		}
+		if !more || theirs.hash != mine.hash {
+			missing++
+		}
+	}
+	return missing, errors.Join(mine.err, theirs.err)
+}
+
+// walker merges the runs of a set, and gives each hash once, in order.
+type walker struct {
+	runs    runHeap
+	hash    uint64
+	started bool
+	err     error
+}
+
+type run struct {
+	reader *bufio.Reader
+	bytes  [8]byte
+	hash   uint64
+}
+
+func (s *set) walk() *walker {
+	w := new(walker)
+	for _, section := range s.runs {
+		r := &run{reader: bufio.NewReaderSize(io.NewSectionReader(section, 0, section.Size()), 1024)}
+		if w.advance(r) {
+			w.runs = append(w.runs, r)
+		}
+	}
+	heap.Init(&w.runs)
+	return w
+}
+
+func (w *walker) advance(r *run) bool {
+	_, err := io.ReadFull(r.reader, r.bytes[:])
+	if err != nil && !errors.Is(err, io.EOF) {
+		w.err = err
+	}
+	r.hash = binary.BigEndian.Uint64(r.bytes[:])
+	return err == nil
+}
+
+func (w *walker) next() bool {
+	for len(w.runs) > 0 && w.err == nil {
+		least := w.runs[0].hash
+		if w.advance(w.runs[0]) {
+			heap.Fix(&w.runs, 0)
+		} else {
+			heap.Pop(&w.runs)
+		}
+		if !w.started || least != w.hash {
+			w.started = true
+			w.hash = least
+			return true
+		}
+	}
+	return false
+}
+
+// runHeap implements [heap.Interface].
+type runHeap []*run
+
+func (h *runHeap) Len() int           { return len(*h) }
+func (h *runHeap) Less(a, b int) bool { return (*h)[a].hash < (*h)[b].hash }
+func (h *runHeap) Swap(a, b int)      { (*h)[a], (*h)[b] = (*h)[b], (*h)[a] }
+func (h *runHeap) Push(item any)      { *h = append(*h, item.(*run)) }
+
+func (h *runHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

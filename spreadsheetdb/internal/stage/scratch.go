@@ -73,7 +73,9 @@ func (s *Stage) copyTables(ctx context.Context, names []schema.Name) error {
 		if t.Saved == nil {
 			continue
 		}
-		to.Tables = append(to.Tables, s.bareShadow(t.Saved))
+		shadow := s.bareShadow(t.Saved)
+		shadow.Indexes = referredIndexes(s.Schema, name, &shadow)
+		to.Tables = append(to.Tables, shadow)
 		rows, err := s.numberedRows(ctx, t)
 		if err != nil {
 			return err

@@ -118,3 +118,19 @@ func (s *Stage) shadowTable(table *schema.Table) schema.Table {
 	}
 	return shadow
 }
+
+// referredIndexes indexes the columns of a bare shadow that foreign keys refer to. The search for orphans comes before
+// the shadow has its keys, and would otherwise read the whole table for each child.
+func referredIndexes(of *schema.Schema, parent schema.Name, shadow *schema.Table) []schema.Index {
+	var indexes []schema.Index
+	for i := range of.Tables {
+		for _, key := range of.Tables[i].ForeignKeys {
+			isMissing := func(name string) bool { return shadow.Column(name) == nil }
+			isSame := func(index schema.Index) bool { return slices.Equal(index.Columns(), key.ParentColumns) }
+			if key.Parent == parent && !slices.ContainsFunc(key.ParentColumns, isMissing) && !slices.ContainsFunc(indexes, isSame) {
+				indexes = append(indexes, schema.Index{Type: schema.Regular, Parts: schema.PartsOf(key.ParentColumns...)})
+			}
+		}
+	}
+	return indexes
+}

@@ -3,10 +3,11 @@ package location
 import (
 	"context"
 	"fmt"
-	"io"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
@@ -30,7 +31,7 @@ type engine struct {
 	schemes, extensions []string
 
 	open       func(ctx context.Context, address string) (Database, error)
-	readScript func(ctx context.Context, server, name string, script io.Reader) (Source, error)
+	readScript func(ctx context.Context, server string, script *sqlfile.Script) (Source, error)
 	offline    func() dialect.Dumper
 }
 
@@ -40,24 +41,24 @@ func engines() []engine {
 		dialects:   []string{schema.SQLite, "sqlite3"},
 		extensions: []string{".sqlite", ".sqlite3", ".db"},
 		open:       func(_ context.Context, path string) (Database, error) { return asDatabase(sqlite.Open(path)) },
-		readScript: func(ctx context.Context, _, name string, script io.Reader) (Source, error) {
-			return asSource(sqlite.ReadScript(ctx, name, script))
+		readScript: func(ctx context.Context, _ string, script *sqlfile.Script) (Source, error) {
+			return asSource(sqlite.ReadSQL(ctx, script))
 		},
 		offline: sqlite.Offline,
 	}, {
 		dialects: []string{schema.Postgres, "postgresql"},
 		schemes:  []string{"postgres", "postgresql"},
 		open:     func(ctx context.Context, url string) (Database, error) { return asDatabase(postgres.Open(ctx, url)) },
-		readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
-			return asSource(postgres.ReadScript(ctx, server, name, script))
+		readScript: func(ctx context.Context, server string, script *sqlfile.Script) (Source, error) {
+			return asSource(postgres.ReadSQL(ctx, server, script))
 		},
 		offline: postgres.Offline,
 	}, {
 		dialects: []string{schema.MySQL, "mariadb"},
 		schemes:  []string{"mysql", "mariadb"},
 		open:     func(ctx context.Context, url string) (Database, error) { return asDatabase(mysql.Open(ctx, url)) },
-		readScript: func(ctx context.Context, server, name string, script io.Reader) (Source, error) {
-			return asSource(mysql.ReadScript(ctx, server, name, script))
+		readScript: func(ctx context.Context, server string, script *sqlfile.Script) (Source, error) {
+			return asSource(mysql.ReadSQL(ctx, server, script))
 		},
 		offline: mysql.Offline,
 	}}

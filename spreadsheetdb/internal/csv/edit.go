@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -15,21 +16,25 @@ import (
 
 // An editor copies delimited text, and spells anew only the fields that change.
 type editor struct {
-	to     io.Writer
-	old    *input.Whole
+	ctx    context.Context
+	old    *input.Input
 	syntax Syntax
-	text   []byte
+	to     io.WriteCloser
 }
 
 var _ grid.Editor = (*editor)(nil)
 
 func edit(ctx context.Context, in *input.Input, syntax Syntax, to io.Writer) (grid.Editor, error) {
-	old, err := in.ReadWhole(ctx)
+	sample, err := readSample(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	syntax, err = detect(old.Text[:min(len(old.Text), sampleSize)], len(old.Text) < sampleSize, syntax)
-	return &editor{to: to, old: old, syntax: syntax}, err
+	e := &editor{ctx: ctx, old: in}
+	if e.syntax, err = detect(sample, len(sample) < sampleSize, syntax); err != nil {
+		return nil, err
+	}
+	e.to, err = in.Encoder(ctx, to)
+	return e, err
 }
 
 // A record is a row as it is written.
@@ -37,71 +42,87 @@ type record struct {
 	line int64
 	text string
 	// end is its line end, which the last may lack.
-	end string
+	end   string
+	cells []row.Value
 }
 
-// records splits the text, and also returns the last column that has anything in it below a line.
-func (e *editor) records(header int64) (records []record, width int, err error) {
-	p := newParser(e.syntax)
-	p.rest = e.old.Text
-	p.final = true
-	for p.rest != "" {
-		r := record{line: p.line + 1, text: p.rest}
-		if err := p.fields(); err != nil {
-			return nil, 0, err
+func (e *editor) eachRecord(do func(r record)) (err error) {
+	c := &cursor{parser: newParser(e.syntax)}
+	if c.text, err = e.old.Text(e.ctx); err != nil {
+		return err
+	}
+	defer c.Close()
+	for err == nil && (c.rest != "" || !c.final) {
+		r := record{line: c.line + 1}
+		before := c.rest
+		if err = c.fields(); errors.Is(err, errShort) {
+			err = c.refill()
+		} else if err == nil {
+			whole := before[:len(before)-len(c.rest)]
+			r.text = strings.TrimSuffix(strings.TrimSuffix(whole, "\n"), "\r")
+			r.end = whole[len(r.text):]
+			r.cells = c.cells
+			do(r)
 		}
-		whole := r.text[:len(r.text)-len(p.rest)]
-		r.text = strings.TrimSuffix(strings.TrimSuffix(whole, "\n"), "\r")
-		r.end = whole[len(r.text):]
-		records = append(records, r)
-		for at := len(p.cells); at > width && r.line >= header; at-- {
-			if !p.cells[at-1].IsNull() {
+	}
+	return err
+}
+
+// width returns the last column that has anything in it, from the header down. It matters only to new columns.
+func (e *editor) width(edit *grid.SheetEdit) (int, error) {
+	width := slices.Max(edit.Cells)
+	if !slices.Contains(edit.Cells, 0) {
+		return width, nil
+	}
+	err := e.eachRecord(func(r record) {
+		for at := len(r.cells); at > width && r.line >= edit.Header; at-- {
+			if !r.cells[at-1].IsNull() {
 				width = at
 			}
 		}
-	}
-	return records, width, nil
+	})
+	return width, err
 }
 
 // EditSheet implements [grid.Editor].
 func (e *editor) EditSheet(edit *grid.SheetEdit) (string, error) {
-	records, width, err := e.records(edit.Header)
+	width, err := e.width(edit)
 	if err != nil {
 		return "", err
 	}
-	s := &splicer{SheetEdit: edit, parser: newParser(e.syntax), width: max(width, slices.Max(edit.Cells))}
+	s := &splicer{SheetEdit: edit, parser: newParser(e.syntax), width: width, cells: edit.PlaceColumns(width)}
 	s.final = true
-	s.cells = edit.PlaceColumns(s.width)
 	changes := edit.ChangesByLine()
+	out := bufio.NewWriter(e.to)
+	write := func(text, end string) { _, _ = out.WriteString(text + end) } // Flush reports any failure
 	lineEnd := "\n"
-	e.text = make([]byte, 0, len(e.old.Text))
-	for _, r := range records {
+	err = e.eachRecord(func(r record) {
 		lineEnd = cmp.Or(r.end, lineEnd)
-		change, edited := changes[r.line]
-		switch {
+		addsBelow := r.line == edit.Last && len(edit.Added) > 0
+		if addsBelow {
+			r.end = lineEnd
+		}
+		switch change, edited := changes[r.line]; {
 		case r.line == edit.Header:
-			e.text = append(e.text, s.row(r.text, edit.HeaderRow())+r.end...)
+			write(s.row(r.text, edit.HeaderRow()), r.end)
 		case change != nil:
-			e.text = append(e.text, s.row(r.text, change)+r.end...)
+			write(s.row(r.text, change), r.end)
 		case edited: // it is removed
 		case edit.Dropped != nil && r.line > edit.Header && r.line <= edit.Last:
-			e.text = append(e.text, s.join(s.split(r.text))+r.end...)
+			write(s.join(s.split(r.text)), r.end)
 		default:
-			e.text = append(append(e.text, r.text...), r.end...)
+			write(r.text, r.end)
 		}
-		if r.line != edit.Last || len(edit.Added) == 0 {
-			continue
-		}
-		if r.end == "" && (change != nil || !edited) {
-			e.text = append(e.text, lineEnd...)
+		if !addsBelow {
+			return
 		}
 		// A new row has as many fields as the last, which may end in a delimiter.
-		blank := strings.Repeat(e.syntax.Delimiter, max(len(s.split(r.text)), s.width)-1)
+		blank := strings.Repeat(e.syntax.Delimiter, max(len(r.cells), s.width)-1)
 		for _, values := range edit.Added {
-			e.text = append(e.text, s.row(blank, grid.NewRow(0, values))+lineEnd...)
+			write(s.row(blank, grid.NewRow(0, values)), lineEnd)
 		}
-	}
-	return cmp.Or(edit.NewName, edit.Sheet), nil
+	})
+	return cmp.Or(edit.NewName, edit.Sheet), errors.Join(err, out.Flush())
 }
 
 // A splicer changes the fields of records.
@@ -170,7 +191,7 @@ func (e *editor) WriteSheet(_ *grid.Outline, rows row.Reader) error {
 func (e *editor) RemoveSheet(string) error { return errors.ErrUnsupported }
 
 // Finish implements [grid.Writer].
-func (e *editor) Finish() error { return e.old.Write(e.to, e.text) }
+func (e *editor) Finish() error { return e.to.Close() }
 
 // Close implements [grid.Writer].
 func (*editor) Close() error { return nil }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/klauspost/compress/zip"
@@ -108,6 +109,25 @@ func partKey(name string) string {
 
 // Has reports whether there is a part of this name.
 func (a *Archive) Has(name string) bool { return a.parts[partKey(name)] != nil }
+
+// Names lists the parts, as the file spells them.
+func (a *Archive) Names() []string {
+	var names []string
+	for _, part := range a.parts {
+		if !strings.HasSuffix(part.Name, "/") { // some programs list folders
+			names = append(names, strings.TrimPrefix(strings.ReplaceAll(part.Name, `\`, "/"), "/"))
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+// Packed returns a part as it is stored, to be copied without inflating it.
+func (a *Archive) Packed(name string) (zip.FileHeader, io.Reader, error) {
+	part := a.parts[partKey(name)]
+	packed, err := part.OpenRaw()
+	return part.FileHeader, packed, errors.Join(damaged(err), a.checkUnchanged())
+}
 
 // Size is the inflated size of a part, or 0.
 func (a *Archive) Size(name string) int64 {

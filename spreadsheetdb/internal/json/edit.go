@@ -17,8 +17,7 @@ import (
 
 // An editor copies JSON or JSON Lines, and spells anew only the values that change.
 type editor struct {
-	to   io.Writer
-	old  *input.Whole
+	to   io.WriteCloser
 	root *container
 	// bare is the name of the sheet while the file is only its rows.
 	bare string
@@ -27,12 +26,16 @@ type editor struct {
 var _ grid.Editor = (*editor)(nil)
 
 func edit(ctx context.Context, in *input.Input, to io.Writer, bare string, lines bool) (grid.Editor, error) {
-	old, err := in.ReadWhole(ctx)
+	text, err := in.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	root, err := cut(old.Text, lines && !isListOfObjects([]byte(old.Text[:min(len(old.Text), 1000)])))
-	return &editor{to: to, old: old, root: root, bare: bare}, err
+	root, err := cut(text, lines && !isListOfObjects([]byte(text[:min(len(text), 1000)])))
+	if err != nil {
+		return nil, err
+	}
+	encoder, err := in.Encoder(ctx, to)
+	return &editor{to: encoder, root: root, bare: bare}, err
 }
 
 // EditSheet implements [grid.Editor].
@@ -193,7 +196,10 @@ func (e *editor) RemoveSheet(name string) error {
 }
 
 // Finish implements [grid.Writer].
-func (e *editor) Finish() error { return e.old.Write(e.to, []byte(e.root.String())) }
+func (e *editor) Finish() error {
+	_, err := io.WriteString(e.to, e.root.String())
+	return errors.Join(err, e.to.Close())
+}
 
 // Close implements [grid.Writer].
 func (*editor) Close() error { return nil }

@@ -58,11 +58,11 @@ func ReadLines(ctx context.Context, in *input.Input) (*grid.Book, error) {
 }
 
 func asJSON(ctx context.Context, in *input.Input) ([]byte, error) {
-	whole, err := in.ReadWhole(ctx)
+	text, err := in.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return []byte(whole.Text), nil
+	return []byte(text), nil
 }
 
 type parser struct {

@@ -52,11 +52,9 @@ func Write(ctx context.Context, source *book.Book, problems *row.Problems, path 
 		return err
 	}
 	defer staged.Discard()
-	isXlsx := r.book.Sheets != nil && strings.EqualFold(filepath.Ext(source.Files[0].Name), ".xlsx")
-	if isXlsx {
+	if r.book.Sheets != nil && strings.EqualFold(filepath.Ext(source.Files[0].Name), ".xlsx") {
 		err = r.markCopy(ctx, source.Files[0].Input, staged)
-	}
-	if !isXlsx || errors.Is(err, xlsx.ErrTooLarge) {
+	} else {
 		err = r.writeAnew(ctx, staged)
 	}
 	if err != nil {

@@ -1,10 +1,13 @@
 package target
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
+	"hash/maphash"
 	"slices"
-	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
@@ -14,55 +17,73 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/stage"
 )
 
-// A tableEdit is what a table's sheets are to hold. It is all in memory.
+// A tableEdit is a table as the scratch database has it, beside its saved sheets. Of the rows that stay as they are, it
+// holds only a hash each.
 type tableEdit struct {
 	table *schema.Table
 	*stage.Table
 	outline  *grid.Outline
 	bindings []*book.Binding
-	// kept holds each saved row as it is now, in their order, or nil if it is gone.
-	kept  [][]row.Value
-	added [][]row.Value
+	source   *dialect.Rows
+	// hashes holds one for each saved row as it is now, in their order, or 0 if it is gone.
+	hashes []uint64
+	added  [][]row.Value
+	// digest is of the rows as the sheets will have them.
+	digest digest
+	hasher maphash.Hash
 }
 
-// readEdit reads a table from the scratch database.
-func (s *saving) readEdit(ctx context.Context, table *schema.Table) (_ *tableEdit, err error) {
+func (s *saving) startEdit(ctx context.Context, table *schema.Table) (_ *tableEdit, err error) {
 	columns := output.WritableColumns(table)
 	e := &tableEdit{table: table, Table: s.stage.Table(table.ID()), outline: output.OutlineOf(table, columns, "")}
 	if e.bindings, err = s.saved.sheetsOf(ctx, e.Saved); err != nil {
 		return nil, err
 	}
-	source, err := s.stage.Rows(ctx, table, columns, true)
-	if err != nil {
-		return nil, err
-	}
-	rows, err := source.Open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	id := slices.IndexFunc(columns, func(name string) bool { return table.Column(name).AutoIncrement })
-	var highest int64
-	err = row.Each(rows, func(batch *row.Batch) error {
-		for i := range batch.Len() {
-			values := slices.Clone(batch.Row(i)[:len(columns)])
-			if id >= 0 {
-				highest = max(highest, values[id].Int())
-			}
-			number := batch.Row(i)[len(columns)]
-			if number.IsNull() {
-				e.added = append(e.added, values)
-				continue
-			}
-			e.kept = append(e.kept, make([][]row.Value, max(int(number.Int())-len(e.kept), 0))...)
-			e.kept[number.Int()-1] = values
-		}
-		return nil
-	})
-	// The rows say how far the counter is, unless the highest have been deleted.
-	if id >= 0 && source.Counter > highest {
-		s.relayout(table, func(layout *schemasheet.Layout) { layout.Counter = source.Counter })
-	}
+	e.source, err = s.stage.Rows(ctx, table, columns, true)
 	return e, err
+}
+
+// eachStaged calls do with each row in the scratch database, and its position among the saved rows from 1, or 0 if it is new.
+func (e *tableEdit) eachStaged(ctx context.Context, do func(number int, values []row.Value)) error {
+	rows, err := e.source.Open(ctx)
+	if err != nil {
+		return err
+	}
+	width := len(e.outline.Columns)
+	return row.Each(row.Prefetch(rows), func(batch *row.Batch) error {
+		for i := range batch.Len() {
+			do(int(batch.Row(i)[width].Int()), batch.Row(i)[:width])
+		}
+		return ctx.Err()
+	})
+}
+
+// counterWatch returns a function to give every row to, and one that then records the table's counter. The rows say how
+// far that is, unless the highest have been deleted.
+func (s *saving) counterWatch(e *tableEdit) (see func(values []row.Value), record func()) {
+	id := slices.IndexFunc(e.outline.Columns, func(c grid.Column) bool { return e.table.Column(c.Name).AutoIncrement })
+	var highest int64
+	see = func(values []row.Value) {
+		if id >= 0 {
+			highest = max(highest, values[id].Int())
+		}
+	}
+	return see, func() {
+		if id >= 0 && e.source.Counter > highest {
+			s.relayout(e.table, func(layout *schemasheet.Layout) { layout.Counter = e.source.Counter })
+		}
+	}
+}
+
+// hash is the same for rows whose values are all the same by [sameValue]. It is never 0.
+func (e *tableEdit) hash(values []row.Value) uint64 {
+	var buffer [64]byte
+	e.hasher.Reset()
+	for _, v := range values {
+		text := appendPlain(buffer[:0], v)
+		_, _ = e.hasher.Write(binary.AppendUvarint(append(text, sortOf(v)), uint64(len(text)))) // it cannot fail
+	}
+	return e.hasher.Sum64() | 1
 }
 
 // savedPositions returns where each of the outline's columns is in a batch of a sheet's saved rows, or -1.
@@ -77,76 +98,142 @@ func (e *tableEdit) savedPositions(b *book.Binding) []int {
 	return positions
 }
 
-// compare returns the changes to the rows of each of the table's sheets. Every row that stays is among the changed, with
-// the columns that differ, if any.
+// compare returns the changes to the rows of each of the table's sheets. Among the changed are also the rows that the
+// table's escapes matter to, with no columns to write.
 func (s *saving) compare(ctx context.Context, e *tableEdit) ([]*grid.SheetEdit, error) {
-	edits := make([]*grid.SheetEdit, len(e.bindings))
-	for i, b := range e.bindings {
-		edits[i] = &grid.SheetEdit{Sheet: b.Sheet.Name, Outline: e.outline, Header: b.Layout().Header.Last, Last: b.Layout().Header.Last}
-	}
-	source, err := s.saved.Rows(ctx, e.Saved)
+	see, recordCounter := s.counterWatch(e)
+	err := e.eachStaged(ctx, func(number int, values []row.Value) {
+		see(values)
+		if number == 0 {
+			e.added = append(e.added, slices.Clone(values))
+			return
+		}
+		e.hashes = append(e.hashes, make([]uint64, max(number-len(e.hashes), 0))...)
+		e.hashes[number-1] = e.hash(values)
+	})
 	if err != nil {
 		return nil, err
+	}
+	recordCounter()
+	c := &comparison{tableEdit: e, again: e.addedByText(), differing: map[int]rowAt{}}
+	for _, b := range e.bindings {
+		header := b.Layout().Header.Last
+		c.edits = append(c.edits, &grid.SheetEdit{Sheet: b.Sheet.Name, Outline: e.outline, Header: header, Last: header})
+		c.positions = append(c.positions, e.savedPositions(b))
+	}
+	if err := c.readSaved(ctx, s.saved); err != nil {
+		return nil, err
+	}
+	if len(c.differing) > 0 {
+		err = e.eachStaged(ctx, func(number int, values []row.Value) {
+			if at, differs := c.differing[number]; differs {
+				c.change(at, values)
+			}
+		})
+	}
+	last := c.edits[len(c.edits)-1]
+	last.Added = slices.DeleteFunc(e.added, func(values []row.Value) bool { return values == nil })
+	for _, values := range last.Added {
+		e.digest.add(values)
+	}
+	return c.edits, err
+}
+
+// A comparison finds the saved rows that differ from the staged ones.
+type comparison struct {
+	*tableEdit
+	// edits and positions go by the table's sheets.
+	edits     []*grid.SheetEdit
+	positions [][]int
+	again     map[string][]int
+	// differing holds the rows whose new values are still to be read, by their numbers.
+	differing map[int]rowAt
+}
+
+// rowAt is a place among the changed rows of one of the sheets.
+type rowAt struct{ sheet, changed int }
+
+func (c *comparison) readSaved(ctx context.Context, saved *savedBook) error {
+	source, err := saved.Rows(ctx, c.Saved)
+	if err != nil {
+		return err
 	}
 	rows, err := source.Open(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	again := e.addedByText()
 	number := 0
-	err = row.Each(stage.Typed(rows, e.Saved, source.Columns), func(batch *row.Batch) error {
-		at := max(slices.IndexFunc(e.bindings, func(b *book.Binding) bool { return b.Sheet.Name == batch.Origin.Sheet }), 0)
-		edit := edits[at]
-		positions := e.savedPositions(e.bindings[at])
+	before := make([]row.Value, len(c.outline.Columns))
+	return row.Each(row.Prefetch(stage.Typed(rows, c.Saved, source.Columns)), func(batch *row.Batch) error {
+		sheet := max(slices.IndexFunc(c.bindings, func(b *book.Binding) bool { return b.Sheet.Name == batch.Origin.Sheet }), 0)
 		for i, line := range batch.Lines {
-			number++
-			edit.Last = line
-			if after := e.rowAfter(number, batch.Row(i), again); after != nil {
-				edit.Changed = append(edit.Changed, e.compareRow(line, batch.Row(i), after, positions))
-			} else {
-				edit.Removed = append(edit.Removed, line)
+			for column, at := range c.positions[sheet] {
+				before[column] = row.Value{}
+				if at >= 0 {
+					before[column] = batch.Row(i)[at]
+				}
 			}
+			number++
+			c.seeSaved(sheet, number, line, before)
 		}
 		return nil
 	})
-	edits[len(edits)-1].Added = slices.DeleteFunc(e.added, func(values []row.Value) bool { return values == nil })
-	return edits, err
 }
 
-// rowAfter returns what becomes of a saved row, or nil if it goes. A row that was deleted and added again, as a mirror
-// does to a table with no key, stays where it is.
-func (e *tableEdit) rowAfter(number int, before []row.Value, again map[string][]int) []row.Value {
-	if number <= len(e.kept) && e.kept[number-1] != nil {
-		return e.kept[number-1]
+func (c *comparison) seeSaved(sheet, number int, line int64, before []row.Value) {
+	edit := c.edits[sheet]
+	edit.Last = line
+	stays := number <= len(c.hashes) && c.hashes[number-1] != 0
+	if stays && c.hashes[number-1] == c.hash(before) && !slices.Contains(c.positions[sheet], -1) && !c.escapesMatter(before) {
+		c.digest.add(before)
+		return
 	}
-	if again == nil {
+	var again []row.Value
+	if !stays {
+		again = c.takeAdded(before)
+	}
+	if !stays && again == nil {
+		edit.Removed = append(edit.Removed, line)
+		return
+	}
+	at := rowAt{sheet, len(edit.Changed)}
+	edit.Changed = append(edit.Changed, grid.RowEdit{Line: line, Values: slices.Clone(before)})
+	if stays {
+		c.differing[number] = at
+	} else {
+		c.change(at, again)
+	}
+}
+
+// takeAdded returns an added row that equals a deleted one, or nil. A mirror deletes and adds the rows of a table with no
+// key, and they then stay where they are.
+func (c *comparison) takeAdded(before []row.Value) []row.Value {
+	if len(c.again) == 0 {
 		return nil
 	}
 	text := rowText(before)
-	same := again[text]
+	same := c.again[text]
 	if len(same) == 0 {
 		return nil
 	}
-	after := e.added[same[0]]
-	e.added[same[0]] = nil
-	again[text] = same[1:]
+	after := c.added[same[0]]
+	c.added[same[0]] = nil
+	c.again[text] = same[1:]
 	return after
 }
 
-func (e *tableEdit) compareRow(line int64, before, after []row.Value, positions []int) grid.RowEdit {
-	edit := grid.RowEdit{Line: line, Values: after}
+// change gives a saved row its new values, and lists the columns that differ.
+func (c *comparison) change(at rowAt, after []row.Value) {
+	edit := &c.edits[at.sheet].Changed[at.changed]
 	for column, v := range after {
-		at := positions[column]
-		switch {
-		case at >= 0 && before[at] == v:
-		case at >= 0 && sameValue(before[at], v):
-		case at >= 0 && before[at].IsNull() && e.defaultsTo(column, v):
-			after[column] = row.Value{}
-		default:
+		before := edit.Values[column]
+		isSaved := c.positions[at.sheet][column] >= 0
+		if !isSaved || !sameValue(before, v) && (!before.IsNull() || !c.defaultsTo(column, v)) {
+			edit.Values[column] = v
 			edit.Columns = append(edit.Columns, column)
 		}
 	}
-	return edit
+	c.digest.add(edit.Values)
 }
 
 // defaultsTo reports whether an empty cell stands for a value, both before and after the run.
@@ -162,16 +249,25 @@ func (e *tableEdit) defaultsTo(column int, v row.Value) bool {
 
 // sameValue reports whether a cell that holds one value would do for the other.
 func sameValue(a, b row.Value) bool {
-	return a.IsNull() == b.IsNull() && (a.Kind() == row.Text) == (b.Kind() == row.Text) && plainText(a) == plainText(b)
+	return a == b || sortOf(a) == sortOf(b) && bytes.Equal(appendPlain(nil, a), appendPlain(nil, b))
 }
 
-// plainText spells a decimal without the zeros that end it.
-func plainText(v row.Value) string {
-	text := v.String()
-	if v.Kind() == row.Decimal && strings.Contains(text, ".") {
-		return strings.TrimSuffix(strings.TrimRight(text, "0"), ".")
+// sortOf tells apart the values that may be spelled alike and still differ.
+func sortOf(v row.Value) byte {
+	if v.IsNull() || v.Kind() == row.Text {
+		return byte(v.Kind())
 	}
-	return text
+	return byte(row.Int)
+}
+
+// appendPlain spells a value, and a decimal without the zeros that end it.
+func appendPlain(to []byte, v row.Value) []byte {
+	start := len(to)
+	to = v.Append(to)
+	if v.Kind() == row.Decimal && bytes.IndexByte(to[start:], '.') >= 0 {
+		return bytes.TrimSuffix(bytes.TrimRight(to, "0"), []byte("."))
+	}
+	return to
 }
 
 // addedByText indexes the added rows of a table with no key.
@@ -190,7 +286,7 @@ func (e *tableEdit) addedByText() map[string][]int {
 func rowText(values []row.Value) string {
 	var text []byte
 	for _, v := range values {
-		text = append(append(append(text, byte(v.Kind())), plainText(v)...), 0)
+		text = append(appendPlain(append(text, byte(v.Kind())), v), 0)
 	}
 	return string(text)
 }

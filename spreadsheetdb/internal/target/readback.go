@@ -14,7 +14,6 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/format"
-	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/stage"
 )
@@ -37,20 +36,6 @@ func (d *digest) add(values []row.Value) {
 	}
 	d.rows++
 	d.sum += hash.Sum64()
-}
-
-// digestOf needs edits that list every row that stays among the changed.
-func digestOf(edits []*grid.SheetEdit) digest {
-	var d digest
-	for _, edit := range edits {
-		for _, r := range edit.Changed {
-			d.add(r.Values)
-		}
-		for _, values := range edit.Added {
-			d.add(values)
-		}
-	}
-	return d
 }
 
 // readBack checks the staged workbook, since it is made from files that any program or person may have written.

@@ -60,6 +60,19 @@ func (e *tableEdit) isUntyped(column int) bool {
 // looksEscaped reports whether text would be misread once its table has escapes.
 func looksEscaped(v row.Value) bool { return v.Kind() == row.Text && grid.Unescape(v.Text()) != v }
 
+// escapesMatter reports whether a row may have to be written although it stays the same: it is blank without its marker,
+// or would be misread if the table's escapes were turned on.
+func (e *tableEdit) escapesMatter(values []row.Value) bool {
+	blank := true
+	for column, v := range values {
+		if looksEscaped(v) || e.isUntyped(column) && grid.MarkUntyped(v) != v {
+			return true
+		}
+		blank = blank && v.IsNull()
+	}
+	return blank
+}
+
 func (e *tableEdit) escapeOld(r *grid.RowEdit, sheet *book.Sheet) {
 	for column, v := range r.Values {
 		misread := looksEscaped(v) || sheet.HasGrid() && e.isUntyped(column) && grid.MarkUntyped(v) != v
@@ -77,15 +90,18 @@ func (s *saving) keepStyles(ctx context.Context, e *tableEdit, b *book.Binding, 
 	if b.Layout().Empty || b.Sheet.Types != nil || !slices.ContainsFunc(e.outline.Columns, isLocal) {
 		return nil
 	}
-	seen, err := b.Survey(ctx)
-	if err != nil {
-		return err
-	}
 	changed := make([]bool, len(edit.Cells))
 	for _, r := range edit.Changed {
 		for _, column := range r.Columns {
-			changed[column] = true
+			changed[column] = isLocal(e.outline.Columns[column])
 		}
+	}
+	if !slices.Contains(changed, true) && edit.Removed == nil && (edit.Added == nil || b.Sheet.Shape != grid.Fields) {
+		return nil
+	}
+	seen, err := b.Survey(ctx)
+	if err != nil {
+		return err
 	}
 	for column, cell := range edit.Cells {
 		described := e.outline.Columns[column]

@@ -18,18 +18,18 @@ import (
 
 // writeTable writes the cells of a table that have changed.
 func (s *saving) writeTable(ctx context.Context, table *schema.Table) error {
-	e, err := s.readEdit(ctx, table)
+	e, err := s.startEdit(ctx, table)
 	if err != nil {
 		return err
 	}
 	if e.bindings == nil {
-		return s.writeNew(e)
+		return s.writeNew(ctx, e)
 	}
 	edits, err := s.compare(ctx, e)
 	if err != nil {
 		return err
 	}
-	s.digests[table] = digestOf(edits)
+	s.digests[table] = e.digest
 	e.chooseEscapes(edits, s.document.Layouts[table.ID()].Escapes)
 	var sheets []string
 	for i, b := range e.bindings {
@@ -47,7 +47,7 @@ func (s *saving) writeTable(ctx context.Context, table *schema.Table) error {
 }
 
 // writeNew writes a table that has no sheet yet.
-func (s *saving) writeNew(e *tableEdit) error {
+func (s *saving) writeNew(ctx context.Context, e *tableEdit) error {
 	name := e.table.ID().String()
 	if s.out.HoldsOneTable() {
 		if len(s.stage.Dropped) == 0 {
@@ -68,8 +68,22 @@ func (s *saving) writeNew(e *tableEdit) error {
 		return err
 	}
 	s.out.Punctuation = grid.Punctuation{Delimiter: settings.Delimiter, DecimalComma: settings.Mark == local.Comma}
-	s.digests[e.table] = digestOf([]*grid.SheetEdit{{Added: e.added}})
-	err = s.out.WriteSheet(e.outline, row.FromRows(&row.Origin{Sheet: e.outline.Name}, e.added...))
+	rows, err := e.source.Open(ctx)
+	if err != nil {
+		return err
+	}
+	see, recordCounter := s.counterWatch(e)
+	own := grid.NewRow(0, make([]row.Value, len(e.outline.Columns))).Columns
+	err = s.out.WriteSheet(e.outline, row.Map(rows, func(batch *row.Batch) error {
+		batch.Select(own)
+		for i := range batch.Len() {
+			see(batch.Row(i))
+			e.digest.add(batch.Row(i))
+		}
+		return ctx.Err()
+	}))
+	recordCounter()
+	s.digests[e.table] = e.digest
 	s.relayout(e.table, func(layout *schemasheet.Layout) {
 		layout.Sheets = sheets
 		layout.Escapes = e.outline.Escapes

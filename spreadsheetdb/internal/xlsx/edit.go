@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"archive/zip"
 	"bytes"
 	"cmp"
 	"context"
@@ -20,20 +21,15 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
-// mostEdited bounds the inflated size of a workbook that is edited, since all of it is then in memory.
-const mostEdited = 200 << 20
-
-// ErrTooLarge refuses to edit a workbook.
-var ErrTooLarge = fmt.Errorf(
-	"it has more than %d MiB of XML, the limit for a workbook that is changed in place; export a new one instead", mostEdited>>20)
-
 // Editor changes a copy of a workbook. The XML of the old sheets and of all that belongs to them is changed here, and
-// keeps every other byte. excelize sees those sheets as empty: it keeps the list of sheets and the styles, and adds sheets.
+// keeps every other byte. excelize is given only the list of sheets and the styles, which it keeps, and it adds sheets.
 type Editor struct {
 	*Writer
 	old *pack
 	// sheets holds the old sheets that stay, under their present names.
 	sheets []sheetPart
+	// lent holds the parts that excelize was given as they are, by their names in lower case.
+	lent map[string]bool
 	// hasFormulas is set if any cell has one, and hasArrays if a formula may fill several cells.
 	hasFormulas, hasArrays bool
 	// recalculate is set once a saved result has been cleared.
@@ -50,59 +46,91 @@ var (
 	_ format.Calculating = (*Editor)(nil)
 )
 
-// strictNamespaces turns the namespaces of Strict Open XML into the usual ones, as excelize does in the parts that it writes.
-var strictNamespaces = strings.NewReplacer(
-	"http://purl.oclc.org/ooxml/spreadsheetml/main", mainNamespace,
-	"http://purl.oclc.org/ooxml/officeDocument/relationships", relationshipsNamespace)
-
 // Edit opens a workbook, whose copy [Editor.Finish] writes.
-func Edit(ctx context.Context, in *input.Input, to io.Writer) (_ *Editor, err error) {
-	defer catchPanic(&err)
+func Edit(ctx context.Context, in *input.Input, to io.Writer) (*Editor, error) {
 	archive, err := in.Archive(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
-	if archive.Inflated > mostEdited {
-		return nil, ErrTooLarge
-	}
-	file, err := excelize.OpenReader(io.NewSectionReader(archive.Bytes, 0, archive.Bytes.Size()),
-		excelize.Options{UnzipSizeLimit: mostEdited, UnzipXMLSizeLimit: mostEdited})
-	if err != nil {
-		return nil, err
-	}
-	e := &Editor{Writer: newWriter(to, file), old: newPack(), derived: map[derivedStyle]int{}}
-	e.takeSheets()
-	e.supplyStyles()
-	properties, err := file.GetWorkbookProps()
-	if err = cmp.Or(err, e.old.err); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	if properties.Date1904 != nil && *properties.Date1904 {
-		e.calendar = calendar1904
+	e := &Editor{old: oldPack(ctx, archive), derived: map[derivedStyle]int{}}
+	if err := e.start(to); err != nil {
+		return nil, errors.Join(err, e.Close())
 	}
 	return e, nil
 }
 
-// takeSheets keeps the parts of the workbook, and leaves excelize with empty sheets.
-func (e *Editor) takeSheets() {
-	e.file.Pkg.Range(func(name, xml any) bool {
-		e.old.put(name.(string), xml.([]byte))
-		return true
-	})
+func (e *Editor) start(to io.Writer) (err error) {
+	defer catchPanic(&err)
 	e.sheets = e.old.sheets()
 	for _, sheet := range e.sheets {
-		if !sheet.hasCells {
+		if sheet.hasCells {
+			w, err := e.old.openSheet(sheet.part)
+			if err != nil {
+				return fmt.Errorf("%s: %w", sheet.name, err)
+			}
+			e.hasFormulas = e.hasFormulas || w.hasFormulas
+			e.hasArrays = e.hasArrays || w.hasArrays
+		}
+	}
+	outline, err := e.outline()
+	if err = cmp.Or(err, e.old.err); err != nil {
+		return err
+	}
+	file, err := excelize.OpenReader(outline)
+	if err != nil {
+		return err
+	}
+	e.Writer = newWriter(to, file)
+	e.supplyStyles()
+	properties, err := file.GetWorkbookProps()
+	if err == nil && properties.Date1904 != nil && *properties.Date1904 {
+		e.calendar = calendar1904
+	}
+	return err
+}
+
+// outline returns the workbook that excelize is given, whose sheets are empty.
+func (e *Editor) outline() (io.Reader, error) {
+	main := e.old.related("").main()
+	related := e.old.related(main)
+	var file bytes.Buffer
+	archive := zip.NewWriter(&file)
+	add := func(name string, xml []byte) {
+		part, _ := archive.CreateHeader(&zip.FileHeader{Name: name}) // writing to memory cannot fail
+		_, _ = part.Write(xml)
+	}
+	e.lent = map[string]bool{}
+	for _, name := range []string{
+		contentTypesPart, relationshipsPart(""), main, relationshipsPart(main), cmp.Or(related.first("styles"), "xl/styles.xml"),
+		related.first("theme"),
+	} {
+		if e.old.get(name) == nil {
 			continue
 		}
-		p := e.old.get(sheet.part)
-		if bytes.Contains(p.xml[:min(len(p.xml), 1000)], []byte("purl.oclc.org")) {
-			p.xml = []byte(strictNamespaces.Replace(string(p.xml)))
+		xml, err := e.old.read(name)
+		if err != nil {
+			return nil, err
 		}
-		e.hasFormulas = e.hasFormulas || hasFormula(p.xml)
-		e.hasArrays = e.hasArrays || bytes.Contains(p.xml, []byte(`t="array"`)) || bytes.Contains(p.xml, []byte(`t="dataTable"`))
-		e.file.Pkg.Store(p.name, []byte(`<worksheet xmlns="`+mainNamespace+`"><sheetData/></worksheet>`))
+		add(e.old.get(name).name, xml)
+		e.lent[strings.ToLower(name)] = name != related.first("theme")
 	}
+	for _, sheet := range e.sheets {
+		if sheet.hasCells {
+			add(sheet.part, []byte(`<worksheet xmlns="`+mainNamespace+`"><sheetData/></worksheet>`))
+		}
+	}
+	return &file, archive.Close()
+}
+
+// worksheet returns an old sheet that has cells.
+func (e *Editor) worksheet(sheet sheetPart) *worksheet { return e.old.get(sheet.part).sheet }
+
+// Close implements [grid.Writer].
+func (e *Editor) Close() error {
+	if e.Writer == nil {
+		return e.old.archive.Close()
+	}
+	return errors.Join(e.Writer.Close(), e.old.archive.Close())
 }
 
 // catchPanic, deferred, turns a panic of excelize over an unusual file into an error.
@@ -147,6 +175,8 @@ func (e *Editor) RemoveSheet(name string) (err error) {
 	if at < 0 {
 		return nil
 	}
+	e.old.remove(e.sheets[at].part)
+	e.old.remove(relationshipsPart(e.sheets[at].part))
 	e.sheets = slices.Delete(e.sheets, at, at+1)
 	e.removed = append(e.removed, name)
 	return e.renameInList(name, asideName(len(e.removed)-1))
@@ -169,7 +199,7 @@ func (e *Editor) Finish() (err error) {
 		return err
 	}
 	for _, sheet := range e.written {
-		if e.old.get(sheet.part) != nil {
+		if e.old.archive.Has(sheet.part) {
 			return cannotEdit("the number of a new sheet is taken")
 		}
 	}
@@ -196,8 +226,13 @@ func (e *Editor) Finish() (err error) {
 	if err = cmp.Or(err, e.old.err); err != nil {
 		return err
 	}
-	e.restore(parts)
-	return e.save(parts)
+	for key, part := range parts.parts {
+		if e.lent[key] || !e.old.archive.Has(key) {
+			e.old.parts[key] = part
+		}
+	}
+	e.old.dropCalculationOrder()
+	return e.save(e.old)
 }
 
 // deselect keeps an old sheet from being grouped with the one that the workbook opens on, where typing would change both.
@@ -209,32 +244,10 @@ func (e *Editor) deselect() {
 	}
 }
 
-// restore puts the old sheets, and all that belongs to them, in the place of what excelize has written.
-func (e *Editor) restore(parts *pack) {
-	var restore func(name string)
-	restore = func(name string) {
-		old := e.old.get(name)
-		if old == nil || parts.get(name) == old {
-			return
-		}
-		parts.parts[strings.ToLower(name)] = old
-		for _, r := range e.old.related(name) {
-			restore(r.part)
-		}
-	}
-	for _, sheet := range e.sheets {
-		restore(sheet.part)
-	}
-	for _, name := range e.pivotCaches() {
-		restore(name)
-	}
-	parts.dropCalculationOrder()
-}
-
 // dropCalculationOrder removes a list of the cells with formulas, which Excel makes again, and refuses if it is wrong.
 func (p *pack) dropCalculationOrder() {
 	main := p.related("").main()
-	delete(p.parts, strings.ToLower(p.related(main).first("calcChain")))
+	p.remove(p.related(main).first("calcChain"))
 	p.open(relationshipsPart(main)).Keep(func(r *xmltree.Element) bool { return !strings.HasSuffix(r.Attribute("Type"), "/calcChain") })
 	p.open(contentTypesPart).Keep(func(t *xmltree.Element) bool { return !strings.Contains(t.Attribute("ContentType"), ".calcChain") })
 }

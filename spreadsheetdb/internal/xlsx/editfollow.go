@@ -34,8 +34,8 @@ func (e *Editor) isReadByName(sheet string) bool {
 
 func (e *Editor) followEverywhere(f *follower) error {
 	for _, sheet := range e.sheets {
-		if sheet.hasCells && (sheet.name == f.Sheet || mayName(e.old.get(sheet.part), f.Sheet)) {
-			f.followSheet(e.old.worksheet(sheet), e.hasFormulas)
+		if sheet.hasCells {
+			f.followSheet(e.worksheet(sheet), sheet.name)
 		}
 		related := e.old.related(sheet.part)
 		for _, table := range related.all("table") {
@@ -68,13 +68,6 @@ func (e *Editor) followEverywhere(f *follower) error {
 	return f.err
 }
 
-// mayName reports whether a part may have the name of a sheet in it. XML can spell a character in several ways, so
-// only the name's first run of plain letters and digits is looked for.
-func mayName(p *part, sheet string) bool {
-	words := strings.FieldsFunc(strings.ToLower(sheet), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-	return p != nil && (len(words) == 0 || strings.Contains(strings.ToLower(string(p.xml)), words[0]))
-}
-
 // follow returns a formula of a sheet as it reads afterwards. The owner is who has the formula, for a message.
 func (f *follower) follow(sheet, text, owner string) string {
 	if f.onlyByName {
@@ -90,33 +83,38 @@ func (f *follower) follow(sheet, text, owner string) string {
 	return rewritten
 }
 
-func (f *follower) followSheet(w *worksheet, hasFormulas bool) {
-	if hasFormulas {
-		f.followCells(w)
-	}
+func (f *follower) followSheet(w *worksheet, sheet string) {
+	f.followCells(w, sheet)
 	for _, e := range w.root.Children() {
-		if e != w.rows {
-			f.followInside(e, w.name, "a conditional format, a drop-down or a link")
-		}
+		f.followInside(e, sheet, "a conditional format, a drop-down or a link")
 	}
 	w.root.Keep(func(e *xmltree.Element) bool { return !e.Is("dataValidations") || len(e.Children()) > 0 })
 }
 
-// followCells writes each formula out in full, since cells that shared one may no longer read alike.
-func (f *follower) followCells(w *worksheet) {
-	w.eachFormula(func(at Cell, cell *xmltree.Element, text string) {
-		if _, stays := moveCell(f.Removal, at); w.name == f.Sheet && !stays && !f.Whole {
-			return
+// followCells writes each formula of a sheet out in full if any changes, since cells that shared one may no longer read alike.
+func (f *follower) followCells(w *worksheet, sheet string) {
+	changes := false
+	w.eachFormula(func(at Cell, _ *xmltree.Element, text string) {
+		if _, stays := moveCell(f.Removal, at); stays || sheet != f.Sheet || f.Whole {
+			changes = f.follow(sheet, text, fmt.Sprintf("%s!%s: the formula =%s", sheet, at, text)) != text || changes
 		}
-		followed := f.follow(w.name, text, fmt.Sprintf("%s!%s: the formula =%s", w.name, at, text))
-		element := cell.Child("f")
-		if kind := element.Attribute("t"); kind == "shared" || followed != text {
+	})
+	// The cell that spells a shared formula may go, with nothing else changed.
+	if !changes && (sheet != f.Sheet || f.Whole || !w.hasFormulas) {
+		return
+	}
+	w.keepRows(formulaVisitor(func(_ Cell, cell *xmltree.Element, text string) {
+		followed := text
+		if !f.onlyCheck {
+			followed, _ = f.Follow(sheet, text)
+		}
+		if element := cell.Child("f"); element.Attribute("t") == "shared" || followed != text {
 			element.SetText(followed)
 			for _, name := range []string{"t", "si", "ref"} {
 				element.Unset(name)
 			}
 		}
-	})
+	}).overRows)
 }
 
 // formulaElements names the elements whose text is a formula.

@@ -24,7 +24,7 @@ func (s *sheetEditor) remove(r *formula.Removal) {
 		}
 		return to, stays
 	}
-	e.old.moveNotes(s.sheet.part, move)
+	e.old.moveNotes(s.sheet.part.name, move)
 	for i := range e.notes[s.Sheet] {
 		e.notes[s.Sheet][i].Cell, _ = move(e.notes[s.Sheet][i].Cell)
 	}
@@ -33,14 +33,17 @@ func (s *sheetEditor) remove(r *formula.Removal) {
 			e.computed[i].Cell, _ = move(c.Cell)
 		}
 	}
+	change := closeUp
 	if e.hasArrays {
-		s.emptyCells(r)
+		change = emptyCells
+	}
+	s.sheet.keepRows(func() func(*xmltree.Element) bool { return func(line *xmltree.Element) bool { return change(r, line) } })
+	if e.hasArrays {
 		return
 	}
-	s.closeUp(r)
-	s.end = Cell{s.end.Line - int64(len(r.Lines)), s.end.Column - len(r.Columns)}
+	s.sheet.end = Cell{s.sheet.end.Line - int64(len(r.Lines)), s.sheet.end.Column - len(r.Columns)}
 	shrinkAreas(r, s.sheet.root)
-	for _, related := range e.old.related(s.sheet.part) {
+	for _, related := range e.old.related(s.sheet.part.name) {
 		switch related.kind {
 		case "table":
 			shrinkTable(r, e.old.open(related.part))
@@ -59,8 +62,8 @@ func moveCell(r *formula.Removal, from Cell) (Cell, bool) {
 	return Cell{line, column}, line == lastLine && column == lastColumn && !r.Whole
 }
 
-func (s *sheetEditor) emptyCells(r *formula.Removal) {
-	for _, line := range s.sheet.rows.Children() {
+func emptyCells(r *formula.Removal, line *xmltree.Element) bool {
+	if len(r.Columns) > 0 || hasBetween(r.Lines, lineOf(line), lineOf(line)) {
 		keepCells(line, func(at Cell, cell *xmltree.Element) bool {
 			if _, stays := moveCell(r, at); !stays {
 				emptyCell(cell)
@@ -68,24 +71,24 @@ func (s *sheetEditor) emptyCells(r *formula.Removal) {
 			return true
 		})
 	}
+	return true
 }
 
-func (s *sheetEditor) closeUp(r *formula.Removal) {
-	s.sheet.rows.Keep(func(line *xmltree.Element) bool {
-		from := lineOf(line)
-		to, last := formula.Span(r.Lines, from, from)
-		if to != last || to == from && len(r.Columns) == 0 {
-			return to == last
-		}
-		keepCells(line, func(at Cell, cell *xmltree.Element) bool {
-			moved, stays := moveCell(r, at)
-			cell.Set("r", moved.String())
-			return stays
-		})
-		line.SetNumber("r", int(to))
-		line.Unset("spans")
-		return true
+// closeUp moves a row and its cells, and reports whether it stays.
+func closeUp(r *formula.Removal, line *xmltree.Element) bool {
+	from := lineOf(line)
+	to, last := formula.Span(r.Lines, from, from)
+	if to != last || to == from && len(r.Columns) == 0 {
+		return to == last
+	}
+	keepCells(line, func(at Cell, cell *xmltree.Element) bool {
+		moved, stays := moveCell(r, at)
+		cell.Set("r", moved.String())
+		return stays
 	})
+	line.SetNumber("r", int(to))
+	line.Unset("spans")
+	return true
 }
 
 // lists names the elements that must go once they have no children.

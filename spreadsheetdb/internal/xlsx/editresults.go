@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -17,11 +16,6 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
-
-// hasFormula reports whether the XML of a sheet has one. Most have no tag that starts like it, which is quicker to find.
-func hasFormula(xml []byte) bool {
-	return (bytes.Contains(xml, []byte("<f")) || bytes.Contains(xml, []byte(":f"))) && formulaTag().Match(xml)
-}
 
 // changedCells holds the lines of the cells that change, in order, by sheet in lower case and by column.
 type changedCells map[string]map[int][]int64
@@ -53,7 +47,7 @@ func hasBetween[N int | int64](sorted []N, first, last N) bool {
 
 // A reader is a formula, with the cells that it reads.
 type reader struct {
-	sheet string
+	sheet sheetPart
 	Cell
 	reads []formula.Reference
 	// opaque is set if it may read any cell.
@@ -67,29 +61,33 @@ func (e *Editor) clearResults(changed changedCells, removal *formula.Removal) {
 	if !e.hasFormulas || len(changed)+len(removal.Lines)+len(removal.Columns) == 0 {
 		return
 	}
-	var sheets []*worksheet
 	var readers []reader
 	for _, sheet := range e.sheets {
-		if !sheet.hasCells || e.old.get(sheet.part).document == nil && !hasFormula(e.old.get(sheet.part).xml) {
-			continue
+		if sheet.hasCells {
+			e.worksheet(sheet).eachFormula(func(at Cell, _ *xmltree.Element, text string) {
+				reads, known := formula.Reads(text, at.Line)
+				readers = append(readers, reader{sheet: sheet, Cell: at, reads: reads, opaque: !known})
+			})
 		}
-		w := e.old.worksheet(sheet)
-		sheets = append(sheets, w)
-		w.eachFormula(func(at Cell, _ *xmltree.Element, text string) {
-			reads, known := formula.Reads(text, at.Line)
-			readers = append(readers, reader{sheet: w.name, Cell: at, reads: reads, opaque: !known})
-		})
 	}
 	markStale(readers, changed, removal, e.hasArrays)
-	for _, w := range sheets {
-		w.eachFormula(func(_ Cell, cell *xmltree.Element, _ string) {
-			if readers[0].stale {
+	stale := map[sheetPart]map[Cell]bool{}
+	for _, r := range readers {
+		if r.stale && stale[r.sheet] == nil {
+			stale[r.sheet] = map[Cell]bool{}
+		}
+		if r.stale {
+			stale[r.sheet][r.Cell] = true
+		}
+	}
+	for sheet, cells := range stale {
+		e.recalculate = true
+		e.worksheet(sheet).keepRows(formulaVisitor(func(at Cell, cell *xmltree.Element, _ string) {
+			if cells[at] {
 				cell.Keep(func(child *xmltree.Element) bool { return child.Is("f") })
 				cell.Unset("t")
-				e.recalculate = true
 			}
-			readers = readers[1:]
-		})
+		}).overRows)
 	}
 }
 
@@ -109,10 +107,10 @@ func markStale(readers []reader, changed changedCells, removal *formula.Removal,
 				continue
 			}
 			r.stale = all || r.opaque || round == mostRounds || slices.ContainsFunc(r.reads, func(read formula.Reference) bool {
-				return isChanged(cmp.Or(read.Sheet, r.sheet), read.Area())
+				return isChanged(cmp.Or(read.Sheet, r.sheet.name), read.Area())
 			})
 			if r.stale {
-				changed.add(r.sheet, r.Cell)
+				changed.add(r.sheet.name, r.Cell)
 				more = true
 			}
 		}

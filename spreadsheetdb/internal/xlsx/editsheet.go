@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -18,8 +19,6 @@ type sheetEditor struct {
 	*grid.SheetEdit
 	editor *Editor
 	sheet  *worksheet
-	// end is the last line and the last column that hold anything.
-	end Cell
 	// cells holds the sheet's column, from 1, for each of the outline's.
 	cells []int
 	// arrays holds the areas that one formula fills.
@@ -35,17 +34,18 @@ func (e *Editor) EditSheet(edit *grid.SheetEdit) (name string, err error) {
 	if at < 0 {
 		return "", cannotEdit("the sheet " + edit.Sheet + " is not listed")
 	}
-	s := &sheetEditor{SheetEdit: edit, editor: e, sheet: e.old.worksheet(e.sheets[at]), changed: changedCells{}}
+	s := &sheetEditor{SheetEdit: edit, editor: e, sheet: e.worksheet(e.sheets[at]), changed: changedCells{}}
 	s.Header = max(s.Header, 1)
 	s.Last = max(s.Last, s.Header)
-	s.end = s.sheet.extent()
-	s.cells = edit.PlaceColumns(s.end.Column)
+	s.cells = edit.PlaceColumns(s.sheet.end.Column)
 	s.findArrays()
+	s.takeRows()
 	s.writeHeaders()
 	for i := range edit.Changed {
 		s.changeRow(&edit.Changed[i])
 	}
 	s.addRows()
+	s.sheet.putBack()
 	removal := &formula.Removal{Sheet: edit.Sheet, Lines: edit.Removed, Columns: slices.Sorted(slices.Values(edit.Dropped))}
 	e.clearResults(s.changed, removal)
 	if s.err == nil && len(removal.Lines)+len(removal.Columns) > 0 {
@@ -53,7 +53,7 @@ func (e *Editor) EditSheet(edit *grid.SheetEdit) (name string, err error) {
 	}
 	// Some readers stop where a sheet says that it ends.
 	if dimension := s.sheet.root.Child("dimension"); dimension != nil {
-		dimension.Set("ref", "A1:"+Cell{max(s.end.Line, 1), max(s.end.Column, 1)}.String())
+		dimension.Set("ref", "A1:"+Cell{max(s.sheet.end.Line, 1), max(s.sheet.end.Column, 1)}.String())
 	}
 	// A sheet that a formula or a chart reads keeps its name.
 	if edit.NewName != "" && !e.isReadByName(edit.Sheet) {
@@ -86,8 +86,22 @@ func (s *sheetEditor) refuse(at Cell, format string, args ...any) {
 	s.try(fmt.Errorf("%s!%s: %s", s.Sheet, at, fmt.Sprintf(format, args...)))
 }
 
+// takeRows brings in the header, the rows that change, and those that new rows take their places or their styles from.
+func (s *sheetEditor) takeRows() {
+	last := s.Header
+	if len(s.Added) > 0 {
+		last = max(s.Last, s.sheet.end.Line) + int64(len(s.Added))
+	} else if len(s.Changed) > 0 {
+		last = s.Changed[len(s.Changed)-1].Line
+	}
+	s.sheet.take(func(line int64) bool {
+		_, changes := slices.BinarySearchFunc(s.Changed, line, func(r grid.RowEdit, line int64) int { return cmp.Compare(r.Line, line) })
+		return changes || line == s.Header || line >= s.Last
+	}, last)
+}
+
 func (s *sheetEditor) findArrays() {
-	if !s.editor.hasArrays {
+	if !s.sheet.hasArrays {
 		return
 	}
 	s.sheet.eachFormula(func(_ Cell, cell *xmltree.Element, _ string) {
@@ -100,7 +114,7 @@ func (s *sheetEditor) findArrays() {
 // tables returns the roots of the sheet's Excel tables.
 func (s *sheetEditor) tables() []*xmltree.Element {
 	var roots []*xmltree.Element
-	for _, name := range s.editor.old.related(s.sheet.part).all("table") {
+	for _, name := range s.editor.old.related(s.sheet.part.name).all("table") {
 		roots = append(roots, s.editor.old.open(name))
 	}
 	return roots
@@ -156,7 +170,7 @@ func (s *sheetEditor) put(at Cell, xml []byte) {
 		cell.Set("t", kind)
 	}
 	cell.Add(spelledChild(cell, string(written.Content())))
-	s.end = Cell{max(s.end.Line, at.Line), max(s.end.Column, at.Column)}
+	s.sheet.end = Cell{max(s.sheet.end.Line, at.Line), max(s.sheet.end.Column, at.Column)}
 }
 
 // changeRow keeps the style of each cell, and a formula if it gives the value.
@@ -213,7 +227,7 @@ func (s *sheetEditor) addRows() {
 	if len(s.Added) == 0 {
 		return
 	}
-	line := max(s.Last, s.end.Line)
+	line := max(s.Last, s.sheet.end.Line)
 	if line+int64(len(s.Added)) > excelize.TotalRows {
 		most := names.Count(excelize.TotalRows, "row")
 		s.try(fmt.Errorf("%s would have more than the %s that a sheet holds; export a new workbook instead", s.Sheet, most))

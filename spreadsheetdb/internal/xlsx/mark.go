@@ -54,7 +54,13 @@ func (e *Editor) Mark(name string, marks Marks) (err error) {
 	if len(earlier)+len(marks) == 0 {
 		return e.old.err
 	}
-	w := e.old.worksheet(sheet)
+	lines := map[int64]bool{}
+	for _, at := range append(marks.inOrder(), earlier...) {
+		lines[at.Line] = true
+	}
+	w := e.worksheet(sheet)
+	w.take(func(line int64) bool { return lines[line] }, grid.MaxLines)
+	defer w.putBack()
 	paint := func(cells []Cell, ink, paper string) {
 		for _, at := range cells {
 			cell := w.cell(at)

@@ -65,7 +65,7 @@ func (p *pack) addNotesTo(sheet string, notes []note, block int) {
 	authors := p.open(comments).Child("authors")
 	list := p.open(comments).Child("commentList")
 	if authors == nil || list == nil {
-		p.err = fmt.Errorf("the workbook is damaged: its part %s lists no notes", comments)
+		p.fail(fmt.Errorf("the workbook is damaged: its part %s lists no notes", comments))
 		return
 	}
 	authorID := slices.IndexFunc(authors.Children(), func(e *xmltree.Element) bool { return e.Text() == author })

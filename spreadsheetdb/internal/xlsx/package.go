@@ -1,12 +1,17 @@
 package xlsx
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"fmt"
+	"io"
 	"net/url"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
@@ -17,27 +22,49 @@ const (
 	contentTypesPart       = "[Content_Types].xml"
 )
 
-// A pack is the parts of a workbook in memory, by their names in lower case.
+// A pack is the parts of a workbook, by their names in lower case.
 type pack struct {
 	parts map[string]*part
+	// archive is the old workbook, or nil. Its parts are read when they are first opened, under ctx.
+	archive *input.Archive
+	ctx     context.Context
 	// err is the first fault in a part that was opened.
 	err error
 }
 
 type part struct {
 	name string
-	xml  []byte
+	// xml is nil for an old part that has not been read.
+	xml []byte
+	old bool
 	// document is set once the part is opened, and then stands for xml.
 	document *xmltree.Element
+	// sheet is set for an old sheet, whose xml lacks its rows.
+	sheet *worksheet
 }
 
+// mostInPart bounds a part that is held in memory, which no sheet is.
+const mostInPart = 200 << 20
+
 func newPack() *pack { return &pack{parts: map[string]*part{}} }
+
+func oldPack(ctx context.Context, archive *input.Archive) *pack {
+	p := &pack{parts: map[string]*part{}, archive: archive, ctx: ctx}
+	for _, name := range archive.Names() {
+		p.parts[strings.ToLower(name)] = &part{name: name, old: true}
+	}
+	return p
+}
 
 func (p *pack) get(name string) *part { return p.parts[strings.ToLower(name)] }
 
 func (p *pack) put(name string, xml []byte) {
 	p.parts[strings.ToLower(name)] = &part{name: name, xml: xml}
 }
+
+func (p *pack) remove(name string) { delete(p.parts, strings.ToLower(name)) }
+
+func (p *pack) fail(err error) { p.err = cmp.Or(p.err, err) }
 
 func (p *part) bytes() []byte {
 	if p.document != nil {
@@ -46,26 +73,46 @@ func (p *part) bytes() []byte {
 	return p.xml
 }
 
+// isUnchanged reports whether the part can be copied from the old workbook.
+func (p *part) isUnchanged() bool {
+	return p.old && (p.sheet == nil || p.sheet.changes == nil) && bytes.Equal(p.bytes(), p.xml)
+}
+
+// read returns the XML of a part as it was when it was put or first read.
+func (p *pack) read(name string) ([]byte, error) {
+	found := p.get(name)
+	switch {
+	case found == nil:
+		return nil, fmt.Errorf("the workbook is damaged: it lacks its part %s", name)
+	case found.xml != nil || !found.old:
+		return found.xml, nil
+	case p.archive.Size(name) > mostInPart:
+		return nil, fmt.Errorf("its part %s is larger than the limit of %d MiB; export a new workbook instead", name, mostInPart>>20)
+	}
+	source, err := p.archive.Open(p.ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	found.xml, err = io.ReadAll(source)
+	if strings.HasSuffix(name, ".vml") { // Excel writes line breaks in these as HTML does
+		found.xml = bytes.ReplaceAll(found.xml, []byte("<br>"), []byte("<br/>"))
+	}
+	return found.xml, err
+}
+
 // open returns the root of a part, to be read or changed. For a part that is missing or broken it returns an empty
 // element, and the pack keeps the error.
 func (p *pack) open(name string) *xmltree.Element {
-	found := p.get(name)
-	var err error
-	switch {
-	case found == nil:
-		err = fmt.Errorf("the workbook is damaged: it lacks its part %s", name)
-	case found.document == nil && strings.HasSuffix(name, ".vml"): // Excel writes line breaks in these as HTML does
-		found.document, err = xmltree.Parse([]byte(strings.ReplaceAll(string(found.xml), "<br>", "<br/>")))
-	case found.document == nil:
-		found.document, err = xmltree.Parse(found.xml)
+	xml, err := p.read(name)
+	if err == nil && p.get(name).document == nil {
+		p.get(name).document, err = xmltree.Parse(xml)
 	}
-	if err == nil {
-		return found.document.Root()
+	if err != nil {
+		p.fail(err)
+		return xmltree.New("<missing/>")
 	}
-	if p.err == nil {
-		p.err = err
-	}
-	return xmltree.New("<missing/>")
+	return p.get(name).document.Root()
 }
 
 // relationshipsPart names the part that lists what a part, or with "" the package, refers to.

@@ -1,37 +1,145 @@
 package xlsx
 
 import (
+	"bytes"
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
-// A worksheet is the XML of a sheet that is being edited.
+// A worksheet is an old sheet that may be edited. Its rows are never all in memory: each pass reads them from the file,
+// and takes them through the changes so far.
 type worksheet struct {
-	sheetPart
+	pack *pack
+	part *part
+	// root is the sheet without its rows.
 	root *xmltree.Element
-	// rows holds the rows in order, each with its number in the attribute r.
-	rows *xmltree.Element
+	// end is the last line and the last column that hold anything.
+	end Cell
+	// hasFormulas is set if any cell has one, and hasArrays if a formula may fill several cells.
+	hasFormulas, hasArrays bool
+
+	changes []rowChange
+	// taken holds the rows whose cells are being changed, by their lines.
+	taken map[int64]*xmltree.Element
 }
 
-func (p *pack) worksheet(sheet sheetPart) *worksheet {
-	w := &worksheet{sheetPart: sheet, root: p.open(sheet.part)}
-	w.rows = cmp.Or(w.root.Child("sheetData"), xmltree.New("<sheetData/>"))
-	line := 0
-	for _, r := range w.rows.Children() {
-		line = cmp.Or(r.Number("r"), line+1)
-		r.SetNumber("r", line)
+// A rowSink takes the rows of a sheet in order, and then nil. A row lasts only until it returns.
+type rowSink func(r *xmltree.Element)
+
+// A rowChange starts a pass in which the rows are changed on their way to a sink.
+type rowChange func(next rowSink) rowSink
+
+// strictNamespaces turns the namespaces of Strict Open XML into the usual ones, as excelize does in the parts that it writes.
+var strictNamespaces = strings.NewReplacer(
+	"http://purl.oclc.org/ooxml/spreadsheetml/main", mainNamespace,
+	"http://purl.oclc.org/ooxml/officeDocument/relationships", relationshipsNamespace)
+
+// openSheet takes a first pass over a sheet.
+func (p *pack) openSheet(name string) (*worksheet, error) {
+	w := &worksheet{pack: p, part: p.get(name)}
+	frame, err := w.read(func(r *xmltree.Element) bool {
+		w.measure(r)
+		return true
+	})
+	if err != nil {
+		return nil, err
 	}
-	return w
+	w.part.sheet = w
+	w.part.xml = frame
+	if w.part.document, err = xmltree.Parse([]byte(strictNamespaces.Replace(string(frame)))); err != nil {
+		return nil, err
+	}
+	w.root = w.part.document.Root()
+	return w, nil
+}
+
+// read passes over the rows in the file, and gives each its number in the attribute r.
+func (w *worksheet) read(do func(r *xmltree.Element) bool) (frame []byte, err error) {
+	source, err := w.pack.archive.Open(w.pack.ctx, w.part.name)
+	if err != nil {
+		return nil, err
+	}
+	defer source.Close()
+	line := 0
+	return splitRows(source, func(xml []byte) bool {
+		r := xmltree.Whole(xml)
+		line++
+		if given := r.Number("r"); given > 0 {
+			line = given
+		} else {
+			r.SetNumber("r", line)
+		}
+		return do(r)
+	})
+}
+
+var formulaTag = grid.Pattern(`<(\w+:)?f[\s>/]`)
+
+// hasFormula reports whether a row has one. Most have no tag that starts like it, which is quicker to find.
+func hasFormula(r *xmltree.Element) bool {
+	xml := r.Content()
+	return (bytes.Contains(xml, []byte("<f")) || bytes.Contains(xml, []byte(":f"))) && formulaTag().Match(xml)
+}
+
+func (w *worksheet) measure(r *xmltree.Element) {
+	xml := r.Content()
+	if hasFormula(r) {
+		w.hasFormulas = true
+		w.hasArrays = w.hasArrays || bytes.Contains(xml, []byte(`t="array"`)) || bytes.Contains(xml, []byte(`t="dataTable"`))
+	}
+	// Nearly every row ends with a cell that has a value and says where it is.
+	const opening = `<c r="`
+	if start := bytes.LastIndex(xml, []byte("<c")); start >= 0 && startsWith(xml[start:], opening) &&
+		(bytes.HasSuffix(xml, []byte("</v></c>")) || bytes.HasSuffix(xml, []byte("</is></c>"))) {
+		reference, _, _ := bytes.Cut(xml[start+len(opening):], []byte(`"`))
+		column, _ := parseReference(reference)
+		w.end = Cell{lineOf(r), max(w.end.Column, column)}
+		return
+	}
+	keepCells(r, func(at Cell, cell *xmltree.Element) bool {
+		if len(cell.Content()) > 0 {
+			w.end = Cell{at.Line, max(w.end.Column, at.Column)}
+		}
+		return true
+	})
+}
+
+// each calls do with the rows as they are now, until it returns false. The pack keeps any error.
+func (w *worksheet) each(do func(r *xmltree.Element) bool) {
+	more := true
+	sink := func(r *xmltree.Element) { more = more && (r == nil || do(r)) }
+	for _, change := range slices.Backward(w.changes) {
+		sink = change(sink)
+	}
+	_, err := w.read(func(r *xmltree.Element) bool {
+		sink(r)
+		return more
+	})
+	sink(nil)
+	w.pack.fail(err)
+}
+
+// keepRows adds a change. On each pass, start returns the function that changes a row, or returns false to remove it.
+func (w *worksheet) keepRows(start func() func(r *xmltree.Element) bool) {
+	w.changes = append(w.changes, func(next rowSink) rowSink {
+		keep := start()
+		return func(r *xmltree.Element) {
+			if r == nil || keep(r) {
+				next(r)
+			}
+		}
+	})
 }
 
 func lineOf(r *xmltree.Element) int64 { return int64(r.Number("r")) }
 
-// keepCells calls keep with each cell of a row, and removes those for which it returns false. The cells must not be
-// used afterwards.
+// keepCells calls keep with each cell of a row, and removes those for which it returns false.
 func keepCells(r *xmltree.Element, keep func(at Cell, cell *xmltree.Element) bool) {
 	at := Cell{Line: lineOf(r)}
 	r.Keep(func(cell *xmltree.Element) bool {
@@ -41,50 +149,74 @@ func keepCells(r *xmltree.Element, keep func(at Cell, cell *xmltree.Element) boo
 		at.Column = cmp.Or(ParseCell(cell.Attribute("r")).Column, at.Column+1)
 		return keep(at, cell)
 	})
-	r.Join()
 }
 
-var formulaTag = grid.Pattern(`<(\w+:)?f[\s>/]`)
+// A formulaVisitor is given a cell that has a formula, and that formula in full.
+type formulaVisitor func(at Cell, cell *xmltree.Element, text string)
 
-// eachFormula calls do with each cell that has a formula, and with that formula in full.
-func (w *worksheet) eachFormula(do func(at Cell, cell *xmltree.Element, text string)) {
+// overRows returns the function that takes a pass over the rows, and calls the visitor.
+func (visit formulaVisitor) overRows() func(*xmltree.Element) bool {
 	shared := sharedFormulas{}
-	for _, r := range w.rows.Children() {
-		if !formulaTag().Match(r.Content()) {
-			continue
+	return func(r *xmltree.Element) bool {
+		if hasFormula(r) {
+			keepCells(r, func(at Cell, cell *xmltree.Element) bool {
+				if f := cell.Child("f"); f != nil {
+					visit(at, cell, shared.spell(at, f.Attribute("t"), f.Attribute("si"), f.Text()))
+				}
+				return true
+			})
 		}
-		keepCells(r, func(at Cell, cell *xmltree.Element) bool {
-			if f := cell.Child("f"); f != nil {
-				do(at, cell, shared.spell(at, f.Attribute("t"), f.Attribute("si"), f.Text()))
-			}
-			return true
-		})
+		return true
 	}
 }
 
-// extent returns the last line and the last column that hold anything.
-func (w *worksheet) extent() Cell {
-	var last Cell
-	for _, r := range w.rows.Children() {
-		keepCells(r, func(at Cell, cell *xmltree.Element) bool {
-			if len(cell.Content()) > 0 {
-				last = Cell{at.Line, max(last.Column, at.Column)}
-			}
-			return true
-		})
+// eachFormula only reads the cells.
+func (w *worksheet) eachFormula(visit formulaVisitor) {
+	if w.hasFormulas {
+		w.each(visit.overRows())
 	}
-	return last
 }
 
-// row returns the element of a line, which it makes if there is none.
-func (w *worksheet) row(line int64) *xmltree.Element {
-	at, found := slices.BinarySearchFunc(w.rows.Children(), line, func(r *xmltree.Element, line int64) int {
-		return cmp.Compare(lineOf(r), line)
+// take brings the rows of some lines into memory, where [worksheet.cell] finds them.
+func (w *worksheet) take(wanted func(line int64) bool, last int64) {
+	w.taken = map[int64]*xmltree.Element{}
+	w.each(func(r *xmltree.Element) bool {
+		if wanted(lineOf(r)) {
+			w.taken[lineOf(r)] = xmltree.Whole(r.AppendTo(nil))
+		}
+		return lineOf(r) < last
 	})
-	if !found {
-		w.rows.Insert(at, newChild(w.rows, "row", "r", strconv.FormatInt(line, 10)))
+}
+
+// putBack adds the change that puts the taken rows, and the new ones, in their places.
+func (w *worksheet) putBack() {
+	lines := slices.Sorted(maps.Keys(w.taken))
+	rows := make([][]byte, len(lines))
+	for i, line := range lines {
+		rows[i] = w.taken[line].AppendTo(nil)
+		delete(w.taken, line)
 	}
-	return w.rows.Children()[at]
+	w.changes = append(w.changes, func(next rowSink) rowSink {
+		done := 0
+		return func(r *xmltree.Element) {
+			replaced := false
+			for ; done < len(lines) && (r == nil || lines[done] <= lineOf(r)); done++ {
+				replaced = r != nil && lines[done] == lineOf(r)
+				next(xmltree.Whole(rows[done]))
+			}
+			if !replaced {
+				next(r)
+			}
+		}
+	})
+}
+
+// row returns the element of a line that has been taken, or a new one if the sheet has none.
+func (w *worksheet) row(line int64) *xmltree.Element {
+	if w.taken[line] == nil {
+		w.taken[line] = newChild(w.root, "row", "r", strconv.FormatInt(line, 10))
+	}
+	return w.taken[line]
 }
 
 // cell returns the element of a cell, which it makes if there is none.
@@ -128,7 +260,7 @@ func (w *worksheet) setWidth(column, width int) {
 		return
 	}
 	if w.root.Child("cols") == nil {
-		w.root.Insert(max(slices.Index(w.root.Children(), w.rows), 0), newChild(w.root, "cols"))
+		w.root.Insert(max(slices.Index(w.root.Children(), w.root.Child("sheetData")), 0), newChild(w.root, "cols"))
 	}
 	formats := w.root.Child("cols")
 	at := 0

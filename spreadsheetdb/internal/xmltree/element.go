@@ -47,6 +47,17 @@ func New(xml string) *Element {
 	return document.Root()
 }
 
+// Whole returns the element that some XML is the whole of, without looking inside it. Its start tag must have no ">" in
+// an attribute. If the rest is malformed, that stays as it is, and is not split into children.
+func Whole(xml []byte) *Element {
+	opened := bytes.IndexByte(xml, '>') + 1
+	e := &Element{tag: bytes.TrimSuffix(xml[:opened-1], []byte("/")), paired: opened < len(xml)}
+	if e.paired {
+		e.content = xml[opened:bytes.LastIndexByte(xml, '<')]
+	}
+	return e
+}
+
 func (e *Element) splitChildren() error {
 	xml := e.content
 	s := xmlscan.Over(xml)
@@ -105,7 +116,7 @@ func (e *Element) Children() []*Element {
 		return nil
 	}
 	if !e.split {
-		_ = e.splitChildren() // the whole document has been scanned, so it cannot fail
+		_ = e.splitChildren() // only what [Whole] was given can be malformed
 	}
 	return e.children
 }

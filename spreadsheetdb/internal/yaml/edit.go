@@ -19,8 +19,7 @@ import (
 // An editor patches the text of a document, so that its comments and its layout stay.
 type editor struct {
 	*source
-	to   io.Writer
-	old  *input.Whole
+	to   io.WriteCloser
 	root *yaml.Node
 	// aliased holds the nodes that an alias refers to.
 	aliased map[*yaml.Node]bool
@@ -33,11 +32,10 @@ type editor struct {
 var _ grid.Editor = (*editor)(nil)
 
 func edit(ctx context.Context, in *input.Input, to io.Writer, bare string) (grid.Editor, error) {
-	old, err := in.ReadWhole(ctx)
+	text, err := in.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	text := old.Text
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
 	}
@@ -48,7 +46,11 @@ func edit(ctx context.Context, in *input.Input, to io.Writer, bare string) (grid
 	if err != nil || root == nil {
 		return nil, cmp.Or(err, input.ErrEmpty)
 	}
-	e := &editor{source: newSource(text), to: to, old: old, root: root, aliased: map[*yaml.Node]bool{}, bare: bare}
+	encoder, err := in.Encoder(ctx, to)
+	if err != nil {
+		return nil, err
+	}
+	e := &editor{source: newSource(text), to: encoder, root: root, aliased: map[*yaml.Node]bool{}, bare: bare}
 	walk(root, func(node *yaml.Node) {
 		if node.Alias != nil {
 			e.aliased[node.Alias] = true
@@ -161,7 +163,8 @@ func (e *editor) Finish() error {
 		e.patches = slices.Insert(e.patches, 0, patch{e.lineStart(start), e.lineStart(start), key})
 		e.insertLines(e.end(e.root), strings.Join(e.added, ""))
 	}
-	return e.old.Write(e.to, e.patched())
+	_, err := e.to.Write(e.patched())
+	return errors.Join(err, e.to.Close())
 }
 
 func indentLines(lines, indent string) string {

@@ -78,11 +78,11 @@ func Read(ctx context.Context, in *input.Input) (*grid.Book, error) {
 }
 
 func asJSON(ctx context.Context, in *input.Input) ([]byte, error) {
-	whole, err := in.ReadWhole(ctx)
+	text, err := in.ReadAll(ctx)
 	if err != nil {
 		return nil, err
 	}
-	root, err := parseDocument([]byte(whole.Text))
+	root, err := parseDocument([]byte(text))
 	if err != nil || root == nil {
 		return nil, cmp.Or(err, input.ErrEmpty)
 	}

@@ -78,6 +78,14 @@ func (db *DB) Close() error {
 
 // Begin implements [dialect.Transactor].
 func (db *DB) Begin(ctx context.Context, access dialect.Access) (dialect.Tx, error) {
+	begun, err := db.begin(ctx, access)
+	if err != nil {
+		return nil, err
+	}
+	return begun, nil
+}
+
+func (db *DB) begin(ctx context.Context, access dialect.Access) (*tx, error) {
 	begun, err := db.database.Begin(ctx, access)
 	if err != nil {
 		return nil, err

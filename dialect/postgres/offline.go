@@ -18,6 +18,7 @@ type offline struct{}
 var (
 	_ dialect.Dumper   = offline{}
 	_ dialect.Stepper  = offline{}
+	_ dialect.Emulator = offline{}
 	_ dialect.Limiter  = offline{}
 	_ dialect.Extender = offline{}
 )
@@ -30,6 +31,10 @@ func (offline) Engine() dialect.Engine { return engine }
 
 func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	return normalize.Schema(ctx, nil, nil, desired, current)
+}
+
+func (offline) Emulate(desired, current *schema.Schema, wanted []dialect.Behaviour) []dialect.Behaviour {
+	return normalize.Emulate(desired, current, wanted, func(string) bool { return true })
 }
 
 func (offline) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {

@@ -58,18 +58,21 @@ func (s *Script) Rows(ctx context.Context, want *schema.Schema) (*dialect.Conten
 
 // Begin implements [dialect.Transactor], for reading only.
 func (s *Script) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, error) {
-	tx, err := s.db.Begin(ctx, dialect.ReadOnly)
+	begun, err := s.db.begin(ctx, dialect.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
-	return scriptTx{tx, s}, nil
+	return scriptTx{begun, s}, nil
 }
+
+// Backend is the schema as the target of a diff. It cannot be changed, and is closed with the script.
+func (s *Script) Backend() dialect.Backend { return dialect.AutoCommit{Transactor: s} }
 
 // Close removes the throwaway database and roles.
 func (s *Script) Close() error { return s.throwaway.Close() }
 
 type scriptTx struct {
-	dialect.Tx
+	*tx
 	script *Script
 }
 

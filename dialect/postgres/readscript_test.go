@@ -12,6 +12,7 @@ import (
 	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/internal/testdb"
+	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // scratchAs gives the URL of a user who may create databases and roles and no
@@ -115,4 +116,14 @@ func TestPrivateServerInstallsWhatNeedsASuperuser(t *testing.T) {
 	files.Private = true
 	_, err := postgres.ReadSQL(t.Context(), server.URL, files)
 	wantError(t, err, "in.sql:3: ", "rights to its throwaway database alone")
+}
+
+func TestScriptAsTheTargetOfADiff(t *testing.T) {
+	server := testdb.First(t, testdb.Postgres)
+	from, to := readScript(t, server.URL, narrow), readScript(t, server.URL, other)
+	plan, err := schemasync.Diff(t.Context(), to, from.Backend(), keep)
+	must(t, err)
+	if script := sqlOf(plan); !strings.Contains(script, `ALTER COLUMN "n" TYPE numeric(9,2)`) {
+		t.Errorf("the plan is %s", script)
+	}
 }

@@ -25,6 +25,7 @@ var (
 	_ dialect.Tx         = (*tx)(nil)
 	_ dialect.Planner    = (*tx)(nil)
 	_ dialect.Stepper    = (*tx)(nil)
+	_ dialect.Emulator   = (*tx)(nil)
 	_ dialect.Previewer  = (*tx)(nil)
 	_ dialect.Limiter    = (*tx)(nil)
 	_ dialect.Extender   = (*tx)(nil)
@@ -46,6 +47,15 @@ func (t *tx) TimeZone(context.Context) (string, error) {
 
 func (t *tx) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
 	return normalize.Schema(ctx, t.Tx, t.applied, desired, current)
+}
+
+func (t *tx) Emulate(desired, current *schema.Schema, wanted []dialect.Behaviour) []dialect.Behaviour {
+	return normalize.Emulate(desired, current, wanted, func(extension string) bool {
+		// If the connection has failed, the next query says so.
+		found, _ := t.Records(context.Background(), "SELECT true FROM pg_available_extensions WHERE name = "+syntax.Literal(extension)+
+			" AND has_database_privilege(current_database(), 'CREATE')")
+		return len(found) > 0
+	})
 }
 
 func (t *tx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {

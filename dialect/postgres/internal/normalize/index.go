@@ -70,6 +70,9 @@ func normalizePart(table *schema.Table, index *schema.Index, part *schema.IndexP
 	// A prefix matters if it must be unique, or if a whole value may not fit an index.
 	if part.Prefix > 0 && (index.Type == schema.Unique || column.Type.Length == 0) {
 		part.Expression = fmt.Sprintf("substr(%s, 1, %d)", lexicon.Quote(part.Column), part.Prefix)
+		if syntax.NamedType(column.Type).Name == "citext" && index.Type == schema.Unique {
+			part.Expression = "lower(" + part.Expression + ")"
+		}
 		part.Column = ""
 	}
 	part.Prefix = 0

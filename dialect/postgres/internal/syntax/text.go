@@ -22,13 +22,16 @@ func Literal(value string) string {
 	return lexicon.QuoteText(value)
 }
 
-// Block is a DO statement, quoted so that nothing in the body can end it.
-func Block(body string) string {
+// Block is a DO statement.
+func Block(body string) string { return "DO " + DollarQuoted(" "+body+" ") }
+
+// DollarQuoted is a string literal that nothing in the body can end.
+func DollarQuoted(body string) string {
 	tag := "$do$"
 	for strings.Contains(body, tag[:len(tag)-1]) {
 		tag = tag[:len(tag)-1] + "_$"
 	}
-	return "DO " + tag + " " + body + " " + tag
+	return tag + body + tag
 }
 
 // LeadingName reads the name, with its schema if any, that starts the tokens.

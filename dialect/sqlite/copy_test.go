@@ -180,3 +180,29 @@ func TestCopyKeepsEachStatementAsItWasTyped(t *testing.T) {
 	must(t, part.sync(source, schemasync.Options{Exclude: []string{"history.detail", "lent"}}))
 	part.want("SELECT name FROM pragma_table_info('history')", "what")
 }
+
+func TestBehaviourOfAnotherEngine(t *testing.T) {
+	caseBlind := schema.Column{Name: "login", Type: schema.Type{Kind: schema.String, Length: 9}, Collation: "utf8mb4_general_ci"}
+	renewed := schema.Column{Name: "changed", Type: schema.Type{Kind: schema.DateTime}, Nullable: true}
+	renewed.Options.MySQL = schema.Pack(schema.MySQLColumn{OnUpdate: "CURRENT_TIMESTAMP"})
+	source := neutral(schema.Table{
+		Name: "t", PrimaryKey: []string{"login"}, Columns: []schema.Column{caseBlind, {Name: "url", Type: text}, renewed},
+		Indexes: []schema.Index{{Name: "u", Type: schema.Unique, Parts: []schema.IndexPart{{Column: "url", Prefix: 4}}}},
+	})
+	source.Schema.Engine = schema.MySQL
+	f := newFile(t)
+	must(t, f.sync(source, prune))
+	f.exec(`INSERT INTO t VALUES ('Ann', 'abcd-1', '2001-01-01'), ('Bob', 'b', '2001-01-01'), ('Cy', 'c', '2001-01-01');
+		UPDATE t SET url = url; UPDATE t SET url = 'B' WHERE login = 'Bob'; UPDATE t SET url = 'd', changed = '2002-02-02' WHERE url = 'c'`)
+	f.want("SELECT login FROM t WHERE changed > '2020-01-01'", "Bob")
+	wantError(t, f.try("INSERT INTO t VALUES ('ANN', 'x', NULL)"), "UNIQUE")
+	wantError(t, f.try("INSERT INTO t VALUES ('Di', 'abcd-2', NULL)"), "UNIQUE")
+}
+
+func TestCopyOfAKeyToATableThatIsMissing(t *testing.T) {
+	source := newFile(t, "CREATE TABLE log (place INTEGER REFERENCES place); INSERT INTO log VALUES (4)")
+	for _, copied := range source.copies() {
+		copied.wantCatalog(source)
+		copied.wantValues(source)
+	}
+}

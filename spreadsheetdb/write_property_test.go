@@ -149,14 +149,14 @@ func storedRows(t *testing.T, s *schema.Schema, engine, address string) (rows []
 	for _, table := range s.Tables {
 		cells := table.ColumnNames()
 		for i, name := range cells {
-			cells[i] = sqltext.Quote(engine, name)
+			cells[i] = sqltext.For(engine).Quote(name)
 			if engine == schema.SQLite {
 				cells[i] = fmt.Sprintf("typeof(%s), +%[1]s", cells[i])
 			} else if engine == schema.Postgres {
 				cells[i] += "::text"
 			}
 		}
-		rows = append(rows, querySQL(t, address, "SELECT "+strings.Join(cells, ", ")+" FROM "+sqltext.Quote(engine, table.Name))...)
+		rows = append(rows, querySQL(t, address, "SELECT "+strings.Join(cells, ", ")+" FROM "+sqltext.For(engine).Quote(table.Name))...)
 	}
 	return rows
 }
@@ -227,7 +227,7 @@ func TestRandomExportsSurviveLibreOffice(t *testing.T) {
 		fillDatabase(t, source, database)
 		paths, databases = append(paths, exportAs(t, database, fmt.Sprint(seed, ".xlsx"))), append(databases, database)
 		for _, table := range source.Schema.Tables {
-			runSQL(t, database, "DELETE FROM "+sqltext.Quote(schema.SQLite, table.Name))
+			runSQL(t, database, "DELETE FROM "+sqltext.SQLite.Quote(table.Name))
 		}
 	}
 	for _, format := range []string{"xlsx", "ods"} {

@@ -123,9 +123,9 @@ func (db *Database) read(t *testing.T, table *schema.Table, columns []string) (r
 	}
 	quoted := make([]string, len(columns))
 	for i, name := range columns {
-		quoted[i] = sqltext.Quote(db.Engine, name)
+		quoted[i] = sqltext.For(db.Engine).Quote(name)
 	}
-	result, err := db.SQL.QueryContext(t.Context(), "SELECT "+strings.Join(quoted, ", ")+" FROM "+sqltext.Quote(db.Engine, table.Name))
+	result, err := db.SQL.QueryContext(t.Context(), "SELECT "+strings.Join(quoted, ", ")+" FROM "+sqltext.For(db.Engine).Quote(table.Name))
 	must(t, err)
 	defer result.Close()
 	for result.Next() {

@@ -16,7 +16,7 @@ type words struct {
 }
 
 func wordsOf(line string) *words {
-	tokens, _ := sqltext.Tokenize("", line) // an open quote shows as words that are missing
+	tokens, _ := sqltext.Standard.Tokenize(line) // an open quote shows as words that are missing
 	return &words{line, tokens}
 }
 

@@ -24,7 +24,7 @@ func (t *Table) Drop(column string) error {
 
 func (t *Table) undefine(column string) {
 	table := t.Definition()
-	mentions := func(sql string) bool { return sql != "" && sqltext.Mentions(t.source.schema.Engine, sql, column) }
+	mentions := func(sql string) bool { return sql != "" && sqltext.For(t.source.schema.Engine).Mentions(sql, column) }
 	table.Columns = slices.DeleteFunc(table.Columns, func(c schema.Column) bool { return c.Name == column })
 	if slices.Contains(table.PrimaryKey, column) {
 		t.setPrimaryKey(nil)
@@ -122,7 +122,7 @@ func (t *Table) Rename(renames map[string]string) error {
 
 func (t *Table) renameSlot(s *slot, name string) {
 	if s.stored {
-		t.source.schema.RenameColumn(t.name, s.name, name, sqltext.Rewriter(t.source.schema.Engine))
+		t.source.schema.RenameColumn(t.name, s.name, name, sqltext.For(t.source.schema.Engine).RenameColumn)
 	}
 	if at := slices.Index(t.key, s.name); at >= 0 {
 		t.key[at] = name

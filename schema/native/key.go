@@ -102,7 +102,7 @@ func PrimaryKeyText(engine string, table *schema.Table) string {
 		clauses = append(clauses, "CLUSTERED")
 	}
 	if key.Comment != "" {
-		clauses = append(clauses, "COMMENT", sqltext.QuoteText(engine, key.Comment))
+		clauses = append(clauses, "COMMENT", sqltext.For(engine).QuoteText(key.Comment))
 	}
 	return strings.Join(slices.DeleteFunc(clauses, func(clause string) bool { return clause == "" }), " ")
 }
@@ -110,7 +110,7 @@ func PrimaryKeyText(engine string, table *schema.Table) string {
 func partsText(engine string, parts []schema.IndexPart) string {
 	items := make([]string, len(parts))
 	for i, part := range parts {
-		items[i] = sqltext.Quote(engine, part.Column)
+		items[i] = sqltext.For(engine).Quote(part.Column)
 		if part.Prefix > 0 {
 			items[i] += fmt.Sprintf("(%d)", part.Prefix)
 		}
@@ -119,7 +119,7 @@ func partsText(engine string, parts []schema.IndexPart) string {
 		case "BINARY", "NOCASE", "RTRIM":
 			items[i] += " COLLATE " + part.Collation
 		default:
-			items[i] += " COLLATE " + sqltext.Quote(engine, part.Collation)
+			items[i] += " COLLATE " + sqltext.For(engine).Quote(part.Collation)
 		}
 		if part.Descending {
 			items[i] += " DESC"

@@ -81,10 +81,10 @@ func read[T any](engine, text, owner string, into *T, pick func(*grammar) clause
 }
 
 func readClauses[T any](g *grammar, text, owner string, into *T, readOne clauseReader[T]) error {
-	if err := sqltext.CheckClause(g.engine, text); err != nil {
+	if err := sqltext.For(g.engine).CheckClause(text); err != nil {
 		return fmt.Errorf("the SQL %q is refused: %w", text, err)
 	}
-	tokens, _ := sqltext.Tokenize(g.engine, text) // the check has read it
+	tokens, _ := sqltext.For(g.engine).Tokenize(text) // the check has read it
 	for c := (&cursor{sqltext.Cursor{SQL: text, Rest: tokens}}); !c.Done(); {
 		rest := sqltext.Span(text, c.Rest)
 		if readOne == nil || !readOne(c, into) {

@@ -98,7 +98,7 @@ func shown(table *schema.Table, atIssue ...string) []string {
 
 // mentioned lists the columns that an expression names.
 func (s speller) mentioned(table *schema.Table, sql string) []string {
-	return slices.DeleteFunc(table.ColumnNames(), func(name string) bool { return !sqltext.Mentions(s.Name(), sql, name) })
+	return slices.DeleteFunc(table.ColumnNames(), func(name string) bool { return !sqltext.For(s.Name()).Mentions(sql, name) })
 }
 
 func (g *guarder) add(table *schema.Table, sample []string, relation, where, problem, advice string) {

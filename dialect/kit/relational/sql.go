@@ -16,7 +16,7 @@ type speller struct {
 	parents map[schema.Name]*schema.Table
 }
 
-func (s speller) quote(name string) string { return sqltext.Quote(s.Name(), name) }
+func (s speller) quote(name string) string { return sqltext.For(s.Name()).Quote(name) }
 
 // of returns the columns, each after the alias if there is one.
 func (s speller) of(alias string, columns []string) []string {
@@ -28,7 +28,7 @@ func (s speller) of(alias string, columns []string) []string {
 
 // expression returns a piece of the table's SQL, fit to use under any alias.
 func (s speller) expression(table *schema.Table, sql string) string {
-	return "(" + sqltext.Unqualify(s.Name(), sql, table.Name) + ")"
+	return "(" + sqltext.For(s.Name()).Unqualify(sql, table.Name) + ")"
 }
 
 // uniqueness is a primary key or a unique index.

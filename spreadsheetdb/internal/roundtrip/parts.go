@@ -108,7 +108,7 @@ func (h *head) exportedName(table *schema.Table) schema.Name {
 
 // mergeSchema returns the database's schema with the edits made to the file's.
 func (h *head) mergeSchema(file, current *schema.Schema) (*schema.Schema, error) {
-	renamed, _ := schema.ApplyRenames(current, file, sqltext.Rewriter(current.Engine))
+	renamed, _ := schema.ApplyRenames(current, file, sqltext.For(current.Engine).RenameColumn)
 	merged := &schema.Schema{Name: file.Name, Engine: current.Engine, Unstated: file.Unstated}
 	stored, inFile := renamed.TablesByName(), file.TablesByName()
 	for i := range file.Tables {

@@ -3,6 +3,7 @@ package sqlite_test
 import (
 	"database/sql"
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -103,6 +104,30 @@ func TestMigrations(t *testing.T) {
 			return
 		}
 		script := sqlite.Offline().Script(target.plan(source, prune).Statements)
+		must(t, target.sync(source, prune))
+		m.judge(t, target, fresh, script)
+	})
+}
+
+// A plan that alters many tables rebuilds them in another way, to the same effect.
+func TestMigrationsAmongManyOthers(t *testing.T) {
+	others := func(columns string) (sql string) {
+		for i := range 51 {
+			sql += fmt.Sprintf("CREATE TABLE other_%d (%s);", i, columns)
+		}
+		return "BEGIN;" + sql + "COMMIT;"
+	}
+	eachMigration(t, func(t *testing.T, m migration, _ dialect.Source, target, fresh file) {
+		if m.all("refused") != nil || !strings.Contains(t.Name(), "rebuild") && !strings.Contains(t.Name(), "convert") {
+			return
+		}
+		target.exec(others("a"))
+		fresh.exec(others("a, b"))
+		source := m.source(t, fresh)
+		script := sqlite.Offline().Script(target.plan(source, prune).Statements)
+		if strings.Contains(script, "legacy_alter_table") {
+			t.Error("a table is renamed")
+		}
 		must(t, target.sync(source, prune))
 		m.judge(t, target, fresh, script)
 	})

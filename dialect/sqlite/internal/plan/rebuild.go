@@ -17,38 +17,82 @@ import (
 // Triggers come back after the copy, so they do not fire on it.
 func (p *planning) rebuild(a *alteration) {
 	name := a.next.Name
-	next := inStoredOrder(a.old, a.next)
 	p.checkRebuild(a)
 	p.guardStorage(a)
 	p.guardRowIDs(a)
-	copyName := p.taken.Claim("new_" + name)
-	step := func(format string, args ...any) { p.add(dialect.Alter, name, fmt.Sprintf(format, args...)) }
-
-	p.add(dialect.Alter, name, syntax.CreateCommentedTable(copyName, next, p.commentsOf(a.old)), rebuildHazards(a)...).Changes = a.changes
-	if syntax.HasCounter(a.old) && syntax.HasCounter(next) {
-		step("INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s",
-			syntax.QuoteText(copyName), syntax.QuoteText(name))
+	first := len(p.statements)
+	if len(p.altered) > mostRenames && !p.ForMigrationTool {
+		p.copyOutAndBack(a)
+	} else {
+		p.copyAndRename(a)
 	}
-	columns, values := copiedColumns(a.old, next)
-	step("INSERT OR ABORT INTO %s %s SELECT %s FROM %s",
-		syntax.Quote(copyName), syntax.QuoteList(columns), strings.Join(values, ", "), syntax.Quote(name))
-	countsDiffer := fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", syntax.Quote(copyName), syntax.Quote(name))
-	p.assert(dialect.Alter, name, countsDiffer, "not every row of "+name+" was copied", "")
-	copied := *next
-	copied.Name = copyName
-	copied.Indexes = nil // they are built later
-	p.sparingChildren(dialect.Alter, a.old, &copied, func() { step("DROP TABLE %s", syntax.Quote(name)) })
-	// Otherwise the rename would fail on the views that name the dropped table.
-	step("PRAGMA legacy_alter_table = ON")
-	step("ALTER TABLE %s RENAME TO %s", syntax.Quote(copyName), syntax.Quote(name))
-	step("PRAGMA legacy_alter_table = OFF")
+	p.statements[first].Hazards = rebuildHazards(a)
+	p.statements[first].Changes = a.changes
 	for i := range a.next.Indexes {
 		if index := &a.next.Indexes[i]; !index.Constraint && !slices.ContainsFunc(a.added, index.Equal) {
-			step("%s", syntax.CreateIndex(name, index))
+			p.add(dialect.Alter, name, syntax.CreateIndex(name, index))
 		}
 	}
 	p.restoreTriggers(dialect.Alter, name)
 	p.refillIndexes(a)
+}
+
+// mostRenames is how many tables a plan can alter before copying the rows twice is quicker than renaming, for which SQLite parses the
+// whole schema again each time.
+const mostRenames = 50
+
+func (p *planning) step(a *alteration, format string, args ...any) {
+	p.add(dialect.Alter, a.next.Name, fmt.Sprintf(format, args...))
+}
+
+func (p *planning) copyAndRename(a *alteration) {
+	name := a.next.Name
+	next := inStoredOrder(a.old, a.next)
+	copyName := p.taken.Claim("new_" + name)
+	p.step(a, "%s", syntax.CreateCommentedTable(copyName, next, p.commentsOf(a.old)))
+	if syntax.HasCounter(a.old) && syntax.HasCounter(next) {
+		p.step(a, "INSERT INTO sqlite_sequence (name, seq) SELECT %s, seq FROM sqlite_sequence WHERE name = %s",
+			syntax.QuoteText(copyName), syntax.QuoteText(name))
+	}
+	columns, values := copiedColumns(a.old, next)
+	p.copyRows(a, syntax.Quote(copyName), columns, strings.Join(values, ", "), syntax.Quote(name))
+	copied := *next
+	copied.Name = copyName
+	copied.Indexes = nil // they are built later
+	p.sparingChildren(dialect.Alter, a.old, &copied, func() { p.step(a, "DROP TABLE %s", syntax.Quote(name)) })
+	// Otherwise the rename would fail on the views that name the dropped table.
+	p.step(a, "PRAGMA legacy_alter_table = ON")
+	p.step(a, "ALTER TABLE %s RENAME TO %s", syntax.Quote(copyName), syntax.Quote(name))
+	p.step(a, "PRAGMA legacy_alter_table = OFF")
+}
+
+// copyOutAndBack holds the rows in a temporary table, whose columns have no types and so change no value.
+func (p *planning) copyOutAndBack(a *alteration) {
+	name := a.next.Name
+	next := inStoredOrder(a.old, a.next)
+	holderName := p.taken.Claim("old_" + name)
+	holder := "temp." + syntax.Quote(holderName)
+	columns, values := copiedColumns(a.old, next)
+	moveCounter := func(from, to string) {
+		if syntax.HasCounter(a.old) && syntax.HasCounter(next) {
+			p.step(a, "UPDATE sqlite_sequence SET name = %s WHERE name = %s", syntax.QuoteText(to), syntax.QuoteText(from))
+		}
+	}
+	p.step(a, "CREATE TABLE %s %s", holder, syntax.QuoteList(columns))
+	p.copyRows(a, holder, columns, strings.Join(values, ", "), syntax.Quote(name))
+	moveCounter(name, holderName)
+	p.step(a, "DROP TABLE %s", syntax.Quote(name))
+	p.step(a, "%s", syntax.CreateCommentedTable(name, next, p.commentsOf(a.old)))
+	moveCounter(holderName, name)
+	p.copyRows(a, syntax.Quote(name), columns, "*", holder)
+	p.step(a, "DROP TABLE %s", holder)
+}
+
+// copyRows takes the two tables and the values as SQL.
+func (p *planning) copyRows(a *alteration, to string, columns []string, values, from string) {
+	p.step(a, "INSERT OR ABORT INTO %s %s SELECT %s FROM %s", to, syntax.QuoteList(columns), values, from)
+	countsDiffer := fmt.Sprintf("(SELECT count(*) FROM %s) <> (SELECT count(*) FROM %s)", to, from)
+	p.assert(dialect.Alter, a.next.Name, countsDiffer, "not every row of "+a.next.Name+" was copied", "")
 }
 
 // commentsOf gives the stored table's comments under the columns' new names.

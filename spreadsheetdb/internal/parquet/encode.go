@@ -37,6 +37,8 @@ type survey struct {
 	// leastScale is 1 more than the fewest digits after the point. endsInZero is set if a fraction does.
 	leastScale int
 	endsInZero bool
+	// largest is the size, without its point, of a number with the greatest scale whose digits have been counted.
+	largest int64
 }
 
 func (s *survey) see(v row.Value) {
@@ -48,7 +50,6 @@ func (s *survey) see(v row.Value) {
 	case row.Int:
 		s.lowest = min(s.lowest, v.Int())
 		s.highest = max(s.highest, v.Int())
-		s.seeDigits(v)
 	case row.Decimal:
 		s.seeDigits(v)
 	case row.Float:
@@ -62,6 +63,20 @@ func (s *survey) see(v row.Value) {
 func isJSON(kind schema.Kind) bool { return kind == schema.JSON || kind == schema.JSONB }
 
 func (s *survey) seeDigits(v row.Value) {
+	// Most numbers have the scale of those before them, and no more digits.
+	unscaled, scale, isShort := v.Unscaled()
+	size := max(unscaled, -unscaled)
+	if isShort && scale == s.scale && scale+1 == s.leastScale && size <= s.largest {
+		s.endsInZero = s.endsInZero || scale > 0 && unscaled%10 == 0
+		return
+	}
+	if isShort && scale >= s.scale {
+		s.largest = size
+	}
+	s.countDigits(v)
+}
+
+func (s *survey) countDigits(v row.Value) {
 	var buffer [32]byte
 	whole, fraction, _ := strings.Cut(string(v.Append(buffer[:0])), ".")
 	s.whole = max(s.whole, len(strings.TrimLeft(whole, "-0")))
@@ -158,6 +173,10 @@ func (s *survey) integers() encoding {
 }
 
 func (s *survey) decimals(name string, h *hints) encoding {
+	if s.kinds&(1<<row.Int) != 0 {
+		s.countDigits(row.NewInt(s.lowest))
+		s.countDigits(row.NewInt(s.highest))
+	}
 	t := s.declared
 	isDeclared := t.Kind == schema.Decimal && t.Precision > 0 && s.scale <= t.Scale && s.whole <= t.Precision-t.Scale
 	scalesDiffer := s.leastScale-1 < s.scale && s.leastScale > 0

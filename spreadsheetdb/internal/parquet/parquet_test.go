@@ -184,6 +184,19 @@ func TestDuckDBReadsWhatIsWritten(t *testing.T) {
 	}
 }
 
+func TestMoreRowsThanOneGroupHolds(t *testing.T) {
+	text := row.NewText(strings.Repeat("x", 10_000))
+	var rows [][]row.Value
+	for i := range int64(groupSize/10_000 + 2000) {
+		rows = append(rows, []row.Value{row.NewDecimal(i*i*i-100, 2), text})
+	}
+	columns := []grid.Column{{Name: "n", Type: schema.Type{Kind: schema.Decimal, Precision: 5, Scale: 2}}, {Name: "t"}}
+	_, again, err := readAll(t, writeAll(t, columns, rows...))
+	if err != nil || !slices.EqualFunc(again, rows, slices.Equal) {
+		t.Errorf("read %d of %d rows, or other ones (%v)", len(again), len(rows), err)
+	}
+}
+
 func TestDecimalsThatNoScaleHoldsAreText(t *testing.T) {
 	for _, numbers := range [][]string{{"1.50", "2.125"}, {strings.Repeat("7", 39)}} {
 		var rows [][]row.Value

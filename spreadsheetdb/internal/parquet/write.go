@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -34,7 +33,7 @@ func (w *writer) WriteSheet(outline *grid.Outline, rows row.Reader) (err error) 
 		return err
 	}
 	encodings := w.start(outline, surveys)
-	return w.writeRows(spool.Reader(), encodings)
+	return w.writeRows(row.Prefetch(spool.Reader()), encodings)
 }
 
 func surveyRows(outline *grid.Outline, rows row.Reader, spool *row.Spool) ([]survey, error) {
@@ -86,25 +85,26 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 func (w *writer) writeRows(rows row.Reader, encodings []encoding) error {
 	var values []parquet.Value
-	var encoded []parquet.Row
 	size := 0
 	return row.Each(rows, func(batch *row.Batch) error {
-		values = values[:0]
-		for i, v := range batch.Values {
-			column := i % batch.Width
-			if v.IsNull() {
-				values = append(values, parquet.NullValue().Level(0, 0, column))
-			} else {
-				values = append(values, encodings[column].encode(v).Level(0, 1, column))
+		for column, out := range w.file.ColumnWriters() {
+			values = values[:0]
+			encode := encodings[column].encode
+			for at := column; at < len(batch.Values); at += batch.Width {
+				if v := &batch.Values[at]; v.IsNull() {
+					values = append(values, parquet.NullValue().Level(0, 0, column))
+				} else {
+					values = append(values, encode(*v).Level(0, 1, column))
+					size += len(v.Text())
+				}
 			}
-			size += 8 + len(v.Text())
+			if _, err := out.WriteRowValues(values); err != nil {
+				return err
+			}
 		}
-		encoded = encoded[:0]
-		for cells := range slices.Chunk(values, len(encodings)) {
-			encoded = append(encoded, cells)
-		}
-		if _, err := w.file.WriteRows(encoded); err != nil || size < groupSize {
-			return err
+		size += 8 * len(batch.Values)
+		if size < groupSize {
+			return nil
 		}
 		size = 0
 		return w.file.Flush()

@@ -27,6 +27,7 @@ func groups() []group {
 		{"rows", "Rows"},
 		{"bad rows", "Bad rows"},
 		{"tables", "Choosing tables"},
+		{"masks", "Masking"},
 		{"source", "The source"},
 		{"layout", "Reading sheets"},
 		{"text", "Reading text files"},

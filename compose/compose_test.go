@@ -230,7 +230,7 @@ func TestConcatKeepsEveryFieldOfBothParts(t *testing.T) {
 				want = []string{fmt.Sprint(number(a[path]) + number(b[path]))}
 			case "Counter":
 				want = []string{fmt.Sprint(max(number(a[path]), number(b[path])))}
-			case "schema", "Columns", "Virtual", "Exact", "Engine", "TimeZone", "Mixed", "AllNew", "Needed":
+			case "schema", "Columns", "Virtual", "Exact", "Engine", "TimeZone", "Mixed", "AllNew", "Needed", "Partial":
 				want = a[path]
 			case "Gaps":
 				want = nil

@@ -139,6 +139,7 @@ func addContents(all, later *dialect.Contents) {
 			all.Sequences[name] = last
 		}
 	}
+	all.Masked = appendNew(all.Masked, later.Masked)
 	all.Exports = append(all.Exports, later.Exports...)
 	all.Mixed = cmp.Or(all.Mixed, later.Mixed, "among other files")
 }
@@ -164,6 +165,8 @@ func joinRows(pieces []*dialect.Rows) *dialect.Rows {
 		joined.Size += piece.Size
 		joined.Counter = max(joined.Counter, piece.Counter)
 		joined.Unchanged += piece.Unchanged
+		joined.Partial = joined.Partial || piece.Partial
+		joined.ComputedFrom = appendNew(joined.ComputedFrom, piece.ComputedFrom)
 		joined.AllNew = joined.AllNew && piece.AllNew
 		// Ids that nothing needs are let go, since those of two pieces would clash.
 		joined.RowIDs.Needed = joined.RowIDs.Needed || piece.RowIDs.Needed

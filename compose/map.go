@@ -21,6 +21,8 @@ type Mapping struct {
 	// Changes must be set if the rows get other values, or some go: "with steps".
 	// They then no longer stand for a database, or for an export of one.
 	Changes string
+	// OnlyDrops is set if Changes only leaves rows out. The rest still stand for their database, so an export of them has its record.
+	OnlyDrops bool
 	// Close is what closing the result does. It alone may close the inner source.
 	Close func() error
 }
@@ -127,7 +129,7 @@ func (m *Mapped) Infer(ctx context.Context, table schema.Name) (*schema.Table, e
 
 // Identity implements [dialect.Identifier]. It is empty if the rows are not a database's own.
 func (m *Mapped) Identity(ctx context.Context) ([]string, error) {
-	if m.mapping.Changes != "" {
+	if m.mapping.Changes != "" && !m.mapping.OnlyDrops {
 		return nil, nil
 	}
 	return Identity(ctx, m.inner)

@@ -46,6 +46,9 @@ type Contents struct {
 	// Mixed, if set, says how the rows have been changed or mixed with others since
 	// they were read: "with steps". An export's edits can then no longer be told apart.
 	Mixed string
+	// Masked holds the [Identifier] marks of the database whose values the rows hide, if they are masked.
+	// They are never loaded into it.
+	Masked []string
 }
 
 // Clone returns a copy that shares nothing mutable with c.
@@ -55,6 +58,7 @@ func (c *Contents) Clone() *Contents {
 	clone.Notes = slices.Clone(c.Notes)
 	clone.Sequences = maps.Clone(c.Sequences)
 	clone.Exports = slices.Clone(c.Exports)
+	clone.Masked = slices.Clone(c.Masked)
 	clone.Tables = make(map[schema.Name]*Rows, len(c.Tables))
 	for name, rows := range c.Tables {
 		clone.Tables[name] = rows.Clone()
@@ -82,6 +86,10 @@ type Rows struct {
 	// Virtual is the shape of a virtual table, which the schema has only as an
 	// object. It is nil for any other table.
 	Virtual *schema.Table
+	// Partial is set if these are a subset of the table's rows, which is therefore not mirrored.
+	Partial bool
+	// ComputedFrom names the tables that the rows of a view or a query are made of. It is nil for a stored table.
+	ComputedFrom []schema.Name
 	// RowIDs says whether the Lines of the batches are more than a count.
 	RowIDs RowIDs
 	// Dropped, if set, returns how many more rows the latest complete pass read
@@ -141,6 +149,8 @@ type Merge struct {
 	Identity []string
 	// Mode returns the mode that a table of the source is loaded in.
 	Mode func(schema.Name) Mode
+	// Overwrite is set if the file is to be loaded whole. Edits then only refuses one that must never be.
+	Overwrite bool
 }
 
 // Identifier is a database that can tell itself from every other.

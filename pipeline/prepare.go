@@ -41,7 +41,8 @@ func (p *Pipeline) Prepare(ctx context.Context, options schemasync.Options) (*Pr
 		return p.handlers[event] != nil || p.settings.Wanted != nil && p.settings.Wanted(event)
 	}
 	prepared := &Prepared{Source: p.source, Options: options}
-	if len(settings.Steps) == 0 {
+	settings.TakeMasks()
+	if len(settings.Steps) == 0 && !settings.Masks.Any() {
 		if found, err := declaresSteps(ctx, cmp.Or(options.Schema, p.source)); !found {
 			return prepared, err
 		}

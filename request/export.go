@@ -23,6 +23,7 @@ import (
 // Export writes a workbook, a SQL dump or one table's file.
 type Export struct {
 	Extraction
+	Part
 	To      string                 `setting:"required" arg:"FILE" help:"The local file or folder to write."`
 	Options schemasync.Options     `options:"export"`
 	Output  location.ExportOptions `options:"export"`
@@ -95,7 +96,7 @@ func isDelimited(path, format string) bool {
 
 // Validate implements [Operation].
 func (e Export) Validate() error {
-	problems := []error{e.check(e.Options), checkDialect(e.Output.Dialect)}
+	problems := []error{e.check(e.Options), checkDialect(e.Output.Dialect), e.checkPart(e.Extraction, "")}
 	if _, err := location.LocalPath(e.To, ""); err != nil {
 		problems = append(problems, fmt.Errorf("%s: export writes a file or a folder; to copy into a database, use load, "+
 			"and to send the file on, a pipeline's upload", location.Shown(e.To)))
@@ -123,6 +124,9 @@ func (e Export) Run(ctx context.Context, s *Session) error {
 		isDelimited(e.To, e.Output.Format) {
 		s.asidef("Note: --delimiter says how the source is read; --output-delimiter sets that of the export")
 	}
+	e.part = e.Part
+	e.part.Subset.Views = viewsFor(file.Path, e.Options)
+	e.Options = e.choose(e.Options)
 	output := e.Output
 	output.Include = e.Options.Include
 	output.Exclude = e.Options.Exclude

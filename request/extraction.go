@@ -24,6 +24,9 @@ type Extraction struct {
 	Schema string           `group:"source" help:"Take the schema from this <LOCATION> instead of the source."`
 	Nested string           `group:"source" enum:"json,tables" help:"What nested objects and lists become: <FORM>; json if omitted."`
 	Tables map[string]Table `flag:"-" help:"The steps for each table, by its name in the source; * stands for every table."`
+
+	// part is set by the requests that take one.
+	part Part
 }
 
 // Table is what is done to one table's rows.
@@ -116,7 +119,7 @@ func (e Extraction) open(ctx context.Context, s *Session, options schemasync.Opt
 	if err := e.refuseUnused(s); err != nil {
 		return err
 	}
-	s.needsSchema = e.Schema == "" && (!options.NoSync || len(e.Tables) > 0)
+	s.needsSchema = e.Schema == "" && (!options.NoSync || len(e.Tables) > 0 || e.part.Masking.Any())
 	s.progress(schemasync.Progress{Doing: "reading the source"})
 	openOther := func(ctx context.Context, name string) (dialect.Source, error) {
 		p, err := s.Parse(name, e.optionsForOthers(s))
@@ -145,12 +148,17 @@ func (e Extraction) open(ctx context.Context, s *Session, options schemasync.Opt
 		return err
 	}
 	defer closeSources(source)
-	spread := source
+	chosen, err := e.part.of(ctx, source, options)
+	if err != nil {
+		return err
+	}
+	defer closeSources(chosen)
+	spread := cmp.Or(chosen, source)
 	if e.Nested == "tables" {
-		spread = nested.Tables(source)
+		spread = nested.Tables(spread)
 	}
 	steps := pipeline.Extract(spread).With(step.Options{
-		Registry: s.Steps, Now: s.Started(), Open: openOther, Wanted: s.wants, Responses: s.Stage.Responses,
+		Registry: s.Steps, Now: s.Started(), Open: openOther, Wanted: s.wants, Responses: s.Stage.Responses, Masks: e.part.Masking,
 	})
 	for name, table := range e.Tables {
 		steps.Transform(name, table.PreCommitPipeline...)

@@ -18,6 +18,7 @@ import (
 // Load syncs the schema and loads the rows, into each target all or nothing unless CommitEvery is set.
 type Load struct {
 	Extraction
+	Part
 
 	// These are the fields of a [Destination], which a struct literal could not name if it were embedded.
 	Target   string   `arg:"[TARGET]" flag:"target" group:"run" help:"The target's <LOCATION>, in place of the last argument."`
@@ -71,6 +72,7 @@ func (l *Load) Complete() (err error) {
 // Validate implements [Operation].
 func (l Load) Validate() error {
 	problems := []error{l.Extraction.check(l.Options), l.destination().check(), l.BadRows.check(), l.CheckMode(l.Options.Mode)}
+	problems = append(problems, l.checkPart(l.Extraction, l.Report))
 	if l.CommitEvery < 0 {
 		problems = append(problems, errors.New("commit_every cannot be negative"))
 	}
@@ -100,7 +102,8 @@ func (l Load) Run(ctx context.Context, s *Session) error {
 	if err := l.checkFiles(ctx, s, l.Extraction, targets); err != nil {
 		return err
 	}
-	options := l.Options
+	l.part = l.Part
+	options := l.choose(l.Options)
 	if s.inPipeline() {
 		options.Mode = s.Stage.Mode // a stage's own mode yields to those of its steps
 	}

@@ -3,8 +3,10 @@ package sync
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
@@ -78,26 +80,31 @@ func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options) (*
 	identifier, hasIdentity := t.Backend.(dialect.Identifier)
 	stored, isSource := t.Backend.(dialect.Source)
 	_, isDatabase := s.Source.(dialect.Tx)
-	if !hasIdentity || !isSource || isDatabase || options.Overwrite {
+	if !hasIdentity || !isSource || isDatabase {
 		return s, nil
 	}
 	about, err := s.aboutRows(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if len(about.Exports) == 0 {
+	if len(about.Exports)+len(about.Masked) == 0 {
 		return s, nil
 	}
 	identity, err := identifier.Identity(ctx)
 	if err != nil {
 		return nil, err
 	}
+	if slices.ContainsFunc(identity, func(mark string) bool { return slices.Contains(about.Masked, mark) }) {
+		return nil, errors.New("the target is the source's own database, whose values the masks would replace; load them into another")
+	}
 	for _, export := range about.Exports {
-		source, err := export.Edits(ctx, dialect.Merge{Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: options.modeOf})
+		source, err := export.Edits(ctx, dialect.Merge{
+			Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: options.modeOf, Overwrite: options.Overwrite,
+		})
 		if err != nil {
 			return nil, err
 		}
-		if source != nil {
+		if source != nil && !options.Overwrite {
 			return s.replacedBy(ctx, source, export)
 		}
 	}

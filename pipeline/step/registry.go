@@ -21,7 +21,7 @@ func Builtin() Registry {
 	return Registry{
 		"rename": Rename{}, "select": Select{}, "trim": Trim{}, "case": Case{}, "replace": Replace{}, "map": Map{},
 		"cast": Cast{}, "compute": Compute{}, "filter": Filter{}, "assert": Assert{}, "split": Split{}, "unpivot": Unpivot{},
-		"dedupe": Dedupe{}, "group": Group{}, "lookup": Lookup{}, "http": HTTP{}, "upsert": Upsert{},
+		"dedupe": Dedupe{}, "group": Group{}, "lookup": Lookup{}, "http": HTTP{}, "mask": Mask{}, "upsert": Upsert{},
 	}
 }
 

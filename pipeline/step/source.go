@@ -13,6 +13,7 @@ import (
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/mask"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -20,6 +21,8 @@ import (
 type Options struct {
 	// Steps holds each table's steps. They follow those that its schema names.
 	Steps map[string][]Step
+	// Masks are applied before any step.
+	Masks mask.Options
 	// Schema, if set, gives the schema in place of the source.
 	Schema dialect.Source
 	// Registry holds the steps that a schema may name; it is [Builtin] if nil.
@@ -72,6 +75,9 @@ func Wrap(ctx context.Context, source dialect.Source, options Options) (*Source,
 	if options.Registry == nil {
 		options.Registry = Builtin()
 	}
+	if source, input, err = options.applyMasks(ctx, source, input); err != nil {
+		return nil, err
+	}
 	options.Now = cmp.Or(options.Now, time.Now())
 	s := &Source{source: source, sheets: compose.SheetsOf(source), options: options, input: input, schema: input.Clone()}
 	s.steps = map[schema.Name][]Step{}
@@ -79,14 +85,16 @@ func Wrap(ctx context.Context, source dialect.Source, options Options) (*Source,
 		s.options.Responses = new(Responses)
 		s.closers = append(s.closers, s.options.Responses.Close)
 	}
+	err = s.gather()
 	s.Mapped = compose.Map(source, compose.Mapping{
-		Schema:   func(context.Context, dialect.Source) (*schema.Schema, error) { return s.schema.Clone(), nil },
-		Want:     s.request,
-		Contents: s.transform,
-		Changes:  "with steps",
-		Close:    s.close,
+		Schema:    func(context.Context, dialect.Source) (*schema.Schema, error) { return s.schema.Clone(), nil },
+		Want:      s.request,
+		Contents:  s.transform,
+		Changes:   "with steps",
+		OnlyDrops: s.onlyDrops(),
+		Close:     s.close,
 	})
-	if err = s.gather(); err == nil {
+	if err == nil {
 		err = s.planAll(ctx)
 	}
 	if err != nil {
@@ -253,4 +261,18 @@ func (s *Source) close() (err error) {
 	}
 	s.closers = nil
 	return err
+}
+
+// onlyDrops reports whether the steps leave every row that they keep as it was.
+func (s *Source) onlyDrops() bool {
+	for _, steps := range s.steps {
+		for _, step := range steps {
+			switch bare(step).(type) {
+			case Filter, Assert, Dedupe:
+			default:
+				return false
+			}
+		}
+	}
+	return true
 }

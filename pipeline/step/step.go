@@ -140,10 +140,7 @@ func Validate(table string, steps ...Step) error {
 }
 
 func closes(s Step) bool {
-	if l, ok := s.(labelled); ok {
-		return closes(l.step)
-	}
-	_, ok := s.(Upsert)
+	_, ok := bare(s).(Upsert)
 	return ok
 }
 

@@ -53,6 +53,10 @@ func (f *Feed) chooseKeys() error {
 		if t.rows.AllNew {
 			t.Load.Mode = dialect.Append
 		}
+		if t.rows.Partial && t.Load.Mode == dialect.Mirror {
+			problems = append(problems, fmt.Errorf("%s: a mirror would delete every row that --where leaves out; load without --mode mirror, "+
+				"or to leave the target with nothing but the subset, load it into a new database", t.name()))
+		}
 		if t.Load.Key == nil {
 			t.Load.Key = t.naturalKey()
 		}

@@ -167,6 +167,10 @@ func (x *exporter) open(ctx context.Context, source dialect.Source) (err error) 
 	x.result.Skipped = x.contents.Skipped
 	x.result.Notes = x.contents.Notes
 	x.document.Sequences = x.contents.Sequences
+	if len(x.contents.Masked) > 0 {
+		x.document.Export = roundtrip.MaskedStamp(x.contents.Masked)
+		return nil
+	}
 	// Without escapes some values read back as others, which the record would take for edits.
 	identifier, ok := source.(dialect.Identifier)
 	if !ok || x.options.NoRecord || x.options.Plain {

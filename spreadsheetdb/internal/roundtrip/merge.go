@@ -44,7 +44,11 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		}
 	}()
 	var mark stamp
-	if err := json.Unmarshal(file.Stamp, &mark); err != nil || mark.Version < 1 || mark.Version > version {
+	err = json.Unmarshal(file.Stamp, &mark)
+	if target.Overwrite && !mark.Masked {
+		return nil, nil
+	}
+	if err != nil || mark.Version < 1 || mark.Version > version {
 		return nil, errors.New(`the key "export" in __schema is damaged, or from a newer schemactl; ` + orOverwrite)
 	}
 	identity := hashMarks(target.Identity)
@@ -57,6 +61,9 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 	}
 	if replaced, err := e.isReplaced(ctx, slices.Equal(identity, mark.Origin)); err != nil || replaced {
 		return nil, err
+	}
+	if mark.Masked {
+		return nil, errors.New("it is a masked export of this database, and would replace the real values; load it into another")
 	}
 	record, err := openReplay(ctx, file.Record)
 	if err != nil {

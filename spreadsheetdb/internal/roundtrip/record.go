@@ -37,11 +37,19 @@ const (
 type stamp struct {
 	Version int      `json:"version"`
 	Origin  []string `json:"origin"`
+	// Masked marks an export that has no record, and is never loaded into its origin.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // Stamp returns what `__schema` says of an export from a database.
 func Stamp(identity []string) json.RawMessage {
 	data, _ := json.Marshal(stamp{Version: version, Origin: hashMarks(identity)}) // only numbers and text
+	return data
+}
+
+// MaskedStamp is [Stamp] for an export whose values are masked.
+func MaskedStamp(identity []string) json.RawMessage {
+	data, _ := json.Marshal(stamp{Version: version, Origin: hashMarks(identity), Masked: true}) // only numbers and text
 	return data
 }
 

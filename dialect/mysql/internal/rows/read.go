@@ -48,7 +48,7 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 				rows.Columns = append(rows.Columns, column.Name)
 			}
 		}
-		rows.Open = func(ctx context.Context) (row.Reader, error) { return s.read(ctx, table, rows) }
+		rows.Open = func(ctx context.Context) (row.Reader, error) { return s.read(ctx, table, rows, "") }
 		contents.Tables[table.ID()] = rows
 	}
 	const listing = "SELECT table_name, table_rows, auto_increment, table_type FROM information_schema.tables WHERE "
@@ -77,11 +77,11 @@ func (s *Source) readVersioned(ctx context.Context, table *schema.Table, rows *d
 		return nil, fmt.Errorf("%s is system-versioned, and its past rows (%s) cannot be carried; put skip-history=true in the "+
 			"source's URL to take only the current ones, or pass `--exclude %[1]s`", table.Name, past[0])
 	}
-	return s.read(ctx, table, rows)
+	return s.read(ctx, table, rows, "")
 }
 
-// read gives the rows in the order of their key, so that each pass is the same.
-func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows) (row.Reader, error) {
+// read gives the rows in the order of their key, so that each pass is the same. The condition may be empty.
+func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows, condition string) (row.Reader, error) {
 	columns := spell.Each(rows.Columns, table.Column)
 	selected := spell.Each(columns, func(column *schema.Column) string {
 		switch {
@@ -98,7 +98,7 @@ func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	if len(selected) == 0 {
 		selected = []string{"1"}
 	}
-	query := "SELECT " + spell.List(selected) + " FROM " + syntax.Quote(table.Name)
+	query := "SELECT " + spell.List(selected) + " FROM " + syntax.Quote(table.Name) + spell.Around(" WHERE ", condition, "")
 	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, syntax.Quote))
 	}

@@ -86,8 +86,7 @@ func (t *Store) rowsOf(table *schema.Table, wanted []schema.Column, from string,
 			rows.Counter = measured.counters[syntax.NumberedBy(table, column)]
 		}
 	}
-	query := spell.Words("SELECT", spell.List(spell.Each(rows.Columns, lexicon.Quote)), "FROM", from,
-		spell.Around("ORDER BY ", spell.List(spell.Each(table.PrimaryKey, lexicon.Quote)), ""))
+	query := selectRows(table, rows.Columns, from, "")
 	rows.Open = func(ctx context.Context) (row.Reader, error) {
 		return t.read(ctx, query, &row.Origin{File: t.Database.Name, Sheet: table.ID().String()}, rows.Size)
 	}

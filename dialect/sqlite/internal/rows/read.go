@@ -68,14 +68,11 @@ func Read(ctx context.Context, open *conn.Tx, want *schema.Schema) (*dialect.Con
 // tableRows returns nil if the table has none of the wanted columns.
 func (tx source) tableRows(ctx context.Context, table, wanted *schema.Table, needsRowIDs bool) (rows *dialect.Rows, err error) {
 	rows = &dialect.Rows{}
-	read := selection{table: table.Name, origin: &row.Origin{File: tx.Name, Sheet: table.Name}}
 	for i := range wanted.Columns {
 		column := syntax.FindColumn(table, wanted.Columns[i].Name)
 		if column == nil || wanted.Columns[i].Generated != "" {
 			continue
 		}
-		read.columns = append(read.columns, column.Name)
-		read.types = append(read.types, typeGiver(column.Type))
 		rows.Columns = append(rows.Columns, wanted.Columns[i].Name)
 		if column.AutoIncrement {
 			if rows.Counter, err = (session{Conn: tx.Conn}).Counter(ctx, table, column); err != nil {
@@ -90,11 +87,21 @@ func (tx source) tableRows(ctx context.Context, table, wanted *schema.Table, nee
 		return nil, err
 	}
 	rows.RowIDs.Needed = needsRowIDs
-	if rows.RowIDs.Gaps || needsRowIDs {
+	rows.Open = tx.opener(tx.selectionOf(table, rows), rows.Size)
+	return rows, nil
+}
+
+func (tx source) selectionOf(table *schema.Table, rows *dialect.Rows) selection {
+	read := selection{table: table.Name, origin: &row.Origin{File: tx.Name, Sheet: table.Name}}
+	for _, name := range rows.Columns {
+		column := syntax.FindColumn(table, name)
+		read.columns = append(read.columns, column.Name)
+		read.types = append(read.types, typeGiver(column.Type))
+	}
+	if rows.RowIDs.Gaps || rows.RowIDs.Needed {
 		read.rowID = syntax.HiddenRowID(table)
 	}
-	rows.Open = tx.opener(read, rows.Size)
-	return rows, nil
+	return read
 }
 
 // measure counts the rows, and reports whether they have hidden rowids that are not 1, 2, 3 and so on.
@@ -154,6 +161,8 @@ type selection struct {
 	// rowID names the rowid if that is to be the line of a row.
 	rowID  string
 	origin *row.Origin
+	// condition, if set, chooses the rows.
+	condition string
 }
 
 func (s selection) query() string {
@@ -162,7 +171,8 @@ func (s selection) query() string {
 	if s.rowID != "" {
 		selected = append(selected, "t."+s.rowID)
 	}
-	return "SELECT " + spell.List(selected) + " FROM main." + syntax.Quote(s.table) + " t NOT INDEXED"
+	return "SELECT " + spell.List(selected) + " FROM main." + syntax.Quote(s.table) + " t NOT INDEXED" +
+		spell.Around(" WHERE ", s.condition, "")
 }
 
 func (tx source) opener(read selection, total int64) dialect.Opener {

@@ -1,0 +1,26 @@
+package mysql
+
+import (
+	"context"
+
+	"github.com/schemactl/schemactl/dialect/query"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+var _ query.Runner = (*tx)(nil)
+
+// Describe implements [query.Runner].
+func (t *tx) Describe(ctx context.Context, sql string) ([]schema.Column, error) {
+	return t.source.Describe(ctx, sql)
+}
+
+// Query implements [query.Runner].
+func (t *tx) Query(ctx context.Context, sql string, columns []schema.Column, origin *row.Origin) (row.Reader, error) {
+	return t.source.Query(ctx, sql, columns, origin)
+}
+
+// Picker implements [query.Runner].
+func (t *tx) Picker(stored *schema.Schema, table *schema.Table) query.Picker {
+	return t.source.Picker(stored, table)
+}

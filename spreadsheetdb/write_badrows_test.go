@@ -3,7 +3,6 @@ package spreadsheetdb_test
 import (
 	"errors"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -23,7 +22,8 @@ func reportOn(t *testing.T, path string) string {
 	noError(t, err)
 	defer scratch.Close()
 	_, err = schemasync.Validate(t.Context(), book, scratch, schemasync.Options{})
-	problems, report := new(row.Problems), filepath.Join(t.TempDir(), "report.xlsx")
+	problems := new(row.Problems)
+	report := filepath.Join(t.TempDir(), "report.xlsx")
 	if !errors.As(err, &problems) {
 		noError(t, err)
 	}
@@ -39,9 +39,9 @@ func markedCells(t *testing.T, path, sheet string) (cells []string) {
 	noError(t, err)
 	for _, note := range notes {
 		id, _ := file.GetCellStyle(sheet, note.Cell)
-		style, _ := file.GetStyle(id)
-		highlighted, explained := slices.Contains(style.Fill.Color, "FFC7CE"), strings.Contains(note.Paragraph[0].Text, "Problem: ")
-		equalTo(t, highlighted, explained)
+		paper := file.Styles.Fills.Fill[*file.Styles.CellXfs.Xf[id].FillID].PatternFill.FgColor
+		highlighted := paper != nil && paper.RGB == "FFFFC7CE"
+		equalTo(t, highlighted, strings.Contains(note.Paragraph[0].Text, "Problem: "))
 		if highlighted {
 			cells = append(cells, note.Cell)
 		}
@@ -51,7 +51,9 @@ func markedCells(t *testing.T, path, sheet string) (cells []string) {
 
 func TestReportMarksACopy(t *testing.T) {
 	database := newDatabase(t, plants)
-	xlsx, folder, json := exportAs(t, database, "out.xlsx"), exportAs(t, database, "out"), exportAs(t, database, "out.json")
+	xlsx := exportAs(t, database, "out.xlsx")
+	folder := exportAs(t, database, "out")
+	json := exportAs(t, database, "out.json")
 	setCells(t, xlsx, "plant!C3", "many", "plant!B4", nil)
 	replaceInFile(t, filepath.Join(folder, "plant.csv"), "20\n3,oak", "many\n3,")
 	replaceInFile(t, json, `20},`, `"many"},`)

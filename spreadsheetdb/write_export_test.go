@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"html"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -82,9 +83,11 @@ func TestExportedXlsxIsPleasant(t *testing.T) {
 		[]row.Value{row.NewText("0042"), day, row.NewDecimal(150, 2), row.NewBool(true),
 			row.NewText("s"), row.NewText("a,b"), row.NewInt(7)})
 	shelf := staticTable(t, "shelf & co", []string{"id integer"}, []row.Value{row.NewInt(7)}, []row.Value{row.NewInt(8)})
-	source.Schema.Tables, source.Sheets = append(source.Schema.Tables, shelf.Schema.Tables...), append(source.Sheets, shelf.Sheets...)
+	source.Schema.Tables = append(source.Schema.Tables, shelf.Schema.Tables...)
+	source.Sheets = append(source.Sheets, shelf.Sheets...)
 	jar := &source.Schema.Tables[0]
-	jar.Columns[0].Nullable, jar.Columns[0].Comment = false, "Postal code"
+	jar.Columns[0].Nullable = false
+	jar.Columns[0].Comment = "Postal code"
 	jar.Columns[4].Type = schema.Type{Kind: schema.Enum, Values: []string{"s", "m"}}
 	jar.Columns[5].Type = schema.Type{Kind: schema.Enum, Values: []string{"a,b", "c"}}
 	jar.ForeignKeys = []schema.ForeignKey{{Columns: []string{"shelf"},
@@ -106,7 +109,7 @@ func TestExportedXlsxIsPleasant(t *testing.T) {
 	var lists []string
 	validations, _ := file.GetDataValidations("jar")
 	for _, list := range validations {
-		lists = append(lists, list.Sqref[:1]+" "+list.Formula1)
+		lists = append(lists, list.Sqref[:1]+" "+html.UnescapeString(list.Formula1))
 	}
 	equalTo(t, lists, []string{`D "TRUE,FALSE"`, `E "s,m"`, "F '__schemactl_lists'!$A$2:$A$3", "G 'shelf & co'!$A$2:$A$3"})
 	visible, _ := file.GetSheetVisible("__schemactl_lists")
@@ -128,7 +131,8 @@ func TestExportContinuesOnFurtherSheets(t *testing.T) {
 	}
 	t.Parallel()
 	const rows = excelize.TotalRows + 1
-	source, values := staticTable(t, "t", []string{"n integer"}), make([]row.Value, rows)
+	source := staticTable(t, "t", []string{"n integer"})
+	values := make([]row.Value, rows)
 	for i := range values {
 		values[i] = row.NewInt(int64(i))
 		source.Sheets[0].Rows = append(source.Sheets[0].Rows, values[i:i+1])
@@ -140,7 +144,8 @@ func TestExportContinuesOnFurtherSheets(t *testing.T) {
 	noError(t, err)
 	reader, err := contents.Tables[schema.Name{Name: "t"}].Open(t.Context())
 	noError(t, err)
-	next, last := int64(0), ""
+	next := int64(0)
+	last := ""
 	noError(t, row.Each(reader, func(batch *row.Batch) error {
 		for _, v := range batch.Values {
 			if next++; v.Int() != next-1 {
@@ -164,7 +169,8 @@ func TestExportRefusesAValueTooLongForACell(t *testing.T) {
 
 func TestExportReplacesOnlyWhenForced(t *testing.T) {
 	database := newDatabase(t, plants)
-	file, folder := exportAs(t, database, "out.json"), exportAs(t, database, "out")
+	file := exportAs(t, database, "out.json")
+	folder := exportAs(t, database, "out")
 	noError(t, os.WriteFile(filepath.Join(folder, "mine.csv"), []byte("a\n1\n"), 0o600))
 	runSQL(t, database, "DROP TABLE visit")
 	for _, path := range []string{file, folder} {

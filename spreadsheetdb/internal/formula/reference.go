@@ -175,3 +175,10 @@ func Reads(formula string, line int64) ([]Reference, bool) {
 	}
 	return found, !threeD().MatchString(formula)
 }
+
+// OnSheet returns the same cells of another sheet.
+func (r Reference) OnSheet(name string) Reference {
+	r.Sheet = name
+	r.prefix = "'" + strings.ReplaceAll(name, "'", "''") + "'!"
+	return r
+}

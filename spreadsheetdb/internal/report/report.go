@@ -117,9 +117,10 @@ func (r *report) markCopy(ctx context.Context, in *input.Input, to io.Writer) er
 			}
 		}
 	}
-	if err := errors.Join(editor.RemoveSheet(reserved.Problems), editor.WriteSheet(r.summary()), r.link(editor.Writer)); err != nil {
+	if err := errors.Join(editor.RemoveSheet(reserved.Problems), editor.WriteSheet(r.summary())); err != nil {
 		return err
 	}
+	r.link(editor.Writer)
 	return editor.Finish()
 }
 
@@ -143,9 +144,7 @@ func (r *report) writeAnew(ctx context.Context, to io.Writer) error {
 			return err
 		}
 	}
-	if err := r.link(writer); err != nil {
-		return err
-	}
+	r.link(writer)
 	return writer.Finish()
 }
 
@@ -178,12 +177,11 @@ func (r *report) summary() (*grid.Outline, row.Reader) {
 	return outline, row.FromRows(nil, rows...)
 }
 
-func (r *report) link(writer *xlsx.Writer) (err error) {
+func (r *report) link(writer *xlsx.Writer) {
 	writer.OpenAt(reserved.Problems)
 	for i, s := range r.spots[:min(len(r.spots), mostLinks)] {
 		if s.sheet != nil {
-			err = errors.Join(err, writer.Link(reserved.Problems, xlsx.Cell{Line: int64(i) + 2, Column: 1}, r.names[s.sheet], s.cell))
+			writer.Link(reserved.Problems, xlsx.Cell{Line: int64(i) + 2, Column: 1}, r.names[s.sheet], s.cell)
 		}
 	}
-	return err
 }

@@ -37,32 +37,32 @@ func (e *Editor) followEverywhere(f *follower) error {
 		if sheet.hasCells {
 			f.followSheet(e.worksheet(sheet), sheet.name)
 		}
-		related := e.old.related(sheet.part)
+		related := e.pack.related(sheet.part)
 		for _, table := range related.all("table") {
-			f.followInside(e.old.open(table), sheet.name, "an Excel table")
+			f.followInside(e.pack.open(table), sheet.name, "an Excel table")
 		}
 		for _, drawing := range related.all("drawing") {
-			inDrawing := e.old.related(drawing)
+			inDrawing := e.pack.related(drawing)
 			for _, chart := range append(inDrawing.all("chart"), inDrawing.all("chartEx")...) {
-				f.followInside(e.old.open(chart), sheet.name, "a chart")
+				f.followInside(e.pack.open(chart), sheet.name, "a chart")
 			}
 		}
 	}
-	for _, cache := range e.pivotCaches() {
-		source := e.old.open(cache).Child("cacheSource").Child("worksheetSource")
+	for _, cache := range e.pack.related(e.pack.main).all("pivotCacheDefinition") {
+		source := e.pack.open(cache).Child("cacheSource").Child("worksheetSource")
 		if cells := source.Attribute("ref"); cells != "" && source.Attribute("id") == "" {
 			prefix := quoteSheet(source.Attribute("sheet")) + "!"
 			source.Set("ref", strings.TrimPrefix(f.follow("", prefix+cells, "a pivot table"), prefix))
 		}
 	}
-	// excelize renames a sheet in the defined names.
-	if defined := e.file.WorkBook.DefinedNames; defined != nil && !f.onlyByName {
-		for i := range defined.DefinedName {
-			name := &defined.DefinedName[i]
-			// The spreadsheet's own names, such as that of a filter, are not worth a refusal.
-			if _, lost := f.Follow("", name.Data); lost == "" || !strings.HasPrefix(name.Name, "_xlnm.") {
-				name.Data = f.follow("", name.Data, "the name "+name.Name)
-			}
+	for _, defined := range e.pack.open(e.pack.main).Child("definedNames").Children() {
+		name := defined.Attribute("name")
+		// A name follows a sheet that is renamed. The spreadsheet's own, such as that of a filter, are not worth a refusal.
+		if _, lost := f.Follow("", defined.Text()); f.onlyByName || lost != "" && strings.HasPrefix(name, "_xlnm.") {
+			continue
+		}
+		if followed := f.follow("", defined.Text(), "the name "+name); followed != defined.Text() {
+			defined.SetText(followed)
 		}
 	}
 	return f.err

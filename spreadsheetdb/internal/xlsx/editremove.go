@@ -24,7 +24,7 @@ func (s *sheetEditor) remove(r *formula.Removal) {
 		}
 		return to, stays
 	}
-	e.old.moveNotes(s.sheet.part.name, move)
+	e.pack.moveNotes(s.sheet.part.name, move)
 	for i := range e.notes[s.Sheet] {
 		e.notes[s.Sheet][i].Cell, _ = move(e.notes[s.Sheet][i].Cell)
 	}
@@ -43,14 +43,14 @@ func (s *sheetEditor) remove(r *formula.Removal) {
 	}
 	s.sheet.end = Cell{s.sheet.end.Line - int64(len(r.Lines)), s.sheet.end.Column - len(r.Columns)}
 	shrinkAreas(r, s.sheet.root)
-	for _, related := range e.old.related(s.sheet.part.name) {
+	for _, related := range e.pack.related(s.sheet.part.name) {
 		switch related.kind {
 		case "table":
-			shrinkTable(r, e.old.open(related.part))
+			shrinkTable(r, e.pack.open(related.part))
 		case "pivotTable":
-			shrinkAreas(r, e.old.open(related.part))
+			shrinkAreas(r, e.pack.open(related.part))
 		case "drawing":
-			moveAnchors(r, e.old.open(related.part))
+			moveAnchors(r, e.pack.open(related.part))
 		}
 	}
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/formula"
@@ -28,11 +26,10 @@ type sheetEditor struct {
 }
 
 // EditSheet implements [grid.Editor].
-func (e *Editor) EditSheet(edit *grid.SheetEdit) (name string, err error) {
-	defer catchPanic(&err)
+func (e *Editor) EditSheet(edit *grid.SheetEdit) (string, error) {
 	at := e.find(edit.Sheet)
 	if at < 0 {
-		return "", cannotEdit("the sheet " + edit.Sheet + " is not listed")
+		return "", errUnlisted(edit.Sheet)
 	}
 	s := &sheetEditor{SheetEdit: edit, editor: e, sheet: e.worksheet(e.sheets[at]), changed: changedCells{}}
 	s.Header = max(s.Header, 1)
@@ -57,13 +54,13 @@ func (e *Editor) EditSheet(edit *grid.SheetEdit) (name string, err error) {
 	}
 	// A sheet that a formula or a chart reads keeps its name.
 	if edit.NewName != "" && !e.isReadByName(edit.Sheet) {
-		s.try(e.rename(at, edit.NewName))
+		e.rename(at, edit.NewName)
 	}
-	s.try(e.old.err)
+	s.try(e.pack.err)
 	return e.sheets[at].name, s.err
 }
 
-func (e *Editor) rename(at int, name string) error {
+func (e *Editor) rename(at int, name string) {
 	old := e.sheets[at].name
 	e.sheets[at].name = name
 	e.notes[name] = e.notes[old]
@@ -73,7 +70,7 @@ func (e *Editor) rename(at int, name string) error {
 			e.computed[i].sheet = name
 		}
 	}
-	return e.file.SetSheetName(old, name)
+	e.pack.renameSheet(old, name)
 }
 
 func (s *sheetEditor) try(err error) {
@@ -114,8 +111,8 @@ func (s *sheetEditor) findArrays() {
 // tables returns the roots of the sheet's Excel tables.
 func (s *sheetEditor) tables() []*xmltree.Element {
 	var roots []*xmltree.Element
-	for _, name := range s.editor.old.related(s.sheet.part.name).all("table") {
-		roots = append(roots, s.editor.old.open(name))
+	for _, name := range s.editor.pack.related(s.sheet.part.name).all("table") {
+		roots = append(roots, s.editor.pack.open(name))
 	}
 	return roots
 }
@@ -137,12 +134,11 @@ func (s *sheetEditor) writeHeaders() {
 		at := Cell{s.Header, s.cells[column]}
 		switch {
 		case s.Cells[column] == 0:
-			style, err := s.editor.style(headerLook(described))
-			s.try(err)
-			if s.Cells[0] != 0 {
-				style = s.sheet.cell(Cell{s.Header, s.Cells[0]}).Number("s")
+			if s.Cells[0] == 0 {
+				s.sheet.cell(at).SetNumber("s", s.editor.styles.style(0, headerLook(described)))
+			} else {
+				s.sheet.cell(at).SetNumber("s", s.sheet.cell(Cell{s.Header, s.Cells[0]}).Number("s"))
 			}
-			s.sheet.cell(at).SetNumber("s", style)
 			s.sheet.setWidth(at.Column, min(max(textWidth(described.Name)+filterButton, len("yyyy-mm-dd hh:mm:ss")), widest))
 			s.editor.addNote(s.Sheet, at, described.Note)
 		case slices.Contains(s.Renamed, column):
@@ -213,9 +209,7 @@ func (s *sheetEditor) write(at Cell, style, column int, v row.Value) {
 		s.put(at, appendStringCell(nil, text))
 	}
 	if !v.IsNull() {
-		var err error
-		style, err = s.editor.styleFor(style, kind, formatCode(columnType, kind))
-		s.try(err)
+		style = s.editor.styles.showing(style, kind, formatCode(columnType, kind))
 	}
 	if cell := s.sheet.cell(at); style != cell.Number("s") {
 		cell.SetNumber("s", style)
@@ -228,8 +222,8 @@ func (s *sheetEditor) addRows() {
 		return
 	}
 	line := max(s.Last, s.sheet.end.Line)
-	if line+int64(len(s.Added)) > excelize.TotalRows {
-		most := names.Count(excelize.TotalRows, "row")
+	if line+int64(len(s.Added)) > grid.MaxLines {
+		most := names.Count(grid.MaxLines, "row")
 		s.try(fmt.Errorf("%s would have more than the %s that a sheet holds; export a new workbook instead", s.Sheet, most))
 		return
 	}

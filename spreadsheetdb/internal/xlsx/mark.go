@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,16 +42,15 @@ func (w *Writer) explainMarks(sheet string, marks Marks, own map[Cell]string) {
 }
 
 // Mark highlights and explains some cells, and clears what an earlier report marked.
-func (e *Editor) Mark(name string, marks Marks) (err error) {
-	defer catchPanic(&err)
+func (e *Editor) Mark(name string, marks Marks) error {
 	at := e.find(name)
 	if at < 0 {
-		return cannotEdit("the sheet " + name + " is not listed")
+		return errUnlisted(name)
 	}
 	sheet := e.sheets[at]
 	own, earlier := e.takeNotes(sheet, marks)
 	if len(earlier)+len(marks) == 0 {
-		return e.old.err
+		return e.pack.err
 	}
 	lines := map[int64]bool{}
 	for _, at := range append(marks.inOrder(), earlier...) {
@@ -64,26 +62,24 @@ func (e *Editor) Mark(name string, marks Marks) (err error) {
 	paint := func(cells []Cell, ink, paper string) {
 		for _, at := range cells {
 			cell := w.cell(at)
-			style, styleErr := e.painted(cell.Number("s"), ink, paper)
-			cell.SetNumber("s", style)
-			err = cmp.Or(err, styleErr)
+			cell.SetNumber("s", e.styles.style(cell.Number("s"), look{ink: ink, paper: paper}))
 		}
 	}
-	paint(earlier, "000000", "")
+	paint(earlier, "000000", noPaper)
 	paint(marks.inOrder(), markInk, markPaper)
 	e.explainMarks(name, marks, own)
-	return cmp.Or(err, e.old.err)
+	return e.pack.err
 }
 
 // takeNotes removes the notes of the cells that are to be marked, and of those that an earlier report marked. It returns
 // what they say besides any problem, and the cells of the earlier report.
 func (e *Editor) takeNotes(sheet sheetPart, marks Marks) (own map[Cell]string, earlier []Cell) {
 	own = map[Cell]string{}
-	comments := e.old.related(sheet.part).first("comments")
+	comments := e.pack.related(sheet.part).first("comments")
 	if comments == "" {
 		return own, nil
 	}
-	for _, old := range e.old.open(comments).Child("commentList").Children() {
+	for _, old := range e.pack.open(comments).Child("commentList").Children() {
 		at := ParseCell(old.Attribute("ref"))
 		text, _, marked := strings.Cut("\n"+old.Child("text").Text(), "\n"+markHeading)
 		if marked {
@@ -94,7 +90,7 @@ func (e *Editor) takeNotes(sheet sheetPart, marks Marks) (own map[Cell]string, e
 		}
 	}
 	if len(own) > 0 {
-		e.old.moveNotes(sheet.part, func(at Cell) (Cell, bool) {
+		e.pack.moveNotes(sheet.part, func(at Cell) (Cell, bool) {
 			_, taken := own[at]
 			return at, !taken
 		})
@@ -105,9 +101,6 @@ func (e *Editor) takeNotes(sheet sheetPart, marks Marks) (own map[Cell]string, e
 // WriteCopy writes a sheet of any format with each cell in its place, and marks
 // some. The keys of a sheet of objects become a header, above its first row.
 func (w *Writer) WriteCopy(ctx context.Context, name string, from *grid.Sheet, marks Marks, hidden bool) error {
-	if err := errors.Join(w.addSheet(name), w.bodies.begin()); err != nil {
-		return err
-	}
 	c := &copier{Writer: w, marks: marks, pending: marks.inOrder(), attributes: map[look]string{}}
 	c.sheet = &writtenSheet{name: name, outline: &grid.Outline{Name: name, Hidden: hidden}, copied: true}
 	w.written = append(w.written, c.sheet)
@@ -166,7 +159,8 @@ func (c *copier) row(line int64, cells []row.Value) error {
 	for i, v := range cells {
 		c.cell(&c.sheet.columns[i], number, v, marked && c.marks[Cell{line, i + 1}] != nil)
 	}
-	if c.xml = append(c.xml, "</row>"...); len(c.xml) > 1<<20 && c.err == nil {
+	c.xml = append(c.xml, "</row>"...)
+	if c.err == nil {
 		c.err = c.flush()
 	}
 	return c.err
@@ -191,9 +185,7 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 		style.ink = markInk
 	}
 	if c.attributes[style] == "" {
-		id, err := c.style(style)
-		c.attributes[style] = styleAttribute(id)
-		c.err = errors.Join(c.err, err)
+		c.attributes[style] = styleAttribute(c.styles.style(0, style))
 	}
 	switch c.xml = column.open(c.xml, line, c.attributes[style]); {
 	case v.IsNull():
@@ -208,11 +200,3 @@ func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked boo
 		c.xml = appendStringCell(c.xml, text)
 	}
 }
-
-// Link makes a cell of a written sheet lead to a cell of another.
-func (w *Writer) Link(sheet string, from Cell, toSheet string, to Cell) error {
-	return w.file.SetCellHyperLink(sheet, from.String(), quoteSheet(toSheet)+"!"+to.String(), "Location")
-}
-
-// OpenAt makes the workbook open on a sheet.
-func (w *Writer) OpenAt(sheet string) { w.opensAt = sheet }

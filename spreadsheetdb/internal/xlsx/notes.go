@@ -20,7 +20,7 @@ const (
 	emptyDrawing  = `<xml ` + vmlNamespaces + `><o:shapelayout v:ext="edit"><o:idmap v:ext="edit" data="%d"/></o:shapelayout></xml>`
 	boxType       = `<v:shapetype ` + vmlNamespaces + ` id="_x0000_t202" coordsize="21600,21600" o:spt="202" ` +
 		`path="m,l,21600r21600,l21600,xe"><v:stroke joinstyle="miter"/><v:path gradientshapeok="t" o:connecttype="rect"/></v:shapetype>`
-	box = `<v:shape ` + vmlNamespaces + ` id="_x0000_s%d" type="#_x0000_t202" fillcolor="#ffffe1" o:insetmode="auto" ` +
+	box = `<v:shape %s id="_x0000_s%d" type="#_x0000_t202" fillcolor="#ffffe1" o:insetmode="auto" ` +
 		`style="position:absolute;width:240pt;height:%dpt;z-index:1;visibility:hidden"><v:fill color2="#ffffe1"/>` +
 		`<v:shadow on="t" color="black" obscured="t"/><v:path o:connecttype="none"/><v:textbox style="mso-direction-alt:auto"/>` +
 		`<x:ClientData ObjectType="Note"><x:MoveWithCells/><x:SizeWithCells/><x:Anchor>%d, 15, %d, 2, %d, 15, %d, 2</x:Anchor>` +
@@ -59,8 +59,7 @@ func (p *pack) addNotes(notes map[string][]note) {
 func (p *pack) addNotesTo(sheet string, notes []note, block int) {
 	comments := p.related(sheet).first("comments")
 	if comments == "" {
-		const contentType = "application/vnd.openxmlformats-officedocument.spreadsheetml.comments+xml"
-		comments = p.add(sheet, "comments", "xl/comments%d.xml", contentType, emptyComments).part
+		comments = p.add(sheet, "comments", "xl/comments%d.xml", contentTypePrefix+"comments+xml", emptyComments).part
 	}
 	authors := p.open(comments).Child("authors")
 	list := p.open(comments).Child("commentList")
@@ -78,6 +77,11 @@ func (p *pack) addNotesTo(sheet string, notes []note, block int) {
 		taken[ParseCell(old.Attribute("ref"))] = true
 	}
 	drawing, lastID := p.openBoxes(sheet, block)
+	// Other programs give the namespaces other prefixes.
+	namespaces := ""
+	if p.get(p.boxesPart(sheet)).old {
+		namespaces = vmlNamespaces
+	}
 	for i, n := range notes {
 		if taken[n.Cell] {
 			continue
@@ -85,7 +89,7 @@ func (p *pack) addNotesTo(sheet string, notes []note, block int) {
 		const lineHeight, columnsWide = 15, 3
 		text, height := layOutNote(n.text)
 		list.Add(spelledChild(list, fmt.Sprintf(comment, n.Cell, authorID, xmltree.Escape(text))))
-		drawing.Add(xmltree.New(fmt.Sprintf(box, lastID+1+i, height*lineHeight,
+		drawing.Add(xmltree.Whole(fmt.Appendf(nil, box, namespaces, lastID+1+i, height*lineHeight,
 			n.Column, n.Line-1, n.Column+columnsWide, n.Line-1+int64(height), n.Line-1, n.Column-1)))
 	}
 }
@@ -130,7 +134,7 @@ func (p *pack) openBoxes(sheet string, block int) (drawing *xmltree.Element, las
 		hasType = hasType || shape.Attribute("id") == "_x0000_t202"
 	}
 	if !hasType {
-		drawing.Add(xmltree.New(boxType))
+		drawing.Add(xmltree.Whole([]byte(boxType)))
 	}
 	if lastID == 0 {
 		lastID = block * boxesPerBlock

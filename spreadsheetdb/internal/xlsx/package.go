@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
@@ -19,12 +20,18 @@ const (
 	mainNamespace          = "http://schemas.openxmlformats.org/spreadsheetml/2006/main"
 	relationshipsNamespace = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 	xmlDeclaration         = `<?xml version="1.0" encoding="UTF-8" standalone="yes"?>` + "\n"
+	contentTypePrefix      = "application/vnd.openxmlformats-officedocument.spreadsheetml."
 	contentTypesPart       = "[Content_Types].xml"
 )
 
 // A pack is the parts of a workbook, by their names in lower case.
 type pack struct {
 	parts map[string]*part
+	// main names the part with the list of sheets.
+	main string
+	// lastNumbers holds the number of the last new part, by the pattern of its name, and lastSheetID the id of the last sheet.
+	lastNumbers map[string]int
+	lastSheetID int
 	// archive is the old workbook, or nil. Its parts are read when they are first opened, under ctx.
 	archive *input.Archive
 	ctx     context.Context
@@ -41,18 +48,19 @@ type part struct {
 	document *xmltree.Element
 	// sheet is set for an old sheet, whose xml lacks its rows.
 	sheet *worksheet
+	// rows holds those that go in the place of [rowsMarker].
+	rows body
 }
 
 // mostInPart bounds a part that is held in memory, which no sheet is.
 const mostInPart = 200 << 20
-
-func newPack() *pack { return &pack{parts: map[string]*part{}} }
 
 func oldPack(ctx context.Context, archive *input.Archive) *pack {
 	p := &pack{parts: map[string]*part{}, archive: archive, ctx: ctx}
 	for _, name := range archive.Names() {
 		p.parts[strings.ToLower(name)] = &part{name: name, old: true}
 	}
+	p.main = p.related("").main()
 	return p
 }
 
@@ -62,7 +70,11 @@ func (p *pack) put(name string, xml []byte) {
 	p.parts[strings.ToLower(name)] = &part{name: name, xml: xml}
 }
 
-func (p *pack) remove(name string) { delete(p.parts, strings.ToLower(name)) }
+func (p *pack) remove(name string) {
+	delete(p.parts, strings.ToLower(name))
+	delete(p.parts, strings.ToLower(relationshipsPart(name)))
+	p.open(contentTypesPart).Keep(func(e *xmltree.Element) bool { return !strings.EqualFold(e.Attribute("PartName"), "/"+name) })
+}
 
 func (p *pack) fail(err error) { p.err = cmp.Or(p.err, err) }
 
@@ -149,38 +161,39 @@ func (p *pack) related(from string) relationships {
 	return found
 }
 
-// sheets lists the workbook's sheets, those that are only a chart too.
-func (p *pack) sheets() []sheetPart {
-	main := p.related("").main()
-	byID := p.related(main).byID()
-	var sheets []sheetPart
-	for _, sheet := range p.open(main).Child("sheets").Children() {
-		r := byID[sheet.Attribute("id")]
-		name := string(unescape([]byte(sheet.Attribute("name"))))
-		sheets = append(sheets, sheetPart{name: name, part: r.part, hasCells: r.kind == "worksheet"})
-	}
-	return sheets
-}
-
 // add makes a part that another refers to, under the first free name of a pattern. It returns the relationship.
 func (p *pack) add(from, kind, pattern, contentType, xml string) relationship {
-	r := relationship{kind: kind}
-	for number := 1; r.part == "" || p.get(r.part) != nil; number++ {
-		r.part = fmt.Sprintf(pattern, number)
+	if p.lastNumbers == nil {
+		p.lastNumbers = map[string]int{}
 	}
-	p.put(r.part, []byte(xmlDeclaration+xml))
+	var name string
+	for name == "" || p.get(name) != nil || p.archive != nil && p.archive.Has(name) {
+		p.lastNumbers[pattern]++
+		name = fmt.Sprintf(pattern, p.lastNumbers[pattern])
+	}
+	p.put(name, []byte(xmlDeclaration+xml))
+	return p.relate(from, kind, name, contentType)
+}
+
+// relate declares a part, and has another refer to it.
+func (p *pack) relate(from, kind, name, contentType string) relationship {
 	types := p.open(contentTypesPart)
-	types.Add(newChild(types, "Override", "PartName", "/"+r.part, "ContentType", contentType))
+	if p.get(name).old {
+		types.Keep(func(e *xmltree.Element) bool { return !strings.EqualFold(e.Attribute("PartName"), "/"+name) })
+	}
+	types.Add(newChild(types, "Override", "PartName", "/"+name, "ContentType", contentType))
 	if p.get(relationshipsPart(from)) == nil {
 		const empty = `<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships"/>`
 		p.put(relationshipsPart(from), []byte(xmlDeclaration+empty))
 	}
 	list := p.open(relationshipsPart(from))
-	taken := func(other *xmltree.Element) bool { return other.Attribute("Id") == r.id }
-	for number := 1; r.id == "" || slices.ContainsFunc(list.Children(), taken); number++ {
-		r.id = fmt.Sprint("rId", number)
+	r := relationship{kind: kind, part: name}
+	// In a list that is all ours, the next number is free.
+	isTaken := func(other *xmltree.Element) bool { return other.Attribute("Id") == r.id }
+	for number := len(list.Children()) + 1; r.id == "" || p.archive != nil && slices.ContainsFunc(list.Children(), isTaken); number++ {
+		r.id = "rId" + strconv.Itoa(number)
 	}
-	target := strings.Repeat("../", strings.Count(from, "/")) + r.part
+	target := strings.Repeat("../", strings.Count(from, "/")) + name
 	if strings.HasPrefix(from, "xl/") {
 		target = strings.Replace(target, "../xl/", "", 1)
 	}
@@ -190,7 +203,7 @@ func (p *pack) add(from, kind, pattern, contentType, xml string) relationship {
 
 // newChild returns an empty element in the namespace of another. The names and values of attributes come in turns.
 func newChild(parent *xmltree.Element, name string, attributes ...string) *xmltree.Element {
-	child := xmltree.New("<" + parent.Prefix() + name + "/>")
+	child := xmltree.Whole([]byte("<" + parent.Prefix() + name + "/>"))
 	for pair := range slices.Chunk(attributes, 2) {
 		child.Set(pair[0], pair[1])
 	}
@@ -199,7 +212,7 @@ func newChild(parent *xmltree.Element, name string, attributes ...string) *xmltr
 
 // spelledChild returns the element for XML with no prefixes, to go inside a parent that may have one.
 func spelledChild(parent *xmltree.Element, xml string) *xmltree.Element {
-	child := xmltree.New(xml)
+	child := xmltree.Whole([]byte(xml))
 	if parent.Prefix() != "" {
 		child.Set("xmlns", mainNamespace)
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
@@ -35,11 +34,6 @@ type rowSink func(r *xmltree.Element)
 // A rowChange starts a pass in which the rows are changed on their way to a sink.
 type rowChange func(next rowSink) rowSink
 
-// strictNamespaces turns the namespaces of Strict Open XML into the usual ones, as excelize does in the parts that it writes.
-var strictNamespaces = strings.NewReplacer(
-	"http://purl.oclc.org/ooxml/spreadsheetml/main", mainNamespace,
-	"http://purl.oclc.org/ooxml/officeDocument/relationships", relationshipsNamespace)
-
 // openSheet takes a first pass over a sheet.
 func (p *pack) openSheet(name string) (*worksheet, error) {
 	w := &worksheet{pack: p, part: p.get(name)}
@@ -52,7 +46,7 @@ func (p *pack) openSheet(name string) (*worksheet, error) {
 	}
 	w.part.sheet = w
 	w.part.xml = frame
-	if w.part.document, err = xmltree.Parse([]byte(strictNamespaces.Replace(string(frame)))); err != nil {
+	if w.part.document, err = xmltree.Parse(frame); err != nil {
 		return nil, err
 	}
 	w.root = w.part.document.Root()

@@ -6,29 +6,28 @@ import (
 	"io"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
-// Writer is a [grid.Writer] for xlsx. excelize makes the document around the
-// cells: sheets, styles, notes and drop-downs. The cells are compressed as they
-// come, kept on disk, and spliced into it at the end.
+// Writer is a [grid.Writer] for xlsx. The cells are compressed as they come, kept on disk, and spliced into the rest of
+// the workbook at the end.
 type Writer struct {
 	// RowsPerSheet is the height of a sheet, header included.
 	RowsPerSheet int64
 
 	to       io.Writer
-	file     *excelize.File
-	blank    bool // the document has only the sheet that excelize starts with
-	styles   map[look]int
-	bodies   bodyStore
-	written  []*writtenSheet
-	xml      []byte
+	pack     *pack
+	styles   *styleSheet
 	calendar calendar
-	opensAt  string
+	written  []*writtenSheet
+	// xml holds the rows that have not gone to bodies yet.
+	xml    []byte
+	bodies bodyStore
+	// held is the size of the small sheets, which stay in memory.
+	held    int
+	opensAt string
 	// notes holds those to be added, by sheet.
 	notes map[string][]note
 }
@@ -36,41 +35,38 @@ type Writer struct {
 var _ grid.Writer = (*Writer)(nil)
 
 type writtenSheet struct {
-	name string
-	// part is known once all the sheets are written.
-	part    string
+	name    string
 	outline *grid.Outline
 	columns []columnWriter
 	lines   int64
-	body    body
+	// The rows are in body or, if they are few, in xml.
+	body body
+	xml  string
+	// links holds the XML of its links.
+	links strings.Builder
 	// copied marks a sheet that has no header of ours.
 	copied bool
 }
 
 // NewWriter returns a writer of a new workbook.
-func NewWriter(to io.Writer) *Writer {
-	w := newWriter(to, excelize.NewFile())
-	w.blank = true
-	return w
-}
+func NewWriter(to io.Writer) *Writer { return newWriter(to, blankPack()) }
 
-func newWriter(to io.Writer, file *excelize.File) *Writer {
-	return &Writer{RowsPerSheet: excelize.TotalRows, to: to, file: file, styles: map[look]int{},
-		notes: map[string][]note{}, calendar: calendar1900}
+func newWriter(to io.Writer, p *pack) *Writer {
+	w := &Writer{RowsPerSheet: grid.MaxLines, to: to, pack: p, styles: p.openStyles(), notes: map[string][]note{}, calendar: calendar1900}
+	if isTrue([]byte(p.open(p.main).Child("workbookPr").Attribute("date1904"))) {
+		w.calendar = calendar1904
+	}
+	return w
 }
 
 // WriteSheet implements [grid.Writer].
 func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
-	columns, err := w.columnWriters(outline)
-	var sheet *writtenSheet
-	if err == nil {
-		sheet, err = w.startSheet(outline.Name, outline, columns)
+	if len(outline.Columns) > grid.MaxColumns {
+		return errors.Join(grid.ErrTooWide, rows.Close())
 	}
-	if err != nil {
-		return errors.Join(err, rows.Close())
-	}
+	sheet := w.startSheet(outline.Name, outline, w.columnWriters(outline))
 	var problems row.Problems
-	err = row.Each(rows, func(batch *row.Batch) (err error) {
+	err := row.Each(rows, func(batch *row.Batch) (err error) {
 		for i := range batch.Len() {
 			if sheet.lines == w.RowsPerSheet {
 				if sheet, err = w.continueSheet(sheet); err != nil {
@@ -84,10 +80,8 @@ func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 		}
 		return w.flush()
 	})
-	if err == nil {
-		err = w.endSheet(sheet)
-	}
-	if err != nil {
+	// The sheet is ended even after bad cells, since the caller goes on to find those of the others.
+	if err = errors.Join(err, w.endSheet(sheet)); err != nil {
 		return err
 	}
 	return problems.Err()
@@ -111,115 +105,83 @@ func tooLong(outline *grid.Outline, batch *row.Batch, i, column int, err error) 
 	}
 }
 
-func (w *Writer) addSheet(name string) (err error) {
-	if w.blank {
-		w.blank = false
-		if err = w.file.SetDocProps(&excelize.DocProperties{Creator: author}); err == nil {
-			err = w.file.SetSheetName(w.file.GetSheetName(0), name)
-		}
-	} else {
-		_, err = w.file.NewSheet(name)
-	}
-	if err != nil {
-		return fmt.Errorf("add sheet %q: %w", name, err)
-	}
-	return nil
-}
-
-func (w *Writer) startSheet(name string, outline *grid.Outline, columns []columnWriter) (*writtenSheet, error) {
-	if err := w.addSheet(name); err != nil {
-		return nil, err
-	}
+func (w *Writer) startSheet(name string, outline *grid.Outline, columns []columnWriter) *writtenSheet {
 	sheet := &writtenSheet{name: name, outline: outline, columns: columns, lines: 1}
 	w.written = append(w.written, sheet)
 	w.xml = append(w.xml[:0], `<row r="1" ht="21" customHeight="1">`...)
 	for i := range columns {
-		w.xml = appendStringCell(columns[i].open(w.xml, []byte("1"), columns[i].header),
-			outline.Text(outline.Columns[i].Name, grid.ForCells))
+		w.xml = columns[i].open(w.xml, []byte("1"), columns[i].header)
+		w.xml = appendStringCell(w.xml, outline.Text(outline.Columns[i].Name, grid.ForCells))
+		w.addNote(name, Cell{1, i + 1}, outline.Columns[i].Note)
 	}
 	w.xml = append(w.xml, "</row>"...)
-	return sheet, w.bodies.begin()
+	return sheet
 }
 
 func (w *Writer) continueSheet(full *writtenSheet) (*writtenSheet, error) {
 	if full.outline.Continue == nil {
-		return nil, fmt.Errorf("%s has more than the %s that a sheet holds", full.name, names.Count(w.RowsPerSheet, "row"))
+		return full, fmt.Errorf("%s has more than the %s that a sheet holds", full.name, names.Count(w.RowsPerSheet, "row"))
 	}
-	if err := w.endSheet(full); err != nil {
-		return nil, err
-	}
-	return w.startSheet(full.outline.Continue(), full.outline, full.columns)
+	err := w.endSheet(full)
+	return w.startSheet(full.outline.Continue(), full.outline, full.columns), err
 }
 
+// chunk is how much XML is compressed at a time.
+const chunk = 128 << 10
+
+// flush hands the rows so far to the store, once there are enough.
 func (w *Writer) flush() (err error) {
-	w.xml, err = w.bodies.write(w.xml)
+	if len(w.xml) >= chunk {
+		w.xml, err = w.bodies.write(w.xml)
+	}
 	return err
 }
 
-func (w *Writer) endSheet(sheet *writtenSheet) (err error) {
-	if err = w.flush(); err == nil {
-		sheet.body, err = w.bodies.end()
+// endRows returns the rows that have been written since the last call: as XML if they are few, and otherwise as a body.
+func (w *Writer) endRows() (xml string, _ body, err error) {
+	const mostHeld = 32 << 20
+	if !w.bodies.isOpen && w.held+len(w.xml) <= mostHeld {
+		w.held += len(w.xml)
+		xml = string(w.xml)
+		w.xml = w.xml[:0]
+		return xml, body{}, nil
 	}
-	if err != nil {
-		return err
+	if w.xml, err = w.bodies.write(w.xml); err != nil {
+		return "", body{}, err
 	}
-	// Now and not at the end: each call to excelize searches all the sheets so far.
-	return formatError(sheet, w.decorate(sheet))
+	rows, err := w.bodies.end()
+	return "", rows, err
 }
 
-func formatError(sheet *writtenSheet, err error) error {
-	if err != nil {
-		return fmt.Errorf("format sheet %q: %w", sheet.name, err)
-	}
-	return nil
+func (w *Writer) endSheet(sheet *writtenSheet) (err error) {
+	sheet.xml, sheet.body, err = w.endRows()
+	return err
 }
 
 // Finish implements [grid.Writer].
 func (w *Writer) Finish() error {
-	if err := w.finishSheets(); err != nil {
-		return err
-	}
-	parts, err := w.document()
+	choices, err := w.writeLists()
 	if err != nil {
 		return err
 	}
-	return w.save(parts)
-}
-
-// finishSheets adds what depends on other sheets.
-func (w *Writer) finishSheets() error {
-	lists, err := w.writeLists()
-	if err != nil {
-		return err
-	}
-	heights := make(map[string]int64, len(w.written))
-	for _, sheet := range w.written {
-		heights[sheet.name] = sheet.lines
+	if w.opensAt == "" && w.pack.archive == nil && len(w.written) > 0 {
+		w.opensAt = w.written[0].name
 	}
 	for _, sheet := range w.written {
-		if sheet.outline.Hidden {
-			err = w.file.SetSheetVisible(sheet.name, false, true)
-		} else {
-			for i := range sheet.outline.Columns {
-				err = errors.Join(err, w.addDropDown(sheet.name, row.ColumnLetters(i+1), &sheet.outline.Columns[i], lists, heights))
-			}
+		name, position := w.pack.addSheet(sheet.name, sheet.outline.Hidden, w.frame(sheet, choices))
+		w.pack.get(name).rows = sheet.body
+		if sheet.hasFilter() {
+			w.pack.defineFilter(position,
+				quoteSheet(sheet.name)+"!$A$1:$"+row.ColumnLetters(len(sheet.columns))+"$"+fmt.Sprint(sheet.lines))
 		}
-		if err != nil {
-			return formatError(sheet, err)
+		view := w.pack.view()
+		if sheet.name == w.opensAt {
+			view.SetNumber("activeTab", position)
 		}
 	}
-	if at, _ := w.file.GetSheetIndex(w.opensAt); at > 0 {
-		w.file.SetActiveSheet(at)
-	}
-	ids := map[string]int{}
-	for id, name := range w.file.GetSheetMap() {
-		ids[name] = id
-	}
-	for _, sheet := range w.written {
-		sheet.part = fmt.Sprintf("xl/worksheets/sheet%d.xml", ids[sheet.name])
-	}
-	return nil
+	w.pack.addNotes(w.notes)
+	return w.save()
 }
 
 // Close implements [grid.Writer].
-func (w *Writer) Close() error { return errors.Join(w.bodies.close(), w.file.Close()) }
+func (w *Writer) Close() error { return w.bodies.close() }

@@ -27,12 +27,15 @@ type bodyStore struct {
 	buffer  *bufio.Writer
 	deflate *flate.Writer
 	current body
+	// isOpen is set from the first write of a body to its end.
+	isOpen bool
 	// packing compresses the XML in busy, while the writer makes the next.
 	packing errgroup.Group
 	busy    []byte
 }
 
 func (s *bodyStore) begin() (err error) {
+	s.isOpen = true
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "schemactl-sheets-"); err != nil {
 			return err
@@ -43,9 +46,6 @@ func (s *bodyStore) begin() (err error) {
 		s.deflate, err = flate.NewWriter(s.buffer, deflateLevel)
 		return err
 	}
-	if err := s.packing.Wait(); err != nil { // of a sheet that failed
-		return err
-	}
 	s.deflate.Reset(s.buffer)
 	s.current = body{offset: s.current.offset + s.current.packed}
 	return nil
@@ -53,6 +53,11 @@ func (s *bodyStore) begin() (err error) {
 
 // write takes over the XML, and returns an empty buffer for more.
 func (s *bodyStore) write(xml []byte) ([]byte, error) {
+	if !s.isOpen {
+		if err := s.begin(); err != nil {
+			return nil, err
+		}
+	}
 	s.current.size += int64(len(xml))
 	s.current.sum = crc32.Update(s.current.sum, crc32.IEEETable, xml)
 	if err := s.packing.Wait(); err != nil {
@@ -68,6 +73,7 @@ func (s *bodyStore) write(xml []byte) ([]byte, error) {
 }
 
 func (s *bodyStore) end() (body, error) {
+	s.isOpen = false
 	if err := s.packing.Wait(); err != nil {
 		return body{}, err
 	}

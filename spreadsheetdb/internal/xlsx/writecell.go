@@ -8,8 +8,6 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -22,6 +20,8 @@ const (
 	shownDigits = 15
 	// savedDecimals is how many decimal places LibreOffice saves in an ODS file.
 	savedDecimals = 20
+	// longestCell is how many UTF-16 units a cell holds.
+	longestCell = 32_767
 	// measuredRows is how many rows decide the width of a column.
 	measuredRows = 1000
 )
@@ -161,15 +161,15 @@ func cellText(outline *grid.Outline, column schema.Kind, v row.Value) (string, e
 	if v.Kind() == row.Text {
 		text = outline.Text(text, grid.ForCells)
 	}
-	if len(text) <= excelize.TotalCellChars {
+	if len(text) <= longestCell {
 		return text, nil
 	}
 	length := 0
 	for _, r := range text {
 		length += utf16.RuneLen(r)
 	}
-	if length > excelize.TotalCellChars {
-		return "", fmt.Errorf("needs %s, and a cell holds %s", names.Count(length, "character"), names.Number(excelize.TotalCellChars))
+	if length > longestCell {
+		return "", fmt.Errorf("needs %s, and a cell holds %s", names.Count(length, "character"), names.Number(longestCell))
 	}
 	return text, nil
 }

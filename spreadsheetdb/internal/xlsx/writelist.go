@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
-
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -20,71 +18,89 @@ const (
 	mostLookups = 300
 	// longestList is Excel's limit on choices written out.
 	longestList = 255
+
+	// Another value gets only a warning: the person may be about to add it to the schema or to the other sheet.
+	dropDown = `<dataValidation type="list" allowBlank="1" showErrorMessage="1" errorStyle="warning" errorTitle="Not in the list" ` +
+		`error="This is not one of the column's values. Keep it anyway?" sqref="%s2:%[1]s%d"><formula1>%s</formula1></dataValidation>`
 )
 
-// listRanges gives the cells that hold a column's choices.
-type listRanges map[*grid.Column]string
+// choices says where the values for the drop-downs are.
+type choices struct {
+	// listed gives the cells that hold a column's choices, and heights the last line of each sheet.
+	listed  map[*grid.Column]string
+	heights map[string]int64
+}
 
 func choicesOf(column *grid.Column) []string {
 	if column.Type.Kind == schema.Boolean {
 		return []string{"TRUE", "FALSE"}
 	}
-	choices := make([]string, len(column.Type.Values))
+	values := make([]string, len(column.Type.Values))
 	for i, value := range column.Type.Values {
-		choices[i] = grid.Escape(value, grid.ForCells)
+		values[i] = grid.Escape(value, grid.ForCells)
 	}
-	return choices
+	return values
 }
 
-func fitsFormula(choices []string) bool {
-	return len(strings.Join(choices, ",")) <= longestList && !slices.ContainsFunc(choices, func(choice string) bool {
-		return strings.ContainsAny(choice, ",;\"\n\t") || strings.ContainsAny(choice[:1], "=+-@ ") || strings.HasSuffix(choice, " ")
+func fitsFormula(values []string) bool {
+	return len(strings.Join(values, ",")) <= longestList && !slices.ContainsFunc(values, func(value string) bool {
+		return strings.ContainsAny(value, ",;\"\n\t") || strings.ContainsAny(value[:1], "=+-@ ") || strings.HasSuffix(value, " ")
 	})
 }
 
-func (w *Writer) writeLists() (listRanges, error) {
+// writeLists adds a hidden sheet for the choices that need one.
+func (w *Writer) writeLists() (*choices, error) {
 	name := listsSheet
-	for slices.Contains(w.file.GetSheetList(), name) {
+	for w.pack.position(name) >= 0 || slices.ContainsFunc(w.written, func(s *writtenSheet) bool { return s.name == name }) {
 		name += "_"
 	}
-	ranges := listRanges{}
+	c := &choices{listed: map[*grid.Column]string{}, heights: make(map[string]int64, len(w.written))}
 	var rows [][]row.Value
 	for _, sheet := range w.written {
+		c.heights[sheet.name] = sheet.lines
 		for i := range sheet.outline.Columns {
 			column := &sheet.outline.Columns[i]
-			if choices := choicesOf(column); ranges[column] == "" && !fitsFormula(choices) {
-				ranges[column] = cellRange(name, 1, int64(len(rows))+2, int64(len(rows)+len(choices))+1)
-				for _, choice := range choices {
-					rows = append(rows, []row.Value{row.NewText(choice)})
+			if values := choicesOf(column); c.listed[column] == "" && !fitsFormula(values) {
+				c.listed[column] = cellRange(name, 1, int64(len(rows))+2, int64(len(rows)+len(values))+1)
+				for _, value := range values {
+					rows = append(rows, []row.Value{row.NewText(value)})
 				}
 			}
 		}
 	}
 	if rows == nil {
-		return nil, nil
+		return c, nil
 	}
-	return ranges, w.WriteSheet(&grid.Outline{Name: name, Columns: grid.TextColumns("choice"), Hidden: true}, row.FromRows(nil, rows...))
+	return c, w.WriteSheet(&grid.Outline{Name: name, Columns: grid.TextColumns("choice"), Hidden: true}, row.FromRows(nil, rows...))
 }
 
-// addDropDown offers a column's choices. Another value gets only a warning: the
-// person may be about to add it to the schema or to the other sheet.
-func (w *Writer) addDropDown(sheet, letters string, column *grid.Column, lists listRanges, heights map[string]int64) error {
-	list := excelize.NewDataValidation(true)
-	list.Sqref = fmt.Sprintf("%s2:%[1]s%d", letters, excelize.TotalRows)
-	switch choices, height := choicesOf(column), heights[column.Lookup.Sheet]; {
+// formulaFor returns where a column's drop-down gets its values, or "" if it has none.
+func (c *choices) formulaFor(column *grid.Column) string {
+	values := choicesOf(column)
+	switch height := c.heights[column.Lookup.Sheet]; {
 	case column.Ignored:
-		return nil
-	case lists[column] != "":
-		list.SetSqrefDropList(xmltree.Escape(lists[column]))
-	case len(choices) > 0:
-		if err := list.SetDropList(choices); err != nil {
-			return err
-		}
+		return ""
+	case c.listed[column] != "":
+		return c.listed[column]
+	case len(values) > 0:
+		return `"` + strings.Join(values, ",") + `"`
 	case height > 1 && height <= mostLookups+1:
-		list.SetSqrefDropList(xmltree.Escape(cellRange(column.Lookup.Sheet, column.Lookup.Column, 2, height)))
+		return cellRange(column.Lookup.Sheet, column.Lookup.Column, 2, height)
 	default:
-		return nil
+		return ""
 	}
-	list.SetError(excelize.DataValidationErrorStyleWarning, "Not in the list", "This is not one of the column's values. Keep it anyway?")
-	return w.file.AddDataValidation(sheet, list)
+}
+
+// dropDowns returns the XML of those of a sheet.
+func (c *choices) dropDowns(outline *grid.Outline) string {
+	var lists []string
+	for i := range outline.Columns {
+		if source := c.formulaFor(&outline.Columns[i]); source != "" {
+			lists = append(lists, fmt.Sprintf(dropDown, row.ColumnLetters(i+1), grid.MaxLines, xmltree.Escape(source)))
+		}
+	}
+	if lists == nil {
+		return ""
+	}
+	return fmt.Sprintf(`<dataValidations count="%d">%s</dataValidations>`, len(lists), strings.Join(lists, ""))
 }

@@ -1,11 +1,9 @@
 package xlsx
 
 import (
-	"errors"
-	"fmt"
+	"strconv"
 	"strings"
 
-	"github.com/xuri/excelize/v2"
 	"golang.org/x/text/width"
 
 	"github.com/schemactl/schemactl/row"
@@ -21,49 +19,7 @@ const (
 	padding      = 4
 	textFormat   = "@"
 	author       = "schemactl"
-	textFormatID = 49
 )
-
-// look is all that the styles of written cells differ in.
-type look struct {
-	format     string
-	align      string
-	indent     int
-	ink, paper string
-	bold       bool
-}
-
-func (w *Writer) style(l look) (int, error) {
-	if id, ok := w.styles[l]; ok {
-		return id, nil
-	}
-	style := excelize.Style{Alignment: &excelize.Alignment{Horizontal: l.align, Indent: l.indent}}
-	switch l.format {
-	case "":
-	case "0":
-		style.NumFmt = 1
-	case textFormat:
-		style.NumFmt = textFormatID
-	default:
-		style.CustomNumFmt = &l.format
-	}
-	if l.ink != "" {
-		style.Font = &excelize.Font{Family: "Calibri", Size: 11, Bold: l.bold, Color: l.ink}
-	}
-	if l.paper != "" {
-		style.Fill = solid(l.paper)
-	}
-	if l.bold {
-		style.Alignment.Vertical = "center"
-	}
-	id, err := w.file.NewStyle(&style)
-	w.styles[l] = id
-	return id, err
-}
-
-func solid(color string) excelize.Fill {
-	return excelize.Fill{Type: "pattern", Pattern: 1, Color: []string{color}}
-}
 
 // lookOf returns how a column of a type shows a kind of value. The indent keeps
 // a number apart from the text in the next column.
@@ -132,22 +88,14 @@ func headerLook(column *grid.Column) look {
 	return header
 }
 
-func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, err error) {
-	if len(outline.Columns) > grid.MaxColumns {
-		return nil, grid.ErrTooWide
-	}
-	styleOf := func(l look) (int, string) {
-		id, styleErr := w.style(l)
-		err = errors.Join(err, styleErr)
-		return id, styleAttribute(id)
-	}
-	columns = make([]columnWriter, len(outline.Columns))
+func (w *Writer) columnWriters(outline *grid.Outline) []columnWriter {
+	columns := make([]columnWriter, len(outline.Columns))
 	for i := range columns {
 		column := &outline.Columns[i]
 		out := &columns[i]
 		out.reference = `<c r="` + row.ColumnLetters(i+1)
 		out.kind = column.Type.Kind
-		_, out.header = styleOf(headerLook(column))
+		out.header = styleAttribute(w.styles.style(0, headerLook(column)))
 		for kind := row.Bool; kind <= row.Instant; kind++ {
 			cell := lookOf(column.Type, kind)
 			if column.Ignored {
@@ -155,8 +103,8 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 			} else if column.Link {
 				cell.ink = "0563C1"
 			}
-			var id int
-			id, out.styles[kind] = styleOf(cell)
+			id := w.styles.style(0, cell)
+			out.styles[kind] = styleAttribute(id)
 			if kind == usualKind(column.Type) {
 				out.style = id
 			}
@@ -166,10 +114,10 @@ func (w *Writer) columnWriters(outline *grid.Outline) (columns []columnWriter, e
 			out.widest = max(out.widest, len(formatCode(column.Type, kind)))
 		}
 	}
-	return columns, err
+	return columns
 }
 
-func styleAttribute(id int) string { return fmt.Sprintf(`" s="%d"`, id) }
+func styleAttribute(id int) string { return `" s="` + strconv.Itoa(id) + `"` }
 
 func shownWidth(v row.Value) int {
 	if v.Kind() == row.Float {
@@ -194,36 +142,4 @@ func textWidth(text string) int {
 		}
 	}
 	return (tenths + 9) / 10
-}
-
-// decorate gives a sheet the parts of its look that depend on no other sheet.
-func (w *Writer) decorate(sheet *writtenSheet) error {
-	file := w.file
-	name := sheet.name
-	area := "A1:" + grid.CellName(max(len(sheet.columns), 1), max(sheet.lines, 1))
-	err := file.SetSheetDimension(name, area)
-	if sheet.outline.Hidden {
-		return err
-	}
-	for i := range sheet.columns {
-		letters := row.ColumnLetters(i + 1)
-		err = errors.Join(err, file.SetColWidth(name, letters, letters,
-			float64(min(max(sheet.columns[i].widest+padding, narrowest), widest))))
-	}
-	// Excel would offer to convert 0042 to a number.
-	err = errors.Join(err, file.AddIgnoredErrors(name, area, excelize.IgnoredErrorsNumberStoredAsText))
-	if sheet.copied {
-		return err
-	}
-	for i := range sheet.columns {
-		letters := row.ColumnLetters(i + 1)
-		err = errors.Join(err, file.SetColStyle(name, letters, sheet.columns[i].style))
-		w.addNote(name, Cell{1, i + 1}, sheet.outline.Columns[i].Note)
-	}
-	return errors.Join(err,
-		file.SetPanes(name, &excelize.Panes{
-			Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft",
-			Selection: []excelize.Selection{{SQRef: "A2", ActiveCell: "A2", Pane: "bottomLeft"}},
-		}),
-		file.AutoFilter(name, area, nil))
 }

@@ -115,17 +115,21 @@ func loadTotals(t *testing.T, source, target string) (statements int, total dial
 // describeDatabase reads the catalog and all the rows through the plain driver, as sorted lines.
 func describeDatabase(t *testing.T, location string) (catalog, rows []string) {
 	t.Helper()
-	db, queries, quote := plainDatabase(t, location), sqliteCatalog, `"`
+	db := plainDatabase(t, location)
+	queries := sqliteCatalog
+	quote := `"`
 	switch scheme, _, _ := strings.Cut(location, "://"); testdb.Engine(scheme) {
 	case testdb.Postgres:
 		queries = postgresCatalog
 	case testdb.MySQL, testdb.MariaDB:
-		queries, quote = mysqlCatalog, "`"
+		queries = mysqlCatalog
+		quote = "`"
 	}
 	tables := map[string]bool{}
 	for _, query := range queries {
 		for _, cells := range queryCells(t, db, query) {
-			catalog, tables[cells[0]] = append(catalog, strings.Join(cells, " ")), true
+			catalog = append(catalog, strings.Join(cells, " "))
+			tables[cells[0]] = true
 		}
 	}
 	for table := range tables {
@@ -162,7 +166,8 @@ func queryCells(t *testing.T, db *sql.DB, query string) (found [][]string) {
 	defer rows.Close()
 	types, err := rows.ColumnTypes()
 	for err == nil && rows.Next() {
-		cells, targets := make([]sql.NullString, len(types)), make([]any, len(types))
+		cells := make([]sql.NullString, len(types))
+		targets := make([]any, len(types))
 		for i := range cells {
 			targets[i] = &cells[i]
 		}

@@ -73,7 +73,8 @@ func TestDocsSessions(t *testing.T) {
 	shell := testdb.Program(t, "sh")
 	eachPage(t, func(t *testing.T, p page) {
 		t.Parallel()
-		dir, code := folderWithExamples(t), 0
+		dir := folderWithExamples(t)
+		code := 0
 		for _, entry := range prompt.Split(strings.Join(p.blocks("console"), ""), -1)[1:] {
 			line, want, _ := strings.Cut(entry, "\n")
 			got := strconv.Itoa(code) + "\n"
@@ -120,7 +121,8 @@ func TestDocsPrograms(t *testing.T) {
 				continue
 			}
 			dir := folderWithExamples(t)
-			source, binary := filepath.Join(dir, "main.go"), filepath.Join(dir, "main.exe")
+			source := filepath.Join(dir, "main.go")
+			binary := filepath.Join(dir, "main.exe")
 			if err := os.WriteFile(source, []byte(program), 0o600); err != nil {
 				t.Fatal(err)
 			}
@@ -169,7 +171,8 @@ func TestShownFlagsExist(t *testing.T) {
 func TestDocsLinks(t *testing.T) {
 	eachPage(t, func(t *testing.T, p page) {
 		for _, match := range link.FindAllStringSubmatch(fence.ReplaceAllString(p.text, ""), -1) {
-			path, anchor := p.path, match[2]
+			path := p.path
+			anchor := match[2]
 			if match[1] != "" {
 				path = filepath.Join(filepath.Dir(p.path), match[1])
 			}

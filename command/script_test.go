@@ -99,7 +99,9 @@ func printRows(ts *testscript.TestScript, db *sql.DB, statement string) error {
 	columns, err := rows.Columns()
 	ts.Check(err)
 	for rows.Next() {
-		cells, targets, texts := make([]sql.NullString, len(columns)), make([]any, len(columns)), make([]string, len(columns))
+		cells := make([]sql.NullString, len(columns))
+		targets := make([]any, len(columns))
+		texts := make([]string, len(columns))
 		for i := range cells {
 			targets[i] = &cells[i]
 		}

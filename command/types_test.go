@@ -82,13 +82,15 @@ func TestTypeMap(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table, labels := schema.Table{Name: "t"}, []string{}
+	table := schema.Table{Name: "t"}
+	labels := []string{}
 	for i, neutral := range neutralTypes() {
 		column := schema.Column{Name: fmt.Sprint("c", i), Type: neutral, Nullable: true}
 		if neutral.Kind == schema.Enum {
 			column.Name = "size" // PostgreSQL's type is named after it
 		}
-		table.Columns, labels = append(table.Columns, column), append(labels, neutral.String())
+		table.Columns = append(table.Columns, column)
+		labels = append(labels, neutral.String())
 	}
 	page := withTable(t, string(text),
 		typeTable(t, "schemactl", labels, dialect.Static{Schema: &schema.Schema{Tables: []schema.Table{table}}}))
@@ -143,10 +145,11 @@ func typeTable(t *testing.T, from string, labels []string, source dialect.Source
 			if result, err := schemasync.Sync(t.Context(), source, target, schemasync.Options{}); err != nil {
 				t.Fatalf("%s to %s: %v", from, engine.title, err)
 			} else if result.Changed() != first {
-				t.Errorf("%s to %s does not settle: %v", from, engine.title, result.Plan.Changes)
+				t.Errorf("%s to %s does not converge: %v", from, engine.title, result.Plan.Changes)
 			}
 		}
-		lines[0], lines[1] = lines[0]+" "+engine.title+" |", lines[1]+"---|"
+		lines[0] = lines[0]+" "+engine.title+" |"
+		lines[1] = lines[1]+"---|"
 		for i, cells := range queryCells(t, db, engine.columns) {
 			lines[i+2] += " `" + cells[0] + "` |"
 		}

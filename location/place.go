@@ -64,10 +64,12 @@ func Parse(location, dir string, options Options) (Place, error) {
 		}
 	case p.address == standardInput:
 	case exists(path):
-		p.Path, p.address = path, path
+		p.Path = path
+		p.address = path
 	case HasPassword(p.address): // a mistyped URL must not name a file
 	case p.variable == "" || p.sqlite || kindOfFile(path, "") != unknown: // any other text in the environment may be a secret
-		p.Path, p.address = path, path
+		p.Path = path
+		p.address = path
 	}
 	return p, nil
 }

@@ -108,7 +108,8 @@ func TestDiffSeesTheSchemaAfterTheSteps(t *testing.T) {
 }
 
 func TestNewKeyIsStableAcrossLoads(t *testing.T) {
-	db, rename := newDatabase(t, ""), step.Rename{Columns: map[string]string{"_id": "ext_id"}, NewKey: "id"}
+	db := newDatabase(t, "")
+	rename := step.Rename{Columns: map[string]string{"_id": "ext_id"}, NewKey: "id"}
 	execute(t, pipeline.Extract(csv(t, "_id,v\nb,1\na,2\n")).Transform("t", rename).Load(db, schemasync.Options{}))
 	counts := execute(t, pipeline.Extract(csv(t, "_id,v\nc,3\na,9\nb,1\n")).Transform("t", rename).Load(db, schemasync.Options{}))
 	if counts.Inserted != 1 || counts.Updated != 1 || counts.Unchanged != 1 {
@@ -218,7 +219,8 @@ func (s tally) Plan(_ context.Context, table *step.Table) (step.Transform, error
 }
 
 func TestEventsFollowTheCommit(t *testing.T) {
-	db, source := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY)"), csv(t, "id\n1\n2\n")
+	db := newDatabase(t, "CREATE TABLE t (id INTEGER PRIMARY KEY)")
+	source := csv(t, "id\n1\n2\n")
 	var seen []string
 	note := func(ctx context.Context, event step.Event) error {
 		db.has("id", "1 2 102")

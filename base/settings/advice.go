@@ -26,7 +26,8 @@ func Respell(message string, options []Option) string {
 		if match == nil {
 			return out.String() + message
 		}
-		start, end := match[2], match[1]
+		start := match[2]
+		end := match[1]
 		at := slices.IndexFunc(options, func(o Option) bool { return start >= 0 && o.Flag == message[start:end] })
 		if at < 0 {
 			out.WriteString(message[:end])

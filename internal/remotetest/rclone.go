@@ -46,7 +46,8 @@ func serve(t testing.TB, protocol, folder string, flags ...string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	address, own := listener.Addr().String(), t.TempDir()
+	address := listener.Addr().String()
+	own := t.TempDir()
 	_ = listener.Close()
 	server := exec.Command(program, append([]string{"serve", protocol, folder, "--addr", address, "--dir-cache-time", "0s",
 		"--config", filepath.Join(own, "rclone.conf"), "--cache-dir", own}, flags...)...)

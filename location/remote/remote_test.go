@@ -103,7 +103,8 @@ func TestReadListWriteRemove(t *testing.T) {
 		}
 		refused(t, parse(t, at("none.csv")), "/none.csv: ")
 
-		copied, versions := parse(t, at("out/")).Child("é #1.csv"), map[string]bool{}
+		copied := parse(t, at("out/")).Child("é #1.csv")
+		versions := map[string]bool{}
 		for _, name := range []string{"a.csv", "b c.csv"} {
 			must(t, copied.Upload(t.Context(), filepath.Join(folder, "box", name)))
 			version, err := copied.Version(t.Context())

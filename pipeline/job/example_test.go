@@ -35,7 +35,8 @@ func Example() {
 		fmt.Println(question.Prompt, question.Plans[0].Result.Tables[0].Inserted)
 	}
 
-	options.Resume, options.Set = true, map[string]string{"approve": "yes"}
+	options.Resume = true
+	options.Set = map[string]string{"approve": "yes"}
 	result, err := p.Run(context.Background(), options)
 	if err != nil {
 		panic(err)

@@ -75,11 +75,14 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 		}
 		return n
 	}
-	random, kills := rand.New(rand.NewPCG(1, 2)), 0
+	random := rand.New(rand.NewPCG(1, 2))
+	kills := 0
 	for args := []string{"run", file}; ; args = []string{"run", file, "--resume"} {
 		var output strings.Builder
 		run := exec.Command(os.Args[0], args...)
-		run.Env, run.Stdout, run.Stderr = append(os.Environ(), asCommand+"=1", "TARGET="+target), &output, &output
+		run.Env = append(os.Environ(), asCommand+"=1", "TARGET="+target)
+		run.Stdout = &output
+		run.Stderr = &output
 		before := count("SELECT count(*) FROM t")
 		if err := run.Start(); err != nil {
 			t.Fatal(err)
@@ -104,7 +107,8 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 			t.Errorf("a kill left %d rows, which is part of a part", stored)
 		}
 	}
-	rows, distinct := count("SELECT count(*) FROM t"), count("SELECT count(*) FROM (SELECT DISTINCT n, tags FROM t WHERE n % 3 <> 0) AS d")
+	rows := count("SELECT count(*) FROM t")
+	distinct := count("SELECT count(*) FROM (SELECT DISTINCT n, tags FROM t WHERE n % 3 <> 0) AS d")
 	if rows != 1000 || distinct != 1000 || kills == 0 {
 		t.Errorf("after %d kills there are %d rows, of which %d are distinct and wanted", kills, rows, distinct)
 	}

@@ -22,7 +22,8 @@ func TestAppendKilledAtItsCommitIsNotRepeated(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			dir := t.TempDir()
-			target, state := filepath.Join(dir, "t.sqlite"), filepath.Join(dir, "state.json")
+			target := filepath.Join(dir, "t.sqlite")
+			state := filepath.Join(dir, "state.json")
 			write(t, filepath.Join(dir, "t.csv"), "tag\nfern\nfern\n")
 			query(t, target, "CREATE TABLE t (tag text); SELECT ''")
 			file, err := job.ReadFile(write(t, filepath.Join(dir, "p.yaml"),

@@ -29,7 +29,8 @@ func (a Aggregate) parse() (function, column string, err error) {
 	if parts == nil {
 		return "", "", fmt.Errorf("%q is not a function of a column, such as sum(total) or count()", a.Value)
 	}
-	function, column = strings.ToLower(parts[1]), strings.TrimPrefix(parts[2], "*")
+	function = strings.ToLower(parts[1])
+	column = strings.TrimPrefix(parts[2], "*")
 	if !slices.Contains(functions, function) {
 		return "", "", fmt.Errorf("there is no aggregate %q%s", function,
 			cmp.Or(names.Hint(function, functions), "; there are "+strings.Join(functions, ", ")))
@@ -91,7 +92,8 @@ func (g *aggregator) add(state *running, v row.Value) (grown int, err error) {
 		return 0, nil
 	}
 	state.count++
-	first, keep := state.count == 1, false
+	first := state.count == 1
+	keep := false
 	switch g.function {
 	case "sum", "avg":
 		keep = first

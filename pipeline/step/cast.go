@@ -78,14 +78,16 @@ func (c Conversion) plan(t *Table) (conversion, error) {
 	if err != nil {
 		return conversion{}, err
 	}
-	// The source is asked for the new type, so that it settles local forms.
-	convert, ask := row.To(to), to
+	// The source is asked for the new type, so that it reads local forms of numbers and dates.
+	convert := row.To(to)
+	ask := to
 	if c.Format != "" {
 		layout, err := layoutOf(c.Format, to)
 		if err != nil {
 			return conversion{}, err
 		}
-		convert, ask = parseTime(c.Format, layout, to).Then(convert), schema.Type{Kind: schema.Text}
+		convert = parseTime(c.Format, layout, to).Then(convert)
+		ask = schema.Type{Kind: schema.Text}
 	}
 	t.read(s, ask, true)
 	strict := convert
@@ -106,7 +108,8 @@ func layoutOf(format string, t schema.Type) (string, error) {
 	if !t.Kind.IsTemporal() {
 		return "", fmt.Errorf("a format is for dates and times, not for %s", t)
 	}
-	hour, has := "15", func(part string) bool { return strings.Contains(format, part) }
+	hour := "15"
+	has := func(part string) bool { return strings.Contains(format, part) }
 	if has("AM") {
 		hour = "3"
 	}
@@ -115,9 +118,11 @@ func layoutOf(format string, t schema.Type) (string, error) {
 		return "", fmt.Errorf("%q is not a format for %s: spell it with YYYY, MM, DD, hh, mm and ss", format, t)
 	}
 	// Without separators between them, the parts need all their digits.
-	month, day := "1", "2"
+	month := "1"
+	day := "2"
 	if has("YM") || has("MD") || has("DM") || has("MY") {
-		month, day = "01", "02"
+		month = "01"
+		day = "02"
 	}
 	return strings.NewReplacer("YYYY", "2006", "YY", "06", "MMMM", "January", "MMM", "Jan", "AM", "PM", "MM", month, "M", "1",
 		"DD", day, "D", "2", "hh", hour, "HH", hour, "h", hour, "mm", "04", "ss", "05", "Z", "Z07:00").Replace(format), nil

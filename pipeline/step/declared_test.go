@@ -53,9 +53,10 @@ func TestWorkbookIsData(t *testing.T) {
 		`[{"http": {"url": "http://127.0.0.1/{a}"}}]`:                            "step 1: this http step reaches outside the workbook",
 		`[{"lookup": {"from": "other.csv", "table": "u", "match": {"a": "a"}}}]`: "this lookup step reaches outside the workbook",
 		`[{"command": ["touch", "x"]}]`:                                          `there is no step "command"`,
-		`["trim", {"fliter": "a"}]`:                                              `step 2: there is no step "fliter"; did you mean "filter"`,
-		`[{"case": {"to": "uper", "columns": ["a"]}}]`:                           `did you mean "upper"?`,
-		`[{"filter": "b > 1"}]`:                                                  `the source has no values for the column "b"`,
+		`["trim", {"fliter": "a"}]`: `step 2: there is no step "fliter"; ` +
+			`did you mean "filter"?`,
+		`[{"case": {"to": "uper", "columns": ["a"]}}]`: `did you mean "upper"?`,
+		`[{"filter": "b > 1"}]`:                        `the source has no values for the column "b"`,
 	} {
 		checkError(t, book(t, "__schema", declaration(steps, `a "type": "text"`, `b "type": "integer"`), "t", "a\nx\n"),
 			step.Options{}, want)

@@ -27,7 +27,8 @@ func (d Dedupe) Plan(_ context.Context, t *Table) (Transform, error) {
 	fields, err := t.readAll(columns, t.Read)
 	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
 		var held heldRows
-		keys, dropped := spill.Sorter{Budget: t.budget()}, spill.Sorter{Budget: t.budget()}
+		keys := spill.Sorter{Budget: t.budget()}
+		dropped := spill.Sorter{Budget: t.budget()}
 		defer held.spool.Close()
 		defer keys.Close()
 		defer dropped.Close()
@@ -53,7 +54,8 @@ func (d Dedupe) Plan(_ context.Context, t *Table) (Transform, error) {
 }
 
 func (d Dedupe) findRepeats(ctx context.Context, keys *spill.Cursor, dropped *spill.Sorter) error {
-	previousKey, previous := "", int64(0)
+	previousKey := ""
+	previous := int64(0)
 	for keys.Next() {
 		if keys.Key == previousKey {
 			if d.Keep != "last" {
@@ -63,7 +65,8 @@ func (d Dedupe) findRepeats(ctx context.Context, keys *spill.Cursor, dropped *sp
 				return err
 			}
 		}
-		previousKey, previous = keys.Key, keys.Number
+		previousKey = keys.Key
+		previous = keys.Number
 	}
 	return keys.Err
 }

@@ -58,7 +58,8 @@ func Concurrently(limit int, do func(context.Context, *Row) error) Transform {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
 		// The window is longer than the limit, so that one slow row idles nobody.
-		calls, window := make(chan call), make([]call, 0, 8*limit)
+		calls := make(chan call)
+		window := make([]call, 0, 8*limit)
 		defer close(calls)
 		for range limit {
 			workers.Go(func() {

@@ -40,7 +40,8 @@ func (g Group) Plan(_ context.Context, t *Table) (Transform, error) {
 	if err != nil {
 		return nil, err
 	}
-	aggregators, types := make([]aggregator, len(g.Columns)), make([]schema.Type, len(g.Columns))
+	aggregators := make([]aggregator, len(g.Columns))
+	types := make([]schema.Type, len(g.Columns))
 	for i, aggregate := range g.Columns {
 		if aggregators[i], types[i], err = aggregate.read(t); err != nil {
 			return nil, err
@@ -94,16 +95,21 @@ type group struct {
 func (g *grouping) run(ctx context.Context, rows iter.Seq[*Row]) error {
 	overflow := spill.Sorter{Budget: g.budget}
 	defer overflow.Close()
-	byKey, size, number := map[string]*group{}, 0, int64(0)
+	byKey := map[string]*group{}
+	size := 0
+	number := int64(0)
 	var groups []*group
 	var key []byte
 	var record []row.Value
 	for r := range rows {
-		key, record, number = appendKey(key[:0], r.values, g.by), g.record(record[:0], r), number+1
+		key = appendKey(key[:0], r.values, g.by)
+		record = g.record(record[:0], r)
+		number = number+1
 		found := byKey[string(key)]
 		if found == nil && size < g.budget {
 			found = g.start(record)
-			byKey[string(key)], groups = found, append(groups, found)
+			byKey[string(key)] = found
+			groups = append(groups, found)
 			size += len(key) + 3*spill.Size(record)
 		}
 		if found == nil {
@@ -130,7 +136,9 @@ func (g *grouping) emitOverflow(ctx context.Context, records *spill.Cursor) erro
 	results := spill.Sorter{Budget: g.budget}
 	defer results.Close()
 	for more := records.Next(); more; {
-		current, key, number := g.start(records.Values), records.Key, records.Number
+		current := g.start(records.Values)
+		key := records.Key
+		number := records.Number
 		for ; more && records.Key == key; more = records.Next() {
 			if _, err := g.add(current, records.Values); err != nil {
 				return err
@@ -198,6 +206,7 @@ func (g *grouping) emit(record []row.Value) bool {
 		g.row.Set(g.aggregators[i].out, record[len(g.by)+i])
 	}
 	place := record[len(record)-2:]
-	g.row.origin, g.row.line = g.origins[place[0].Int()], place[1].Int()
+	g.row.origin = g.origins[place[0].Int()]
+	g.row.line = place[1].Int()
 	return g.out.Emit(g.row)
 }

@@ -40,7 +40,8 @@ func (h *heldRows) replay(records *spill.Cursor, do func(r *Row, record []row.Va
 		return err
 	}
 	var r Row
-	number, more := int64(0), records.Next()
+	number := int64(0)
+	more := records.Next()
 	err := row.Each(h.spool.Reader(), func(batch *row.Batch) error {
 		for i, line := range batch.Lines {
 			r = Row{batch.Row(i), batch.Origin, line}
@@ -65,7 +66,8 @@ func (h *heldRows) replay(records *spill.Cursor, do func(r *Row, record []row.Va
 // fields. 7, 7.0 and "7" are the same, so that tables of other types can match.
 func appendKey(key []byte, values []row.Value, fields []Field) []byte {
 	for _, f := range fields {
-		v, start := values[f.slot], len(key)
+		v := values[f.slot]
+		start := len(key)
 		key = v.Append(key)
 		if v.Kind() == row.Decimal && strings.Contains(string(key[start:]), ".") {
 			key = key[:start+len(strings.TrimSuffix(strings.TrimRight(string(key[start:]), "0"), "."))]

@@ -32,7 +32,8 @@ type join struct {
 func (j *join) run(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
 	sorted := spill.Sorter{Budget: j.budget}
 	defer sorted.Close()
-	matches, size := map[string][]row.Value{}, 0
+	matches := map[string][]row.Value{}
+	size := 0
 	var key []byte
 	var match []row.Value
 	err := j.readOther(ctx, func(values []row.Value) error {
@@ -81,7 +82,8 @@ func merged(known, next []row.Value) []row.Value {
 
 func (j *join) runSorted(ctx context.Context, theirs *spill.Sorter, rows iter.Seq[*Row], out *Output) error {
 	var held heldRows
-	ours, found := spill.Sorter{Budget: j.budget}, spill.Sorter{Budget: j.budget}
+	ours := spill.Sorter{Budget: j.budget}
+	found := spill.Sorter{Budget: j.budget}
 	defer held.spool.Close()
 	defer ours.Close()
 	defer found.Close()
@@ -109,7 +111,8 @@ func (j *join) runSorted(ctx context.Context, theirs *spill.Sorter, rows iter.Se
 
 func mergeJoin(ctx context.Context, ours, theirs *spill.Cursor, found *spill.Sorter) error {
 	var match []row.Value
-	key, more := "", theirs.Next()
+	key := ""
+	more := theirs.Next()
 	for ours.Next() {
 		if ours.Key != key {
 			for key, match = ours.Key, nil; more && theirs.Key <= key; more = theirs.Next() {

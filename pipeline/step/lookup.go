@@ -147,7 +147,8 @@ func (j *join) readOther(ctx context.Context, do func(values []row.Value) error)
 		return err
 	}
 	rows := cmp.Or(contents.Tables[want.ID()], &dialect.Rows{})
-	picks, converters := make([]int, len(j.theirs)), make([]row.Converter, len(j.theirs))
+	picks := make([]int, len(j.theirs))
+	converters := make([]row.Converter, len(j.theirs))
 	for i, f := range j.theirs {
 		if picks[i], converters[i] = slices.Index(rows.Columns, f.Name), roomy(f.Type); picks[i] < 0 {
 			return fmt.Errorf("the source has no values for the column %q of %s", f.Name, want.ID())
@@ -157,7 +158,8 @@ func (j *join) readOther(ctx context.Context, do func(values []row.Value) error)
 	if err != nil {
 		return err
 	}
-	values, keys := make([]row.Value, len(picks)), j.theirs[:len(j.keys)]
+	values := make([]row.Value, len(picks))
+	keys := j.theirs[:len(j.keys)]
 	return row.Each(reader, func(batch *row.Batch) error {
 		for i := range batch.Len() {
 			for at, pick := range picks {

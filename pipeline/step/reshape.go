@@ -71,7 +71,8 @@ func (t *Table) store(s *slot) error {
 
 func (t *Table) setPrimaryKey(columns []string) {
 	table := t.Definition()
-	table.PrimaryKey, table.PrimaryKeyDetail = slices.Clone(columns), schema.Index{}
+	table.PrimaryKey = slices.Clone(columns)
+	table.PrimaryKeyDetail = schema.Index{}
 	if len(columns) == 0 {
 		table.PrimaryKeyName = ""
 	}
@@ -81,7 +82,8 @@ func (t *Table) setPrimaryKey(columns []string) {
 			column.Nullable = false
 		}
 		if len(columns) != 1 || columns[0] != column.Name {
-			column.AutoIncrement, column.Numbering = false, ""
+			column.AutoIncrement = false
+			column.Numbering = ""
 		}
 	}
 }
@@ -109,7 +111,9 @@ func (t *Table) Rename(renames map[string]string) error {
 			if s.stored {
 				t.undefine(s.name)
 			}
-			s.name, s.stored, s.typed = name, true, false
+			s.name = name
+			s.stored = true
+			s.typed = false
 			continue
 		}
 		t.renameSlot(s, name)

@@ -16,19 +16,26 @@ func TestResultsDoNotDependOnMemory(t *testing.T) {
 	sheet.WriteString("n,k\n")
 	other.WriteString("k,label\n")
 	var keys, all []int
-	first, last, sums := map[int]int{}, map[int]int{}, map[int]int{}
+	first := map[int]int{}
+	last := map[int]int{}
+	sums := map[int]int{}
 	for n := range 6000 {
 		k := random.IntN(2500)
 		fmt.Fprintf(&sheet, "%d,%d\n", n, k)
 		if _, seen := first[k]; !seen {
-			first[k], keys = n, append(keys, k)
+			first[k] = n
+			keys = append(keys, k)
 		}
-		last[k], sums[k], all = n, sums[k]+n, append(all, k)
+		last[k] = n
+		sums[k] = sums[k]+n
+		all = append(all, k)
 	}
 	for k := 0; k < 2500; k += 2 {
 		fmt.Fprintf(&other, "%d,x%[1]d\n%[1]d,x%[1]d\n", k)
 	}
-	firsts, lasts, groups := []string{"n bigint, k bigint"}, []string{"n bigint, k bigint"}, []string{"k bigint, s bigint, key(k)"}
+	firsts := []string{"n bigint, k bigint"}
+	lasts := []string{"n bigint, k bigint"}
+	groups := []string{"k bigint, s bigint, key(k)"}
 	joined := []string{"n bigint, k bigint, label text"}
 	for n, k := range all {
 		if first[k] == n {

@@ -118,7 +118,9 @@ func (t *Table) ReadText(column string) (Field, error) {
 
 func (t *Table) read(s *slot, as schema.Type, converted bool) Field {
 	if s.from != nil && !s.asked {
-		s.from.Type, s.asked, s.needed = as, true, true
+		s.from.Type = as
+		s.asked = true
+		s.needed = true
 	}
 	f := Field{s.name, as, s.index}
 	if !converted {
@@ -155,7 +157,8 @@ func (t *Table) Write(column string, suggested schema.Type) (Field, error) {
 	if s.from != nil && !s.asked {
 		s.from.Type, s.asked = schema.Type{Kind: schema.Text}, true // overwritten unread
 	}
-	s.written, s.typed = true, false
+	s.written = true
+	s.typed = false
 	return Field{s.name, held, s.index}, err
 }
 
@@ -168,7 +171,8 @@ func (t *Table) Declare(column string, stated schema.Type) (Field, error) {
 	f.Type = stated
 	if t.slots[f.slot].stored {
 		defined := t.defined(f.Name)
-		defined.Type, defined.Unstated = stated, defined.Unstated&^schema.DataType
+		defined.Type = stated
+		defined.Unstated = defined.Unstated&^schema.DataType
 	}
 	return f, nil
 }
@@ -273,7 +277,8 @@ func roomy(t schema.Type) row.Converter {
 	case t.Kind.IsText(), t.Kind == schema.Enum, t.Kind == schema.UUID, t.Kind == schema.JSON, t.Kind == schema.JSONB:
 		return row.To(schema.Type{Kind: schema.Text})
 	}
-	strict, loose := row.To(t), row.To(wide)
+	strict := row.To(t)
+	loose := row.To(wide)
 	return func(v row.Value) (row.Value, error) {
 		converted, err := strict(v)
 		if err != nil {

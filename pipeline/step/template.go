@@ -26,7 +26,8 @@ func parseTemplate(text string) (*template, error) {
 		if !opened {
 			break
 		}
-		t.columns, text = append(t.columns, column), after
+		t.columns = append(t.columns, column)
+		text = after
 	}
 	sample, err := url.Parse(strings.Join(t.texts, "x"))
 	if err != nil || sample.Scheme != "http" && sample.Scheme != "https" || sample.Host == "" {
@@ -41,7 +42,8 @@ func parseTemplate(text string) (*template, error) {
 func (t *template) expand(r *Row, fields []Field) (string, error) {
 	address := t.texts[0]
 	for i, f := range fields {
-		value, next := r.Get(f).String(), t.texts[i+1]
+		value := r.Get(f).String()
+		next := t.texts[i+1]
 		wholeSegment := !strings.Contains(address, "?") && strings.HasSuffix(address, "/") &&
 			(next == "" || next[0] == '/' || next[0] == '?')
 		if wholeSegment && slices.Contains([]string{"", ".", ".."}, value) {

@@ -102,7 +102,8 @@ type Evaluator struct {
 
 // Evaluator returns a new evaluator.
 func (f *Formula) Evaluator() (*Evaluator, error) {
-	e, config := new(Evaluator), conf.CreateNew()
+	e := new(Evaluator)
+	config := conf.CreateNew()
 	tree, err := f.bind(config, nil)
 	if err != nil {
 		return nil, err
@@ -154,7 +155,8 @@ func (f *Formula) bind(config *conf.Config, find func(string) (Column, error)) (
 	if err != nil {
 		return nil, err
 	}
-	variables, problems := map[string]bool{"$env": true}, []error(nil)
+	variables := map[string]bool{"$env": true}
+	problems := []error(nil)
 	ast.Walk(&tree.Node, visitor(func(node *ast.Node) {
 		if n, ok := (*node).(*ast.VariableDeclaratorNode); ok {
 			variables[n.Name] = true
@@ -165,7 +167,8 @@ func (f *Formula) bind(config *conf.Config, find func(string) (Column, error)) (
 		if name, ok := columnName(*node, variables); ok {
 			at, err := f.column(name, find)
 			ast.Patch(node, call(accessor(at)))
-			dates[*node], problems = isDated(f.Columns[at].Type), append(problems, err)
+			dates[*node] = isDated(f.Columns[at].Type)
+			problems = append(problems, err)
 		} else if n, ok := (*node).(*ast.BinaryNode); ok && slices.Contains([]string{"==", "!=", "<", "<=", ">", ">="}, n.Operator) {
 			if dates[n.Left] {
 				problems = append(problems, asDate(&n.Right))

@@ -112,7 +112,8 @@ func dividing(op arithmetic) operator {
 }
 
 func sign(symbol string) func(...any) (any, error) {
-	multiply, factor := operatorFor("*"), map[string]int{"-": -1, "+": 1}[symbol]
+	multiply := operatorFor("*")
+	factor := map[string]int{"-": -1, "+": 1}[symbol]
 	return func(v ...any) (any, error) { return multiply(v[0], factor) }
 }
 
@@ -128,7 +129,8 @@ func compare(a, b any) int {
 		return cmp.Compare(x, y)
 	}
 	if isExact(a) && isExact(b) {
-		x, y := exactOf(a), exactOf(b)
+		x := exactOf(a)
+		y := exactOf(b)
 		return x.Cmp(&y)
 	}
 	if a, b = plain(a), plain(b); runtime.Less(a, b) {

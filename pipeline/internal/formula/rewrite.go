@@ -58,7 +58,8 @@ func (r *rewriter) Visit(node *ast.Node) {
 
 func (r *rewriter) binary(n *ast.BinaryNode) ast.Node {
 	if slices.Contains([]string{"&&", "and", "||", "or"}, n.Operator) {
-		n.Left, n.Right = r.truth(n.Left), r.truth(n.Right)
+		n.Left = r.truth(n.Left)
+		n.Right = r.truth(n.Right)
 	} else if operator := operatorFor(n.Operator); operator != nil {
 		return r.call(n.Operator, func(operands ...any) (any, error) { return operator(operands[0], operands[1]) }, n.Left, n.Right)
 	}
@@ -91,7 +92,8 @@ func (r *rewriter) builtin(n *ast.BuiltinNode) ast.Node {
 // unlessNull gives `let x = operand; x == nil ? nil : whole`.
 func (r *rewriter) unlessNull(operand *ast.Node, whole ast.Node) ast.Node {
 	r.variables++
-	name, value := "operand "+strconv.Itoa(r.variables), *operand
+	name := "operand "+strconv.Itoa(r.variables)
+	value := *operand
 	*operand = &ast.IdentifierNode{Value: name}
 	isNull := r.call("null", func(v ...any) (any, error) { return v[0] == nil, nil }, &ast.IdentifierNode{Value: name})
 	return &ast.VariableDeclaratorNode{Name: name, Value: r.plain(value),

@@ -131,7 +131,11 @@ func (r *Running) start(p Pipe, arguments []string, input *os.File) (*os.File, e
 	defer written.Close()
 	next := &program{name: filepath.Base(arguments[0]), command: exec.Command(arguments[0], arguments[1:]...)}
 	command := next.command
-	command.Dir, command.Stdin, command.Stdout, command.Stderr, command.WaitDelay = p.Dir, input, written, &next.stderr, grace
+	command.Dir = p.Dir
+	command.Stdin = input
+	command.Stdout = written
+	command.Stderr = &next.stderr
+	command.WaitDelay = grace
 	command.Env = append(command.Environ(), p.Env...)
 	if p.Stderr != nil {
 		command.Stderr = io.MultiWriter(&next.stderr, p.Stderr)

@@ -48,7 +48,9 @@ func (c *Cursor) Next() bool {
 		return false
 	}
 	first := c.runs[0]
-	c.Key, c.Number, c.Values = first.key, first.number, first.batch.Row(first.at)[1:]
+	c.Key = first.key
+	c.Number = first.number
+	c.Values = first.batch.Row(first.at)[1:]
 	return true
 }
 

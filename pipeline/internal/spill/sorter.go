@@ -109,7 +109,7 @@ func Size(values []row.Value) int {
 	return size
 }
 
-// rank is what a record is ordered by. The key's first bytes settle most
+// rank is what a record is ordered by. The key's first bytes decide most
 // comparisons without a look at the key itself.
 type rank struct {
 	lead   uint64

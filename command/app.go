@@ -75,6 +75,7 @@ Locations:
   a SQLite file       ` + strings.Join(known.Databases, " ") + `, or sqlite:PATH
   a server            ` + strings.Join(known.Servers, " ") + `, then user@host/db
   as sources only     schema.sql  https://...  s3://...  sftp://...  -  'in/*.csv'
+  git:REF:PATH        a source, or the target of a diff, as it was at a commit
   env:NAME            a location held in the environment
 
 Exit codes:
@@ -96,7 +97,7 @@ Exit codes:
 	for _, operation := range request.Operations() {
 		root.AddCommand(a.operationCommand(operation))
 	}
-	root.AddCommand(a.runCommand(), a.versionCommand())
+	root.AddCommand(a.runCommand(), a.environmentsCommand(), a.versionCommand())
 	return root
 }
 

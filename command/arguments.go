@@ -45,16 +45,20 @@ func argumentsOf(options []settings.Option) []settings.Option {
 	return slices.DeleteFunc(slices.Clone(options), func(o settings.Option) bool { return o.Argument == "" })
 }
 
-// assignArguments sets the options that no flag has set, and returns the sources. One in brackets may be left out.
-func assignArguments(cmd *cobra.Command, options []settings.Option, args []string) (sources []string, _ error) {
-	open := slices.DeleteFunc(argumentsOf(options), settings.Option.IsSet)
-	if last := len(open) - 1; len(args) == last && strings.HasPrefix(open[last].Argument, "[") {
-		open = open[:last]
+// assignArguments sets the options that no flag has set, and returns the sources. Where
+// arguments are too few, the last ones that are in brackets, or that the preset gives, are left out.
+func assignArguments(cmd *cobra.Command, options []settings.Option, args []string, listsTargets bool, preset *preset) ([]string, error) {
+	open := slices.DeleteFunc(argumentsOf(options), func(o settings.Option) bool { return o.IsSet() || o.Name == "target" && listsTargets })
+	for i := len(open) - 1; i >= 0 && len(args) < len(open); i-- {
+		if strings.HasPrefix(open[i].Argument, "[") || preset.gives(open[i]) {
+			open = slices.Delete(open, i, i+1)
+		}
 	}
 	if len(args) < len(open) {
 		return nil, usageError(cmd, errMissingArgument)
 	}
-	if open[0].Argument == sourceArgument {
+	var sources []string
+	if len(open) > 0 && open[0].Argument == sourceArgument {
 		open = open[1:]
 		sources = args[:len(args)-len(open)]
 		args = args[len(sources):]
@@ -63,7 +67,8 @@ func assignArguments(cmd *cobra.Command, options []settings.Option, args []strin
 		return nil, usageError(cmd, errExtraArgument)
 	}
 	for i, option := range open {
-		if option.Flag != "" && looksLikeLastMatch(sources, args[i]) {
+		// With two arguments and no other target, the second has always been the target.
+		if option.Flag != "" && (len(sources) > 1 || preset.gives(option)) && looksLikeLastMatch(sources, args[i]) {
 			return nil, fmt.Errorf("%s looks like one more of the sources, as when the shell has expanded a glob and no target follows; "+
 				"name the target, or if this is it write --%s %[1]s", args[i], option.Flag)
 		}
@@ -74,9 +79,9 @@ func assignArguments(cmd *cobra.Command, options []settings.Option, args []strin
 	return sources, nil
 }
 
-// looksLikeLastMatch reports whether a file exists, and follows several sources as the last match of a glob would.
+// looksLikeLastMatch reports whether a file exists, and follows the sources as the last match of a glob would.
 func looksLikeLastMatch(sources []string, last string) bool {
-	if _, err := os.Stat(last); err != nil || len(sources) < 2 {
+	if _, err := os.Stat(last); err != nil || len(sources) == 0 {
 		return false
 	}
 	previous := sources[len(sources)-1]

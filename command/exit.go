@@ -78,6 +78,9 @@ func (a *App) printError(ctx context.Context, err error, code int) {
 	if closing := a.closingLine(err, code); closing != "" {
 		fmt.Fprintln(a.Stderr, closing)
 	}
+	if next := nextCommand(a.args, err.Error()); next != "" && code == exitFailed {
+		fmt.Fprintln(a.Stderr, "To go on, run:", names.Printable(next))
+	}
 }
 
 func (a *App) closingLine(err error, code int) string {
@@ -103,6 +106,8 @@ type jsonFailure struct {
 	Exit      int      `json:"exit"`
 	Applied   []string `json:"applied,omitempty"`
 	Remaining []string `json:"not_applied,omitempty"`
+	// Next is the command with the options that the errors advise.
+	Next string `json:"next,omitempty"`
 }
 
 type jsonError struct {
@@ -113,6 +118,9 @@ type jsonError struct {
 
 func (a *App) describeError(err error, code int) *jsonFailure {
 	failure := &jsonFailure{Exit: code}
+	if code == exitFailed {
+		failure.Next = nextCommand(a.args, err.Error())
+	}
 	var partial *schemasync.PartialError
 	if errors.As(err, &partial) {
 		failure.Applied = partial.Applied

@@ -28,6 +28,7 @@ func groups() []group {
 		{"bad rows", "Bad rows"},
 		{"tables", "Choosing tables"},
 		{"masks", "Masking"},
+		{"targets", "Targets"},
 		{"source", "The source"},
 		{"layout", "Reading sheets"},
 		{"text", "Reading text files"},

@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/base/settings"
 	"github.com/schemactl/schemactl/request"
+	schemasync "github.com/schemactl/schemactl/sync"
 )
 
 // jsonFlag and yesFlag are about the terminal, and so belong to no request.
@@ -31,7 +34,7 @@ func (a *App) operationCommand(prototype request.Operation) *cobra.Command {
 	operation := reflect.New(reflect.TypeOf(prototype)).Interface().(request.Operation)
 	options := settings.Options(operation)
 	files := new(request.Files)
-	reader, hasSource := operation.(interface{ SetSource(request.Files) })
+	reader, hasSource := operation.(interface{ SetSource(request.Source) })
 	if hasSource {
 		options = append(options, settings.Options(files)...)
 	}
@@ -39,7 +42,8 @@ func (a *App) operationCommand(prototype request.Operation) *cobra.Command {
 	if described.Effect == request.ChangesTarget {
 		options = append(options, settings.Options(&confirmation)...)
 	}
-	options = append(options, settings.Options(&a.jsonFlag)...)
+	var environment environmentFlag
+	options = slices.Concat(options, settings.Options(&a.jsonFlag), settings.Options(&environment))
 
 	cmd := &cobra.Command{Use: described.Name, Short: described.Summary, Long: described.Details, Args: cobra.ArbitraryArgs}
 	for _, argument := range argumentsOf(options) {
@@ -49,14 +53,21 @@ func (a *App) operationCommand(prototype request.Operation) *cobra.Command {
 	cmd.Example = prefix + strings.Join(described.Examples, "\n"+prefix)
 	addFlags(cmd, options)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
-		if err := a.chooseJSON(operation); err != nil {
+		preset, err := a.readPreset(environment.Env, prototype)
+		if err != nil {
 			return err
 		}
-		if files.Path, err = assignArguments(cmd, options, args); err != nil {
+		targeted, hasTarget := operation.(request.Targeted)
+		listsTargets := hasTarget && targeted.Where().ListsTargets()
+		if files.Path, err = assignArguments(cmd, options, args, listsTargets, preset); err != nil {
 			return err
 		}
-		if hasSource {
+		preset.fill(cmd, options)
+		if hasSource && len(files.Path) > 0 { // or else the environment has a source of another kind
 			reader.SetSource(*files)
+		}
+		if err := a.chooseJSON(operation, environment.Env != "" && !cmd.Flags().Changed("format")); err != nil {
+			return err
 		}
 		if incomplete, ok := operation.(interface{ Complete() error }); ok {
 			if err := incomplete.Complete(); err != nil {
@@ -72,13 +83,13 @@ func (a *App) operationCommand(prototype request.Operation) *cobra.Command {
 }
 
 // chooseJSON reconciles --json with an operation's own way to choose what it prints.
-func (a *App) chooseJSON(operation request.Operation) error {
+func (a *App) chooseJSON(operation request.Operation, fromEnvironment bool) error {
 	printer, ok := operation.(interface{ PrintedFormat() string })
 	if !ok {
 		return nil
 	}
 	format := printer.PrintedFormat()
-	if a.JSON && format != "" && format != "json" {
+	if a.JSON && format != "" && format != "json" && !fromEnvironment {
 		return fmt.Errorf("--json cannot go with the format %s; choose one", format)
 	}
 	_, isDiff := operation.(*request.Diff)
@@ -89,15 +100,33 @@ func (a *App) chooseJSON(operation request.Operation) error {
 // runOperation runs a request with progress and the confirmation, and prints its report.
 func (a *App) runOperation(ctx context.Context, operation request.Operation, mayAsk bool) error {
 	bar := a.newProgress()
-	session := &request.Session{Steps: a.registry().Steps, Stdin: a.Stdin, Progress: bar.report}
+	session := &request.Session{Steps: a.registry().Steps, Stdin: a.Stdin}
+	// Several targets are worked on at once, and the terminal takes one thing at a time.
+	var terminal sync.Mutex
+	session.Progress = func(progress schemasync.Progress) {
+		terminal.Lock()
+		defer terminal.Unlock()
+		bar.report(progress)
+	}
+	if a.interactive() {
+		session.Ask = func(ctx context.Context, _, prompt string) (bool, error) {
+			bar.clear()
+			return a.askYes(ctx, prompt)
+		}
+	}
 	if mayAsk && a.interactive() {
 		session.Confirm = func(ctx context.Context, preview request.TargetResult) error {
+			terminal.Lock()
+			defer terminal.Unlock()
 			bar.clear()
 			return a.confirm(ctx, preview, nil)
 		}
 	}
 	err := operation.Run(ctx, session)
 	bar.clear()
+	if targeted, ok := operation.(request.Targeted); ok && targeted.Where().IsSeveral() && len(session.Report.Loads) > 0 {
+		return a.endRollout(ctx, &session.Report, err)
+	}
 	effect := operation.Describe().Effect
 	if targets := session.Report.Loads; effect == request.ChangesTarget && len(targets) == 1 {
 		a.target = targets[0].Target
@@ -112,6 +141,39 @@ func (a *App) runOperation(ctx context.Context, operation request.Operation, may
 		return printErr
 	}
 	return err
+}
+
+// endRollout prints the outcomes of several targets, of which some may have failed.
+func (a *App) endRollout(ctx context.Context, report *request.Report, err error) error {
+	code := 0
+	switch _, found := errors.AsType[*request.Found](err); {
+	case found:
+		code = exitDifferences
+		err = nil
+	case err != nil && report.ChangedAny():
+		code = exitPartial
+	case err != nil:
+		code = exitFailed
+	}
+	if a.JSON {
+		summary := struct {
+			Targets []request.TargetResult `json:"targets"`
+			*jsonFailure
+		}{Targets: report.Loads}
+		if err != nil {
+			summary.jsonFailure = a.describeError(err, code)
+		}
+		err = a.writeJSON(summary)
+	} else {
+		err = errors.Join(err, a.printReport(report, nil))
+	}
+	if err != nil {
+		a.printError(context.WithoutCancel(ctx), err, code)
+	}
+	if code == exitPartial && !a.JSON {
+		fmt.Fprintln(a.Stderr, "Some targets were changed. Each that failed or was not started is as it was, unless its error says otherwise.")
+	}
+	return reported{code}
 }
 
 // printReport leaves standard output to the error, if there is one to print as JSON.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
@@ -61,7 +60,7 @@ with --set elsewhere; without an answer the run pauses with exit code 4.
 				return err
 			}
 			if f.JSONSchema {
-				return a.printJSONSchema()
+				return a.printSchema(a.registry().JSONSchema())
 			}
 			if err := arguments(1, 2)(cmd, args); err != nil {
 				return err
@@ -100,8 +99,7 @@ func (a *App) completeRun(_ *cobra.Command, args []string, _ string) (choices []
 	return choices, cobra.ShellCompDirectiveNoFileComp
 }
 
-func (a *App) printJSONSchema() error {
-	text, err := a.registry().JSONSchema()
+func (a *App) printSchema(text []byte, err error) error {
 	if err == nil {
 		_, err = a.Stdout.Write(text)
 	}
@@ -189,10 +187,5 @@ func resumeLine(path, name string, options job.Options) string {
 	if options.State != "" {
 		words = append(words, "--state", options.State)
 	}
-	for i, word := range words {
-		if strings.ContainsAny(word, " '\"$`&;|<>()*?[]#~!") {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ") + " --resume"
+	return shellLine(append(words, "--resume"))
 }

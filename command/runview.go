@@ -117,7 +117,7 @@ func (v *runView) printQuestion(q *job.Question, resume string) {
 		fmt.Fprintln(v.Stderr, names.Printable(q.Name+": "+q.Problem))
 	}
 	answer := strings.ToUpper(q.Type)
-	if q.Plans != nil {
+	if q.Plans != nil || strings.HasPrefix(q.Name, request.WaveQuestion) {
 		answer = "yes"
 	}
 	if v.dryRun {

@@ -54,11 +54,16 @@ func (a *App) confirm(ctx context.Context, preview request.TargetResult, advise 
 	if err := report.Print(a.console(a.Stderr, advise)); err != nil {
 		return err
 	}
-	answer, err := a.ask(ctx, "Go ahead? [y/N] ")
-	if err == nil && !strings.EqualFold(answer, "y") && !strings.EqualFold(answer, "yes") {
+	yes, err := a.askYes(ctx, "Go ahead?")
+	if err == nil && !yes {
 		err = errors.New("not confirmed")
 	}
 	return err
+}
+
+func (a *App) askYes(ctx context.Context, question string) (bool, error) {
+	answer, err := a.ask(ctx, question+" [y/N] ")
+	return strings.EqualFold(answer, "y") || strings.EqualFold(answer, "yes"), err
 }
 
 func (a *App) writeJSON(value any) error { return request.WriteJSON(a.Stdout, value) }

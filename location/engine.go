@@ -3,6 +3,7 @@ package location
 import (
 	"context"
 	"fmt"
+	"net/url"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,6 +16,7 @@ import (
 	"github.com/schemactl/schemactl/dialect/postgres"
 	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Database is both a source and a target.
@@ -33,6 +35,14 @@ type engine struct {
 	open       func(ctx context.Context, address string) (Database, error)
 	readScript func(ctx context.Context, server string, script *sqlfile.Script) (Source, error)
 	offline    func() dialect.Dumper
+	// tenants is set if each schema of a database can be a target.
+	tenants *tenants
+}
+
+type tenants struct {
+	// query gives the names of the schemas, and choose sets the parameters of a URL that make one the target.
+	query  string
+	choose func(parameters url.Values, name string)
 }
 
 // engines is the one place where an engine is registered.
@@ -53,6 +63,12 @@ func engines() []engine {
 			return asSource(postgres.ReadSQL(ctx, server, script))
 		},
 		offline: postgres.Offline,
+		tenants: &tenants{
+			query: "SELECT nspname::text FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'",
+			choose: func(parameters url.Values, name string) {
+				parameters.Set("search_path", sqltext.For(schema.Postgres).Quote(name))
+			},
+		},
 	}, {
 		dialects: []string{schema.MySQL, "mariadb"},
 		schemes:  []string{"mysql", "mariadb"},

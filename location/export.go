@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path/filepath"
+	"strings"
 
 	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 	schemasync "github.com/schemactl/schemactl/sync"
@@ -38,7 +41,9 @@ func Export(ctx context.Context, source dialect.Source, path string, options Exp
 	}
 	defer func() { _ = release() }() // it only read
 	switch {
-	case kindOfFile(path, "") == script:
+	case options.Format == sqlFormat && !sqlfile.IsFile(path):
+		exported, err = exportSQLFolder(ctx, source, path, &options)
+	case strings.EqualFold(filepath.Ext(path), ".sql"):
 		exported, err = dump(ctx, source, path, &options)
 	case options.Dialect != "":
 		err = errors.New("--dialect is for a .sql dump")

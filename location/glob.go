@@ -13,7 +13,6 @@ import (
 // pattern. What is no pattern matches itself, whether it exists or not.
 func Glob(ctx context.Context, patterns []string, dir string, options Options) ([]Place, error) {
 	var places []Place
-	seen := map[string]bool{}
 	for _, pattern := range patterns {
 		p, err := Parse(pattern, dir, options)
 		matches := []Place{p}
@@ -27,14 +26,23 @@ func Glob(ctx context.Context, patterns []string, dir string, options Options) (
 		if err != nil {
 			return nil, err
 		}
-		for _, match := range matches {
-			if !seen[match.address] {
-				seen[match.address] = true
-				places = append(places, match)
-			}
-		}
+		places = append(places, matches...)
 	}
-	return places, nil
+	return Distinct(places), nil
+}
+
+// Distinct leaves out each place that is written as an earlier one.
+func Distinct(places []Place) []Place {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(places, func(p Place) bool {
+		address := p.address
+		if p.Path != "" {
+			address = filepath.Clean(p.Path)
+		}
+		repeated := seen[address]
+		seen[address] = true
+		return repeated
+	})
 }
 
 // Check finds the faults of locations or patterns that need no look at the files or the environment.

@@ -3,10 +3,12 @@ package location
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/kit/sqlfile"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
@@ -20,17 +22,25 @@ const (
 	database
 )
 
-// kind tells what the place holds from its name, or else from the format that the user gave.
-func (p Place) kind(format string) kind {
+// sqlFormat is the format, for an input or an export, that says SQL.
+const sqlFormat = "sql"
+
+// kind tells what the place holds from its name, or else from what the options say.
+func (p Place) kind(options Options) kind {
+	format := options.Workbook.Format
 	switch {
 	case p.Remote != nil:
 		return kindOfFile(p.Remote.Name(), format)
+	case p.address == standardInput && (format == sqlFormat || format == "" && options.statesDialect()):
+		return script
 	case p.address == standardInput:
 		return workbook
 	case p.engine() != nil:
 		return database
-	case p.Path == "":
+	case p.Path == "": // what a commit has is known only once it has been copied
 		return unknown
+	case format == "" && p.IsFolder() && !hasSheets(p.Path) && sqlfile.IsFolder(p.Path):
+		return script
 	default:
 		return kindOfFile(p.Path, format)
 	}
@@ -40,13 +50,33 @@ func kindOfFile(path, format string) kind {
 	switch {
 	case engineOfFile(path) != nil:
 		return database
-	case strings.EqualFold(filepath.Ext(path), ".sql"):
+	case sqlfile.IsFile(path), format == sqlFormat:
 		return script
 	case spreadsheetdb.IsWorkbook(path), strings.HasSuffix(path, "/"), format != "":
 		return workbook
 	default:
 		return unknown
 	}
+}
+
+// hasSheets reports whether a folder is a workbook, whatever else is in it.
+func hasSheets(folder string) bool {
+	entries, _ := os.ReadDir(folder) // opening it reports the error
+	formats := spreadsheetdb.Formats()
+	return slices.ContainsFunc(entries, func(entry os.DirEntry) bool {
+		extension := strings.ToLower(strings.TrimPrefix(filepath.Ext(spreadsheetdb.Uncompressed(entry.Name())), "."))
+		return !isLitter(entry.Name(), "") && slices.ContainsFunc(formats, func(f spreadsheetdb.Format) bool {
+			return f.InFolder && (f.Name == extension || slices.Contains(f.Aliases, extension))
+		})
+	})
+}
+
+func (o Options) statesDialect() bool { return o.SQLDialect != "" || o.Scratch != "" }
+
+// IsSQL reports whether the place is a file or a folder of SQL. A folder with no
+// files yet counts as one if the options say what SQL is written in.
+func (p Place) IsSQL(options Options) bool {
+	return p.kind(options) == script || p.IsFolder() && !hasSheets(p.Path) && options.statesDialect()
 }
 
 // engine returns nil unless the place is a local database or one on a server.
@@ -67,8 +97,34 @@ func (p Place) engine() *engine {
 // IsServer reports whether the place is a database on a server.
 func (p Place) IsServer() bool { return p.Path == "" && p.engine() != nil }
 
+// Dialect names the SQL of a database, and is empty for any other place.
+func (p Place) Dialect() string {
+	engine := p.engine()
+	if engine == nil {
+		return ""
+	}
+	// A scheme may tell more than the engine's name does, as mariadb does.
+	if scheme, _, _ := strings.Cut(strings.ToLower(p.address), "://"); slices.Contains(engine.dialects, scheme) {
+		return scheme
+	}
+	return engine.name()
+}
+
+// CommonDialect is the dialect of the first place if they all have one engine, and otherwise empty.
+func CommonDialect(places []Place) string {
+	for _, p := range places {
+		if p.engine() == nil || p.engine().name() != places[0].engine().name() {
+			return ""
+		}
+	}
+	if len(places) == 0 {
+		return ""
+	}
+	return places[0].Dialect()
+}
+
 // IsWorkbook reports whether the place would be read as a workbook.
-func (p Place) IsWorkbook(options Options) bool { return p.kind(options.Workbook.Format) == workbook }
+func (p Place) IsWorkbook(options Options) bool { return p.kind(options) == workbook }
 
 func (p Place) unknownKind() error {
 	switch {
@@ -111,8 +167,8 @@ func knownLocations() string {
 
 // CheckTarget returns an error if the place is of no kind that can be a target. It opens nothing.
 func (p Place) CheckTarget() error {
-	switch kind := p.kind(""); {
-	case kind == unknown && p.Remote == nil:
+	switch kind := p.kind(Options{}); {
+	case kind == unknown && p.Remote == nil && p.committed == nil:
 		return p.unknownKind()
 	case p.engine() != nil, kind == workbook && p.Path != "":
 		return nil
@@ -124,7 +180,7 @@ func (p Place) CheckTarget() error {
 // DefaultTarget is the SQLite file named after a source file, beside it.
 func DefaultTarget(source string) (string, error) {
 	p, err := Parse(source, "", Options{})
-	if kind := p.kind(""); err != nil || p.Path == "" || kind != workbook && kind != script || p.isPattern() {
+	if kind := p.kind(Options{}); err != nil || p.Path == "" || kind != workbook && kind != script || p.isPattern() {
 		return "", errors.New("name a target for " + Shown(source) + ": only one workbook or .sql file has a target by default")
 	}
 	path := filepath.Clean(p.Path)

@@ -19,13 +19,13 @@ import (
 type Options struct {
 	Workbook spreadsheetdb.Options `options:""`
 
-	// Without Scratch, SQLite reads a .sql file in memory.
-	Scratch string `for:"files" group:"source" help:"Read a .sql file in a throwaway database on the server at this <URL>."`
+	// Without Scratch, SQLite reads SQL in memory, and another engine on a private server.
+	Scratch string `for:"files" group:"source" help:"Read SQL in a throwaway database on the server at this <URL>."`
 
-	SQLDialect string `name:"sql_dialect" for:"files" group:"source" help:"The <ENGINE> that a .sql file is written for."`
+	SQLDialect string `name:"sql_dialect" for:"files" group:"source" help:"The <ENGINE> that SQL is for; the other side's if omitted."`
 
-	// ForServer says that the source is headed for a database server. A .sql file is
-	// then refused unless Scratch or SQLDialect says what it is written in.
+	// ForServer says that the source is headed for a server, or for SQL. A source that is SQL
+	// is then not read as SQLite's: it is refused unless Scratch or SQLDialect says what it is.
 	ForServer bool
 
 	StallTimeout time.Duration `group:"source" help:"Fail a download that makes no progress for this <DURATION>; 1m if omitted."`
@@ -37,11 +37,22 @@ type Options struct {
 	Stdin io.Reader
 }
 
+// OrDialect returns the options with a dialect for SQL, unless they say what SQL is written in already.
+func (o Options) OrDialect(dialect string) Options {
+	if !o.statesDialect() {
+		o.SQLDialect = dialect
+	}
+	return o
+}
+
 // Validate reports the options that have no meaning, whatever location they are for.
 func (o Options) Validate() error {
 	var unknownDialect error
 	if o.SQLDialect != "" {
 		_, unknownDialect = engineNamed(o.SQLDialect)
+	}
+	if o.Workbook.Format == sqlFormat {
+		o.Workbook.Format = ""
 	}
 	return errors.Join(o.Workbook.Validate(), unknownDialect)
 }
@@ -81,11 +92,17 @@ func OpenTarget(ctx context.Context, location string, options Options) (Target, 
 
 // OpenSource is the function [OpenSource] for a location that has been parsed.
 func (p Place) OpenSource(ctx context.Context, options Options) (Source, error) {
-	switch kind := p.kind(options.Workbook.Format); {
+	switch kind := p.kind(options); {
 	case p.Remote != nil:
 		return p.openRemote(ctx, options)
+	case p.committed != nil:
+		return p.openCopy(ctx, options)
 	case kind == unknown:
 		return nil, p.unknownKind()
+	case p.address == standardInput && options.Stdin == nil:
+		return nil, errors.New("there is no standard input to read")
+	case p.address == standardInput && kind == script:
+		return openScriptReader(ctx, "stdin", options.Stdin, options)
 	case p.address == standardInput:
 		return openStdin(ctx, options)
 	case p.IsMissing(ctx):
@@ -113,9 +130,6 @@ func (p Place) OpenTarget(ctx context.Context) (Target, error) {
 }
 
 func openStdin(ctx context.Context, options Options) (Source, error) {
-	if options.Stdin == nil {
-		return nil, errors.New("there is no standard input to read")
-	}
 	book, err := spreadsheetdb.OpenReader("stdin", options.Stdin, options.Workbook)
 	if err != nil {
 		return nil, err

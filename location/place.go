@@ -25,6 +25,8 @@ type Place struct {
 	// Path is set for a local file or folder, and Remote for a remote one.
 	Path   string
 	Remote *remote.File
+	// Tenant is set for one schema of a database.
+	Tenant string
 
 	// address is the path or the URL that opens the place.
 	address string
@@ -32,13 +34,30 @@ type Place struct {
 	variable string
 	// sqlite is set if the location begins with sqlite:.
 	sqlite bool
+	// committed is set for git:REF:PATH.
+	committed *committed
 	// listed is set if a server has just listed the file.
 	listed bool
 }
 
 // Parse reads a location. A relative path starts in dir. Of the options, those for downloads are used.
 func Parse(location, dir string, options Options) (Place, error) {
-	p := Place{Name: location, address: location}
+	return parse(location, dir, options, func(address string) (string, error) { return address, nil })
+}
+
+// ParseTemplate is [Parse] for a location, perhaps in the environment, in which {} stands for a name.
+func ParseTemplate(template, name, dir string) (Place, error) {
+	p, err := parse(template, dir, Options{}, func(address string) (string, error) { return fillIn(address, name) })
+	if p.variable == "" {
+		p.Name, _ = fillIn(template, name) // any error is in err
+	} else {
+		p.Name += " for " + Shown(name)
+	}
+	return p, err
+}
+
+func parse(location, dir string, options Options, complete func(address string) (string, error)) (p Place, err error) {
+	p = Place{Name: location, address: location}
 	if variable, ok := strings.CutPrefix(location, environmentPrefix); ok {
 		p.variable = variable
 		p.address = os.Getenv(variable)
@@ -46,6 +65,9 @@ func Parse(location, dir string, options Options) (Place, error) {
 		if p.address == "" {
 			return p, fmt.Errorf("the environment variable %s is not set", Shown(variable))
 		}
+	}
+	if p.address, err = complete(p.address); err != nil {
+		return p, err
 	}
 	if remote.Is(p.address) {
 		file, err := remote.Parse(p.address, options.StallTimeout)
@@ -66,6 +88,9 @@ func Parse(location, dir string, options Options) (Place, error) {
 	case exists(path):
 		p.Path = path
 		p.address = path
+	case strings.HasPrefix(p.address, gitPrefix) && !p.sqlite:
+		p.committed, err = parseCommitted(p.address, dir)
+		return p, err
 	case HasPassword(p.address): // a mistyped URL must not name a file
 	case p.variable == "" || p.sqlite || kindOfFile(path, "") != unknown: // any other text in the environment may be a secret
 		p.Path = path
@@ -102,11 +127,14 @@ func (p Place) text() string {
 
 // String is the place in messages. It has no password.
 func (p Place) String() string {
-	if p.Remote != nil {
+	if p.Remote != nil || p.committed != nil {
 		return p.Name
 	}
 	if p.Path != "" {
 		return p.text()
+	}
+	if p.Tenant != "" {
+		return p.Tenant + " in " + Shown(p.Name)
 	}
 	return Shown(p.Name)
 }

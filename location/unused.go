@@ -16,7 +16,9 @@ func (o Options) RefuseUnused(sources, others []Place) error {
 	}
 	all := slices.Concat(sources, others)
 	mayBe := func(wanted kind) func(Place) bool {
-		return func(p Place) bool { return p.kind("") == wanted || p.kind("") == unknown }
+		return func(p Place) bool {
+			return p.kind(o) == wanted || p.kind(Options{}) == unknown || wanted == script && p.IsSQL(o)
+		}
 	}
 	var problems []error
 	refuse := func(flag, purpose string, places []Place, uses func(Place) bool) {
@@ -25,15 +27,15 @@ func (o Options) RefuseUnused(sources, others []Place) error {
 		}
 	}
 	for _, option := range settings.Options(o.Workbook) {
-		if option.IsSet() && option.Help != "" {
+		if saysSQL := option.Name == "format" && o.Workbook.Format == sqlFormat; option.IsSet() && option.Help != "" && !saysSQL {
 			refuse(option.Flag, "a workbook", sources, mayBe(workbook))
 		}
 	}
 	if o.Scratch != "" {
-		refuse("scratch", "a .sql file", all, mayBe(script))
+		refuse("scratch", "SQL", all, mayBe(script))
 	}
 	if o.SQLDialect != "" {
-		refuse("sql-dialect", "a .sql file", all, mayBe(script))
+		refuse("sql-dialect", "SQL", all, mayBe(script))
 	}
 	if o.StallTimeout != 0 {
 		refuse("stall-timeout", "a remote file", all, func(p Place) bool { return p.Remote != nil })

@@ -22,6 +22,8 @@ func (v *Versions) Of(ctx context.Context, p Place) (string, error) {
 	switch {
 	case p.Remote != nil:
 		return p.Remote.Version(ctx)
+	case p.committed != nil:
+		return p.committed.commit(ctx)
 	case p.Path != "":
 		return v.of(p.Path)
 	default:

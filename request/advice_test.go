@@ -22,7 +22,7 @@ var flagInText = regexp.MustCompile(`(?:^|[\s(])--([a-z][a-z0-9-]*)`)
 // eachLiteral calls do with every string in the product's own source.
 func eachLiteral(t *testing.T, do func(place token.Position, text string)) {
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if slices.Contains([]string{"../internal", "../command", "../examples"}, filepath.ToSlash(path)) {
+		if slices.Contains([]string{"../internal", "../command", "../examples", "../base/localserver"}, filepath.ToSlash(path)) {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {

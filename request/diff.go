@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/schemactl/schemactl/base/names"
@@ -42,13 +43,18 @@ func (Diff) Describe() Description {
 		Name: "diff", Effect: Reports,
 		Summary: "Show what sync would do",
 		Details: `Diff shows the changes that would give the target the source's schema, with each
-statement and its hazards. It never writes to the target, and needs only the right to read.`,
+statement and its hazards. It never writes to the target, and needs only the right to read.
+
+Either side may be SQL: a file, a folder, or a folder of migrations. With git:REF:PATH it is
+read as it was at a commit, so a change can be planned with no live database.`,
 		Examples: []string{
 			"shop.xlsx shop.sqlite",
 			"schema.yaml env:DATABASE_URL --exit-code",
 			"schema.yaml shop.sqlite --format sql",
 			"schema.yaml shop.sqlite --out release.plan",
 			"schema.yaml env:DATABASE_URL --migration db/migrations --style goose",
+			"schema/ migrations/ --sql-dialect postgres --migration migrations/",
+			"schema/ git:HEAD:schema/ --sql-dialect postgres",
 		},
 	}
 }
@@ -59,8 +65,8 @@ func (d Diff) PrintedFormat() string { return d.Format }
 // Validate implements [Operation].
 func (d Diff) Validate() error {
 	problems := []error{d.Extraction.check(d.Options), d.Destination.check(), checkLocal(d.Out, d.Migration), checkDiagramFile(d.Diagram)}
-	if d.Out+d.Diagram+d.Migration != "" && len(d.Targets) > 0 {
-		problems = append(problems, errors.New("--out, --diagram and --migration save one plan, so they cannot go with targets"))
+	if d.Out+d.Diagram+d.Migration != "" && d.IsSeveral() {
+		problems = append(problems, errors.New("--out, --diagram and --migration save one plan, so they cannot go with several targets"))
 	}
 	if location.HasPassword(d.Name) {
 		problems = append(problems, errors.New("--name becomes part of a file's name, so it cannot be a URL with a password"))
@@ -74,6 +80,11 @@ func (d Diff) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
+	s.compared = targets
+	s.forServer = s.forServer || slices.ContainsFunc(targets, func(p location.Place) bool { return p.IsSQL(location.Options{}) })
+	if s.DryRun {
+		d.Fleet = d.allAtOnce()
+	}
 	options := d.Options
 	if d.Migration != "" {
 		options = d.migrationOptions().Prepare(options)
@@ -81,7 +92,7 @@ func (d Diff) Run(ctx context.Context, s *Session) error {
 	var differing atomic.Int64
 	err = d.withoutRows(ctx, s, options, func(x *extracted) error {
 		return withPlanner(ctx, x, targets, func(planFor planner) error {
-			return d.each(s, targets, func(p location.Place, outcome *TargetResult) error {
+			return d.each(ctx, s, targets, func(p location.Place, outcome *TargetResult) error {
 				plan, err := d.diffOne(ctx, s, planFor, p, outcome)
 				if err == nil && !plan.InSync(d.AllowExtra) {
 					differing.Add(1)
@@ -119,16 +130,17 @@ func withPlanner(ctx context.Context, x *extracted, targets []location.Place, do
 }
 
 func (d Diff) diffOne(ctx context.Context, s *Session, planFor planner, p location.Place, outcome *TargetResult) (*schemasync.Plan, error) {
-	target, err := s.openTarget(ctx, p, outcome)
+	target, err := d.openTarget(ctx, s, p)
 	if err != nil {
 		return nil, err
 	}
 	defer target.Close()
+	s.nameTarget(target, outcome)
 	plan, err := planFor(target)
 	if err != nil {
 		return nil, err
 	}
-	if p.IsMissing(ctx) {
+	if p.Path != "" && p.IsMissing(ctx) {
 		s.asidef("Note: %s does not exist yet", outcome.Target)
 	}
 	if err := d.save(s, plan); err != nil {
@@ -136,6 +148,21 @@ func (d Diff) diffOne(ctx context.Context, s *Session, planFor planner, p locati
 	}
 	outcome.Output = &Planned{Plan: plan, format: d.Format}
 	return plan, nil
+}
+
+// openTarget reads a target that is SQL in the dialect of the source, if that is a database, and never by a guess.
+func (d Diff) openTarget(ctx context.Context, s *Session, p location.Place) (location.Target, error) {
+	options := d.optionsForOthers(s)
+	options.ForServer = true
+	migrations, err := s.Parse(d.Migration, options)
+	holdsMigrations := err == nil && migrations.Same(p)
+	if p.Path == "" || p.IsSQL(options) || holdsMigrations {
+		options = options.OrDialect(location.CommonDialect(d.places(s)))
+	}
+	if holdsMigrations {
+		options.Workbook.Format = "sql"
+	}
+	return p.OpenToCompare(ctx, options)
 }
 
 func (d Diff) migrationOptions() migration.Options {
@@ -209,7 +236,7 @@ func printSQL(to Console, plan *schemasync.Plan) error {
 	if err != nil {
 		return err
 	}
-	notes := plan.Notes.Lines()
+	notes := plan.Notes.Grouped(subjectsInNote)
 	for _, v := range plan.Violations {
 		notes = append(notes, fmt.Sprintf("this would fail now: %s has %s %s", v.Table, names.Count(v.Count, "row"), v.Problem))
 	}

@@ -12,7 +12,6 @@ import (
 	"text/tabwriter"
 
 	"github.com/schemactl/schemactl/base/names"
-	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline"
@@ -48,6 +47,7 @@ func (Export) Describe() Description {
   a folder                   a CSV file for each table, and __schema.csv
   %-26s one table, with its schema in a file beside it
   .sql                       a script that the engine's own client restores
+  a folder, --format sql     a file of SQL for each table and object, with --schema-only
 
 Text formats may end in .gz or .zst. Loading the file gives back every value. Loaded into the
 database that it came from, it writes only what has been edited in it.`, strings.Join(whole, " "), strings.Join(single, " ")),
@@ -135,16 +135,16 @@ func (e Export) Run(ctx context.Context, s *Session) error {
 	}
 	// What an attempt that was killed may have written is this run's to replace.
 	output.Force = output.Force || s.Recall("began") != ""
-	if _, err := os.Lstat(file.Path); err == nil && !output.Force && s.inPipeline() {
+	if _, err := os.Lstat(file.Path); err == nil && !output.Force && output.Format != "sql" && s.inPipeline() {
 		return fmt.Errorf("%s exists; set --force to replace it", file.Path)
 	}
 	return e.withRows(ctx, s, e.Options, func(_ dialect.Source, prepared *pipeline.Prepared) error {
 		if err := errors.Join(s.Remember("began", "yes"), s.makeFolderFor(file.Path)); err != nil {
 			return err
 		}
-		source := prepared.Source
-		if prepared.Options.Schema != nil {
-			source = compose.WithSchema(source, prepared.Options.Schema)
+		source, err := schemasync.Described(ctx, prepared.Source, prepared.Options)
+		if err != nil {
+			return errors.Join(err, s.Remember("began", ""))
 		}
 		exported, err := location.Export(ctx, source, file.Path, output)
 		if err != nil {
@@ -179,7 +179,7 @@ func (e *Exported) Print(to Console) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	to.notes(to.Out, e.Skipped, e.Notes.Lines())
+	to.notes(to.Out, e.Skipped, e.Notes.Grouped(subjectsInNote))
 	counts := ""
 	if e.Tables != nil {
 		counts = ": " + names.Count(len(e.Tables), "table") + ", " + names.Count(rows, "row")

@@ -34,8 +34,11 @@ type Table struct {
 	PreCommitPipeline []step.Step `setting:"short,required" help:"The steps that every row passes through, in order."`
 }
 
-// SetSource is for the command line, where the source is always files.
-func (e *Extraction) SetSource(files Files) { e.Source = files }
+// From and SetSource are for the command line, which knows no request by its type.
+func (e Extraction) From() Source { return e.Source }
+
+// SetSource is described at [Extraction.From].
+func (e *Extraction) SetSource(source Source) { e.Source = source }
 
 // Locations lists what the request opens, as far as its settings tell.
 func (e Extraction) Locations() []string {
@@ -126,7 +129,7 @@ func (e Extraction) open(ctx context.Context, s *Session, options schemasync.Opt
 		if err != nil {
 			return nil, err
 		}
-		return p.OpenSource(ctx, e.optionsForOthers(s))
+		return p.OpenSource(ctx, e.optionsForOthers(s).OrDialect(s.otherDialect))
 	}
 	opener := e.Source
 	if e.Schema != "" {
@@ -195,7 +198,7 @@ func (e Extraction) refuseUnused(s *Session) error {
 	if !ok || s.inPipeline() {
 		return nil
 	}
-	var others []location.Place
+	others := slices.Clone(s.compared)
 	if described, err := s.Parse(e.Schema, files.Options); err == nil {
 		others = append(others, described)
 	}

@@ -59,7 +59,12 @@ func (f Files) Open(ctx context.Context, s *Session) (dialect.Source, error) {
 	options := f.Naming(f.Options)
 	options.Stdin = s.Stdin
 	options.ForServer = s.forServer
-	return f.OpenEach(ctx, s, f.Path, options, func(p location.Place) (dialect.Source, error) { return p.OpenSource(ctx, options) })
+	return f.OpenEach(ctx, s, f.Path, options, func(p location.Place) (dialect.Source, error) {
+		if p.IsWorkbook(options) { // a dialect would make SQL of standard input
+			return p.OpenSource(ctx, options)
+		}
+		return p.OpenSource(ctx, options.OrDialect(s.otherDialect))
+	})
 }
 
 // Combining says how several files become one source.

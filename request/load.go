@@ -21,9 +21,9 @@ type Load struct {
 	Part
 
 	// These are the fields of a [Destination], which a struct literal could not name if it were embedded.
-	Target   string   `arg:"[TARGET]" flag:"target" group:"run" help:"The target's <LOCATION>, in place of the last argument."`
-	Targets  []string `flag:"-" help:"Several locations, or globs of files, each loaded by itself."`
-	Parallel int      `flag:"-" help:"How many targets are loaded at once; 4 if omitted."`
+	Target  string   `arg:"[TARGET]" flag:"target" group:"targets" help:"The target's <LOCATION>, in place of the last argument."`
+	Targets []string `group:"targets" help:"One of several targets: a <LOCATION>, or a glob of files."`
+	Fleet
 
 	Options schemasync.Options `options:"load"`
 	BadRows
@@ -56,14 +56,12 @@ Modes:
 	}
 }
 
-func (l Load) destination() Destination { return Destination{l.Target, l.Targets, l.Parallel} }
-
-// Destinations lists the targets as they are written.
-func (l Load) Destinations() []string { return l.destination().Destinations() }
+// Where implements [Targeted].
+func (l Load) Where() Destination { return Destination{l.Target, l.Targets, l.Fleet} }
 
 // Complete gives a command with no target its default one.
 func (l *Load) Complete() (err error) {
-	if files, ok := l.Source.(Files); ok && l.Target == "" {
+	if files, ok := l.Source.(Files); ok && l.Target == "" && !l.Where().ListsTargets() {
 		l.Target, err = location.DefaultTarget(files.Path[0])
 	}
 	return err
@@ -71,13 +69,13 @@ func (l *Load) Complete() (err error) {
 
 // Validate implements [Operation].
 func (l Load) Validate() error {
-	problems := []error{l.Extraction.check(l.Options), l.destination().check(), l.BadRows.check(), l.CheckMode(l.Options.Mode)}
+	problems := []error{l.Extraction.check(l.Options), l.Where().check(), l.BadRows.check(), l.CheckMode(l.Options.Mode)}
 	problems = append(problems, l.checkPart(l.Extraction, l.Report))
 	if l.CommitEvery < 0 {
 		problems = append(problems, errors.New("commit_every cannot be negative"))
 	}
-	if l.Rejects+l.Report != "" && len(l.Targets) > 0 {
-		problems = append(problems, errors.New("--rejects and --report are about one target, so they cannot go with targets"))
+	if l.Rejects+l.Report != "" && l.Where().IsSeveral() {
+		problems = append(problems, errors.New("--rejects and --report are about one target, so they cannot go with several"))
 	}
 	if l.Rejects != "" && l.CommitEvery > 0 {
 		problems = append(problems, errors.New("--rejects is saved after the last commit, so it cannot go with commit_every"))
@@ -95,7 +93,7 @@ func (l Load) CheckMode(mode dialect.Mode) error {
 
 // Run implements [Operation].
 func (l Load) Run(ctx context.Context, s *Session) error {
-	targets, err := l.destination().resolveApart(ctx, s, l.Extraction)
+	targets, err := l.Where().resolveApart(ctx, s, l.Extraction)
 	if err != nil {
 		return err
 	}
@@ -123,7 +121,7 @@ func (l Load) Run(ctx context.Context, s *Session) error {
 		if l.Options.DryRun {
 			s.unread(func(string) bool { return true })
 		}
-		return l.destination().changeEach(ctx, s, targets, prepared.Options,
+		return l.Where().changeEach(ctx, s, targets, prepared.Options,
 			func(target location.Target, outcome TargetResult, options schemasync.Options) (*schemasync.Result, error) {
 				return l.keep(ctx, s, source, options, func(options schemasync.Options) (*schemasync.Result, error) {
 					if l.CommitEvery > 0 && !options.DryRun {

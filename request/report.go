@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/review"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
+
+// subjectsInNote is how many tables or columns a note that is about many names.
+const subjectsInNote = 6
 
 // Report is what a request did.
 type Report struct {
@@ -35,6 +39,8 @@ const (
 	Waiting    Status = "waiting"
 	// Skipped was left out of a dry run.
 	Skipped Status = "skipped"
+	// NotStarted is a target that a rollout did not reach.
+	NotStarted Status = "not started"
 )
 
 // TargetResult is the outcome for one target: the Result of a request that changes
@@ -47,6 +53,12 @@ type TargetResult struct {
 	Error  string             `json:"error,omitempty"`
 	// ID stands for the target in a run's state, wherever the run is started from.
 	ID string `json:"-"`
+
+	tenant string
+	// partial is set if a failure has left the target changed.
+	partial bool
+	// known is the result of key, once that has been asked for.
+	known outcomeKey
 }
 
 // Output is a result that is printed for people, or marshalled as JSON.
@@ -88,28 +100,51 @@ func (c Console) notes(to io.Writer, skipped, notes []string) {
 	})
 }
 
-// Print shows the targets' outcomes and the outputs.
+// ChangedAny reports whether any target has been changed, or may have been.
+func (r *Report) ChangedAny() bool {
+	return slices.ContainsFunc(r.Loads, func(t TargetResult) bool {
+		return t.partial || t.Result != nil && !t.Result.DryRun && t.Result.Changed()
+	})
+}
+
+// Print shows the outputs and the targets' outcomes, those that are alike as one.
 func (r *Report) Print(to Console) error {
 	var failures []error
-	for _, target := range r.Loads {
-		switch {
+	for _, alike := range groupOutcomes(r.Loads) {
+		label := alike.label(r.Loads)
+		switch target := r.Loads[alike[0]]; {
 		case target.Result != nil:
 			failures = append(failures, to.prose(to.Out, func(out io.Writer) error {
-				return review.Result(out, target.Result, target.Target, to.Style)
+				return review.Result(out, target.Result, label, to.Style)
 			}))
+		case target.Output != nil && len(r.Loads) > 1:
+			failures = append(failures, printLabelled(to, label, target.Output))
 		case target.Output != nil:
-			if len(r.Loads) > 1 {
-				fmt.Fprintf(to.Out, "%s:\n", names.Printable(target.Target))
-			}
 			failures = append(failures, target.Output.Print(to))
 		case len(r.Loads) > 1:
-			fmt.Fprintf(to.Out, "%s: %s.\n", names.Printable(target.Target), target.Status)
+			fmt.Fprintf(to.Out, "%s: %s.\n", names.Printable(label), target.Status)
 		}
 	}
 	for _, output := range r.Outputs {
 		failures = append(failures, output.Print(to))
 	}
 	return errors.Join(failures...)
+}
+
+// printLabelled puts an output of one line beside its label, and a longer one below.
+func printLabelled(to Console, label string, output Output) error {
+	var text strings.Builder
+	out := to.Out
+	to.Out = &text
+	if err := output.Print(to); err != nil {
+		return err
+	}
+	separator := " "
+	if strings.Count(text.String(), "\n") != 1 {
+		separator = "\n"
+	}
+	_, err := fmt.Fprint(out, names.Printable(label), ":", separator, text.String())
+	return err
 }
 
 // WriteJSON writes a value as all of schemactl's JSON output is written.

@@ -28,6 +28,8 @@ type Session struct {
 	DryRun bool
 	// Confirm, if set, is shown a run that would alter or delete anything. An error stops it.
 	Confirm func(context.Context, TargetResult) error
+	// Ask, if set, gets a yes or a no from a person. A stage asks through its Run instead.
+	Ask func(ctx context.Context, name, prompt string) (bool, error)
 	// Progress, if set, is told how the work goes.
 	Progress func(schemasync.Progress)
 
@@ -42,6 +44,11 @@ type Session struct {
 	events []step.Event
 	// needsSchema and forServer say what the source that is being opened is for.
 	needsSchema, forServer bool
+	// otherDialect is that of the targets, if they have one, and so of a source that is SQL and does not say.
+	otherDialect   string
+	severalTargets bool
+	// compared holds the targets that are only read, and so may be SQL.
+	compared []location.Place
 }
 
 // Run is the pipeline's run, as one of its stages sees it. It outlives an attempt at that stage.

@@ -119,7 +119,7 @@ func (v *Validated) Print(to Console) error {
 	for _, table := range v.Tables {
 		rows += table.Rows
 	}
-	to.notes(to.Out, v.Skipped, v.Notes.Lines())
+	to.notes(to.Out, v.Skipped, v.Notes.Grouped(subjectsInNote))
 	_, err := fmt.Fprintf(to.Out, "%s: no problems in %s, %s.\n",
 		names.Printable(v.source), names.Count(len(v.Tables), "table"), names.Count(rows, "row"))
 	return err

@@ -27,7 +27,11 @@ func (c Choice) isBare(node *yaml.Node) bool {
 	if c.Options[c.Bare] == nil {
 		return false
 	}
-	short, _ := fieldsOf(reflect.TypeOf(c.Options[c.Bare])).with("short")
+	own := fieldsOf(reflect.TypeOf(c.Options[c.Bare]))
+	short, _ := own.with("short")
+	if len(node.Content) > 0 && slices.Contains(own.names(), node.Content[0].Value) && c.Options[node.Content[0].Value] == nil {
+		return true
+	}
 	for at := 0; at < len(node.Content); at += 2 {
 		if node.Content[at].Value == short.name {
 			return true

@@ -32,7 +32,9 @@ type Decoder struct {
 	Choices Choices
 	// Expand, if set, replaces the variables in a text. Its syntax is
 	// "expression", "template", "saved" or empty.
-	Expand   func(text, syntax string) (string, error)
+	Expand func(text, syntax string) (string, error)
+	// Partial, if set, names the structs that something else will complete. They are not checked as a whole.
+	Partial  func(reflect.Type) bool
 	Problems []Problem
 
 	nodes, postponed int
@@ -76,6 +78,9 @@ func (d *Decoder) decode(node *yaml.Node, v reflect.Value, f field) {
 	d.follow(node, func(node *yaml.Node) {
 		faults := len(d.Problems) + d.postponed
 		d.fill(node, v, f)
+		if d.isPartial(v.Type()) {
+			return
+		}
 		if valid, ok := v.Addr().Interface().(interface{ Validate() error }); ok && len(d.Problems)+d.postponed == faults {
 			if err := valid.Validate(); err != nil {
 				d.report(node, "%s: %v", f.name, err)
@@ -83,6 +88,8 @@ func (d *Decoder) decode(node *yaml.Node, v reflect.Value, f field) {
 		}
 	})
 }
+
+func (d *Decoder) isPartial(t reflect.Type) bool { return d.Partial != nil && d.Partial(t) }
 
 func (d *Decoder) fill(node *yaml.Node, v reflect.Value, f field) {
 	switch kind := v.Kind(); {
@@ -225,6 +232,9 @@ func (d *Decoder) structure(node *yaml.Node, v reflect.Value, f field) {
 	}
 	if hasInline && (len(pairs) > 0 || len(d.Problems) == faults) {
 		d.option(node, rest, v.FieldByIndex(inline.Index), known)
+	}
+	if d.isPartial(v.Type()) {
+		return
 	}
 	for _, setting := range named {
 		if setting.is("required") && !given[setting.name] && (len(pairs) > 0 || isNull(node) || node.Kind == yaml.MappingNode) {

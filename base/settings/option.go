@@ -62,6 +62,14 @@ func (o Option) IsRepeatable() bool { return !isScalar(o.kind()) }
 // IsSet reports whether the setting has any value but its type's zero.
 func (o Option) IsSet() bool { return !o.value.IsZero() }
 
+// CopyFrom gives the setting the value that the same one has elsewhere.
+func (o Option) CopyFrom(other Option) { o.value.Set(other.value) }
+
+// Field declares the setting, for a struct that is made while the program runs. It has no name of its own yet.
+func (o Option) Field() reflect.StructField {
+	return reflect.StructField{Type: o.field.Type, Tag: reflect.StructTag(fmt.Sprintf("name:%q %s", o.Name, o.field.Tag))}
+}
+
 // ValueName stands for the flag's value in the help.
 func (o Option) ValueName() string {
 	if match := valueName.FindStringSubmatch(o.field.Tag.Get("help")); match != nil {

@@ -13,8 +13,9 @@ type object = map[string]any
 // Schema returns the JSON Schema of the documents that fill a type, ready to be
 // marshalled. It is draft 7, which every editor knows; they also show a
 // description that stands beside a reference.
-func Schema(t reflect.Type, choices Choices) map[string]any {
-	s := describer{choices, object{}}
+// Nothing is required of the structs that partial names; it may be nil.
+func Schema(t reflect.Type, choices Choices, partial func(reflect.Type) bool) map[string]any {
+	s := describer{choices, object{}, partial}
 	root := s.of(t, field{})
 	root["$schema"] = "http://json-schema.org/draft-07/schema#"
 	root["definitions"] = s.definitions
@@ -24,6 +25,7 @@ func Schema(t reflect.Type, choices Choices) map[string]any {
 type describer struct {
 	choices     Choices
 	definitions object
+	partial     func(reflect.Type) bool
 }
 
 func anyOf(forms ...object) object {
@@ -100,7 +102,7 @@ func (s describer) structure(t reflect.Type) object {
 			property["description"] = help
 		}
 		properties[f.name] = property
-		if f.is("required") {
+		if f.is("required") && (s.partial == nil || !s.partial(t)) {
 			required = append(required, f.name)
 		}
 	}

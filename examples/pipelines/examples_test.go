@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -194,17 +195,18 @@ func TestTenantsAndBulk(t *testing.T) {
 	holds(t, "out/bulk.sqlite", "load_name, progress ->> 'done'", "schemactl_progress", "tenants.yaml/bulk/load|4")
 }
 
-func TestJSONSchema(t *testing.T) {
-	const published = "../../docs/pipelines.schema.json"
+// validatorOf checks that a published JSON Schema is what a command prints, and returns a check of YAML against it.
+func validatorOf(t *testing.T, name, command string) func(text string) error {
+	published := "../../docs/" + name
 	text, _ := os.ReadFile(published)
-	if strings.ReplaceAll(string(text), "\r\n", "\n") != schemactl(t, 0, "run --json-schema") {
-		t.Error("docs/pipelines.schema.json is stale; write it with `schemactl run --json-schema`")
+	if strings.ReplaceAll(string(text), "\r\n", "\n") != schemactl(t, 0, command+" --json-schema") {
+		t.Errorf("docs/%s is stale; write it with `schemactl %s --json-schema`", name, command)
 	}
 	compiled, err := jsonschema.NewCompiler().Compile(published)
 	if err != nil {
 		t.Fatal(err)
 	}
-	validate := func(text string) error {
+	return func(text string) error {
 		var document any
 		if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 			t.Fatal(err)
@@ -213,6 +215,28 @@ func TestJSONSchema(t *testing.T) {
 		instance, _ := jsonschema.UnmarshalJSON(bytes.NewReader(asJSON))
 		return compiled.Validate(instance)
 	}
+}
+
+func TestGitHubExample(t *testing.T) {
+	validate := validatorOf(t, "schemactl.schema.json", "environments")
+	t.Chdir("../github")
+	text, _ := os.ReadFile("schemactl.yaml")
+	if err := validate(string(text)); err != nil {
+		t.Error(err)
+	}
+	if validate(strings.Replace(string(text), "prune:", "prun:", 1)) == nil {
+		t.Error("the schema accepts a mistyped setting")
+	}
+	if got := schemactl(t, 0, "environments"); got != "production\nreview\n" {
+		t.Errorf("the environments are %q", got)
+	}
+	if output, err := exec.Command(testdb.Program(t, "actionlint"), "schema.yml").CombinedOutput(); err != nil {
+		t.Errorf("%v: %s", err, output)
+	}
+}
+
+func TestJSONSchema(t *testing.T) {
+	validate := validatorOf(t, "pipelines.schema.json", "run")
 	files, _ := filepath.Glob("*.yaml")
 	for _, name := range files {
 		text, _ := os.ReadFile(name)

@@ -125,6 +125,12 @@ func (a *attempt) runOnce(ctx context.Context, stage Stage) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	// A journal has only what the stage changes from here on.
+	if len(a.run.store.written) > largestRewritten {
+		if err := a.run.change(func() {}); err != nil {
+			return err
+		}
+	}
 	if err := stage.Run(ctx, a.session); err != nil {
 		return err
 	}
@@ -167,6 +173,23 @@ func (a *attempt) inputs(ctx context.Context) (map[string]string, error) {
 	return hidden, err
 }
 
+// record changes the stage's state. Without save, that is saved with the next change.
+func (a *attempt) record(u update, save bool) error {
+	r := a.run
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	a.saved.apply(u)
+	if a.saved != &r.state.Stages[a.position] { // the actions for a failure have a state of their own
+		return nil
+	}
+	u.Stage = a.position
+	r.store.pending = append(r.store.pending, u)
+	if !save {
+		return nil
+	}
+	return r.store.saveUpdates(r.state)
+}
+
 // The rest implements [request.Run].
 
 func (a *attempt) Value(name string) string {
@@ -176,7 +199,7 @@ func (a *attempt) Value(name string) string {
 }
 
 func (a *attempt) Remember(key, value string) error {
-	return a.run.change(func() { a.saved.remember(key, value) })
+	return a.record(update{Memory: map[string]string{key: value}}, true)
 }
 
 func (a *attempt) Recall(key string) string {
@@ -186,12 +209,11 @@ func (a *attempt) Recall(key string) string {
 }
 
 func (a *attempt) MarkApplied(keys ...string) error {
-	return a.run.change(func() {
-		a.saved.Applied = true
-		for _, key := range keys {
-			a.saved.remember(key, "yes")
-		}
-	})
+	memory := map[string]string{}
+	for _, key := range keys {
+		memory[key] = "yes"
+	}
+	return a.record(update{Applied: true, Memory: memory}, true)
 }
 
 func (a *attempt) Ask(ctx context.Context, name, prompt string) (bool, error) {

@@ -31,9 +31,17 @@ func checkOrder(entries []Entry, report func(position int, problem error)) {
 	}
 }
 
+// checkTargets is for the stages that write to their targets. One that reports may be given SQL.
+func checkTargets(stage Stage, dir string) error {
+	if !changesTarget(stage) {
+		return nil
+	}
+	return request.CheckTargets(destinationsOf(stage), dir)
+}
+
 func destinationsOf(stage Stage) []string {
-	if writes, ok := stage.(interface{ Destinations() []string }); ok {
-		return writes.Destinations()
+	if targeted, ok := stage.(request.Targeted); ok {
+		return append([]string{targeted.Where().Target}, targeted.Where().Targets...)
 	}
 	return nil
 }
@@ -64,7 +72,7 @@ func (p *Pipeline) check() (problems []settings.Problem) {
 	for i, entry := range p.Stages {
 		_, found := p.origin.decode(i, known.checking)
 		problems = append(problems, found...)
-		if err := request.CheckTargets(destinationsOf(entry.Stage), p.Dir); err != nil {
+		if err := checkTargets(entry.Stage, p.Dir); err != nil {
 			report(i, err)
 		}
 		if ask, ok := entry.Stage.(Ask); ok {
@@ -103,8 +111,8 @@ func (r *run) checkOptions() error {
 	}
 	slices.Sort(known)
 	for _, name := range slices.Sorted(maps.Keys(o.Set)) {
-		isAboutAppend := o.Resume && strings.HasPrefix(name, request.AppendedQuestion)
-		if !slices.Contains(known, name) && r.pipeline.origin != nil && !isAboutAppend {
+		isOfStage := o.Resume && strings.HasPrefix(name, request.AppendedQuestion) || strings.HasPrefix(name, request.WaveQuestion)
+		if !slices.Contains(known, name) && r.pipeline.origin != nil && !isOfStage {
 			hint := names.Hint(name, known)
 			problems = append(problems, fmt.Errorf("--set %s: the pipeline has no such variable or question%s", name, hint))
 		}
@@ -122,7 +130,7 @@ func (r *run) checkStage(position int) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(request.CheckTargets(destinationsOf(entry.Stage), r.pipeline.Dir), r.checkEnvironment(entry.Stage)); err != nil {
+	if err := errors.Join(checkTargets(entry.Stage, r.pipeline.Dir), r.checkEnvironment(entry.Stage)); err != nil {
 		return fmt.Errorf("stage %s: %w", entry.Name, err)
 	}
 	switch stage := entry.Stage.(type) {

@@ -25,18 +25,17 @@ func (a *attempt) handleEvents(ctx context.Context) error {
 			if err := a.runAction(ctx, action); err != nil {
 				return err
 			}
-			a.saved.Events[0] = rewritten(*a.event, a.run.variables.hide)
-			a.saved.Applied = true
-			a.saved.Actions++
-			a.saved.Memory = nil
-			if a.event.File != "" || time.Since(lastSave) > time.Second {
-				if err := a.run.change(func() { lastSave = time.Now() }); err != nil {
-					return err
-				}
+			save := a.event.File != "" || time.Since(lastSave) > time.Second
+			if save {
+				lastSave = time.Now()
+			}
+			if err := a.record(update{Applied: true, Acted: new(rewritten(*a.event, a.run.variables.hide))}, save); err != nil {
+				return err
 			}
 		}
-		a.saved.Events = a.saved.Events[1:]
-		a.saved.Actions = 0
+		if err := a.record(update{Handled: true}, false); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -152,7 +152,7 @@ func (r *Registry) choices(path string) settings.Choices {
 
 // JSONSchema describes pipeline files to an editor, with all that the registry has.
 func (r *Registry) JSONSchema() ([]byte, error) {
-	description := settings.Schema(reflect.TypeFor[fileSettings](), r.choices(""))
+	description := settings.Schema(reflect.TypeFor[fileSettings](), r.choices(""), nil)
 	description["title"] = "schemactl pipelines"
 	text, err := json.MarshalIndent(description, "", " ")
 	return append(text, '\n'), err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/location"
+	"github.com/schemactl/schemactl/request"
 )
 
 const startAnew = "; run without --resume to start from the beginning"
@@ -29,6 +30,9 @@ func (r *run) resume(saved *state) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.options.Set)) {
+		if strings.HasPrefix(name, request.WaveQuestion) { // the stage remembers a yes, and a no is not final
+			continue
+		}
 		if value, decided := saved.Values[name]; !decided {
 			saved.Answers[name] = r.options.Set[name]
 		} else if value != r.normalized(name, r.options.Set[name]) {

@@ -54,23 +54,15 @@ type stageState struct {
 
 func (s *stageState) finished() bool { return s.Done && len(s.Events) == 0 }
 
-// remember forgets the key if the value is empty.
-func (s *stageState) remember(key, value string) {
-	if s.Memory == nil {
-		s.Memory = map[string]string{}
-	}
-	s.Memory[key] = value
-	if value == "" {
-		delete(s.Memory, key)
-	}
-}
-
 // store is the file of a run's state, locked against other runs. With no path it
 // keeps nothing.
 type store struct {
 	path    string
 	lock    *flock.Flock
 	written []byte
+	// pending holds the updates that are not saved yet.
+	pending []update
+	journal *os.File
 }
 
 func openStore(path string) (*store, error) {
@@ -93,6 +85,9 @@ func openStore(path string) (*store, error) {
 }
 
 func (s *store) close() {
+	if s.journal != nil {
+		_ = s.journal.Close() // all in it has been synced
+	}
 	if s.lock != nil {
 		_ = s.lock.Unlock() // the end of the process unlocks it too
 	}
@@ -114,16 +109,25 @@ func (s *store) read() (*state, error) {
 	if saved.Version != stateVersion {
 		return nil, fmt.Errorf("%s has version %d, and this schemactl reads version %d", s.path, saved.Version, stateVersion)
 	}
+	journal, err := os.ReadFile(s.journalPath())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	replay(journal, text, saved)
 	return saved, nil
 }
 
 func (s *store) write(current *state) error {
 	if s.path == "" {
+		s.pending = nil
 		return nil
 	}
 	text, err := json.MarshalIndent(current.withoutPasswords(), "", "  ")
 	if err == nil && !bytes.Equal(text, s.written) {
 		err = writePrivate(s.path, text)
+	}
+	if err == nil {
+		err = s.dropJournal()
 	}
 	if err != nil {
 		return fmt.Errorf("save the run's state: %w", err)

@@ -25,7 +25,7 @@ func readYAML(path string) (*yaml.Node, error) {
 	if err != nil {
 		return nil, err
 	} else if len(text) > longestFile {
-		return nil, fmt.Errorf("%s is longer than the %d MB that a pipeline file may be", path, longestFile>>20)
+		return nil, fmt.Errorf("%s is longer than the %d MB that a file of settings may be", path, longestFile>>20)
 	}
 	var document, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
@@ -35,7 +35,7 @@ func readYAML(path string) (*yaml.Node, error) {
 		if err = documents.Decode(&second); errors.Is(err, io.EOF) {
 			return document.Content[0], nil
 		} else if err == nil {
-			return nil, Problem{path, second.Line, "a second document starts here; put every pipeline under one `pipelines`"}
+			return nil, Problem{path, second.Line, "a second document starts here; the file must be one"}
 		}
 	}
 	line, message := explainSyntax(text, err)

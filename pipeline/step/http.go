@@ -11,10 +11,10 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/hashicorp/go-retryablehttp"
 
 	"github.com/schemactl/schemactl/row"
@@ -78,6 +78,7 @@ func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
 		}
 	}
 	for i, column := range h.Columns {
+		c.paths = append(c.paths, strings.FieldsFunc(column.Path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }))
 		if c.outputs[i], err = t.writeAs(column.Column, column.Type, schema.Type{Kind: schema.Text}); err != nil {
 			return nil, err
 		}
@@ -136,6 +137,8 @@ type caller struct {
 	responses       *Responses
 	inputs, outputs []Field
 	body            map[string]Field
+	// paths holds the parts of each column's path.
+	paths [][]string
 }
 
 func (c *caller) call(ctx context.Context, client *retryablehttp.Client, r *Row) error {
@@ -176,7 +179,12 @@ func (c *caller) call(ctx context.Context, client *retryablehttp.Client, r *Row)
 // identify returns bytes that are equal only for identical requests.
 func identify(request *retryablehttp.Request) ([]byte, error) {
 	body, err := request.BodyBytes()
-	return fmt.Appendf(nil, "%s %q %q %q", request.Method, request.URL, request.Header, body), err
+	identity := bytes.NewBuffer(make([]byte, 0, 256))
+	identity.WriteString(request.Method + " " + request.URL.String() + "\n")
+	_ = request.Header.Write(identity) // in order of their names; a buffer takes all
+	identity.WriteByte('\n')
+	identity.Write(body)
+	return identity.Bytes(), err
 }
 
 // send returns a success or a 404. Any other status is an error.
@@ -249,37 +257,19 @@ func toJSON(v row.Value, t schema.Type) json.RawMessage {
 func (c *caller) fill(r *Row, response json.RawMessage) error {
 	for i, column := range c.Columns {
 		f := c.outputs[i]
-		found, ok := atPath(response, column.Path)
-		var text string
+		found, ok := atPath(response, c.paths[i])
 		switch {
 		case !ok && response != nil && !column.Optional:
 			return BadRow{Message: fmt.Sprintf("the response has no %s for %s; mark the field optional if NULL will do",
 				column.Path, f.Name)}
 		case !ok || string(found) == "null":
 			r.Set(f, row.Value{})
-		case f.Type.Kind != schema.JSON && f.Type.Kind != schema.JSONB && json.Unmarshal(found, &text) == nil:
-			r.Set(f, row.NewText(text))
+		case f.Type.Kind != schema.JSON && f.Type.Kind != schema.JSONB && found[0] == '"':
+			text, _ := jsontext.AppendUnquote(nil, found) // what is not UTF-8 becomes U+FFFD
+			r.Set(f, row.NewText(string(text)))
 		default:
 			r.Set(f, row.NewText(string(found))) // a number keeps every digit
 		}
 	}
 	return nil
-}
-
-func atPath(document json.RawMessage, path string) (json.RawMessage, bool) {
-	for part := range strings.FieldsFuncSeq(path, func(r rune) bool { return r == '.' || r == '[' || r == ']' }) {
-		var object map[string]json.RawMessage
-		var list []json.RawMessage
-		if string(document) == "null" {
-			break
-		}
-		if at, err := strconv.Atoi(part); err == nil && json.Unmarshal(document, &list) == nil && at >= 0 && at < len(list) {
-			document = list[at]
-		} else if json.Unmarshal(document, &object) == nil {
-			document = object[part]
-		} else {
-			return nil, false
-		}
-	}
-	return document, document != nil
 }

@@ -2,6 +2,7 @@ package step
 
 import (
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
 	"errors"
@@ -16,6 +17,8 @@ import (
 // responsesHeader starts the file, and has the version of its format. Records follow:
 // the hash of a request, the status in two bytes, the length of the body in four, and the body.
 const responsesHeader = "schemactl responses 1\n"
+
+const mostUnwritten = 64 << 10
 
 type recordHead struct {
 	Request [sha256.Size]byte
@@ -37,7 +40,9 @@ type Responses struct {
 	flights singleflight.Group
 	mutex   sync.Mutex
 	file    *os.File
-	size    int64
+	// size counts the bytes in the file, and unwritten holds the records that follow them.
+	size      int64
+	unwritten []byte
 	// offsets has the place of each request's record.
 	offsets map[[sha256.Size]byte]int64
 }
@@ -68,7 +73,10 @@ func (r *Responses) read(hash [sha256.Size]byte) (_ response, found bool, _ erro
 	if !found {
 		return response{}, false, nil
 	}
-	record := io.NewSectionReader(r.file, offset, r.size-offset)
+	var record io.Reader = io.NewSectionReader(r.file, offset, r.size-offset)
+	if offset >= r.size {
+		record = bytes.NewReader(r.unwritten[offset-r.size:])
+	}
 	var head recordHead
 	if err := binary.Read(record, binary.BigEndian, &head); err != nil {
 		return response{}, false, err
@@ -79,18 +87,25 @@ func (r *Responses) read(hash [sha256.Size]byte) (_ response, found bool, _ erro
 }
 
 func (r *Responses) write(hash [sha256.Size]byte, fresh response) error {
-	record, err := binary.Append(nil, binary.BigEndian, recordHead{hash, uint16(fresh.status), uint32(len(fresh.body))})
-	if err != nil {
-		return err
-	}
 	r.mutex.Lock()
 	defer r.mutex.Unlock()
-	written, err := r.file.WriteAt(append(record, fresh.body...), r.size)
-	if err != nil {
+	r.offsets[hash] = r.size + int64(len(r.unwritten))
+	r.unwritten = append(r.unwritten, hash[:]...)
+	r.unwritten = binary.BigEndian.AppendUint16(r.unwritten, uint16(fresh.status))
+	r.unwritten = binary.BigEndian.AppendUint32(r.unwritten, uint32(len(fresh.body)))
+	r.unwritten = append(r.unwritten, fresh.body...)
+	if len(r.unwritten) < mostUnwritten {
+		return nil
+	}
+	return r.flush()
+}
+
+func (r *Responses) flush() error {
+	if _, err := r.file.WriteAt(r.unwritten, r.size); err != nil {
 		return fmt.Errorf("keep the responses: %w", err)
 	}
-	r.offsets[hash] = r.size
-	r.size += int64(written)
+	r.size += int64(len(r.unwritten))
+	r.unwritten = r.unwritten[:0]
 	return nil
 }
 
@@ -132,7 +147,7 @@ func (r *Responses) Close() error {
 	if r.file == nil {
 		return nil
 	}
-	err := r.file.Close()
+	err := errors.Join(r.flush(), r.file.Close())
 	if r.Path == "" {
 		_ = os.Remove(r.file.Name()) // it may have lost its name already
 	}

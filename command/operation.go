@@ -171,7 +171,7 @@ func (a *App) endRollout(ctx context.Context, report *request.Report, err error)
 		a.printError(context.WithoutCancel(ctx), err, code)
 	}
 	if code == exitPartial && !a.JSON {
-		fmt.Fprintln(a.Stderr, "Some targets were changed. Each that failed or was not started is as it was, unless its error says otherwise.")
+		fmt.Fprintln(a.Stderr, "Some targets were changed. The others are as they were, unless their errors say otherwise.")
 	}
 	return reported{code}
 }

@@ -220,6 +220,11 @@ const (
 	NotAtomic Hazard = "not atomic"
 )
 
+// Hazards lists every hazard.
+func Hazards() []Hazard {
+	return []Hazard{LosesData, MayFail, RewritesTable, BlocksWrites, NotAtomic}
+}
+
 // Statement is one step of a plan.
 type Statement struct {
 	Phase Phase `json:"phase"`

@@ -56,8 +56,9 @@ func TestMessagesNameOnlyDeclaredOptions(t *testing.T) {
 	eachLiteral(t, func(place token.Position, text string) {
 		found += len(flagInText.FindAllString(text, -1))
 		for _, left := range flagInText.FindAllStringSubmatch(request.AdviceForStage(text), -1) {
-			// The flags of a dump's own program are not ours.
-			if !slices.Contains(ofRun, left[1]) && !strings.Contains(text, "dump --") {
+			// The flags of git, and of a dump's own program, are not ours.
+			isArgument := !strings.Contains(text, " ") && strings.HasSuffix(place.Filename, "git.go")
+			if !slices.Contains(ofRun, left[1]) && !strings.Contains(text, "dump --") && !isArgument {
 				t.Errorf("%s: no operation has --%s", place, left[1])
 			}
 		}

@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -134,6 +135,12 @@ func (l *loader) prepare(ctx context.Context, t *target, source *snapshot) (*job
 		return nil, err
 	}
 	j.plan.Notes = append(append(j.plan.Notes, j.feed.Notes...), notes...)
+	if len(l.options.Deny) > 0 {
+		statements, err := statementsFor(ctx, t.planner, j.wholeMigration())
+		if err := cmp.Or(err, l.options.deny(statements)); err != nil {
+			return nil, err
+		}
+	}
 	return j, nil
 }
 

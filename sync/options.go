@@ -86,6 +86,9 @@ type Options struct {
 	// ProblemLimit is how many problems an error lists; see [row.Problems].
 	ProblemLimit int
 
+	// Deny names hazards, as loses-data does [dialect.LosesData]. A plan that has one is refused with [ErrDenied].
+	Deny []HazardName `for:"load,sync,diff,apply" group:"run" help:"Refuse a plan that has this <HAZARD>."`
+
 	// DryRun checks and counts everything, and changes nothing.
 	DryRun bool `for:"load,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
 

@@ -52,6 +52,9 @@ func (t *target) diff(ctx context.Context, source dialect.Source, declared *sche
 	if err != nil {
 		return nil, err
 	}
+	if err := t.options.deny(plan.Statements); err != nil {
+		return nil, err
+	}
 	if _, isDatabase := t.Backend.(dialect.Identifier); isDatabase && declared.Engine == plan.Engine {
 		if plan.Mismatches, err = findMismatches(ctx, source, reconciled, filter); err != nil {
 			return nil, err
@@ -125,6 +128,9 @@ func previewMigration(ctx context.Context, backend dialect.Backend, options *Opt
 		if err != nil {
 			return err
 		}
+		if err := options.deny(plan.Statements); err != nil {
+			return err
+		}
 		result = &Result{Atomic: t.tx != nil && plan.Atomic(), DryRun: true, Plan: plan}
 		if options.Digest {
 			result.Digest = digestOf(plan, "")
@@ -141,7 +147,7 @@ func applyMigration(ctx context.Context, backend dialect.Backend, options *Optio
 		if err != nil {
 			return err
 		}
-		if err := approved.checkPlan(plan); err != nil {
+		if err := cmp.Or(options.deny(plan.Statements), approved.checkPlan(plan)); err != nil {
 			return err
 		}
 		result = &Result{Atomic: t.tx != nil && plan.Atomic(), Plan: plan}

@@ -9,7 +9,7 @@
 //	flag:"null"           its flag, if not its name in kebab case; "output,o" adds a short one, and "-" means none
 //	arg:"FILE"            on the command line it is an argument
 //	group:"rows"          its heading in a command's help
-//	enum:"a,b"            the allowed values
+//	enum:"a,b"            the allowed values, unless its type lists them with a method `Choices() []string`
 //	needs:"migration"     it does nothing without that other setting, and so is refused without it
 //	setting:"required"    it must be given
 //	setting:"short"       it may stand for the whole struct: `filter: qty > 0`
@@ -67,7 +67,22 @@ type field struct {
 }
 
 func (f field) is(flag string) bool { return slices.Contains(list(f.Tag.Get("setting")), flag) }
-func (f field) enum() []string      { return list(f.Tag.Get("enum")) }
+
+// enum lists the allowed values, from the tag or else from the type.
+func (f field) enum() []string {
+	if f.Type != nil {
+		t := f.Type
+		if t.Kind() == reflect.Slice {
+			t = t.Elem()
+		}
+		if t.Kind() == reflect.String && t.NumMethod() > 0 {
+			if chooser, ok := reflect.Zero(t).Interface().(interface{ Choices() []string }); ok {
+				return chooser.Choices()
+			}
+		}
+	}
+	return list(f.Tag.Get("enum"))
+}
 
 // isFor reports whether a library's option is offered to a user.
 func (f field) isFor(user string) bool {

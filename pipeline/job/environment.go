@@ -114,7 +114,8 @@ func checkWritten(text, syntax string) (string, error) {
 		return "", err
 	}
 	if strings.Contains(marked, "://") && location.HasPassword(marked) && !strings.Contains(marked, mark) {
-		return "", fmt.Errorf("%s has a password in it; write env:NAME for the location, or ${env.NAME} for the password", location.Shown(text))
+		return "", fmt.Errorf("%s has a password in it; write env:NAME for the location, or ${env.NAME} for the password",
+			location.Shown(text))
 	}
 	return new(variables).postponing(text, syntax)
 }

@@ -92,7 +92,7 @@ func (r *rewriter) builtin(n *ast.BuiltinNode) ast.Node {
 // unlessNull gives `let x = operand; x == nil ? nil : whole`.
 func (r *rewriter) unlessNull(operand *ast.Node, whole ast.Node) ast.Node {
 	r.variables++
-	name := "operand "+strconv.Itoa(r.variables)
+	name := "operand " + strconv.Itoa(r.variables)
 	value := *operand
 	*operand = &ast.IdentifierNode{Value: name}
 	isNull := r.call("null", func(v ...any) (any, error) { return v[0] == nil, nil }, &ast.IdentifierNode{Value: name})

@@ -216,6 +216,10 @@ const (
 	MayFail       Hazard = "may fail"
 	RewritesTable Hazard = "rewrites the table"
 	BlocksWrites  Hazard = "blocks writes"
+	// BlocksReads goes with BlocksWrites, for a lock that keeps everybody out.
+	BlocksReads Hazard = "blocks reads"
+	// BreaksClients marks a statement that takes away a name which a program may use.
+	BreaksClients Hazard = "breaks running clients"
 	// NotAtomic marks a statement that a rollback does not take back.
 	NotAtomic Hazard = "not atomic"
 )
@@ -239,7 +243,11 @@ type Statement struct {
 	// Engine is whose spelling the changes use, for a backend that works from them.
 	Engine  string   `json:"engine,omitempty"`
 	Hazards []Hazard `json:"hazards,omitempty"`
-	Guard   *Guard   `json:"guard,omitempty"`
+	// AlsoBlocks lists the other tables that the statement locks.
+	AlsoBlocks []Blocked `json:"also_blocks,omitempty"`
+	// Bytes is the size of the table, if known, for a statement that reads or rewrites all of it.
+	Bytes int64  `json:"-"`
+	Guard *Guard `json:"guard,omitempty"`
 	// StopsIf says in words when SQL fails, if failing is all that it is for and
 	// it has no guard.
 	StopsIf string `json:"stops_if,omitempty"`
@@ -255,6 +263,12 @@ type Statement struct {
 	// Memo is set on the statements that create and drop a memo table (see
 	// [MemoPrefix]) whose contents the engine keeps in a local file.
 	Memo json.RawMessage `json:"memo,omitempty"`
+}
+
+// Blocked is a table that a statement locks, and the worse of [BlocksReads] and [BlocksWrites] that holds for it.
+type Blocked struct {
+	Table  schema.Name `json:"table"`
+	Hazard Hazard      `json:"hazard"`
 }
 
 // Undoer is a transaction that can take back statements which a rollback will not.

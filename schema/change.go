@@ -119,7 +119,12 @@ func (c AddObject) Subject() Name    { return c.Object.subject() }
 func (c DropObject) Subject() Name   { return c.Object.subject() }
 func (c ModifyObject) Subject() Name { return c.To.subject() }
 
-func (o *Object) subject() Name { return Name{Namespace: o.Namespace, Name: cmp.Or(o.Table, o.Name)} }
+func (o *Object) subject() Name {
+	if on := o.GrantedOn(); o.IsPrivilege() && on.Name != "" {
+		return on
+	}
+	return Name{Namespace: o.Namespace, Name: cmp.Or(o.Table, o.Name)}
+}
 
 func (c AddTable) String() string     { return "create table " + c.Table.ID().String() }
 func (c DropTable) String() string    { return "drop table " + c.Table.ID().String() }

@@ -44,6 +44,11 @@ const (
 	// OtherConstraint is a constraint that a [Table] has no field for, such as an
 	// exclusion constraint.
 	OtherConstraint ObjectKind = "constraint"
+	// Grant is one privilege, and Name the role that has it. Arguments say which,
+	// and unless that is Table, on what: "SELECT (price)", "EXECUTE ON FUNCTION f()".
+	Grant ObjectKind = "grant"
+	// Revoke is a privilege that the engine gives unasked, and that was taken away.
+	Revoke ObjectKind = "revoke"
 )
 
 // ObjectKinds lists every kind.
@@ -52,6 +57,7 @@ func ObjectKinds() []ObjectKind {
 		View, MaterializedView, Trigger, VirtualTable, Function, Procedure, Sequence, Domain, CompositeType,
 		Extension, Policy, Namespace, Partition, OtherIndex, OtherConstraint, Event, Setting, CollationObject,
 		TextSearchConfiguration, TextSearchDictionary, Operator, Cast, Rule, Statistics, Publication, EventTrigger, TableSetting,
+		Grant, Revoke,
 	}
 }
 
@@ -88,6 +94,9 @@ func (o *Object) ID() ObjectID {
 
 // String is for people: `trigger audit on orders`.
 func (id ObjectID) String() string {
+	if id.Kind == Grant || id.Kind == Revoke {
+		return id.privilege()
+	}
 	text := string(id.Kind) + " " + id.Name.String()
 	if id.Arguments != "" {
 		text += "(" + id.Arguments + ")"
@@ -96,6 +105,29 @@ func (id ObjectID) String() string {
 		text += " on " + id.Table
 	}
 	return text
+}
+
+func (id ObjectID) privilege() string {
+	text := string(id.Kind) + " " + id.Arguments
+	if id.Table != "" {
+		text += " on " + Name{Namespace: id.Namespace, Name: id.Table}.String()
+	}
+	if id.Kind == Revoke {
+		return text + " from " + id.Name.Name
+	}
+	return text + " to " + id.Name.Name
+}
+
+// IsPrivilege reports whether the object is a [Grant] or a [Revoke].
+func (o *Object) IsPrivilege() bool { return o.Kind == Grant || o.Kind == Revoke }
+
+// GrantedOn names the table or object that a privilege is on. It has no Name for
+// one on a whole namespace or database.
+func (o *Object) GrantedOn() Name {
+	if o.Table == "" && len(o.DependsOn) > 0 {
+		return o.DependsOn[0]
+	}
+	return Name{Namespace: o.Namespace, Name: o.Table}
 }
 
 // Compare orders objects by kind, then name.

@@ -14,7 +14,13 @@ func (s *Schema) TablesInOrder() []*Table {
 
 // ObjectsInOrder returns the objects, each after those it depends on.
 func (s *Schema) ObjectsInOrder() []*Object {
-	return inOrder(s.Objects, func(o *Object) Name { return o.ID().Name }, func(o *Object) []Name { return o.DependsOn })
+	name := func(o *Object) Name {
+		if o.IsPrivilege() { // nothing needs one, and its name is a role's
+			return Name{}
+		}
+		return o.ID().Name
+	}
+	return inOrder(s.Objects, name, func(o *Object) []Name { return o.DependsOn })
 }
 
 func inOrder[T any](items []T, name func(*T) Name, needs func(*T) []Name) []*T {

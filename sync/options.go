@@ -47,6 +47,12 @@ type Options struct {
 	// Ignore is like Exclude, for what may well not exist: that gets no note.
 	Ignore []string
 
+	// NoGrants leaves the target's grants as they are. So does a source that has none.
+	NoGrants bool `for:"load,sync,diff" group:"schema" help:"Leave the source's grants behind, and the target's as they are."`
+
+	// Roles gives the target's names for the roles in the source's grants and policies.
+	Roles map[string]string `flag:"role" for:"load,sync,diff" group:"schema" help:"Rename a role in grants and policies: <OLD=NEW>."`
+
 	// Widen lets an inferred source widen a column that its values do not fit.
 	Widen bool `for:"load" group:"schema" help:"Widen a column that the values of a plain sheet do not fit."`
 
@@ -173,11 +179,14 @@ func (o *Options) validFilter() (*reconcile.Filter, error) {
 		problems = append(problems, err)
 	}
 	filter, err := reconcile.NewFilter(o.Include, o.Exclude, o.Ignore)
-	return filter, errors.Join(append(problems, o.Names.Validate(), err)...)
+	return filter, errors.Join(append(problems, o.Names.Validate(), reconcile.CheckRoles(o.Roles), err)...)
 }
 
 func (o *Options) forReconciling(filter *reconcile.Filter) reconcile.Options {
-	return reconcile.Options{Filter: filter, Prune: o.Prune, AllowEmpty: o.AllowEmpty, Renames: o.Renames, Names: o.Names, Types: o.Types}
+	return reconcile.Options{
+		Filter: filter, Prune: o.Prune, AllowEmpty: o.AllowEmpty, Renames: o.Renames, Names: o.Names, Types: o.Types,
+		NoGrants: o.NoGrants, Roles: o.Roles,
+	}
 }
 
 func (o *Options) forFeeding(filter *reconcile.Filter) feed.Options {

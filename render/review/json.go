@@ -27,10 +27,12 @@ type jsonChange struct {
 }
 
 type jsonStatement struct {
-	Table   string           `json:"table,omitempty"`
-	SQL     string           `json:"sql,omitempty"`
-	Refuses string           `json:"refuses_if,omitempty"`
-	Hazards []dialect.Hazard `json:"hazards,omitempty"`
+	Table      string            `json:"table,omitempty"`
+	SQL        string            `json:"sql,omitempty"`
+	Refuses    string            `json:"refuses_if,omitempty"`
+	Hazards    []dialect.Hazard  `json:"hazards,omitempty"`
+	AlsoBlocks []dialect.Blocked `json:"also_blocks,omitempty"`
+	Bytes      int64             `json:"bytes,omitempty"`
 }
 
 type jsonExtra struct {
@@ -50,8 +52,10 @@ func JSON(w io.Writer, plan *schemasync.Plan) error {
 		out.Changes = append(out.Changes, jsonChange{change.Subject().String(), actions[markOf(change)], change.String()})
 	}
 	for _, statement := range plan.Statements {
-		out.Statements = append(out.Statements,
-			jsonStatement{statement.Table.String(), statement.SQL, statement.Refusal(), statement.Hazards})
+		out.Statements = append(out.Statements, jsonStatement{
+			Table: statement.Table.String(), SQL: statement.SQL, Refuses: statement.Refusal(),
+			Hazards: statement.Hazards, AlsoBlocks: statement.AlsoBlocks, Bytes: statement.Bytes,
+		})
 	}
 	for _, extra := range plan.Extras {
 		out.Kept = append(out.Kept, jsonExtra{extra.String(), extra.Drift})

@@ -38,8 +38,8 @@ func Markdown(w io.Writer, plan *schemasync.Plan) error {
 func writeStatements(out io.Writer, g *group) {
 	var sql, hazards []string
 	for _, s := range g.statements {
-		if len(s.Hazards) > 0 {
-			hazards = append(hazards, fmt.Sprintf("- Step %d: **%s**", s.number, hazardList(s.Hazards)))
+		if risks := risksOf(&s.Statement); risks != "" {
+			hazards = append(hazards, fmt.Sprintf("- Step %d: **%s**", s.number, markdown.Text(risks)))
 		}
 		if refusal := s.Refusal(); refusal != "" {
 			sql = append(sql, fmt.Sprintf("-- %d. Refuse if %s", s.number, names.Printable(refusal)))

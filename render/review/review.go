@@ -80,6 +80,18 @@ func hazardList(hazards []dialect.Hazard) string {
 	return strings.Join(texts, ", ")
 }
 
+// risksOf lists the hazards of a statement, with the other tables and the size that they concern.
+func risksOf(statement *dialect.Statement) string {
+	text := hazardList(statement.Hazards)
+	for _, other := range statement.AlsoBlocks {
+		text += fmt.Sprintf("; %s of %s", other.Hazard, other.Table)
+	}
+	if statement.Bytes >= 1e6 {
+		text += fmt.Sprintf("; goes through %d MB", statement.Bytes/1e6)
+	}
+	return strings.TrimPrefix(text, "; ")
+}
+
 func hazardsOf(statements []dialect.Statement) (hazards []dialect.Hazard) {
 	for _, statement := range statements {
 		for _, hazard := range statement.Hazards {

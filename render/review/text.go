@@ -76,11 +76,11 @@ func (p printer) groups(plan *schemasync.Plan) {
 				p.block(lead, faint, statement.SQL)
 			}
 			color := yellow
-			if len(statement.Hazards) > 0 {
+			if risks := risksOf(&statement.Statement); risks != "" {
 				if statement.Has(dialect.LosesData) {
 					color = red
 				}
-				p.block(strings.Repeat(" ", len(lead)), color, "! "+hazardList(statement.Hazards))
+				p.block(strings.Repeat(" ", len(lead)), color, "! "+risks)
 			}
 		}
 		fmt.Fprintln(p)

@@ -31,6 +31,9 @@ const tableKind = "table"
 
 // ownerOf puts what belongs to a table or a view, such as its triggers, in that one's file, so that they keep their order.
 func ownerOf(object *schema.Object, kinds map[schema.Name]string) owner {
+	if object.IsPrivilege() { // they come last, when all that they are on exists
+		return owner{string(schema.Grant), schema.Name{Name: object.Name}}
+	}
 	if object.Table == "" || object.Kind == schema.Partition {
 		return owner{string(object.Kind), object.ID().Name}
 	}
@@ -42,7 +45,7 @@ func ownerOf(object *schema.Object, kinds map[schema.Name]string) owner {
 func filesOf(plan *schemasync.Plan, planner dialect.Planner) map[string]string {
 	kinds := map[schema.Name]string{}
 	for _, object := range plan.To.Objects {
-		if object.Table == "" || object.Kind == schema.Partition {
+		if object.Table == "" && !object.IsPrivilege() || object.Kind == schema.Partition {
 			isView := object.Kind == schema.View || object.Kind == schema.MaterializedView
 			if kinds[object.ID().Name] == "" || isView {
 				kinds[object.ID().Name] = string(object.Kind)

@@ -208,7 +208,9 @@ func encodeVersion1(s *schema.Schema) ([]byte, error) {
 func (old *tableV1) writeOptions(engine string, table *schema.Table) {
 	old.PrimaryKeyNative = PrimaryKeyText(engine, table)
 	for i := range table.Columns {
-		old.Columns[i].Native = table.Columns[i].Options.String()
+		options := table.Columns[i].Options
+		options.Postgres = schema.Pack(options.Postgres.Get().Version1())
+		old.Columns[i].Native = options.String()
 	}
 	for i, index := range table.Indexes {
 		old.Indexes[i].Native = index.Options.String()

@@ -96,6 +96,10 @@ func (c *carrier) leave(object *schema.Object) {
 			fmt.Errorf("the constraints of %s cannot be carried from %s to %s; to go without them, pass --exclude %q",
 				object.ID(), c.from, c.to, object.ID().Name.String()))
 	case object.Kind == schema.Partition || object.Kind == schema.Namespace: // the rows come through their table
+	case object.IsPrivilege():
+		if note := schema.NotCarried.Note("grants are not carried from %s to %s", c.from, c.to); !slices.Contains(c.notes, note) {
+			c.note(note)
+		}
 	case object.Kind == schema.OtherConstraint:
 		c.refuse(schema.Name{Namespace: object.Namespace, Name: object.Table}, "constraint "+object.Name, object.Name)
 	default:

@@ -34,6 +34,10 @@ func firstWords(kind schema.ObjectKind) []string {
 		return []string{"ALTER", "COMMENT"}
 	case schema.OtherConstraint:
 		return []string{"CREATE", "ALTER"}
+	case schema.Grant:
+		return []string{"GRANT", "ALTER"}
+	case schema.Revoke:
+		return []string{"REVOKE", "ALTER"}
 	default:
 		return []string{"CREATE"}
 	}

@@ -53,6 +53,7 @@ func fill(to, from *schema.Schema, rules rules) filled {
 
 func (k *keeper) fillObjects(to, from *schema.Schema, droppedTables map[schema.Name]bool) {
 	declared := to.ObjectsByID()
+	managed := managedPrivileges(to, k.Options)
 	var kept []schema.Object
 	for i := range from.Objects {
 		object := &from.Objects[i]
@@ -63,11 +64,14 @@ func (k *keeper) fillObjects(to, from *schema.Schema, droppedTables map[schema.N
 				same.Comment = cmp.Or(same.Comment, object.Comment)
 			}
 		case droppedTables[schema.Name{Namespace: object.Namespace, Name: object.Table}]:
+		case object.IsPrivilege() && !managed[object.Kind]:
+			kept = append(kept, *object)
 		case k.keeps(schema.DropObject{Object: object}, selected(), !to.Unstated.Has(schema.Objects)):
 			kept = append(kept, *object)
 		}
 	}
 	to.Objects = append(to.Objects, kept...)
+	dropStrayPrivileges(to, from)
 }
 
 // keepStoredSettings gives a schema the target's settings in place of the source's,

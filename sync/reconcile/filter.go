@@ -116,6 +116,9 @@ func (f *Filter) HasColumn(table *schema.Table, name string) bool {
 
 // HasObject reports whether an object is selected.
 func (f *Filter) HasObject(object *schema.Object) bool {
+	if on := object.GrantedOn(); object.IsPrivilege() && f != nil {
+		return on.Name == "" && len(f.include) == 0 || on.Name != "" && f.HasTable(on)
+	}
 	if object.Table == "" || f == nil {
 		return f.HasTable(object.ID().Name)
 	}

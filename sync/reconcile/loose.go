@@ -144,7 +144,7 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 	for _, object := range ordered {
 		switch {
 		case old[object.ID()] != nil:
-		case object.Table != "" && object.Kind != schema.Partition, slices.Contains(lateKinds, object.Kind):
+		case object.Table != "" && object.Kind != schema.Partition, slices.Contains(lateKinds, object.Kind), object.IsPrivilege():
 			late[object] = true
 		case object.Kind == schema.View || object.Kind == schema.MaterializedView ||
 			object.Kind == schema.VirtualTable && len(object.DependsOn) > 0 ||
@@ -155,7 +155,7 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 	needed := map[schema.Name]bool{}
 	var early []schema.Object
 	for _, object := range slices.Backward(ordered) {
-		if late[object] && (object.Table != "" || !needed[object.ID().Name]) {
+		if late[object] && (object.Table != "" || object.IsPrivilege() || !needed[object.ID().Name]) {
 			continue
 		}
 		early = append(early, *object)

@@ -4,7 +4,7 @@
 // [Compare] takes a copy of the source's schema through these stages, each in a
 // file of its own. A stage changes that copy, and returns what it found.
 //
-//  1. Select what the filter chooses.
+//  1. Select what the filter chooses, and the grants.
 //  2. Carry it to the target's engine, and set the types that the user gave.
 //  3. Spell its names as the target does, declare the renames, and have the
 //     engine emulate what the source's did.
@@ -46,6 +46,8 @@ type Options struct {
 	Renames           []Rename
 	Names             NameStyle
 	Types             []ColumnType
+	NoGrants          bool
+	Roles             map[string]string
 	// Widened holds wider types for stored columns whose type the source leaves unstated.
 	Widened map[Part]schema.Type
 	// Lenient leaves behind the constraints that the engine cannot have, with a note.
@@ -102,6 +104,7 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 
 	selected := options.Filter.apply(r.To)
 	r.Unmanaged = r.To.Unmanaged
+	unusedRoles := chooseGrants(r.To, options)
 	carried, err := carry(r.To, selected, rules)
 	if err != nil {
 		return nil, err
@@ -111,7 +114,7 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 		return nil, err
 	}
 	isOutdated := func(n schema.Note) bool { return n.Kind == schema.Altered && retyped[Part{n.Table, n.Column}] }
-	r.Notes = slices.DeleteFunc(carried.notes, isOutdated)
+	r.Notes = append(slices.DeleteFunc(carried.notes, isOutdated), unusedRoles...)
 	if rules.otherSpelling {
 		r.To.Unstated |= schema.EngineOptions
 	}

@@ -65,7 +65,7 @@ func restyleObjects(s *schema.Schema, naming Naming) (map[schema.Name]schema.Nam
 		if slices.Contains(restyledKinds, object.Kind) {
 			object.Name = naming.Style.Apply(object.Name)
 		}
-		if object.Table == "" {
+		if object.Table == "" && !object.IsPrivilege() {
 			restyled[original] = object.ID().Name
 		}
 		for d, need := range object.DependsOn {

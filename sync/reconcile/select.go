@@ -218,7 +218,8 @@ func (s scope) hasObject(object *schema.Object) bool {
 	if s.isAnotherTenants(object.ID().Name) || s.oneTenant && slices.Contains(sharedKinds, object.Kind) {
 		return false
 	}
-	if s.filter != nil && object.Table == "" && s.objects[schema.ObjectID{Kind: object.Kind, Name: foldedName(object.ID().Name)}] {
+	if s.filter != nil && object.Table == "" && !object.IsPrivilege() &&
+		s.objects[schema.ObjectID{Kind: object.Kind, Name: foldedName(object.ID().Name)}] {
 		return false
 	}
 	return s.filter.HasObject(object) && (object.Table == "" || s.hasTable(schema.Name{Namespace: object.Namespace, Name: object.Table}))

@@ -50,7 +50,7 @@ func NewIndex(s *schema.Schema) *Index {
 		}
 	}
 	for i := range s.Objects {
-		if id := s.Objects[i].ID(); id.Table == "" {
+		if id := s.Objects[i].ID(); id.Table == "" && !s.Objects[i].IsPrivilege() {
 			x.named[id.Name] = cmp.Or(x.named[id.Name], id)
 		}
 	}

@@ -91,12 +91,9 @@ func Export(ctx context.Context, source dialect.Source, path string, options Opt
 	return &x.result, x.write(ctx)
 }
 
-// Static writes a source as it stands into an output, and commits that.
-func Static(ctx context.Context, source dialect.Static, out *output.Output) (err error) {
-	x := &exporter{out: out, document: schemasheet.Document{Schema: source.Schema}}
-	if x.contents, err = source.Rows(ctx, source.Schema); err != nil {
-		return err
-	}
+// Contents writes a schema and its rows as they stand into an output, and commits that.
+func Contents(ctx context.Context, s *schema.Schema, contents *dialect.Contents, out *output.Output) error {
+	x := &exporter{out: out, document: schemasheet.Document{Schema: s}, contents: contents}
 	return x.write(ctx)
 }
 

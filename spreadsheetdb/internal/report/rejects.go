@@ -25,7 +25,22 @@ import (
 // changes nothing in the target's.
 type Rejects struct {
 	out    *output.Output
-	sheets []*dialect.Sheet
+	sheets []*rejected
+	rows   int
+}
+
+// rejected holds the rows of one table: the last few in memory, and the others on disk.
+type rejected struct {
+	table   schema.Name
+	columns []string
+	spool   row.Spool
+	last    row.Batch
+}
+
+func (s *rejected) flush() error {
+	err := s.spool.Write(&s.last)
+	s.last.Reset(s.last.Width, s.last.Origin)
+	return err
 }
 
 // NewRejects stages the workbook. It replaces only earlier rejects.
@@ -53,38 +68,41 @@ func hasReasons(ctx context.Context, s *grid.Sheet) bool {
 
 // Add takes a row, with its values as the source gave them.
 func (r *Rejects) Add(table schema.Name, columns []string, values []row.Value, place row.Place, problems []row.Problem) error {
-	at := slices.IndexFunc(r.sheets, func(s *dialect.Sheet) bool { return s.Table == table })
+	at := slices.IndexFunc(r.sheets, func(s *rejected) bool { return s.table == table })
 	if at < 0 {
-		if at = len(r.sheets); at > 0 && r.out.HoldsOneTable() {
+		at = len(r.sheets)
+		if at > 0 && r.out.HoldsOneTable() {
 			return fmt.Errorf("%s holds one table, and both %s and %s have rejected rows; name an .xlsx file or a folder",
-				r.out.Path, r.sheets[0].Table, table)
+				r.out.Path, r.sheets[0].table, table)
 		}
-		columns = slices.Concat(columns, []string{reserved.Reason, reserved.Source})
-		r.sheets = append(r.sheets, &dialect.Sheet{Table: table, Columns: columns})
+		sheet := &rejected{table: table, columns: slices.Concat(columns, []string{reserved.Reason, reserved.Source})}
+		sheet.last.Reset(len(sheet.columns), &row.Origin{Sheet: table.String()})
+		r.sheets = append(r.sheets, sheet)
 	}
+	sheet := r.sheets[at]
 	reasons := make([]string, len(problems))
 	for i, problem := range problems {
 		reasons[i] = strings.TrimPrefix(problem.Column+": "+problem.Message, ": ")
 	}
-	cells := slices.Concat(values, []row.Value{row.NewText(strings.Join(reasons, "; ")), row.NewText(place.String())})
-	for i, v := range cells {
+	r.rows++
+	cells := sheet.last.Add(sheet.spool.Len() + int64(sheet.last.Len()) + 1)
+	cells[len(cells)-2] = row.NewText(strings.Join(reasons, "; "))
+	cells[len(cells)-1] = row.NewText(place.String())
+	for i, v := range values {
 		if v.Kind() == row.Invalid {
 			cells[i] = row.NewText(v.String())
 		} else {
 			cells[i], _ = row.Converter(row.Unchanged).Convert(v) // without any mark that it was stored
 		}
 	}
-	r.sheets[at].Rows = append(r.sheets[at].Rows, cells)
+	if sheet.last.Full() {
+		return sheet.flush()
+	}
 	return nil
 }
 
 // Len is the number of rows.
-func (r *Rejects) Len() (rows int) {
-	for _, s := range r.sheets {
-		rows += len(s.Rows)
-	}
-	return rows
-}
+func (r *Rejects) Len() int { return r.rows }
 
 // Save writes the workbook or, if there are no rows, removes an earlier one. The
 // schema, which may be nil, gives the columns their formats.
@@ -92,12 +110,17 @@ func (r *Rejects) Save(ctx context.Context, declared *schema.Schema) error {
 	if r.sheets == nil {
 		return r.removeOld(ctx)
 	}
-	source := dialect.Static{Schema: &schema.Schema{Unstated: schema.Tables | schema.Objects}}
+	tables := &schema.Schema{Unstated: schema.Tables | schema.Objects}
+	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}}
 	for _, s := range r.sheets {
-		source.Sheets = append(source.Sheets, *s)
-		source.Schema.Tables = append(source.Schema.Tables, unstatedTable(s, declared))
+		if err := s.flush(); err != nil {
+			return err
+		}
+		tables.Tables = append(tables.Tables, unstatedTable(s, declared))
+		open := func(context.Context) (row.Reader, error) { return s.spool.Reader(), nil }
+		contents.Tables[s.table] = &dialect.Rows{Columns: s.columns, Size: s.spool.Len(), Open: open}
 	}
-	return export.Static(ctx, source, r.out)
+	return export.Contents(ctx, tables, contents, r.out)
 }
 
 func (r *Rejects) removeOld(ctx context.Context) (err error) {
@@ -115,19 +138,19 @@ func (r *Rejects) removeOld(ctx context.Context) (err error) {
 	return err
 }
 
-func unstatedTable(s *dialect.Sheet, declared *schema.Schema) schema.Table {
+func unstatedTable(s *rejected, declared *schema.Schema) schema.Table {
 	const (
 		ofColumn = schema.DataType | schema.Nullability | schema.DefaultValue | schema.AutoIncrement | schema.Generation |
 			schema.Collation | schema.Comment | schema.EngineOptions | schema.Spelling
 		ofTable = schema.Comment | schema.EngineOptions | schema.Spelling | schema.Columns | schema.PrimaryKey |
 			schema.Indexes | schema.ForeignKeys | schema.Checks
 	)
-	table := schema.Table{Namespace: s.Table.Namespace, Name: s.Table.Name, Unstated: ofTable}
+	table := schema.Table{Namespace: s.table.Namespace, Name: s.table.Name, Unstated: ofTable}
 	known := new(schema.Table)
-	if declared != nil && declared.Table(s.Table) != nil {
-		known = declared.Table(s.Table)
+	if declared != nil && declared.Table(s.table) != nil {
+		known = declared.Table(s.table)
 	}
-	for _, name := range slices.DeleteFunc(slices.Clone(s.Columns), reserved.Is) {
+	for _, name := range slices.DeleteFunc(slices.Clone(s.columns), reserved.Is) {
 		column := schema.Column{Name: name, Type: schema.Type{Kind: schema.Text}, Nullable: true, Unstated: ofColumn}
 		if original := known.Column(name); original != nil && original.Type.Kind != schema.Other {
 			column.Type = original.Type
@@ -139,7 +162,10 @@ func unstatedTable(s *dialect.Sheet, declared *schema.Schema) schema.Table {
 }
 
 // Close discards whatever has not been saved.
-func (r *Rejects) Close() error {
+func (r *Rejects) Close() (err error) {
 	r.out.Discard()
-	return nil
+	for _, s := range r.sheets {
+		err = errors.Join(err, s.spool.Close())
+	}
+	return err
 }

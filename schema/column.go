@@ -1,6 +1,9 @@
 package schema
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // Column is one column of a table.
 type Column struct {
@@ -32,6 +35,10 @@ type Column struct {
 	RenamedFrom string `json:"renamed_from,omitempty"`
 	// Using is the SQL that converts stored values when the type changes.
 	Using string `json:"using,omitempty"`
+	// Fill is the SQL that gives the stored rows their values when the column is added.
+	Fill string `json:"fill,omitempty"`
+	// RenamedValues holds the new name of each value of an enum, by its old one.
+	RenamedValues map[string]string `json:"renamed_values,omitempty"`
 
 	// Unstated holds what the source did not say. The target's is kept.
 	Unstated Aspect `json:"unstated,omitempty"`
@@ -76,6 +83,7 @@ func (c *Column) Clone() Column {
 	clone := *c
 	clone.Type.Values = slices.Clone(c.Type.Values)
 	clone.Platforms = slices.Clone(c.Platforms)
+	clone.RenamedValues = maps.Clone(c.RenamedValues)
 	return clone
 }
 

@@ -134,6 +134,9 @@ func (v *validator) checkColumn(c *Column) {
 	if c.AutoIncrement && !t.Kind.IsInteger() {
 		v.report(c.Name, "only an integer can auto-increment, and this is a %s", t)
 	}
+	if c.Fill != "" && (c.Generated != "" || c.AutoIncrement) {
+		v.report(c.Name, "a column that is generated or auto-increments cannot have a fill")
+	}
 	if c.Generated != "" && (c.AutoIncrement || c.Default.Kind != NoDefault) {
 		v.report(c.Name, "a generated column cannot have a default or auto-increment")
 	}

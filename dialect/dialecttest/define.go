@@ -127,6 +127,13 @@ func (w *words) column() schema.Column {
 	if w.take("using") {
 		column.Using = w.sql()
 	}
+	if w.take("fill") {
+		column.Fill = w.sql()
+	}
+	if w.take("renames") {
+		old := w.name()
+		column.RenamedValues = map[string]string{old: w.name()}
+	}
 	if w.take("as") {
 		column.Generated, column.Stored = w.sql(), w.take("stored")
 	}

@@ -67,7 +67,7 @@ func checkTableSQL(t *schema.Table, lexicon *sqltext.Lexicon) (problems []error)
 	check(lexicon.CheckClause, t.Options.StorageEngine)
 	for i := range t.Columns {
 		column := &t.Columns[i]
-		check(lexicon.CheckExpression, column.Using)
+		check(lexicon.CheckExpression, column.Using, column.Fill)
 		check(lexicon.CheckClause, column.Options.String(), column.Type.Native, column.Numbering)
 	}
 	checkIndex(&t.PrimaryKeyDetail)

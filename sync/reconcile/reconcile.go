@@ -124,7 +124,7 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 	}
 	var renames []schema.Change
 	r.From, renames = schema.ApplyRenames(r.Stored, r.To, sqltext.For(r.To.Engine).RenameColumn)
-	if err := checkRenames(r.From, r.To); err != nil {
+	if err := errors.Join(checkRenames(r.From, r.To), convertRenamedValues(r.From, r.To)); err != nil {
 		return nil, err
 	}
 

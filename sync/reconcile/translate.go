@@ -14,6 +14,7 @@ func (c *carrier) translate(t *schema.Table) {
 	for i := range t.Columns {
 		column := &t.Columns[i]
 		c.translateSQL(t, &column.Using)
+		c.translateSQL(t, &column.Fill)
 		if !c.translateSQL(t, &column.Generated) {
 			c.refuse(t.ID(), fmt.Sprintf("generated column %s (%s)", column.Name, column.Generated), column.Name)
 			column.Generated = ""

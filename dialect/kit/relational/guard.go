@@ -24,6 +24,9 @@ func Guards(syntax Syntax, m *dialect.Migration) []dialect.Statement {
 		if modify, ok := change.(schema.ModifyColumn); ok {
 			g.conversion(modify)
 		}
+		if add, ok := change.(schema.AddColumn); ok && add.Column.Fill != "" {
+			g.filling(add)
+		}
 	}
 	for _, change := range m.Changes {
 		if inTable, ok := change.(schema.TableChange); ok && !m.Fresh[change.Subject()] {
@@ -134,12 +137,23 @@ func (g *guarder) conversion(c schema.ModifyColumn) {
 	}
 }
 
+func (g *guarder) filling(c schema.AddColumn) {
+	from, value := Filling(g.Syntax, c.Old, c.Column)
+	if misfit := g.Misfit(from, c.Column, value); misfit != "" {
+		g.add(c.Old, shown(c.Old, g.mentioned(c.Old, c.Column.Fill)...), g.renamed(c.Subject()), value+" IS NOT NULL AND ("+misfit+")",
+			fmt.Sprintf("whose fill for %s does not fit %s", c.Column.Name, c.Column.Type), "Mend those rows, or the `fill` expression.")
+	}
+}
+
 func (g *guarder) tightening(change schema.TableChange) {
 	table := change.Tables().New
 	switch c := change.(type) {
 	case schema.AddColumn:
-		if c.Column.Default.Kind == schema.NoDefault && !c.Column.AutoIncrement {
-			g.nulls(table, c.Column, "Give the new column a default, make it nullable, or fill it with the same run's load.")
+		if c.Column.Fill != "" {
+			g.nulls(table, c.Column, "Give the column a `fill` expression that is never NULL.")
+		} else if c.Column.Default.Kind == schema.NoDefault && !c.Column.AutoIncrement {
+			g.nulls(table, c.Column, "Give the new column a default or a `fill` expression, make it nullable, "+
+				"or fill it with the same run's load.")
 		}
 	case schema.ModifyColumn:
 		if c.From.Nullable || (c.To.Using != "" || c.To.Generated != "") && slices.Contains(g.altered[table.ID()], c.To.Name) {
@@ -221,7 +235,14 @@ func (g *guarder) orphans(table *schema.Table, key *schema.ForeignKey) {
 	if g.from[key.Parent] != nil && g.to[key.Parent] != nil {
 		parent = g.migrated(key.Parent)
 	}
-	g.orphansIn(table, key, g.migrated(table.ID()), parent)
+	child := g.migrated(table.ID())
+	if parent != "" && (!g.from[key.Parent].IsUnique(key.ParentColumns) || g.altered[key.Parent] != nil) {
+		// With no index on the parent, SQLite would search it for each child. For a join it makes one.
+		child = fmt.Sprintf("(SELECT c.* FROM %s c LEFT JOIN %s p ON %s WHERE %s IS NULL)",
+			child, parent, g.refersTo(key, "c", "p"), g.of("p", key.ParentColumns)[0])
+		parent = ""
+	}
+	g.orphansIn(table, key, child, parent)
 }
 
 // orphansIn takes the two tables as SQL. A parent of "" has no rows yet.

@@ -56,6 +56,9 @@ func (p projection) value(old *schema.Table, before, column *schema.Column) stri
 	switch {
 	case before == nil && column.AutoIncrement:
 		return "ROW_NUMBER() OVER ()"
+	case before == nil && column.Fill != "":
+		from, value := Filling(p.Syntax, old, column)
+		return p.Convert(from, column, value)
 	case before == nil:
 		return p.harmlessDefault(column)
 	case !before.Differences(column).Has(schema.DataType | schema.Collation):
@@ -84,6 +87,11 @@ func Conversion(syntax Syntax, table *schema.Table, before, after *schema.Column
 		return before, s.quote(after.Name)
 	}
 	return &schema.Column{Name: after.Name, Type: schema.Type{Kind: schema.Other}}, s.expression(table, after.Using)
+}
+
+// Filling is [Conversion] for a new column that has a `fill` expression, which reads the stored row.
+func Filling(syntax Syntax, table *schema.Table, column *schema.Column) (from *schema.Column, value string) {
+	return &schema.Column{Name: column.Name, Type: schema.Type{Kind: schema.Other}}, speller{Syntax: syntax}.expression(table, column.Fill)
 }
 
 // selecting names the values of a relation, unless they have those names.

@@ -7,7 +7,7 @@ import "github.com/schemactl/schemactl/schema"
 func Tightens(change schema.Change) bool {
 	switch c := change.(type) {
 	case schema.AddColumn:
-		return !c.Column.Nullable && c.Column.Default.Kind == schema.NoDefault
+		return c.Column.Fill != "" || !c.Column.Nullable && c.Column.Default.Kind == schema.NoDefault
 	case schema.ModifyColumn:
 		return c.From.Nullable && !c.To.Nullable
 	case schema.AddIndex:

@@ -1,6 +1,7 @@
 package sqlfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -181,8 +182,14 @@ func (i intent) setOnColumn(column *schema.Column) error {
 		column.RenamedFrom = i.name()
 	case "using":
 		column.Using = i.value
+	case "fill":
+		column.Fill = i.value
+	case "renamed_values":
+		if json.Unmarshal([]byte(i.value), &column.RenamedValues) != nil {
+			return i.errorf(`renamed_values must be like {"old": "new"}`)
+		}
 	default:
-		return i.errorf("a column takes renamed_from and using, and not %s", i.key)
+		return i.errorf("a column takes renamed_from, using, fill and renamed_values, and not %s", i.key)
 	}
 	return nil
 }

@@ -205,3 +205,22 @@ func platforms(target *[]schema.Platform) codec {
 		},
 	}
 }
+
+// renames is a JSON object of new names by old ones.
+func renames(target *map[string]string) codec {
+	return codec{
+		get: func() json.RawMessage {
+			if len(*target) == 0 {
+				return nil
+			}
+			object, _ := json.Marshal(*target) // it holds only text
+			return object
+		},
+		set: func(value json.RawMessage) error {
+			if object, err := unwrap(value); err != nil || json.Unmarshal(object, target) != nil {
+				return errors.New(`must be like {"old": "new"}`)
+			}
+			return nil
+		},
+	}
+}

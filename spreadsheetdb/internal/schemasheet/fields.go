@@ -118,6 +118,8 @@ func columnFields(c *schema.Column, inKey *bool, engine *string) []field {
 		{"comment", schema.Comment, text(&c.Comment)},
 		{"renamed_from", 0, text(&c.RenamedFrom)},
 		{"using", 0, text(&c.Using)},
+		{"fill", 0, text(&c.Fill)},
+		{"renamed_values", 0, renames(&c.RenamedValues)},
 		{"unstated", 0, aspects(&c.Unstated)},
 	}
 }

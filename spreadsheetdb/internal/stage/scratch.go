@@ -130,6 +130,13 @@ func (s *Stage) migrationTo(ctx context.Context, to *schema.Schema, changes []sc
 			if column := table.Column(c.To); column != nil {
 				column.RenamedFrom = c.From
 			}
+		case schema.AddColumn:
+			if column := table.Column(c.Column.Name); column != nil && c.Column.Fill != "" {
+				column.Fill = c.Column.Fill
+				if !s.translate(c.New, &column.Fill) {
+					return nil, fmt.Errorf("%s.%s: a workbook cannot evaluate %s", c.Subject(), column.Name, c.Column.Fill)
+				}
+			}
 		case schema.ModifyColumn:
 			if column := table.Column(c.To.Name); column != nil && c.To.Using != "" {
 				if column.Using = c.To.Using; !s.translate(c.New, &column.Using) {

@@ -104,6 +104,8 @@ func (s *Stage) Apply(ctx context.Context, change schema.Change) error {
 	forgetHints := func(column *schema.Column) {
 		column.RenamedFrom = ""
 		column.Using = ""
+		column.Fill = ""
+		column.RenamedValues = nil
 		column.Unstated = 0
 	}
 	switch c := change.(type) {

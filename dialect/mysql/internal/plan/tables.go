@@ -63,19 +63,23 @@ func (p *planning) replacements(old, table *schema.Table) map[string]string {
 	for i := range table.Columns {
 		column := &table.Columns[i]
 		before := old.Column(column.Name)
-		if before == nil || !replaces(before, column) {
+		isFilled := before == nil && column.Fill != ""
+		if !isFilled && (before == nil || !replaces(before, column)) {
 			continue
 		}
 		replaced[column.Name] = ""
 		if column.Generated != "" {
 			continue
 		}
-		from, value := relational.Conversion(p, old, before, column)
+		from, value := relational.Filling(p, old, column)
+		if !isFilled {
+			from, value = relational.Conversion(p, old, before, column)
+		}
 		helper := schema.Column{
 			Name: syntax.HelperName(column.Name), Type: column.Type, Charset: column.Charset, Collation: column.Collation,
 			Nullable: true, Generated: p.Convert(from, column, value), Stored: true,
 		}
-		if before.Type.Equal(column.Type) || column.Using != "" && castsAlike(column) {
+		if from.Type.Equal(column.Type) && from == before || from != before && castsAlike(column) {
 			helper.Generated = value
 		}
 		replaced[column.Name] = helper.Name
@@ -84,13 +88,38 @@ func (p *planning) replacements(old, table *schema.Table) map[string]string {
 			p.add(dialect.Statement{Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, drop)})
 			old.Columns = slices.DeleteFunc(old.Columns, func(c schema.Column) bool { return c.Name == helper.Name })
 		}
+		// A generated column cannot read an auto-increment one, or call a function such as uuid().
+		update := ""
+		if isFilled && !p.hasTriggers(old) {
+			update = fillSQL(old, &helper)
+			helper.Generated = ""
+			helper.Stored = false
+		}
+		hazards := []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
 		p.add(dialect.Statement{
 			Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, "ADD COLUMN "+p.ColumnSQL(old, &helper)),
-			Undo:    syntax.AlterSQL(table.Name, drop),
-			Hazards: []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites},
+			Undo: syntax.AlterSQL(table.Name, drop), Hazards: hazards,
 		})
+		if update != "" { // dropping the helper takes it back
+			p.add(dialect.Statement{Phase: dialect.Alter, Table: table.ID(), SQL: update, Undo: "DO 0", Hazards: hazards})
+		}
 	}
 	return replaced
+}
+
+func (p *planning) hasTriggers(table *schema.Table) bool {
+	return slices.ContainsFunc(p.m.From.Objects, func(o schema.Object) bool { return o.Kind == schema.Trigger && o.Table == table.Name })
+}
+
+// fillSQL gives a helper column what its expression would. It sets each column that renews itself to what it was.
+func fillSQL(table *schema.Table, helper *schema.Column) string {
+	assignments := []string{syntax.Quote(helper.Name) + " = " + helper.Generated}
+	for _, column := range table.Columns {
+		if column.Options.MySQL.Get().OnUpdate != "" {
+			assignments = append(assignments, syntax.Quote(column.Name)+" = "+syntax.Quote(column.Name))
+		}
+	}
+	return "UPDATE " + syntax.Quote(table.Name) + " SET " + strings.Join(assignments, ", ")
 }
 
 // castsAlike reports whether storing a value in the column converts it as CAST
@@ -143,7 +172,7 @@ func (p *planning) alterTable(old, table *schema.Table) {
 
 	a := p.alter(old, &kept, replaced)
 	statement := dialect.Statement{Phase: dialect.BuildIndexes, Table: table.ID(), SQL: a.sql(), Hazards: a.hazards}
-	if !a.lossy {
+	if !a.lossy && len(replaced) == 0 {
 		statement.Undo = p.alter(&kept, old, nil).sql()
 		statement.UndoUnless = p.usesOf(old, &kept)
 	}

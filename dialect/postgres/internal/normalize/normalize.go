@@ -196,7 +196,7 @@ func (n *normalizer) column(table *schema.Table, column *schema.Column) {
 	id := table.ID()
 	n.checkName(id, column.Name, column.Name)
 	n.checkSQL(id, column.Name, lexicon.CheckClause, column.Type.Native, column.Options.String())
-	n.checkSQL(id, column.Name, lexicon.CheckExpression, column.Generated, column.Using)
+	n.checkSQL(id, column.Name, lexicon.CheckExpression, column.Generated, column.Using, column.Fill)
 	n.comment(id, &column.Comment)
 	if column.Type.Kind == schema.Other && column.Type.Native != "" {
 		column.Type = syntax.ParseType(column.Type.Native)

@@ -65,12 +65,14 @@ func (p *planner) alterColumns(e *edit) {
 			p.stopNumbering(e, old, next)
 		}
 	}
+	p.fillColumns(e)
 	p.convertColumns(e)
 	for _, generated := range []bool{false, true} {
 		for i := range e.next.Columns {
 			next := &e.next.Columns[i]
 			switch old := e.old.Column(next.Name); {
 			case (next.Generated != "") != generated:
+			case old == nil && p.isFilled(e, next):
 			case old == nil || e.rebuilt[next.Name]:
 				p.addColumn(e, next)
 			default:
@@ -83,6 +85,39 @@ func (p *planner) alterColumns(e *edit) {
 			}
 		}
 	}
+}
+
+func (p *planner) isFilled(e *edit, column *schema.Column) bool {
+	return column.Fill != "" && e.old.Column(column.Name) == nil && p.parentColumn(e.next, column.Name) == nil
+}
+
+// fillColumns adds the columns that have a `fill`, before any other changes. A change of type gives them their values, since an
+// UPDATE would fire triggers.
+func (p *planner) fillColumns(e *edit) {
+	var actions []string
+	var filled []*schema.Column
+	for i := range e.next.Columns {
+		if column := &e.next.Columns[i]; p.isFilled(e, column) {
+			definition := spell.Words(syntax.TypeSQL(column.Type), syntax.Collate(column.Collation))
+			p.alter(dialect.Alter, e, column, "ADD COLUMN "+lexicon.Quote(column.Name)+" "+definition)
+			from, value := relational.Filling(p.spelling, e.old, column)
+			actions = append(actions, syntax.AlterColumn(column.Name, "TYPE "+definition+" USING "+p.converted(from, column, value)))
+			filled = append(filled, column)
+		}
+	}
+	p.alter(dialect.Alter, e, nil, spell.List(actions), dialect.MayFail, dialect.RewritesTable)
+	for _, column := range filled {
+		p.modifyColumn(e, &schema.Column{Name: column.Name, Nullable: true}, column)
+	}
+}
+
+// converted is a value as USING gives it. The server's own assignment checks a length, where a cast would cut to it.
+func (p *planner) converted(from, to *schema.Column, value string) string {
+	using := p.spelling.Convertible(from.Type, to.Type, value)
+	if using != value && !to.Type.Kind.IsText() {
+		return syntax.Cast(using, syntax.Dialect{TypesExist: true}.ValueType(to.Type))
+	}
+	return using
 }
 
 // convertColumns is one statement, so that the table is rewritten once and every
@@ -98,11 +133,7 @@ func (p *planner) convertColumns(e *edit) {
 		}
 		old := e.old.Column(next.Name)
 		from, value := relational.Conversion(p.spelling, e.old, old, next)
-		// The server's own assignment checks a length, where a cast would cut to it.
-		using := p.spelling.Convertible(from.Type, next.Type, value)
-		if using != value && !next.Type.Kind.IsText() {
-			using = syntax.Cast(using, syntax.Dialect{TypesExist: true}.ValueType(next.Type))
-		}
+		using := p.converted(from, next, value)
 		using = spell.When(using != lexicon.Quote(next.Name), using)
 		action := spell.Words("TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", using, ""))
 		actions = append(actions, syntax.AlterColumn(next.Name, action))

@@ -190,6 +190,7 @@ func (n *normalizer) checkFragments(table *schema.Table) {
 		check(column.Name, column.Type.Native)
 		check(column.Name, column.Options.String())
 		check(column.Name, column.Using)
+		check(column.Name, column.Fill)
 		if err := syntax.CheckBytes(column.Default.Value + strings.Join(column.Type.Values, "")); err != nil {
 			n.refuse(table.ID(), column.Name, "its definition cannot be used: %v", err)
 		}
@@ -237,6 +238,7 @@ func (n *normalizer) readBack(table *schema.Table) {
 		given := &table.Columns[i]
 		column.RenamedFrom = given.RenamedFrom
 		column.Using = given.Using
+		column.Fill = given.Fill
 		column.Unstated = given.Unstated
 	}
 	for k := range min(len(read.ForeignKeys), len(table.ForeignKeys)) {

@@ -91,6 +91,9 @@ func canAdd(column *schema.Column, table *schema.Table) bool {
 	if syntax.FindColumn(table, column.Name) != nil {
 		return false // a column that differs only in case is yet to be dropped
 	}
+	if column.Fill != "" {
+		return false
+	}
 	if column.Generated != "" {
 		return !column.Stored
 	}

@@ -63,10 +63,10 @@ func (p *planning) guard(table *schema.Table, column, condition, problem string)
 // losesRowIDs reports whether a rebuild gives the rows other rowids, or none.
 func (a *alteration) losesRowIDs() bool {
 	alias := syntax.RowIDAlias(a.next)
-	if alias == nil || a.old.Column(alias.Name) == nil {
+	if alias == nil || a.old.Column(alias.Name) == nil && alias.Fill == "" {
 		return a.next.Options.WithoutRowID && !a.old.Options.WithoutRowID
 	}
-	return a.old.Column(alias.Name) != syntax.RowIDAlias(a.old)
+	return alias.Fill != "" && a.old.Column(alias.Name) == nil || a.old.Column(alias.Name) != syntax.RowIDAlias(a.old)
 }
 
 // guardRowIDs keeps a rebuild from changing hidden rowids that other rows refer to.
@@ -75,9 +75,9 @@ func (p *planning) guardRowIDs(a *alteration) {
 		return
 	}
 	alias := syntax.RowIDAlias(a.next)
-	if alias == nil {
-		p.refuse("%s cannot become WITHOUT ROWID: other rows refer to its rowids; first give it a new INTEGER PRIMARY KEY, "+
-			"which takes them", a.next.Name)
+	if alias == nil || a.old.Column(alias.Name) == nil {
+		p.refuse("%s cannot become WITHOUT ROWID or fill a new key: other rows refer to its rowids; "+
+			"first give it a new INTEGER PRIMARY KEY, which takes them", a.next.Name)
 		return
 	}
 	p.guard(a.old, alias.Name, "$ IS NOT t."+syntax.RowIDName(a.old), "is not its rowid, which it would replace and other rows refer to")

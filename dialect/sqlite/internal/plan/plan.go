@@ -174,6 +174,10 @@ func (p *planning) tableChange(change schema.TableChange) {
 		if unknown := syntax.QuotedText(c.Old, c.To.Using); len(unknown) > 0 && c.Changed.Has(schema.DataType) {
 			p.refuse("%s.%s: using names column %s, which the table does not have", table.Name, c.To.Name, unknown[0].Text)
 		}
+	case schema.AddColumn:
+		if unknown := syntax.QuotedText(c.Old, c.Column.Fill); len(unknown) > 0 {
+			p.refuse("%s.%s: fill names column %s, which the stored table does not have", table.Name, c.Column.Name, unknown[0].Text)
+		}
 	case schema.AddForeignKey:
 		isCopied := p.Verbatim && p.Fresh[c.ForeignKey.Parent] // with the orphans that it had
 		if p.Fresh[table.ID()] && p.from[c.ForeignKey.Parent] != nil && !isCopied {

@@ -204,7 +204,7 @@ func inStoredOrder(old, next *schema.Table) *schema.Table {
 func copiedColumns(old, next *schema.Table) (columns, values []string) {
 	// A name in quotes that is no column would be text, but not after a table's name.
 	stored := func(column string) string { return syntax.Quote(old.Name) + "." + syntax.Quote(column) }
-	if alias := syntax.RowIDAlias(next); alias == nil || old.Column(alias.Name) == nil {
+	if alias := syntax.RowIDAlias(next); alias == nil || old.Column(alias.Name) == nil && alias.Fill == "" {
 		from := syntax.RowIDName(old)
 		if to := syntax.RowIDName(next); from != "" && to != "" {
 			columns = append(columns, to)
@@ -214,6 +214,11 @@ func copiedColumns(old, next *schema.Table) (columns, values []string) {
 	for i := range next.Columns {
 		column := &next.Columns[i]
 		before := old.Column(column.Name)
+		if before == nil && column.Fill != "" {
+			from, fill := relational.Filling(syntax.SQLite{}, old, column)
+			columns = append(columns, column.Name)
+			values = append(values, syntax.SQLite{}.Convert(from, column, fill))
+		}
 		if before == nil || column.Generated != "" {
 			continue
 		}

@@ -80,7 +80,9 @@ var (
 	flywayName = regexp.MustCompile(`^V(\d+(?:[._]\d+)*)(?:__|\.sql)`)
 	// numberedName starts a file, or a folder for one migration, at the top.
 	numberedName = regexp.MustCompile(`^(\d+(?:-\d+)*)(?:[_.-][^/]*$|[^/]*/(?:up|down|migration)\.sql$)`)
-	stepMark     = regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s+|migrate:)(up|down)\b`)
+	// dashedTime is Diesel's other way to write a version such as 20310304100000.
+	dashedTime = regexp.MustCompile(`^(\d{4})-(\d\d)-(\d\d)-(\d{6})`)
+	stepMark   = regexp.MustCompile(`(?i)^\s*--\s*(?:\+goose\s+|\+migrate\s+|migrate:)(up|down)\b`)
 )
 
 // versionOf returns the numbers of a migration's version, without their leading zeros, or nil.
@@ -92,7 +94,7 @@ func versionOf(name string) (version []string) {
 	if found == nil {
 		return nil
 	}
-	for number := range strings.FieldsFuncSeq(found[1], func(r rune) bool { return r < '0' || r > '9' }) {
+	for number := range strings.FieldsFuncSeq(dashedTime.ReplaceAllString(found[1], "$1$2$3$4"), func(r rune) bool { return r < '0' || r > '9' }) {
 		version = append(version, strings.TrimLeft(number, "0"))
 	}
 	return version

@@ -103,7 +103,9 @@ func TestFoldersAndTheirErrors(t *testing.T) {
 		"golang-migrate": {files{
 			"d/01_t.up.sql": create, "d/01_t.down.sql": "DROP TABLE t", "d/02_b.up.sql": add("b"), "d/02_b.down.sql": "DROP TABLE t",
 		}, "t[a b]"},
-		"a folder for each": {files{"d/2031-01-02_t/up.sql": create, "d/2031-01-02_t/down.sql": "DROP TABLE t"}, "t[a]"},
+		"a folder for each": {files{
+			"d/20300102100000_t/up.sql": create, "d/20300102100000_t/down.sql": "DROP TABLE t", "d/2031-01-02-100000_b/up.sql": add("b"),
+		}, "t[a b]"},
 		"Flyway": {files{
 			"d/V1__t.sql": create, "d/V1.10__c.sql": add("c"), "d/more/V1_2__b.sql": add("b"), "d/R__last.sql": add("d"),
 			"d/U1__t.sql": "DROP TABLE t",

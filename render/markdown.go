@@ -12,7 +12,7 @@ import (
 
 // Markdown writes the whole schema as one page of GitHub Flavored Markdown.
 func Markdown(w io.Writer, s *schema.Schema) error {
-	index := markdown.NewIndex(s)
+	index := markdown.NewIndex(s, nil)
 	// The prefix keeps an anchor apart from those that headings get.
 	anchor := func(id schema.ObjectID) string { return "schema-" + strings.ToLower(index.Slugs[id]) }
 	page := markdown.Page{Index: index, Level: 1, Href: func(id schema.ObjectID) string { return "#" + anchor(id) }}
@@ -32,7 +32,7 @@ func Markdown(w io.Writer, s *schema.Schema) error {
 	}
 	for _, table := range tables {
 		section(markdown.TableID(table.ID()), table.ID().String(), table.Comment)
-		page.Details(table, nil)
+		page.Details(table, nil, nil)
 	}
 	for _, object := range index.Standalone {
 		section(object.ID(), object.ID().String(), object.Comment)

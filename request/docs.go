@@ -1,6 +1,7 @@
 package request
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,9 +9,12 @@ import (
 	"path/filepath"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/facts"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/render/docs"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -23,6 +27,9 @@ type Docs struct {
 	Format docs.Format `group:"output" enum:"markdown,html" help:"The <FORMAT> of the pages."`
 	Title  string      `group:"output" help:"The <TEXT> that heads the overview."`
 	Check  bool        `group:"run" help:"Write nothing; name each file that is out of date, and exit with 1 if there is any."`
+
+	Annotations string `group:"source" help:"Add the comments, groups and relations of the partial __schema in this <FILE>."`
+	Stats       bool   `group:"output" help:"Add each table's number of rows and its size."`
 	Look
 }
 
@@ -55,7 +62,7 @@ func (d Docs) Validate() error {
 func (d Docs) Run(ctx context.Context, s *Session) error {
 	dir := s.Path(d.To)
 	options := docs.Options{Format: d.Format, Title: d.Title, Diagram: d.diagramOptions()}
-	return d.withSchema(ctx, s, d.Options, func(described *schema.Schema) error {
+	return d.withFacts(ctx, s, &options, func(described *schema.Schema) error {
 		if d.Check {
 			return checkDocs(ctx, s, dir, described, options)
 		}
@@ -71,6 +78,58 @@ func (d Docs) Run(ctx context.Context, s *Session) error {
 		s.wrote(d.To)
 		return nil
 	})
+}
+
+// withFacts calls do with the schema to document, once the options have its facts and annotations.
+func (d Docs) withFacts(ctx context.Context, s *Session, options *docs.Options, do func(*schema.Schema) error) error {
+	return d.withoutRows(ctx, s, d.Options, func(x *extracted) error {
+		prepared, err := x.steps.Prepare(ctx, x.options)
+		if err != nil {
+			return err
+		}
+		defer prepared.Close()
+		chosen, err := chosenSchema(ctx, prepared.Source, prepared.Options)
+		if err != nil {
+			return err
+		}
+		// Steps make other tables than the source has facts about.
+		told := x.source
+		if len(d.Tables) > 0 {
+			told = prepared.Source
+		}
+		if options.Facts, err = facts.Of(ctx, told, chosen, d.Stats); err != nil {
+			return err
+		}
+		if d.Annotations != "" {
+			if options.Annotations, err = d.readAnnotations(ctx, s, cmp.Or(prepared.Options.Schema, prepared.Source)); err != nil {
+				return fmt.Errorf("the annotations: %w", err)
+			}
+		}
+		return do(chosen)
+	})
+}
+
+func (d Docs) readAnnotations(ctx context.Context, s *Session, whole dialect.Source) (*docs.Annotations, error) {
+	place, err := s.Parse(d.Annotations, location.Options{})
+	if err != nil {
+		return nil, err
+	}
+	source, err := place.OpenSource(ctx, location.Options{})
+	if err != nil {
+		return nil, err
+	}
+	defer closeSources(source)
+	var annotations docs.Annotations
+	if book, ok := source.(*spreadsheetdb.Workbook); ok {
+		if annotations.Schema, annotations.Groups, err = book.Stated(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if annotations.Schema == nil {
+		return nil, errors.New("annotations are a workbook with a __schema whose metadata says partial: true")
+	}
+	annotations.Whole, err = whole.Inspect(ctx)
+	return &annotations, err
 }
 
 func checkDocs(ctx context.Context, s *Session, dir string, described *schema.Schema, options docs.Options) error {

@@ -87,6 +87,22 @@ func (w *Workbook) Inspect(ctx context.Context) (*schema.Schema, error) { return
 // [Workbook.Inspect] it never reads the rows.
 func (w *Workbook) Declared(ctx context.Context) (*schema.Schema, error) { return w.book.Declared(ctx) }
 
+// Stated returns what `__schema` says, and the group that it gives each table. If it is partial, nothing
+// is inferred and no name is checked. The schema is nil if there is no such sheet.
+func (w *Workbook) Stated(ctx context.Context) (*schema.Schema, map[schema.Name]string, error) {
+	document, err := w.book.Document(ctx)
+	if document == nil {
+		return nil, nil, err
+	}
+	groups := map[schema.Name]string{}
+	for table, layout := range document.Layouts {
+		if layout.Group != "" {
+			groups[table] = layout.Group
+		}
+	}
+	return document.Schema.Clone(), groups, nil
+}
+
 // HasSchema reports whether the workbook has a `__schema`, partial or not, so that it can be an [Options.Schema].
 func (w *Workbook) HasSchema(ctx context.Context) (bool, error) {
 	document, err := w.book.Document(ctx)

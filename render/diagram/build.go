@@ -2,6 +2,7 @@ package diagram
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -53,7 +54,7 @@ func (g *Graph) newBuilder(relations []*Relation) *builder {
 }
 
 func (b *builder) table(t *schema.Table, detail Detail) *Box {
-	box := Box{Table: t.ID(), Title: t.ID().String(), Group: b.graph.frames[t]}
+	box := Box{Table: t.ID(), Title: t.ID().String(), Group: b.graph.frames[t], Comment: t.Comment}
 	if detail != Names {
 		box.Rows = b.columns(t, detail == Keys)
 	}
@@ -85,7 +86,7 @@ func (b *builder) columns(t *schema.Table, onlyKeys bool) []Row {
 		keys := describe.Markers(t, c.Name)
 		if !onlyKeys || b.related[column{t, c.Name}] || slices.Contains(keys, "PK") || slices.Contains(keys, "FK") {
 			b.rows[column{t, c.Name}] = len(rows)
-			rows = append(rows, Row{Name: c.Name, Type: typeOf(c), Keys: keys})
+			rows = append(rows, Row{Name: c.Name, Type: typeOf(c), Keys: keys, Comment: c.Comment})
 		}
 	}
 	if hidden := len(t.Columns) - len(rows); hidden > 0 {
@@ -119,15 +120,22 @@ func shorten(text string) string {
 }
 
 func (b *builder) finish() *Diagram {
+	origins := map[string]bool{}
 	for _, r := range b.relations {
 		_, child := b.boxes[r.Child]
 		if _, parent := b.boxes[r.Parent]; child && parent {
 			b.edges[r.Key] = len(b.Edges)
 			b.Edges = append(b.Edges, b.edge(r))
+			if r.Implied {
+				origins["implied by names"] = true
+			} else if r.Annotated {
+				origins["annotated"] = true
+			}
 		}
 	}
-	if slices.ContainsFunc(b.Edges, func(e Edge) bool { return e.Dashed }) {
-		b.Caption = describe.Join(". ", b.Caption, "Dashed: implied by names, not declared")
+	if len(origins) > 0 {
+		origin := strings.Join(slices.Sorted(maps.Keys(origins)), " or ")
+		b.Caption = describe.Join(". ", b.Caption, "Dashed: "+origin+", not declared")
 	}
 	return b.Diagram
 }
@@ -143,7 +151,10 @@ func (b *builder) edge(r *Relation) Edge {
 			parents = ZeroOrOne
 		}
 	}
-	edge := Edge{From: b.end(r.Child, key.Columns, children), To: b.end(r.Parent, key.ParentColumns, parents), Dashed: r.Implied}
+	edge := Edge{From: b.end(r.Child, key.Columns, children), To: b.end(r.Parent, key.ParentColumns, parents)}
+	edge.Dashed = r.Implied || r.Annotated
+	edge.Description = describe.Join(": ", describe.Join(" ", r.Child.ID().String(), describe.List(key.Columns), "→",
+		key.Parent.String(), describe.List(key.ParentColumns), describe.ForeignKey(key)), key.Comment)
 	if len(key.Columns) > 1 && len(key.Columns) == len(key.ParentColumns) && (edge.From.Row != WholeBox || edge.To.Row != WholeBox) {
 		for i, name := range key.Columns {
 			edge.Label = append(edge.Label, name+" → "+key.ParentColumns[i])

@@ -32,15 +32,18 @@ type Box struct {
 	Faded bool
 	// Link is the address that a click on the box opens, in a picture.
 	Link string
+	// Comment is not drawn. A site shows it when the box is pointed at.
+	Comment string
 }
 
 // Row is a column or, if Aside is set, a line about the table, such as an index.
 type Row struct {
 	Name, Type string
 	// Keys holds any of PK, FK and UK.
-	Keys  []string
-	Aside bool
-	Mark  Mark
+	Keys    []string
+	Aside   bool
+	Mark    Mark
+	Comment string
 }
 
 // Edge runs from a foreign key to what it refers to.
@@ -51,6 +54,8 @@ type Edge struct {
 	Label  []string
 	Dashed bool
 	Mark   Mark
+	// Description is not drawn. A site shows it when the edge is pointed at.
+	Description string
 }
 
 // End is where an edge meets a box. Box and Row are indexes.

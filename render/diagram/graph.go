@@ -24,6 +24,8 @@ type Relation struct {
 	Key           *schema.ForeignKey
 	// Implied is set if only names suggest the key. It is not in the schema.
 	Implied bool
+	// Annotated is set if the key is one of [Options.Relations], and not in the schema either.
+	Annotated bool
 }
 
 func (r *Relation) other(t *schema.Table) *schema.Table {
@@ -45,6 +47,11 @@ func NewGraph(s *schema.Schema, options Options) (*Graph, error) {
 	slices.SortStableFunc(g.tables, byName)
 	g.frames = groupNames(g.tables, options.Group)
 	tables := s.TablesByName()
+	for name, group := range options.Groups {
+		if tables[name] != nil {
+			g.frames[tables[name]] = group
+		}
+	}
 	guess := newGuesser(g.tables)
 	for _, child := range g.tables {
 		for k := range child.ForeignKeys {
@@ -52,9 +59,18 @@ func NewGraph(s *schema.Schema, options Options) (*Graph, error) {
 				g.add(&Relation{Child: child, Parent: tables[key.Parent], Key: key})
 			}
 		}
+		annotated := options.Relations[child.ID()]
+		for k := range annotated {
+			if key := &annotated[k]; tables[key.Parent] != nil {
+				g.add(&Relation{Child: child, Parent: tables[key.Parent], Key: key, Annotated: true})
+			}
+		}
 		if options.Implied == Always || options.Implied != Never && child.Unstated.Has(schema.ForeignKeys) {
 			for _, relation := range guess.relations(child) {
-				g.add(relation)
+				if !slices.ContainsFunc(annotated,
+					func(key schema.ForeignKey) bool { return slices.Equal(key.Columns, relation.Key.Columns) }) {
+					g.add(relation)
+				}
 			}
 		}
 	}
@@ -179,19 +195,29 @@ const (
 // Neighbours gives the diagram of a table with its own relations and the keys
 // of the tables at their other ends. It stays readable however many there are.
 func (g *Graph) Neighbours(t *schema.Table) *Diagram {
+	return g.Closest(t, g.options.Detail, mostNeighbours)
+}
+
+// Closest is [Graph.Neighbours] with the table in some detail, and at most so many others, its parents first.
+func (g *Graph) Closest(t *schema.Table, detail Detail, most int) *Diagram {
 	around := g.around([]*schema.Table{t}, 1)
 	shown := around
-	if len(around) > mostNeighbours {
+	if len(around) > most {
 		parents := map[*schema.Table]int{}
 		for _, r := range g.relations[t] {
 			parents[r.Parent] = -1
 		}
 		slices.SortStableFunc(around, func(a, b *schema.Table) int { return cmp.Compare(parents[a], parents[b]) })
-		shown = around[:mostNeighbours]
+		shown = around[:most]
 	}
 	b := g.newBuilder(g.relations[t])
-	b.table(t, g.options.Detail)
-	b.context(shown, mostDetailedNeighbours)
+	b.table(t, detail)
+	// Where the table is not drawn in full to save room, names are enough for the others.
+	if detail != g.options.Detail || len(around) > mostDetailedNeighbours {
+		b.context(shown, 0)
+	} else {
+		b.context(shown, mostDetailedNeighbours)
+	}
 	if len(shown) < len(around) {
 		b.Caption = fmt.Sprintf("%d of %s", len(shown), names.Count(len(around), "related table"))
 	}

@@ -40,7 +40,10 @@ func groupNames(tables []*schema.Table, grouping Grouping) map[*schema.Table]str
 
 // split gives a group for each name, and the tables without one.
 func split(tables []*schema.Table, grouping Grouping) (groups []Group, rest []*schema.Table) {
-	named := groupNames(tables, grouping)
+	return splitBy(tables, groupNames(tables, grouping))
+}
+
+func splitBy(tables []*schema.Table, named map[*schema.Table]string) (groups []Group, rest []*schema.Table) {
 	members := map[string][]*schema.Table{}
 	for _, t := range tables {
 		members[named[t]] = append(members[named[t]], t)
@@ -53,15 +56,23 @@ func split(tables []*schema.Table, grouping Grouping) (groups []Group, rest []*s
 	return groups, members[""]
 }
 
-// Groups splits the schema into groups of at most limit tables: by namespace,
-// then by prefix where prefixes follow the relations or [Options.Group] asks
+// Groups splits the schema into groups of at most limit tables: as [Options.Groups] says, then by
+// namespace, then by prefix where prefixes follow the relations or [Options.Group] asks
 // for them, then by the relations themselves.
 func (g *Graph) Groups(limit int) []Group {
-	spaces, rest := split(g.tables, ByNamespace)
+	given := map[*schema.Table]string{}
+	for _, t := range g.tables {
+		given[t] = g.options.Groups[t.ID()]
+	}
+	named, rest := splitBy(g.tables, given)
+	var groups []Group
+	for _, group := range named {
+		groups = append(groups, g.cluster(group, max(limit, 1))...)
+	}
+	spaces, rest := split(rest, ByNamespace)
 	if len(rest) > 0 {
 		spaces = slices.Insert(spaces, 0, Group{Tables: rest})
 	}
-	var groups []Group
 	for _, space := range spaces {
 		parts := []Group{space}
 		if g.options.Group == ByPrefix || g.options.Group == "" && len(space.Tables) > limit && g.followsPrefixes(space.Tables) {

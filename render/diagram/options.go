@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/schemactl/schemactl/schema"
 )
 
 // Options choose what a diagram shows. The zero value shows everything but
@@ -21,6 +23,10 @@ type Options struct {
 	// and the tables at most Depth relations away.
 	Focus []string
 	Depth int
+	// Groups names the frame of some tables, whatever the Group.
+	Groups map[schema.Name]string
+	// Relations are further foreign keys of each table, which are drawn dashed.
+	Relations map[schema.Name][]schema.ForeignKey
 }
 
 // Detail is how much of a table is drawn.

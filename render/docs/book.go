@@ -42,6 +42,8 @@ type book struct {
 	home, extension string
 	groups          []group
 	groupOf         map[*schema.Table]*group
+	// comments are those of the tables and objects.
+	comments map[schema.ObjectID]string
 }
 
 type group struct {
@@ -56,17 +58,26 @@ type page struct {
 	trail   []crumb
 	intro   string
 	picture func() (*diagram.Diagram, error)
+	// simpler lists pictures that show less and less, for a site.
+	simpler func() []sketch
 	body    func(*markdown.Page)
 }
 
 type crumb struct{ title, path string }
 
 func generate(s *schema.Schema, options Options) ([]file, error) {
-	s = s.Clone()
+	s, known := withFacts(s, options.Facts)
 	s.Sort()
+	relations, err := options.Annotations.apply(s, known)
+	if err != nil {
+		return nil, err
+	}
+	if options.Annotations != nil {
+		options.Diagram.Groups = options.Annotations.Groups
+		options.Diagram.Relations = relations
+	}
 	options.Title = cmp.Or(options.Title, "Database schema")
-	b := &book{schema: s, options: options, index: markdown.NewIndex(s)}
-	var err error
+	b := &book{schema: s, options: options, index: markdown.NewIndex(s, known), comments: commentsOf(s)}
 	if b.graph, err = diagram.NewGraph(s, options.Diagram); err != nil {
 		return nil, err
 	}
@@ -84,6 +95,17 @@ func generate(s *schema.Schema, options Options) ([]file, error) {
 	default:
 		return nil, fmt.Errorf("unknown docs format %q; use markdown or html", options.Format)
 	}
+}
+
+func commentsOf(s *schema.Schema) map[schema.ObjectID]string {
+	comments := map[schema.ObjectID]string{}
+	for i := range s.Tables {
+		comments[markdown.TableID(s.Tables[i].ID())] = s.Tables[i].Comment
+	}
+	for i := range s.Objects {
+		comments[s.Objects[i].ID()] = s.Objects[i].Comment
+	}
+	return comments
 }
 
 func (b *book) divide() {
@@ -137,6 +159,7 @@ func (b *book) pages() []page {
 		pages = append(pages, page{
 			path: g.path, title: g.Name, trail: top, intro: names.Count(len(g.Tables), "table") + ".",
 			picture: func() (*diagram.Diagram, error) { return b.draw(g.Tables) },
+			simpler: func() []sketch { return b.simplerOverviews(g.Tables) },
 			body:    func(p *markdown.Page) { p.TableList(g.Tables) },
 		})
 	}
@@ -148,16 +171,30 @@ func (b *book) pages() []page {
 		pages = append(pages, page{
 			path: b.pathOf(markdown.TableID(t.ID())), title: t.ID().String(), trail: trail, intro: t.Comment,
 			picture: func() (*diagram.Diagram, error) { return b.graph.Neighbours(t), nil },
-			body:    func(p *markdown.Page) { p.Details(t, b.implied(t)) },
+			simpler: func() []sketch { return b.simplerNeighbours(t) },
+			body:    func(p *markdown.Page) { b.details(p, t) },
 		})
 	}
 	for _, object := range b.index.Standalone {
-		pages = append(pages, page{
-			path: b.pathOf(object.ID()), title: describe.Capital(object.ID().String()), trail: top, intro: object.Comment,
-			body: func(p *markdown.Page) { p.ObjectDetails(object) },
-		})
+		pages = append(pages, b.objectPage(object, top))
 	}
 	return pages
+}
+
+func (b *book) objectPage(object *schema.Object, trail []crumb) page {
+	p := page{
+		path: b.pathOf(object.ID()), title: describe.Capital(object.ID().String()), trail: trail, intro: object.Comment,
+		body: func(p *markdown.Page) { p.ObjectDetails(object) },
+	}
+	if isView(object) {
+		p.picture = func() (*diagram.Diagram, error) {
+			return b.lineage(object, b.options.Diagram.Detail, mostInLineage), nil
+		}
+		p.simpler = func() []sketch {
+			return []sketch{func() *diagram.Diagram { return b.lineage(object, diagram.Names, fewestInLineage) }}
+		}
+	}
+	return p
 }
 
 func (b *book) overview() page {
@@ -167,6 +204,7 @@ func (b *book) overview() page {
 		overview.picture = b.groupMap
 	case len(b.schema.Tables) > 0:
 		overview.picture = func() (*diagram.Diagram, error) { return b.draw(b.graph.Tables()) }
+		overview.simpler = func() []sketch { return b.simplerOverviews(b.graph.Tables()) }
 	}
 	overview.body = func(p *markdown.Page) {
 		if len(b.groups) == 0 {
@@ -186,12 +224,14 @@ func (b *book) overview() page {
 	return overview
 }
 
-func (b *book) implied(t *schema.Table) []markdown.Reference {
-	var implied []markdown.Reference
+func (b *book) details(p *markdown.Page, t *schema.Table) {
+	var implied, annotated []markdown.Reference
 	for _, r := range b.graph.Relations(t) {
 		if r.Implied {
 			implied = append(implied, markdown.Reference{Child: r.Child, Key: r.Key})
+		} else if r.Annotated {
+			annotated = append(annotated, markdown.Reference{Child: r.Child, Key: r.Key})
 		}
 	}
-	return implied
+	p.Details(t, implied, annotated)
 }

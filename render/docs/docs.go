@@ -9,6 +9,7 @@ package docs
 import (
 	"context"
 
+	"github.com/schemactl/schemactl/dialect/facts"
 	"github.com/schemactl/schemactl/render/diagram"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -31,6 +32,10 @@ type Options struct {
 	// Diagram applies to every picture, but for its focus. Without a detail, the
 	// overview has as much as stays readable.
 	Diagram diagram.Options
+	// Facts, from [facts.Of], add the columns of views, the sizes of tables and more.
+	Facts *facts.Facts
+	// Annotations add what the database does not hold. One that names nothing is an error.
+	Annotations *Annotations
 }
 
 // Result says what [Write] did. Paths have slashes and start within the folder.

@@ -113,7 +113,7 @@ func TestCheckNamesEachProblemAndWriteMendsThem(t *testing.T) {
 
 	want := &docs.Result{
 		Written: []string{"README.md", "README.svg", "tables/authors.svg", "tables/books.svg", "tables/cards.md"},
-		Removed: []string{"tables/settings.md", "tables/settings.svg"}, Unchanged: 12,
+		Removed: []string{"tables/settings.md", "tables/settings.svg"}, Unchanged: 13,
 	}
 	diff := cmp.Diff(want, write(t, dir, s, docs.Markdown))
 	diff += cmp.Diff(contents(t, generated(t, s, docs.Markdown)), contents(t, dir))

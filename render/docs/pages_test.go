@@ -80,9 +80,18 @@ func TestEveryLinkLeadsToAFileAndEveryFileIsReached(t *testing.T) {
 				}
 				for n := range pages[name].Descendants() {
 					for _, attribute := range n.Attr {
-						if (attribute.Key == "href" || attribute.Key == "src") && attribute.Val != "data:," {
-							visit(name, path.Join(path.Dir(name), attribute.Val))
+						if attribute.Key != "href" && attribute.Key != "src" || attribute.Val == "data:," {
+							continue
 						}
+						file, anchor, _ := strings.Cut(attribute.Val, "#")
+						target := name
+						if file != "" {
+							target = path.Join(path.Dir(name), file)
+						}
+						if anchor != "" && !strings.Contains(files[target], `id="`+anchor+`"`) {
+							t.Errorf("%s links to %s", name, attribute.Val)
+						}
+						visit(name, target)
 					}
 				}
 			}

@@ -53,14 +53,56 @@ func (b *book) narrowed(d *diagram.Diagram, widest int) (*diagram.Diagram, error
 	if b.options.Diagram.Direction != "" {
 		return d, nil
 	}
-	width, err := b.painter.Width(d)
-	if err != nil || width <= widest {
+	picture, err := b.painter.Arrange(d)
+	if err != nil || picture.Width() <= widest {
 		return d, err
 	}
-	turned := *d
-	turned.Direction = diagram.Up
-	if narrower, err := b.painter.Width(&turned); err != nil || narrower < width {
-		return &turned, err
+	other, err := b.painter.Arrange(turned(d))
+	if err != nil {
+		return nil, err
+	}
+	if other.Width() < picture.Width() {
+		return other.Diagram, nil
 	}
 	return d, nil
+}
+
+func turned(d *diagram.Diagram) *diagram.Diagram {
+	other := *d
+	other.Direction = diagram.Up
+	return &other
+}
+
+// A sketch is a diagram that is made only if it is needed.
+type sketch func() *diagram.Diagram
+
+// eitherWay lists each sketch as it is and then turned, unless a direction was asked for.
+func (b *book) eitherWay(sketches ...sketch) (all []sketch) {
+	for _, s := range sketches {
+		all = append(all, s)
+		if b.options.Diagram.Direction == "" {
+			all = append(all, func() *diagram.Diagram { return turned(s()) })
+		}
+	}
+	return all
+}
+
+// simplerOverviews lists ever simpler pictures of some tables.
+func (b *book) simplerOverviews(tables []*schema.Table) []sketch {
+	in := func(detail diagram.Detail) sketch {
+		return func() *diagram.Diagram { return b.graph.Draw(tables, detail) }
+	}
+	if len(tables) > mostByKeys {
+		return b.eitherWay(in(diagram.Names))
+	}
+	return b.eitherWay(in(diagram.Keys), in(diagram.Names))
+}
+
+// simplerNeighbours lists ever simpler pictures of a table and its relations.
+func (b *book) simplerNeighbours(t *schema.Table) []sketch {
+	const few = 10
+	with := func(detail diagram.Detail, most int) sketch {
+		return func() *diagram.Diagram { return b.graph.Closest(t, detail, most) }
+	}
+	return []sketch{with(diagram.Full, few), with(diagram.Keys, few), with(diagram.Names, few)}
 }

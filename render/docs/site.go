@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"embed"
-	"encoding/json"
 	"html"
 	"strings"
 
@@ -15,9 +14,7 @@ import (
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/diagram"
 	"github.com/schemactl/schemactl/render/internal/describe"
-	"github.com/schemactl/schemactl/render/internal/markdown"
 	"github.com/schemactl/schemactl/render/svg"
-	"github.com/schemactl/schemactl/schema"
 )
 
 //go:embed site
@@ -36,11 +33,11 @@ func (b *book) siteFiles() ([]file, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The only HTML in the Markdown is our own <br> and <code>.
+	// The only HTML in the Markdown is our own <a>, <br> and <code>.
 	converter := goldmark.New(goldmark.WithExtensions(extension.Table), goldmark.WithRendererOptions(goldmarkhtml.WithUnsafe()))
 	s := site{b, converter, string(frame)}
 	files := []file{asset("diagram.css", s.diagramStyles), asset("index.js", s.searchIndex)}
-	for _, name := range []string{"site.css", "theme.js", "search.js", "zoom.js"} {
+	for _, name := range []string{"site.css", "theme.js", "zoom.js", "point.js", "grids.js", "path.js", "search.js"} {
 		files = append(files, asset(name, func() ([]byte, error) { return siteAssets.ReadFile("site/" + name) }))
 	}
 	for _, p := range b.pages() {
@@ -66,15 +63,11 @@ func (s site) page(p page) ([]byte, error) {
 		return nil, err
 	}
 	if p.picture != nil {
-		d, err := p.picture()
+		figure, err := s.figure(p)
 		if err != nil {
 			return nil, err
 		}
-		picture, err := s.painter.Element(s.linked(p.path, d))
-		if err != nil {
-			return nil, err
-		}
-		main.WriteString("<figure>" + string(picture) + "</figure>\n")
+		main.WriteString(figure)
 	}
 	if err := s.converter.Convert(body.Bytes(), &main); err != nil {
 		return nil, err
@@ -86,15 +79,6 @@ func (s site) page(p page) ([]byte, error) {
 	).Replace(s.frame)), nil
 }
 
-func (s site) linked(from string, d *diagram.Diagram) *diagram.Diagram {
-	for i := range d.Boxes {
-		if id := markdown.TableID(d.Boxes[i].Table); d.Boxes[i].Link == "" && s.pathOf(id) != from {
-			d.Boxes[i].Link = s.href(from, s.pathOf(id))
-		}
-	}
-	return d
-}
-
 func (s site) diagramStyles() ([]byte, error) {
 	var text strings.Builder
 	for _, t := range s.graph.Tables() {
@@ -103,49 +87,16 @@ func (s site) diagramStyles() ([]byte, error) {
 			text.WriteString(t.Columns[i].Name + describe.Type(t.Columns[i].Type))
 		}
 	}
-	return []byte(s.painter.Stylesheet(diagram.Light, text.String()) + svg.Colours(diagram.Dark, "[data-theme=dark]")), nil
-}
-
-// entry is a page in the search index. Parts are its columns and triggers, each
-// a name, a type and a comment.
-type entry struct {
-	Name    string      `json:"name"`
-	Kind    string      `json:"kind"`
-	Href    string      `json:"href"`
-	Comment string      `json:"comment,omitempty"`
-	Parts   [][3]string `json:"parts,omitempty"`
-}
-
-// searchIndex is a script, because a page opened as a file cannot fetch.
-func (s site) searchIndex() ([]byte, error) {
-	var out bytes.Buffer
-	out.WriteString("window.schemaIndex = [\n")
-	add := func(id schema.ObjectID, e entry) error {
-		e.Name = names.Printable(e.Name)
-		e.Href = s.pathOf(id) + s.extension
-		for _, object := range s.index.Attached(id) {
-			e.Parts = append(e.Parts, [3]string{names.Printable(object.Name), string(object.Kind), object.Comment})
-		}
-		line, err := json.Marshal(e)
-		out.Write(append(line, ",\n"...))
-		return err
-	}
-	for _, t := range s.graph.Tables() {
-		e := entry{Name: t.ID().String(), Kind: "table", Comment: t.Comment}
-		for i := range t.Columns {
-			c := &t.Columns[i]
-			e.Parts = append(e.Parts, [3]string{names.Printable(c.Name), describe.Type(c.Type), c.Comment})
-		}
-		if err := add(markdown.TableID(t.ID()), e); err != nil {
-			return nil, err
-		}
-	}
 	for _, object := range s.index.Standalone {
-		described := entry{Name: describe.ObjectName(object), Kind: string(object.Kind), Comment: object.Comment}
-		if err := add(object.ID(), described); err != nil {
-			return nil, err
+		text.WriteString(object.ID().String())
+		for _, column := range s.index.ColumnsOf(object) {
+			text.WriteString(column.Name + column.Type)
 		}
 	}
-	out.WriteString("];\n")
-	return out.Bytes(), nil
+	for _, group := range s.options.Diagram.Groups {
+		text.WriteString(group)
+	}
+	// Paper is white, whatever the theme.
+	dark := "@media screen{\n" + svg.Colours(diagram.Dark, "[data-theme=dark]") + "}\n"
+	return []byte(s.painter.Stylesheet(diagram.Light, text.String()) + dark), nil
 }

@@ -51,31 +51,44 @@ func NewPainter() (*Painter, error) {
 	return &Painter{regular: regular, bold: bold, trim: trim}, nil
 }
 
-// File draws a picture that stands alone, with its colours and fonts.
-func (p *Painter) File(d *diagram.Diagram) ([]byte, error) {
-	return p.paint(d, "<style>"+p.Stylesheet(d.Theme, textOf(d))+"</style>")
+// Picture is a diagram that has been laid out.
+type Picture struct {
+	Diagram *diagram.Diagram
+	painter *Painter
+	placed  *layout
 }
 
-// Element draws a picture to put in an HTML page that has the [Painter.Stylesheet].
-func (p *Painter) Element(d *diagram.Diagram) ([]byte, error) { return p.paint(d, "") }
-
-// Width is how many pixels wide the picture of a diagram is.
-func (p *Painter) Width(d *diagram.Diagram) (int, error) {
+// Arrange lays a diagram out, which is most of the work of drawing it.
+func (p *Painter) Arrange(d *diagram.Diagram) (*Picture, error) {
 	placed, err := p.arrange(d)
 	if err != nil {
-		return 0, fmt.Errorf("laying out the diagram: %w", err)
+		return nil, fmt.Errorf("laying out the diagram: %w", err)
 	}
-	return placed.width, nil
+	return &Picture{d, p, placed}, nil
+}
+
+// Width is in pixels.
+func (p *Picture) Width() int { return p.placed.width }
+
+// Height is in pixels.
+func (p *Picture) Height() int { return p.placed.height }
+
+// Element draws the picture for an HTML page that has the [Painter.Stylesheet].
+func (p *Picture) Element() ([]byte, error) { return p.painter.paint(p.Diagram, p.placed, "") }
+
+// File draws a picture that stands alone, with its colours and fonts.
+func (p *Painter) File(d *diagram.Diagram) ([]byte, error) {
+	picture, err := p.Arrange(d)
+	if err != nil {
+		return nil, err
+	}
+	return p.paint(d, picture.placed, "<style>"+p.Stylesheet(d.Theme, textOf(d))+"</style>")
 }
 
 // paint gives D2 shapes that are already laid out. Compiling D2's language
 // first would show the same, but takes time that grows with the square of the
 // number of columns.
-func (p *Painter) paint(d *diagram.Diagram, style string) ([]byte, error) {
-	placed, err := p.arrange(d)
-	if err != nil {
-		return nil, fmt.Errorf("laying out the diagram: %w", err)
-	}
+func (p *Painter) paint(d *diagram.Diagram, placed *layout, style string) ([]byte, error) {
 	target := d2target.NewDiagram()
 	target.Shapes = p.shapes(d, placed)
 	target.Connections = connections(d, placed)

@@ -5,16 +5,23 @@
   const preset = root.dataset.theme === "auto" ? null : root.dataset.theme;
   const key = "schemactl-theme";
   // A browser that blocks storage throws; the choice then lasts for one page.
-  const storage = (use) => { try { return use(localStorage); } catch { return null; } };
-  let chosen = storage((s) => s.getItem(key));
-  const apply = () => { root.dataset.theme = chosen ?? preset ?? (system.matches ? "dark" : "light"); };
+  const attempt = (use) => { try { return use(); } catch { return null; } };
+
+  // Firefox gives each local file a storage of its own, but lets them share a cookie. Chromium does the opposite.
+  const stored = () => attempt(() => document.cookie.match(key + "=(light|dark)")?.[1] ?? localStorage.getItem(key));
+  const store = (theme) => attempt(() => {
+    if (location.protocol === "file:") document.cookie = `${key}=${theme}; path=/; max-age=31536000; samesite=lax`;
+    localStorage.setItem(key, theme);
+  });
+  const apply = () => { root.dataset.theme = stored() ?? preset ?? (system.matches ? "dark" : "light"); };
 
   apply();
   system.addEventListener("change", apply);
+  // Back and Forward can show a page as it was left, without running this again.
+  addEventListener("pageshow", apply);
   addEventListener("click", (event) => {
     if (event.target.id !== "theme") return;
-    chosen = root.dataset.theme === "dark" ? "light" : "dark";
-    storage((s) => s.setItem(key, chosen));
-    apply();
+    root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark";
+    store(root.dataset.theme);
   });
 })();

@@ -4,6 +4,7 @@ package describe
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -136,6 +137,17 @@ func ForeignKey(k *schema.ForeignKey) string {
 // ObjectName is what tells an object from others of its kind.
 func ObjectName(o *schema.Object) string {
 	return strings.TrimPrefix(o.ID().String(), string(o.Kind)+" ")
+}
+
+// Bytes is a size with its unit: `8.2 kB`, `310 MB`.
+func Bytes(count int64) string {
+	size := float64(count)
+	units := []string{"bytes", "kB", "MB", "GB", "TB", "PB"}
+	for size >= 999.5 && len(units) > 1 {
+		size /= 1000
+		units = units[1:]
+	}
+	return fmt.Sprintf("%.3g %s", size, units[0])
 }
 
 // Capital starts one of our own words with a capital.

@@ -11,30 +11,40 @@ import (
 // ObjectList adds a line for each view or other standalone object, and lists
 // what is not managed and belongs to no table.
 func (p *Page) ObjectList() {
-	p.objectGrid("Views and other objects", p.Standalone)
+	p.Grid("Views and other objects", []string{"Name", "Kind", "Comment"}, p.objectRows(p.Standalone))
 	p.notManaged(schema.ObjectID{})
 }
 
 // ObjectDetails adds everything about an object but its name and comment.
 func (p *Page) ObjectDetails(object *schema.Object) {
+	var rows [][]string
+	for _, column := range p.ColumnsOf(object) {
+		rows = append(rows, []string{Name(column.Name), Code(column.Type), Text(column.Comment)})
+	}
+	p.Grid("Columns", []string{"Name", "Type", "Comment"}, rows)
+	if len(rows) > 0 {
+		p.Heading(1, "Definition")
+	}
 	p.definition(object)
 	p.dependents(object.ID())
 }
 
-func (p *Page) objectGrid(heading string, objects []*schema.Object) {
+func (p *Page) objectRows(objects []*schema.Object) [][]string {
 	rows := make([][]string, len(objects))
 	for i, object := range objects {
-		owner, _ := p.owner(object)
-		rows[i] = []string{Link(describe.ObjectName(object), p.Href(owner)), Text(string(object.Kind)), Text(object.Comment)}
+		rows[i] = []string{Link(describe.ObjectName(object), p.HrefOf(object.ID())), Text(string(object.Kind)), Text(object.Comment)}
 	}
-	p.Grid(heading, []string{"Name", "Kind", "Comment"}, rows)
+	return rows
 }
 
 func (p *Page) definition(object *schema.Object) {
 	var uses []string
-	for _, used := range object.DependsOn {
-		if used != (schema.Name{Namespace: object.Namespace, Name: object.Table}) {
-			uses = append(uses, p.LinkTo(used))
+	for _, used := range p.Uses(object) {
+		name := used.Name.String() + describe.When(used.Arguments != "", "("+used.Arguments+")")
+		if p.Has(used) {
+			uses = append(uses, Link(name, p.HrefOf(used)))
+		} else {
+			uses = append(uses, Name(name))
 		}
 	}
 	p.Block(describe.Clause("Uses:", strings.Join(uses, ", ")))
@@ -42,9 +52,14 @@ func (p *Page) definition(object *schema.Object) {
 }
 
 func (p *Page) dependents(id schema.ObjectID) {
-	p.objectGrid("Used by", p.users[id])
+	var users [][]string
+	for _, c := range p.typed[id] {
+		users = append(users, []string{p.columnsOf(c.table.ID(), []string{c.column.Name}), "column", Text(c.column.Comment)})
+	}
+	p.Grid("Used by", []string{"Name", "Kind", "Comment"}, append(users, p.objectRows(p.users[id])...))
 	for _, object := range p.attached[id] {
-		p.Heading(1, describe.Capital(string(object.Kind))+" "+object.Name)
+		title := Name(describe.Capital(string(object.Kind)) + " " + object.Name)
+		p.Block(strings.Repeat("#", p.Level+1) + ` <a id="` + p.Anchor(object.ID()) + `"></a>` + title)
 		p.Paragraph(object.Comment)
 		p.definition(object)
 	}

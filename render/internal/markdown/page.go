@@ -71,9 +71,19 @@ func (p *Page) Grid(heading string, header []string, rows [][]string) {
 
 // LinkTo links to a table or an object, if the schema has it.
 func (p *Page) LinkTo(name schema.Name) string {
-	id, known := p.named[name]
+	id, known := p.find(name)
 	if !known {
 		return Name(name.String())
 	}
-	return Link(name.String(), p.Href(id))
+	return Link(name.String(), p.HrefOf(id))
+}
+
+// HrefOf is the address of a table or any object, from this page.
+func (p *Page) HrefOf(id schema.ObjectID) string {
+	section := p.Section(id)
+	if section == id {
+		return p.Href(id)
+	}
+	file, _, _ := strings.Cut(p.Href(section), "#")
+	return file + "#" + p.Anchor(id)
 }

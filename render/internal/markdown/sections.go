@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/render/internal/describe"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -19,14 +20,26 @@ func (p *Page) TableList(tables []*schema.Table) {
 				parents = append(parents, link)
 			}
 		}
-		rows[i] = []string{p.LinkTo(t.ID()), strconv.Itoa(len(t.Columns)), strings.Join(parents, ", "), Text(t.Comment)}
+		count, bytes := p.sizeOf(t)
+		rows[i] = []string{p.LinkTo(t.ID()), strconv.Itoa(len(t.Columns)), count, bytes, strings.Join(parents, ", "), Text(t.Comment)}
 	}
-	p.Grid("Tables", []string{"Table", "Columns", "Refers to", "Comment"}, rows)
+	p.Grid("Tables", []string{"Table", "Columns", "Rows", "Size", "Refers to", "Comment"}, rows)
 }
 
-// Details adds everything about a table but its name and comment. The implied
-// keys are those, to or from it, that only names suggest.
-func (p *Page) Details(t *schema.Table, implied []Reference) {
+// sizeOf spells how much a table holds, as far as that is known.
+func (p *Page) sizeOf(t *schema.Table) (rows, bytes string) {
+	size, known := p.Facts.Sizes[t.ID()]
+	if !known {
+		return "", ""
+	}
+	return describe.When(size.Estimated, "about ") + names.Number(size.Rows), describe.When(size.Bytes > 0, describe.Bytes(size.Bytes))
+}
+
+// Details adds everything about a table but its name and comment. Of the keys to or
+// from it, the implied ones are only suggested by names, and the annotated ones by a person.
+func (p *Page) Details(t *schema.Table, implied, annotated []Reference) {
+	rows, bytes := p.sizeOf(t)
+	p.Block(describe.Join(". ", describe.Clause("Rows:", rows), describe.Clause("Size:", bytes)))
 	p.Block(describe.Clause("Options:", Code(describe.Table(t))))
 	p.columns(t)
 	p.indexes(t)
@@ -36,12 +49,17 @@ func (p *Page) Details(t *schema.Table, implied []Reference) {
 	}
 	p.Grid("Checks", []string{"Name", "Condition", "Details", "Comment"}, checks)
 	p.foreignKeys(t)
-	var guesses [][]string
-	for _, r := range implied {
-		guesses = append(guesses, []string{p.columnsOf(r.Child.ID(), r.Key.Columns), p.columnsOf(r.Key.Parent, r.Key.ParentColumns)})
-	}
-	p.Grid("Implied by names", []string{"From", "To"}, guesses)
+	p.undeclared("Annotated relations", annotated)
+	p.undeclared("Implied by names", implied)
 	p.dependents(TableID(t.ID()))
+}
+
+func (p *Page) undeclared(heading string, references []Reference) {
+	rows := make([][]string, len(references))
+	for i, r := range references {
+		rows[i] = []string{p.columnsOf(r.Child.ID(), r.Key.Columns), p.columnsOf(r.Key.Parent, r.Key.ParentColumns), Text(r.Key.Comment)}
+	}
+	p.Grid(heading, []string{"From", "To", "Comment"}, rows)
 }
 
 func (p *Page) columnsOf(table schema.Name, columns []string) string {
@@ -56,8 +74,12 @@ func (p *Page) columns(t *schema.Table) {
 		if c.Nullable {
 			nullable = "yes"
 		}
+		kind := Code(describe.Type(c.Type))
+		if id, ok := p.typeOf(c); ok {
+			kind = "[" + kind + "](" + p.HrefOf(id) + ")"
+		}
 		rows[i] = []string{
-			Name(c.Name), Code(describe.Type(c.Type)), nullable, strings.Join(describe.Markers(t, c.Name), ", "),
+			Name(c.Name), kind, nullable, strings.Join(describe.Markers(t, c.Name), ", "),
 			Code(describe.Default(c)), Code(describe.Column(c)), Text(c.Comment),
 		}
 	}

@@ -147,3 +147,18 @@ func Tangle(seed uint64) *schema.Schema {
 	}
 	return s
 }
+
+// Hub has a table named hub, with so many columns and so many children.
+func Hub(columns, children int) *schema.Schema {
+	names := []string{"id"}
+	for i := 1; i < columns; i++ {
+		names = append(names, fmt.Sprintf("field_%02d:text", i))
+	}
+	s := &schema.Schema{Tables: []schema.Table{Table("hub", names...)}}
+	for i := range children {
+		child := Table(fmt.Sprintf("child_%02d", i), "id", "hub_id", "note:text?")
+		child.ForeignKeys = []schema.ForeignKey{{Columns: []string{"hub_id"}, Parent: s.Tables[0].ID(), ParentColumns: []string{"id"}}}
+		s.Tables = append(s.Tables, child)
+	}
+	return s
+}

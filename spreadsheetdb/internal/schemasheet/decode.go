@@ -174,7 +174,7 @@ func (d *decoder) readTable(r *record) {
 	*table = d.one.table
 	table.Unstated |= unstated
 	d.keyTexts[name] = d.one.keyText
-	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 || layout.Read != nil {
+	if layout := d.one.layout; layout.Sheets != nil || layout.Escapes || layout.Counter != 0 || layout.Read != nil || layout.Group != "" {
 		d.document.Layouts[name] = layout
 	}
 }

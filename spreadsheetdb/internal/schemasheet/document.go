@@ -61,6 +61,8 @@ type Layout struct {
 	Escapes bool
 	// Counter is the highest auto-increment value that has been handed out.
 	Counter int64
+	// Group is where documentation puts the table.
+	Group string
 	// Read holds the options for reading the table's sheets.
 	Read []reading.Option
 	// Columns has the columns about which there is something to say.

@@ -81,6 +81,7 @@ func tableFields(t *schema.Table, layout *Layout, keyText *string) []field {
 		{"pre_commit_pipeline", 0, list(&t.Steps, step)},
 		{"sheet", 0, sheets(&layout.Sheets)},
 		{"read", 0, readingOptions(&layout.Read, false)},
+		{"group", 0, text(&layout.Group)},
 		{"escapes", 0, flag(&layout.Escapes)},
 		{"counter", 0, number(&layout.Counter)},
 		{"unstated", 0, aspects(&t.Unstated)},

@@ -17,7 +17,7 @@ func neededVersion(entries []Entry) int {
 		var newKeys []string
 		switch entry.Type {
 		case metadataRow, tableRow, columnRow:
-			newKeys = []string{"read", "aliases", "fill", "renamed_values"}
+			newKeys = []string{"read", "aliases", "group", "fill", "renamed_values"}
 		case indexRow, foreignKeyRow, checkRow:
 		case unmanagedRow:
 			newKeys = []string{"definition", "holds_rows"}

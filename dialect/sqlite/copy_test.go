@@ -206,3 +206,10 @@ func TestCopyOfAKeyToATableThatIsMissing(t *testing.T) {
 		copied.wantValues(source)
 	}
 }
+
+func TestStatisticsAreNamedAsLeftBehind(t *testing.T) {
+	notes := newFile(t).plan(newFile(t, shelves, "ANALYZE"), prune).Notes.Lines()
+	if len(notes) != 1 || !strings.Contains(notes[0], "run ANALYZE") {
+		t.Errorf("the notes are %q", notes)
+	}
+}

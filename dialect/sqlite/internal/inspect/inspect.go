@@ -17,10 +17,11 @@ import (
 // Entry is a row of the catalog.
 type Entry struct{ kind, Name, Table, SQL string }
 
-// ReadCatalog takes what follows FROM. It leaves out SQLite's own tables and indexes.
+// ReadCatalog takes what follows FROM. It leaves out SQLite's own tables and indexes, but for [syntax.Statistics].
 func ReadCatalog(ctx context.Context, c conn.Conn, from string) (entries []Entry, err error) {
 	err = c.Query(ctx, "SELECT type, name, tbl_name, sql FROM "+from+" ORDER BY rowid", func(v []row.Value) error {
-		if e := (Entry{v[0].Text(), v[1].Text(), v[2].Text(), v[3].Text()}); e.SQL != "" && !syntax.IsReserved(e.Name) {
+		if e := (Entry{v[0].Text(), v[1].Text(), v[2].Text(), v[3].Text()}); e.SQL != "" &&
+			(!syntax.IsReserved(e.Name) || e.Name == syntax.Statistics) {
 			entries = append(entries, e)
 		}
 		return nil
@@ -56,7 +57,7 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 	var p Parser
 	shadows := shadowsOf(s.Objects)
 	for _, e := range entries {
-		if e.kind != "table" || syntax.IsVirtual(e.SQL) {
+		if e.kind != "table" || e.Name == syntax.Statistics || syntax.IsVirtual(e.SQL) {
 			continue
 		}
 		if owner, certain := shadows.owner(e.Name); owner != "" {

@@ -46,6 +46,9 @@ func Schema(desired, current *schema.Schema) (schema.Notes, error) {
 		n.checkParents(&desired.Tables[i], stored, tables)
 	}
 	inspect.ResolveObjects(desired)
+	if desired.Statements[syntax.Statistics] != "" && len(current.Tables) == 0 {
+		n.notes = append(n.notes, schema.NotCarried.Note("the source's statistics are not copied; run ANALYZE on the new database"))
+	}
 	if n.comments > 0 {
 		n.notes = append(n.notes, schema.NotCarried.Note("SQLite stores no comments: %s left out", names.Count(n.comments, "comment")))
 	}

@@ -23,6 +23,9 @@ func Fold(name string) string { return sqltext.SQLite.Fold(name) }
 // SameName reports whether SQLite takes two names for one.
 func SameName(a, b string) bool { return sqltext.SQLite.SameName(a, b) }
 
+// Statistics is the table in which ANALYZE keeps what it has found.
+const Statistics = "sqlite_stat1"
+
 // IsReserved reports whether the name is one of those that SQLite keeps for itself.
 func IsReserved(name string) bool { return strings.HasPrefix(Fold(name), "sqlite_") }
 

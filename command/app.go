@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -54,14 +55,22 @@ func (a *App) Main() int {
 
 // Run runs a command line and returns the exit code.
 func (a *App) Run(ctx context.Context, args []string) int {
-	root := a.Command()
+	operations := request.Operations()
+	// Declaring every command's flags would take a millisecond of each start.
+	isNamed := func(o request.Operation) bool { return len(args) > 0 && o.Describe().Name == args[0] }
+	if at := slices.IndexFunc(operations, isNamed); at >= 0 {
+		operations = operations[at : at+1]
+	}
+	root := a.commandWith(operations)
 	root.SetArgs(args)
 	a.args = args
 	return a.exit(ctx, root.ExecuteContext(ctx))
 }
 
 // Command returns the tree of commands.
-func (a *App) Command() *cobra.Command {
+func (a *App) Command() *cobra.Command { return a.commandWith(request.Operations()) }
+
+func (a *App) commandWith(operations []request.Operation) *cobra.Command {
 	known := location.Known()
 	root := &cobra.Command{
 		Use:   "schemactl",
@@ -94,7 +103,7 @@ Exit codes:
 	root.SetErr(a.Stderr)
 	root.SetVersionTemplate("schemactl {{.Version}}\n")
 	root.SetFlagErrorFunc(usageError)
-	for _, operation := range request.Operations() {
+	for _, operation := range operations {
 		root.AddCommand(a.operationCommand(operation))
 	}
 	root.AddCommand(a.runCommand(), a.environmentsCommand(), a.versionCommand())

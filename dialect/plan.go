@@ -226,7 +226,7 @@ const (
 
 // Hazards lists every hazard.
 func Hazards() []Hazard {
-	return []Hazard{LosesData, MayFail, RewritesTable, BlocksWrites, NotAtomic}
+	return []Hazard{LosesData, MayFail, RewritesTable, BlocksWrites, BlocksReads, BreaksClients, NotAtomic}
 }
 
 // Statement is one step of a plan.

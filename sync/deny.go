@@ -44,9 +44,18 @@ func (o *Options) deny(statements []dialect.Statement) error {
 	}
 	var lines []string
 	for _, statement := range statements {
-		for _, hazard := range statement.Hazards {
+		refuse := func(hazard dialect.Hazard, where string) {
 			if name := nameOf(hazard); slices.Contains(o.Deny, name) {
-				lines = append(lines, "  "+string(name)+": "+summaryOf(statement))
+				lines = append(lines, "  "+string(name)+where+": "+summaryOf(statement))
+			}
+		}
+		for _, hazard := range statement.Hazards {
+			refuse(hazard, "")
+		}
+		for _, other := range statement.AlsoBlocks {
+			refuse(other.Hazard, " of "+other.Table.String())
+			if other.Hazard == dialect.BlocksReads {
+				refuse(dialect.BlocksWrites, " of "+other.Table.String())
 			}
 		}
 	}

@@ -5,17 +5,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
-	"github.com/hashicorp/go-retryablehttp"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -66,6 +62,14 @@ func (h HTTP) Validate() error {
 // Plan implements [Step].
 func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
 	c := caller{HTTP: h, responses: t.source.options.Responses, body: map[string]Field{}, outputs: make([]Field, len(h.Columns))}
+	c.header = http.Header{"Accept": {"application/json"}}
+	if len(h.Body) > 0 {
+		c.header.Set("Content-Type", "application/json")
+	}
+	for name, value := range h.Headers {
+		c.header.Set(name, value)
+	}
+	c.headerText = fmt.Sprintf("%q", c.header)
 	if c.template, err = parseTemplate(h.URL); err != nil {
 		return nil, err
 	}
@@ -84,50 +88,10 @@ func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
 		}
 	}
 	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
-		client, pool := h.client()
-		defer pool.CloseIdleConnections()
+		client := h.client()
+		defer client.CloseIdleConnections()
 		return Concurrently(h.Concurrency, func(ctx context.Context, r *Row) error { return c.call(ctx, client, r) })(ctx, rows, out)
 	}, nil
-}
-
-// keptOpen hides CloseIdleConnections, which retryablehttp calls when a request
-// gives up, and which can discard the response that another row has just got.
-type keptOpen struct{ http.RoundTripper }
-
-func (h HTTP) client() (*retryablehttp.Client, *http.Transport) {
-	client := retryablehttp.NewClient()
-	client.Logger = nil
-	client.ErrorHandler = retryablehttp.PassthroughErrorHandler
-	client.RetryMax = *cmp.Or(h.Retries, new(defaultRetries))
-	client.RetryWaitMin = 250 * time.Millisecond
-	pool := client.HTTPClient.Transport.(*http.Transport)
-	pool.MaxIdleConnsPerHost = cmp.Or(h.Concurrency, DefaultConcurrency)
-	client.HTTPClient.Transport = keptOpen{cmp.Or(h.Transport, client.HTTPClient.Transport)}
-	client.HTTPClient.Timeout = cmp.Or(h.Timeout, defaultTimeout)
-	client.HTTPClient.CheckRedirect = func(request *http.Request, via []*http.Request) error {
-		// Headers may hold a key, which is for this server alone.
-		if first := via[0].URL; request.URL.Host != first.Host || request.URL.Scheme != first.Scheme || len(via) == 10 {
-			return http.ErrUseLastResponse
-		}
-		return nil
-	}
-	client.CheckRetry = func(ctx context.Context, response *http.Response, err error) (bool, error) {
-		if err == nil && retryablehttp.DefaultBackoff(0, 0, 0, response) > longestWait {
-			return false, nil
-		}
-		if err == nil {
-			// Read here, so that a response that is cut short is retried too.
-			var body []byte
-			body, err = io.ReadAll(io.LimitReader(response.Body, longestResponse+1))
-			_ = response.Body.Close()
-			response.Body = io.NopCloser(bytes.NewReader(body))
-			if err != nil {
-				return ctx.Err() == nil, err
-			}
-		}
-		return retryablehttp.DefaultRetryPolicy(ctx, response, err)
-	}
-	return client, pool
 }
 
 // caller is a planned [HTTP].
@@ -137,109 +101,59 @@ type caller struct {
 	responses       *Responses
 	inputs, outputs []Field
 	body            map[string]Field
+	// header is that of every request, and headerText stands for it.
+	header     http.Header
+	headerText string
 	// paths holds the parts of each column's path.
 	paths [][]string
 }
 
-func (c *caller) call(ctx context.Context, client *retryablehttp.Client, r *Row) error {
+func (c *caller) call(ctx context.Context, client *http.Client, r *Row) error {
 	if countNulls(r.values, c.inputs) > 0 {
 		return c.fill(r, nil)
 	}
-	request, err := c.request(ctx, r)
+	request, err := c.request(r)
 	if err != nil {
 		return err
 	}
-	// The query may hold a key, so messages leave it out.
-	shown := request.Method + " " + request.URL.Scheme + "://" + request.URL.Host + request.URL.EscapedPath()
-	identity, err := identify(request)
-	if err != nil {
-		return err
-	}
-	answer, err := c.responses.get(identity, func() (response, error) { return send(client, request) })
+	answer, err := c.responses.get(request.identity(), func() (response, error) { return c.send(ctx, client, request) })
 	switch {
 	case err != nil:
-		return fmt.Errorf("%s: %w", shown, err)
+		return fmt.Errorf("%s: %w", request, err)
 	case answer.status == http.StatusNotFound && c.Missing == "null":
 		return c.fill(r, nil)
 	case answer.status == http.StatusNotFound && c.Missing == "drop":
 		return ErrDrop
 	case answer.status == http.StatusNotFound:
-		return BadRow{Message: shown + ": 404 Not Found"}
+		return BadRow{Message: request.String() + ": 404 Not Found"}
 	case len(c.outputs) == 0:
 		return nil
 	case len(answer.body) > longestResponse:
-		return fmt.Errorf("%s: the response is longer than %d MB", shown, longestResponse>>20)
+		return fmt.Errorf("%s: the response is longer than %d MB", request, longestResponse>>20)
 	case !json.Valid(answer.body):
-		return fmt.Errorf("%s: the response is not JSON", shown)
+		return fmt.Errorf("%s: the response is not JSON", request)
 	default:
 		return c.fill(r, bytes.TrimSpace(answer.body))
 	}
 }
 
-// identify returns bytes that are equal only for identical requests.
-func identify(request *retryablehttp.Request) ([]byte, error) {
-	body, err := request.BodyBytes()
-	identity := bytes.NewBuffer(make([]byte, 0, 256))
-	identity.WriteString(request.Method + " " + request.URL.String() + "\n")
-	_ = request.Header.Write(identity) // in order of their names; a buffer takes all
-	identity.WriteByte('\n')
-	identity.Write(body)
-	return identity.Bytes(), err
-}
-
-// send returns a success or a 404. Any other status is an error.
-func send(client *retryablehttp.Client, request *retryablehttp.Request) (response, error) {
-	answer, err := client.Do(request)
-	if answer != nil {
-		defer answer.Body.Close()
-	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err
-	}
-	switch {
-	case err != nil:
-		return response{}, err
-	case answer.StatusCode == http.StatusNotFound:
-		return response{status: answer.StatusCode}, nil
-	case answer.StatusCode/100 == 2:
-		body, err := io.ReadAll(answer.Body)
-		return response{answer.StatusCode, body}, err
-	case answer.Header.Get("Retry-After") != "":
-		return response{}, fmt.Errorf("%s, with Retry-After: %s", answer.Status, answer.Header.Get("Retry-After"))
-	default:
-		return response{}, errors.New(answer.Status)
-	}
-}
-
-func (c *caller) request(ctx context.Context, r *Row) (*retryablehttp.Request, error) {
+func (c *caller) request(r *Row) (*request, error) {
 	address, err := c.template.expand(r, c.inputs)
 	if err != nil {
 		return nil, err
 	}
-	method := cmp.Or(c.Method, http.MethodGet)
-	var body []byte
+	made := &request{method: cmp.Or(c.Method, http.MethodGet), url: address, header: c.header, headerText: c.headerText}
 	if len(c.body) > 0 {
 		object := map[string]json.RawMessage{}
 		for name, f := range c.body {
 			object[name] = toJSON(r.Get(f), f.Type)
 		}
-		if body, err = json.Marshal(object); err != nil {
+		if made.body, err = json.Marshal(object); err != nil {
 			return nil, BadRow{Message: "the row cannot be sent as JSON: " + err.Error()}
 		}
-		method = cmp.Or(c.Method, http.MethodPost)
+		made.method = cmp.Or(c.Method, http.MethodPost)
 	}
-	request, err := retryablehttp.NewRequestWithContext(ctx, method, address, body)
-	if err != nil {
-		return nil, errors.New("the URL is not valid")
-	}
-	request.Header.Set("Accept", "application/json")
-	if body != nil {
-		request.Header.Set("Content-Type", "application/json")
-	}
-	for name, value := range c.Headers {
-		request.Header.Set(name, value)
-	}
-	return request, nil
+	return made, nil
 }
 
 func toJSON(v row.Value, t schema.Type) json.RawMessage {

@@ -2,12 +2,15 @@ package spreadsheetdb_test
 
 import (
 	"errors"
+	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/schemactl/schemactl/dialect/sqlite"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
@@ -79,4 +82,24 @@ func TestReportOnABrokenSchema(t *testing.T) {
 	path := exportAs(t, newDatabase(t, plants), "out.xlsx")
 	setCells(t, path, "__schema!C5", "txet")
 	equalTo(t, len(markedCells(t, reportOn(t, path), "__schema")), 1)
+}
+
+func TestManyRejectsKeepTheirOrder(t *testing.T) {
+	const count = 50_000
+	path := filepath.Join(t.TempDir(), "rejects.csv")
+	rejects, err := spreadsheetdb.NewRejects(t.Context(), path)
+	noError(t, err)
+	defer rejects.Close()
+	want := []string{"id,__reason,__source"}
+	for i := range int64(count) {
+		place := row.Place{Sheet: "plant", Row: i + 2}
+		values := []row.Value{row.NewInt(i)}
+		noError(t, rejects.Add(schema.Name{Name: "plant"}, []string{"id"}, values, place, []row.Problem{{Message: "taken"}}))
+		want = append(want, fmt.Sprintf("%d,taken,%s", i, place))
+	}
+	noError(t, rejects.Save(t.Context(), nil))
+	saved, err := os.ReadFile(path)
+	noError(t, err)
+	equalTo(t, rejects.Len(), count)
+	equalTo(t, strings.Split(strings.TrimSpace(strings.TrimPrefix(string(saved), "\uFEFF")), "\n"), want)
 }

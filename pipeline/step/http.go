@@ -89,7 +89,9 @@ func (h HTTP) Plan(_ context.Context, t *Table) (_ Transform, err error) {
 	}
 	return func(ctx context.Context, rows iter.Seq[*Row], out *Output) error {
 		client := h.client()
-		defer client.CloseIdleConnections()
+		if h.Transport == nil { // the caller's may serve others
+			defer client.CloseIdleConnections()
+		}
 		return Concurrently(h.Concurrency, func(ctx context.Context, r *Row) error { return c.call(ctx, client, r) })(ctx, rows, out)
 	}, nil
 }

@@ -82,12 +82,16 @@ func TestMasksAreEqualDistinctAndFit(t *testing.T) {
 		{mask.Phone, varchar(4), 4000, text},
 		{mask.Hash, schema.Type{Kind: schema.SmallInt}, 1 << 16, signed(1 << 16)},
 		{mask.Hash, schema.Type{Kind: schema.BigInt}, 2000, func(i int) row.Value { return row.NewInt(int64(i-1000) << 53) }},
-		{mask.Hash, schema.Type{Kind: schema.Decimal, Precision: 4, Scale: 2}, 3000, func(i int) row.Value { return row.NewDecimal(int64(i), 2) }},
+		{mask.Hash, schema.Type{Kind: schema.Decimal, Precision: 4, Scale: 2}, 3000, func(i int) row.Value {
+			return row.NewDecimal(int64(i), 2)
+		}},
 		{mask.Hash, schema.Type{Kind: schema.SmallFloat}, 2000, signed(2000)},
 		{mask.Hash, schema.Type{Kind: schema.Date}, 2000, temporal(row.Date, row.MicrosPerDay)},
 		{mask.Hash, schema.Type{Kind: schema.Time, Coarseness: 6}, 2000, temporal(row.Time, 1e6)},
 		{mask.Hash, schema.Type{Kind: schema.DateTimeTZ, Coarseness: 6}, 2000, temporal(row.Instant, 1e6)},
-		{mask.Hash, schema.Type{Kind: schema.Binary, Length: 3}, 4000, func(i int) row.Value { return row.NewBytes([]byte(text(i).Text())) }},
+		{mask.Hash, schema.Type{Kind: schema.Binary, Length: 3}, 4000, func(i int) row.Value {
+			return row.NewBytes([]byte(text(i).Text()))
+		}},
 		{mask.Hash, schema.Type{Kind: schema.JSON}, 100, func(i int) row.Value { return row.NewText(fmt.Sprint("[", i, "]")) }},
 		{mask.Hash, schema.Type{Kind: schema.UUID}, 100, func(i int) row.Value {
 			return row.NewText(fmt.Sprintf("00000000-0000-0000-0000-%012d", i))

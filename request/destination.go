@@ -83,6 +83,9 @@ func CheckTargets(targets []string, dir string) error {
 
 // List returns the targets, in the order in which they are worked on. None is there twice.
 func (d Destination) List(ctx context.Context, s *Session) (targets []location.Place, err error) {
+	if s.Stage.Target != nil {
+		return []location.Place{*s.Stage.Target}, nil
+	}
 	if d.Target != "" {
 		targets = make([]location.Place, 1)
 		targets[0], err = s.Parse(d.Target, location.Options{})

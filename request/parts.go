@@ -49,6 +49,10 @@ type partTable struct {
 	pending *row.Spool
 }
 
+func newParts(s *Session, target dialect.Backend, options schemasync.Options) *parts {
+	return &parts{session: s, target: target, options: options, name: names.Fit(s.Stage.Name, longestLoadName)}
+}
+
 func loadInParts(ctx context.Context, s *Session, source dialect.Source, target dialect.Backend, options schemasync.Options,
 	size int64) (*schemasync.Result, error) {
 	database, ok := target.(dialect.Transactor)
@@ -58,7 +62,7 @@ func loadInParts(ctx context.Context, s *Session, source dialect.Source, target 
 	if options.Mode == dialect.Mirror || slices.Contains(slices.Collect(maps.Values(options.Modes)), dialect.Mirror) {
 		return nil, errMirrorInParts
 	}
-	p := &parts{session: s, target: target, options: options, name: names.Fit(s.Stage.Name, longestLoadName)}
+	p := newParts(s, target, options)
 	if err := p.readTarget(ctx, database); err != nil {
 		return nil, err
 	}

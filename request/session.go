@@ -88,6 +88,11 @@ type Stage struct {
 	OtherLoads bool
 	// Approved has the digest of the plan that was approved for each target, by its [TargetResult.ID].
 	Approved map[string]string
+	// Target, if set, is the one of the stage's targets to work on.
+	Target *location.Place
+	// Unattended is set if nobody can be asked whether an append was committed, so that the target must record it.
+	// Retried is set if an earlier try may have committed.
+	Unattended, Retried bool
 	// Versions and Responses last as long as the run.
 	Versions  *location.Versions
 	Responses *step.Responses

@@ -76,8 +76,8 @@ func Open(ctx context.Context, source dialect.Source, options Options) (*compose
 	p := &part{source: snapshot, results: map[schema.Name]*result{}}
 	p.runner, _ = snapshot.(query.Runner)
 	if p.runner == nil {
-		err = fmt.Errorf("--where and --query are SQL, and %s is not one database; load it into a SQLite file and take the subset of that, "+
-			"or use a pipeline's filter step", compose.Name(source))
+		err = fmt.Errorf("--where and --query are SQL, and %s is not one database; "+
+			"load it into a SQLite file and take the subset of that, or use a pipeline's filter step", compose.Name(source))
 	} else {
 		err = p.choose(ctx, options)
 	}

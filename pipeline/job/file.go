@@ -70,7 +70,16 @@ type origin struct {
 
 // ReadFile reads a file and checks all of it. The error joins every [Problem].
 func ReadFile(path string, registry *Registry) (*File, error) {
-	root, err := readYAML(path)
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, registry)
+}
+
+// Parse is [ReadFile] for a file whose text is at hand.
+func Parse(path string, text []byte, registry *Registry) (*File, error) {
+	root, err := parseYAML(path, text)
 	if err != nil {
 		return nil, err
 	}

@@ -69,14 +69,19 @@ type run struct {
 	state *state
 }
 
-// Run runs the stages in order. If it starts any, the error is a [*Stopped].
-func (p *Pipeline) Run(ctx context.Context, options Options) (*Result, error) {
+func (p *Pipeline) newRun(options Options) *run {
 	r := &run{pipeline: *p, options: options, registry: Builtin(), variables: &variables{secrets: map[string]string{}}}
 	if p.origin != nil {
 		r.registry = p.origin.registry
 	}
 	r.pipeline.Stages = slices.Clone(p.Stages)
 	r.registry.nameStages(r.pipeline.Stages)
+	return r
+}
+
+// Run runs the stages in order. If it starts any, the error is a [*Stopped].
+func (p *Pipeline) Run(ctx context.Context, options Options) (*Result, error) {
+	r := p.newRun(options)
 	err := r.checkOptions()
 	if err == nil {
 		r.store, err = openStore(r.statePath())
@@ -181,12 +186,7 @@ func (r *run) begin(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	started := r.state.Started
-	r.variables.values = map[string]string{
-		"run.id": r.state.ID, "run.date": started.Format(time.DateOnly), "run.time": started.Format("150405"),
-	}
-	maps.Copy(r.variables.values, r.state.Values)
-	r.findPasswords()
+	r.setValues()
 	var problems []error
 	for i, entry := range r.pipeline.Stages {
 		if r.takes(entry.Name) {
@@ -200,6 +200,16 @@ func (r *run) begin(ctx context.Context) error {
 		return err
 	}
 	return r.store.write(r.state)
+}
+
+// setValues gives the variables the values that the state has.
+func (r *run) setValues() {
+	started := r.state.Started
+	r.variables.values = map[string]string{
+		"run.id": r.state.ID, "run.date": started.Format(time.DateOnly), "run.time": started.Format("150405"),
+	}
+	maps.Copy(r.variables.values, r.state.Values)
+	r.findPasswords()
 }
 
 func (r *run) startAfresh() error {

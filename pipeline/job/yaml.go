@@ -15,7 +15,7 @@ import (
 
 const longestFile = 4 << 20
 
-func readYAML(path string) (*yaml.Node, error) {
+func readText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -27,6 +27,10 @@ func readYAML(path string) (*yaml.Node, error) {
 	} else if len(text) > longestFile {
 		return nil, fmt.Errorf("%s is longer than the %d MB that a file of settings may be", path, longestFile>>20)
 	}
+	return text, nil
+}
+
+func parseYAML(path string, text []byte) (_ *yaml.Node, err error) {
 	var document, second yaml.Node
 	documents := yaml.NewDecoder(bytes.NewReader(text))
 	if err = documents.Decode(&document); errors.Is(err, io.EOF) {
@@ -65,4 +69,12 @@ func explainSyntax(text []byte, err error) (line int, message string) {
 		message += "; put text that starts with `, @ or % in quotes, and leave out any code fence"
 	}
 	return line, message
+}
+
+func readYAML(path string) (*yaml.Node, error) {
+	text, err := readText(path)
+	if err != nil {
+		return nil, err
+	}
+	return parseYAML(path, text)
 }

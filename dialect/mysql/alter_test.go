@@ -245,9 +245,9 @@ func TestHazardsAndPrintedGuards(t *testing.T) {
 		}
 		same(t, "statements", []string{
 			"[CREATE TABLE `fresh`] [not atomic]DROP TABLE `fresh`",
-			"[ALTER TABLE `t`] [may fail rewrites the table blocks writes not atomic]",
-			"[ALTER TABLE `t`] [loses data rewrites the table not atomic]",
-			"[DROP TABLE `old`] [loses data not atomic]",
+			"[ALTER TABLE `t`] [may fail rewrites the table blocks writes blocks reads not atomic]",
+			"[ALTER TABLE `t`] [loses data rewrites the table breaks running clients not atomic]",
+			"[DROP TABLE `old`] [loses data breaks running clients not atomic]",
 		}, found)
 		before := db.catalog()
 		sql, err := plan.SQL()

@@ -5,10 +5,12 @@ import (
 	"database/sql"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/online"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -32,6 +34,7 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 			return err
 		}
 	}
+	t.conn.Online = strings.HasPrefix(statement.SQL, syntax.Online)
 	if err := t.conn.LockTables(ctx, statement.Lock); err != nil {
 		return err
 	}
@@ -81,8 +84,13 @@ func (t *tx) createHidden(ctx context.Context, statement dialect.Statement) erro
 
 // runDDL runs a statement of a plan under the settings that it asks for.
 func (t *tx) runDDL(ctx context.Context, sql string) error {
-	settings, ddl := t.server.SplitSettings(t.withHiddenNames(sql, "TABLE", "REFERENCES"))
-	return t.conn.With(ctx, settings, func() error { return conn.UnknownIfLost(t.conn.Run(ctx, ddl)) })
+	settings, ddl := t.server.SplitSettings(t.withHiddenNames(strings.TrimPrefix(sql, syntax.Online), "TABLE", "REFERENCES"))
+	return t.conn.With(ctx, settings, func() error {
+		if alter, ok := online.ParseAlter(ddl); ok {
+			return alter.Run(ctx, t.conn)
+		}
+		return conn.UnknownIfLost(t.conn.RunDDL(ctx, ddl))
+	})
 }
 
 // enlargeSortBuffer makes building an index faster. With the default of 1 MB, MySQL

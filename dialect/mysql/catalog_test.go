@@ -36,6 +36,8 @@ func checkCatalog(t *testing.T, server *testdb.Server) {
 			ON COMPLETION PRESERVE DISABLE COMMENT 'it''s' DO DELETE FROM visit;
 		CREATE TABLE attributes (a int /*!80021 SECONDARY_ENGINE_ATTRIBUTE '{"a": 1}' */,
 			KEY (a) /*!80021 SECONDARY_ENGINE_ATTRIBUTE '{"b": 1}' */) /*!80021 SECONDARY_ENGINE_ATTRIBUTE '{"c": 1}' */`))
+	_, account := source.user("app", "LOCK TABLES")
+	source.exec("GRANT SELECT, UPDATE (day) ON visit TO " + account + " WITH GRANT OPTION")
 	copied.load(source.DB, schemasync.Options{})
 
 	modelled, owners := map[string][]string{}, map[string]string{}
@@ -56,7 +58,7 @@ func checkCatalog(t *testing.T, server *testdb.Server) {
 	introducer := regexp.MustCompile(`_(utf8mb4|ascii)\\'`)
 	for table, columns := range modelled {
 		read := func(db *database) (rows []string) {
-			query := "SELECT %s FROM information_schema.%s WHERE %s = DATABASE()"
+			query := "SELECT %s FROM information_schema.%s WHERE replace(%s, '\\\\', '') = DATABASE()"
 			for _, cells := range db.cells(fmt.Sprintf(query, strings.Join(columns, ", "), table, owners[table])) {
 				rows = append(rows, introducer.ReplaceAllString(strings.ReplaceAll(strings.Join(cells, "|"), db.name(), ""), `\'`))
 			}

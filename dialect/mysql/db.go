@@ -32,6 +32,7 @@ var (
 	_ dialect.Dumper   = planner{}
 	_ dialect.Stepper  = planner{}
 	_ dialect.Limiter  = planner{}
+	_ dialect.Restorer = planner{}
 	_ dialect.Extender = planner{}
 
 	_ dialect.Tx             = (*tx)(nil)

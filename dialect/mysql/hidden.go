@@ -10,13 +10,15 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/inspect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/online"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
 func createsTable(statement dialect.Statement) bool {
-	return strings.HasPrefix(statement.SQL, "CREATE TABLE "+syntax.Quote(statement.Table.Name)+" ")
+	return strings.HasPrefix(bare(statement), "CREATE TABLE "+syntax.Quote(statement.Table.Name)+" ")
 }
 
 // withHiddenNames puts the hidden names in SQL that the planner wrote, where they
@@ -43,6 +45,8 @@ func (t *tx) withHiddenNames(sql string, keywords ...string) string {
 // needsNewTables reports whether the new tables must have their names before a statement runs.
 func (t *tx) needsNewTables(statement dialect.Statement) bool {
 	switch {
+	case strings.HasPrefix(bare(statement), "GRANT ") && statement.Phase >= dialect.CreateObjects:
+		return true
 	case len(t.conn.HiddenNames) == 0 || t.conn.IsHidden(statement.Table):
 		return false
 	case statement.Guard == nil && statement.Phase < dialect.AddForeignKeys:
@@ -76,7 +80,7 @@ func (t *tx) publish(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(t.conn.HiddenNames)) {
 		renames = append(renames, syntax.Quote(t.conn.HiddenNames[name])+" TO "+syntax.Quote(name))
 	}
-	if err := t.conn.Run(ctx, "RENAME TABLE "+spell.List(renames)); err != nil {
+	if err := t.conn.RunDDL(ctx, "RENAME TABLE "+spell.List(renames)); err != nil {
 		return fmt.Errorf("give the new tables their names: %w", conn.UnknownIfLost(err))
 	}
 	clear(t.conn.HiddenNames)
@@ -102,7 +106,11 @@ func (t *tx) beforeLoad(ctx context.Context, load *dialect.Load) error {
 
 // dropAbandoned drops the hidden tables of a run that was killed. A user who may
 // not do that leaves them to the next.
-func (t *tx) dropAbandoned(ctx context.Context, tables []string) error {
+func (t *tx) dropAbandoned(ctx context.Context, seen *inspect.Result) error {
+	tables := seen.Abandoned
+	if seen.IsUnseen(schema.ObjectID{Kind: schema.Trigger}) { // a copy's triggers would fail without it
+		tables = slices.DeleteFunc(tables, func(name string) bool { return strings.HasPrefix(name, online.CopyPrefix) })
+	}
 	if len(tables) == 0 || t.conn.Access != dialect.ReadWrite || t.conn.IsNested() || t.loader.Loading {
 		return nil
 	}
@@ -110,4 +118,8 @@ func (t *tx) dropAbandoned(ctx context.Context, tables []string) error {
 		return err
 	}
 	return nil
+}
+
+func bare(statement dialect.Statement) string {
+	return strings.TrimPrefix(statement.SQL, syntax.Online)
 }

@@ -77,9 +77,9 @@ func TestOddStoredValuesAreKeptOrRefusedByName(t *testing.T) {
 		copied.load(db.DB, prune)
 		same(t, "rows", db.rows("SELECT * FROM t"), copied.rows("SELECT * FROM t"))
 
-		other := create(t, server, "CREATE TABLE t (id bigint PRIMARY KEY, flag bit(1), day datetime, lasts time(1), big bigint)")
+		other := create(t, server, "CREATE TABLE t (id bigint PRIMARY KEY, flag bit(1), day timestamp NULL, lasts time(1), big bigint)")
 		_, err := schemasync.Load(t.Context(), db.DB, other.DB, schemasync.Options{NoSync: true})
-		failsWith(t, err, "(flag): 4 is not", `(day): "0000-00-00" is not`,
+		failsWith(t, err, "(flag): 4 is not", `(day): "2031-00-00" is not`,
 			"(big): 18446744073709551615 is out of range")
 	})
 }

@@ -46,29 +46,50 @@ func (t *Throwaway) String() string { return t.name }
 
 // Begin implements [dialect.Transactor]. It is always for reading.
 func (t *Throwaway) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, error) {
+	return t.begin(ctx, t.scratch.AsWritten)
+}
+
+func (t *Throwaway) begin(ctx context.Context, complete func(*schema.Schema)) (dialect.Tx, error) {
 	inner, err := begin(ctx, t.scratch.DB, dialect.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
 	inner.source.Origin = t.name
-	return scriptTx{inner, inner, t.scratch}, nil
+	return scriptTx{inner, complete}, nil
 }
 
-// scriptTx shows the database as the script has it.
+// scriptTx shows the database with what the script states and was not allowed to do.
 type scriptTx struct {
-	dialect.Tx
-	inner   *tx
-	scratch *script.Throwaway
+	*tx
+	complete func(*schema.Schema)
 }
 
 // Inspect implements [dialect.Source].
 func (t scriptTx) Inspect(ctx context.Context) (*schema.Schema, error) {
-	s, err := t.Tx.Inspect(ctx)
+	s, err := t.tx.Inspect(ctx)
 	if err == nil {
-		t.scratch.AsWritten(s)
+		t.seen.SeeAll()
+		t.complete(s)
 	}
 	return s, err
 }
 
-// LockSnapshot implements [dialect.SnapshotLocker].
-func (t scriptTx) LockSnapshot(ctx context.Context) error { return t.inner.LockSnapshot(ctx) }
+// Backend is the database as a target that holds the script would be, for comparing. It cannot be changed.
+func (t *Throwaway) Backend() dialect.Backend {
+	backend := &scriptBackend{source: t}
+	backend.AutoCommit = dialect.AutoCommit{Transactor: backend}
+	return backend
+}
+
+type scriptBackend struct {
+	dialect.AutoCommit
+	source *Throwaway
+}
+
+// String is the script's name.
+func (b *scriptBackend) String() string { return b.source.name }
+
+// Begin implements [dialect.Transactor].
+func (b *scriptBackend) Begin(ctx context.Context, _ dialect.Access) (dialect.Tx, error) {
+	return b.source.begin(ctx, b.source.scratch.AsStored)
+}

@@ -4,12 +4,14 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/inspect"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/memo"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/normalize"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/online"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/plan"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/rows"
 	"github.com/schemactl/schemactl/schema"
@@ -91,6 +93,7 @@ func (t *tx) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statemen
 	live := &plan.Live{Conn: t.conn, Journals: t.journals.ByTable}
 	if t.seen != nil {
 		live.Definers = t.seen.Definers
+		live.Grants = t.seen.Grants
 	}
 	return plan.Statements(ctx, t.server, live, m)
 }
@@ -206,7 +209,16 @@ func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := t.dropAbandoned(ctx, seen.Abandoned); err != nil {
+	if seen.HasCopies && t.conn.Access == dialect.ReadWrite && !t.conn.IsNested() && !t.loader.Loading {
+		t.conn.Online = true // the table is in use
+		if err := online.CleanUp(ctx, t.conn); err != nil {
+			return nil, fmt.Errorf("remove what a stopped online change has left: %w", err)
+		}
+		if seen, err = inspect.Read(ctx, t.conn, nil); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.dropAbandoned(ctx, seen); err != nil {
 		return nil, err
 	}
 	t.seen = seen

@@ -33,6 +33,10 @@ type Conn struct {
 	DB     *Pool
 	// Access is that of the transaction.
 	Access dialect.Access
+	// Online is set while others must not queue behind this session.
+	Online bool
+	// IsFar is set if a round trip takes longer than the server does for some hundred rows.
+	IsFar bool
 	// hasTurn is set while the session holds the lock that runs take turns by.
 	hasTurn bool
 	// LockedTables are held through LOCK TABLES.
@@ -45,10 +49,8 @@ type Conn struct {
 // explain adds what to do to the error of a statement, and calls new tables by the names that they will have.
 func (c *Conn) explain(err error) error {
 	var failure *mysqldriver.MySQLError
-	if errors.As(err, &failure) && strings.Contains(failure.Message, HiddenPrefix) {
-		for name, hidden := range c.HiddenNames {
-			failure.Message = strings.ReplaceAll(failure.Message, hidden, name)
-		}
+	if errors.As(err, &failure) {
+		failure.Message = c.WithOwnNames(failure.Message)
 	}
 	return Explain(err)
 }

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"regexp"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
-	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
@@ -57,76 +57,74 @@ func matchesGrant(pattern, database string) bool {
 	return matched
 }
 
-// Account turns the catalog's `user@host` into SQL.
-func Account(text string) string {
-	split := strings.LastIndex(text, "@")
-	if split < 0 {
-		return syntax.Quote(text)
+// Grants are the privileges that accounts hold on the database and on what is in it, or was.
+type Grants struct {
+	List []syntax.Grant
+	// SeesAll is set unless the user sees only its own, and none on routines.
+	SeesAll bool
+	// Patterns holds, by grantee, how its grants on the database name that. There _ is a wildcard unless it is escaped.
+	Patterns map[string]string
+}
+
+// Grants reads the privileges on this database. Those by a pattern that is meant for several are not among them.
+func (c *Conn) Grants(ctx context.Context) (Grants, error) {
+	query := fmt.Sprintf(`SELECT '', table_schema, '', privilege_type, grantee, is_grantable FROM information_schema.schema_privileges
+			WHERE table_schema IN (%s, %s)
+		UNION ALL SELECT 'TABLE', table_name, '', privilege_type, grantee, is_grantable FROM information_schema.table_privileges
+			WHERE table_schema = %[1]s
+		UNION ALL SELECT 'TABLE', table_name, column_name, privilege_type, grantee, is_grantable
+			FROM information_schema.column_privileges WHERE table_schema = %[1]s`,
+		syntax.QuoteText(c.Database), syntax.QuoteText(c.DatabasePattern()))
+	grants := Grants{SeesAll: true, Patterns: map[string]string{}}
+	add := func(on, name, column, privilege, grantee string, grantable bool) {
+		if on == "" {
+			grants.Patterns[grantee] = name
+			name = ""
+		}
+		if slices.Contains(c.Server.Privileges(on), privilege) {
+			grant := syntax.Grant{Privilege: privilege, Column: column, On: on, Name: name, Grantee: grantee, Grantable: grantable}
+			grants.List = append(grants.List, grant)
+		}
 	}
-	return syntax.Quote(text[:split]) + "@" + syntax.Quote(text[split+1:])
-}
-
-// Grant is a privilege on one table, column or routine.
-type Grant struct {
-	privilege, Column, grantee string
-	grantable                  bool
-}
-
-func (g Grant) clause(on string) string {
-	return spell.Words(g.privilege, spell.When(g.Column != "", "("+syntax.Quote(g.Column)+")"), "ON", on)
-}
-
-// Give is the GRANT statement for the table or routine that on names in SQL.
-func (g Grant) Give(on string) string {
-	return spell.Words("GRANT", g.clause(on), "TO", g.grantee, spell.When(g.grantable, "WITH GRANT OPTION"))
-}
-
-// Revoke is the statement that takes back [Grant.Give].
-func (g Grant) Revoke(on string) string {
-	return spell.Words("REVOKE", g.clause(on), "FROM", g.grantee)
-}
-
-// TableGrants lists, by table, the privileges that stay behind with its old name
-// or a column's in a rename.
-func (c *Conn) TableGrants(ctx context.Context) (map[string][]Grant, error) {
-	grants := map[string][]Grant{}
-	query := func(column, catalog string) string {
-		return fmt.Sprintf("SELECT table_name, privilege_type, %s, grantee, is_grantable FROM information_schema.%s WHERE %s",
-			column, catalog, c.Here("table_schema"))
+	err := c.EachRow(ctx, query, func(row []string) {
+		// The catalog quotes the two halves of an account, and escapes nothing.
+		user, host, _ := strings.Cut(row[4][1:len(row[4])-1], "'@'")
+		add(row[0], row[1], row[2], row[3], syntax.Grantee(user, host), row[5] == "YES")
+	})
+	// On MariaDB, a transaction that has read that table can have no more savepoints.
+	if err != nil || c.IsNested() && c.Flavor == syntax.MariaDB {
+		grants.SeesAll = false
+		return grants, err
 	}
-	err := c.EachRow(ctx, query("''", "table_privileges")+" UNION ALL "+query("column_name", "column_privileges")+" ORDER BY 4, 3, 2",
-		func(row []string) {
-			// The catalog quotes the two halves of an account, and escapes nothing.
-			grantee := Account(strings.Replace(row[3][1:len(row[3])-1], "'@'", "@", 1))
-			if c.Flavor == syntax.MariaDB {
-				grantee = strings.TrimSuffix(grantee, "@``") // a role
-			}
-			grants[row[0]] = append(grants[row[0]], Grant{row[1], row[2], grantee, row[4] == "YES"})
-		})
-	return grants, err
-}
-
-// RoutineGrants lists the privileges that dropping a routine revokes.
-func (c *Conn) RoutineGrants(ctx context.Context, routine *schema.Object) (grants []Grant, err error) {
-	if automatic, err := c.FirstRow(ctx, "SELECT @@automatic_sp_privileges"); err != nil || automatic[0] == "0" {
-		return nil, err
-	}
-	err = c.EachRow(ctx, fmt.Sprintf("SELECT user, host, proc_priv FROM mysql.procs_priv WHERE %s AND routine_name = %s "+
-		"AND routine_type = %s ORDER BY 1, 2",
-		c.Here("db"), syntax.QuoteText(routine.Name), syntax.QuoteText(strings.ToUpper(string(routine.Kind)))), func(row []string) {
-		for privilege := range strings.SplitSeq(strings.ToUpper(row[2]), ",") {
-			if privilege != "GRANT" && privilege != "" {
-				grants = append(grants, Grant{privilege, "", syntax.Quote(row[0]) + "@" + syntax.Quote(row[1]),
-					strings.Contains(row[2], "Grant")})
-			}
+	query = "SELECT routine_type, routine_name, user, host, upper(proc_priv) FROM mysql.procs_priv WHERE " + c.Here("db")
+	err = c.EachRow(ctx, query, func(row []string) {
+		for privilege := range strings.SplitSeq(row[4], ",") {
+			add(row[0], row[1], "", privilege, syntax.Grantee(row[2], row[3]), strings.Contains(row[4], "GRANT"))
 		}
 	})
+	slices.SortFunc(grants.List, func(a, b syntax.Grant) int {
+		return cmp.Or(cmp.Compare(a.On+" "+a.Name, b.On+" "+b.Name), cmp.Compare(a.Grantee, b.Grantee), cmp.Compare(a.Give(""), b.Give("")))
+	})
+	if IsDenied(err) {
+		grants.SeesAll = false
+		return grants, nil
+	}
 	return grants, err
+}
+
+// Accounts lists the users and roles as grantees, or is nil if this user may not see them.
+func (c *Conn) Accounts(ctx context.Context) (accounts []string, err error) {
+	err = c.EachRow(ctx, "SELECT user, host FROM mysql.user",
+		func(row []string) { accounts = append(accounts, syntax.Grantee(row[0], row[1])) })
+	if IsDenied(err) {
+		return nil, nil
+	}
+	return accounts, err
 }
 
 // MayName fails unless this user may create an object with the definer.
 func (c *Conn) MayName(ctx context.Context, definer string) error {
-	if definer == "" || definer == Account(c.User) {
+	if definer == "" || definer == syntax.Account(c.User) {
 		return nil
 	}
 	held, err := c.Privileges(ctx)

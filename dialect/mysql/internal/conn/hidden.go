@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
@@ -34,3 +35,13 @@ func (c *Conn) Table(name schema.Name) string {
 
 // IsHidden reports whether this session has created the table, and not yet given it its name.
 func (c *Conn) IsHidden(table schema.Name) bool { return c.HiddenNames[table.Name] != "" }
+
+// WithOwnNames calls the new tables in a message by the names that they will have.
+func (c *Conn) WithOwnNames(message string) string {
+	if strings.Contains(message, HiddenPrefix) {
+		for name, hidden := range c.HiddenNames {
+			message = strings.ReplaceAll(message, hidden, name)
+		}
+	}
+	return message
+}

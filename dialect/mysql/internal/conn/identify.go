@@ -18,7 +18,7 @@ func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
 	facts, err := c.FirstRow(ctx, `SELECT VERSION(), COALESCE(DATABASE(), ''), CURRENT_USER(), @@collation_database,
 		@@max_allowed_packet, @@log_bin AND @@binlog_format = 'STATEMENT', @@lower_case_table_names,
 		0 /*!80013 + @@sql_require_primary_key */ /*M!100300 + @@innodb_force_primary_key */,
-		0 /*!80030 + @@sql_generate_invisible_primary_key */, `+zoneUnlessUTC)
+		0 /*!80030 + @@sql_generate_invisible_primary_key */, 0 /*!80016 + @@partial_revokes */, @@local_infile, `+zoneUnlessUTC)
 	if err != nil {
 		return s, err
 	}
@@ -33,7 +33,9 @@ func identify(ctx context.Context, c *Conn) (syntax.Server, error) {
 	s.TableCase = syntax.Atoi(facts[6])
 	s.RequiresKeys = facts[7] == "1"
 	s.GeneratesKeys = facts[8] == "1"
-	s.TimeZone = facts[9]
+	s.LiteralGrants = facts[9] == "1"
+	s.TakesInfile = facts[10] == "1"
+	s.TimeZone = facts[11]
 	oldest := 50700
 	if strings.Contains(facts[0], "MariaDB") {
 		s.Flavor = syntax.MariaDB

@@ -24,7 +24,7 @@ func (c *Conn) LockTables(ctx context.Context, tables []schema.Name) error {
 	if len(tables) == 0 {
 		return nil
 	}
-	err := c.Run(ctx, syntax.LockSQL(tables))
+	err := c.RunDDL(ctx, syntax.LockSQL(tables))
 	if IsDenied(err) {
 		return fmt.Errorf("this change needs the LOCK TABLES privilege, to keep other sessions out while it is made: %w", err)
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"time"
 
 	mysqldriver "github.com/go-sql-driver/mysql"
 
@@ -69,7 +70,9 @@ func (p *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
 		return nil, p.Address.explainConnect(err)
 	}
 	c := &Conn{Server: p.Server, Runner: pinned, pinned: pinned, DB: p}
+	asked := time.Now()
 	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
+	c.IsFar = time.Since(asked) > 2*time.Millisecond
 	if err == nil && facts[1] == "0" {
 		err = c.Run(ctx, "SET autocommit = 1")
 	}

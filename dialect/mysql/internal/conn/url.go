@@ -31,7 +31,9 @@ const (
 type Address struct {
 	Config *mysqldriver.Config
 	// SkipsHistory is set if the past rows of a system-versioned table may be left behind.
-	SkipsHistory                            bool
+	SkipsHistory bool
+	// tlsFiles are the URL's options that name certificates.
+	tlsFiles                                map[string]string
 	scheme                                  string
 	connectTimeout, lockTimeout, runTimeout time.Duration
 }
@@ -106,6 +108,7 @@ func ParseURL(text string) (Address, error) {
 		return Address{}, err
 	}
 	a := Address{Config: config, scheme: u.Scheme}
+	a.tlsFiles = map[string]string{"ssl-ca": options["ssl-ca"], "ssl-cert": options["ssl-cert"], "ssl-key": options["ssl-key"]}
 	if a.SkipsHistory, err = strconv.ParseBool(cmp.Or(options["skip-history"], "false")); err != nil {
 		return Address{}, errors.New("skip-history is true or false")
 	}
@@ -132,4 +135,30 @@ func duration(options map[string]string, name string, fallback time.Duration) (t
 		return 0, fmt.Errorf("%s=%s is not a length of time such as 30s or 5m", name, options[name])
 	}
 	return d, nil
+}
+
+// Patience is how long an online change goes on trying to get a table.
+func (a Address) Patience() time.Duration { return a.runTimeout }
+
+// OptionFile is the address, without its password, for a program that uses the server's client library.
+func (a Address) OptionFile() string {
+	options := maps.Clone(a.tlsFiles)
+	options["user"] = a.Config.User
+	if host, port, err := net.SplitHostPort(a.Config.Addr); a.Config.Net == "tcp" && err == nil {
+		options["host"] = host
+		options["port"] = port
+		options["protocol"] = "tcp"
+	} else {
+		options["socket"] = a.Config.Addr
+	}
+	if a.Config.TLS != nil && !a.Config.AllowFallbackToPlaintext {
+		options["ssl-verify-server-cert"] = "1" // nothing less keeps the library from going without TLS
+	}
+	text := "[client]\n"
+	for _, name := range slices.Sorted(maps.Keys(options)) {
+		if value := options[name]; value != "" {
+			text += name + `="` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(value) + "\"\n"
+		}
+	}
+	return text
 }

@@ -82,7 +82,8 @@ func (in *Result) recoverDefaults(ctx context.Context, columns []tableColumn) er
 		return nil
 	}
 	for i, value := range found {
-		if column := columns[i].column; value != conn.Null {
+		column := columns[i].column
+		if value != conn.Null {
 			column.Default.Value, _ = syntax.CanonicalLiteral(column.Type, value) // with an error it is the text as it is
 		}
 	}

@@ -22,6 +22,8 @@ type Result struct {
 	Schema *schema.Schema
 	// Definers holds the account that each view, trigger and routine runs as, in SQL.
 	Definers map[schema.ObjectID]string
+	// Grants also has those that are no part of the schema, and that a rename or a replacement must keep.
+	Grants conn.Grants
 	// unseen holds what the user may not see. An entry with no name is a whole kind.
 	unseen map[schema.ObjectID]bool
 	// isRough is set if tables may lack the clauses that only SHOW CREATE TABLE has.
@@ -30,6 +32,8 @@ type Result struct {
 	newNames map[string]string
 	// Abandoned holds the other hidden tables. Under the lock for writing, they are a killed run's.
 	Abandoned []string
+	// HasCopies is set if an online change is copying a table, or was.
+	HasCopies bool
 }
 
 // Read reads the schema in a number of round trips that does not grow with it.
@@ -82,6 +86,9 @@ func Read(ctx context.Context, c *conn.Conn, snapshot map[string]bool) (*Result,
 	slices.SortFunc(in.Schema.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
 	in.setForeignParentsAside()
 	if err := in.readObjects(ctx, views, sequences); err != nil {
+		return nil, err
+	}
+	if err := in.readGrants(ctx); err != nil {
 		return nil, err
 	}
 	slices.SortFunc(in.Schema.Unmanaged, func(a, b schema.Unmanaged) int { return strings.Compare(a.String(), b.String()) })

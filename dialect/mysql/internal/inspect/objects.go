@@ -13,11 +13,15 @@ import (
 	"github.com/schemactl/schemactl/sqltext"
 )
 
+// IsToolsTrigger is the condition for a trigger by which pt-online-schema-change fills a hidden copy for us.
+const IsToolsTrigger = "trigger_name LIKE 'pt_osc_%' AND action_statement LIKE '%`" + conn.HiddenPrefix + "%'"
+
 // listObjects lists the objects that are managed, the triggers in the order in which they fire, and the others.
 func (in *Result) listObjects(ctx context.Context) (managed, others []schema.Object, err error) {
 	listings := []string{
 		"SELECT routine_type, routine_name, '' FROM information_schema.routines WHERE " + in.Here("routine_schema") + " ORDER BY 1, 2",
-		"SELECT 'trigger', trigger_name, event_object_table FROM information_schema.triggers WHERE " + in.Here("trigger_schema") +
+		"SELECT IF(" + IsToolsTrigger + ", '', 'trigger'), trigger_name, event_object_table FROM information_schema.triggers WHERE " +
+			in.Here("trigger_schema") +
 			" ORDER BY event_object_table, event_manipulation, action_timing, action_order",
 		"SELECT 'event', event_name, '' FROM information_schema.events WHERE " + in.Here("event_schema") + " ORDER BY 2",
 	}
@@ -28,6 +32,8 @@ func (in *Result) listObjects(ctx context.Context) (managed, others []schema.Obj
 		err := in.conn.EachRow(ctx, listing, func(row []string) {
 			object := schema.Object{Kind: schema.ObjectKind(strings.ToLower(row[0])), Name: row[1], Table: in.newName(row[2])}
 			switch table := row[2]; {
+			case object.Kind == "":
+				in.HasCopies = true
 			case table != "" && (in.isOthers(table) || !in.wanted(table)):
 			case slices.Contains(syntax.ObjectKinds(), object.Kind):
 				managed = append(managed, object)
@@ -165,3 +171,6 @@ func (in *Result) noteUnseenKinds(ctx context.Context, listed []schema.Object) e
 func (in *Result) IsUnseen(id schema.ObjectID) bool {
 	return in != nil && (in.unseen[id] || in.unseen[schema.ObjectID{Kind: id.Kind}])
 }
+
+// SeeAll records that the caller knows of every object that the user may not see.
+func (in *Result) SeeAll() { clear(in.unseen) }

@@ -1,6 +1,7 @@
 package memo
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -110,7 +111,11 @@ func (s *Store) Save(ctx context.Context, text json.RawMessage) error {
 	}
 	for _, owed := range j.Objects {
 		if owed.GrantsUnread {
-			return fmt.Errorf("%s: %w; plan and run as a user who may read mysql.procs_priv", owed.Object.ID(), errGrantsUnread)
+			automatic, err := s.FirstRow(ctx, "SELECT @@automatic_sp_privileges")
+			if err != nil || automatic[0] != "0" {
+				return cmp.Or(err, fmt.Errorf("%s: %w; plan and run as a user who may read mysql.procs_priv",
+					owed.Object.ID(), errGrantsUnread))
+			}
 		}
 		if err := s.MayName(ctx, owed.Definer); err != nil {
 			return fmt.Errorf("%s: %w", owed.Object.ID(), err)

@@ -75,7 +75,11 @@ func Schema(
 	for i := range desired.Tables {
 		n.nameIndexes(&desired.Tables[i])
 	}
+	grants := n.takeGrants()
 	if err := n.objects(ctx); err != nil {
+		return nil, err
+	}
+	if err := n.grants(ctx, grants); err != nil {
 		return nil, err
 	}
 	return n.notes, errors.Join(n.refusals...)

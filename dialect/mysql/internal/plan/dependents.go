@@ -47,7 +47,7 @@ func (p *planning) dependents() dependents {
 				d.tables[c.Table.Name] = ""
 			}
 		case schema.DropObject:
-			if c.Object.Kind != schema.Trigger && c.Object.Kind != schema.Event && !remaining[c.Object.Name] {
+			if c.Object.Table == "" && c.Object.Kind != schema.Event && !c.Object.IsPrivilege() && !remaining[c.Object.Name] {
 				d.tables[c.Object.Name] = ""
 			}
 		}

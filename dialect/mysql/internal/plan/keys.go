@@ -193,12 +193,21 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 				p.statements = append(p.statements, guard)
 			}
 		}
-		statement := p.addKeys(old, table, added, checked)
+		// The server checks by copying the table. Online, the key first keeps new orphans out, and then a guard looks for old ones.
+		checksAfter := checked && p.m.Online && !fresh
+		statement := p.addKeys(old, table, added, checked && !checksAfter)
 		statement.Changes = p.claim(table.ID(), syntax.IsChange[schema.AddForeignKey])
 		if old != nil && slices.ContainsFunc(added, func(key *schema.ForeignKey) bool { return p.isNew(key.Parent) }) {
 			statement.Phase = dialect.CreateObjects // the new tables stay hidden until they have their triggers
 		}
 		p.add(statement)
+		for _, key := range added {
+			if checksAfter {
+				guard := relational.DistinctOrphanGuard(p, table, key)
+				guard.Phase = statement.Phase
+				p.statements = append(p.statements, guard)
+			}
+		}
 	}
 }
 
@@ -221,6 +230,12 @@ func (p *planning) addKeys(old, table *schema.Table, keys []*schema.ForeignKey, 
 	}
 	if checked {
 		statement.Hazards = []dialect.Hazard{dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
+		for _, key := range keys {
+			parent := dialect.Blocked{Table: key.Parent, Hazard: dialect.BlocksWrites}
+			if key.Parent != table.ID() && !p.isNew(key.Parent) && !slices.Contains(statement.AlsoBlocks, parent) {
+				statement.AlsoBlocks = append(statement.AlsoBlocks, parent)
+			}
+		}
 	}
 	return statement
 }

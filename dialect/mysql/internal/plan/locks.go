@@ -69,6 +69,7 @@ func (p *planning) locked(phase dialect.Phase, tables []schema.Name, guards []di
 		}
 		statement.Phase = phase
 		statement.Lock = tables
+		markLocked(statement)
 		if last == nil {
 			statement.Recheck = guards
 		} else {
@@ -126,6 +127,7 @@ func (p *planning) alterGroup(group []schema.Name, lifts []lift) {
 			guards = append(guards, p.zoneGuards(old, table, underLock{p.Server, old}.Table(name), renamed)...)
 		}
 	}
+	p.refuseOnline(group, guards, lifts)
 	alter := func() {
 		byTable := func(do func(table schema.Name, lifts []lift)) {
 			for _, name := range group {

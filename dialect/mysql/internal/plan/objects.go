@@ -9,7 +9,6 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
-	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/memo"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
@@ -26,10 +25,12 @@ func (p *planning) objects(ctx context.Context) error {
 		case schema.ModifyObject:
 			causes[c.To.ID()] = []schema.Change{c}
 		case schema.DropObject:
-			drops = append(drops, c)
+			if !c.Object.IsPrivilege() {
+				drops = append(drops, c)
+			}
 		}
 	}
-	ordered := p.m.To.ObjectsInOrder()
+	ordered := slices.DeleteFunc(p.m.To.ObjectsInOrder(), (*schema.Object).IsPrivilege)
 	slices.SortStableFunc(ordered, func(a, b *schema.Object) int {
 		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(a.Table, b.Table))
 	})
@@ -173,7 +174,7 @@ func (p *planning) definer(object *schema.Object) string {
 	id := object.ID()
 	id.Table = p.m.StoredTable(schema.Name{Name: id.Table}).Name
 	definer := p.live.Definers[id]
-	return spell.When(definer != conn.Account(p.User), definer)
+	return spell.When(definer != syntax.Account(p.User), definer)
 }
 
 func (p *planning) dropObject(c schema.DropObject) dialect.Statement {
@@ -211,13 +212,11 @@ func (p *planning) replaceObject(ctx context.Context, c objectChange) error {
 		return nil
 	}
 	if d.IsRoutine() && p.live != nil {
-		grants, err := p.live.RoutineGrants(ctx, c.old)
-		if err != nil && !conn.IsDenied(err) {
-			return err
-		}
-		owed.GrantsUnread = err != nil
-		for _, g := range grants {
-			owed.Grants = append(owed.Grants, g.Give(strings.ToUpper(string(d.Kind))+" "+syntax.Quote(d.Name)))
+		owed.GrantsUnread = !p.live.Grants.SeesAll
+		for _, grant := range p.storedGrants(strings.ToUpper(string(d.Kind)), c.old.Name) {
+			if !p.isRevoked(grant) {
+				owed.Grants = append(owed.Grants, p.give(grant))
+			}
 		}
 	}
 	p.journal.Objects = append(p.journal.Objects, owed)

@@ -34,6 +34,8 @@ type planning struct {
 	zone      string
 	memos     map[string]bool
 	memoDrops []dialect.Statement
+	// regrants follow the revocations.
+	regrants []dialect.Statement
 }
 
 // Live is what a plan learns from the server, beside the schema.
@@ -41,6 +43,7 @@ type Live struct {
 	*conn.Conn
 	// Definers holds the account that each object runs as.
 	Definers map[schema.ObjectID]string
+	Grants   conn.Grants
 	// Journals holds those of stopped runs, by their memo tables.
 	Journals map[string]*memo.Journal
 }
@@ -70,9 +73,7 @@ func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Mig
 		return nil, err
 	}
 	p.dropForeignKeys(from)
-	if err := p.rename(ctx); err != nil {
-		return nil, err
-	}
+	p.rename()
 	declared := p.createTables(to)
 	p.alterTables(to, declared)
 	if err := p.objects(ctx); err != nil {
@@ -80,12 +81,19 @@ func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Mig
 	}
 	p.addForeignKeys(to, declared)
 	p.giveOwedGrants()
+	p.grants()
 	p.keepJournal()
 	for _, drop := range p.memoDrops {
 		p.add(drop)
 	}
 	p.dropTables(from)
 	dialect.SortByPhase(p.statements)
+	if m.Online {
+		p.makeOnline()
+	}
+	if err := p.addSizes(ctx); err != nil {
+		return nil, err
+	}
 	return p.statements, errors.Join(p.refusals...)
 }
 
@@ -122,8 +130,11 @@ func (p *planning) add(statement dialect.Statement) {
 		return
 	}
 	hazards := []dialect.Hazard{dialect.LosesData, dialect.MayFail, dialect.RewritesTable, dialect.BlocksWrites}
-	statement.Hazards = append(slices.DeleteFunc(hazards, func(hazard dialect.Hazard) bool {
-		return !statement.Has(hazard) || p.m.Fresh[statement.Table] || p.from[statement.Table] == nil && p.to[statement.Table] != nil
-	}), dialect.NotAtomic)
+	isNew := p.m.Fresh[statement.Table] || p.from[statement.Table] == nil && p.to[statement.Table] != nil
+	statement.Hazards = slices.DeleteFunc(hazards, func(hazard dialect.Hazard) bool { return isNew || !statement.Has(hazard) })
+	if slices.ContainsFunc(statement.Changes, p.takesAName) {
+		statement.Hazards = append(statement.Hazards, dialect.BreaksClients)
+	}
+	statement.Hazards = append(statement.Hazards, dialect.NotAtomic)
 	p.statements = append(p.statements, statement)
 }

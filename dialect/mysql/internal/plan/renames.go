@@ -1,12 +1,11 @@
 package plan
 
 import (
-	"context"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/memo"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
@@ -23,7 +22,7 @@ func (p *planning) followRename(name, oldTable, table string) string {
 
 // rename renames the columns under their tables' stored names, then the tables, then
 // gives again the privileges that the server leaves with the old names.
-func (p *planning) rename(ctx context.Context) (err error) {
+func (p *planning) rename() {
 	var renamed []schema.Name
 	for _, change := range p.m.Changes {
 		if !syntax.IsRename(change) {
@@ -39,13 +38,7 @@ func (p *planning) rename(ctx context.Context) (err error) {
 		}
 	}
 	if renamed == nil {
-		return nil
-	}
-	var grants map[string][]conn.Grant
-	if p.live != nil {
-		if grants, err = p.live.TableGrants(ctx); err != nil {
-			return err
-		}
+		return
 	}
 	current := p.m.Stored.Clone()
 	for _, name := range renamed {
@@ -60,9 +53,8 @@ func (p *planning) rename(ctx context.Context) (err error) {
 				Undo: "RENAME TABLE " + syntax.Quote(name.Name) + " TO " + syntax.Quote(stored.Name),
 			})
 		}
-		p.giveAgain(name, grants[stored.Name])
+		p.giveAgain(name)
 	}
-	return nil
 }
 
 // renameColumnsOf renames a table's columns, in the plan and in current, which
@@ -114,6 +106,10 @@ func (p *planning) renameColumnsOf(name schema.Name, current *schema.Schema) {
 		plan()
 		return
 	}
+	if p.m.Online {
+		p.refusals = append(p.refusals,
+			fmt.Errorf("%s: renaming a column of a foreign key copies the table, which cannot be done online", name))
+	}
 	slices.SortFunc(lock, schema.Name.Compare)
 	p.locked(dialect.Rename, slices.Compact(lock), nil, plan)
 }
@@ -133,20 +129,20 @@ func (p *planning) keysOnRenamed(child *schema.Table, table schema.Name) (positi
 }
 
 // giveAgain plans the grants that a table had under its stored names.
-func (p *planning) giveAgain(name schema.Name, grants []conn.Grant) {
+func (p *planning) giveAgain(name schema.Name) {
 	stored := p.m.Stored.Table(p.m.StoredTable(name))
 	table := p.m.From.Table(name)
-	for _, g := range grants {
-		was := g.Column
-		if at := slices.IndexFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, was) }); at >= 0 {
-			g.Column = table.Columns[at].Name
-		} else if was != "" {
+	for _, was := range p.storedGrants("TABLE", stored.Name) {
+		grant := was
+		grant.Name = name.Name
+		if at := slices.IndexFunc(stored.Columns, func(c schema.Column) bool { return strings.EqualFold(c.Name, was.Column) }); at >= 0 {
+			grant.Column = table.Columns[at].Name
+		} else if was.Column != "" {
 			continue
 		}
-		if stored.Name != name.Name || !strings.EqualFold(was, g.Column) {
-			p.journal.Grants = append(p.journal.Grants, g.Give(syntax.Quote(name.Name)))
-			p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: g.Give(syntax.Quote(name.Name)),
-				Undo: g.Revoke(syntax.Quote(name.Name))})
+		if (grant.Name != was.Name || !strings.EqualFold(grant.Column, was.Column)) && !p.isRevoked(grant) {
+			p.journal.Grants = append(p.journal.Grants, p.give(grant))
+			p.add(dialect.Statement{Phase: dialect.Rename, Table: name, SQL: p.give(grant), Undo: p.revoke(grant)})
 		}
 	}
 }

@@ -3,203 +3,293 @@ package rows
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
-	"math/bits"
-	"strconv"
-	"strings"
+	"io"
+	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
-// An INSERT has about this many values, or bytes. With fewer the round trips
-// show, and with more the server's work no longer fits the processor's cache.
-const (
-	insertValues = 3 << 10
-	insertBytes  = 1 << 20
-)
+// chunkBytes is about the most that is read ahead for one session to send.
+const chunkBytes = 4 << 20
 
-// Copy implements [relational.Session] with prepared INSERT statements, which
-// unlike LOAD DATA LOCAL need no setting and fail on a bad row. The next rows are
-// read while the server takes the last.
-func (s *Session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
-	const inFlight = 4
-	filled := make(chan *arguments, inFlight)
-	emptied := make(chan *arguments, inFlight)
-	for range inFlight {
-		emptied <- &arguments{}
+// chunk is some rows on their way to a table.
+type chunk interface {
+	// add takes a row, unless the chunk is full.
+	add(values []row.Value) bool
+	// send inserts the rows, empties the chunk, and returns how many the server wrote.
+	send(ctx context.Context, to *inserter) (int64, error)
+}
+
+// Copy implements [relational.Session]. The next rows are read while the server takes the last.
+func (s *Session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (int64, error) {
+	var first row.Batch
+	rows, few, err := takeIfFew(rows, &first)
+	if err != nil {
+		return 0, err
 	}
-	inserter := inserter{conn: s.Conn, into: into, prepared: map[int]*sql.Stmt{}}
+	if few && s.fitsOneStatement(into, &first) {
+		return s.insertAsText(ctx, into, &first)
+	}
+	sessions := []*conn.Conn{s.Conn}
+	if !few && s.mayShare(into) {
+		// A server with no connection to spare is no reason to fail.
+		if second, err := s.secondSession(ctx); err == nil {
+			sessions = append(sessions, second)
+			s.committedEarly = s.loadTables
+		}
+	}
+	filled := make(chan chunk)
+	emptied := make(chan chunk, len(sessions)+1)
+	for range cap(emptied) {
+		emptied <- s.newChunk(into)
+	}
+	var written atomic.Int64
 	group, failed := errgroup.WithContext(ctx)
-	group.Go(func() error {
-		defer inserter.close()
-		for next := range filled {
-			if err := inserter.insert(ctx, next); err != nil {
-				return err
-			}
-			emptied <- next
-		}
-		return nil
-	})
-	mostRows := 1 << (bits.Len(uint(max(insertValues/max(len(into.Columns), 1), 1))) - 1)
-	mostBytes := min(insertBytes, s.MaxPacket/2)
-	next := <-emptied
-	err = row.Each(rows, func(batch *row.Batch) error {
-		for i := range batch.Len() {
-			size := sizeOf(batch.Row(i))
-			if next.rows == mostRows || next.rows > 0 && next.bytes+size > mostBytes {
-				filled <- next
-				select {
-				case next = <-emptied:
-					*next = arguments{values: next.values[:0], text: next.text[:0]}
-				case <-failed.Done():
-					return context.Cause(failed)
+	for _, session := range sessions {
+		group.Go(func() error {
+			to := &inserter{conn: session, into: into, commits: len(sessions) > 1, prepared: map[int]*sql.Stmt{}}
+			defer to.close()
+			for next := range filled {
+				count, err := to.send(ctx, next)
+				if err != nil {
+					return err
 				}
+				written.Add(count)
+				emptied <- next
 			}
-			next.bytes += size
-			next.add(into.Columns, batch.Row(i))
-		}
-		copied += int64(batch.Len())
-		return nil
-	})
-	if err == nil {
-		filled <- next
+			return nil
+		})
 	}
+	err = fill(failed, rows, emptied, filled)
 	close(filled)
 	if failure := group.Wait(); failure != nil {
 		return 0, failure
 	}
-	return copied, err
+	if err == nil && len(sessions) > 1 {
+		err = s.Run(ctx, "START TRANSACTION") // the chunks have ended the load's own
+	}
+	return written.Load(), err
 }
 
-// arguments are some rows as the driver takes them.
-type arguments struct {
-	values      []any
-	rows, bytes int
-	// blanks counts the enums that are blank, which they take only with a warning.
-	blanks int
-	// text holds the values that were formatted.
-	text []byte
-}
-
-// sizeOf is about the bytes that a row takes in a packet, and no less.
-func sizeOf(values []row.Value) (size int) {
-	const others = 70 // the longest decimal
-	for _, value := range values {
-		if kind := value.Kind(); kind == row.Text || kind == row.Bytes {
-			size += len(value.Text())
+// fill reads the rows into the chunks that are emptied, and passes each on when it is full.
+func fill(ctx context.Context, rows row.Reader, emptied <-chan chunk, filled chan<- chunk) error {
+	next := <-emptied
+	pass := func() error {
+		select {
+		case filled <- next:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+		select {
+		case next = <-emptied:
+			return nil
+		case <-ctx.Done():
+			return context.Cause(ctx)
 		}
 	}
-	return size + others*len(values)
+	err := row.Each(rows, func(batch *row.Batch) error {
+		for i := range batch.Len() {
+			for !next.add(batch.Row(i)) {
+				if err := pass(); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return pass()
 }
 
-func (a *arguments) textArgument(column *schema.Column, text string) any {
+func (s *Session) newChunk(into relational.Destination) chunk {
+	if s.mayUseInfile(into) {
+		return &infile{columns: into.Columns}
+	}
+	return &arguments{columns: into.Columns, mostBytes: min(chunkBytes, s.MaxPacket/2)}
+}
+
+// mayShare reports whether the rows may go in over two sessions, which commit them as they go. Nobody else sees
+// a hidden table, and its key must make their order of no account.
+func (s *Session) mayShare(into relational.Destination) bool {
+	return s.onlyHidden && into.Table != nil && into.Table.Options.StorageEngine == "InnoDB" &&
+		len(into.Table.PrimaryKey) > 0 && statesIDs(into)
+}
+
+// statesIDs reports whether the rows leave no ids for the server to choose.
+func statesIDs(into relational.Destination) bool {
+	return into.Table == nil || !syntax.HasCounter(into.Table) ||
+		slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.AutoIncrement })
+}
+
+func (s *Session) secondSession(ctx context.Context) (_ *conn.Conn, err error) {
+	if s.second == nil {
+		if s.second, err = s.DB.Connect(ctx); err != nil {
+			return nil, err
+		}
+		s.second.HiddenNames = s.HiddenNames
+	}
+	return s.second, nil
+}
+
+// takeIfFew reads the first rows into first, and reports whether they are all. The reader that it returns still gives every row.
+func takeIfFew(rows row.Reader, first *row.Batch) (_ row.Reader, few bool, err error) {
+	ahead := &readAhead{Reader: rows}
+	for len(ahead.batches) < 2 && !few {
+		var batch row.Batch
+		err := rows.Read(&batch)
+		few = errors.Is(err, io.EOF)
+		if err != nil && !few {
+			return nil, false, errors.Join(err, rows.Close())
+		}
+		if !few {
+			ahead.batches = append(ahead.batches, copyOf(&batch))
+		}
+	}
+	if !few {
+		return ahead, false, nil
+	}
+	if len(ahead.batches) > 0 {
+		*first = copyOf(&ahead.batches[0])
+	}
+	ahead.Reader = nil
+	return ahead, true, rows.Close()
+}
+
+// copyOf returns a batch that the reader will not use again.
+func copyOf(batch *row.Batch) (copied row.Batch) {
+	copied.Reset(batch.Width, batch.Origin)
+	for i, line := range batch.Lines {
+		copy(copied.Add(line), batch.Row(i))
+	}
+	return copied
+}
+
+// readAhead gives the batches that have been read, and then the rest if it has a reader.
+type readAhead struct {
+	row.Reader
+	batches []row.Batch
+}
+
+// Read implements [row.Reader].
+func (r *readAhead) Read(batch *row.Batch) error {
 	switch {
-	case text == "" && syntax.MayBeBlank(column):
-		a.blanks++
-	case syntax.IsVector(column.Type):
-		packed, _ := syntax.PackVector(text) // a server has given it, or Limit has checked it
-		return packed
+	case len(r.batches) > 0:
+		*batch = r.batches[0]
+		r.batches = r.batches[1:]
+		return nil
+	case r.Reader == nil:
+		return io.EOF
+	default:
+		return r.Reader.Read(batch)
 	}
-	return text
 }
 
-func (a *arguments) add(columns []*schema.Column, values []row.Value) {
-	a.rows++
-	for c, value := range values {
-		var argument any
-		switch kind := value.Kind(); {
-		case kind == row.Null:
-		case kind == row.Bool || kind == row.Int:
-			argument = value.Int()
-		case kind == row.Float:
-			argument = value.Float()
-		case kind == row.Text || kind == row.Bytes:
-			argument = a.textArgument(columns[c], value.Text())
-		case columns[c].Type.Kind == schema.BigInt: // as text, a bit field would take it for its bytes
-			argument, _ = strconv.ParseUint(value.String(), 10, 64)
-		default:
-			start := len(a.text)
-			a.text = syntax.Zoneless(value).Append(a.text)
-			argument = a.text[start:]
+// Close implements [row.Reader].
+func (r *readAhead) Close() error {
+	if r.Reader == nil {
+		return nil
+	}
+	return r.Reader.Close()
+}
+
+// fitsOneStatement reports whether the rows can be written out in one INSERT, which saves preparing it.
+func (s *Session) fitsOneStatement(into relational.Destination, rows *row.Batch) bool {
+	size := 0
+	for i := range rows.Len() {
+		size += sizeOf(rows.Row(i))
+		if blanksIn(into.Columns, rows.Row(i)) > 0 {
+			return false
 		}
-		a.values = append(a.values, argument)
 	}
+	return size < min(chunkBytes, s.MaxPacket/4) // escapes and hexadecimal double a value
 }
 
-// inserter has a prepared statement for each number of rows that it has met.
+func (s *Session) insertAsText(ctx context.Context, into relational.Destination, rows *row.Batch) (int64, error) {
+	if rows.Len() == 0 {
+		return 0, nil
+	}
+	insert := []byte("INSERT INTO " + into.SQL + " " + columnList(into.Columns) + " VALUES ")
+	for i := range rows.Len() {
+		insert = append(insert, spell.When(i > 0, ",")+"("...)
+		for c, value := range rows.Row(i) {
+			insert = append(insert, spell.When(c > 0, ",")...)
+			if value.IsNull() {
+				insert = append(insert, "NULL"...)
+			} else {
+				insert = syntax.AppendLiteral(insert, into.Columns[c], value)
+			}
+		}
+		insert = append(insert, ')')
+	}
+	return s.Exec(ctx, string(insert))
+}
+
+// blanksIn counts a row's enums that are blank, which they take only with a warning.
+func blanksIn(columns []*schema.Column, values []row.Value) (count int) {
+	for c, value := range values {
+		if value.Kind() == row.Text && value.Text() == "" && syntax.MayBeBlank(columns[c]) {
+			count++
+		}
+	}
+	return count
+}
+
+// inserter is one session's part in filling a table.
 type inserter struct {
-	conn     *conn.Conn
-	into     relational.Destination
+	conn *conn.Conn
+	into relational.Destination
+	// commits is set if each chunk is a transaction of its own.
+	commits bool
+	// prepared holds a statement for each number of rows that has been sent.
 	prepared map[int]*sql.Stmt
 }
 
-// insert leaves strict mode for rows with a blank enum, and then takes any other warning for an error.
-func (in inserter) insert(ctx context.Context, a *arguments) error {
-	if a.blanks == 0 {
-		return in.send(ctx, a, func() error { return nil })
+func (in *inserter) send(ctx context.Context, rows chunk) (int64, error) {
+	if !in.commits {
+		return rows.send(ctx, in)
 	}
-	warnings := 0
-	err := in.conn.With(ctx, []syntax.Setting{syntax.LaxMode()}, func() error {
-		// A statement keeps some of the mode that it was prepared in.
-		lax := inserter{conn: in.conn, into: in.into, prepared: map[int]*sql.Stmt{}}
-		defer lax.close()
-		return lax.send(ctx, a, func() error {
-			count, err := in.conn.FirstRow(ctx, "SHOW COUNT(*) WARNINGS")
-			if err == nil {
-				warnings += syntax.Atoi(count[0])
-			}
-			return err
-		})
-	})
-	if err == nil && warnings > a.blanks {
+	if err := in.conn.Run(ctx, "START TRANSACTION"); err != nil {
+		return 0, err
+	}
+	written, err := rows.send(ctx, in)
+	if err != nil {
+		_ = in.conn.Run(context.WithoutCancel(ctx), "ROLLBACK") // the other session may wait for these rows; a lost one has none
+		return 0, err
+	}
+	return written, in.conn.Run(ctx, "COMMIT")
+}
+
+// checkWarnings takes the warnings of the last statement for errors, but for those that are expected.
+func (in *inserter) checkWarnings(ctx context.Context, expected int) error {
+	if expected == 0 {
+		var first string
+		err := in.conn.EachRow(ctx, "SHOW WARNINGS LIMIT 1", func(row []string) { first = in.conn.WithOwnNames(row[2]) })
+		if err == nil && first != "" {
+			return fmt.Errorf("%w: %s", dialect.ErrRejected, first)
+		}
+		return err
+	}
+	count, err := in.conn.FirstRow(ctx, "SHOW COUNT(*) WARNINGS")
+	if err == nil && syntax.Atoi(count[0]) > expected {
 		return fmt.Errorf("%w: the server would change a value in the rows beside a blank enum", dialect.ErrRejected)
 	}
 	return err
 }
 
-// send inserts many rows in powers of two, so that there are few statements. It calls sent after each.
-func (in inserter) send(ctx context.Context, a *arguments, sent func() error) error {
-	values := a.values
-	width := len(in.into.Columns)
-	for left := a.rows; left > 0; {
-		rows := left
-		if len(in.prepared) > 1 && in.prepared[rows] == nil {
-			rows = 1 << (bits.Len(uint(left)) - 1)
-		}
-		err := in.conn.Interruptible(ctx, func(ctx context.Context) (err error) {
-			if in.prepared[rows] == nil {
-				one := "(" + strings.TrimSuffix(strings.Repeat("?,", width), ",") + ")"
-				insert := "INSERT INTO " + in.into.SQL + " " + columnList(in.into.Columns) +
-					" VALUES " + one + strings.Repeat(","+one, rows-1)
-				statement, err := in.conn.Runner.PrepareContext(ctx, insert)
-				if err != nil {
-					return err
-				}
-				in.prepared[rows] = statement
-			}
-			_, err = in.prepared[rows].ExecContext(ctx, values[:rows*width]...)
-			return err
-		})
-		if err == nil {
-			err = sent()
-		}
-		if err != nil {
-			return err
-		}
-		values = values[rows*width:]
-		left -= rows
-	}
-	return nil
-}
-
-func (in inserter) close() {
+func (in *inserter) close() {
 	for _, statement := range in.prepared {
 		_ = statement.Close() // the server does not answer this
 	}

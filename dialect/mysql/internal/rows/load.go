@@ -9,6 +9,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
@@ -92,7 +93,15 @@ func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool)
 		}
 	}
 	if !first {
+		s.onlyHidden = false
 		return s.Run(ctx, conn.Savepoint+"_load")
+	}
+	s.onlyHidden = !s.LogsStatements && !refersBack(load) &&
+		!slices.ContainsFunc(load.Tables, func(l dialect.TableLoad) bool { return !s.IsHidden(l.Table.ID()) })
+	if s.onlyHidden { // the session's own level lets it see what a second one commits
+		s.loadTables = spell.Each(load.Tables, func(l dialect.TableLoad) string { return s.Table(l.Table.ID()) })
+		s.Loading = true
+		return s.Run(ctx, "START TRANSACTION")
 	}
 	// At this level the stored rows that were compared stay locked until the commit.
 	s.Loading = true
@@ -109,10 +118,12 @@ func (s *Session) CommitLoad(ctx context.Context) error {
 		return conn.UnknownIfLost(err)
 	}
 	s.Loading = false
+	s.committedEarly = nil
+	s.releaseSecond()
 	clear(s.loaded)
 	defer clear(s.advances)
 	for _, table := range slices.Sorted(maps.Keys(s.advances)) {
-		if err := s.Run(ctx, syntax.SetCounterSQL(s.StoredName(table), s.advances[table])); err != nil {
+		if err := s.RunDDL(ctx, syntax.SetCounterSQL(s.StoredName(table), s.advances[table])); err != nil {
 			return committedError{fmt.Errorf("the rows are committed, but the auto-increment counter of %s did not move past %d: %w",
 				table, s.advances[table], err)}
 		}
@@ -133,9 +144,18 @@ func (s *Session) RollBackLoad(ctx context.Context) error {
 	s.Loading = false
 	clear(s.advances)
 	defer clear(s.loaded)
+	s.releaseSecond()
 	if err := s.Run(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
+	for _, table := range s.committedEarly {
+		err := s.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}},
+			func() error { return s.Run(ctx, "TRUNCATE TABLE "+table) })
+		if err != nil {
+			return err
+		}
+	}
+	s.committedEarly = nil
 	for table, before := range s.loaded {
 		now, err := s.counter(ctx, table)
 		if err == nil && now > before {
@@ -157,4 +177,11 @@ func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *diale
 	}
 	s.searchesStage = true
 	return relational.Preview(ctx, s, syntax.RowChecks(m), load)
+}
+
+func (s *Session) releaseSecond() {
+	if s.second != nil {
+		s.second.Release()
+		s.second = nil
+	}
 }

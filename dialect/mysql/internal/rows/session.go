@@ -26,6 +26,11 @@ type Session struct {
 	// loaded holds the counters of the tables in the open load as they were
 	// before it, and advances those that are to move once it has committed.
 	loaded, advances map[string]int64
+	// onlyHidden is set if the open load writes only to hidden tables. It may then fill them
+	// through a second session too, which commits. committedEarly is then loadTables, its tables in SQL.
+	onlyHidden                 bool
+	second                     *conn.Conn
+	committedEarly, loadTables []string
 }
 
 var (

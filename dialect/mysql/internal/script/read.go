@@ -36,6 +36,8 @@ type scriptRun struct {
 	statesText map[string]bool
 	// events are read and never created, since the server would run them.
 	events []schema.Object
+	// So are grants, which would be the server's, and the revocations that no later grant has replaced.
+	grants, revokes []syntax.Grant
 	// lexicon follows the sql_mode that the script sets.
 	lexicon *sqltext.Lexicon
 	// inDump is set from the first line of a dump until its closing lines.
@@ -166,7 +168,9 @@ func (r *scriptRun) aboutServer(ctx context.Context, c *sqltext.Cursor) (handled
 		if name == r.home && r.home != "" {
 			err = r.applyDefaults(ctx)
 		}
-	case first.IsAny("GRANT", "REVOKE", "FLUSH", "CHANGE", "RESET") ||
+	case first.IsAny("GRANT", "REVOKE"):
+		err = r.privileges(c.SQL, first.Is("GRANT"))
+	case first.IsAny("FLUSH", "CHANGE", "RESET") ||
 		first.IsAny("CREATE", "ALTER", "DROP") && second.IsAny("USER", "ROLE"),
 		first.IsAny("START", "STOP") && second.IsAny("SLAVE", "REPLICA"):
 	case first.Is("SET"):

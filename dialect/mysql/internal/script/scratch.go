@@ -137,9 +137,8 @@ func (t *Throwaway) Close() (err error) {
 	return errors.Join(err, t.server.Close())
 }
 
-// AsWritten makes the inspected schema the one that the script states.
-func (t *Throwaway) AsWritten(s *schema.Schema) {
-	// The throwaway's user may create no event, so none is there unseen.
+// AsStored adds to the inspected schema the events and grants that the script was not allowed to make.
+func (t *Throwaway) AsStored(s *schema.Schema) {
 	s.Unmanaged = slices.DeleteFunc(s.Unmanaged, func(u schema.Unmanaged) bool { return u.What == inspect.UnseenEvents })
 	s.Unstated &^= schema.Objects
 	s.Name = t.script.home
@@ -147,6 +146,19 @@ func (t *Throwaway) AsWritten(s *schema.Schema) {
 	for _, event := range t.script.events {
 		event.DependsOn = syntax.DefinitionOf(&event).Dependencies(own)
 		s.Objects = append(s.Objects, event)
+	}
+	for _, grant := range t.script.grants {
+		if grant.Exists(s) {
+			s.Objects = append(s.Objects, grant.Object())
+		}
+	}
+}
+
+// AsWritten makes the inspected schema the one that the script states.
+func (t *Throwaway) AsWritten(s *schema.Schema) {
+	t.AsStored(s)
+	for _, grant := range t.script.revokes {
+		s.Objects = append(s.Objects, grant.Revocation())
 	}
 	// A table with no character set of its own takes the target's, as it would
 	// if the script were run there.

@@ -23,7 +23,12 @@ func Steps(s syntax.Server, statements []dialect.Statement) []string {
 	if len(statements) == 0 {
 		return nil
 	}
-	return slices.Concat(firstSteps(), lockedSteps(s, statements), lastSteps())
+	steps := lockedSteps(s, statements)
+	if slices.ContainsFunc(statements, func(s dialect.Statement) bool { return strings.HasPrefix(s.SQL, syntax.Online) }) {
+		const first = "SET @schemactl_lock_wait_timeout = @@lock_wait_timeout, lock_wait_timeout = 1"
+		steps = slices.Concat([]string{first}, steps, []string{"SET lock_wait_timeout = @schemactl_lock_wait_timeout"})
+	}
+	return slices.Concat(firstSteps(), steps, lastSteps())
 }
 
 // scriptSettings are the variables that a script sets. SET NAMES sets the first three.
@@ -64,7 +69,7 @@ func lockedSteps(s syntax.Server, statements []dialect.Statement) (steps []strin
 		for _, guard := range statement.Recheck {
 			steps = append(steps, guard.SQL)
 		}
-		settings, sql := s.SplitSettings(statement.SQL)
+		settings, sql := s.SplitSettings(strings.TrimPrefix(statement.SQL, syntax.Online))
 		if settings == nil {
 			steps = append(steps, sql)
 			continue

@@ -215,7 +215,7 @@ func DefinitionOf(object *schema.Object) Definition {
 
 // FoldID gives one form to the names that the server takes for one routine or event.
 func FoldID(id schema.ObjectID) schema.ObjectID {
-	if id.Kind != schema.View && id.Kind != schema.Trigger {
+	if id.Kind == schema.Function || id.Kind == schema.Procedure || id.Kind == schema.Event {
 		id.Name.Name = sqltext.MySQL.Fold(id.Name.Name)
 	}
 	return id

@@ -46,7 +46,7 @@ func OwnNames(s *schema.Schema) map[string]bool {
 		own[s.Tables[i].Name] = true
 	}
 	for i := range s.Objects {
-		if kind := s.Objects[i].Kind; kind != schema.Trigger && kind != schema.Event {
+		if kind := s.Objects[i].Kind; kind == schema.View || kind == schema.Function || kind == schema.Procedure {
 			own[s.Objects[i].Name] = true
 		}
 	}

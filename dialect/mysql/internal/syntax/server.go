@@ -36,6 +36,10 @@ type Server struct {
 	TableCase int
 	// RequiresKeys is set if the server refuses a table with no primary key, and GeneratesKeys if it adds one.
 	RequiresKeys, GeneratesKeys bool
+	// TakesInfile is set if the server allows LOAD DATA LOCAL.
+	TakesInfile bool
+	// LiteralGrants is set if a database's name in a grant is no pattern.
+	LiteralGrants bool
 }
 
 // Charset is a character set, with its default collation.

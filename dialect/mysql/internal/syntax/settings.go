@@ -24,10 +24,17 @@ func Assignments(settings []Setting) string {
 // A statement that needs session settings starts with each in a comment. Apply
 // and Script act on them; anything else that runs the statement is still safe.
 var settingComment = regexp.MustCompile(
-	`^\s*/\* (sql_mode|foreign_key_checks|time_zone|character_set_client|collation_connection)=([\w,/:+-]*) \*/\s*`)
+	`^\s*/\* (sql_mode|foreign_key_checks|lock_wait_timeout|time_zone|character_set_client|collation_connection)=([\w,/:+-]*) \*/\s*`)
 
 // Unchecked starts a statement for which the server looks for no orphans.
 const Unchecked = "/* foreign_key_checks=0 */ "
+
+// Online starts a statement that must not make others queue behind it. In a script it
+// gives up after a second. Apply gives up sooner, and tries again.
+const Online = "/* lock_wait_timeout=1 */ "
+
+// NoLock ends an ALTER TABLE that the server is to refuse, should it have to keep writers out.
+const NoLock = "LOCK=NONE"
 
 // leadingSettings gives the values as they are written, with no quotes.
 func leadingSettings(sql string) (settings []Setting, rest string) {
@@ -49,7 +56,7 @@ func (s Server) StatedSettings(sql string) ([]Setting, string) {
 	settings, rest := leadingSettings(sql)
 	for i := range settings {
 		switch setting := &settings[i]; setting.Name {
-		case "foreign_key_checks":
+		case "foreign_key_checks", "lock_wait_timeout":
 		case "collation_connection":
 			if other, _ := Counterparts(setting.Value); s.Flavor == Either && other != Either {
 				setting.Value = s.collationSQL(setting.Value)
@@ -66,6 +73,9 @@ func (s Server) StatedSettings(sql string) ([]Setting, string) {
 // SplitSettings returns the settings that a statement runs under, and the rest of it.
 func (s Server) SplitSettings(sql string) ([]Setting, string) {
 	settings, rest := s.StatedSettings(sql)
+	if s.Flavor != MySQL && strings.HasPrefix(rest, "GRANT ") { // MariaDB would create an account that is missing
+		return append(settings, Setting{"sql_mode", s.onMariaDB("'NO_AUTO_CREATE_USER'", "@@sql_mode")}), rest
+	}
 	d, err := ParseDefinition(sql)
 	if err != nil {
 		return settings, rest

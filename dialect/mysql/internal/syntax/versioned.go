@@ -49,3 +49,11 @@ func (s Server) runs(onlyMariaDB bool, version int) bool {
 func forEach(onMySQL, onMariaDB string) string {
 	return spell.Words(spell.When(onMySQL != "", "/*!80000 "+onMySQL+" */"), spell.When(onMariaDB != "", "/*M!100000 "+onMariaDB+" */"))
 }
+
+// onMariaDB is SQL for MariaDB, with what MySQL is to read in its place if the server is not known.
+func (s Server) onMariaDB(sql, onMySQL string) string {
+	if s.Flavor == MariaDB {
+		return sql
+	}
+	return forEach(onMySQL, sql)
+}

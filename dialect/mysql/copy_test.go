@@ -1,0 +1,56 @@
+package mysql_test
+
+import (
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+	schemasync "github.com/schemactl/schemactl/sync"
+)
+
+// Many rows go in by LOAD DATA where the server allows it, as MariaDB does, and over two sessions if their table is new.
+func TestManyRowsArriveAsTheyAre(t *testing.T) {
+	const table = `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, s text, l varchar(9) CHARACTER SET latin1, b blob, f float, d double,
+		n decimal(30,10), at timestamp(6) NULL, span time, ok boolean, e enum('2', '1', 'NULL'), j json, g point, u bigint unsigned);`
+	const rows = `SET sql_mode = ''; INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 149)
+		SELECT a.i * 150 + b.i + 1, elt(b.i % 7 + 1, '\\N', 'NULL', 'a\tb\nc\r\0\\', '', '😀"', repeat('x', 1500)), 'é', unhex(sha1(b.i)),
+			a.i / 7, b.i / 3e300, -b.i / 8, from_unixtime(1e9 + b.i / 4), '-30:00:00', b.i % 3, b.i % 4, '{"a": "\\t"}', point(a.i, 1), ~b.i
+		FROM n a, n b`
+	const sum = `SELECT count(*), sum(crc32(concat_ws('|', id, hex(s), hex(l), hex(b), f * 1e0, d, n, at, span, ok, e + 0, j,
+		hex(g), u))) FROM t`
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		source := create(t, server, table+rows)
+		db := create(t, server, "")
+		db.load(source.DB, prune)
+		db.expect(sum, source.rows(sum))
+		db.exec("UPDATE t SET ok = 9")
+		db.load(source.DB, prune)
+		db.expect(sum, source.rows(sum))
+	})
+}
+
+func TestBadRowAmongManyLeavesNoRows(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		lines := []string{"id,n"}
+		for id := range 40000 {
+			lines = append(lines, fmt.Sprintf("%d,1", id))
+		}
+		integer := schema.Type{Kind: schema.Integer}
+		source := static(schema.Table{
+			Name: "t", PrimaryKey: []string{"id"}, Checks: []schema.Check{{Expression: "n > 0"}},
+			Columns: []schema.Column{{Name: "id", Type: integer}, {Name: "n", Type: integer}},
+		})
+		for _, last := range []string{"7,1", "40000,0"} {
+			db := create(t, server, "")
+			source.Sheets = []dialect.Sheet{sheet("t", append(lines, last)...)}
+			_, err := schemasync.Load(t.Context(), source, db.DB, schemasync.Options{})
+			var problems *row.Problems
+			same(t, fmt.Sprint("the row is named in: ", err), true, errors.As(err, &problems))
+			db.expect("SHOW TABLES", "")
+		}
+	})
+}

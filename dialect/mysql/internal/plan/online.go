@@ -1,0 +1,65 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// makeOnline marks the statements, and has the server refuse each ALTER TABLE that would keep writers out.
+func (p *planning) makeOnline() {
+	var statements []dialect.Statement
+	for _, statement := range p.statements {
+		if statement.Guard != nil {
+			statements = append(statements, statement)
+			continue
+		}
+		// Under a lock there are only changes to triggers, to keys, and to tables that are empty.
+		if statement.Lock == nil && !p.isNew(statement.Table) {
+			statement.SQL = withNoLock(statement.SQL)
+			statement.Undo = withNoLock(statement.Undo)
+			statement.Hazards = slices.DeleteFunc(statement.Hazards,
+				func(hazard dialect.Hazard) bool { return hazard == dialect.BlocksWrites })
+		}
+		statement.SQL = syntax.Online + statement.SQL
+		statement.Undo = spell.Around(syntax.Online, statement.Undo, "")
+		statements = append(statements, statement)
+	}
+	p.statements = statements
+}
+
+// withNoLock puts the clause first, since none may follow PARTITION BY.
+func withNoLock(sql string) string {
+	c := sqltext.MySQL.Cursor(sql)
+	if !c.Accept("ALTER", "TABLE") {
+		return sql
+	}
+	end := c.Next().End()
+	return sql[:end] + " " + syntax.NoLock + spell.When(!c.AtAny("PARTITION", "REMOVE"), ",") + sql[end:]
+}
+
+// refuseOnline refuses a group of changes that need their tables locked while rows are read or copied.
+func (p *planning) refuseOnline(group []schema.Name, guards []dialect.Statement, lifts []lift) {
+	if !p.m.Online {
+		return
+	}
+	const advice = "which cannot be done online; make that change without `--online`, when the table can be locked"
+	for _, guard := range guards {
+		if !strings.HasPrefix(guard.Guard.Problem, "with no ") { // that one passes only for an empty table
+			p.refusals = append(p.refusals,
+				fmt.Errorf("%s must be kept free of rows %s while it is copied, %s", guard.Table, guard.Guard.Problem, advice))
+		}
+	}
+	changesKeysOnly := !slices.ContainsFunc(group,
+		func(name schema.Name) bool { return len(p.alter(p.from[name], p.to[name], nil).clauses) > 0 })
+	if len(lifts) > 0 && !changesKeysOnly {
+		p.refusals = append(p.refusals,
+			fmt.Errorf("%s: foreign key %s must be dropped while its columns change, %s", lifts[0].table, lifts[0].key.Name, advice))
+	}
+}

@@ -1,0 +1,152 @@
+package rows
+
+import (
+	"context"
+	"database/sql"
+	"math"
+	"math/bits"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/schema"
+)
+
+// A prepared INSERT has about this many values: with more, the server's work no longer fits the
+// processor's cache. For a server that is far away it has as many as it can.
+const (
+	nearValues = 3 << 10
+	farValues  = math.MaxUint16
+)
+
+// arguments are rows for prepared INSERT statements, as the driver takes them.
+type arguments struct {
+	columns     []*schema.Column
+	values      []any
+	rows, bytes int
+	mostBytes   int
+	// blanks holds the position of the row of each enum that is blank.
+	blanks []int
+	// text holds the values that were formatted.
+	text []byte
+}
+
+// sizeOf is about the bytes that a row takes in a packet, and no less.
+func sizeOf(values []row.Value) (size int) {
+	const others = 70 // the longest decimal
+	for _, value := range values {
+		if kind := value.Kind(); kind == row.Text || kind == row.Bytes {
+			size += len(value.Text())
+		}
+	}
+	return size + others*len(values)
+}
+
+// powerOfTwo is the greatest that is no more than n, and at least 1. With those as the sizes of statements, few are prepared.
+func powerOfTwo(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
+
+func (a *arguments) add(values []row.Value) bool {
+	size := sizeOf(values)
+	if a.rows > 0 && (a.bytes+size > a.mostBytes || a.rows == powerOfTwo(farValues/max(len(values), 1))) {
+		return false
+	}
+	for range blanksIn(a.columns, values) {
+		a.blanks = append(a.blanks, a.rows)
+	}
+	a.rows++
+	a.bytes += size
+	for c, value := range values {
+		a.values = append(a.values, a.argument(a.columns[c], value))
+	}
+	return true
+}
+
+func (a *arguments) argument(column *schema.Column, value row.Value) any {
+	switch kind := value.Kind(); {
+	case kind == row.Null:
+		return nil
+	case kind == row.Bool || kind == row.Int:
+		return value.Int()
+	case kind == row.Float:
+		return value.Float()
+	case syntax.IsVector(column.Type):
+		packed, _ := syntax.PackVector(value.Text()) // a server has given it, or Limit has checked it
+		return packed
+	case kind == row.Text || kind == row.Bytes:
+		return value.Text()
+	case column.Type.Kind == schema.BigInt: // as text, a bit field would take it for its bytes
+		number, _ := strconv.ParseUint(value.String(), 10, 64)
+		return number
+	default:
+		start := len(a.text)
+		a.text = syntax.Zoneless(value).Append(a.text)
+		return a.text[start:]
+	}
+}
+
+// send leaves strict mode for rows with a blank enum, and then takes any other warning for an error.
+func (a *arguments) send(ctx context.Context, to *inserter) (written int64, err error) {
+	defer func() {
+		*a = arguments{columns: a.columns, mostBytes: a.mostBytes, values: a.values[:0], text: a.text[:0]}
+	}()
+	if a.blanks == nil {
+		return a.insert(ctx, to)
+	}
+	err = to.conn.With(ctx, []syntax.Setting{syntax.LaxMode()}, func() error {
+		// A statement keeps some of the mode that it was prepared in.
+		lax := &inserter{conn: to.conn, into: to.into, prepared: map[int]*sql.Stmt{}}
+		defer lax.close()
+		written, err = a.insert(ctx, lax)
+		return err
+	})
+	return written, err
+}
+
+func (a *arguments) insert(ctx context.Context, to *inserter) (written int64, err error) {
+	width := len(a.columns)
+	mostValues := nearValues
+	if to.conn.IsFar {
+		mostValues = farValues
+	}
+	most := powerOfTwo(mostValues / max(width, 1))
+	for done := 0; done < a.rows; {
+		rows := min(a.rows-done, most)
+		if len(to.prepared) > 1 && to.prepared[rows] == nil {
+			rows = powerOfTwo(rows)
+		}
+		count, err := to.execute(ctx, rows, a.values[done*width:(done+rows)*width])
+		if err == nil && a.blanks != nil {
+			from, _ := slices.BinarySearch(a.blanks, done)
+			until, _ := slices.BinarySearch(a.blanks, done+rows)
+			err = to.checkWarnings(ctx, until-from)
+		}
+		if err != nil {
+			return 0, err
+		}
+		written += count
+		done += rows
+	}
+	return written, nil
+}
+
+func (in *inserter) execute(ctx context.Context, rows int, values []any) (written int64, err error) {
+	err = in.conn.Interruptible(ctx, func(ctx context.Context) error {
+		if in.prepared[rows] == nil {
+			one := "(" + strings.TrimSuffix(strings.Repeat("?,", len(in.into.Columns)), ",") + ")"
+			insert := "INSERT INTO " + in.into.SQL + " " + columnList(in.into.Columns) + " VALUES " + one
+			statement, err := in.conn.Runner.PrepareContext(ctx, insert+strings.Repeat(","+one, rows-1))
+			if err != nil {
+				return err
+			}
+			in.prepared[rows] = statement
+		}
+		result, err := in.prepared[rows].ExecContext(ctx, values...)
+		if err == nil {
+			written, err = result.RowsAffected()
+		}
+		return err
+	})
+	return written, err
+}

@@ -40,6 +40,8 @@ type Load struct {
 	// Verbatim is set for a copy within one engine. Orphans that the source has are
 	// then copied into new tables, as the engine's own dump would be restored.
 	Verbatim bool
+	// Log, if set, takes every change to the rows. Only a [Previewer] is given one.
+	Log ChangeLog
 	// Digest asks for [Counts.Digest].
 	Digest bool
 }
@@ -67,6 +69,10 @@ type TableLoad struct {
 	// Key names the columns that rows are matched on; it may be empty.
 	Key      []string
 	Defaults bool
+	// Narrow, if set, may be called before Open, once the table is locked. Open then
+	// leaves out so many rows that are equal on both sides. If the condition is not
+	// empty, those are all the stored rows that do not meet it.
+	Narrow func(ctx context.Context) (condition string, equal int64, err error)
 	// Verbatim marks each of Columns whose values this engine stored under the same type.
 	Verbatim []bool
 }
@@ -77,6 +83,9 @@ type Counts struct {
 	Updated   int64 `json:"updated"`
 	Unchanged int64 `json:"unchanged"`
 	Deleted   int64 `json:"deleted"`
+	// Rewritten counts the rows that were deleted and inserted again as they were,
+	// which is how a table with no key is mirrored.
+	Rewritten int64 `json:"-"`
 	// Digest, if it was asked for, tells which rows are written and which stored
 	// values they replace. A preview and its load give the same one.
 	Digest uint64 `json:"-"`

@@ -27,6 +27,7 @@ type Load struct {
 
 	Options schemasync.Options `options:"load"`
 	BadRows
+	Logging
 	CommitEvery int64 `flag:"-" help:"Commit after so many rows, with the position, so that the load can be resumed."`
 }
 
@@ -71,6 +72,10 @@ func (l *Load) Complete() (err error) {
 func (l Load) Validate() error {
 	problems := []error{l.Extraction.check(l.Options), l.Where().check(), l.BadRows.check(), l.CheckMode(l.Options.Mode)}
 	problems = append(problems, l.checkPart(l.Extraction, l.Report))
+	problems = append(problems, l.Logging.check(l.Where()))
+	if l.Changes != "" && l.CommitEvery > 0 {
+		problems = append(problems, errors.New("--changes is complete before one commit, so it cannot go with commit_every"))
+	}
 	if l.CommitEvery < 0 {
 		problems = append(problems, errors.New("commit_every cannot be negative"))
 	}
@@ -127,7 +132,12 @@ func (l Load) Run(ctx context.Context, s *Session) error {
 					if l.CommitEvery > 0 && !options.DryRun {
 						return loadInParts(ctx, s, prepared.Source, target, options, l.CommitEvery)
 					}
-					return loadOnce(ctx, s, prepared.Source, target, outcome, options)
+					var result *schemasync.Result
+					err := l.logged(s, l.Extraction, targets, options, func(options schemasync.Options) (err error) {
+						result, err = loadOnce(ctx, s, prepared.Source, target, outcome, options)
+						return err
+					})
+					return result, err
 				})
 			})
 	})

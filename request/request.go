@@ -46,7 +46,7 @@ const (
 
 // Operations lists the built-in operations. This is the one place where they are registered.
 func Operations() []Operation {
-	return []Operation{Load{}, Sync{}, Diff{}, Apply{}, Export{}, Validate{}, Inspect{}, Infer{}, Docs{}, Diagram{}}
+	return []Operation{Load{}, Sync{}, Diff{}, Apply{}, Compare{}, Undo{}, Export{}, Validate{}, Inspect{}, Infer{}, Docs{}, Diagram{}}
 }
 
 // Options lists the options of all the built-in operations, and of their files.

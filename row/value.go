@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"math"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/schemactl/schemactl/base/names"
@@ -91,6 +92,12 @@ func (v Value) AsStored() Value {
 	if v.kind == Text || v.kind == Int || v.kind == Float || v.kind == Bytes {
 		v.scale = asStored
 	}
+	return v
+}
+
+// Detached returns the value with text of its own, for one that outlives its batch by long.
+func (v Value) Detached() Value {
+	v.text = strings.Clone(v.text)
 	return v
 }
 

@@ -45,6 +45,9 @@ func (l *loader) newJob(
 		into.Zoned, _ = t.Backend.(dialect.Zoned)
 	}
 	j.feed, err = feed.New(ctx, source.describedBy(cmp.Or(declared, t.stored)), into, l.options.forFeeding(l.filter))
+	if err == nil && len(j.reconciled.Changes) == 0 && l.options.Reject == nil {
+		useChecksums(j.feed, source, t.Backend, t.stored, checksumRows)
+	}
 	return j, err
 }
 
@@ -101,3 +104,6 @@ func (j *job) result(pass *feed.Pass, counts []dialect.Counts) *Result {
 	}
 	return result
 }
+
+// checksumRows is the size of a table from which a load has servers compare it by checksums.
+const checksumRows = 10_000

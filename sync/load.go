@@ -52,7 +52,11 @@ func (l *loader) run(ctx context.Context, live dialect.Source) (_ *Result, err e
 	}
 	l.approval = approvalOf(l.options.Approved)
 	if l.options.DryRun {
-		return l.attempt(ctx, dialect.Scratch, (*job).dryRun)
+		result, err := l.attempt(ctx, dialect.Scratch, (*job).dryRun)
+		if err == nil && l.options.Log != nil {
+			err = l.options.Log.Complete()
+		}
+		return result, err
 	}
 	var tries retries
 	for {
@@ -73,7 +77,7 @@ func (l *loader) confirmAndWrite(ctx context.Context) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		if !preview.Changed() && preview.Tables != nil && l.options.Reject == nil {
+		if !preview.Changed() && preview.Tables != nil && l.options.Reject == nil && l.options.Log == nil {
 			preview.DryRun = false
 			return preview, nil
 		}

@@ -33,10 +33,10 @@ type Options struct {
 	Renames []Rename `name:"rename" for:"load,sync,diff" group:"schema" help:"Rename a table, or a table.column: <OLD=NEW>."`
 
 	// Names respells the source's names. Keys, checks and views follow.
-	Names NameStyle `for:"load,sync,diff" group:"schema" enum:"lower,snake" help:"Respell every name in a <STYLE>."`
+	Names NameStyle `for:"load,compare,sync,diff" group:"schema" enum:"lower,snake" help:"Respell every name in a <STYLE>."`
 
 	// Types replace those of the source. Of two for one column, the later wins.
-	Types []ColumnType `name:"type" for:"load,sync,diff" group:"schema" help:"Give a type to each table.column that matches: <GLOB=TYPE>."`
+	Types []ColumnType `name:"type" for:"load,compare,sync,diff" group:"schema" help:"Give a type to each table.column that matches: <GLOB=TYPE>."`
 
 	// Include and Exclude are globs over tables and objects, or `table.child`
 	// for a column, index or constraint. What they leave out is neither created,
@@ -67,17 +67,23 @@ type Options struct {
 	Modes map[string]dialect.Mode
 
 	// Keys names, for a table, the columns that its rows are matched on.
-	Keys map[string][]string `flag:"key" for:"load" group:"rows" help:"Match the rows of a table on these columns: <TABLE=A,B>."`
+	Keys map[string][]string `flag:"key" for:"load,compare" group:"rows" help:"Match the rows of a table on these columns: <TABLE=A,B>."`
 
 	// AllowEmpty lets a mirror delete every row of a table, and a source that
 	// declares no table prune them all.
 	AllowEmpty bool `for:"load,sync,diff" group:"rows" help:"Let an empty source empty a table, or prune every table."`
 
+	// MaxDelete refuses a mirror that would delete more, as one of a feed that was cut short would.
+	MaxDelete DeleteLimit `for:"load" group:"rows" help:"Refuse to delete more rows than <LIMIT>: a count, or a table's share such as 5%."`
+
+	// Log, if set, takes every change to the rows.
+	Log ChangeLog
+
 	// Overwrite makes an export win over what its database has changed since.
 	Overwrite bool `for:"load" group:"rows" help:"Let an export win over what its database has changed since."`
 
 	// TimeZone is the IANA name of the zone that times without one are in.
-	TimeZone string `for:"load,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
+	TimeZone string `for:"load,compare,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
 
 	// Convert, if set, may return a converter to run before a column's own.
 	Convert func(table *schema.Table, column *schema.Column) row.Converter
@@ -96,7 +102,7 @@ type Options struct {
 	Deny []HazardName `for:"load,sync,diff,apply" group:"run" help:"Refuse a plan that has this <HAZARD>."`
 
 	// DryRun checks and counts everything, and changes nothing.
-	DryRun bool `for:"load,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
+	DryRun bool `for:"load,undo,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
 
 	// Digest makes a dry run fill in [Result.Digest].
 	Digest bool

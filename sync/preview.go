@@ -79,9 +79,15 @@ func (j *job) preview(ctx context.Context) (*Result, error) {
 
 func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 	pass := j.newPass("checking", true)
+	load := pass.Load(j.plan.To)
+	if j.options.DryRun {
+		if load, err = j.logged(load); err != nil {
+			return nil, err
+		}
+	}
 	var counts []dialect.Counts
 	if previewer, ok := j.target.Backend.(dialect.Previewer); ok {
-		counts, err = previewer.Preview(ctx, j.wholeMigration(), pass.Load(j.plan.To))
+		counts, err = previewer.Preview(ctx, j.wholeMigration(), load)
 	} else {
 		counts, err = pass.Drain(ctx)
 	}
@@ -96,5 +102,9 @@ func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 	if len(counts) != len(j.feed.Tables) {
 		return nil, err
 	}
-	return j.previewResult(pass, counts), err
+	result := j.previewResult(pass, counts)
+	if err == nil {
+		err = j.options.MaxDelete.check(result.Tables)
+	}
+	return result, err
 }

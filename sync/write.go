@@ -79,7 +79,11 @@ func (j *job) lookFirst(ctx context.Context, statements []dialect.Statement) err
 
 // loadRows writes the rows, and makes sure that each is accounted for and was approved.
 func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema) (*Result, error) {
-	counts, err := j.target.load(ctx, pass.Load(into))
+	load, err := j.logged(pass.Load(into))
+	if err != nil {
+		return nil, err
+	}
+	counts, err := j.target.load(ctx, load)
 	if err != nil {
 		return nil, err
 	}
@@ -87,6 +91,9 @@ func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema
 		return nil, err
 	}
 	result := j.result(pass, counts)
+	if err := j.options.MaxDelete.check(result.Tables); err != nil {
+		return nil, err
+	}
 	// Only a preview tells updates from inserts, so without one nobody was promised that there are none.
 	if j.previews() || j.approval.given && !j.approval.anyRows {
 		if err := j.approval.checkRows(result); err != nil {
@@ -107,8 +114,15 @@ func (j *job) tighten(ctx context.Context, m *dialect.Migration) error {
 	if err != nil {
 		return err
 	}
-	if err := j.target.run(ctx, statements); err != nil {
-		return err
+	// Where a change of schema commits, the first statement takes the rows with it.
+	steps := []func() error{func() error { return j.target.run(ctx, statements) }, j.beforeRowsCommit}
+	if j.reconciled.Engine.CommitsDDL {
+		slices.Reverse(steps)
+	}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
 	}
 	return j.target.commit(ctx, j.plan)
 }

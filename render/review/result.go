@@ -32,7 +32,7 @@ func Result(w io.Writer, result *schemasync.Result, target string, style Style) 
 	sections := remarks(result.Plan, state)
 	p.counts(result)
 	for _, table := range result.Tables {
-		p.samples(table)
+		p.samples("Some rows of "+table.Name+":", table)
 	}
 	if len(result.Skipped) > 0 {
 		sections = append(sections, section{"Not in the schema, and skipped", result.Skipped})
@@ -110,6 +110,11 @@ func (p printer) counts(result *schemasync.Result) {
 
 // table sets the first column to the left, and the others to the right.
 func (p printer) table(lines [][]string) {
+	p.columns(lines)
+}
+
+// columns prints a table with as many columns as its first line, and numbers to the right.
+func (p printer) columns(lines [][]string) {
 	widths := make([]int, len(lines[0]))
 	for _, line := range lines {
 		for i := range widths {
@@ -128,11 +133,11 @@ func (p printer) table(lines [][]string) {
 	fmt.Fprintln(p)
 }
 
-func (p printer) samples(table schemasync.TableResult) {
+func (p printer) samples(title string, table schemasync.TableResult) {
 	if len(table.Samples) == 0 {
 		return
 	}
-	fmt.Fprintln(p, p.paint(bold, "Some rows of "+table.Name+":"))
+	fmt.Fprintln(p, p.paint(bold, title))
 	for _, sample := range table.Samples {
 		mark := map[string]string{"insert": added, "update": changed, "delete": dropped}[sample.Action]
 		p.change(mark, describeSample(sample))

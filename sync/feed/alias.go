@@ -19,6 +19,8 @@ import (
 type aliases struct {
 	// tables is keyed by the described names.
 	tables map[schema.Name]alias
+	// skipped names the source's tables and columns that have no place.
+	skipped []string
 }
 
 type alias struct {
@@ -50,7 +52,7 @@ func findAliases(source Source, naming reconcile.Naming, filter *reconcile.Filte
 		case at >= 0:
 			problems = append(problems, a.addTable(table, &source.Described.Tables[at], naming, filter))
 		case table.Name != reconcile.ProgressTable:
-			problems = append(problems, noPlace("table", own[i], names.Hint(own[i], described)))
+			problems = append(problems, a.noPlace("table", own[i], names.Hint(own[i], described)))
 		}
 	}
 	return a, errors.Join(problems...)
@@ -69,7 +71,7 @@ func (a *aliases) addTable(table, described *schema.Table, naming reconcile.Nami
 		switch label := table.ID().String() + "." + column.Name; {
 		case !filter.HasColumn(table, column.Name):
 		case at < 0:
-			problems = append(problems, noPlace("column", label, names.Hint(column.Name, described.ColumnNames())))
+			problems = append(problems, a.noPlace("column", label, names.Hint(column.Name, described.ColumnNames())))
 		case described.Columns[at].Generated != "" && column.Generated == "":
 			problems = append(problems, fmt.Errorf("the source's column %s has values of its own, and the schema generates it; "+
 				"to go without them, pass --exclude %q", label, label))
@@ -79,6 +81,11 @@ func (a *aliases) addTable(table, described *schema.Table, naming reconcile.Nami
 	}
 	a.tables[described.ID()] = found
 	return errors.Join(problems...)
+}
+
+func (a *aliases) noPlace(kind, name, hint string) error {
+	a.skipped = append(a.skipped, name)
+	return noPlace(kind, name, hint)
 }
 
 func noPlace(kind, name, hint string) error {

@@ -31,11 +31,14 @@ type cellRule struct {
 	whenNull error
 	// mayBeAbsent is set if a stored row can supply the value that a file lacks.
 	mayBeAbsent bool
+	// keepsBad is set if a value that does not fit is no problem, and stays as it is.
+	keepsBad bool
 }
 
 // cellRule lets a verbatim value pass: one from the same type on the same engine.
 func (b *builder) cellRule(position int, table *schema.Table, column *schema.Column, verbatim bool) cellRule {
 	rule := cellRule{position: position, column: column, convert: row.Unchanged, toType: row.To(column.Type), verbatim: verbatim}
+	rule.keepsBad = b.options.Comparing
 	limiter := b.target.Limiter
 	rule.extender, _ = limiter.(dialect.Extender)
 	if b.source.Own != nil && b.source.Own.Engine != "" && (b.source.Own.Engine == b.target.Engine.Name || b.target.StandsIn) {
@@ -75,6 +78,12 @@ func (r *cellRule) require(load *dialect.TableLoad) {
 
 func (r *cellRule) apply(value row.Value) (row.Value, error) {
 	converted, err := r.convert.Convert(value)
+	if r.keepsBad && !value.IsRowFault() {
+		if err != nil {
+			converted = row.NewText(value.String())
+		}
+		return converted, nil
+	}
 	if err == nil && converted.IsNull() && (!converted.IsAbsent() || !r.mayBeAbsent) {
 		err = r.whenNull
 	} else if err != nil && r.extender != nil && value.Kind() == row.Text && r.extender.Holds(r.column, value.Text()) {

@@ -49,7 +49,10 @@ type Options struct {
 	Keys       map[string][]string
 	AllowEmpty bool
 	TimeZone   string
-	Convert    func(table *schema.Table, column *schema.Column) row.Converter
+	// Comparing is set if the rows are only compared. What has no place is then skipped,
+	// and a value that does not fit its column stays as it is.
+	Comparing bool
+	Convert   func(table *schema.Table, column *schema.Column) row.Converter
 }
 
 // Feed is a source's rows, matched to the tables that they go into.
@@ -95,12 +98,12 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 	}
 	f := &Feed{options: options, Notes: b.contents.Notes, sequences: b.sequences()}
 	f.Verbatim = b.sameEngine() && b.contents.Mixed == "" && source.Own == source.Described
-	for _, name := range b.contents.Skipped {
+	for _, name := range slices.Concat(b.aliases.skipped, b.contents.Skipped) {
 		if options.Filter.HasTable(schema.Name{Name: name}) {
 			f.Skipped = append(f.Skipped, name)
 		}
 	}
-	if b.contents.Exact && b.contents.Engine != "" && len(f.Skipped) > 0 {
+	if b.contents.Exact && b.contents.Engine != "" && len(f.Skipped) > 0 && !options.Comparing {
 		return nil, noPlace("column", f.Skipped[0], "")
 	}
 	var err error
@@ -112,7 +115,7 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 		return nil, err
 	}
 	f.Tables = append(b.tables(), virtual...)
-	if source.Own != source.Described && len(f.Tables) == 0 && len(f.Skipped) > 0 {
+	if source.Own != source.Described && len(f.Tables) == 0 && len(f.Skipped) > 0 && !options.Comparing {
 		return nil, fmt.Errorf("the schema has no table for any of the source's rows: %s", strings.Join(f.Skipped, ", "))
 	}
 	return f, f.chooseKeys()
@@ -122,7 +125,7 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 func (b *builder) read(ctx context.Context) (err error) {
 	want := b.wanted()
 	if b.source.Own != nil && b.source.Own != b.source.Described {
-		if b.aliases, err = findAliases(b.source, b.target.Naming, b.options.Filter); err != nil {
+		if b.aliases, err = findAliases(b.source, b.target.Naming, b.options.Filter); err != nil && !b.options.Comparing {
 			return err
 		}
 		want = b.aliases.request(want)

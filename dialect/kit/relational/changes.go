@@ -78,6 +78,7 @@ func (t *tableWork) findKeylessChanges(ctx context.Context) error {
 	case missing == 0 && (t.Mode != dialect.Mirror || storedRows == t.staged):
 		return t.collectChanges(ctx, nil, false)
 	case t.Mode == dialect.Mirror:
+		t.counts.Rewritten = t.staged - missing
 		if err := t.replaceAll(ctx, storedRows); err != nil {
 			return err
 		}

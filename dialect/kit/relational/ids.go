@@ -50,6 +50,15 @@ func (t *tableWork) letEngineNumber(ctx context.Context, inSource int64) (bool, 
 		return false, err
 	}
 	t.engineNumbered = true
+	if t.load.Log != nil {
+		// With other writers kept out, the ids that follow are all the load's.
+		if err := t.lockTable(ctx); err != nil {
+			return false, err
+		}
+		if t.numberedAfter, _, err = t.highestID(ctx); err != nil {
+			return false, err
+		}
+	}
 	if moved {
 		highest, counter, err := t.highestID(ctx)
 		if err != nil {

@@ -35,6 +35,9 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 			return nil, err
 		}
 	}
+	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).readBefore); err != nil {
+		return nil, err
+	}
 	// Deleting first frees unique values for the new rows. Where the engine
 	// would cascade or refuse, parents wait until their children have moved.
 	deleteFirst := func(t *tableWork, ctx context.Context) error { return t.delete(ctx, watch == nil || watch.Cascades) }
@@ -50,12 +53,16 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).verifyWritten); err != nil {
 		return nil, err
 	}
+	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).log); err != nil {
+		return nil, err
+	}
 	return w.counts(), nil
 }
 
 // prepare chooses how the table is written and, unless that is directly, what.
 func (t *tableWork) prepare(ctx context.Context) error {
-	if len(t.Key) == 0 || t.Table.IsUnique(t.Key) {
+	// Rows that are not staged could not be told from the others afterwards.
+	if (len(t.Key) == 0 || t.Table.IsUnique(t.Key)) && (t.load.Log == nil || t.Fresh) && t.Compared == nil {
 		if t.direct = t.Fresh || t.Mode == dialect.Append; t.direct {
 			return nil
 		}
@@ -63,6 +70,9 @@ func (t *tableWork) prepare(ctx context.Context) error {
 		if t.direct = !filled; err != nil || t.direct {
 			return err
 		}
+	}
+	if err := t.narrow(ctx); err != nil {
+		return err
 	}
 	rows, err := t.Open(ctx)
 	if err != nil {
@@ -82,4 +92,12 @@ func (t *tableWork) prepare(ctx context.Context) error {
 		return fmt.Errorf("%w: some of their keys are already stored", dialect.ErrRejected)
 	}
 	return nil
+}
+
+// narrow lets the source leave out the rows that checksums find equal.
+func (t *tableWork) narrow(ctx context.Context) (err error) {
+	if t.Narrow != nil && len(t.Key) > 0 && t.Table.IsUnique(t.Key) && t.Mode != dialect.Append {
+		t.within, t.Unchanged, err = t.Narrow(ctx)
+	}
+	return err
 }

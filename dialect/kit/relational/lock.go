@@ -45,12 +45,12 @@ func (w *work) current() string {
 // lock keeps true what the table's load will decide on. A mirror decides on the
 // whole table, and the edits of an export on the rows that they were compared with.
 func (t *tableWork) lock(ctx context.Context) error {
-	if t.locker() == nil || t.Fresh {
+	if t.Fresh {
 		return nil
 	}
 	byRow := t.Compared != nil && len(t.Key) > 0
 	if t.Mode == dialect.Mirror && !byRow {
-		if err := t.locker().LockTable(ctx, t.stored); err != nil {
+		if err := t.lockTable(ctx); err != nil {
 			return err
 		}
 	}
@@ -58,7 +58,7 @@ func (t *tableWork) lock(ctx context.Context) error {
 		return nil
 	}
 	columns, count, err := t.stageCompared(ctx)
-	if err != nil {
+	if err != nil || t.locker() == nil {
 		return err
 	}
 	if byRow {
@@ -72,6 +72,13 @@ func (t *tableWork) lock(ctx context.Context) error {
 		return dialect.ErrConflict
 	}
 	return err
+}
+
+func (t *tableWork) lockTable(ctx context.Context) error {
+	if t.locker() == nil {
+		return nil
+	}
+	return t.locker().LockTable(ctx, t.stored)
 }
 
 // stageCompared copies the compared rows to a temporary table, and returns the
@@ -104,9 +111,8 @@ func (t *tableWork) stageCompared(ctx context.Context) (columns []*schema.Column
 // lockCompared fails if a compared row has been changed or deleted since it was read.
 func (t *tableWork) lockCompared(ctx context.Context, columns []*schema.Column) error {
 	if slices.ContainsFunc(t.Key, func(name string) bool { return !slices.Contains(namesOf(columns), name) }) {
-		// The key's type changes, so the rows cannot be found by what was read.
-		t.compared = ""
-		return t.locker().LockTable(ctx, t.stored)
+		// The rows are matched on a column whose type changes, so they cannot be compared.
+		return t.lockTable(ctx)
 	}
 	matches := t.sameKey("t", "s")
 	if err := t.locker().LockRows(ctx, fmt.Sprintf("%s s JOIN %s t ON %s", t.compared, t.stored, matches)); err != nil {
@@ -126,7 +132,7 @@ func (t *tableWork) lockCompared(ctx context.Context, columns []*schema.Column) 
 
 // checkOnlyComparedChange fails if a row that was new to the source is now stored.
 func (t *tableWork) checkOnlyComparedChange(ctx context.Context) error {
-	if t.compared == "" || t.counts.Updated == 0 {
+	if t.compared == "" || t.counts.Updated == 0 || t.locker() == nil {
 		return nil
 	}
 	found, err := hasRows(ctx, t.session, fmt.Sprintf("SELECT 1 FROM %s t WHERE t.%s = %d AND NOT %s",

@@ -67,7 +67,7 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if !t.previewing && t.compared == "" && stored == t.sifted+t.staged-t.counts.Inserted {
+	if !t.previewing && t.compared == "" && stored == t.narrowedOut()+t.sifted+t.staged-t.counts.Inserted {
 		return nil // every stored row was matched
 	}
 	missing := "NOT " + t.hasKeyIn(t.stage)
@@ -77,6 +77,9 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 			return err
 		}
 		missing += " AND NOT " + t.hasKeyIn(kept)
+	}
+	if t.within != "" {
+		missing = t.within + " AND " + missing
 	}
 	if t.compared != "" {
 		missing += " AND " + t.hasKeyIn(t.compared)
@@ -93,6 +96,14 @@ func (t *tableWork) findDeletions(ctx context.Context) error {
 		return err
 	}
 	return t.doom(doomed, stored)
+}
+
+// narrowedOut counts the stored rows that checksums have found equal.
+func (t *tableWork) narrowedOut() int64 {
+	if t.within == "" {
+		return 0
+	}
+	return t.Unchanged
 }
 
 type opener = func(context.Context) (row.Reader, error)

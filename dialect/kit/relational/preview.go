@@ -2,6 +2,7 @@ package relational
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -54,6 +55,12 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 	} else if t.stored, _, err = t.temp(ctx, t.changeColumns(), nil, ""); err != nil {
 		return err
 	}
+	if err := t.lock(ctx); err != nil {
+		return err
+	}
+	if err := t.narrow(ctx); err != nil {
+		return err
+	}
 	rows := row.FromRows(nil)
 	if t.Open != nil {
 		if rows, err = t.Open(ctx); err != nil {
@@ -64,6 +71,9 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 		return err
 	}
 	if err := t.sample(ctx); err != nil {
+		return err
+	}
+	if err := errors.Join(t.readBefore(ctx), t.log(ctx)); err != nil {
 		return err
 	}
 	if t.counts.Updated+t.known > 0 {

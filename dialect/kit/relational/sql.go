@@ -57,7 +57,7 @@ func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label st
 			sql = fmt.Sprintf("substr(%s, 1, %d)", sql, part.Prefix)
 		}
 		if part.Collation != "" {
-			sql += " COLLATE " + s.quote(part.Collation)
+			sql += " " + s.collate(part.Collation)
 		}
 		u.parts = append(u.parts, sql)
 		u.names = append(u.names, part.Column+part.Expression)
@@ -77,6 +77,16 @@ func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label st
 // schemactl_k0, schemactl_k1 and so on.
 func (u uniqueness) withParts(table string) string {
 	return fmt.Sprintf("(SELECT t.*, %s FROM %s t WHERE %s)", aliased(u.parts, "schemactl_k"), table, u.where)
+}
+
+// Collator is a [Syntax] whose collations may have more to their names than one identifier.
+type Collator interface{ Collate(collation string) string }
+
+func (s speller) collate(collation string) string {
+	if collator, ok := s.Syntax.(Collator); ok {
+		return collator.Collate(collation)
+	}
+	return "COLLATE " + s.quote(collation)
 }
 
 func (s speller) keyUniqueness(table *schema.Table, key []string, label string) uniqueness {

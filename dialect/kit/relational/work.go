@@ -72,10 +72,16 @@ type tableWork struct {
 	// that are deleted or, in a preview, replaced. Each is SQL for a FROM clause,
 	// and the last three are "" until they are made.
 	stored, stage, changes, leaving string
-	// compared has the rows of [dialect.Rows.Compared], if others may write, or is "".
+	// compared has the rows of [dialect.Rows.Compared], or is "".
 	compared string
-	cells    cells
-	gaps     gaps
+	// within, if it is not empty, is the condition for the stored rows that the source speaks of.
+	within string
+	cells  cells
+	gaps   gaps
+	// before has the stored rows that a logged load changes, and numberedAfter the
+	// highest id before those that the engine gave it.
+	before        row.Pile
+	numberedAfter int64
 	// held is set once the rows to update are locked, and known to be as they were compared.
 	held bool
 	// respells is set if the updates may change how the key is written.
@@ -165,6 +171,9 @@ func (w *work) temp(ctx context.Context, columns []*schema.Column, lookup []stri
 // refuse everything but a rollback.
 func (w *work) dropTemps(ctx context.Context, failure error) error {
 	var dropErr error
+	for _, t := range w.tables {
+		dropErr = errors.Join(dropErr, t.before.Close())
+	}
 	for _, table := range w.temps {
 		dropErr = errors.Join(dropErr, w.session.DropTemp(context.WithoutCancel(ctx), table))
 	}

@@ -134,7 +134,8 @@ func (j *join) asFileRow(stored []row.Value) []row.Value {
 func (j *join) asCompared(stored []row.Value) []row.Value {
 	j.scratch = append(j.scratch[:0], slices.Repeat([]row.Value{row.Absent()}, len(j.file.rows.Columns))...)
 	for pair, f := range j.inFile {
-		if value := stored[j.inStored[pair].at]; j.sameType[pair] {
+		value := stored[j.inStored[pair].at]
+		if j.sameType[pair] {
 			j.scratch[f.at] = value.AsStored()
 		} else if f.isKey {
 			j.scratch[f.at] = value

@@ -35,10 +35,10 @@ type join struct {
 
 	// edits are the rows to load, omitted those that nobody has edited, and spare
 	// those that the database has gained.
-	edits, omitted, spare pile
+	edits, omitted, spare row.Pile
 	// replaced and removed are the stored rows that the file edits and lacks.
 	// gained is spare again, for a file with new columns to give those rows.
-	replaced, removed, gained pile
+	replaced, removed, gained row.Pile
 	conflicts                 *row.Problems
 	// newer counts the rows that only the database has changed.
 	newer   int64
@@ -50,7 +50,7 @@ type join struct {
 // share is the part of a table whose ids end alike: the record's entries, then
 // the stored rows, then the file's. A row is followed by its id and its hash.
 type share struct {
-	pile
+	row.Pile
 	exported, stored int64
 }
 
@@ -73,7 +73,7 @@ func (j *join) run(ctx context.Context, record *replay) (_ *dialect.Rows, err er
 	shares := make([]share, min(max(j.exported.Bytes, 0)/shareBytes+1, mostShares))
 	defer func() {
 		for i := range shares {
-			err = errors.Join(err, shares[i].close())
+			err = errors.Join(err, shares[i].Close())
 		}
 	}()
 	if err := j.deal(ctx, record, shares); err != nil {
@@ -89,7 +89,7 @@ func (j *join) run(ctx context.Context, record *replay) (_ *dialect.Rows, err er
 		return j.keylessRows()
 	}
 	rows := *j.file.rows
-	rows.Open, rows.Omitted, rows.Spare, rows.Unchanged = j.edits.open, j.omitted.open, j.spare.open, j.omitted.rows
+	rows.Open, rows.Omitted, rows.Spare, rows.Unchanged = opener(&j.edits), opener(&j.omitted), opener(&j.spare), j.omitted.Len()
 	rows.Compared = j.openCompared
 	return &rows, j.checkBlankRows(ctx)
 }
@@ -97,12 +97,12 @@ func (j *join) run(ctx context.Context, record *replay) (_ *dialect.Rows, err er
 // openCompared yields the stored rows that the load may change. A row with no id
 // can stand for any stored row that the file does not name.
 func (j *join) openCompared(context.Context) (row.Reader, error) {
-	piles := []row.Reader{j.replaced.reader()}
+	piles := []row.Reader{j.replaced.Reader()}
 	if j.mode == dialect.Mirror || j.blanks > 0 {
-		piles = append(piles, j.removed.reader())
+		piles = append(piles, j.removed.Reader())
 	}
 	if j.blanks > 0 {
-		piles = append(piles, j.gained.reader())
+		piles = append(piles, j.gained.Reader())
 	}
 	return row.Concat(piles...), nil
 }
@@ -113,7 +113,7 @@ func (j *join) deal(ctx context.Context, record *replay, shares []share) error {
 	err := record.entries(j.exported, func(id, sum uint64) error {
 		s := shareOf(id)
 		s.exported++
-		return s.add(nil, 0, nil, asValue(id), asValue(sum))
+		return s.Add(nil, 0, nil, asValue(id), asValue(sum))
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.fileName, err)
@@ -130,7 +130,7 @@ func (j *join) deal(ctx context.Context, record *replay, shares []share) error {
 			id := rowID(sum+ownSum, key+ownKey, usable || ownUsable, keyed)
 			s := shareOf(id)
 			s.stored += stored
-			return s.add(batch.Origin, batch.Lines[i], batch.Row(i), asValue(id), asValue(sum))
+			return s.Add(batch.Origin, batch.Lines[i], batch.Row(i), asValue(id), asValue(sum))
 		})
 	}
 	if j.stored.rows != nil {
@@ -174,7 +174,7 @@ func (j *join) compare(ctx context.Context, s *share, t *shareTable) error {
 		fileRow, leftOver = j.keylessRow, j.keylessLeftOver
 	}
 	var read int64
-	err := s.each(ctx, func(batch *row.Batch, i int) error {
+	err := eachRow(ctx, s.Reader(), func(batch *row.Batch, i int) error {
 		values := batch.Row(i)
 		cells := len(values) - 2
 		e, sum := t.entry(asHash(values[cells])), asHash(values[cells+1])
@@ -193,7 +193,7 @@ func (j *join) compare(ctx context.Context, s *share, t *shareTable) error {
 	for i := 0; i < len(t.entries) && err == nil; i++ {
 		err = leftOver(&t.entries[i])
 	}
-	return errors.Join(err, s.close())
+	return errors.Join(err, s.Close())
 }
 
 // fileCells is a row of the file. sum covers the columns that are stored too.
@@ -204,7 +204,22 @@ type fileCells struct {
 	line   int64
 }
 
-func (p *pile) take(r fileCells) error { return p.add(r.origin, r.line, r.values) }
+func (r fileCells) addTo(pile *row.Pile) error { return pile.Add(r.origin, r.line, r.values) }
+
+func opener(pile *row.Pile) dialect.Opener {
+	return func(context.Context) (row.Reader, error) { return pile.Reader(), nil }
+}
+
+func eachRow(ctx context.Context, rows row.Reader, do func(batch *row.Batch, i int) error) error {
+	return row.Each(rows, func(batch *row.Batch) error {
+		for i := range batch.Len() {
+			if err := do(batch, i); err != nil {
+				return err
+			}
+		}
+		return ctx.Err()
+	})
+}
 
 // conflict refuses a row, at a column of it or with -1 as a whole.
 func (j *join) conflict(r fileCells, column int, format string, args ...any) {

@@ -18,10 +18,10 @@ func (j *join) hasBlankKey(values []row.Value) bool {
 func (j *join) keyedRow(e *entry, r fileCells) error {
 	if j.hasBlankKey(r.values) {
 		if e.inFile <= e.inExport {
-			return j.omitted.take(r)
+			return r.addTo(&j.omitted)
 		}
 		j.blanks++
-		return j.edits.take(r)
+		return r.addTo(&j.edits)
 	}
 	if e.inFile > 1 {
 		first := e.origin.Place(e.line, -1)
@@ -47,12 +47,12 @@ func (j *join) keyedRow(e *entry, r fileCells) error {
 	}
 	switch {
 	case !edited, difference < 0 && added == 0 && len(j.dropped) == 0:
-		return j.omitted.add(r.origin, r.line, j.asFileRow(e.stored))
+		return j.omitted.Add(r.origin, r.line, j.asFileRow(e.stored))
 	case !newer, j.mode == dialect.Skip:
-		if err := j.replaced.add(nil, 0, j.asCompared(e.stored)); err != nil {
+		if err := j.replaced.Add(nil, 0, j.asCompared(e.stored)); err != nil {
 			return err
 		}
-		return j.edits.add(r.origin, r.line, j.restore(r.values, e.stored))
+		return j.edits.Add(r.origin, r.line, j.restore(r.values, e.stored))
 	case e.inExport == 0:
 		j.differentRow(r, e.stored, difference, "was added both here and in the database")
 	default:
@@ -65,13 +65,13 @@ func (j *join) unstoredRow(e *entry, r fileCells, edited bool) error {
 	switch {
 	case !edited:
 		j.newer++
-		return j.omitted.take(r)
+		return r.addTo(&j.omitted)
 	case j.stored.rows == nil:
 		j.conflict(r, -1, "the row was edited here, and the database has dropped its table")
 	case e.inExport > 0:
 		j.conflict(r, -1, "the row with %s was changed here, and deleted in the database", j.describeKey(r.values))
 	default:
-		return j.edits.take(r)
+		return r.addTo(&j.edits)
 	}
 	return nil
 }
@@ -98,7 +98,7 @@ func (j *join) keyedLeftOver(e *entry) error {
 			Message: "the row with " + j.describeKey(j.asFileRow(e.stored)) + " was removed here, and changed in the database",
 		})
 	default:
-		return j.removed.add(nil, 0, j.asCompared(e.stored))
+		return j.removed.Add(nil, 0, j.asCompared(e.stored))
 	}
 	return nil
 }
@@ -106,18 +106,18 @@ func (j *join) keyedLeftOver(e *entry) error {
 // gain records a row that only the database has.
 func (j *join) gain(stored []row.Value) error {
 	if len(j.added) > 0 {
-		if err := j.gained.add(nil, 0, j.asCompared(stored)); err != nil {
+		if err := j.gained.Add(nil, 0, j.asCompared(stored)); err != nil {
 			return err
 		}
 	}
-	return j.spare.add(nil, 0, j.asFileRow(stored))
+	return j.spare.Add(nil, 0, j.asFileRow(stored))
 }
 
 // checkBlankRows refuses a new row with no id that a load would match, by the
 // table's other unique key, to a different row that the database has gained.
 func (j *join) checkBlankRows(ctx context.Context) error {
 	keys := j.file.table.UniqueKeys()
-	if j.blanks == 0 || j.spare.rows == 0 || len(keys) != 2 || j.mode == dialect.Skip {
+	if j.blanks == 0 || j.spare.Len() == 0 || len(keys) != 2 || j.mode == dialect.Skip {
 		return nil
 	}
 	fields := slices.Clone(j.inFile)
@@ -125,7 +125,7 @@ func (j *join) checkBlankRows(ctx context.Context) error {
 		fields[i].isKey = slices.Contains(keys[1], j.file.rows.Columns[fields[i].at])
 	}
 	gained := map[uint64][]row.Value{}
-	err := j.spare.each(ctx, func(batch *row.Batch, i int) error {
+	err := eachRow(ctx, j.spare.Reader(), func(batch *row.Batch, i int) error {
 		if _, key, usable := sumOf(fields, batch.Row(i)); usable {
 			stored := make([]row.Value, len(j.stored.rows.Columns))
 			for pair, f := range j.inFile {
@@ -138,7 +138,7 @@ func (j *join) checkBlankRows(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return j.edits.each(ctx, func(batch *row.Batch, i int) error {
+	return eachRow(ctx, j.edits.Reader(), func(batch *row.Batch, i int) error {
 		r := fileCells{values: batch.Row(i), origin: batch.Origin, line: batch.Lines[i]}
 		_, key, usable := sumOf(fields, r.values)
 		if stored := gained[key]; usable && stored != nil && j.hasBlankKey(r.values) {

@@ -25,10 +25,10 @@ func (j *join) keylessRow(e *entry, r fileCells) error {
 	if e.inFile <= max(e.inExport, e.inStored) {
 		return nil
 	}
-	if j.edits.rows == 0 {
+	if j.edits.Len() == 0 {
 		j.keyless.firstAdded = fileCells{origin: r.origin, line: r.line}
 	}
-	return j.edits.take(r)
+	return r.addTo(&j.edits)
 }
 
 // keylessLeftOver puts the stored rows that stay among the omitted ones.
@@ -39,15 +39,15 @@ func (j *join) keylessLeftOver(e *entry) error {
 	j.keyless.contested = j.keyless.contested || byPerson > 0 && byDatabase > 0
 	j.newer += int64(max(byDatabase-byPerson, 0))
 	for range removed {
-		if err := j.removed.add(nil, 0, j.asCompared(e.stored)); err != nil {
+		if err := j.removed.Add(nil, 0, j.asCompared(e.stored)); err != nil {
 			return err
 		}
 	}
 	for range e.inStored - removed {
-		if err := j.replaced.add(nil, 0, j.asCompared(e.stored)); err != nil {
+		if err := j.replaced.Add(nil, 0, j.asCompared(e.stored)); err != nil {
 			return err
 		}
-		if err := j.omitted.add(nil, 0, j.restore(j.asFileRow(e.stored), e.stored)); err != nil {
+		if err := j.omitted.Add(nil, 0, j.restore(j.asFileRow(e.stored), e.stored)); err != nil {
 			return err
 		}
 	}
@@ -59,12 +59,12 @@ func (j *join) keylessLeftOver(e *entry) error {
 func (j *join) keylessRows() (*dialect.Rows, error) {
 	rows, tally := *j.file.rows, &j.keyless
 	switch {
-	case j.edits.rows > 0 && j.stored.rows == nil:
+	case j.edits.Len() > 0 && j.stored.rows == nil:
 		j.conflict(tally.firstAdded, -1, "the row was edited here, and the database has dropped its table")
-	case j.edits.rows > 0 && tally.contested:
+	case j.edits.Len() > 0 && tally.contested:
 		j.conflict(tally.firstAdded, -1,
 			"the table has no key, and a row of it was changed or removed both here and in the database; this may be that row")
-	case tally.removed > 0 && (j.mode == dialect.Mirror || j.mode == dialect.Upsert && j.edits.rows > 0):
+	case tally.removed > 0 && (j.mode == dialect.Mirror || j.mode == dialect.Upsert && j.edits.Len() > 0):
 		for _, column := range j.stored.table.Columns {
 			if column.Generated == "" &&
 				!slices.ContainsFunc(j.inStored, func(f field) bool { return j.stored.rows.Columns[f.at] == column.Name }) {
@@ -74,13 +74,13 @@ func (j *join) keylessRows() (*dialect.Rows, error) {
 			}
 		}
 		rows.Open = func(context.Context) (row.Reader, error) {
-			return row.Concat(j.omitted.reader(), j.edits.reader()), nil
+			return row.Concat(j.omitted.Reader(), j.edits.Reader()), nil
 		}
 		rows.Compared = func(context.Context) (row.Reader, error) {
-			return row.Concat(j.replaced.reader(), j.removed.reader()), nil
+			return row.Concat(j.replaced.Reader(), j.removed.Reader()), nil
 		}
 		return &rows, nil
 	}
-	rows.Open, rows.AllNew, rows.Unchanged = j.edits.open, true, tally.inFile-j.edits.rows
+	rows.Open, rows.AllNew, rows.Unchanged = opener(&j.edits), true, tally.inFile-j.edits.Len()
 	return &rows, nil
 }

@@ -204,8 +204,8 @@ func (e *Edits) readAs(record *head) *schema.Schema {
 // Close deletes the rows that were kept on disk.
 func (e *Edits) Close() (err error) {
 	for _, j := range e.joins {
-		err = errors.Join(err, j.edits.close(), j.omitted.close(), j.spare.close())
-		err = errors.Join(err, j.replaced.close(), j.removed.close(), j.gained.close())
+		err = errors.Join(err, j.edits.Close(), j.omitted.Close(), j.spare.Close())
+		err = errors.Join(err, j.replaced.Close(), j.removed.Close(), j.gained.Close())
 	}
 	e.joins = nil
 	return err

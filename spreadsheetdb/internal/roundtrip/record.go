@@ -125,9 +125,7 @@ func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader)
 	}
 	return row.Map(rows, func(batch *row.Batch) error {
 		exported.Rows += int64(batch.Len())
-		for _, v := range batch.Values {
-			exported.Bytes += valueSize + int64(len(v.Text()))
-		}
+		exported.Bytes += int64(row.Footprint(batch.Values))
 		for i := range batch.Len() {
 			for f := range fields {
 				if v := batch.Row(i)[fields[f].at]; fields[f].mayBeStray(v) {

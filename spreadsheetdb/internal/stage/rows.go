@@ -148,7 +148,10 @@ func (r savedRows) Read(batch *row.Batch) error {
 // shadowLoad is a load into the scratch database. current gives the name that a
 // table has before the changes that the load goes with.
 func (s *Stage) shadowLoad(load *dialect.Load, into, final *schema.Schema, current func(schema.Name) schema.Name) *dialect.Load {
-	shadow := &dialect.Load{Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit}
+	shadow := &dialect.Load{Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit, Digest: load.Digest}
+	if load.Log != nil {
+		shadow.Log = newShadowLog(load)
+	}
 	tables := final.TablesByName()
 	for _, given := range load.Tables {
 		wrap := func(open func(context.Context) (row.Reader, error)) func(context.Context) (row.Reader, error) {
@@ -168,9 +171,9 @@ func (s *Stage) shadowLoad(load *dialect.Load, into, final *schema.Schema, curre
 		table.Table = tables[shadowName(given.Table.ID())]
 		table.Fresh = given.Fresh && t.Saved == nil
 		table.Counter = max(given.Counter, t.Counter)
-		table.Open = wrap(given.Open)
-		table.Omitted = wrap(given.Omitted)
-		table.Spare = wrap(given.Spare)
+		for _, open := range table.Openers() {
+			*open = wrap(*open)
+		}
 		shadow.Tables = append(shadow.Tables, table)
 	}
 	return shadow

@@ -84,16 +84,10 @@ func (s *Source) readVersioned(ctx context.Context, table *schema.Table, rows *d
 func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows, condition string) (row.Reader, error) {
 	columns := spell.Each(rows.Columns, table.Column)
 	selected := spell.Each(columns, func(column *schema.Column) string {
-		switch {
-		case column.Type.Kind == schema.SmallFloat: // as a float it would be sent with six digits
-			return syntax.Quote(column.Name) + " * 1e0"
-		case syntax.BaseOf(column.Type) == "bit" || strings.HasSuffix(column.Type.Native, "zerofill"):
-			return syntax.Quote(column.Name) + " + 0"
-		case hasGaps(table, column):
+		if hasGaps(table, column) {
 			return textOrBytes(syntax.Quote(column.Name))
-		default:
-			return syntax.Quote(column.Name)
 		}
+		return selectable(column, syntax.Quote(column.Name))
 	})
 	if len(selected) == 0 {
 		selected = []string{"1"}

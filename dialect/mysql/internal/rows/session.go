@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -108,4 +109,20 @@ func (*Session) UpdateFrom(into relational.Destination, values []string, source,
 		assigned[i] = "t." + syntax.Quote(column.Name) + " = " + values[i]
 	}
 	return fmt.Sprintf("UPDATE %s s JOIN %s t ON %s SET %s", source, into.SQL, condition, spell.List(assigned))
+}
+
+// Selectable implements [relational.Selector].
+func (*Session) Selectable(column *schema.Column, value string) string {
+	return selectable(column, value)
+}
+
+func selectable(column *schema.Column, value string) string {
+	switch {
+	case column.Type.Kind == schema.SmallFloat: // as a float it would be sent with six digits
+		return value + " * 1e0"
+	case syntax.BaseOf(column.Type) == "bit" || strings.HasSuffix(column.Type.Native, "zerofill"):
+		return value + " + 0"
+	default:
+		return value
+	}
 }

@@ -97,3 +97,6 @@ func AdvanceCounter(table string, highest int64) []string {
 			syntax.QuoteText(table), highest),
 	}
 }
+
+// Selectable hides the declared type, by which the driver would parse dates.
+func (session) Selectable(_ *schema.Column, value string) string { return "+" + value }

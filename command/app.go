@@ -44,7 +44,7 @@ func (a *App) Main() int {
 	defer stop()
 	context.AfterFunc(ctx, stop)
 	// These pages are never touched. They only put off collecting while the heap
-	// is small, which is a tenth of the time of a diff.
+	// is small, which saves an eighth of the time of a diff.
 	floor := make([]byte, 16<<20)
 	defer runtime.KeepAlive(floor)
 	a.Stdin = os.Stdin

@@ -9,6 +9,9 @@ import (
 	"github.com/schemactl/schemactl/location"
 )
 
+// headerFlag has values that may be keys.
+const headerFlag = "--http-header"
+
 const quotedText = `"(?:[^"\\\n]|\\.)*"`
 
 // remedy matches the advice that needs no choice from the user. It also matches quoted text, which is the user's own, to pass over it.
@@ -30,8 +33,11 @@ func nextCommand(args []string, refusal string) string {
 		return ""
 	}
 	words := []string{"schemactl"}
-	for _, arg := range args {
-		words = append(words, location.Redact(arg, arg))
+	for i, arg := range args {
+		if name, _, hasValue := strings.Cut(arg, "="); hasValue && (name == headerFlag || i > 0 && args[i-1] == headerFlag) {
+			arg = name + "=xxxxx"
+		}
+		words = append(words, location.Redact(arg))
 	}
 	for _, flag := range added {
 		words = append(words, flag[:]...)

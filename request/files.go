@@ -167,11 +167,7 @@ func (s *Session) InputFiles(ctx context.Context, patterns []string, options loc
 		p, _ := s.Parse(pattern, options) // it has been parsed before
 		shown[i] = p.Name
 	}
-	err = fmt.Errorf("no file matches %s", strings.Join(shown, " or "))
-	if s.inPipeline() {
-		err = fmt.Errorf("%w; set `optional: true` if that may be", err)
-	}
-	return nil, err
+	return nil, fmt.Errorf("no file matches %s; set `optional: true` if that may be", strings.Join(shown, " or "))
 }
 
 // VersionsOf returns a version for each of the files that match, for [Inputter].

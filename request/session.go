@@ -109,10 +109,26 @@ func (s *Session) Parse(place string, options location.Options) (location.Place,
 	return location.Parse(place, s.Dir, options)
 }
 
-// Glob returns the places that match the patterns.
+// Glob returns the places that match the patterns. In a command each must match, since
+// one that does not is a slip; a pipeline may list the places where files might be.
 func (s *Session) Glob(ctx context.Context, patterns []string, options location.Options) ([]location.Place, error) {
 	s.uses(patterns...)
-	return location.Glob(ctx, patterns, s.Dir, options)
+	if s.inPipeline() {
+		return location.Glob(ctx, patterns, s.Dir, options)
+	}
+	var places []location.Place
+	for _, pattern := range patterns {
+		matches, err := location.Glob(ctx, []string{pattern}, s.Dir, options)
+		if err != nil {
+			return nil, err
+		}
+		if len(matches) == 0 {
+			p, _ := s.Parse(pattern, options) // it has just been parsed
+			return nil, fmt.Errorf("no file matches %s", p)
+		}
+		places = append(places, matches...)
+	}
+	return location.Distinct(places), nil
 }
 
 func (s *Session) uses(places ...string) {

@@ -93,7 +93,7 @@ func (f field) isFor(user string) bool {
 	return slices.Contains(users, user)
 }
 
-var valueName = regexp.MustCompile(`<([A-Z][A-Z_=,.]*)>`)
+var valueName = regexp.MustCompile(`<([A-Z][A-Z_=,.:]*)>`)
 
 // help is the description, without the marks around the name of the value.
 func (f field) help() string { return valueName.ReplaceAllString(f.Tag.Get("help"), "$1") }

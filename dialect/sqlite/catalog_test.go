@@ -21,7 +21,8 @@ var coverage = map[string]string{
 	"a place in the file or in a list": "sqlite_schema.rootpage index_list.seq foreign_key_list.id",
 	"how the file is stored, which the shell's dump leaves out too": `auto_vacuum encoding journal_mode page_size default_cache_size
 		page_count freelist_count schema_version data_version`,
-	"a command":                              `foreign_key_check incremental_vacuum integrity_check optimize quick_check shrink_memory wal_checkpoint`,
+	"a command": `foreign_key_check incremental_vacuum integrity_check
+		optimize quick_check shrink_memory wal_checkpoint`,
 	"a fact of the engine or the connection": `collation_list compile_options database_list function_list module_list pragma_list`,
 	"a setting that ends with the connection": `analysis_limit automatic_index busy_timeout cache_size cache_spill case_sensitive_like
 		cell_size_check checkpoint_fullfsync count_changes data_store_directory defer_foreign_keys empty_result_callbacks foreign_keys

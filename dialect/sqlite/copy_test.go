@@ -88,7 +88,8 @@ func TestCopyOfPolygons(t *testing.T) {
 
 func TestFTS4IsRefusedByNameAndDumped(t *testing.T) {
 	source := newFile(t)
-	source.mustShell("CREATE VIRTUAL TABLE docs USING fts4(body TEXT, tokenize porter); INSERT INTO docs (docid, body) VALUES (6, 'foxes');")
+	source.mustShell("CREATE VIRTUAL TABLE docs USING fts4(body TEXT, tokenize porter);" +
+		"INSERT INTO docs (docid, body) VALUES (6, 'foxes');")
 	_, err := newFile(t).load(source, upsert)
 	wantError(t, err, "docs", "no such module: fts4", "--exclude")
 	if found := source.restored().mustShell("SELECT docid FROM docs WHERE docs MATCH 'fox';"); found != "6\n" {

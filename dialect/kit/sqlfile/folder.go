@@ -94,7 +94,8 @@ func versionOf(name string) (version []string) {
 	if found == nil {
 		return nil
 	}
-	for number := range strings.FieldsFuncSeq(dashedTime.ReplaceAllString(found[1], "$1$2$3$4"), func(r rune) bool { return r < '0' || r > '9' }) {
+	numbers := dashedTime.ReplaceAllString(found[1], "$1$2$3$4")
+	for number := range strings.FieldsFuncSeq(numbers, func(r rune) bool { return r < '0' || r > '9' }) {
 		version = append(version, strings.TrimLeft(number, "0"))
 	}
 	return version

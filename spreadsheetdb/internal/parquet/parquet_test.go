@@ -230,6 +230,24 @@ func TestBadFilesAreRefused(t *testing.T) {
 	}
 }
 
+// Whichever byte is damaged, reading ends without a crash.
+func TestEachByteDamaged(t *testing.T) {
+	good := sample(t)
+	refused := 0
+	for at := range good {
+		for _, b := range []byte{0, 0x7f, 0xff} {
+			bad := slices.Clone(good)
+			bad[at] = b
+			if _, _, err := readAll(t, bad); err != nil {
+				refused++
+			}
+		}
+	}
+	if refused < len(good) {
+		t.Errorf("only %d of %d damaged files were refused", refused, 3*len(good))
+	}
+}
+
 func FuzzRead(f *testing.F) {
 	f.Add(sample(f))
 	f.Fuzz(func(t *testing.T, data []byte) {

@@ -34,6 +34,8 @@ func (p *plan) misfit(rule Rule, c *column) string {
 	switch partitioning := c.table.Options.Partitioning; {
 	case p.lexicon.Mentions(partitioning, c.Name) && !p.lexicon.Has(partitioning, "HASH") && !p.lexicon.Has(partitioning, "KEY"):
 		return "the table is partitioned by it, so masked rows would have no partition"
+	case rule == Null && !c.Nullable && p.isOpaque(c.Type):
+		return "it is NOT NULL, and only constant:TEXT can mask the type " + c.Type.String()
 	case rule == Null && !c.Nullable:
 		return "it is NOT NULL; use hash or constant:TEXT"
 	case isConstant && p.isUnique(c):
@@ -43,8 +45,8 @@ func (p *plan) misfit(rule Rule, c *column) string {
 			return fmt.Sprintf("%q %v", text, err)
 		}
 	case rule == Null:
-	case kind == schema.Boolean || kind == schema.Enum || kind == schema.Interval || p.isOpaque(c.Type):
-		return fmt.Sprintf("it is of the type %s; use null or constant:TEXT", c.Type)
+	case hasFewValues(c.Type) || kind == schema.Interval || p.isOpaque(c.Type):
+		return fmt.Sprintf("it is of the type %s; use null or constant:TEXT", cmp.Or(c.Type.Native, c.Type.String()))
 	case rule != Hash && !isText && (rule != Phone || !kind.IsNumber()):
 		return fmt.Sprintf("it is of the type %s; use hash, null or constant:TEXT", c.Type)
 	}

@@ -178,6 +178,7 @@ func maskRows(rows *dialect.Rows, columns []*masker) {
 	if !slices.ContainsFunc(columns, func(m *masker) bool { return m != nil }) {
 		return
 	}
+	rows.Open = scrubbing(rows.Open)
 	compose.MapBatches(rows, func() func(*row.Batch) error {
 		return func(batch *row.Batch) error {
 			for i := range batch.Len() {

@@ -60,6 +60,7 @@ func newPlan(own *schema.Schema, shapes []schema.Table, options Options) (*plan,
 	if err := p.match(options); err != nil {
 		return nil, err
 	}
+	p.passToHeirs()
 	for _, c := range p.columns {
 		if c.rule == Null && c.Generated == "" {
 			p.blank(c, false)
@@ -155,6 +156,24 @@ func (p *plan) match(options Options) error {
 	return errors.Join(problems...)
 }
 
+// passToHeirs gives a column's rule to the tables that inherit the column, since their rows are the parent's too.
+func (p *plan) passToHeirs() {
+	for changed := true; changed; {
+		changed = false
+		for _, heir := range p.columns {
+			if heir.table.Options.Inherits == "" || heir.rule != "" {
+				continue
+			}
+			for _, c := range p.columns {
+				if c.rule != "" && c.Name == heir.Name && p.lexicon.Mentions(heir.table.Options.Inherits, c.table.Name) {
+					heir.rule = c.rule
+					changed = true
+				}
+			}
+		}
+	}
+}
+
 func (p *plan) hint(glob string) string {
 	var known []string
 	for _, c := range p.columns {
@@ -230,7 +249,16 @@ func (p *plan) decide(linked []*column, allText bool) error {
 	return nil
 }
 
+// hasFewValues reports whether a type takes only some values of its kind, too few for a hash to hide anything.
+func hasFewValues(t schema.Type) bool {
+	name, _, _ := strings.Cut(t.Native, "(")
+	return t.Kind == schema.Boolean || t.Kind == schema.Enum || name == "set" || name == "year" || name == "bit"
+}
+
 func mayHoldText(t schema.Type) bool {
+	if hasFewValues(t) {
+		return false
+	}
 	return t.Kind.IsText() || t.Kind.IsBytes() || t.Kind == schema.JSON || t.Kind == schema.JSONB || t.Kind == schema.Other
 }
 

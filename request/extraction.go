@@ -151,7 +151,7 @@ func (e Extraction) open(ctx context.Context, s *Session, options schemasync.Opt
 		return err
 	}
 	defer closeSources(source)
-	chosen, err := e.part.of(ctx, source, options)
+	chosen, err := e.subsetOf(ctx, source, options)
 	if err != nil {
 		return err
 	}

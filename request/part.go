@@ -24,12 +24,19 @@ type Part struct {
 	Masking mask.Options   `options:"part"`
 }
 
+// masks reports whether the part, or a step of its source, masks anything.
+func (p Part) masks(source Extraction) bool {
+	for _, table := range source.Tables {
+		if slices.ContainsFunc(table.PreCommitPipeline, step.IsMask) {
+			return true
+		}
+	}
+	return p.Masking.Any()
+}
+
 func (p Part) checkPart(source Extraction, report string) error {
 	problems := []error{p.Subset.Validate(), p.Masking.Validate()}
-	masks := p.Masking.Any()
-	for _, table := range source.Tables {
-		masks = masks || slices.ContainsFunc(table.PreCommitPipeline, step.IsMask)
-	}
+	masks := p.masks(source)
 	if masks && report != "" {
 		problems = append(problems, errors.New("--report copies the source unmasked, so it cannot go with masks; use --rejects"))
 	}
@@ -49,8 +56,9 @@ func (p Part) choose(options schemasync.Options) schemasync.Options {
 	return options
 }
 
-// of returns the subset of a source, which the caller closes, or nil if that is all of it.
-func (p Part) of(ctx context.Context, source dialect.Source, options schemasync.Options) (dialect.Source, error) {
+// subsetOf returns the subset of a source, which the caller closes, or nil if that is all of it.
+func (e Extraction) subsetOf(ctx context.Context, source dialect.Source, options schemasync.Options) (dialect.Source, error) {
+	p := e.part
 	_, isDatabase := source.(dialect.Transactor)
 	if len(p.Subset.Where)+len(p.Subset.Queries) == 0 && (p.Subset.Views == nil || !isDatabase) {
 		return nil, nil
@@ -60,6 +68,9 @@ func (p Part) of(ctx context.Context, source dialect.Source, options schemasync.
 		return nil, err
 	}
 	p.Subset.Excluded = func(table schema.Name) bool { return !filter.HasTable(table) }
+	if p.masks(e) {
+		p.Subset.Scrub = mask.Scrub
+	}
 	chosen, err := subset.Open(ctx, source, p.Subset)
 	if err != nil {
 		return nil, err

@@ -32,6 +32,9 @@ type Options struct {
 
 	// Excluded, if set, reports whether a table is not wanted. It is then read only if it lies between a chosen table and a wanted one.
 	Excluded func(schema.Name) bool
+
+	// Scrub, if set, rewords the errors that arise while the SQL runs, which may quote stored values. It must keep io.EOF.
+	Scrub func(error) error
 }
 
 // Statement is some SQL, and the table that it is for.
@@ -92,6 +95,9 @@ func Open(ctx context.Context, source dialect.Source, options Options) (*compose
 }
 
 func (p *part) choose(ctx context.Context, options Options) (err error) {
+	if options.Scrub != nil {
+		p.runner = scrubbingRunner{p.runner, options.Scrub}
+	}
 	if p.stored, err = p.source.Inspect(ctx); err != nil {
 		return err
 	}

@@ -37,8 +37,13 @@ func (p *part) walk(ctx context.Context, conditions map[schema.Name][]string, ex
 		if conditions[t.ID()] == nil {
 			continue
 		}
-		sql := "SELECT " + t.picker.Address + " FROM " + t.picker.From + " WHERE " + strings.Join(conditions[t.ID()], " OR ")
-		if err := p.eachRow(ctx, t, sql, func(values []row.Value) { t.take(values[0].String()) }); err != nil {
+		sql := "SELECT " + t.picker.Address + " AS address FROM " + t.picker.From + " WHERE " + strings.Join(conditions[t.ID()], " OR ")
+		// Describing it finds mistakes in the SQL, whose errors need no scrubbing.
+		_, err := p.runner.Describe(ctx, sql+" LIMIT 0")
+		if err == nil {
+			err = p.eachRow(ctx, t, sql, func(values []row.Value) { t.take(values[0].String()) })
+		}
+		if err != nil {
 			return fmt.Errorf("--where %s: %w", t.ID(), err)
 		}
 	}

@@ -23,7 +23,11 @@ func openScript(ctx context.Context, path string, options Options) (Source, erro
 		return nil, err
 	}
 	defer script.Close()
-	return scriptSource(ctx, script, options)
+	source, err := scriptSource(ctx, script, options)
+	if err != nil {
+		return nil, err
+	}
+	return guardMaskedDump(source, path), nil
 }
 
 // openScriptReader is [openScript] for SQL that is not in a file.

@@ -347,39 +347,43 @@ func TestSchemactlDoesNotLinkTemporal(t *testing.T) {
 
 // SCHEMACTL_TENANTS sets the size of this test, which then also measures the cost of a target.
 func TestTenantsSurviveAKilledWorkerAndARestartedServer(t *testing.T) {
-	tenants := 60
+	tenants := 200
 	if size, err := strconv.Atoi(os.Getenv("SCHEMACTL_TENANTS")); err == nil {
 		tenants = size
 	}
 	s := startServer(t).site(t, map[string]string{"log.csv": "line,added\nx,1\nx,1\n", "p.yaml": heading + `
-      - load: {source: log.csv, target: env:DB, schemas: ["tenant*"], mode: append, waves: [1, 10%], max_failures: 0}
+      - load: {source: log.csv, targets: ["tenant*.sqlite"], mode: append, waves: [1, 10%], max_failures: 0}
 `})
-	address := testdb.First(t, testdb.Postgres).Database(t)
-	db := testdb.SQL(t, address)
+	_, err := s.sqlite(t, "model.sqlite").Exec("CREATE TABLE log (line text); INSERT INTO log VALUES ('old')")
+	must(t, err)
+	model, err := os.ReadFile(filepath.Join(s.dir, "model.sqlite"))
+	must(t, err)
+	name := func(tenant int) string { return fmt.Sprintf("tenant%d.sqlite", tenant) }
 	for i := range tenants {
-		_, err := db.Exec(fmt.Sprintf("CREATE SCHEMA tenant%d CREATE TABLE log (line text); INSERT INTO tenant%[1]d.log VALUES ('old')", i))
-		must(t, err)
+		must(t, os.WriteFile(filepath.Join(s.dir, name(i)), model, 0o600))
 	}
-	var workers []process
-	for range 3 {
-		workers = append(workers, s.worker(t, "DB="+address))
-	}
+	workers := []process{s.worker(t), s.worker(t), s.worker(t)}
 	began := time.Now()
 	s.exits(t, 0, s.run("--detach")...)
 	for i, fault := range []func(){workers[0].kill, func() { s.kill(); s.start(t) }} {
 		eventually(t, "more tenants are migrated", time.Minute+time.Duration(tenants)*time.Second, func() bool {
 			time.Sleep(time.Duration(tenants) * time.Millisecond / 4)
-			return count(t, db, "SELECT count(*) FROM pg_attribute WHERE attname = 'added' AND attrelid::regclass::text LIKE 'tenant%'") >
-				(i+1)*tenants/3
+			status, ended, err := temporal.Execution{Client: s.Client, ID: s.queue}.Status(t.Context())
+			if ended {
+				t.Fatalf("the run ended before fault %d: %v", i+1, err)
+			}
+			return status != nil && len(status.Stages) > 0 && status.Stages[0].Done > (i+1)*tenants/5
 		})
 		fault()
 	}
 	contains(t, s.exits(t, 0, "status", s.queue, "--follow"), "targets done, 0 failed")
 	elapsed := time.Since(began)
 	for i := range tenants {
-		if right := count(t, db, fmt.Sprintf("SELECT (count(*) = 3 AND sum(added) = 2)::int FROM tenant%d.log", i)); right != 1 {
+		db := s.sqlite(t, name(i))
+		if right := count(t, db, "SELECT count(*) = 3 AND sum(added) = 2 FROM log"); right != 1 {
 			t.Fatalf("tenant %d does not have its old row and the two new ones", i)
 		}
+		must(t, db.Close())
 	}
 	var spent time.Duration
 	for _, w := range workers {

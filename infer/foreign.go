@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/hashset"
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -91,21 +92,21 @@ func (s *study) parentsFor(t *table, c *column) (parents []*table, best hint) {
 }
 
 func (s *study) chooseParent(t *table, c *column, parents []*table, strength hint) error {
-	if c.values.count == 0 && (strength < endingHint || !c.hasKeyWord()) {
+	if c.values.Count == 0 && (strength < endingHint || !c.hasKeyWord()) {
 		return nil
 	}
 	var fitting []*table
 	for _, parent := range parents {
 		key := parent.primaryKey()[0]
-		missing, err := c.values.countNotIn(key.values)
+		missing, err := c.values.CountNotIn(key.values)
 		if err != nil {
 			return err
 		}
 		if missing == 0 {
 			fitting = append(fitting, parent)
-		} else if strength > roleHint && missing < c.values.distinct {
+		} else if strength > roleHint && missing < c.values.Distinct {
 			s.remark(t, c.Name, "Not a foreign key: %s lacks %s of its %s.",
-				parent.ID(), names.Number(missing), names.Count(c.values.distinct, "different value"))
+				parent.ID(), names.Number(missing), names.Count(c.values.Distinct, "different value"))
 		}
 	}
 	if len(fitting) == 1 {
@@ -116,7 +117,7 @@ func (s *study) chooseParent(t *table, c *column, parents []*table, strength hin
 	return nil
 }
 
-func (s *study) addForeignKey(t *table, columns []*column, parent *table, values *set) {
+func (s *study) addForeignKey(t *table, columns []*column, parent *table, values *hashset.Set) {
 	for i, referred := range parent.primaryKey() {
 		if columns[i].Unstated.Has(schema.DataType) {
 			columns[i].Type = referred.Type
@@ -129,11 +130,11 @@ func (s *study) addForeignKey(t *table, columns []*column, parent *table, values
 		ParentColumns: slices.Clone(parent.PrimaryKey),
 	}
 	t.ForeignKeys = append(t.ForeignKeys, key)
-	if values.count == 0 {
+	if values.Count == 0 {
 		s.remark(t, key.Label(), "No values, so only its name speaks for it.")
 	} else {
 		s.remark(t, key.Label(), "%s has every one of its values (%s, in %s).",
-			parent.ID(), names.Number(values.distinct), names.Count(values.count, "row"))
+			parent.ID(), names.Number(values.Distinct), names.Count(values.Count, "row"))
 	}
 }
 
@@ -157,11 +158,11 @@ func (s *study) findCompositeForeignKeys(ctx context.Context, t *table) error {
 		if err != nil {
 			return err
 		}
-		missing, err := own[0].countNotIn(referred[0])
+		missing, err := own[0].CountNotIn(referred[0])
 		if err != nil {
 			return err
 		}
-		if missing == 0 && own[0].count > 0 {
+		if missing == 0 && own[0].Count > 0 {
 			s.addForeignKey(t, columns, parent, own[0])
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/schemactl/schemactl/base/hashset"
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
@@ -53,7 +54,7 @@ type study struct {
 	*Proposal
 	options Options
 	tables  []*table
-	store   store
+	store   hashset.Store
 	// read counts the rows of all passes.
 	read int64
 }
@@ -67,7 +68,7 @@ func Propose(ctx context.Context, live dialect.Source, options Options) (_ *Prop
 	}
 	defer func() { _ = release() }() // it only read
 	s := &study{Proposal: &Proposal{remarks: map[subject]string{}}, options: options}
-	defer func() { err = errors.Join(err, s.store.close()) }()
+	defer func() { err = errors.Join(err, s.store.Close()) }()
 	if s.Schema, err = source.Inspect(ctx); err != nil {
 		return nil, err
 	}

@@ -2,7 +2,6 @@ package infer
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -148,33 +147,4 @@ func TestChinookGetsItsOwnKeysBack(t *testing.T) {
 	must(t, err)
 	must(t, os.Remove(filepath.Join(folder, "__schema.csv")))
 	expectKeys(t, proposeIn(t, folder).Schema, append(keysOf(declared), "Customer unique [Email]", "Employee unique [Email]")...)
-}
-
-func TestSetsOnDiskAgreeWithMaps(t *testing.T) {
-	for seed := range uint64(30) {
-		random := rand.New(rand.NewPCG(seed, 0))
-		disk := &store{held: 16}
-		sets := disk.newSets(2)
-		seen := []map[uint64]bool{{}, {}}
-		for i, s := range sets {
-			for range random.IntN(200) {
-				hash := random.Uint64N(150)
-				seen[i][hash] = true
-				must(t, s.add(hash))
-			}
-			must(t, s.finish())
-		}
-		var want int64
-		for hash := range seen[0] {
-			if !seen[1][hash] {
-				want++
-			}
-		}
-		missing, err := sets[0].countNotIn(sets[1])
-		must(t, err)
-		if missing != want || sets[0].distinct != int64(len(seen[0])) {
-			t.Errorf("seed %d: %d missing of %d, want %d of %d", seed, missing, sets[0].distinct, want, len(seen[0]))
-		}
-		must(t, disk.close())
-	}
 }

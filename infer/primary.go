@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/base/hashset"
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -17,7 +18,7 @@ const (
 )
 
 // identifies reports whether every row has its own value in the column.
-func (c *column) identifies() bool { return c.values != nil && c.blanks == 0 && c.values.isUnique() }
+func (c *column) identifies() bool { return c.values != nil && c.blanks == 0 && c.values.IsUnique() }
 
 // ownKeyNames lists what a table's own key may be called, the likeliest first.
 func (t *table) ownKeyNames() (list []string) {
@@ -53,7 +54,7 @@ func (s *study) findPrimaryKey(_ context.Context, t *table) error {
 			return nil
 		}
 		if c.blanks == 0 {
-			s.remark(t, c.Name, "Not a key: %s in %s.", names.Count(c.values.distinct, "different value"), names.Count(t.count, "row"))
+			s.remark(t, c.Name, "Not a key: %s in %s.", names.Count(c.values.Distinct, "different value"), names.Count(t.count, "row"))
 		}
 	}
 	// A first column with a key's name is the key, unless it is named after another table.
@@ -112,7 +113,7 @@ func (s *study) findOtherPrimaryKey(ctx context.Context, t *table) error {
 	if err != nil {
 		return err
 	}
-	if at := slices.IndexFunc(sets, (*set).isUnique); at >= 0 {
+	if at := slices.IndexFunc(sets, (*hashset.Set).IsUnique); at >= 0 {
 		s.setPrimaryKey(t, candidates[at]...)
 	}
 	return nil
@@ -136,14 +137,14 @@ func (s *study) findUniqueKeys(_ context.Context, t *table) error {
 		named := slices.ContainsFunc(uniqueWords,
 			func(word string) bool { return joined(c.words) == word || joined(c.words) == last(t.words)+word }) ||
 			c.hasKeyWord() && joined(c.stem()) == joined(t.words)
-		if !named || c.values == nil || c.values.count < fewestForUniqueKey || !c.values.isUnique() ||
+		if !named || c.values == nil || c.values.Count < fewestForUniqueKey || !c.values.IsUnique() ||
 			t.refers(c) || t.IsUnique([]string{c.Name}) {
 			continue
 		}
 		index := schema.Index{Type: schema.Unique, Parts: schema.PartsOf(c.Name)}
 		index.Name = joinedName(t, []*column{c}, "key")
 		t.Indexes = append(t.Indexes, index)
-		s.remark(t, index.Label(), "Each of its %s is different.", names.Count(c.values.count, "value"))
+		s.remark(t, index.Label(), "Each of its %s is different.", names.Count(c.values.Count, "value"))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/schemactl/schemactl/base/hashset"
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -32,7 +33,7 @@ type column struct {
 	// wholeDigits and places are the most that a decimal has before and after its point.
 	wholeDigits, places int
 	// values is nil unless the column's name and type allow a key.
-	values *set
+	values *hashset.Set
 }
 
 func newTable(defined *schema.Table, rows *dialect.Rows) *table {
@@ -116,8 +117,8 @@ func (c *column) see(value row.Value) {
 
 // gather reads a table, and returns the values that it has for each list of
 // columns, without the rows in which one is blank. see may be nil.
-func (s *study) gather(ctx context.Context, t *table, keys [][]*column, see func(*row.Batch)) ([]*set, error) {
-	sets := s.store.newSets(len(keys))
+func (s *study) gather(ctx context.Context, t *table, keys [][]*column, see func(*row.Batch)) ([]*hashset.Set, error) {
+	sets := s.store.NewSets(len(keys))
 	var text []byte
 	err := compose.Each(ctx, t.rows.Open, func(batch *row.Batch) error {
 		s.read += int64(batch.Len())
@@ -132,7 +133,7 @@ func (s *study) gather(ctx context.Context, t *table, keys [][]*column, see func
 				if text = spellKey(text[:0], batch.Row(i), key); len(text) == 0 {
 					continue
 				}
-				if err := sets[k].add(xxhash.Sum64(text)); err != nil {
+				if err := sets[k].Add(xxhash.Sum64(text)); err != nil {
 					return err
 				}
 			}
@@ -140,7 +141,7 @@ func (s *study) gather(ctx context.Context, t *table, keys [][]*column, see func
 		return nil
 	})
 	for i := 0; i < len(sets) && err == nil; i++ {
-		err = sets[i].finish()
+		err = sets[i].Finish()
 	}
 	return sets, err
 }

@@ -81,7 +81,7 @@ func (b *Batch) Select(positions []int) {
 	picked := make([]Value, len(positions))
 	kept := b.Values[:0]
 	if len(positions) > b.Width {
-		kept = nil
+		kept = make([]Value, 0, b.Len()*len(positions))
 	}
 	for i := range b.Len() {
 		for at, position := range positions {

@@ -72,6 +72,10 @@ type Problem struct {
 	// Value is the canonical text of the value; Message quotes it too.
 	Value   string `json:"value,omitempty"`
 	Message string `json:"message"`
+	// Cause is what the problem shares with the others of its [Group]. It may be empty.
+	Cause string `json:"-"`
+	// Remedy, if set, names the option that lets such values in.
+	Remedy string `json:"remedy,omitempty"`
 }
 
 func (p Problem) Error() string {
@@ -94,6 +98,12 @@ type Problems struct {
 	Total int64
 	// Limit bounds List; 0 means [DefaultProblemLimit].
 	Limit int
+	// Groups count the problems by column and cause, so that many of one kind hide no other.
+	Groups []*Group
+	// Grouped makes the error's text give the groups in place of the list.
+	Grouped bool
+
+	byID map[groupID]*Group
 }
 
 // Room is how many more problems List takes.
@@ -102,19 +112,36 @@ func (ps *Problems) Room() int { return cmp.Or(ps.Limit, DefaultProblemLimit) - 
 // Add counts a problem, and keeps it if there is room.
 func (ps *Problems) Add(p Problem) {
 	ps.Total++
+	ps.addToGroup(p)
 	if ps.Room() > 0 {
-		p.Value = names.Abridge(p.Value, longestValue)
-		p.Message = names.Abridge(p.Message, longestValue)
-		ps.List = append(ps.List, p)
+		ps.List = append(ps.List, p.abridged())
 	}
+}
+
+func (p Problem) abridged() Problem {
+	p.Value = names.Abridge(p.Value, longestValue)
+	p.Message = names.Abridge(p.Message, longestValue)
+	return p
 }
 
 // Merge adds the problems of other.
 func (ps *Problems) Merge(other *Problems) {
-	for _, p := range other.List {
-		ps.Add(p)
+	ps.Grouped = ps.Grouped || other.Grouped
+	if other.Groups == nil { // it was not made by Add
+		for _, p := range other.List {
+			ps.Add(p)
+		}
+		ps.Total += other.Total - int64(len(other.List))
+		return
 	}
-	ps.Total += other.Total - int64(len(other.List))
+	ps.List = append(ps.List, other.List[:min(len(other.List), max(ps.Room(), 0))]...)
+	ps.Total += other.Total
+	for _, theirs := range other.Groups {
+		if group := ps.groupOf(theirs.Samples[0]); group != nil {
+			group.Count += theirs.Count
+			group.Samples = append(group.Samples, theirs.Samples[:min(len(theirs.Samples), samplesInGroup-len(group.Samples))]...)
+		}
+	}
 }
 
 // Err returns ps in the order of its places, or nil if there are no problems.
@@ -131,12 +158,24 @@ func (ps *Problems) Err() error {
 
 // Error lists the problems, one a line.
 func (ps *Problems) Error() string {
-	lines := make([]string, len(ps.List))
-	for i, p := range ps.List {
-		lines[i] = p.Error()
+	var lines []string
+	more := ps.Total
+	if ps.Grouped {
+		for _, group := range ps.Groups {
+			lines = append(lines, group.lines()...)
+			more -= group.Count
+		}
+	} else {
+		for _, p := range ps.List {
+			lines = append(lines, p.Error())
+			more--
+		}
 	}
-	if more := ps.Total - int64(len(ps.List)); more > 0 {
+	if more > 0 {
 		lines = append(lines, "... and "+names.Number(more)+" more")
+	}
+	if !ps.Grouped {
+		lines = append(lines, ps.unlistedLines()...)
 	}
 	return strings.Join(lines, "\n")
 }

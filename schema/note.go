@@ -39,6 +39,8 @@ type Note struct {
 	Column string
 	// Text does not repeat the subject, so that notes with equal texts can be grouped.
 	Text string
+	// SQL is the definition of what was not carried, in the source's spelling. It may be empty.
+	SQL string
 }
 
 // Note makes a note with no subject.
@@ -59,6 +61,12 @@ func (k NoteKind) OnColumn(table Name, column, format string, args ...any) Note 
 // OnObject makes a note about an object.
 func (k NoteKind) OnObject(object ObjectID, format string, args ...any) Note {
 	return Note{Kind: k, Object: object, Text: fmt.Sprintf(format, args...)}
+}
+
+// With returns the note with its [Note.SQL].
+func (n Note) With(sql string) Note {
+	n.SQL = sql
+	return n
 }
 
 // Subject names what the note is about, or is empty.

@@ -4,9 +4,11 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sync/feed"
 )
 
@@ -34,13 +36,17 @@ const digestLength = 16
 
 func approvalOf(digest string) approval {
 	stored, rest, _ := strings.Cut(digest, "-")
-	schema, rows, _ := strings.Cut(rest, "-")
-	return approval{given: digest != "", stored: stored, schema: schema, rows: rows}
+	planned, rows, _ := strings.Cut(rest, "-")
+	return approval{given: digest != "", stored: stored, schema: planned, rows: rows}
 }
 
 // digestOf stands for the changes of a plan, and for those to the rows if there are any.
 func digestOf(plan *Plan, rows string) string {
-	return strings.TrimSuffix(plan.stored.Hash()[:digestLength]+"-"+plan.To.Hash()[:digestLength]+"-"+rows, "-")
+	// A view from another engine is left out after all if its rows turn out to differ.
+	to := *plan.To
+	to.Objects = slices.DeleteFunc(slices.Clone(to.Objects),
+		func(o schema.Object) bool { return plan.carriedViews[o.ID().Name].Name != "" })
+	return strings.TrimSuffix(plan.stored.Hash()[:digestLength]+"-"+to.Hash()[:digestLength]+"-"+rows, "-")
 }
 
 // rowsDigest stands for the source's rows and, if the target can preview a load,

@@ -27,13 +27,18 @@ func TestAForeignKeyIsNeverWidened(t *testing.T) {
 }
 
 func TestAPrimaryKeyIsNeverWidened(t *testing.T) {
-	source := on(t, testdb.First(t, testdb.MySQL), `CREATE TABLE t (code varchar(90), n int, PRIMARY KEY (code(3)),
-		CONSTRAINT wish CHECK (n > 0) NOT ENFORCED)`)
-	db := inSQLite(t, "")
+	source := inSQLite(t, "CREATE TABLE t (code text, PRIMARY KEY (code COLLATE nocase))")
+	db := on(t, testdb.First(t, testdb.Postgres), "")
 	wantError(t, db.load(source, schemasync.Options{}), `--exclude "t.key_options"`)
 	must(t, db.load(source, schemasync.Options{Exclude: []string{"t.key_options"}}))
-	db.exec("INSERT INTO t VALUES ('abcd', -1)")
-	db.refuses("INSERT INTO t VALUES ('abcd', 1)")
+	db.exec("INSERT INTO t VALUES ('a')")
+	db.refuses("INSERT INTO t VALUES ('a')")
+}
+
+func TestACheckThatIsNotEnforcedStaysSo(t *testing.T) {
+	db := inSQLite(t, "")
+	must(t, db.load(on(t, testdb.First(t, testdb.MySQL), "CREATE TABLE t (n int, CHECK (n > 0) NOT ENFORCED)"), schemasync.Options{}))
+	db.exec("INSERT INTO t VALUES (-1)")
 }
 
 func TestAnExclusionByPositionDropsNoOtherPart(t *testing.T) {
@@ -173,5 +178,25 @@ func TestASavedPlanTellsChangesApartThatReadTheSame(t *testing.T) {
 	}
 	if len(causes) != 3 {
 		t.Errorf("the statements are for %v", causes)
+	}
+}
+
+func TestAnUnmanagedDifferenceIsNotInSync(t *testing.T) {
+	server := testdb.First(t, testdb.Postgres)
+	const wrapper = "CREATE FOREIGN DATA WRAPPER far"
+	for _, c := range []struct {
+		source, target        string
+		inSync, allowingExtra bool
+	}{
+		{wrapper, wrapper, true, true},
+		{wrapper, "", false, false},
+		{"", wrapper, false, true},
+		{wrapper + " OPTIONS (a '1')", wrapper + " OPTIONS (a '2')", false, false},
+	} {
+		plan, err := schemasync.Diff(t.Context(), on(t, server, c.source), on(t, server, c.target), schemasync.Options{})
+		must(t, err)
+		if plan.InSync(false) != c.inSync || plan.InSync(true) != c.allowingExtra {
+			t.Errorf("%q against %q: the mismatches are %v", c.source, c.target, plan.Mismatches)
+		}
 	}
 }

@@ -30,7 +30,12 @@ func Dump(ctx context.Context, w io.Writer, live dialect.Source, dumper dialect.
 	if err != nil {
 		return nil, err
 	}
-	reconciled, err := reconcile.Compare(ctx, source.declared, emptyDatabase(dumper), options.forReconciling(filter))
+	if source.maySurvey(dumper.Engine().Name) { // a script cannot be started again
+		if _, err := source.survey(ctx, filter, &options); err != nil {
+			return nil, err
+		}
+	}
+	reconciled, err := source.compare(ctx, source.declared, emptyDatabase(dumper), options.forReconciling(filter))
 	if err != nil {
 		return nil, err
 	}

@@ -48,6 +48,7 @@ func inSQLite(t *testing.T, script string) *database {
 	path := filepath.Join(t.TempDir(), "test.sqlite")
 	plain, err := sql.Open("sqlite", path+"?_pragma=foreign_keys(1)&_pragma=synchronous(0)")
 	must(t, err)
+	plain.SetMaxOpenConns(1)
 	t.Cleanup(func() { must(t, plain.Close()) })
 	return open(t, path, plain, script)
 }

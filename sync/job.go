@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/query"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sync/feed"
@@ -30,9 +31,13 @@ func (l *loader) newJob(
 	options := l.options.forReconciling(l.filter)
 	options.Lenient = l.validating
 	options.Widened = widened
+	options.KeepOrphans = l.options.keepsOrphans()
+	if _, canQuery := t.Backend.(query.Runner); canQuery && source.runner != nil && source.own == declared && !l.validating {
+		options.Views = &reconcile.Views{Left: l.leftViews}
+	}
 	j := &job{loader: l, target: t, reconciled: reconcile.Unchanged(t.schema(), options)}
 	if declared != nil {
-		if j.reconciled, err = reconcile.Compare(ctx, declared, t.schema(), options); err != nil {
+		if j.reconciled, err = source.compare(ctx, declared, t.schema(), options); err != nil {
 			return nil, err
 		}
 	}
@@ -68,7 +73,7 @@ func around(reconciled *reconcile.Result, rows *feed.Feed, options *Options) (be
 func (j *job) newPass(verb string, lenient bool) *feed.Pass {
 	options := feed.PassOptions{
 		Lenient: lenient, Rejects: j.rejects, ProblemLimit: j.options.ProblemLimit, Digest: j.needsDigest(),
-		Progress: j.options.rowProgress(verb),
+		Verify: j.options.Verify, Progress: j.options.rowProgress(verb),
 	}
 	if j.rejects != nil {
 		// A rejected row may have several problems, and each must be listed to reject it.

@@ -34,6 +34,10 @@ type loader struct {
 	filter   *reconcile.Filter
 	source   *snapshot
 	approval approval
+	// engine is the target's, once it is known.
+	engine string
+	// leftViews is [reconcile.Views.Left].
+	leftViews map[schema.Name]string
 	// delivered is set once [Options.Reject] has been called, which cannot be repeated.
 	delivered bool
 }
@@ -50,6 +54,7 @@ func (l *loader) run(ctx context.Context, live dialect.Source) (_ *Result, err e
 	if l.source, err = newSnapshot(ctx, source, l.options); err != nil {
 		return nil, err
 	}
+	l.leftViews = map[schema.Name]string{}
 	l.approval = approvalOf(l.options.Approved)
 	if l.options.DryRun {
 		result, err := l.attempt(ctx, dialect.Scratch, (*job).dryRun)
@@ -94,8 +99,21 @@ func (l *loader) confirmAndWrite(ctx context.Context) (*Result, error) {
 
 // attempt works the load out in a transaction of its own, and hands it to do.
 func (l *loader) attempt(ctx context.Context, access dialect.Access, do func(*job, context.Context) (*Result, error)) (*Result, error) {
+	for {
+		result, failure := l.attemptOnce(ctx, access, do)
+		if failure == nil {
+			return result, nil
+		}
+		if again, err := l.reconsider(ctx, failure); !again || err != nil {
+			return result, cmp.Or(err, failure)
+		}
+	}
+}
+
+func (l *loader) attemptOnce(ctx context.Context, access dialect.Access, do func(*job, context.Context) (*Result, error)) (*Result, error) {
 	var result *Result
 	err := within(ctx, l.backend, access, l.options, func(t *target) error {
+		l.engine = t.schema().Engine().Name
 		source, err := l.source.editsFor(ctx, t, l.options)
 		if err != nil {
 			return err
@@ -114,6 +132,11 @@ func (l *loader) attempt(ctx context.Context, access dialect.Access, do func(*jo
 // prepare reconciles the schemas, and matches the rows to the result.
 func (l *loader) prepare(ctx context.Context, t *target, source *snapshot) (*job, error) {
 	j, err := l.newJob(ctx, t, source, source.declared, nil)
+	if err == nil && !l.validating && source.maySurvey(l.engine) && mustSurveyFirst(j.reconciled, l.options) {
+		if _, err = source.survey(ctx, l.filter, l.options); err == nil {
+			j, err = l.newJob(ctx, t, source, source.declared, nil)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

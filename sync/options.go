@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/convert"
 	"github.com/schemactl/schemactl/sync/feed"
 	"github.com/schemactl/schemactl/sync/reconcile"
 )
@@ -63,7 +64,7 @@ type Options struct {
 	Reversible bool
 
 	// Mode is for the tables that Modes does not name; the default is upsert.
-	Mode  dialect.Mode `for:"load" group:"rows" enum:"upsert,append,skip,mirror" help:"The <MODE> for stored rows; upsert if omitted."`
+	Mode  dialect.Mode `for:"load" group:"rows" enum:"upsert,append,skip,mirror,replace" help:"The <MODE>; upsert if omitted."`
 	Modes map[string]dialect.Mode
 
 	// Keys names, for a table, the columns that its rows are matched on.
@@ -84,6 +85,15 @@ type Options struct {
 
 	// TimeZone is the IANA name of the zone that times without one are in.
 	TimeZone string `for:"load,compare,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
+
+	// Conversions change the source's values, and its columns to match.
+	Conversions []Conversion `name:"convert" for:"load,sync,diff" group:"rows" help:"Convert each table.column that matches: <GLOB=RULE>."`
+
+	// Orphans is "keep" to load rows whose parents are missing into new tables. The key then holds for later rows.
+	Orphans string `for:"load" group:"rows" enum:"refuse,keep" help:"What to do with rows whose parent is missing: <ACTION>."`
+
+	// Verify reads the rows back before the commit, and compares them with what was sent.
+	Verify bool `for:"load" group:"rows" help:"Read the rows back before the commit, and compare them."`
 
 	// Convert, if set, may return a converter to run before a column's own.
 	Convert func(table *schema.Table, column *schema.Column) row.Converter
@@ -123,18 +133,23 @@ type Options struct {
 	Progress func(Progress)
 }
 
-// The types of some options, which the package reconcile documents.
+// The types of some options, which their own packages document.
 type (
 	// Rename says that what the target calls Old, the source calls New. Old is
 	// `table` or `table.column`; New is the bare new name.
 	Rename = reconcile.Rename
 	// ColumnType gives a type to the columns that match a glob.
 	ColumnType = reconcile.ColumnType
+	// Conversion gives a rule, such as zero-date-null, to the columns that match a glob.
+	Conversion = convert.Conversion
 	// NameStyle is lower or snake.
 	NameStyle = reconcile.NameStyle
 	// Rejected is a bad row that a load left out.
 	Rejected = feed.Rejected
 )
+
+// Replace is the mode that puts the source's rows in place of the stored ones.
+const Replace = feed.Replace
 
 // ProgressTable is where a pipeline that commits in parts keeps its position.
 // It is never drift, and never pruned.
@@ -180,6 +195,11 @@ func (o *Options) validFilter() (*reconcile.Filter, error) {
 	for _, choice := range o.Types {
 		problems = append(problems, choice.Validate())
 	}
+	for _, conversion := range o.Conversions {
+		problems = append(problems, conversion.Validate())
+	}
+	refuse(!slices.Contains([]string{"", "refuse", "keep"}, o.Orphans), "--orphans takes refuse or keep")
+	refuse(o.keepsOrphans() && o.NoSync, "--orphans keep needs foreign keys that the load creates, so it cannot go with --no-sync")
 	if o.TimeZone != "" {
 		_, err := row.LoadZone(o.TimeZone)
 		problems = append(problems, err)
@@ -187,6 +207,8 @@ func (o *Options) validFilter() (*reconcile.Filter, error) {
 	filter, err := reconcile.NewFilter(o.Include, o.Exclude, o.Ignore)
 	return filter, errors.Join(append(problems, o.Names.Validate(), reconcile.CheckRoles(o.Roles), err)...)
 }
+
+func (o *Options) keepsOrphans() bool { return o.Orphans == "keep" }
 
 func (o *Options) forReconciling(filter *reconcile.Filter) reconcile.Options {
 	return reconcile.Options{
@@ -198,6 +220,7 @@ func (o *Options) forReconciling(filter *reconcile.Filter) reconcile.Options {
 func (o *Options) forFeeding(filter *reconcile.Filter) feed.Options {
 	return feed.Options{
 		Filter: filter, Mode: o.Mode, Modes: o.Modes, Keys: o.Keys, AllowEmpty: o.AllowEmpty, TimeZone: o.TimeZone, Convert: o.Convert,
+		KeepOrphans: o.keepsOrphans(),
 	}
 }
 
@@ -210,20 +233,25 @@ func (o *Options) adjust(m *dialect.Migration) *dialect.Migration {
 }
 
 func checkMode(mode dialect.Mode) error {
-	known := []string{string(dialect.Upsert), string(dialect.Append), string(dialect.Skip), string(dialect.Mirror)}
+	known := []string{string(dialect.Upsert), string(dialect.Append), string(dialect.Skip), string(dialect.Mirror), string(Replace)}
 	if mode == "" || slices.Contains(known, string(mode)) {
 		return nil
 	}
-	return fmt.Errorf("unknown mode %q: the modes are upsert, append, skip and mirror%s", mode, names.Hint(string(mode), known))
+	return fmt.Errorf("unknown mode %q: the modes are upsert, append, skip, mirror and replace%s", mode, names.Hint(string(mode), known))
 }
 
+// modeOf returns the mode as a backend sees it.
 func (o *Options) modeOf(table schema.Name) dialect.Mode {
-	for name, mode := range o.Modes {
+	mode := o.Mode
+	for name, own := range o.Modes {
 		if names.Fold(name) == names.Fold(table.String()) {
-			return cmp.Or(mode, o.Mode, dialect.Upsert)
+			mode = cmp.Or(own, o.Mode)
 		}
 	}
-	return cmp.Or(o.Mode, dialect.Upsert)
+	if mode == Replace {
+		return dialect.Mirror
+	}
+	return cmp.Or(mode, dialect.Upsert)
 }
 
 func (o *Options) report(progress Progress) {

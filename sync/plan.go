@@ -34,6 +34,8 @@ type Plan struct {
 	planner    dialect.Planner
 	stored     *schema.Schema
 	storedHash string
+	// carriedViews is [reconcile.Result.CarriedViews].
+	carriedViews map[schema.Name]schema.Name
 	// version is that of the file which the plan was read from.
 	version int
 	// causes holds the positions in Changes for each statement of a saved plan.
@@ -103,6 +105,7 @@ func outline(r *reconcile.Result, planner dialect.Planner, filter *reconcile.Fil
 	plan := &Plan{
 		From: r.From, To: r.To, Changes: r.Changes, Extras: r.Extras, Suggestions: r.SuggestRenames(), planner: planner, stored: r.Stored,
 	}
+	plan.carriedViews = r.CarriedViews
 	if planner != nil {
 		plan.Engine = r.Engine.Name
 	}
@@ -129,9 +132,14 @@ func outline(r *reconcile.Result, planner dialect.Planner, filter *reconcile.Fil
 
 // makePlan compares a declared schema with a target's, and plans the statements.
 func makePlan(
-	ctx context.Context, declared *schema.Schema, target reconcile.Target, filter *reconcile.Filter, options *Options,
+	ctx context.Context, source *snapshot, target reconcile.Target, filter *reconcile.Filter, options *Options,
 ) (*Plan, *reconcile.Result, error) {
-	reconciled, err := reconcile.Compare(ctx, declared, target, options.forReconciling(filter))
+	reconciled, err := source.compare(ctx, source.declared, target, options.forReconciling(filter))
+	if err == nil && source.maySurvey(reconciled.Engine.Name) && takesBackAChoice(reconciled) {
+		if _, err = source.survey(ctx, filter, options); err == nil {
+			reconciled, err = source.compare(ctx, source.declared, target, options.forReconciling(filter))
+		}
+	}
 	if err != nil {
 		return nil, nil, err
 	}

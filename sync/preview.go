@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -96,6 +97,7 @@ func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 	} else if err != nil {
 		return nil, errors.Join(pass.Problems.Err(), err)
 	}
+	j.adviseOnOrphans(&pass.Problems)
 	if err = pass.Problems.Err(); err == nil {
 		err = pass.Account(counts)
 	}
@@ -107,4 +109,16 @@ func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 		err = j.options.MaxDelete.check(result.Tables)
 	}
 	return result, err
+}
+
+// adviseOnOrphans names the way to keep those of a database that go into new tables.
+func (j *job) adviseOnOrphans(problems *row.Problems) {
+	for _, group := range problems.Groups {
+		first := &group.Samples[0]
+		isNew := slices.ContainsFunc(j.feed.Tables,
+			func(t *feed.Table) bool { return t.Load.Fresh && t.Load.Table.ID().String() == first.Table })
+		if first.Cause == row.CauseOrphan && problems.Grouped && isNew && !j.validating && !j.options.keepsOrphans() {
+			first.Remedy = "to load them all the same, pass --orphans keep"
+		}
+	}
 }

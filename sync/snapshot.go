@@ -10,8 +10,11 @@ import (
 
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/query"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/convert"
 	"github.com/schemactl/schemactl/sync/feed"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // snapshot is a source that holds still, with its schemas.
@@ -21,6 +24,10 @@ type snapshot struct {
 	declared *schema.Schema
 	// own is [feed.Source.Own].
 	own *schema.Schema
+	// choices is nil until the rows have been surveyed.
+	choices *convert.Choices
+	// runner is set for a database that can be queried.
+	runner query.Runner
 	// closer is set for the edits of an export, which are the run's to close.
 	closer io.Closer
 	// about is the source's contents without any table, once they have been asked for.
@@ -28,10 +35,15 @@ type snapshot struct {
 }
 
 func newSnapshot(ctx context.Context, source dialect.Source, options *Options) (_ *snapshot, err error) {
-	s := &snapshot{Source: source}
+	s := new(snapshot)
+	s.runner, _ = source.(query.Runner)
+	if source, err = convert.Source(ctx, source, options.Conversions); err != nil {
+		return nil, err
+	}
+	s.Source = source
 	if !options.NoSync {
 		options.report(Progress{Doing: "reading the schema"})
-		if s.declared, err = declaredSchema(ctx, source, options); err != nil {
+		if s.declared, err = cmp.Or(options.Schema, source).Inspect(ctx); err != nil {
 			return nil, err
 		}
 		if options.Schema == nil {
@@ -51,8 +63,14 @@ func newSnapshot(ctx context.Context, source dialect.Source, options *Options) (
 	return s, err
 }
 
-func declaredSchema(ctx context.Context, source dialect.Source, options *Options) (*schema.Schema, error) {
-	return cmp.Or(options.Schema, source).Inspect(ctx)
+// schemaOf is like [newSnapshot] for a run that loads no rows, and so needs no snapshot.
+func schemaOf(ctx context.Context, source dialect.Source, options *Options) (*snapshot, error) {
+	converted, err := convert.Source(ctx, cmp.Or(options.Schema, source), options.Conversions)
+	if err != nil {
+		return nil, err
+	}
+	declared, err := converted.Inspect(ctx)
+	return &snapshot{Source: converted, declared: declared, own: declared}, err
 }
 
 func (s *snapshot) aboutRows(ctx context.Context) (*dialect.Contents, error) {
@@ -64,6 +82,20 @@ func (s *snapshot) aboutRows(ctx context.Context) (*dialect.Contents, error) {
 		s.about = about.Clone()
 	}
 	return s.about, nil
+}
+
+// compare reconciles a declared schema, with what the survey chose, if there was one.
+func (s *snapshot) compare(
+	ctx context.Context, declared *schema.Schema, target reconcile.Target, options reconcile.Options,
+) (*reconcile.Result, error) {
+	choices := cmp.Or(s.choices, new(convert.Choices))
+	options.Chosen = choices.Types
+	result, err := reconcile.Compare(ctx, declared, target, options)
+	if err != nil {
+		return nil, err
+	}
+	result.Notes = append(result.Notes, choices.Notes...)
+	return result, nil
 }
 
 // describedBy returns the rows for a schema: the declared one, a variant of it, or the target's.

@@ -63,5 +63,5 @@ func Described(ctx context.Context, source dialect.Source, options Options) (dia
 		}
 	}
 	mapping.Schema = func(context.Context, dialect.Source) (*schema.Schema, error) { return s.declared.Clone(), nil }
-	return compose.Map(source, mapping), nil
+	return compose.Map(s.Source, mapping), nil
 }

@@ -30,10 +30,10 @@ func Diff(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 		return nil, err
 	}
 	// The two sides are inspected at once.
-	var declared *schema.Schema
+	var declared *snapshot
 	var inspecting errgroup.Group
 	inspecting.Go(func() (err error) {
-		declared, err = declaredSchema(ctx, source, &options)
+		declared, err = schemaOf(ctx, source, &options)
 		return err
 	})
 	var plan *Plan
@@ -41,21 +41,21 @@ func Diff(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 		if err := inspecting.Wait(); err != nil {
 			return err
 		}
-		plan, err = t.diff(ctx, cmp.Or(options.Schema, source), declared, filter)
+		plan, err = t.diff(ctx, declared, filter)
 		return err
 	})
 	return plan, cmp.Or(inspecting.Wait(), err)
 }
 
-func (t *target) diff(ctx context.Context, source dialect.Source, declared *schema.Schema, filter *reconcile.Filter) (*Plan, error) {
-	plan, reconciled, err := makePlan(ctx, declared, t.schema(), filter, t.options)
+func (t *target) diff(ctx context.Context, source *snapshot, filter *reconcile.Filter) (*Plan, error) {
+	plan, reconciled, err := makePlan(ctx, source, t.schema(), filter, t.options)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.options.deny(plan.Statements); err != nil {
 		return nil, err
 	}
-	if _, isDatabase := t.Backend.(dialect.Identifier); isDatabase && declared.Engine == plan.Engine {
+	if _, isDatabase := t.Backend.(dialect.Identifier); isDatabase && source.declared.Engine == plan.Engine {
 		if plan.Mismatches, err = findMismatches(ctx, source, reconciled, filter); err != nil {
 			return nil, err
 		}
@@ -78,7 +78,7 @@ func Sync(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 	if err != nil {
 		return nil, err
 	}
-	declared, err := declaredSchema(ctx, source, &options)
+	declared, err := schemaOf(ctx, source, &options)
 	if err != nil {
 		return nil, err
 	}
@@ -166,6 +166,6 @@ func Create(ctx context.Context, s *schema.Schema, planner dialect.Planner, opti
 	if err != nil {
 		return nil, err
 	}
-	plan, _, err := makePlan(ctx, s, emptyDatabase(planner), filter, &options)
+	plan, _, err := makePlan(ctx, &snapshot{declared: s}, emptyDatabase(planner), filter, &options)
 	return plan, err
 }

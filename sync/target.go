@@ -141,7 +141,8 @@ func (t *target) runPending(ctx context.Context, backend dialect.Backend, commit
 			t.rows = committedRows // even if the statement fails
 		}
 		var violation *dialect.Violation
-		if err := backend.Apply(ctx, statement); errors.As(err, &violation) {
+		reporting := dialect.WithProgress(ctx, func(done float64) { t.options.report(Progress{Doing: activity(statement), Done: done}) })
+		if err := backend.Apply(reporting, statement); errors.As(err, &violation) {
 			return err
 		} else if err != nil {
 			if commitsRows && errors.Is(err, dialect.ErrUnknownOutcome) {

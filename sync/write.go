@@ -29,12 +29,12 @@ func (j *job) write(ctx context.Context) (*Result, error) {
 	}
 	if err := t.run(ctx, before); err != nil {
 		t.leaveUndone(second)
-		return nil, err
+		return nil, j.blameView(err)
 	}
 	pass := j.newPass("loading", false)
 	result, err := j.loadRows(ctx, pass, first.To)
 	if err == nil {
-		err = j.tighten(ctx, second)
+		err = j.finish(ctx, second, pass)
 	} else {
 		t.leaveUndone(second)
 	}
@@ -109,13 +109,26 @@ func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema
 	return result, j.target.announceAppend()
 }
 
-func (j *job) tighten(ctx context.Context, m *dialect.Migration) error {
+// finish tightens the schema, makes the last checks, and commits.
+func (j *job) finish(ctx context.Context, m *dialect.Migration, pass *feed.Pass) error {
 	statements, err := statementsFor(ctx, j.target.planner, m)
 	if err != nil {
 		return err
 	}
+	tighten := func() error {
+		if err := j.target.run(ctx, statements); err != nil {
+			return j.blameView(err)
+		}
+		return j.compareViews(ctx)
+	}
+	checkRows := func() error {
+		if err := j.verifyRows(ctx, pass); err != nil {
+			return err
+		}
+		return j.beforeRowsCommit()
+	}
 	// Where a change of schema commits, the first statement takes the rows with it.
-	steps := []func() error{func() error { return j.target.run(ctx, statements) }, j.beforeRowsCommit}
+	steps := []func() error{tighten, checkRows}
 	if j.reconciled.Engine.CommitsDDL {
 		slices.Reverse(steps)
 	}
@@ -125,4 +138,21 @@ func (j *job) tighten(ctx context.Context, m *dialect.Migration) error {
 		}
 	}
 	return j.target.commit(ctx, j.plan)
+}
+
+func (j *job) verifyRows(ctx context.Context, pass *feed.Pass) error {
+	if !j.options.Verify {
+		return nil
+	}
+	stored, ok := j.target.Backend.(dialect.Source)
+	if !ok {
+		return errors.New("--verify needs a target whose rows can be read")
+	}
+	j.options.report(Progress{Doing: "reading the rows back"})
+	if _, err := stored.Inspect(ctx); err != nil { // a backend reads by the schema that it last saw
+		return err
+	}
+	notes, err := pass.Verify(ctx, stored, j.plan.To)
+	j.plan.Notes.Add(notes...)
+	return err
 }

@@ -20,7 +20,8 @@ type Registry map[string]Step
 func Builtin() Registry {
 	return Registry{
 		"rename": Rename{}, "select": Select{}, "trim": Trim{}, "case": Case{}, "replace": Replace{}, "map": Map{},
-		"cast": Cast{}, "compute": Compute{}, "filter": Filter{}, "assert": Assert{}, "split": Split{}, "unpivot": Unpivot{},
+		"cast": Cast{}, "convert": Convert{}, "compute": Compute{}, "filter": Filter{},
+		"assert": Assert{}, "split": Split{}, "unpivot": Unpivot{},
 		"dedupe": Dedupe{}, "group": Group{}, "lookup": Lookup{}, "http": HTTP{}, "mask": Mask{}, "upsert": Upsert{},
 	}
 }

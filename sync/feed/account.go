@@ -28,6 +28,8 @@ type tally struct {
 	read     int64
 	ended    bool
 	rejected []Rejected
+	// leftToTarget marks the cells, by position, in which a row had no value of its own.
+	leftToTarget map[int]bool
 	// sum adds up a hash of each row, so that it does not depend on their order.
 	sum    uint64
 	buffer []byte

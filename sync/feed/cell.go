@@ -27,6 +27,10 @@ type cellRule struct {
 	extender dialect.Extender
 	// restorer is nil unless the source was written for the target's engine.
 	restorer dialect.Restorer
+	// glob names the source's column in a remedy. It is empty for a sheet.
+	glob string
+	// mayRetype is set if the column takes its definition from the source.
+	mayRetype bool
 	// whenNull is the problem with NULL, if it is one.
 	whenNull error
 	// mayBeAbsent is set if a stored row can supply the value that a file lacks.
@@ -117,5 +121,9 @@ func (r *cellRule) problem(table string, place row.Place, value row.Value, err e
 	if !errors.Is(err, r.whenNull) {
 		message = value.Quoted() + " " + message
 	}
-	return row.Problem{Place: place, Table: table, Column: r.column.Name, Value: value.String(), Message: message}
+	remedy := r.remedyFor(value, err)
+	return row.Problem{
+		Place: place, Table: table, Column: r.column.Name, Value: value.String(),
+		Message: message, Cause: causeOf(err, remedy), Remedy: remedy,
+	}
 }

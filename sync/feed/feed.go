@@ -6,6 +6,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,6 +54,8 @@ type Options struct {
 	// and a value that does not fit its column stays as it is.
 	Comparing bool
 	Convert   func(table *schema.Table, column *schema.Column) row.Converter
+	// KeepOrphans has new tables take rows whose parents are missing.
+	KeepOrphans bool
 }
 
 // Feed is a source's rows, matched to the tables that they go into.
@@ -62,9 +65,12 @@ type Feed struct {
 	// Skipped names the sheets and columns that have no place.
 	Skipped []string
 	Notes   schema.Notes
-	// Verbatim is set if the rows are just as a database of the target's engine holds them.
+	// Verbatim is set if the rows are just as a database of the target's engine holds them,
+	// or are to be taken so. New tables then take their orphans.
 	Verbatim bool
 
+	// exact is set for the rows of a database.
+	exact     bool
 	options   Options
 	sequences map[schema.Name]int64
 }
@@ -96,8 +102,8 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 	if err := b.read(ctx); err != nil {
 		return nil, err
 	}
-	f := &Feed{options: options, Notes: b.contents.Notes, sequences: b.sequences()}
-	f.Verbatim = b.sameEngine() && b.contents.Mixed == "" && source.Own == source.Described
+	f := &Feed{options: options, Notes: b.contents.Notes, sequences: b.sequences(), exact: b.contents.Exact}
+	f.Verbatim = options.KeepOrphans || b.sameEngine() && b.contents.Mixed == "" && source.Own == source.Described
 	for _, name := range slices.Concat(b.aliases.skipped, b.contents.Skipped) {
 		if options.Filter.HasTable(schema.Name{Name: name}) {
 			f.Skipped = append(f.Skipped, name)
@@ -226,7 +232,13 @@ func (b *builder) table(original, final *schema.Table, fresh bool) *Table {
 			continue
 		}
 		own := b.ownColumn(original, name)
-		t.addCell(b.cellRule(position, final, column, b.sameEngine() && own != nil && own.Type.Equal(column.Type)))
+		rule := b.cellRule(position, final, column, b.sameEngine() && own != nil && own.Type.Equal(column.Type))
+		if b.contents.Exact && own != nil {
+			rule.glob = reconcile.ExactGlob(reconcile.Part{Table: cmp.Or(b.aliases.tables[original.ID()].own, original.ID()),
+				Name: own.Name})
+			rule.mayRetype = b.source.Own == b.source.Described
+		}
+		t.addCell(rule)
 	}
 	return t
 }

@@ -10,7 +10,18 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/schema"
 )
+
+// Replace is the mode that puts the source's rows in place of the stored ones. A
+// backend sees it as a mirror that may empty a table.
+const Replace dialect.Mode = "replace"
+
+func (t *Table) fillsEveryColumn() bool {
+	return !slices.ContainsFunc(t.Load.Table.Columns, func(c schema.Column) bool {
+		return c.Generated == "" && !slices.Contains(t.Load.Columns, c.Name)
+	})
+}
 
 // find returns the table that an option names.
 func (f *Feed) find(option, name string) (*Table, error) {
@@ -50,14 +61,20 @@ func (f *Feed) chooseKeys() error {
 	}
 	for _, t := range f.Tables {
 		t.Load.Mode = cmp.Or(t.Load.Mode, f.options.Mode, dialect.Upsert)
+		replaces := t.Load.Mode == Replace
+		if replaces {
+			t.Load.Mode = dialect.Mirror
+		}
 		if t.rows.AllNew {
 			t.Load.Mode = dialect.Append
 		}
 		if t.rows.Partial && t.Load.Mode == dialect.Mirror {
-			problems = append(problems, fmt.Errorf("%s: a mirror would delete every row that --where leaves out; load without --mode mirror, "+
-				"or to leave the target with nothing but the subset, load it into a new database", t.name()))
+			problems = append(problems,
+				fmt.Errorf("%s: a mirror would delete every row that --where leaves out; load without --mode mirror, "+
+					"or to leave the target with nothing but the subset, load it into a new database", t.name()))
 		}
-		if t.Load.Key == nil {
+		// A stored row that was matched would keep its values in the columns that the source lacks.
+		if t.Load.Key == nil && (!replaces || t.fillsEveryColumn()) {
 			t.Load.Key = t.naturalKey()
 		}
 		for i := range t.cells {
@@ -100,7 +117,9 @@ func (t *Table) naturalKey() []string {
 	if len(keys) == 1 {
 		return keys[0]
 	}
-	if len(table.PrimaryKey) == 1 && table.AutoIncrements(table.PrimaryKey[0]) {
+	// A server may add an invisible key by itself, to a table that is meant to have none.
+	if len(table.PrimaryKey) == 1 && table.AutoIncrements(table.PrimaryKey[0]) &&
+		!table.Column(table.PrimaryKey[0]).Options.MySQL.Get().Invisible {
 		return table.PrimaryKey
 	}
 	return nil

@@ -26,6 +26,8 @@ type PassOptions struct {
 	ProblemLimit int
 	// Digest asks for [Pass.Digest], and for that of the target.
 	Digest bool
+	// Verify prepares for [Pass.Verify].
+	Verify bool
 	// Progress, if set, is told the table, the rows read so far, and the part of
 	// the pass that is over, from 0 to 1.
 	Progress func(table string, rows int64, done float64)
@@ -48,6 +50,7 @@ type Pass struct {
 func (f *Feed) NewPass(options PassOptions) *Pass {
 	p := &Pass{feed: f, options: options, tallies: map[*Table]*tally{}}
 	p.Problems.Limit = options.ProblemLimit
+	p.Problems.Grouped = f.exact && options.ProblemLimit == 0
 	for _, t := range f.Tables {
 		p.tallies[t] = new(tally)
 		p.size += t.rows.Size
@@ -58,8 +61,9 @@ func (f *Feed) NewPass(options PassOptions) *Pass {
 // Load returns the rows as a load into a schema.
 func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 	load := &dialect.Load{
-		Schema: into, Sequences: p.feed.sequences, AllowEmpty: p.feed.options.AllowEmpty, ProblemLimit: p.Problems.Limit,
-		TimeZone: p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
+		Schema: into, Sequences: p.feed.sequences, AllowEmpty: p.feed.options.AllowEmpty || p.feed.options.Mode == Replace,
+		ProblemLimit: p.Problems.Limit,
+		TimeZone:     p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
 	}
 	for _, t := range p.feed.Tables {
 		table := t.Load
@@ -102,6 +106,9 @@ func (p *Pass) open(ctx context.Context, t *Table) (row.Reader, error) {
 		}
 		if err := t.convert(batch, &p.Problems, p.options.Lenient); err != nil {
 			return err
+		}
+		if p.options.Verify {
+			tally.noteSupplied(t, batch)
 		}
 		if p.options.Digest {
 			tally.hash(batch)

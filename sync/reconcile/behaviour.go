@@ -70,3 +70,19 @@ func emulate(to, from *schema.Schema, behaviours []behaviour, spellings Spelling
 	}
 	return notes
 }
+
+// markNewKeysNotValid is for an engine that records whether a key holds for the old rows.
+func markNewKeysNotValid(to, from *schema.Schema) {
+	stored := from.TablesByName()
+	for i := range to.Tables {
+		table := &to.Tables[i]
+		for k := range table.ForeignKeys {
+			key := &table.ForeignKeys[k]
+			if before := stored[table.ID()]; before == nil ||
+				!slices.ContainsFunc(before.ForeignKeys, func(old schema.ForeignKey) bool { return old.Like(key) }) {
+				key.Options.Postgres.NotValid = true
+			}
+		}
+		table.KeepOptionsOf(to.Engine)
+	}
+}

@@ -22,6 +22,8 @@ type carried struct {
 	leftIndexes []Part
 	// behaviours are for the engine to emulate. Each has the note for if it cannot.
 	behaviours []behaviour
+	// views holds those that were translated, by their names in the source.
+	views map[schema.Name]schema.Object
 }
 
 // carrier takes a schema from one engine to another.
@@ -38,7 +40,7 @@ type carrier struct {
 
 // carry respells a schema for an engine. A constraint that the engine would not
 // enforce in the same way is refused. Anything else is left behind with a note.
-func carry(s *schema.Schema, selected selection, rules rules) (carried, error) {
+func carry(s, stored *schema.Schema, selected selection, rules rules) (carried, error) {
 	engine := rules.engine.Name
 	if engine == "" {
 		return carried{}, nil
@@ -47,6 +49,7 @@ func carry(s *schema.Schema, selected selection, rules rules) (carried, error) {
 	_, c.emulates = rules.planner.(dialect.Emulator)
 	fromAnother := c.from != c.to && c.from != ""
 	if fromAnother {
+		c.views = translateViews(s, stored, rules)
 		typeReferences(s)
 		c.behaviours = behavioursOf(s, engine)
 	}
@@ -63,7 +66,11 @@ func carry(s *schema.Schema, selected selection, rules rules) (carried, error) {
 	}
 	if fromAnother {
 		for i := range s.Objects {
-			c.leave(&s.Objects[i])
+			if object := &s.Objects[i]; object.Kind == schema.View {
+				c.leaveView(object, stored, rules)
+			} else {
+				c.leave(object)
+			}
 		}
 		s.Objects = nil
 		s.Unstated |= schema.Objects
@@ -103,7 +110,21 @@ func (c *carrier) leave(object *schema.Object) {
 	case object.Kind == schema.OtherConstraint:
 		c.refuse(schema.Name{Namespace: object.Namespace, Name: object.Table}, "constraint "+object.Name, object.Name)
 	default:
-		c.note(schema.NotCarried.OnObject(object.ID(), "not carried from %s to %s", c.from, c.to))
+		c.note(schema.NotCarried.OnObject(object.ID(), "not carried from %s to %s", c.from, c.to).With(object.Definition))
+	}
+}
+
+// leaveView says nothing of a view that is carried, or that the target has already.
+func (c *carrier) leaveView(view *schema.Object, stored *schema.Schema, rules rules) {
+	name := Naming{Engine: rules.engine, Style: rules.Names}.Table(view.ID().Name)
+	isStored := slices.ContainsFunc(stored.Objects, func(o schema.Object) bool { return o.Kind == schema.View && o.ID().Name == name })
+	switch {
+	case isStored || c.views[view.ID().Name].Name != "":
+	case rules.Views != nil && rules.Views.Left[view.ID().Name] != "":
+		why := rules.Views.Left[view.ID().Name]
+		c.note(schema.NotCarried.OnObject(view.ID(), "not carried from %s to %s, since %s", c.from, c.to, why).With(view.Definition))
+	default:
+		c.leave(view)
 	}
 }
 
@@ -123,11 +144,15 @@ func (c *carrier) refuse(table schema.Name, what, label string) {
 // strip removes what only the source's engine can say, and leaves it unstated.
 func (c *carrier) strip(t *schema.Table) {
 	if t.Options.Partitioning != "" {
-		c.note(schema.NotCarried.OnTable(t.ID(), "its partitioning is not carried to %s", c.to))
+		c.note(schema.NotCarried.OnTable(t.ID(), "its partitioning is not carried to %s",
+			c.to).With("PARTITION BY " + t.Options.Partitioning))
 	}
 	if len(t.Columns) == 0 {
 		c.refusals = append(c.refusals, fmt.Errorf("table %s has no columns, which %s needs; to go without it, pass --exclude %q",
 			t.ID(), c.to, t.ID().String()))
+	}
+	if c.from == schema.SQLite {
+		numberRowID(t)
 	}
 	for i := range t.Columns {
 		c.stripColumn(t.ID(), &t.Columns[i])
@@ -159,7 +184,14 @@ func (c *carrier) stripColumn(table schema.Name, column *schema.Column) {
 		column.Options.MySQL = schema.Pack(renewal)
 	}
 	if column.Type.Kind.IsTemporal() && column.Default.Kind == schema.Literal && strings.HasPrefix(column.Default.Value, "0000-00-00") {
-		c.leaveDefault(table, column)
+		// The default stands for no date, which is what NULL is for.
+		c.note(schema.Altered.OnColumn(table, column.Name, "its default of a zero date becomes NULL"))
+		column.Default = schema.Default{}
+		column.Nullable = true
+	}
+	// Queries compare MySQL's json, which PostgreSQL can do only with jsonb.
+	if c.from == schema.MySQL && c.to == schema.Postgres && column.Type.Equal(schema.Type{Kind: schema.JSON}) {
+		column.Type.Kind = schema.JSONB
 	}
 	column.Type.Native = ""
 	column.Numbering = ""
@@ -192,16 +224,37 @@ func comparesExactly(collation string) bool {
 }
 
 func (c *carrier) leaveDefault(table schema.Name, column *schema.Column) {
+	lexicon := sqltext.For(c.from)
 	shown := names.Abridge(column.Default.String(), longestSQL)
-	c.note(schema.NotCarried.OnColumn(table, column.Name, "the default %s is not carried to %s", shown, c.to))
+	c.note(schema.NotCarried.OnColumn(table, column.Name, "the default %s is not carried to %s", shown, c.to).With(
+		fmt.Sprintf("ALTER TABLE %s ALTER COLUMN %s SET DEFAULT %s", lexicon.QuoteName(table), lexicon.Quote(column.Name), column.Default)))
 	column.Default = schema.Default{}
 	column.Unstated |= schema.DefaultValue
 }
 
+// numberRowID marks the INTEGER key that SQLite numbers, even if it is declared NOT NULL.
+// One that is a foreign key takes its parent's values, and a stored column stays as it is.
+func numberRowID(t *schema.Table) {
+	if len(t.PrimaryKey) != 1 || t.Options.WithoutRowID || t.PrimaryKeyDetail.Options.SQLite.NotRowID {
+		return
+	}
+	column := t.Column(t.PrimaryKey[0])
+	refers := slices.ContainsFunc(t.ForeignKeys, func(key schema.ForeignKey) bool { return slices.Contains(key.Columns, t.PrimaryKey[0]) })
+	if column != nil && !column.AutoIncrement && !refers && column.Default.Kind == schema.NoDefault &&
+		column.Type.Equal(schema.Type{Kind: schema.BigInt}) {
+		column.AutoIncrement = true
+		column.Unstated |= schema.AutoIncrement
+	}
+}
+
 func (c *carrier) stripPrimaryKey(t *schema.Table) {
-	key := t.PrimaryKeyDetail
-	if slices.ContainsFunc(key.Parts, func(part schema.IndexPart) bool { return part.Prefix > 0 || !comparesExactly(part.Collation) }) {
+	key := t.PrimaryKeyIndex()
+	hasPrefix := slices.ContainsFunc(key.Parts, func(part schema.IndexPart) bool { return part.Prefix > 0 })
+	if hasPrefix && !c.emulates ||
+		slices.ContainsFunc(key.Parts, func(part schema.IndexPart) bool { return !comparesExactly(part.Collation) }) {
 		c.refuse(t.ID(), "the prefix or collation of the primary key", keyOptions)
+	} else if hasPrefix { // the key takes the whole columns, and an index keeps the prefixes unique
+		t.Indexes = append(t.Indexes, schema.Index{Name: t.Name + "_key_prefix", Type: schema.Unique, Parts: key.Parts})
 	}
 	if clause := cmp.Or(string(key.Deferral), key.Options.SQLite.OnConflict.String()); clause != "" {
 		c.note(schema.NotCarried.OnTable(t.ID(), "%s of its primary key is not carried to %s", clause, c.to))

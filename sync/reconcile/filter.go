@@ -153,3 +153,20 @@ func (f *Filter) Unused() (notes schema.Notes, err error) {
 	}
 	return notes, nil
 }
+
+// ColumnGlob compiles a glob over `table.column`.
+func ColumnGlob(glob string) (matches func(table schema.Name, column string) bool, _ error) {
+	p, err := newPattern(glob)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(glob, ".") {
+		return nil, fmt.Errorf("it needs a table and a column, as in %q", "*."+glob)
+	}
+	return p.matchesPart, nil
+}
+
+// ExactGlob returns the glob for one column.
+func ExactGlob(column Part) string {
+	return strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(column.Table.String() + "." + column.Name)
+}

@@ -31,6 +31,10 @@ func (r *Result) Around(loads []dialect.TableLoad) (before, after *dialect.Migra
 			l.loads[loads[i].Table.ID()] = &loads[i]
 		}
 		loose := l.loosen(r.From, r.To)
+		if len(r.CarriedViews) > 0 && !r.Engine.CommitsDDL {
+			// A view that the engine refuses then costs no load. Nothing else of the source's is an object.
+			loose.Objects = slices.DeleteFunc(slices.Clone(r.To.Objects), func(o schema.Object) bool { return o.Table != "" })
+		}
 		before = Between(r.Stored, loose, r.Engine)
 		before.KeptKeys = r.keptKeys
 		after.Stored, after.From = loose, loose

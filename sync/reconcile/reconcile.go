@@ -48,6 +48,12 @@ type Options struct {
 	Types             []ColumnType
 	NoGrants          bool
 	Roles             map[string]string
+	// Chosen holds the types that the source's values ask for, by the source's names.
+	Chosen map[Part]schema.Type
+	// Views, if set, asks for those of another engine.
+	Views *Views
+	// KeepOrphans marks the new foreign keys as not holding for the rows that are loaded.
+	KeepOrphans bool
 	// Widened holds wider types for stored columns whose type the source leaves unstated.
 	Widened map[Part]schema.Type
 	// Lenient leaves behind the constraints that the engine cannot have, with a note.
@@ -73,6 +79,8 @@ type Result struct {
 	// Naming is how new names are spelled, and Spellings what became of each of the source's.
 	Naming    Naming
 	Spellings Spellings
+	// CarriedViews has the source's name for each view that was translated, by its new one.
+	CarriedViews map[schema.Name]schema.Name
 	// Unmanaged is what the selected part of the source has and the model cannot hold.
 	Unmanaged []schema.Unmanaged
 
@@ -105,11 +113,11 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 	selected := options.Filter.apply(r.To)
 	r.Unmanaged = r.To.Unmanaged
 	unusedRoles := chooseGrants(r.To, options)
-	carried, err := carry(r.To, selected, rules)
+	carried, err := carry(r.To, r.Stored, selected, rules)
 	if err != nil {
 		return nil, err
 	}
-	retyped, err := retype(r.To, options.Types)
+	retyped, err := retype(r.To, options.Chosen, options.Types)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +136,10 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 		return nil, err
 	}
 
+	r.CarriedViews = addViews(r.To, carried.views)
+	if options.KeepOrphans {
+		markNewKeysNotValid(r.To, r.From)
+	}
 	r.Notes = append(r.Notes, emulate(r.To, r.From, carried.behaviours, r.Spellings, target.Planner)...)
 
 	rules.scope = newScope(options.Filter, selected, carried.leftIndexes, r.Naming, r.Spellings)

@@ -3,8 +3,8 @@ package reconcile
 import (
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -27,38 +27,37 @@ func (t ColumnType) Validate() error {
 	return err
 }
 
-func (t ColumnType) parse() (*pattern, schema.Type, error) {
-	columns, err := newPattern(t.Columns)
+func (t ColumnType) parse() (matches func(schema.Name, string) bool, parsed schema.Type, err error) {
+	if matches, err = ColumnGlob(t.Columns); err == nil {
+		parsed, err = native.ParseType(t.Type)
+	}
 	if err != nil {
-		return nil, schema.Type{}, err
+		err = fmt.Errorf("--type %q: %w", t, err)
 	}
-	if !strings.Contains(t.Columns, ".") {
-		return nil, schema.Type{}, fmt.Errorf("--type %q needs a table and a column, as in %q", t, "*."+t.String())
-	}
-	parsed, err := native.ParseType(t.Type)
-	if err != nil {
-		return nil, schema.Type{}, fmt.Errorf("--type %q: %w", t, err)
-	}
-	return columns, parsed, nil
+	return matches, parsed, err
 }
 
-// retype gives columns the types that the user chose, the last choice winning. A
+// retype gives columns the types that their values ask for, and then those that the
+// user chose, the last choice winning. A
 // column that refers to one of them follows it. It returns those that it set.
-func retype(s *schema.Schema, choices []ColumnType) (map[Part]bool, error) {
+func retype(s *schema.Schema, fromValues map[Part]schema.Type, choices []ColumnType) (map[Part]bool, error) {
 	types := map[Part]schema.Type{}
+	maps.Copy(types, fromValues)
 	for _, choice := range choices {
-		columns, parsed, err := choice.parse()
+		used := false
+		matches, parsed, err := choice.parse()
 		if err != nil {
 			return nil, err
 		}
 		for i := range s.Tables {
 			for _, name := range s.Tables[i].ColumnNames() {
-				if columns.matchesPart(s.Tables[i].ID(), name) {
+				if matches(s.Tables[i].ID(), name) {
+					used = true
 					types[Part{s.Tables[i].ID(), name}] = parsed
 				}
 			}
 		}
-		if !columns.used {
+		if !used {
 			return nil, fmt.Errorf("--type %q matches no column of the source", choice)
 		}
 	}

@@ -21,7 +21,12 @@ func (c *carrier) translate(t *schema.Table) {
 			column.Stored = false
 			column.Nullable = true
 		}
-		if column.Default.Kind == schema.Expression && !c.translateSQL(t, &column.Default.Value) {
+		if column.Default.Kind != schema.Expression {
+			continue
+		}
+		if kind, ok := sqltext.TranslateDefault(column.Default.Value, c.from); ok && c.from != "" {
+			column.Default = schema.Default{Kind: kind}
+		} else if !c.translateSQL(t, &column.Default.Value) {
 			c.leaveDefault(t.ID(), column)
 		}
 	}
@@ -61,6 +66,7 @@ func (c *carrier) translateChecks(t *schema.Table) {
 func (c *carrier) translateIndexes(t *schema.Table) {
 	var kept []schema.Index
 	for i, index := range t.Indexes {
+		original := index.Clone()
 		switch label := index.Label(); {
 		case c.translateIndex(t, &index):
 			kept = append(kept, index)
@@ -70,11 +76,33 @@ func (c *carrier) translateIndexes(t *schema.Table) {
 		case index.Type == schema.Unique || index.Constraint:
 			c.refuse(t.ID(), "constraint "+label, c.selected.label(t.ID(), index.Name, indexes.noun, i))
 		default:
-			c.note(schema.NotCarried.OnTable(t.ID(), "index %s is not carried from %s to %s", label, c.from, c.to))
+			c.note(schema.NotCarried.OnTable(t.ID(), "index %s is not carried from %s to %s",
+				label, c.from, c.to).With(c.indexSQL(t, &original)))
 			c.leftIndexes = append(c.leftIndexes, Part{t.ID(), index.Name})
 		}
 	}
 	t.Indexes = kept
+}
+
+// indexSQL is enough of an index's definition for a person to rewrite it.
+func (c *carrier) indexSQL(t *schema.Table, index *schema.Index) string {
+	lexicon := sqltext.For(c.from)
+	var parts []string
+	for _, part := range index.Parts {
+		if part.Column != "" {
+			part.Column = lexicon.Quote(part.Column)
+		}
+		parts = append(parts, strings.TrimSpace(part.String()+" "+part.Options.String()))
+	}
+	sql := "CREATE INDEX " + lexicon.Quote(index.Name) + " ON " + lexicon.QuoteName(t.ID())
+	if index.Method != "" {
+		sql += " USING " + index.Method
+	}
+	sql += " (" + strings.Join(parts, ", ") + ")"
+	if index.Where != "" {
+		sql += " WHERE " + index.Where
+	}
+	return sql
 }
 
 // translateIndex reports whether the index still does the same job.

@@ -1,6 +1,7 @@
 package relational
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -28,6 +29,8 @@ type finding struct {
 	columns, extra []string
 	from, where    string
 	message        func(values []row.Value) string
+	// cause is the [row.Problem.Cause], if a caller acts on it.
+	cause string
 }
 
 func (a *auditor) report(ctx context.Context, f finding) error {
@@ -35,10 +38,12 @@ func (a *auditor) report(ctx context.Context, f finding) error {
 	selected := slices.Concat([]string{f.place}, a.of("d", key), a.of("d", f.columns), f.extra)
 	from, room := " FROM "+f.from+" WHERE "+f.where, max(a.problems.Room(), 0)
 	var found int64
+	kind := row.Problem{Table: f.table.ID().String(), Column: spell.List(f.columns), Cause: cmp.Or(f.cause, f.where)}
 	query := fmt.Sprint("SELECT ", aliased(selected, "v"), from, " ORDER BY 1 LIMIT ", room+1)
 	err := a.work.session.Query(ctx, query, func(values []row.Value) error {
 		place, keyValues, values := values[0], values[1:1+len(key)], values[1+len(key):]
-		problem := row.Problem{Table: f.table.ID().String(), Column: spell.List(f.columns), Message: f.message(values)}
+		problem := kind
+		problem.Message = f.message(values)
 		cell := -1
 		if len(f.columns) > 0 {
 			problem.Value = values[0].String()
@@ -59,7 +64,7 @@ func (a *auditor) report(ctx context.Context, f finding) error {
 		return err
 	}
 	total, err := queryInt(ctx, a.work.session, "SELECT count(*)"+from)
-	a.problems.Total += total - found
+	a.problems.AddMore(kind, total-found)
 	return err
 }
 
@@ -222,6 +227,7 @@ func (a *auditor) failedChecks(t *tableWork) []finding {
 func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.ForeignKey) (finding, error) {
 	f := finding{
 		table: t.Table, place: ownPlace, columns: key.Columns, from: t.changes + " d", where: filled(a.of("d", key.Columns)),
+		cause: row.CauseOrphan,
 		message: func(values []row.Value) string {
 			return fmt.Sprintf("no row in %s has %s", key.Parent,
 				spell.List(pairs(key.ParentColumns, spell.Each(values, row.Value.Quoted), " ")))

@@ -1,4 +1,5 @@
-package infer
+// Package hashset keeps sets of hashes on disk, to count and compare more of them than memory holds.
+package hashset
 
 import (
 	"bufio"
@@ -14,49 +15,51 @@ import (
 // heldHashes is how many hashes all the sets of one pass hold in memory together.
 const heldHashes = 2 << 20
 
-// store is the temporary file that sets keep their hashes in. The zero value is ready.
-type store struct {
+// Store is the temporary file that sets keep their hashes in. The zero value is ready.
+type Store struct {
 	file *os.File
 	size int64
 	// held is heldHashes if 0.
 	held int
 }
 
-// set is the hashes of a key's values, in sorted runs on disk.
-type set struct {
-	store   *store
+// Set is the hashes of some values, in sorted runs on disk.
+type Set struct {
+	store   *Store
 	pending []uint64
 	most    int
 	runs    []*io.SectionReader
-	// count is the number of values, and distinct that of different ones.
-	count, distinct int64
+	// Count is the number of values, and Distinct that of different ones.
+	Count, Distinct int64
 }
 
-func (s *store) newSets(count int) []*set {
+// NewSets returns empty sets that share the memory of one pass.
+func (s *Store) NewSets(count int) []*Set {
 	held := s.held
 	if held == 0 {
 		held = heldHashes
 	}
-	sets := make([]*set, count)
+	sets := make([]*Set, count)
 	for i := range sets {
-		sets[i] = &set{store: s, most: max(held/count, 2)}
+		sets[i] = &Set{store: s, most: max(held/count, 2)}
 	}
 	return sets
 }
 
-func (s *store) write(hashes []uint64) (_ *io.SectionReader, err error) {
+func (s *Store) write(hashes []uint64) (_ *io.SectionReader, err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "schemactl-infer-"); err != nil {
+		if s.file, err = os.CreateTemp("", "schemactl-hashes-"); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(s.file.Name()) // where an open file cannot be unlinked, close removes it
+		_ = os.Remove(s.file.Name()) // where an open file cannot be unlinked, Close removes it
 	}
 	start := s.size
 	s.size += 8 * int64(len(hashes))
 	return io.NewSectionReader(s.file, start, s.size-start), binary.Write(s.file, binary.BigEndian, hashes)
 }
 
-func (s *store) close() error {
+// Close deletes the file.
+func (s *Store) Close() error {
 	if s.file == nil {
 		return nil
 	}
@@ -67,8 +70,9 @@ func (s *store) close() error {
 	return err
 }
 
-func (s *set) add(hash uint64) error {
-	s.count++
+// Add adds a value by its hash.
+func (s *Set) Add(hash uint64) error {
+	s.Count++
 	s.pending = append(s.pending, hash)
 	if len(s.pending) < s.most {
 		return nil
@@ -76,37 +80,38 @@ func (s *set) add(hash uint64) error {
 	return s.flush()
 }
 
-func (s *set) flush() error {
+func (s *Set) flush() error {
 	if len(s.pending) == 0 {
 		return nil
 	}
 	slices.Sort(s.pending)
 	run, err := s.store.write(slices.Compact(s.pending))
 	if err != nil {
-		return fmt.Errorf("keep the values of a key: %w", err)
+		return fmt.Errorf("keep hashes on disk: %w", err)
 	}
 	s.runs = append(s.runs, run)
 	s.pending = s.pending[:0]
 	return nil
 }
 
-// finish ends the adding, and counts the different values.
-func (s *set) finish() error {
+// Finish ends the adding, and counts the different values.
+func (s *Set) Finish() error {
 	if err := s.flush(); err != nil {
 		return err
 	}
 	s.pending = nil
 	values := s.walk()
 	for values.next() {
-		s.distinct++
+		s.Distinct++
 	}
 	return values.err
 }
 
-func (s *set) isUnique() bool { return s.distinct == s.count }
+// IsUnique reports whether no value was added twice.
+func (s *Set) IsUnique() bool { return s.Distinct == s.Count }
 
-// countNotIn counts the different values that the other set lacks.
-func (s *set) countNotIn(other *set) (missing int64, _ error) {
+// CountNotIn counts the different values that the other set lacks.
+func (s *Set) CountNotIn(other *Set) (missing int64, _ error) {
 	mine, theirs := s.walk(), other.walk()
 	more := theirs.next()
 	for mine.next() {
@@ -134,7 +139,7 @@ type run struct {
 	hash   uint64
 }
 
-func (s *set) walk() *walker {
+func (s *Set) walk() *walker {
 	w := new(walker)
 	for _, section := range s.runs {
 		r := &run{reader: bufio.NewReaderSize(io.NewSectionReader(section, 0, section.Size()), 1024)}

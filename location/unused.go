@@ -27,7 +27,8 @@ func (o Options) RefuseUnused(sources, others []Place) error {
 		}
 	}
 	for _, option := range settings.Options(o.Workbook) {
-		if saysSQL := option.Name == "format" && o.Workbook.Format == sqlFormat; option.IsSet() && option.Help != "" && !saysSQL {
+		isForAny := option.Name == "nulls" || option.Name == "format" && o.Workbook.Format == sqlFormat
+		if option.IsSet() && option.Help != "" && !isForAny {
 			refuse(option.Flag, "a workbook", sources, mayBe(workbook))
 		}
 	}

@@ -80,6 +80,7 @@ func (s *Session) changeOnce(ctx context.Context, p location.Place, outcome *Tar
 	if err != nil || options.DryRun {
 		return err
 	}
+	s.saveLeftovers(p, target, outcome.Result.Plan)
 	return s.markApplied(doneKey)
 }
 

@@ -32,7 +32,8 @@ value as a load would convert them. It shows counts and the first differing cell
 with 1 if there is any difference. It needs only the right to read.
 
 Between two servers of one kind, equal rows are found by checksums and are not sent.`,
-		Examples: []string{"env:PRODUCTION env:REPLICA", "shop.xlsx shop.sqlite --changes differences.xlsx", "old.csv new.csv --key old=sku"},
+		Examples: []string{"env:PRODUCTION env:REPLICA", "shop.xlsx shop.sqlite --changes differences.xlsx",
+			"old.csv new.csv --key old=sku"},
 	}
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/schemactl/schemactl/location/remote"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/pipeline/step"
+	"github.com/schemactl/schemactl/sync/convert"
 )
 
 // Source is where a request gets a schema and rows. It may also have a method
@@ -63,7 +64,11 @@ func (f Files) Open(ctx context.Context, s *Session) (dialect.Source, error) {
 		if p.IsWorkbook(options) { // a dialect would make SQL of standard input
 			return p.OpenSource(ctx, options)
 		}
-		return p.OpenSource(ctx, options.OrDialect(s.otherDialect))
+		source, err := p.OpenSource(ctx, options.OrDialect(s.otherDialect))
+		if err != nil || len(options.Workbook.Null) == 0 {
+			return source, err
+		}
+		return convert.Nulls(source, options.Workbook.Null), nil
 	})
 }
 

@@ -46,7 +46,8 @@ Modes:
   upsert   insert new keys, update changed rows, leave equal rows unwritten
   append   only insert, and fail on a known key
   skip     insert only new keys
-  mirror   upsert, then delete the rows that the source lacks`,
+  mirror   upsert, then delete the rows that the source lacks
+  replace  put the source's rows in the place of all the stored ones`,
 		Examples: []string{
 			"shop.xlsx",
 			"shop.xlsx postgres://app@localhost/shop --dry-run",
@@ -90,7 +91,7 @@ func (l Load) Validate() error {
 
 // CheckMode refuses a mode that the load's other settings rule out.
 func (l Load) CheckMode(mode dialect.Mode) error {
-	if l.CommitEvery > 0 && mode == dialect.Mirror {
+	if l.CommitEvery > 0 && deletesRows(mode) {
 		return errMirrorInParts
 	}
 	return nil

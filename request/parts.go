@@ -17,12 +17,15 @@ import (
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
+	"github.com/schemactl/schemactl/sync/feed"
 )
 
 var (
 	errMirrorInParts = errors.New("a mirror deletes what the whole source lacks, so it cannot go with commit_every")
 	errNeedsDatabase = errors.New("commit_every needs a database as its target")
 )
+
+func deletesRows(mode dialect.Mode) bool { return mode == dialect.Mirror || mode == feed.Replace }
 
 // parts is a load that commits every so many rows. All the rows are spooled and
 // checked first. Then each part is one atomic load, of its rows and of the position.
@@ -59,7 +62,7 @@ func loadInParts(ctx context.Context, s *Session, source dialect.Source, target 
 	if !ok {
 		return nil, errNeedsDatabase
 	}
-	if options.Mode == dialect.Mirror || slices.Contains(slices.Collect(maps.Values(options.Modes)), dialect.Mirror) {
+	if deletesRows(options.Mode) || slices.ContainsFunc(slices.Collect(maps.Values(options.Modes)), deletesRows) {
 		return nil, errMirrorInParts
 	}
 	p := newParts(s, target, options)

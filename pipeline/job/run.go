@@ -39,7 +39,7 @@ type Options struct {
 	State string `help:"Keep the run's progress in this <FILE>."`
 
 	// Mode and Keys override those of every load.
-	Mode dialect.Mode        `enum:"upsert,append,skip,mirror" help:"The <MODE> in place of each load's own."`
+	Mode dialect.Mode        `enum:"upsert,append,skip,mirror,replace" help:"The <MODE> in place of each load's own."`
 	Keys map[string][]string `flag:"key" help:"The key in place of each load's own: <TABLE=A,B>."`
 
 	// Prompt, if set, asks a person. Without it a question pauses the run.

@@ -134,7 +134,7 @@ func (t *Table) selectColumns(columns []string) error {
 // mode in the load's options overrides it.
 type Upsert struct {
 	Key  []string     `setting:"short" help:"The columns that rows are matched on."`
-	Mode dialect.Mode `enum:"upsert,append,skip,mirror"`
+	Mode dialect.Mode `enum:"upsert,append,skip,mirror,replace"`
 }
 
 // Pure implements the optional method of [Step].

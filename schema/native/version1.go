@@ -187,6 +187,7 @@ var kindsV1 = []schema.ObjectKind{
 func AsVersion1(s *schema.Schema) (*schema.Schema, error) {
 	old := s.Clone()
 	old.Objects = slices.DeleteFunc(old.Objects, func(o schema.Object) bool { return !slices.Contains(kindsV1, o.Kind) })
+	mysqlObjectsV1(old)
 	data, err := encodeVersion1(old)
 	if err != nil {
 		return nil, err

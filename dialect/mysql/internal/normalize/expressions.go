@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/schema/native"
+
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/kit/stored"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -75,7 +77,7 @@ func (n *normalizer) expressions(ctx context.Context, table *schema.Table) (err 
 		return slices.DeleteFunc(slotsOf(table, n.old(table)), func(s slot) bool { return s.keepStored(sqltext.MySQL.Equivalent) })
 	}
 	for _, s := range differing() {
-		if *s.sql, err = n.collations.Respell(ctx, sqltext.MySQL, n.ownWords(syntax.WithoutIntroducers(*s.sql))); err != nil {
+		if *s.sql, err = n.collations.Respell(ctx, sqltext.MySQL, n.ownWords(native.WithoutIntroducers(*s.sql))); err != nil {
 			return err
 		}
 	}

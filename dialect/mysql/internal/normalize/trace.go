@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/schema/native"
+
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -89,7 +91,7 @@ func traceKey(quoted string, aliases bool) string {
 		sql = quoted
 	}
 	depth := 0
-	return sqltext.MySQL.Rewrite(syntax.WithoutIntroducers(sql), func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
+	return sqltext.MySQL.Rewrite(native.WithoutIntroducers(sql), func(in []sqltext.Token, i int) (sqltext.Edit, bool) {
 		if in[i].Is("(") {
 			depth++
 		} else if in[i].Is(")") {

@@ -92,7 +92,7 @@ func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	if len(selected) == 0 {
 		selected = []string{"1"}
 	}
-	query := "SELECT " + spell.List(selected) + " FROM " + syntax.Quote(table.Name) + spell.Around(" WHERE ", condition, "")
+	query := "SELECT " + spell.List(selected) + " FROM " + s.Table(table.ID()) + spell.Around(" WHERE ", condition, "")
 	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, syntax.Quote))
 	}

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/schema/native"
+
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -15,7 +17,7 @@ import (
 
 // ParseDefault reads the SQL after DEFAULT. `(5)` and `'5'` give the same literal.
 func ParseDefault(t schema.Type, sql string) schema.Default {
-	c := sqltext.MySQL.Cursor(WithoutIntroducers(sql))
+	c := sqltext.MySQL.Cursor(native.WithoutIntroducers(sql))
 	c.Rest = sqltext.Unwrap(c.Rest)
 	if len(c.Rest) == 1 && c.Peek().Is("NULL") {
 		return schema.Default{}

@@ -139,3 +139,31 @@ func TestALargeSchemaIsSplitIntoGroups(t *testing.T) {
 		t.Errorf("the groups draw %d tables", drawn)
 	}
 }
+
+func TestPrivilegesAreListedWithWhatTheyAreOn(t *testing.T) {
+	total := schema.Name{Name: "total"}
+	s := &schema.Schema{Tables: []schema.Table{rendertest.Table("orders", "id")}, Objects: []schema.Object{
+		{Kind: schema.Function, Name: "total", Arguments: "integer"},
+		{Kind: schema.Function, Name: "total", Arguments: "text"},
+		{Kind: schema.Grant, Name: "clerk", Table: "orders", Arguments: "SELECT (id)"},
+		{Kind: schema.Grant, Name: "clerk", Arguments: "USAGE ON SCHEMA public"},
+		{Kind: schema.Revoke, Name: "PUBLIC", Arguments: "EXECUTE ON FUNCTION total(text)", DependsOn: []schema.Name{total}},
+	}}
+	got := map[string][]string{}
+	for _, page := range parsed(t, contents(t, generated(t, s, docs.Markdown))) {
+		cells := rendertest.Texts(page, "th", "td")
+		got[rendertest.Texts(page, "h1")[0]] = nil
+		if at := slices.Index(cells, "Role"); at >= 0 {
+			got[rendertest.Texts(page, "h1")[0]] = cells[at+1:]
+		}
+	}
+	want := map[string][]string{
+		"Database schema":         {"Granted", "clerk", "USAGE ON SCHEMA public"},
+		"orders":                  {"Granted", "clerk", "SELECT (id)"},
+		"Function total(integer)": nil,
+		"Function total(text)":    {"Revoked", "PUBLIC", "EXECUTE ON FUNCTION total(text)"},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}

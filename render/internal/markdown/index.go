@@ -21,13 +21,14 @@ type Index struct {
 
 	lexicon *sqltext.Lexicon
 	// named lists what has each name, with a table first.
-	named     map[schema.Name][]schema.ObjectID
-	children  map[schema.Name][]Reference
-	attached  map[schema.ObjectID][]*schema.Object
-	anchors   map[schema.ObjectID]string
-	users     map[schema.ObjectID][]*schema.Object
-	typed     map[schema.ObjectID][]typedColumn
-	unmanaged map[schema.ObjectID][]schema.Unmanaged
+	named      map[schema.Name][]schema.ObjectID
+	children   map[schema.Name][]Reference
+	attached   map[schema.ObjectID][]*schema.Object
+	anchors    map[schema.ObjectID]string
+	users      map[schema.ObjectID][]*schema.Object
+	typed      map[schema.ObjectID][]typedColumn
+	privileges map[schema.ObjectID][]*schema.Object
+	unmanaged  map[schema.ObjectID][]schema.Unmanaged
 }
 
 // Reference is a foreign key and the table that has it.
@@ -55,6 +56,7 @@ func NewIndex(s *schema.Schema, known *facts.Facts) *Index {
 		named: map[schema.Name][]schema.ObjectID{}, children: map[schema.Name][]Reference{},
 		attached: map[schema.ObjectID][]*schema.Object{}, users: map[schema.ObjectID][]*schema.Object{},
 		typed: map[schema.ObjectID][]typedColumn{}, unmanaged: map[schema.ObjectID][]schema.Unmanaged{},
+		privileges: map[schema.ObjectID][]*schema.Object{},
 	}
 	var sections, parts []schema.ObjectID
 	for i := range s.Tables {
@@ -72,6 +74,10 @@ func NewIndex(s *schema.Schema, known *facts.Facts) *Index {
 	}
 	for i := range s.Objects {
 		object := &s.Objects[i]
+		if object.IsPrivilege() {
+			x.addPrivilege(object)
+			continue
+		}
 		if owner := x.Section(object.ID()); owner == object.ID() {
 			sections = append(sections, owner)
 			x.Standalone = append(x.Standalone, object)

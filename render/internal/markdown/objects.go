@@ -12,6 +12,7 @@ import (
 // what is not managed and belongs to no table.
 func (p *Page) ObjectList() {
 	p.Grid("Views and other objects", []string{"Name", "Kind", "Comment"}, p.objectRows(p.Standalone))
+	p.privilegeGrid(schema.ObjectID{})
 	p.notManaged(schema.ObjectID{})
 }
 
@@ -57,6 +58,7 @@ func (p *Page) dependents(id schema.ObjectID) {
 		users = append(users, []string{p.columnsOf(c.table.ID(), []string{c.column.Name}), "column", Text(c.column.Comment)})
 	}
 	p.Grid("Used by", []string{"Name", "Kind", "Comment"}, append(users, p.objectRows(p.users[id])...))
+	p.privilegeGrid(id)
 	for _, object := range p.attached[id] {
 		title := Name(describe.Capital(string(object.Kind)) + " " + object.Name)
 		p.Block(strings.Repeat("#", p.Level+1) + ` <a id="` + p.Anchor(object.ID()) + `"></a>` + title)

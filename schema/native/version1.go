@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/schemactl/schemactl/schema"
@@ -203,7 +204,26 @@ func encodeVersion1(s *schema.Schema) ([]byte, error) {
 	for i := range old.Tables {
 		old.Tables[i].writeOptions(s.Engine, &s.Tables[i])
 	}
+	for i := range old.Objects {
+		old.Objects[i].Definition = definitionVersion1(s.Engine, &s.Objects[i])
+	}
 	return encode(old), nil
+}
+
+// These are the parts of a definition that version 1 did not read.
+var (
+	sessionCharset = regexp.MustCompile(`/\* (character_set_client|collation_connection)=\w+ \*/ `)
+	withNoData     = regexp.MustCompile(` WITH NO DATA(;|$)`)
+)
+
+func definitionVersion1(engine string, object *schema.Object) string {
+	switch {
+	case engine == schema.MySQL:
+		return sessionCharset.ReplaceAllString(object.Definition, "")
+	case object.Kind == schema.MaterializedView:
+		return withNoData.ReplaceAllString(object.Definition, "$1")
+	}
+	return object.Definition
 }
 
 func (old *tableV1) writeOptions(engine string, table *schema.Table) {

@@ -1,5 +1,7 @@
 package schema
 
+import "strings"
+
 // Rewriter replaces a column's name within a piece of SQL.
 type Rewriter func(sql, oldName, newName string) string
 
@@ -101,6 +103,13 @@ func (s *Schema) RenameColumn(tableName Name, old, name string, rewrite Rewriter
 		}
 		if table.ID() == tableName {
 			table.renameColumn(old, name, rewrite)
+		}
+	}
+	for i := range s.Objects {
+		object := &s.Objects[i]
+		privilege, column, found := strings.Cut(object.Arguments, "(")
+		if found && rewrite != nil && object.IsPrivilege() && object.Table != "" && object.GrantedOn() == tableName {
+			object.Arguments = privilege + rewrite("("+column, old, name)
 		}
 	}
 }

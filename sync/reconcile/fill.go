@@ -64,7 +64,7 @@ func (k *keeper) fillObjects(to, from *schema.Schema, droppedTables map[schema.N
 				same.Comment = cmp.Or(same.Comment, object.Comment)
 			}
 		case droppedTables[schema.Name{Namespace: object.Namespace, Name: object.Table}]:
-		case object.IsPrivilege() && !managed[object.Kind]:
+		case object.IsPrivilege() && (!managed[object.Kind] || declared[withoutCreator(object.ID())] != nil):
 			kept = append(kept, *object)
 		case k.keeps(schema.DropObject{Object: object}, selected(), !to.Unstated.Has(schema.Objects)):
 			kept = append(kept, *object)

@@ -115,3 +115,9 @@ func ownersIn(s *schema.Schema) map[schema.Name]bool {
 	}
 	return owners
 }
+
+// withoutCreator is how a source states a default privilege for whoever applies it.
+func withoutCreator(id schema.ObjectID) schema.ObjectID {
+	id.Arguments, _, _ = strings.Cut(id.Arguments, " FOR ROLE ")
+	return id
+}

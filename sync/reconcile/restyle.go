@@ -51,7 +51,7 @@ func restyleObjects(s *schema.Schema, naming Naming) (map[schema.Name]schema.Nam
 				fmt.Errorf("%s names %s inside a string, where --names cannot follow it; to go without it, pass --exclude %q",
 					object.ID(), name, object.ID().Name.String()))
 		}
-		object.Definition = lexicon.Rewrite(object.Definition, func(tokens []sqltext.Token, at int) (sqltext.Edit, bool) {
+		respell := func(tokens []sqltext.Token, at int) (sqltext.Edit, bool) {
 			token := tokens[at]
 			name, changed := respelled[lexicon.Fold(lexicon.NameOf(token))]
 			// A bare word that changes only in case may be a keyword, so it stays bare.
@@ -59,7 +59,11 @@ func restyleObjects(s *schema.Schema, naming Naming) (map[schema.Name]schema.Nam
 				return token.Replace(name), changed
 			}
 			return token.Replace(lexicon.Quote(name)), changed && token.IsName()
-		})
+		}
+		object.Definition = lexicon.Rewrite(object.Definition, respell)
+		if object.IsPrivilege() {
+			object.Arguments = lexicon.Rewrite(object.Arguments, respell)
+		}
 		original := object.ID().Name
 		object.Namespace = naming.Style.Apply(object.Namespace)
 		if slices.Contains(restyledKinds, object.Kind) {

@@ -196,3 +196,6 @@ func (r *reader) close() {
 		r.pop()
 	}
 }
+
+// Unordered reports whether the script is a folder whose files run in whatever order they need.
+func (s *Script) Unordered() bool { return s.order == byNeed }

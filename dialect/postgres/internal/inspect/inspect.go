@@ -38,6 +38,9 @@ type inspection struct {
 	dependencies []conn.Record
 	// extensionSchemas holds the OIDs of the schemas that extensions made.
 	extensionSchemas map[string]bool
+	// numbered holds the column that each sequence numbers, by the sequence's OID.
+	numbered   map[string]string
+	privileges []conn.Record
 	// partitionIndexes holds the names that the server would give to those.
 	partitionIndexes naming.Set
 }
@@ -99,6 +102,7 @@ func Schema(ctx context.Context, t *conn.Tx) (*schema.Schema, error) {
 		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},
 		collations: map[string]string{}, enums: map[string][]string{}, named: map[string]schema.Name{}, objectAt: map[string]int{},
 		comments: map[string]string{}, indexes: map[string]*storedIndex{}, extensionSchemas: map[string]bool{},
+		numbered: map[string]string{},
 	}
 	rare := n.rareSteps()
 	var needed []step
@@ -149,7 +153,7 @@ func (n *inspection) usualSteps() []step {
 }
 
 func (n *inspection) rareSteps() []step {
-	return slices.Concat(n.definedSteps(), n.settingSteps(), n.unmanagedSteps())
+	return slices.Concat(n.definedSteps(), n.settingSteps(), n.unmanagedSteps(), []step{n.privilegeStep()})
 }
 
 func (n *inspection) run(ctx context.Context, t *conn.Tx, steps []step) error {
@@ -360,6 +364,7 @@ func (n *inspection) readSequence(r conn.Record) {
 		column.Numbering = syntax.Serial
 	}
 	n.named[r[0]] = owner.ID() // what needs the sequence needs its table
+	n.numbered[r[0]] = column.Name
 	n.setComment(owner, "SEQUENCE", rel.Name, rel.Comment)
 	if rel.Options.Unlogged != owner.Options.Unlogged {
 		n.unmanaged(owner.ID(), "the logging of sequence "+lexicon.Quote(rel.Name)+", which is not its table's", "")
@@ -383,6 +388,7 @@ func (n *inspection) finish() {
 		}
 	}
 	n.addDependencies()
+	n.addPrivileges()
 	syntax.DropImplied(&n.Schema)
 	n.Sort()
 }

@@ -64,6 +64,9 @@ func Schema(
 		n.inherit(&desired.Tables[i], done)
 	}
 	n.name()
+	if err := n.privileges(ctx, server, home); err != nil {
+		return nil, err
+	}
 	syntax.DropImplied(desired)
 	if len(n.problems) > 0 {
 		return nil, n.problems

@@ -33,6 +33,9 @@ func (n *normalizer) objects() {
 	}
 	for i := range n.desired.Objects {
 		object := &n.desired.Objects[i]
+		if object.IsPrivilege() {
+			continue
+		}
 		n.comment(object.ID().Name, &object.Comment)
 		if before := stored[object.ID()]; before == nil || before.Definition != object.Definition {
 			if object.Kind != schema.TableSetting && object.Kind != schema.Cast {

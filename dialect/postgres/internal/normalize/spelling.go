@@ -77,7 +77,7 @@ func (c *speller) pass() {
 	for i := range c.desired.Objects {
 		object := &c.desired.Objects[i]
 		before := stored[object.ID()]
-		if before != nil && before.Definition != object.Definition && c.isAlready(object, before) {
+		if before != nil && before.Definition != object.Definition && !object.IsPrivilege() && c.isAlready(object, before) {
 			object.Definition = before.Definition
 			object.DependsOn = before.DependsOn
 		}

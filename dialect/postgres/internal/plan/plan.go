@@ -21,6 +21,7 @@ var lexicon = sqltext.Postgres
 type planner struct {
 	m        *dialect.Migration
 	spelling syntax.Dialect
+	home     string
 	from, to map[schema.Name]*schema.Table
 	// edits has an entry for each table of To that is new or may change.
 	edits map[schema.Name]*edit
@@ -58,7 +59,7 @@ type planner struct {
 // Statements is [dialect.Planner.Plan]. The server is nil offline, where the time zone is taken to be UTC.
 func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]dialect.Statement, error) {
 	if server == nil {
-		p, err := newPlanner(m, syntax.UTC)
+		p, err := newPlanner(m, syntax.UTC, "public")
 		if err != nil {
 			return nil, err
 		}
@@ -67,7 +68,7 @@ func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]d
 	if m.Online && server.InCaller {
 		return nil, conn.ErrOnlineInTx
 	}
-	p, err := newPlanner(m, server.Zone)
+	p, err := newPlanner(m, server.Zone, server.Home)
 	if err != nil {
 		return nil, err
 	}
@@ -84,17 +85,18 @@ func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]d
 func Groundwork(m dialect.Migration, zone string) ([]string, error) {
 	m.RowsFollow = true
 	m.Online = false
-	p, err := newPlanner(&m, zone)
+	p, err := newPlanner(&m, zone, "public")
 	if err != nil {
 		return nil, err
 	}
 	return p.groundwork, nil
 }
 
-// newPlanner takes the database's own time zone.
-func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
+// newPlanner takes the database's own time zone, and its default schema.
+func newPlanner(m *dialect.Migration, zone, home string) (*planner, error) {
 	p := &planner{
-		m: m, spelling: syntax.For(m.Stored), from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
+		m: m, home: home, spelling: syntax.For(m.Stored),
+		from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
 		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, remade: map[schema.Name]bool{},
 		phases: map[*schema.Object]dialect.Phase{}, planned: map[*schema.Object]bool{}, causes: map[any]schema.Change{},
 	}
@@ -132,6 +134,7 @@ func newPlanner(m *dialect.Migration, zone string) (*planner, error) {
 	p.setLateDefaults()
 	p.dropRest()
 	p.keepGrants()
+	p.changePrivileges()
 	if len(p.problems) > 0 {
 		return nil, p.problems
 	}

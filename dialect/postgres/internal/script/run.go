@@ -39,6 +39,9 @@ type scriptRun struct {
 	// refreshes wait for a statement that could read their views. A dump ends with
 	// them, and they may read rows that row security hides from the role.
 	refreshes []string
+	// late holds the privileges of a folder, if unordered is set.
+	late      []sqlfile.Piece
+	unordered bool
 }
 
 func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, files *sqlfile.Script) error {
@@ -54,6 +57,9 @@ func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, files *sqlfi
 	if err := files.Run(ctx, sqlfile.Engine{Lexicon: lexicon, Run: r.statement}); err != nil {
 		return err
 	}
+	if err := r.latePrivileges(ctx); err != nil {
+		return err
+	}
 	if session.TxStatus() != 'I' {
 		return errors.New(r.name + ": the file ends inside a transaction; is it cut short?")
 	}
@@ -66,6 +72,10 @@ func (r *scriptRun) statement(ctx context.Context, given *sqlfile.Piece) error {
 		return r.command(given.SQL)
 	}
 	p := piece{sql: given.SQL, tokens: lexicon.Tokens(given.SQL), line: given.Line}
+	if r.unordered && p.setsPrivileges() {
+		r.late = append(r.late, *given)
+		return nil
+	}
 	err := r.piece(ctx, p, given.Scanner)
 	given.Line = p.lineOf(err)
 	return err
@@ -97,7 +107,7 @@ func (r *scriptRun) set(ctx context.Context, p piece) error {
 // the schema, or because nothing manages what they make.
 var (
 	aboutTheServer = []string{
-		"CREATE DATABASE", "DROP DATABASE", "ALTER DATABASE", "COMMENT ON DATABASE", "GRANT", "REVOKE", "ALTER DEFAULT PRIVILEGES",
+		"CREATE DATABASE", "DROP DATABASE", "ALTER DATABASE", "COMMENT ON DATABASE",
 		"CREATE ROLE", "ALTER ROLE", "DROP ROLE", "COMMENT ON ROLE", "CREATE USER", "ALTER USER", "DROP USER", "CREATE GROUP",
 		"REASSIGN OWNED", "SET ROLE", "SET LOCAL ROLE", "SET SESSION AUTHORIZATION", "SET default_tablespace", "SET default_with_oids",
 		"SET transaction_timeout", "CREATE TABLESPACE", "COMMENT ON EXTENSION plpgsql", "SECURITY LABEL",
@@ -167,6 +177,8 @@ func (r *scriptRun) piece(ctx context.Context, p piece, pieces *sqltext.Scanner)
 		data := pieces.Data()
 		_, err := r.link.Conn.CopyFrom(ctx, data, p.sql)
 		return cmp.Or(data.Err(), r.link.Explain(ctx, err))
+	case p.setsPrivileges():
+		return r.privileges(ctx, p)
 	case p.starts("CREATE POLICY"), p.starts("ALTER POLICY") && !lexicon.Has(p.sql, "RENAME"):
 		return r.policy(ctx, p)
 	case p.starts("CREATE SCHEMA AUTHORIZATION") && len(p.tokens) == 4:
@@ -210,31 +222,6 @@ func (r *scriptRun) command(line string) error {
 		return fmt.Errorf("psql's command %s is not run: a source is one file of SQL, and may reach nothing else", name)
 	}
 	return nil
-}
-
-// policy names stand-ins, since the scratch server need not have the real roles.
-func (r *scriptRun) policy(ctx context.Context, p piece) error {
-	sql := p.sql
-	first := sqltext.Find(p.tokens, "TO") + 1
-	for at := sqltext.Find(p.tokens, "USING", "WITH") - 1; at >= first; at-- {
-		token := p.tokens[at]
-		role := lexicon.NameOf(token)
-		if !token.IsName() || role == "public" || strings.HasPrefix(role, "pg_") {
-			continue
-		}
-		if token.Is("CURRENT_USER") || token.Is("CURRENT_ROLE") || token.Is("SESSION_USER") {
-			return errors.New("a policy for " + token.Text + " would be for the throwaway role; name the role")
-		}
-		if r.script.standIns[role] == "" {
-			r.script.standIns[role] = fmt.Sprintf("%s_%d_role", r.script.name, len(r.script.standIns))
-			if _, err := r.admin.Exec(context.WithoutCancel(ctx), "CREATE ROLE "+r.script.standIns[role]); err != nil {
-				return err
-			}
-		}
-		sql = sql[:token.Start] + r.script.standIns[role] + sql[token.End():]
-	}
-	_, err := r.link.Exec(ctx, sql)
-	return err
 }
 
 // extension notes one that the role may not install, or that this server lacks.

@@ -28,7 +28,7 @@ type Throwaway struct {
 	admin    *pgconn.Config
 	// name is that of both the database and the role.
 	name string
-	// standIns maps each role that a policy names to the one made in its place.
+	// standIns maps each role that the file names to the one made in its place.
 	standIns map[string]string
 }
 
@@ -68,7 +68,7 @@ func ReadFile(ctx context.Context, scratchURL string, files *sqlfile.Script) (_ 
 			return nil, err
 		}
 	}
-	r := &scriptRun{script: s, admin: conn.Link{Conn: session}, name: name, private: files.Private}
+	r := &scriptRun{script: s, admin: conn.Link{Conn: session}, name: name, private: files.Private, unordered: files.Unordered()}
 	if err := r.run(ctx, config, files); err != nil {
 		return nil, err
 	}
@@ -102,12 +102,7 @@ func (s *Throwaway) takeSchema(ctx context.Context, r *scriptRun) (err error) {
 	}
 	stated.Name = ""
 	r.complete(stated)
-	for i := range stated.Objects {
-		object := &stated.Objects[i]
-		for role, standIn := range s.standIns {
-			object.Definition = strings.ReplaceAll(object.Definition, standIn, lexicon.Quote(role))
-		}
-	}
+	s.restoreRoles(stated, tx.Home)
 	syntax.DropImplied(stated)
 	stated.Sort()
 	s.Stated = stated

@@ -42,7 +42,9 @@ func ImpliedObjects(s *schema.Schema) (implied []schema.Object) {
 		}
 	})
 	for i := range s.Objects {
-		namespace(s.Objects[i].Namespace)
+		if !s.Objects[i].IsPrivilege() {
+			namespace(s.Objects[i].Namespace)
+		}
 	}
 	for _, other := range s.Unmanaged {
 		namespace(other.Table.Namespace)
@@ -58,7 +60,7 @@ func DropImplied(s *schema.Schema) {
 	}
 }
 
-// AllObjects lists the stated and the implied objects. Between the two migrations of
+// AllObjects lists the stated and the implied objects, without privileges. Between the two migrations of
 // a load, columns can disagree about an enum: then the version for which prefer is true counts.
 func AllObjects(s *schema.Schema, prefer func(*schema.Object) bool) []schema.Object {
 	stated := s.ObjectsByID()
@@ -72,5 +74,5 @@ func AllObjects(s *schema.Schema, prefer func(*schema.Object) bool) []schema.Obj
 			all = append(all, object)
 		}
 	}
-	return append(all, s.Objects...)
+	return slices.DeleteFunc(append(all, s.Objects...), func(o schema.Object) bool { return o.IsPrivilege() })
 }

@@ -90,7 +90,7 @@ func IsUsedByTables(object *schema.Object) bool {
 func CanBeNeeded(object *schema.Object) bool {
 	switch object.Kind {
 	case schema.Namespace, schema.Trigger, schema.Policy, schema.Rule, schema.Statistics, schema.Publication,
-		schema.EventTrigger, schema.TableSetting:
+		schema.EventTrigger, schema.TableSetting, schema.Grant, schema.Revoke:
 		return false
 	default:
 		return true

@@ -53,6 +53,12 @@ func (p *planner) withGuards(ctx context.Context, server *conn.Tx) ([]dialect.St
 	}
 	statements := slices.Concat(first, p.statements, later)
 	dialect.SortByPhase(statements)
+	for i := range statements {
+		p.addHazards(&statements[i])
+	}
+	if server != nil {
+		p.addSizes(ctx, server, statements)
+	}
 	return statements, nil
 }
 

@@ -1,8 +1,10 @@
 package postgres_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schemactl/schemactl/internal/testdb"
 	schemasync "github.com/schemactl/schemactl/sync"
@@ -70,5 +72,47 @@ func TestInterruptedBuildIsMended(t *testing.T) {
 			target.sync(source, options)
 			target.want("SELECT indisvalid FROM pg_index WHERE indrelid = 't'::regclass", "t")
 		}
+	})
+}
+
+func TestOnlineLetsTrafficPassWhileItWaits(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, "CREATE TABLE t (a int, b int)")
+		target := newDatabase(t, server, "CREATE TABLE t (a int)")
+		holder := target.connect()
+		defer holder.Close(t.Context())
+		_, err := holder.Exec(t.Context(), "BEGIN; TABLE t")
+		must(t, err)
+		_, err = schemasync.Sync(t.Context(), source, target.with("lock_timeout=300ms").DB, online)
+		wantError(t, err, fmt.Sprint("t is held by process ", holder.PgConn().PID()), "idle in transaction")
+
+		patient := target.with("lock_timeout=5min")
+		done := make(chan error)
+		go func() {
+			_, err := schemasync.Sync(t.Context(), source, patient.DB, online)
+			done <- err
+		}()
+		const sleeping = "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'"
+		for len(target.query(sleeping)) == 0 {
+			select {
+			case err := <-done:
+				t.Fatalf("it did not wait: %v", err)
+			case <-time.After(20 * time.Millisecond):
+			}
+		}
+		target.exec("SET lock_timeout = '30s'; INSERT INTO t VALUES (1)")
+		_, err = holder.Exec(t.Context(), "COMMIT")
+		must(t, err)
+		must(t, <-done)
+		target.want("TABLE t", "1|NULL")
+	})
+}
+
+func TestOnlineRefusesToRewriteALargeTable(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		target := newDatabase(t, server, "CREATE TABLE t AS SELECT generate_series(1, 50000) AS a")
+		_, err := schemasync.Sync(t.Context(), newDatabase(t, server, "CREATE TABLE t (a bigint)"), target.DB, online)
+		wantError(t, err, "cannot be done online", "TYPE bigint")
+		target.sync(newDatabase(t, server, "CREATE TABLE t (a int NOT NULL UNIQUE)"), online)
 	})
 }

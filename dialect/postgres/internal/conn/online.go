@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 )
 
@@ -46,7 +47,7 @@ func (db *Database) Finish(ctx context.Context, statement dialect.Statement) err
 			return err
 		}
 	}
-	return l.Run(ctx, []string{statement.SQL, "COMMIT"})
+	return l.Run(ctx, spell.Present([]string{syntax.TakeLocks(syntax.Blocked(statement)), statement.SQL, "COMMIT"}))
 }
 
 // runAlone runs a statement outside any transaction. It makes settings only in a

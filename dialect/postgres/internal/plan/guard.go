@@ -57,7 +57,12 @@ func (p *planner) withGuards(ctx context.Context, server *conn.Tx) ([]dialect.St
 		p.addHazards(&statements[i])
 	}
 	if server != nil {
-		p.addSizes(ctx, server, statements)
+		if err := p.addSizes(ctx, server, statements); err != nil {
+			return nil, err
+		}
+	}
+	if p.m.Online {
+		return p.withoutQueues(statements)
 	}
 	return statements, nil
 }

@@ -129,31 +129,35 @@ func takesName(change schema.Change) bool {
 	}
 }
 
-const sizeQuery = `SELECT sum(pg_table_size(relid))
-FROM (SELECT relid FROM pg_partition_tree(%[1]s) UNION SELECT %[1]s) parts;
+const sizeQuery = `SELECT coalesce(sum(pg_table_size(relid)), 0)
+FROM (SELECT relid FROM pg_partition_tree(to_regclass(%[1]s)) UNION SELECT to_regclass(%[1]s)) parts;
 `
 
-// addSizes gives each statement that goes through a stored table the size of that. It
-// gives none if a table is locked, since a plan is of use without them.
-func (p *planner) addSizes(ctx context.Context, server *conn.Tx, statements []dialect.Statement) {
-	queries := "SET LOCAL lock_timeout = '100ms';"
+// addSizes gives each statement that goes through a stored table the size of that. Unless it is
+// online, a plan is of use without them, and so does not wait for a table that is locked.
+func (p *planner) addSizes(ctx context.Context, server *conn.Tx, statements []dialect.Statement) error {
+	queries := spell.When(!p.m.Online, "SET LOCAL lock_timeout = '100ms';")
 	var scanning []*dialect.Statement
 	for i := range statements {
 		s := &statements[i]
 		builds := sqltext.StartsWith(lexicon.Tokens(s.SQL), "CREATE INDEX", "CREATE UNIQUE INDEX")
 		if p.from[s.Table] != nil && !p.m.Fresh[s.Table] && (builds || s.Has(dialect.RewritesTable) || s.Has(dialect.MayFail)) {
 			scanning = append(scanning, s)
-			queries += fmt.Sprintf(sizeQuery, syntax.Regclass(p.m.StoredTable(s.Table)))
+			queries += fmt.Sprintf(sizeQuery, syntax.Literal(lexicon.QuoteName(p.m.StoredTable(s.Table))))
 		}
 	}
 	if len(scanning) == 0 {
-		return
+		return nil
 	}
-	_ = server.Attempt(ctx, false, func() error {
+	err := server.Attempt(ctx, false, func() error {
 		sets, err := server.Batch(ctx, queries)
 		for i := 0; err == nil && i < len(scanning); i++ {
 			scanning[i].Bytes = syntax.Number(sets[i][0][0])
 		}
 		return err
 	})
+	if conn.CodeOf(err) != "" && !p.m.Online {
+		return nil
+	}
+	return err
 }

@@ -90,3 +90,36 @@ func (p *planner) requireOnline(e *edit, column *schema.Column) {
 	swap := alter + syntax.AlterColumn(column.Name, "SET NOT NULL") + "; " + alter + "DROP CONSTRAINT " + check
 	p.emit(dialect.Finish, id, column, syntax.Block("BEGIN "+swap+"; END"), dialect.BlocksWrites)
 }
+
+// smallTable is the size in bytes up to which going through a table takes no longer than any other brief lock.
+const smallTable = 1e6
+
+// withoutQueues refuses the statements that would block a table while they go through it, and has the
+// transaction take all its locks before the first that needs one.
+func (p *planner) withoutQueues(statements []dialect.Statement) ([]dialect.Statement, error) {
+	var inTransaction []dialect.Statement
+	for _, s := range statements {
+		if s.Bytes > smallTable && s.Has(dialect.BlocksWrites) {
+			p.refuse(s.Table, "", "this cannot be done online, since it blocks the table while it goes through %d MB; "+
+				"make that change without --online, at a quiet time: %s", s.Bytes/1e6, s.SQL)
+		}
+		if s.Phase != dialect.Finish {
+			inTransaction = append(inTransaction, s)
+		}
+	}
+	if len(p.problems) > 0 {
+		return nil, p.problems
+	}
+	tables := map[schema.Name]dialect.Hazard{}
+	for table, hazard := range syntax.Blocked(inTransaction...) {
+		if p.from[table] != nil {
+			tables[p.m.StoredTable(table)] = hazard
+		}
+	}
+	if len(tables) == 0 {
+		return statements, nil
+	}
+	first := slices.IndexFunc(statements, func(s dialect.Statement) bool { return len(syntax.Blocked(s)) > 0 })
+	lock := dialect.Statement{Phase: statements[first].Phase, Table: statements[first].Table, SQL: syntax.TakeLocks(tables)}
+	return slices.Insert(statements, first, lock), nil
+}

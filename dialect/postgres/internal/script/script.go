@@ -76,7 +76,8 @@ func finishingLine(statement dialect.Statement, path string) string {
 		return spell.Words(spell.Around("SET search_path = ", path, ";"), sql, spell.When(path != "", "RESET search_path;")) + "\n"
 	}
 	return spell.Words("BEGIN;", spell.Around("SET LOCAL search_path = ", path, ";"),
-		spell.When(statement.Has(dialect.BlocksWrites), boundedWait.Local()+";"), sql, "COMMIT;\n")
+		spell.When(statement.Has(dialect.BlocksWrites), boundedWait.Local()+";"),
+		spell.Around("", syntax.TakeLocks(syntax.Blocked(statement)), ";"), sql, "COMMIT;\n")
 }
 
 func writeStatements(w io.Writer, statements []dialect.Statement) {

@@ -147,9 +147,16 @@ func (c AddForeignKey) String() string  { return "add foreign key " + c.ForeignK
 func (c DropForeignKey) String() string { return "drop foreign key " + c.ForeignKey.Label() }
 func (c AddCheck) String() string       { return "add check " + c.Check.Label() }
 func (c DropCheck) String() string      { return "drop check " + c.Check.Label() }
-func (c AddObject) String() string      { return "create " + c.Object.ID().String() }
-func (c DropObject) String() string     { return "drop " + c.Object.ID().String() }
-func (c ModifyObject) String() string   { return "replace " + c.To.ID().String() }
+
+func (c AddObject) String() string {
+	if c.Object.IsPrivilege() {
+		return c.Object.ID().String()
+	}
+	return "create " + c.Object.ID().String()
+}
+
+func (c DropObject) String() string   { return "drop " + c.Object.ID().String() }
+func (c ModifyObject) String() string { return "replace " + c.To.ID().String() }
 
 func (c ReorderColumns) String() string {
 	return "order the columns as (" + strings.Join(c.New.ColumnNames(), ", ") + ")"

@@ -68,7 +68,7 @@ func TestScriptReachesNothingElse(t *testing.T) {
 			BEGIN; INSERT INTO t VALUES (f()); COMMIT; GRANT ALL ON t TO nobody_at_all; ALTER TABLE t OWNER TO nobody_at_all;
 			CREATE MATERIALIZED VIEW m AS SELECT id + 1 FROM t WITH NO DATA; REFRESH MATERIALIZED VIEW m; INSERT INTO t TABLE m`)
 		target := newDatabase(t, server)
-		target.load(script, keep)
+		target.load(script, schemasync.Options{NoGrants: true})
 		target.want("SELECT pubname, puballtables FROM pg_publication", "p|t")
 		target.want("TABLE t", "1", "2")
 

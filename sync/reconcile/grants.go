@@ -102,14 +102,14 @@ func dropStrayPrivileges(to, from *schema.Schema) {
 	})
 }
 
-// ownersIn lists the names that a privilege may be on.
+// ownersIn lists the names that a privilege may be on. Types and namespaces are left to the engine, since columns can imply them.
 func ownersIn(s *schema.Schema) map[schema.Name]bool {
 	owners := map[schema.Name]bool{}
 	for i := range s.Tables {
 		owners[s.Tables[i].ID()] = true
 	}
 	for i := range s.Objects {
-		if object := &s.Objects[i]; !object.IsPrivilege() && object.Kind != schema.Namespace {
+		if object := &s.Objects[i]; !object.IsPrivilege() && object.Kind != schema.Namespace && object.Kind != schema.CompositeType {
 			owners[object.ID().Name] = true
 		}
 	}

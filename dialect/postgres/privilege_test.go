@@ -48,17 +48,19 @@ func TestPrivilegesAreCopiedAndPruned(t *testing.T) {
 		target.load(source, keep)
 		target.wantPrivilegesOf(source)
 
-		target.exec("GRANT SELECT ON s TO " + other + "; GRANT UPDATE ON app.t TO " + role + "; GRANT EXECUTE ON FUNCTION f(int) TO PUBLIC;" +
+		target.exec("GRANT SELECT ON s TO " + other + "; GRANT UPDATE ON app.t TO " + role + ";" +
+			"GRANT EXECUTE ON FUNCTION f(int) TO PUBLIC;" +
 			"GRANT SELECT ON app.t TO " + role + " WITH GRANT OPTION; REVOKE EXECUTE ON FUNCTION f(text) FROM PUBLIC")
 		target.sync(source, keep)
 		target.want("SELECT has_function_privilege('public', 'f(int)', 'EXECUTE') < has_sequence_privilege('"+other+"', 's', 'SELECT')", "t")
 		target.sync(source, prune)
 		target.wantPrivilegesOf(source)
 
-		silent := newDatabase(t, server, grantables, `ALTER TABLE app.t RENAME "B" TO b; ALTER TABLE app.t RENAME TO u; DROP FUNCTION f(int)`)
+		const edits = `ALTER TABLE app.t RENAME "B" TO b; ALTER TABLE app.t RENAME TO u; DROP FUNCTION f(int)`
+		silent := newDatabase(t, server, grantables, edits)
 		renames := []schemasync.Rename{{Old: "app.t", New: "u"}, {Old: "app.u.B", New: "b"}}
 		target.sync(silent, schemasync.Options{Prune: true, Renames: renames})
-		source.exec(`ALTER TABLE app.t RENAME "B" TO b; ALTER TABLE app.t RENAME TO u; DROP FUNCTION f(int)`)
+		source.exec(edits)
 		target.wantPrivilegesOf(source)
 	})
 }

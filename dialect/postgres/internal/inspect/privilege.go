@@ -22,7 +22,8 @@ UNION ALL SELECT 'TYPE', coalesce(nullif(typrelid, 0), oid), '', typowner, typac
 UNION ALL SELECT 'SCHEMA', oid, '', nspowner, nspacl, CASE nspname WHEN 'public' THEN ARRAY[makeaclitem(0, nspowner, 'USAGE', false)] END
   FROM pg_namespace WHERE nspacl IS NOT NULL AND ` + UserNamespace + `
   AND nspacl::text <> '{pg_database_owner=UC/pg_database_owner,=U/pg_database_owner}'
-UNION ALL SELECT 'NEW ' || ('{"r": "TABLES", "S": "SEQUENCES", "f": "FUNCTIONS", "T": "TYPES", "n": "SCHEMAS"}'::json ->> defaclobjtype::text),
+UNION ALL SELECT 'NEW ' ||
+  ('{"r": "TABLES", "S": "SEQUENCES", "f": "FUNCTIONS", "T": "TYPES", "n": "SCHEMAS"}'::json ->> defaclobjtype::text),
   defaclnamespace, pg_get_userbyid(defaclrole), defaclrole, defaclacl,
   CASE WHEN defaclnamespace = 0 AND defaclobjtype IN ('f', 'T') THEN acldefault(defaclobjtype, defaclrole) END FROM pg_default_acl`
 

@@ -45,6 +45,19 @@ func (s *snapshot) survey(ctx context.Context, filter *reconcile.Filter, options
 	return len(choices.Notes) > 0, err
 }
 
+// convertAsLoaded gives the rows the values that a load into another engine chooses
+// for them, so that a copy compares equal.
+func (s *snapshot) convertAsLoaded(ctx context.Context, engine string, filter *reconcile.Filter) error {
+	if s.own == nil || engine == "" || s.own.Engine == engine || !convert.MayChooseValues(s.own.Engine) {
+		return nil
+	}
+	choices, err := convert.Survey(ctx, s.Source, s.own, filter)
+	if err == nil {
+		s.Source, err = convert.Source(ctx, s.Source, choices.Conversions)
+	}
+	return err
+}
+
 // mustSurveyFirst reports whether a load would be approved, reject rows or narrow a
 // column before a bad cell led to the choices.
 func mustSurveyFirst(r *reconcile.Result, options *Options) bool {

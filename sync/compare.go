@@ -83,8 +83,12 @@ func (c *comparer) match(ctx context.Context, source dialect.Source) (err error)
 	if c.source, err = newSnapshot(ctx, source, c.options); err != nil {
 		return err
 	}
+	if err := c.source.convertAsLoaded(ctx, c.stored.Engine, c.filter); err != nil {
+		return err
+	}
 	planner, _ := c.target.(dialect.Planner)
-	into := feed.Target{Result: reconcile.Unchanged(reconcile.Target{Stored: c.stored, Planner: planner}, c.options.forReconciling(c.filter))}
+	into := feed.Target{Result: reconcile.Unchanged(reconcile.Target{Stored: c.stored, Planner: planner},
+		c.options.forReconciling(c.filter))}
 	into.Zoned, _ = c.target.(dialect.Zoned)
 	options := c.options.forFeeding(c.filter)
 	options.Comparing = true

@@ -3,6 +3,7 @@ package sync
 import (
 	"cmp"
 	"context"
+	"fmt"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/query"
@@ -57,8 +58,17 @@ func (l *loader) newJob(
 }
 
 // migrations returns the two around the rows.
-func (j *job) migrations() (before, after *dialect.Migration) {
-	return around(j.reconciled, j.feed, j.options)
+func (j *job) migrations() (before, after *dialect.Migration, _ error) {
+	before, after = around(j.reconciled, j.feed, j.options)
+	if !j.options.NoTriggers {
+		return before, after, nil
+	}
+	triggers := j.reconciled.SetTriggersAside(before, after, j.feed.Loads())
+	if len(triggers) > 0 && (j.reconciled.Engine.CommitsDDL || j.target.tx == nil) {
+		return nil, nil, fmt.Errorf("--no-triggers cannot keep %s from firing: on this target it would be gone for other writers too; "+
+			"drop it before the load and create it afterwards", triggers[0])
+	}
+	return before, after, nil
 }
 
 func around(reconciled *reconcile.Result, rows *feed.Feed, options *Options) (before, after *dialect.Migration) {

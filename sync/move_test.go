@@ -53,6 +53,11 @@ func TestAMappingThatLosesNothingIsChosenFromTheRows(t *testing.T) {
 		must(t, db.load(source, schemasync.Options{Approved: preview.Digest, Verify: true}))
 		db.expect("SELECT id, n + 0, CAST(e AS text) || '.' FROM t WHERE d IS NULL AND flag", "1 2 .")
 		db.expectInSync(source, schemasync.Options{})
+		comparison, err := schemasync.Compare(t.Context(), source, db, schemasync.Options{})
+		must(t, err)
+		if counts := comparison.Tables[0].Counts; counts.Unchanged != 2 {
+			t.Errorf("the copy compares as %+v", counts)
+		}
 		if again, err := schemasync.Load(t.Context(), source, db, schemasync.Options{}); err != nil || again.Changed() {
 			t.Errorf("the second load: %+v, %v", again, err)
 		}
@@ -206,4 +211,23 @@ func TestThePrefixOfAPrimaryKeyStaysUnique(t *testing.T) {
 		db.refuses("INSERT INTO t VALUES ('abce')")
 		db.expectInSync(source, schemasync.Options{})
 	}, testdb.Postgres)
+}
+
+func TestTriggersAreKeptFromFiringOrTheLoadIsRefused(t *testing.T) {
+	const tables = "CREATE TABLE plants (id int PRIMARY KEY, name varchar(6));\nCREATE TABLE log (n int);\n"
+	const trigger = "CREATE TRIGGER logged AFTER INSERT ON plants FOR EACH ROW "
+	options := schemasync.Options{NoSync: true, NoTriggers: true}
+	for _, db := range []*database{
+		inSQLite(t, tables+trigger+"BEGIN INSERT INTO log VALUES (new.id); END"),
+		on(t, testdb.First(t, testdb.Postgres), tables+
+			"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (new.id); RETURN new; END';\n"+
+			trigger+"EXECUTE FUNCTION f()"),
+	} {
+		must(t, db.load(plants("fern"), options))
+		db.exec("INSERT INTO plants VALUES (2, 'moss')")
+		db.expect("SELECT n FROM log", "2")
+	}
+	db := on(t, testdb.First(t, testdb.MySQL), tables+trigger+"INSERT INTO log VALUES (new.id)")
+	wantError(t, db.load(plants("fern"), options), "cannot keep trigger logged on plants from firing")
+	db.expect("SELECT * FROM plants")
 }

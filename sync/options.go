@@ -37,7 +37,7 @@ type Options struct {
 	Names NameStyle `for:"load,compare,sync,diff" group:"schema" enum:"lower,snake" help:"Respell every name in a <STYLE>."`
 
 	// Types replace those of the source. Of two for one column, the later wins.
-	Types []ColumnType `name:"type" for:"load,compare,sync,diff" group:"schema" help:"Give a type to each table.column that matches: <GLOB=TYPE>."`
+	Types []ColumnType `name:"type" for:"load,compare,sync,diff" group:"schema" help:"Set the type of table.column: <GLOB=TYPE>."`
 
 	// Include and Exclude are globs over tables and objects, or `table.child`
 	// for a column, index or constraint. What they leave out is neither created,
@@ -87,10 +87,14 @@ type Options struct {
 	TimeZone string `for:"load,compare,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
 
 	// Conversions change the source's values, and its columns to match.
-	Conversions []Conversion `name:"convert" for:"load,sync,diff" group:"rows" help:"Convert each table.column that matches: <GLOB=RULE>."`
+	Conversions []Conversion `name:"convert" for:"load,compare,sync,diff" group:"rows" help:"Convert table.column: <GLOB=RULE>."`
 
 	// Orphans is "keep" to load rows whose parents are missing into new tables. The key then holds for later rows.
 	Orphans string `for:"load" group:"rows" enum:"refuse,keep" help:"What to do with rows whose parent is missing: <ACTION>."`
+
+	// NoTriggers keeps the target's triggers from firing on the rows. They are dropped
+	// and made again inside the transaction, which takes the right to do that.
+	NoTriggers bool `for:"load" group:"rows" help:"Keep the target's triggers from firing on the rows."`
 
 	// Verify reads the rows back before the commit, and compares them with what was sent.
 	Verify bool `for:"load" group:"rows" help:"Read the rows back before the commit, and compare them."`

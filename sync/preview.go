@@ -17,7 +17,10 @@ func (j *job) dryRun(ctx context.Context) (*Result, error) {
 		return nil, err
 	}
 	// What the second migration tightens, the load may mend: the preview judges that.
-	first, _ := j.migrations()
+	first, _, err := j.migrations()
+	if err != nil {
+		return nil, err
+	}
 	before, err := statementsFor(ctx, j.target.planner, first)
 	if err != nil {
 		return nil, err

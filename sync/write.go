@@ -16,7 +16,10 @@ func (j *job) write(ctx context.Context) (*Result, error) {
 	if err := j.approval.checkPlan(j.plan); err != nil {
 		return nil, err
 	}
-	first, second := j.migrations()
+	first, second, err := j.migrations()
+	if err != nil {
+		return nil, err
+	}
 	before, err := statementsFor(ctx, t.planner, first)
 	if err != nil {
 		return nil, err

@@ -33,6 +33,9 @@ func MayStray(engine string, column *schema.Column) bool {
 	}
 }
 
+// MayChooseValues reports whether a [Survey] of an engine's rows can give conversions, and not only types.
+func MayChooseValues(engine string) bool { return engine == schema.MySQL }
+
 // Survey reads the selected columns that may hold stray values, and chooses for
 // each that does a form in which all its values arrive, if there is one.
 func Survey(ctx context.Context, source dialect.Source, declared *schema.Schema, filter *reconcile.Filter) (*Choices, error) {

@@ -201,3 +201,33 @@ func (l *loosener) deferDrops(from, loose *schema.Schema) {
 	}
 	loose.Tables = append(loose.Tables, dropped...)
 }
+
+// SetTriggersAside changes the migrations around a load so that the loaded tables
+// have no triggers in between. It returns those that it takes away.
+func (r *Result) SetTriggersAside(before, after *dialect.Migration, loads []dialect.TableLoad) (triggers []schema.ObjectID) {
+	loaded := map[schema.Name]bool{}
+	for _, load := range loads {
+		loaded[load.Table.ID()] = true
+	}
+	tableOf := func(o *schema.Object) schema.Name { return schema.Name{Namespace: o.Namespace, Name: o.Table} }
+	for _, object := range before.To.ObjectsInOrder() {
+		if object.Kind == schema.Partition && loaded[tableOf(object)] {
+			loaded[object.ID().Name] = true
+		}
+	}
+	loose := before.To.Clone()
+	loose.Objects = slices.DeleteFunc(loose.Objects, func(o schema.Object) bool {
+		fires := o.Kind == schema.Trigger && loaded[tableOf(&o)]
+		if fires {
+			triggers = append(triggers, o.ID())
+		}
+		return fires
+	})
+	if triggers != nil {
+		first := Between(r.Stored, loose, r.Engine)
+		before.From, before.To, before.Changes = first.From, loose, first.Changes
+		after.Stored, after.From = loose, loose
+		after.Changes = Diff(loose, r.To, r.Engine)
+	}
+	return triggers
+}

@@ -177,7 +177,7 @@ func TestVerifyTakesEveryEnginesSpelling(t *testing.T) {
 			b bytea, at timestamptz, day date, flag boolean, took interval);
 		INSERT INTO t VALUES (1, 1.50, 0.1, 'ab', gen_random_uuid(), '{"b": 1,  "a": [1.0]}', '\x00ff', now(), '2031-03-04', true, '1 day');
 		INSERT INTO t (id) VALUES (2)`)
-	into(t, func(t *testing.T, db *database) { must(t, db.load(source, schemasync.Options{Verify: true})) }, testdb.Postgres)
+	into(t, func(t *testing.T, db *database) { must(t, db.load(source, schemasync.Options{Verify: true})) })
 }
 
 func TestAViewIsCarriedOnlyIfItGivesTheSameRows(t *testing.T) {

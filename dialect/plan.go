@@ -132,7 +132,8 @@ func (m *Migration) PlainStatements() []Statement {
 		case schema.RenameTable, schema.RenameColumn:
 			statement.Phase = Rename
 		case schema.DropTable, schema.DropColumn:
-			statement.Phase, statement.Hazards = Drop, []Hazard{LosesData}
+			statement.Phase = Drop
+			statement.Hazards = []Hazard{LosesData}
 		}
 		statements[i] = statement
 	}

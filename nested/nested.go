@@ -75,7 +75,8 @@ func (s *spreader) survey(ctx context.Context) error {
 		}
 	}
 	spread.Tables = append(spread.Tables, children...)
-	s.schema, s.families = spread, families
+	s.schema = spread
+	s.families = families
 	return nil
 }
 

@@ -71,7 +71,8 @@ func (b *Batch) Keep(keep func(i int) bool) {
 		}
 		kept++
 	}
-	b.Values, b.Lines = b.Values[:kept*b.Width], b.Lines[:kept]
+	b.Values = b.Values[:kept*b.Width]
+	b.Lines = b.Lines[:kept]
 	b.bytes, b.measured = 0, 0
 }
 
@@ -93,7 +94,10 @@ func (b *Batch) Select(positions []int) {
 		}
 		kept = append(kept, picked...)
 	}
-	b.Values, b.Width, b.bytes, b.measured = kept, len(positions), 0, 0
+	b.Values = kept
+	b.Width = len(positions)
+	b.bytes = 0
+	b.measured = 0
 }
 
 // Place returns where a value of row i came from. A column of -1 means the row.

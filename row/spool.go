@@ -137,7 +137,8 @@ func decodeBatch(batch *Batch, data []byte, rows int) {
 	}
 	for i := range batch.Values {
 		v, tag := &batch.Values[i], data[at]
-		v.kind, v.scale = Kind(tag&^(hasNumber|hasText)), data[at+1]
+		v.kind = Kind(tag &^ (hasNumber | hasText))
+		v.scale = data[at+1]
 		at += 2
 		if tag&hasNumber != 0 {
 			v.number = varint()

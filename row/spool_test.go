@@ -26,7 +26,8 @@ func TestSpoolGivesBackValuesAndPlaces(t *testing.T) {
 		count, last := 0, ""
 		err := row.Each(row.Prefetch(spool.Reader()), func(batch *row.Batch) error {
 			for i := range batch.Len() {
-				count, last = count+1, batch.Place(i, 0).String()
+				count++
+				last = batch.Place(i, 0).String()
 				if !slices.Equal(batch.Row(i), values) {
 					t.Fatalf("row %d is %v", count, batch.Row(i))
 				}

@@ -29,7 +29,8 @@ func (s *Schema) Apply(change Change, rewrite Rewriter) {
 func (t *Table) apply(change TableChange) {
 	switch c := change.(type) {
 	case ModifyTable:
-		t.Comment, t.Options = c.New.Comment, c.New.Options
+		t.Comment = c.New.Comment
+		t.Options = c.New.Options
 	case ModifyPrimaryKey:
 		t.SetPrimaryKey(c.New.PrimaryKeyIndex())
 	case AddColumn:

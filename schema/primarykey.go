@@ -21,7 +21,9 @@ func (t *Table) SetPrimaryKey(key Index) {
 	t.PrimaryKeyName = key.Name
 	// The detail repeats no name, so that a rename has one place to change.
 	detail := key.Clone()
-	detail.Name, detail.Type, detail.Constraint = "", Regular, false
+	detail.Name = ""
+	detail.Type = Regular
+	detail.Constraint = false
 	for i := range detail.Parts {
 		detail.Parts[i].Column = ""
 	}

@@ -7,6 +7,8 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/pipeline"
+	"github.com/schemactl/schemactl/pipeline/step"
 	schemasync "github.com/schemactl/schemactl/sync"
 	"github.com/schemactl/schemactl/sync/convert"
 )
@@ -230,4 +232,20 @@ func TestTriggersAreKeptFromFiringOrTheLoadIsRefused(t *testing.T) {
 	db := on(t, testdb.First(t, testdb.MySQL), tables+trigger+"INSERT INTO log VALUES (new.id)")
 	wantError(t, db.load(plants("fern"), options), "cannot keep trigger logged on plants from firing")
 	db.expect("SELECT * FROM plants")
+}
+
+func TestAWordInADatabaseBecomesNull(t *testing.T) {
+	source := inSQLite(t, "CREATE TABLE t (id INTEGER PRIMARY KEY, n INTEGER);\nINSERT INTO t VALUES (1, 7), (2, 'n/a')")
+	db := on(t, testdb.First(t, testdb.Postgres), "")
+	must(t, db.load(convert.Nulls(source, []string{"n/a"}), schemasync.Options{}))
+	db.expect("SELECT n + 1 FROM t ORDER BY id", "8", "NULL")
+}
+
+func TestARuleIsAlsoAStep(t *testing.T) {
+	source := laxMySQL(t, "CREATE TABLE t (id int PRIMARY KEY, d date NOT NULL, s int);\nINSERT INTO t VALUES (1, '0000-00-00', 60)")
+	db := inSQLite(t, "")
+	rules := step.Convert{{Column: "d", Rule: convert.ZeroDateNull}, {Column: "s", Rule: convert.EpochSeconds}}
+	_, err := pipeline.Extract(source).Transform("t", rules).Load(db, schemasync.Options{}).Execute(t.Context())
+	must(t, err)
+	db.expect("SELECT d IS NULL, unixepoch(s) FROM t", "1 60")
 }

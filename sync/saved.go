@@ -148,7 +148,8 @@ func (p *Plan) boundTo(ctx context.Context, t *target) (*Plan, error) {
 	}
 	bound := *p
 	bound.From, bound.Changes = m.From, m.Changes
-	bound.planner, bound.stored = t.planner, t.stored
+	bound.planner = t.planner
+	bound.stored = t.stored
 	bound.causes = nil
 	// With no SQL there are only changes, and checks that belong to one transaction.
 	if !slices.ContainsFunc(p.Statements, func(s dialect.Statement) bool { return s.SQL != "" }) {

@@ -148,7 +148,8 @@ func addSheet(sheets *[]dialect.Sheet, header string) *dialect.Sheet {
 
 func addRow(sheet *dialect.Sheet, line string) error {
 	reader := csv.NewReader(strings.NewReader(line))
-	reader.TrimLeadingSpace, reader.FieldsPerRecord = true, len(sheet.Columns)
+	reader.TrimLeadingSpace = true
+	reader.FieldsPerRecord = len(sheet.Columns)
 	fields, err := reader.Read()
 	values := make([]row.Value, len(fields))
 	for i, field := range fields {

@@ -80,7 +80,8 @@ func ReadType(spelling string, t *schema.Type) error {
 		}
 		return fmt.Errorf("%q is not a known type%s", spelling, hint)
 	}
-	t.Kind, t.Unsigned = kind, t.Unsigned || unsigned
+	t.Kind = kind
+	t.Unsigned = t.Unsigned || unsigned
 	if !sized {
 		return nil
 	}
@@ -123,7 +124,8 @@ func enumValues(list string) []string {
 			if len(value) >= 2 && value[0] == '\'' && value[len(value)-1] == '\'' {
 				value = strings.ReplaceAll(value[1:len(value)-1], "''", "'")
 			}
-			values, start = append(values, value), at+1
+			values = append(values, value)
+			start = at + 1
 		}
 	}
 	return values

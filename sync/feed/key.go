@@ -68,10 +68,10 @@ func (f *Feed) chooseKeys() error {
 		if t.rows.AllNew {
 			t.Load.Mode = dialect.Append
 		}
-		if t.rows.Partial && t.Load.Mode == dialect.Mirror {
+		if t.rows.Partial && t.Load.Mode == dialect.Mirror && !replaces {
 			problems = append(problems,
 				fmt.Errorf("%s: a mirror would delete every row that --where leaves out; load without --mode mirror, "+
-					"or to leave the target with nothing but the subset, load it into a new database", t.name()))
+					"or to leave the target with nothing but the subset, use --mode replace", t.name()))
 		}
 		// A stored row that was matched would keep its values in the columns that the source lacks.
 		if t.Load.Key == nil && (!replaces || t.fillsEveryColumn()) {

@@ -153,7 +153,8 @@ func earlyObjects(from, to *schema.Schema) []schema.Object {
 		case object.Kind == schema.View || object.Kind == schema.MaterializedView ||
 			object.Kind == schema.VirtualTable && len(object.DependsOn) > 0 ||
 			slices.ContainsFunc(object.DependsOn, func(name schema.Name) bool { return lateNames[name] }):
-			late[object], lateNames[object.ID().Name] = true, true
+			late[object] = true
+			lateNames[object.ID().Name] = true
 		}
 	}
 	needed := map[schema.Name]bool{}
@@ -225,7 +226,9 @@ func (r *Result) SetTriggersAside(before, after *dialect.Migration, loads []dial
 	})
 	if triggers != nil {
 		first := Between(r.Stored, loose, r.Engine)
-		before.From, before.To, before.Changes = first.From, loose, first.Changes
+		before.From = first.From
+		before.To = loose
+		before.Changes = first.Changes
 		after.Stored, after.From = loose, loose
 		after.Changes = Diff(loose, r.To, r.Engine)
 	}

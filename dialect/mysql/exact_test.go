@@ -8,6 +8,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/mysql"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -147,7 +148,27 @@ func TestServersThatWantKeys(t *testing.T) {
 		db := create(t, server, "")
 		db.load(source.DB, prune)
 		source.exec("INSERT INTO log VALUES ('b'); UPDATE t SET mood = 1")
-		db.load(source.DB, schemasync.Options{Prune: true, Mode: dialect.Mirror})
+		_, err := schemasync.Load(t.Context(), source.DB, db.DB, schemasync.Options{})
+		failsWith(t, err, "the table has no key")
+		for _, dryRun := range []bool{true, false} {
+			db.load(source.DB, schemasync.Options{Prune: true, Mode: dialect.Mirror, DryRun: dryRun})
+		}
+		same(t, "changed", false, db.load(source.DB, schemasync.Options{}).Changed())
 		db.expect("SELECT * FROM log, t ORDER BY who", "a,1,🙂; a,1,🙂; b,1,🙂")
 	}
+}
+
+func TestOrphansAreFoundBesideAnInvisibleKey(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		source := create(t, server, `CREATE TABLE p (id int PRIMARY KEY);
+			CREATE TABLE c (n int AUTO_INCREMENT INVISIBLE PRIMARY KEY, p int,
+			FOREIGN KEY (p) REFERENCES p (id))`).edited(func(*schema.Schema) {})
+		db := create(t, server, "")
+		source.Sheets = []dialect.Sheet{sheet("p", "id", "1"), sheet("c", "p", "1", "2")}
+		_, err := schemasync.Load(t.Context(), source, db.DB, prune)
+		failsWith(t, err, "no row in p has id 2")
+		source.Sheets[1] = sheet("c", "p", "1", "1")
+		db.load(source, prune)
+		db.expect("SELECT n, p FROM c", "1,1; 2,1")
+	})
 }

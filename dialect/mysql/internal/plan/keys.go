@@ -188,7 +188,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 		}
 		for _, key := range added {
 			if fresh && !checked && !p.m.Verbatim {
-				guard := relational.DistinctOrphanGuard(p, table, key)
+				guard := p.orphanGuard(table, key)
 				guard.Phase = dialect.AddForeignKeys
 				p.statements = append(p.statements, guard)
 			}
@@ -203,7 +203,7 @@ func (p *planning) addForeignKeys(to *schema.Schema, declared map[*schema.Foreig
 		p.add(statement)
 		for _, key := range added {
 			if checksAfter {
-				guard := relational.DistinctOrphanGuard(p, table, key)
+				guard := p.orphanGuard(table, key)
 				guard.Phase = statement.Phase
 				p.statements = append(p.statements, guard)
 			}
@@ -264,4 +264,13 @@ func addHelperIndexes(s *schema.Schema, other map[schema.Name]*schema.Table) {
 			need.Table.Indexes = append(need.Table.Indexes, need.Index(syntax.HelperName(need.Columns...), unique))
 		}
 	}
+}
+
+// orphanGuard looks each parent up once, unless it needs a column that the SELECT * of that way leaves out.
+func (p *planning) orphanGuard(table *schema.Table, key *schema.ForeignKey) dialect.Statement {
+	isInvisible := func(name string) bool { return table.Column(name).Options.MySQL.Get().Invisible }
+	if slices.ContainsFunc(slices.Concat(table.PrimaryKey, key.Columns), isInvisible) {
+		return relational.OrphanGuard(p, table, key)
+	}
+	return relational.DistinctOrphanGuard(p, table, key)
 }

@@ -26,6 +26,7 @@ func ExplicitLoad(load *dialect.Load, view func(*schema.Schema) *schema.Schema) 
 	copied.Tables = slices.Clone(load.Tables)
 	for i := range copied.Tables {
 		copied.Tables[i].Table = &view(&schema.Schema{Tables: []schema.Table{*load.Tables[i].Table}}).Tables[0]
+		hideRowKey(&copied.Tables[i])
 	}
 	return &copied
 }
@@ -73,4 +74,16 @@ func IsChange[T schema.Change](change schema.Change) bool {
 // IsRename reports whether a change renames a table or a column.
 func IsRename(change schema.Change) bool {
 	return IsChange[schema.RenameTable](change) || IsChange[schema.RenameColumn](change)
+}
+
+// hideRowKey makes a table keyless if its only key is an invisible counter that the rows lack. The server fills that.
+func hideRowKey(load *dialect.TableLoad) {
+	table := load.Table
+	if len(table.PrimaryKey) != 1 || len(load.Key) > 0 || slices.Contains(load.Columns, table.PrimaryKey[0]) {
+		return
+	}
+	if key := *table.Column(table.PrimaryKey[0]); key.AutoIncrement && key.Options.MySQL.Get().Invisible {
+		table.PrimaryKey = nil
+		table.Columns = slices.DeleteFunc(table.Columns, func(c schema.Column) bool { return c.Name == key.Name })
+	}
 }

@@ -6,6 +6,7 @@ linters:
     - depguard
     - errorlint
     - gocritic
+    - lll
     - misspell
     - nilerr
     - unconvert
@@ -20,46 +21,77 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    lll:
+      line-length: 140
+      tab-width: 4
     # Imports point one way: schema, row, dialect, spreadsheetdb, sync, render,
-    # pipeline. Only the location package knows the concrete engines.
+    # pipeline, request, command. Only the location package knows the concrete
+    # engines, and the product never imports the tools that test it.
     depguard:
       rules:
         schema:
           list-mode: strict
           files: ["${base-path}/schema/*.go", "!$test"]
-          allow: [$gostd]
+          allow: [$gostd, github.com/schemactl/schemactl/base]
         row:
-          files: ["${base-path}/row/*.go", "!$test"]
+          files: ["${base-path}/row/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/dialect
         below-spreadsheetdb:
-          files: ["${base-path}/row/*.go", "${base-path}/dialect/**", "!${base-path}/dialect/dialecttest/**", "!$test"]
+          files: ["${base-path}/row/**", "${base-path}/dialect/**", "!${base-path}/dialect/dialecttest/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/spreadsheetdb
             - pkg: github.com/schemactl/schemactl/sync
         below-sync:
-          files: ["${base-path}/spreadsheetdb/**", "!$test"]
+          files: ["${base-path}/spreadsheetdb/**", "!${base-path}/spreadsheetdb/internal/booktest/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/sync
         below-render:
-          files: ["${base-path}/row/*.go", "${base-path}/dialect/**", "${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "!$test"]
+          files:
+            - ${base-path}/row/**
+            - ${base-path}/dialect/**
+            - ${base-path}/spreadsheetdb/**
+            - ${base-path}/sync/**
+            - "!${base-path}/spreadsheetdb/internal/booktest/**"
+            - "!$test"
           deny:
             - pkg: github.com/schemactl/schemactl/render
             - pkg: github.com/schemactl/schemactl/location
             - pkg: github.com/schemactl/schemactl/pipeline
         below-pipeline:
-          files: ["${base-path}/render/**", "${base-path}/location/*.go", "!$test"]
+          files: ["${base-path}/render/**", "${base-path}/location/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/pipeline
+        below-request:
+          files: ["${base-path}/pipeline/**", "!$test"]
+          deny:
+            - pkg: github.com/schemactl/schemactl/request
+            - pkg: github.com/schemactl/schemactl/command
         no-engines:
-          files: ["${base-path}/spreadsheetdb/**", "${base-path}/sync/*.go", "${base-path}/render/**", "${base-path}/pipeline/**", "${base-path}/command/**", "!$test"]
+          files:
+            - ${base-path}/spreadsheetdb/**
+            - ${base-path}/sync/**
+            - ${base-path}/render/**
+            - ${base-path}/pipeline/**
+            - ${base-path}/request/**
+            - ${base-path}/command/**
+            - "!${base-path}/spreadsheetdb/internal/booktest/**"
+            - "!$test"
           deny:
             - pkg: github.com/schemactl/schemactl/dialect/sqlite
             - pkg: github.com/schemactl/schemactl/dialect/postgres
             - pkg: github.com/schemactl/schemactl/dialect/mysql
+        no-tools:
+          files: ["$all", "!${base-path}/internal/**", "!${base-path}/**/*test/**", "!$test"]
+          deny:
+            - pkg: github.com/schemactl/schemactl/internal
   exclusions:
     presets:
       - std-error-handling
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
 
 formatters:
   enable:

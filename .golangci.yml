@@ -25,7 +25,7 @@ linters:
       line-length: 140
       tab-width: 4
     # Imports point one way: schema, row, dialect, spreadsheetdb, sync, render,
-    # pipeline, request, command. Only the location package knows the concrete
+    # pipeline, request, job, command. Only the location package knows the concrete
     # engines, and the product never imports the tools that test it.
     depguard:
       rules:
@@ -63,7 +63,7 @@ linters:
           deny:
             - pkg: github.com/schemactl/schemactl/pipeline
         below-request:
-          files: ["${base-path}/pipeline/**", "!$test"]
+          files: ["${base-path}/pipeline/*.go", "${base-path}/pipeline/step/**", "!$test"]
           deny:
             - pkg: github.com/schemactl/schemactl/request
             - pkg: github.com/schemactl/schemactl/command

@@ -149,8 +149,17 @@ type Merge struct {
 	Identity []string
 	// Mode returns the mode that a table of the source is loaded in.
 	Mode func(schema.Name) Mode
+	// HasColumn reports whether the run takes a column of the source.
+	HasColumn func(table *schema.Table, column string) bool
 	// Overwrite is set if the file is to be loaded whole. Edits then only refuses one that must never be.
 	Overwrite bool
+}
+
+// Rememberer is a source of edits that takes each of them only once.
+type Rememberer interface {
+	// Remember is called once the rows are written, but for those that were left out, and before the commit.
+	// The result is called when it is known whether they were committed.
+	Remember(ctx context.Context, leftOut []row.Place) (settle func(committed bool), err error)
 }
 
 // Identifier is a database that can tell itself from every other.

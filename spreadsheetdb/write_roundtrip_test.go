@@ -219,9 +219,11 @@ func TestRoundTripOnServers(t *testing.T) {
 		}
 		equalTo(t, loadInto(t, path, database, mirror), "plant +1 ~1 -0")
 		equalTo(t, plantRows(t, database), "1|ash|11 2|elm|21 4|fir|5 a a b")
-		equalTo(t, loadInto(t, path, other, mirror), "plant +2 ~2 -0")
+		_, err := tryLoad(t, path, other, mirror)
+		errorHas(t, err, "a copy of its database", "--overwrite")
+		equalTo(t, loadInto(t, path, other, schemasync.Options{Mode: dialect.Mirror, Overwrite: true}), "plant +2 ~2 -0")
 		setCells(t, path, "plant!C2", 12)
-		_, err := tryLoad(t, path, database, mirror)
+		_, err = tryLoad(t, path, database, mirror)
 		errorHas(t, err, "plant!C2", "changed both")
 	})
 }

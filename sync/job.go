@@ -19,6 +19,8 @@ type job struct {
 	target     *target
 	reconciled *reconcile.Result
 	feed       *feed.Feed
+	// edits is the source, or what has been edited in it if it was exported from the target.
+	edits dialect.Source
 	// plan has no statements until they are planned or run.
 	plan *Plan
 	// rejects is nil unless bad rows are left out.

@@ -114,7 +114,7 @@ func (l *loader) attemptOnce(ctx context.Context, access dialect.Access, do func
 	var result *Result
 	err := within(ctx, l.backend, access, l.options, func(t *target) error {
 		l.engine = t.schema().Engine().Name
-		source, err := l.source.editsFor(ctx, t, l.options)
+		source, err := l.source.editsFor(ctx, t, l.options, l.filter)
 		if err != nil {
 			return err
 		}
@@ -123,6 +123,7 @@ func (l *loader) attemptOnce(ctx context.Context, access dialect.Access, do func
 		if err != nil {
 			return err
 		}
+		j.edits = source.Source
 		result, err = do(j, ctx)
 		return err
 	})

@@ -108,7 +108,7 @@ func (s *snapshot) describedBy(described *schema.Schema) feed.Source {
 
 // editsFor returns the source as it is or, if it was exported from the target,
 // only what has been edited in it since.
-func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options) (*snapshot, error) {
+func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options, filter *reconcile.Filter) (*snapshot, error) {
 	identifier, hasIdentity := t.Backend.(dialect.Identifier)
 	stored, isSource := t.Backend.(dialect.Source)
 	_, isDatabase := s.Source.(dialect.Tx)
@@ -132,6 +132,7 @@ func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options) (*
 	for _, export := range about.Exports {
 		source, err := export.Edits(ctx, dialect.Merge{
 			Target: stored, Current: t.stored.Clone(), Identity: identity, Mode: options.modeOf, Overwrite: options.Overwrite,
+			HasColumn: filter.HasColumn,
 		})
 		if err != nil {
 			return nil, err

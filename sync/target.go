@@ -30,6 +30,8 @@ type target struct {
 	// appends is set if loading the rows twice could repeat some.
 	appends, announced bool
 	committed          bool
+	// settle, if set, tells a source whether its rows were committed.
+	settle func(committed bool)
 }
 
 // rowState is what has become of a load's rows.
@@ -47,6 +49,7 @@ const (
 // within runs do in a transaction, which it rolls back unless do commits it.
 func within(ctx context.Context, backend dialect.Backend, access dialect.Access, options *Options, do func(*target) error) (err error) {
 	t := &target{Backend: backend, options: options}
+	defer func() { t.settleSource(err) }()
 	if transactor, ok := backend.(dialect.Transactor); ok {
 		if t.tx, err = transactor.Begin(ctx, access); err != nil {
 			return err
@@ -75,6 +78,14 @@ func within(ctx context.Context, backend dialect.Backend, access dialect.Access,
 		return t.afterFailure(context.WithoutCancel(ctx), abridged(err))
 	}
 	return nil
+}
+
+// settleSource says nothing if the outcome is not known.
+func (t *target) settleSource(failure error) {
+	_, partial := errors.AsType[*PartialError](failure)
+	if committed := t.committed || t.rows == committedRows && partial; t.settle != nil && (committed || !partial) {
+		t.settle(committed)
+	}
 }
 
 func (t *target) schema() reconcile.Target {

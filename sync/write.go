@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sync/feed"
 )
@@ -109,7 +110,24 @@ func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema
 			return nil, err
 		}
 	}
+	if err := j.remember(ctx, pass); err != nil {
+		return nil, err
+	}
 	return result, j.target.announceAppend()
+}
+
+// remember lets an export know which of its edits are being loaded.
+func (j *job) remember(ctx context.Context, pass *feed.Pass) (err error) {
+	source, remembers := j.edits.(dialect.Rememberer)
+	if !remembers || j.options.DryRun {
+		return nil
+	}
+	var leftOut []row.Place
+	for _, rejected := range pass.Rejected() {
+		leftOut = append(leftOut, rejected.Place)
+	}
+	j.target.settle, err = source.Remember(ctx, leftOut)
+	return err
 }
 
 // finish tightens the schema, makes the last checks, and commits.

@@ -15,6 +15,8 @@ type matching struct {
 	inFile, inStored []field
 	// keepsStored marks the pairs in which an empty cell means the stored value.
 	keepsStored []bool
+	// defaults has the hash of each pair's default, read as a value.
+	defaults []uint64
 	// sameType marks the pairs whose type the load leaves as it is.
 	sameType []bool
 	// dropped are exported columns that only the file still has, and hidden
@@ -50,6 +52,7 @@ func (j *join) matchColumns(rounded bool) error {
 		case stored >= 0:
 			j.inFile, j.inStored = append(j.inFile, f), append(j.inStored, field{f.cellHasher, stored, f.isKey})
 			j.keepsStored = append(j.keepsStored, !column.Nullable && column.Default.Kind != schema.NoDefault)
+			j.defaults = append(j.defaults, f.sum(row.NewText(column.Default.Value)))
 			storedColumn := j.stored.table.Column(j.stored.rows.Columns[stored])
 			j.sameType = append(j.sameType,
 				j.wanted != nil && j.wanted.Column(name) != nil && j.wanted.Column(name).Type.Equal(storedColumn.Type))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -32,6 +33,18 @@ type join struct {
 	mode   dialect.Mode
 	padded bool
 	matching
+	// isLoaded reports whether the run takes a column of the file.
+	isLoaded func(table *schema.Table, column string) bool
+
+	// history is what earlier loads made of the record, and elsewhere what other copies of the file added.
+	history   tableHistory
+	elsewhere map[string][]addedRow
+	// These make the next history. highestID is among the rows that the file had before.
+	advances    []advance
+	known       []addedRow
+	newRows     []newRow
+	highestID   int64
+	fingerprint uint64
 
 	// edits are the rows to load, omitted those that nobody has edited, and spare
 	// those that the database has gained.
@@ -40,8 +53,10 @@ type join struct {
 	// gained is spare again, for a file with new columns to give those rows.
 	replaced, removed, gained row.Pile
 	conflicts                 *row.Problems
-	// newer counts the rows that only the database has changed.
-	newer   int64
+	// newer counts the rows that only the database has changed, edited those that the file has, and
+	// contested those that both have. shared rows are stored as they were exported.
+	newer, edited, contested, shared int64
+
 	blanks  int64
 	keyless keylessTally
 	scratch []row.Value
@@ -56,6 +71,7 @@ type share struct {
 
 // entry is all that is known of one id.
 type entry struct {
+	id uint64
 	// stored has the row's id and hash after its cells.
 	stored []row.Value
 	// sum is the exported hash.
@@ -68,6 +84,9 @@ type entry struct {
 
 func (j *join) run(ctx context.Context, record *replay) (_ *dialect.Rows, err error) {
 	if err := j.matchColumns(record.Rounded); err != nil {
+		return nil, err
+	}
+	if err := j.recognize(ctx); err != nil {
 		return nil, err
 	}
 	shares := make([]share, min(max(j.exported.Bytes, 0)/shareBytes+1, mostShares))
@@ -110,13 +129,26 @@ func (j *join) openCompared(context.Context) (row.Reader, error) {
 // deal spreads the three versions of the table over the shares.
 func (j *join) deal(ctx context.Context, record *replay, shares []share) error {
 	shareOf := func(id uint64) *share { return &shares[int(id&0xFF)%len(shares)] }
-	err := record.entries(j.exported, func(id, sum uint64) error {
+	addBase := func(id, sum uint64) error {
 		s := shareOf(id)
 		s.exported++
 		return s.Add(nil, 0, nil, asValue(id), asValue(sum))
+	}
+	err := record.entries(j.exported, func(id, sum uint64) error {
+		if _, replaced := j.history.Rows[id]; replaced {
+			return nil
+		}
+		return addBase(id, sum)
 	})
 	if err != nil {
 		return fmt.Errorf("%s: %w", j.fileName, err)
+	}
+	for _, id := range slices.Sorted(maps.Keys(j.history.Rows)) {
+		for range j.history.Rows[id].Count {
+			if err := addBase(id, j.history.Rows[id].Sum); err != nil {
+				return err
+			}
+		}
 	}
 	keyed := j.exported.keyed()
 	spread := func(from *dialect.Rows, fields, own []field, stored int64) error {
@@ -159,7 +191,7 @@ func (t *shareTable) reset(values int) {
 func (t *shareTable) entry(id uint64) *entry {
 	at, known := t.byID[id]
 	if !known {
-		at, t.byID[id], t.entries = len(t.entries), len(t.entries), append(t.entries, entry{})
+		at, t.byID[id], t.entries = len(t.entries), len(t.entries), append(t.entries, entry{id: id})
 	}
 	return &t.entries[at]
 }
@@ -186,6 +218,7 @@ func (j *join) compare(ctx context.Context, s *share, t *shareTable) error {
 			e.inStored, e.stored = e.inStored+1, t.values[len(t.values)-len(values):]
 		default:
 			e.inFile++
+			j.fingerprint += mix(sum, e.id)
 			return fileRow(e, fileCells{values[:cells], sum, batch.Origin, batch.Lines[i]})
 		}
 		return nil
@@ -205,6 +238,12 @@ type fileCells struct {
 }
 
 func (r fileCells) addTo(pile *row.Pile) error { return pile.Add(r.origin, r.line, r.values) }
+
+// takes reports whether the run loads a field of the file.
+func (j *join) takes(f field) bool {
+	name := j.file.rows.Columns[f.at]
+	return j.wanted != nil && j.wanted.Column(name) != nil && j.isLoaded(j.file.table, name)
+}
 
 func opener(pile *row.Pile) dialect.Opener {
 	return func(context.Context) (row.Reader, error) { return pile.Reader(), nil }

@@ -21,6 +21,9 @@ func (j *join) keyedRow(e *entry, r fileCells) error {
 			return r.addTo(&j.omitted)
 		}
 		j.blanks++
+		j.edited++
+		base := baseRow{Sum: r.sum + total(j.added, r.values), Count: e.inFile}
+		j.newRows = append(j.newRows, newRow{addedRow: j.asAdded(r), place: r.origin.Place(r.line, -1), id: e.id, base: base})
 		return r.addTo(&j.edits)
 	}
 	if e.inFile > 1 {
@@ -35,30 +38,69 @@ func (j *join) keyedRow(e *entry, r fileCells) error {
 		oneSided += total(j.hidden, e.stored)
 	}
 	edited := e.inExport == 0 || r.sum+added+oneSided != e.sum
+	j.count(e, r, edited)
 	if e.stored == nil {
+		if edited {
+			j.advanceEdited(e, r, oneSided, nil)
+		}
 		return j.unstoredRow(e, r, edited)
 	}
 	newer := e.inExport == 0 || e.storedSum()+oneSided != e.sum
-	difference := -1
-	if edited {
-		difference = j.firstDifference(r.values, e.stored)
-	} else if newer {
-		j.newer++
+	if !newer {
+		j.shared++
 	}
-	switch {
-	case !edited, difference < 0 && added == 0 && len(j.dropped) == 0:
-		return j.omitted.Add(r.origin, r.line, j.asFileRow(e.stored))
-	case !newer, j.mode == dialect.Skip:
-		if err := j.replaced.Add(nil, 0, j.asCompared(e.stored)); err != nil {
-			return err
+	if !edited {
+		if newer {
+			j.newer++
 		}
-		return j.edits.Add(r.origin, r.line, j.restore(r.values, e.stored))
-	case e.inExport == 0:
-		j.differentRow(r, e.stored, difference, "was added both here and in the database")
-	default:
-		j.differentRow(r, e.stored, difference, "was changed both here and in the database")
+		return j.omitted.Add(r.origin, r.line, j.asFileRow(e.stored))
 	}
-	return nil
+	return j.editedRow(e, r, oneSided, newer)
+}
+
+func (j *join) count(e *entry, r fileCells, edited bool) {
+	if edited {
+		j.edited++
+	}
+	for i := range j.inFile {
+		if f := &j.inFile[i]; f.isKey && e.inExport > 0 && r.values[f.at].Kind() == row.Int {
+			j.highestID = max(j.highestID, r.values[f.at].Int())
+		}
+	}
+}
+
+// editedRow decides what becomes of a stored row that the file has edited. oneSided is the
+// hash of the exported cells that one side lacks.
+func (j *join) editedRow(e *entry, r fileCells, oneSided uint64, newer bool) error {
+	difference := j.firstDifference(r.values, e.stored)
+	if difference < 0 && total(j.added, r.values) == 0 && len(j.dropped) == 0 {
+		j.advanceEdited(e, r, oneSided, nil)
+		return j.omitted.Add(r.origin, r.line, j.asFileRow(e.stored))
+	}
+	var changedInDatabase []int
+	if newer && j.mode != dialect.Skip {
+		j.contested++
+		if e.inExport == 0 {
+			j.differentRow(r, e.stored, difference, "was added both here and in the database")
+			return nil
+		}
+		_, wasLoaded := j.history.Rows[e.id]
+		var apart bool
+		if changedInDatabase, apart = j.changedInDatabase(r.values, e.stored, e.sum-oneSided, wasLoaded); !apart {
+			j.differentRow(r, e.stored, difference, "was changed both here and in the database")
+			return nil
+		}
+	}
+	if j.mode != dialect.Skip {
+		j.advanceEdited(e, r, oneSided, changedInDatabase)
+	}
+	for _, pair := range changedInDatabase {
+		r.values[j.inFile[pair].at] = e.stored[j.inStored[pair].at]
+	}
+	if err := j.replaced.Add(nil, 0, j.asCompared(e.stored)); err != nil {
+		return err
+	}
+	return j.edits.Add(r.origin, r.line, j.restore(r.values, e.stored))
 }
 
 func (j *join) unstoredRow(e *entry, r fileCells, edited bool) error {
@@ -88,6 +130,9 @@ func (j *join) differentRow(r fileCells, stored []row.Value, pair int, what stri
 
 // keyedLeftOver decides what becomes of a stored row that the file lacks.
 func (j *join) keyedLeftOver(e *entry) error {
+	if e.inFile == 0 && e.inExport > 0 && j.mode == dialect.Mirror {
+		j.advance(e, baseRow{})
+	}
 	switch {
 	case e.inFile > 0 || e.stored == nil:
 	case e.inExport == 0:

@@ -15,6 +15,8 @@ type keylessTally struct {
 	inFile, removed int64
 	// contested is set if both sides have removed or changed the same row.
 	contested bool
+	// shrunk has the positions of the advances that hold only if rows are deleted.
+	shrunk []int
 	// firstAdded stands for all the added rows in a message.
 	firstAdded fileCells
 }
@@ -22,9 +24,11 @@ type keylessTally struct {
 // keylessRow takes a row as new unless the export or the database has as many like it.
 func (j *join) keylessRow(e *entry, r fileCells) error {
 	j.keyless.inFile++
+	e.origin, e.line = r.origin, r.line
 	if e.inFile <= max(e.inExport, e.inStored) {
 		return nil
 	}
+	j.edited++
 	if j.edits.Len() == 0 {
 		j.keyless.firstAdded = fileCells{origin: r.origin, line: r.line}
 	}
@@ -36,6 +40,12 @@ func (j *join) keylessLeftOver(e *entry) error {
 	byPerson, byDatabase := max(e.inExport-e.inFile, 0), max(e.inExport-e.inStored, 0)
 	removed := max(byPerson-byDatabase, 0)
 	j.keyless.removed += int64(removed)
+	if e.inFile != e.inExport {
+		j.advance(e, baseRow{Sum: e.id, Count: e.inFile})
+	}
+	if e.inFile < e.inExport {
+		j.keyless.shrunk = append(j.keyless.shrunk, len(j.advances)-1)
+	}
 	j.keyless.contested = j.keyless.contested || byPerson > 0 && byDatabase > 0
 	j.newer += int64(max(byDatabase-byPerson, 0))
 	for range removed {
@@ -80,6 +90,11 @@ func (j *join) keylessRows() (*dialect.Rows, error) {
 			return row.Concat(j.replaced.Reader(), j.removed.Reader()), nil
 		}
 		return &rows, nil
+	}
+	if tally.removed > 0 {
+		for _, at := range slices.Backward(tally.shrunk) {
+			j.advances = slices.Delete(j.advances, at, at+1)
+		}
 	}
 	rows.Open, rows.AllNew, rows.Unchanged = opener(&j.edits), true, tally.inFile-j.edits.Len()
 	return &rows, nil

@@ -30,7 +30,10 @@ type Edits struct {
 	target   dialect.Merge
 	declared *schema.Schema
 	merged   *schema.Schema
-	joins    []*join
+	// joins are those of the last call to Rows.
+	joins, earlier []*join
+	// histories is nil if there is no place for them.
+	histories *histories
 	// padded is set if the record hashed char(n) with its padding, as version 1 did on PostgreSQL.
 	padded bool
 }
@@ -52,7 +55,8 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		return nil, errors.New(`the key "export" in __schema is damaged, or from a newer schemactl; ` + orOverwrite)
 	}
 	identity := hashMarks(target.Identity)
-	if !slices.ContainsFunc(identity, func(hash string) bool { return slices.Contains(mark.Origin, hash) }) {
+	origin := slices.IndexFunc(identity, func(hash string) bool { return slices.Contains(mark.Origin, hash) })
+	if origin < 0 && (mark.Masked || file.Record == nil || len(target.Current.Tables) == 0) {
 		return nil, nil
 	}
 	e := &Edits{file: file, target: target}
@@ -61,6 +65,10 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 	}
 	if replaced, err := e.isReplaced(ctx, slices.Equal(identity, mark.Origin)); err != nil || replaced {
 		return nil, err
+	}
+	e.padded = mark.Version == 1 && target.Current.Engine == schema.Postgres
+	if origin < 0 {
+		return nil, e.refuseCopy(ctx)
 	}
 	if mark.Masked {
 		return nil, errors.New("it is a masked export of this database, and would replace the real values; load it into another")
@@ -71,12 +79,18 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 	}
 	defer record.cursor.Close()
 	if mark.Version == 1 {
-		e.padded = target.Current.Engine == schema.Postgres
 		if err := record.upgradeParts(e.declared); err != nil {
 			return nil, err
 		}
 	}
 	if e.merged, err = record.mergeSchema(e.declared, target.Current); err != nil {
+		return nil, err
+	}
+	digest, err := record.digest()
+	if err != nil {
+		return nil, err
+	}
+	if e.histories, err = openHistories(file.Name, mark.Origin[0], digest); err != nil {
 		return nil, err
 	}
 	return e, nil
@@ -134,6 +148,7 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 		return nil, fmt.Errorf("%s: %w", e.file.Name, err)
 	}
 	defer record.cursor.Close()
+	e.earlier, e.joins = append(e.earlier, e.joins...), nil
 	declared := map[schema.Name]*schema.Table{}
 	for i := range e.declared.Tables {
 		declared[record.exportedName(&e.declared.Tables[i])] = &e.declared.Tables[i]
@@ -162,7 +177,8 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 			fileName: e.file.Name, exported: exported, mode: e.target.Mode(table.ID()), conflicts: &conflicts, wanted: wanted[table.ID()],
 			file: side{table: table, rows: contents.Tables[table.ID()]}, stored: side{table: storedTable(stored, table)},
 		}
-		j.padded = e.padded
+		j.padded, j.isLoaded = e.padded, e.target.HasColumn
+		j.history, j.elsewhere = e.histories.of(exported.Name.String())
 		if j.stored.table != nil {
 			j.stored.rows = inDatabase.Tables[j.stored.table.ID()]
 		}
@@ -178,6 +194,13 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 		contents.Notes = append(contents.Notes, schema.Remark.Note(
 			"kept as the database has changed or deleted them since the export: %s; --overwrite makes the file win", strings.Join(newer,
 				", ")))
+	}
+	switch h := e.histories; {
+	case h == nil:
+		contents.Notes.Add(schema.Remark.Note("there is no folder for settings to remember this load in; export again before more edits"))
+	case h.pending != nil && h.pending.Fingerprint != e.fingerprint():
+		return nil, fmt.Errorf("%s: a load of it was stopped while it committed, so the edits since then cannot be told from the earlier "+
+			"ones; load it as it was then, %s", e.file.Name, orOverwrite)
 	}
 	if conflicts.Total > 0 {
 		return nil, fmt.Errorf("%w\nRows were changed on both sides since the export: %s", conflicts.Err(), orOverwrite)
@@ -203,10 +226,10 @@ func (e *Edits) readAs(record *head) *schema.Schema {
 
 // Close deletes the rows that were kept on disk.
 func (e *Edits) Close() (err error) {
-	for _, j := range e.joins {
+	for _, j := range slices.Concat(e.earlier, e.joins) {
 		err = errors.Join(err, j.edits.Close(), j.omitted.Close(), j.spare.Close())
 		err = errors.Join(err, j.replaced.Close(), j.removed.Close(), j.gained.Close())
 	}
-	e.joins = nil
+	e.joins, e.earlier = nil, nil
 	return err
 }

@@ -86,6 +86,21 @@ func (r *replay) pair() (a, b uint64, err error) {
 	return binary.LittleEndian.Uint64(entry[:]), binary.LittleEndian.Uint64(entry[8:]), err
 }
 
+// digest reads the rest of the record, and returns what tells it from other exports.
+func (r *replay) digest() (sum uint64, err error) {
+	for _, table := range r.Tables {
+		sum = mix(sum, xxhash.Sum64String(table.Name.String()))
+		err := r.entries(table, func(_, rowSum uint64) error {
+			sum += rowSum
+			return nil
+		})
+		if err != nil {
+			return 0, err
+		}
+	}
+	return sum, nil
+}
+
 // entries calls do with the id and the hash of each row of the next table.
 func (r *replay) entries(table *exportedTable, do func(id, sum uint64) error) error {
 	for range table.Rows {

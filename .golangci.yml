@@ -88,6 +88,11 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      # A function that is stored through a pointer must have the signature of its field.
+      - path: ^compose/
+        linters: [unparam]
+        text: '\$\d+ - result'
 
 issues:
   max-issues-per-linter: 0

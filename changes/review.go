@@ -200,9 +200,11 @@ func (r *review) end() error {
 	r.line = 0
 	problems := []error{sheet.SetColWidth(1, 2, 30), sheet.SetColWidth(3, 5, 12), r.write(sheet, titles)}
 	for _, t := range r.tallies {
-		problems = append(problems, r.write(sheet, []any{t.table, t.sheet, t.counts[insertAction], t.counts[updateAction], t.counts[deleteAction]}))
+		problems = append(problems,
+			r.write(sheet, []any{t.table, t.sheet, t.counts[insertAction], t.counts[updateAction], t.counts[deleteAction]}))
 	}
-	legend := excelize.Cell{StyleID: r.plain, Value: "Red is the old value and green the new. Grey has not changed. " + shownNull + " is NULL."}
+	legend := excelize.Cell{StyleID: r.plain,
+		Value: "Red is the old value and green the new. Grey has not changed. " + shownNull + " is NULL."}
 	problems = append(problems, r.write(sheet, nil), r.write(sheet, []any{legend}), sheet.Flush())
 	if err := errors.Join(problems...); err != nil {
 		return err

@@ -187,7 +187,7 @@ func (a *App) printReport(report *request.Report, failure error) error {
 		}
 	}
 	if found, ok := errors.AsType[*request.Found](failure); failure != nil && (!ok || found.Problems != nil) {
-		return nil
+		return nil //nolint:nilerr // the caller reports the failure
 	}
 	if !a.JSON {
 		return report.Print(a.console(a.Stdout, nil))

@@ -149,7 +149,7 @@ func typeTable(t *testing.T, from string, labels []string, source dialect.Source
 			}
 		}
 		lines[0] = lines[0] + " " + engine.title + " |"
-		lines[1] = lines[1] + "---|"
+		lines[1] += "---|"
 		for i, cells := range queryCells(t, db, engine.columns) {
 			lines[i+2] += " `" + cells[0] + "` |"
 		}

@@ -32,7 +32,7 @@ func (d Destination) changeEach(ctx context.Context, s *Session, targets []locat
 		options.Progress = s.Progress
 	}
 	if options.DryRun {
-		d.Fleet = d.Fleet.allAtOnce()
+		d.Fleet = d.allAtOnce()
 	}
 	return d.each(ctx, s, targets, func(p location.Place, outcome *TargetResult) error {
 		err := s.changeOnce(ctx, p, outcome, options, do)

@@ -150,9 +150,10 @@ func storedRows(t *testing.T, s *schema.Schema, engine, address string) (rows []
 		cells := table.ColumnNames()
 		for i, name := range cells {
 			cells[i] = sqltext.For(engine).Quote(name)
-			if engine == schema.SQLite {
+			switch engine {
+			case schema.SQLite:
 				cells[i] = fmt.Sprintf("typeof(%s), +%[1]s", cells[i])
-			} else if engine == schema.Postgres {
+			case schema.Postgres:
 				cells[i] += "::text"
 			}
 		}

@@ -96,13 +96,13 @@ func (e Execution) Resumed(ctx context.Context, next Run) (Run, error) {
 
 // Status returns how far the run has come. With a status, an error is that with which the run ended.
 func (e Execution) Status(ctx context.Context) (status *Status, ended bool, err error) {
-	described, err := e.Client.DescribeWorkflowExecution(ctx, e.ID, "")
+	described, err := e.Client.DescribeWorkflow(ctx, e.ID, "")
 	if _, missing := errors.AsType[*serviceerror.NotFound](err); missing {
 		return nil, true, fmt.Errorf("there is no run %s", e.ID)
 	} else if err != nil {
 		return nil, false, err
 	}
-	if described.GetWorkflowExecutionInfo().GetStatus() != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
+	if described.Status != enums.WORKFLOW_EXECUTION_STATUS_RUNNING {
 		return e.result(ctx)
 	}
 	if err := e.query(ctx, e.ID, &status); err != nil {

@@ -52,7 +52,8 @@ func TestPrivilegesAreCopiedAndPruned(t *testing.T) {
 			"GRANT EXECUTE ON FUNCTION f(int) TO PUBLIC;" +
 			"GRANT SELECT ON app.t TO " + role + " WITH GRANT OPTION; REVOKE EXECUTE ON FUNCTION f(text) FROM PUBLIC")
 		target.sync(source, keep)
-		target.want("SELECT has_function_privilege('public', 'f(int)', 'EXECUTE') < has_sequence_privilege('"+other+"', 's', 'SELECT')", "t")
+		target.want("SELECT has_function_privilege('public', 'f(int)', 'EXECUTE') < "+
+			"has_sequence_privilege('"+other+"', 's', 'SELECT')", "t")
 		target.sync(source, prune)
 		target.wantPrivilegesOf(source)
 

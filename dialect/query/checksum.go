@@ -52,7 +52,8 @@ func Differing(ctx context.Context, sides [2]Side, columns, key []string, size i
 		sums[i] = map[string]checksum{}
 		side := sides[i]
 		// A row without a hash counts differently on each side, so that it is read.
-		query := fmt.Sprintf("SELECT %s, count(*), sum(coalesce(%s, %d)) FROM %s GROUP BY 1", rangeOf, side.hash(columns), i, side.Picker.From)
+		query := fmt.Sprintf("SELECT %s, count(*), sum(coalesce(%s, %d)) FROM %s GROUP BY 1",
+			rangeOf, side.hash(columns), i, side.Picker.From)
 		return eachRow(ctx, side.Server, query, func(values []row.Value) {
 			sums[i][values[0].String()] = checksum{rows: values[1].Int(), sum: values[2].String()}
 		})

@@ -2,6 +2,7 @@ package stored
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -36,7 +37,7 @@ func TestRunThatWaitsForAnAnswerResumes(t *testing.T) {
 
 func TestRunThatWaitsForAnApprovalResumes(t *testing.T) {
 	d := newDesk(t, "runs/approval")
-	approve := append(resume, "--set", "approve=yes")
+	approve := slices.Concat(resume, []string{"--set", "approve=yes"})
 	// Version 1 did not record every row that it showed, so the plan may be shown once more.
 	switch code, output := d.try(approve...); code {
 	case 0:

@@ -16,11 +16,12 @@ import (
 func TestIdenticalRequestsAreMadeOnceInARun(t *testing.T) {
 	var requests atomic.Int32
 	service := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("X-Key") != "sesame" {
+		switch {
+		case r.Header.Get("X-Key") != "sesame":
 			w.WriteHeader(http.StatusForbidden)
-		} else if r.URL.Path == "/t.csv" {
+		case r.URL.Path == "/t.csv":
 			fmt.Fprint(w, "id,town\n1,Oslo\n2,Rome\n3,Oslo\n4,Oslo\n")
-		} else {
+		default:
 			fmt.Fprint(w, requests.Add(1))
 		}
 	}))

@@ -104,7 +104,7 @@ func (g *grouping) run(ctx context.Context, rows iter.Seq[*Row]) error {
 	for r := range rows {
 		key = appendKey(key[:0], r.values, g.by)
 		record = g.record(record[:0], r)
-		number = number + 1
+		number++
 		found := byKey[string(key)]
 		if found == nil && size < g.budget {
 			found = g.start(record)

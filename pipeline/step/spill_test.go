@@ -27,7 +27,7 @@ func TestResultsDoNotDependOnMemory(t *testing.T) {
 			keys = append(keys, k)
 		}
 		last[k] = n
-		sums[k] = sums[k] + n
+		sums[k] += n
 		all = append(all, k)
 	}
 	for k := 0; k < 2500; k += 2 {

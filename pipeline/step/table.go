@@ -172,7 +172,7 @@ func (t *Table) Declare(column string, stated schema.Type) (Field, error) {
 	if t.slots[f.slot].stored {
 		defined := t.defined(f.Name)
 		defined.Type = stated
-		defined.Unstated = defined.Unstated &^ schema.DataType
+		defined.Unstated &^= schema.DataType
 	}
 	return f, nil
 }

@@ -26,7 +26,8 @@ func Comparison(w io.Writer, c *schemasync.Comparison, target string, style Styl
 	for _, t := range c.Tables {
 		p.samples("In "+t.Name+" (+ only in the source, - only in the target, ~ target -> source):", t)
 	}
-	for _, list := range []section{{"Only in the source", c.OnlyInSource}, {"Only in the target", c.OnlyInTarget}, {"Notes", c.Notes.Lines()}} {
+	for _, list := range []section{{"Only in the source", c.OnlyInSource},
+		{"Only in the target", c.OnlyInTarget}, {"Notes", c.Notes.Lines()}} {
 		if len(list.items) > 0 {
 			fmt.Fprintf(p, "%s\n  %s\n\n", p.paint(bold, list.title+":"), names.Printable(strings.Join(list.items, "; ")))
 		}

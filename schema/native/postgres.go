@@ -54,15 +54,15 @@ func PostgresSequence(tokens []sqltext.Token) (s schema.PostgresSequence, known 
 		"increment": &s.Increment, "minvalue": &s.Lowest, "maxvalue": &s.Highest, "start": &s.Start, "cache": &s.Cache,
 	}
 	for known = true; known && !c.Done(); {
-		switch option := postgresName(c.Next()); {
-		case option == "cycle":
+		switch option := postgresName(c.Next()); option {
+		case "cycle":
 			s.Cycle = true
-		case option == "no":
+		case "no":
 			known = c.Accept("CYCLE") || c.Accept("MINVALUE") || c.Accept("MAXVALUE")
-		case option == "name":
+		case "name":
 			s.Name = postgresName(c.Next())
 			known = s.Name != ""
-		case option == "as":
+		case "as":
 			s.As = integerTypes[postgresName(c.Next())]
 			known = s.As != ""
 		default:

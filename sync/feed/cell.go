@@ -88,11 +88,12 @@ func (r *cellRule) apply(value row.Value) (row.Value, error) {
 		}
 		return converted, nil
 	}
-	if err == nil && converted.IsNull() && (!converted.IsAbsent() || !r.mayBeAbsent) {
+	switch {
+	case err == nil && converted.IsNull() && (!converted.IsAbsent() || !r.mayBeAbsent):
 		err = r.whenNull
-	} else if err != nil && r.extender != nil && value.Kind() == row.Text && r.extender.Holds(r.column, value.Text()) {
+	case err != nil && r.extender != nil && value.Kind() == row.Text && r.extender.Holds(r.column, value.Text()):
 		return value, nil
-	} else if err != nil && r.restorer != nil && value.Kind() != row.Invalid && r.restorer.Restores(r.column, value.String()) {
+	case err != nil && r.restorer != nil && value.Kind() != row.Invalid && r.restorer.Restores(r.column, value.String()):
 		return value, nil
 	}
 	return converted, err

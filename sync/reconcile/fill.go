@@ -167,7 +167,7 @@ func (k *keeper) fillColumns(table, before *schema.Table) {
 		table.Columns = interleave(inStoredOrder, table.Columns)
 	default:
 		added := slices.DeleteFunc(table.Columns, func(c schema.Column) bool { return declared[c.Name] == nil })
-		table.Columns = append(inStoredOrder, added...)
+		table.Columns = slices.Concat(inStoredOrder, added)
 	}
 }
 

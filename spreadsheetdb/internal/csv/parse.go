@@ -188,7 +188,7 @@ func (p *parser) cell(raw string, quoted bool) row.Value {
 		} else if escaped && c == p.Escape && i+1 < len(raw) {
 			if meant, ok := p.unescape(raw[i+1]); ok {
 				c = meant
-				i = i + 1
+				i++
 			}
 		}
 		plain = append(plain, c)

@@ -47,7 +47,7 @@ func (s *stream) copyFrom(r io.Reader) {
 			err = fmt.Errorf("keep the input: %w", writeErr)
 		}
 		s.mutex.Lock()
-		s.size = s.size + int64(kept)
+		s.size += int64(kept)
 		s.end = err
 		close(s.changed)
 		s.changed = make(chan struct{})

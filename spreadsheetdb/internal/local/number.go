@@ -54,7 +54,7 @@ func Number(text string, mark Style) (row.Value, bool) {
 		switch text = text[size:]; {
 		case r >= '0' && r <= '9':
 			plain = append(plain, byte(r))
-			group = group + 1
+			group++
 			continue
 		case separator == 0 && (r == other || strings.ContainsRune(" \u00a0\u202f\u2009'\u2019", r)):
 			if group < 1 || group > 3 || plain[start] == '0' {

@@ -118,7 +118,7 @@ func parseDuration(text string) (row.Value, bool) {
 		}
 		if digits, after, found := strings.Cut(*from, unit); found {
 			n, err := strconv.ParseFloat(digits, 64)
-			seconds = seconds + n*[]float64{86400, 3600, 60, 1}[i]
+			seconds += n * []float64{86400, 3600, 60, 1}[i]
 			*from = after
 			ok = ok && err == nil
 		}

@@ -18,7 +18,7 @@ const groupSize = 32 << 20
 // writer writes the one table of a file.
 type writer struct {
 	out  io.Writer
-	file *parquet.Writer
+	file *parquet.GenericWriter[any]
 }
 
 // WriteSheet keeps the rows on disk until it has seen them all, since their values decide the types of the columns.
@@ -65,7 +65,7 @@ func (w *writer) start(outline *grid.Outline, surveys []survey) []encoding {
 		root.fields = append(root.fields, parquet.Group{column.Name: root.Group[column.Name]}.Fields()...)
 	}
 	// Snappy, plain values and the first version of pages are what every reader knows.
-	w.file = parquet.NewWriter(w.out, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy),
+	w.file = parquet.NewGenericWriter[any](w.out, parquet.NewSchema("schema", root), parquet.Compression(&parquet.Snappy),
 		parquet.DefaultEncoding(&parquet.Plain), parquet.DataPageVersion(1),
 		parquet.DataPageStatistics(false), parquet.PageBufferSize(64<<10))
 	if len(h.Mixed)+len(h.Padded) > 0 {

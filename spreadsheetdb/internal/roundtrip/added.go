@@ -133,7 +133,8 @@ func (j *join) readBlanks(ctx context.Context) (blanks []blankRow, earlier []add
 		}
 		return nil
 	})
-	earlier = slices.DeleteFunc(slices.Clone(j.history.Added), func(r addedRow) bool { return r.ID != 0 && isTyped[id.sum(row.NewInt(r.ID))] })
+	earlier = slices.DeleteFunc(slices.Clone(j.history.Added),
+		func(r addedRow) bool { return r.ID != 0 && isTyped[id.sum(row.NewInt(r.ID))] })
 	return blanks, earlier, err
 }
 

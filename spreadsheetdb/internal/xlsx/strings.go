@@ -128,13 +128,13 @@ func unescape(text []byte) []byte {
 		r, escaped := unit(at)
 		if !escaped {
 			out = append(out, text[at])
-			at = at + 1
+			at++
 			continue
 		}
 		at += size
 		if low, ok := unit(at); ok && utf16.DecodeRune(r, low) != utf8.RuneError {
 			r = utf16.DecodeRune(r, low)
-			at = at + size
+			at += size
 		}
 		out = utf8.AppendRune(out, r)
 	}

@@ -218,7 +218,7 @@ func viewParts(rest string) (columns []string, query, checkOption string) {
 	c.Accept("AS")
 	if end := len(c.Rest); sqltext.At(c.Rest, end-2).Is("CHECK") && sqltext.At(c.Rest, end-1).Is("OPTION") {
 		checkOption = "CASCADED"
-		end = end - 3
+		end -= 3
 		if sqltext.At(c.Rest, end).Is("LOCAL") {
 			checkOption = "LOCAL"
 		}

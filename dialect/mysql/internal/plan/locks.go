@@ -46,9 +46,10 @@ func (p *planning) usesOf(old, table *schema.Table) []string {
 		}
 		// A computed default cannot be told from a value that somebody wrote.
 		query := "SELECT 1 FROM " + syntax.Quote(table.Name)
-		if column.Default.Kind == schema.NoDefault {
+		switch column.Default.Kind {
+		case schema.NoDefault:
 			query += " WHERE " + syntax.Quote(column.Name) + " IS NOT NULL"
-		} else if column.Default.Kind == schema.Literal {
+		case schema.Literal:
 			query += " WHERE NOT (" + p.Same(p.Exact(column, syntax.Quote(column.Name)), p.Exact(column, p.Default(column))) + ")"
 		}
 		queries = append(queries, query)

@@ -53,8 +53,8 @@ func (p *pager) Read(batch *row.Batch) error {
 		return err
 	}
 	p.page = nil
-	p.done = p.done + p.size
-	p.size = p.size * pageGrowth
+	p.done += p.size
+	p.size *= pageGrowth
 	return p.Read(batch)
 }
 

@@ -89,7 +89,8 @@ func ForClient(steps []string) string {
 		}
 		// Under another sql_mode, a backslash may not mean what it does to the tokenizer.
 		hasSemicolon := slices.ContainsFunc(sqltext.MySQL.Tokens(sql), func(token sqltext.Token) bool { return token.Is(";") })
-		if !hasSemicolon && !(strings.Contains(sql, `\`) && strings.Contains(sql, ";")) {
+		mayHideOne := strings.Contains(sql, `\`) && strings.Contains(sql, ";")
+		if !hasSemicolon && !mayHideOne {
 			fmt.Fprintf(&out, "%s;\n", sql)
 			continue
 		}

@@ -89,7 +89,7 @@ func shapeOf(object *schema.Object, sql string) (shape, expressions []string) {
 			at = len(tokens) - len(after)
 		default:
 			kept = append(kept, rest[0])
-			at = at + 1
+			at++
 		}
 	}
 	if object.Kind == schema.Trigger {

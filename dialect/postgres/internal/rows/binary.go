@@ -124,7 +124,7 @@ func appendNumeric(to []byte, unscaled int64, scale int) []byte {
 	if part := scale % 4; part > 0 {
 		unit := [...]int64{1, 10, 100, 1000}[part]
 		digits[0] = uint16(unscaled % unit * (10000 / unit))
-		unscaled = unscaled / unit
+		unscaled /= unit
 		count = 1
 	}
 	for ; unscaled > 0; unscaled /= 10000 {

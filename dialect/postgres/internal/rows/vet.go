@@ -39,9 +39,9 @@ func (s *session) questionsFor(columns []*schema.Column) (questions []question) 
 		verdict := spell.Words(
 			spell.Around("WHEN ", s.Layouts.AnyPart(spelling, "v", syntax.LacksUnit), " THEN 'unit'"),
 			spell.Around("WHEN ", s.Layouts.AnyPart(spelling, "v", syntax.IsCut), " THEN 'cut'"),
-			spell.Around("WHEN ", spell.When(s.Dialect.Zone == "", zoneless), " THEN 'zone'"))
+			spell.Around("WHEN ", spell.When(s.Zone == "", zoneless), " THEN 'zone'"))
 		if verdict != "" {
-			placesTimes := zoneless != "" && s.Dialect.Zone != "" && s.Dialect.Zone != s.Store.Zone
+			placesTimes := zoneless != "" && s.Zone != "" && s.Zone != s.Store.Zone
 			questions = append(questions, question{position, column, "CASE " + verdict + " END", placesTimes})
 		}
 	}
@@ -88,7 +88,7 @@ func (s *session) put(ctx context.Context, q question, batch *row.Batch, problem
 	if len(cells) == 0 {
 		return nil
 	}
-	zone := conn.Setting{Name: "TimeZone", Value: syntax.Literal(cmp.Or(s.Dialect.Zone, s.Store.Zone))}
+	zone := conn.Setting{Name: "TimeZone", Value: syntax.Literal(cmp.Or(s.Zone, s.Store.Zone))}
 	answers, err := s.AskUnder(ctx, zone, []string{q.query(batch, cells...)})
 	if err == nil && answers[0].Failure != "" {
 		answers, err = s.AskUnder(ctx, zone, spell.Each(cells, func(i int) string { return q.query(batch, i) }))

@@ -62,5 +62,6 @@ func TakeLocks(tables map[schema.Name]dialect.Hazard) string {
 		return "LOCK TABLE " + lexicon.QuoteName(name) + " IN " + modes[tables[name]] + " MODE;"
 	})
 	each := max(millisecondsOfTry/len(names), 10)
-	return Block(fmt.Sprintf(strings.ReplaceAll(retryLocks, "\n", " "), each, spell.Words(locks...), spell.List(spell.Each(names, Regclass))))
+	oneLine := strings.ReplaceAll(retryLocks, "\n", " ")
+	return Block(fmt.Sprintf(oneLine, each, spell.Words(locks...), spell.List(spell.Each(names, Regclass))))
 }

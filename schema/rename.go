@@ -31,7 +31,8 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 		old := Name{Namespace: object.Namespace, Name: object.RenamedFrom}
 		if object.RenamedFrom != "" && renamed.Partition(old) != nil && renamed.Partition(object.ID().Name) == nil {
 			own()
-			if partition := renamed.Partition(old); rewrite != nil {
+			partition := renamed.Partition(old)
+			if rewrite != nil {
 				partition.Definition = rewrite(partition.Definition, old.Name, object.Name)
 			}
 			renamed.RenameTable(old, object.Name)

@@ -254,7 +254,8 @@ func (d *Decoder) misplaced(name string, siblings fields) string {
 			continue
 		}
 		inner := fieldsOf(reflect.TypeOf(choice.Options[choice.Bare]))
-		if short, _ := inner.with("short"); slices.Contains(inner.names(), name) {
+		short, _ := inner.with("short")
+		if slices.Contains(inner.names(), name) {
 			return fmt.Sprintf("; it belongs to the %s: `%[1]s: {%s: ..., %s: ...}`", sibling.name, short.name, name)
 		}
 	}

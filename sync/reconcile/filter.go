@@ -116,7 +116,8 @@ func (f *Filter) HasColumn(table *schema.Table, name string) bool {
 
 // HasObject reports whether an object is selected.
 func (f *Filter) HasObject(object *schema.Object) bool {
-	if on := object.GrantedOn(); object.IsPrivilege() && f != nil {
+	on := object.GrantedOn()
+	if object.IsPrivilege() && f != nil {
 		return on.Name == "" && len(f.include) == 0 || on.Name != "" && f.HasTable(on)
 	}
 	if object.Table == "" || f == nil {

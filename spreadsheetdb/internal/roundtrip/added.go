@@ -126,7 +126,8 @@ func (j *join) readBlanks(ctx context.Context) (blanks []blankRow, earlier []add
 		r := fileCells{values: batch.Row(i), origin: batch.Origin, line: batch.Lines[i]}
 		if j.hasBlankKey(r.values) {
 			blanks = append(blanks, blankRow{addedRow: j.asAdded(r), cells: fileCells{origin: r.origin, line: r.line}})
-		} else if hash := id.sum(r.values[id.at]); hasID {
+		} else if hasID {
+			hash := id.sum(r.values[id.at])
 			if _, wasAdded := isTyped[hash]; wasAdded {
 				isTyped[hash] = true
 			}

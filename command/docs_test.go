@@ -42,10 +42,11 @@ func readPage(t *testing.T, path string) page {
 func eachPage(t *testing.T, test func(*testing.T, page)) {
 	top, _ := filepath.Glob(checkout + "/*.md") // the patterns are valid
 	manual, _ := filepath.Glob(checkout + "/docs/*.md")
-	if len(top) == 0 || len(manual) == 0 {
+	guides, _ := filepath.Glob(checkout + "/docs/guides/*.md")
+	if len(top) == 0 || len(manual) == 0 || len(guides) == 0 {
 		t.Fatal("found no pages")
 	}
-	for _, path := range slices.Concat(top, manual) {
+	for _, path := range slices.Concat(top, manual, guides) {
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, readPage(t, path)) })
 	}
 }
@@ -67,24 +68,49 @@ func folderWithExamples(t *testing.T) string {
 	return dir
 }
 
+// sessionEnvironment keeps the user's own settings out of a page's commands, and
+// gives them an empty PostgreSQL database if they name one.
+func sessionEnvironment(t *testing.T, session string) []string {
+	env := append(os.Environ(), "XDG_CONFIG_HOME="+t.TempDir())
+	if strings.Contains(session, "$ git ") {
+		testdb.Program(t, "git")
+		// A hook that runs the tests sets GIT_DIR and the like, which name the real repository.
+		env = slices.DeleteFunc(env, func(variable string) bool { return strings.HasPrefix(variable, "GIT_") })
+		env = append(env, "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1",
+			"GIT_AUTHOR_NAME=test", "GIT_COMMITTER_NAME=test", "EMAIL=test@example.com")
+	}
+	if strings.Contains(session, "env:DATABASE_URL") {
+		env = append(env, "DATABASE_URL="+testdb.First(t, testdb.Postgres).Database(t))
+	}
+	return env
+}
+
 // TestDocsSessions runs each page's console blocks in order. Output that is
-// shown must match, where a line of three dots stands for any lines.
+// shown must match, where a line of three dots stands for any lines. Each
+// command has its own shell, so the test itself remembers a cd or an export.
 func TestDocsSessions(t *testing.T) {
 	shell := testdb.Program(t, "sh")
 	eachPage(t, func(t *testing.T, p page) {
 		t.Parallel()
 		dir := folderWithExamples(t)
+		session := strings.Join(p.blocks("console"), "")
+		env := sessionEnvironment(t, session)
 		code := 0
-		for _, entry := range prompt.Split(strings.Join(p.blocks("console"), ""), -1)[1:] {
+		for _, entry := range prompt.Split(session, -1)[1:] {
 			line, want, _ := strings.Cut(entry, "\n")
 			got := strconv.Itoa(code) + "\n"
 			if line != "echo $?" && code != 0 {
 				break
 			}
 			code = 0
-			if line != "echo $?" {
+			if folder, ok := strings.CutPrefix(line, "cd "); ok {
+				dir = filepath.Join(dir, folder)
+			} else if variable, ok := strings.CutPrefix(line, "export "); ok {
+				env = append(env, variable)
+			} else if line != "echo $?" {
 				cmd := exec.Command(shell, "-c", strings.Replace(line, "go run ./cmd/schemactl", "schemactl", 1))
 				cmd.Dir = dir
+				cmd.Env = env
 				got, code = combinedOutput(t, cmd)
 			}
 			pattern := anyLines.ReplaceAllLiteralString(regexp.QuoteMeta(strings.TrimRight(want, "\n")+"\n"), `(?s:.*)`)

@@ -108,7 +108,7 @@ func (t *tableWork) compareMultisets(ctx context.Context, table string, own, sto
 // compared column. A preview needs them whole, to check them.
 func (t *tableWork) collectChanges(ctx context.Context, compared []*schema.Column, all bool) error {
 	// With no key nothing matches, and an engine may still try each pair of rows.
-	stored := "(SELECT * FROM " + t.stored + " t LIMIT 0)"
+	stored := "(SELECT " + t.everyColumn(t.Table, "t") + " FROM " + t.stored + " t LIMIT 0)"
 	isNew, matches, wanted := "1 = 1", "1 = 0", "1 = 0"
 	t.cells = newCells(compared)
 	differs := spell.Each(compared, func(column *schema.Column) string { return t.differs(column, t.wantedValue(column)) })

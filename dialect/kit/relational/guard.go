@@ -56,8 +56,8 @@ func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.Foreign
 	child, values := syntax.Table(table.ID()), g.of("c", key.Columns)
 	missing := fmt.Sprintf("SELECT * FROM (SELECT DISTINCT %s FROM %s c) c WHERE NOT %s", spell.List(values),
 		child, g.hasParent(key, "c", syntax.Table(key.Parent)))
-	g.orphansIn(table, key, fmt.Sprintf("(SELECT o.* FROM (%s) c JOIN %s o ON %s)", missing, child, g.same(table, key.Columns, "c", "o")),
-		"")
+	sameKey := g.same(table, key.Columns, "c", "o")
+	g.orphansIn(table, key, fmt.Sprintf("(SELECT %s FROM (%s) c JOIN %s o ON %s)", g.everyColumn(table, "o"), missing, child, sameKey), "")
 	return g.statements[0]
 }
 
@@ -238,8 +238,8 @@ func (g *guarder) orphans(table *schema.Table, key *schema.ForeignKey) {
 	child := g.migrated(table.ID())
 	if parent != "" && (!g.from[key.Parent].IsUnique(key.ParentColumns) || g.altered[key.Parent] != nil) {
 		// With no index on the parent, SQLite would search it for each child. For a join it makes one.
-		child = fmt.Sprintf("(SELECT c.* FROM %s c LEFT JOIN %s p ON %s WHERE %s IS NULL)",
-			child, parent, g.refersTo(key, "c", "p"), g.of("p", key.ParentColumns)[0])
+		child = fmt.Sprintf("(SELECT %s FROM %s c LEFT JOIN %s p ON %s WHERE %s IS NULL)",
+			g.everyColumn(table, "c"), child, parent, g.refersTo(key, "c", "p"), g.of("p", key.ParentColumns)[0])
 		parent = ""
 	}
 	g.orphansIn(table, key, child, parent)

@@ -111,3 +111,18 @@ func TestKeyOfAnExtensionOffTheSearchPath(t *testing.T) {
 		d.want("SELECT * FROM p", "a.b 2 y")
 	}, testdb.Postgres)
 }
+
+func TestInvisibleColumns(t *testing.T) {
+	const script = `CREATE TABLE p (id int PRIMARY KEY, h int INVISIBLE UNIQUE, v int);
+		INSERT INTO p (id, h, v) VALUES (1, 1, 1), (2, 2, 2)`
+	eachServer(t, script, func(d database) {
+		swapped := d.file("p", "id,h,v\n1,2,5\n2,1,6\n3,3,7\n")
+		for _, options := range []schemasync.Options{{DryRun: true}, upsert} {
+			_, err := d.load(swapped, options)
+			d.must(err)
+		}
+		d.want("SELECT id, h, v FROM p ORDER BY id", "1 2 5, 2 1 6, 3 3 7")
+		_, err := d.load(d.file("p", "id,h\n7,1\n"), upsert)
+		d.wantError(err, "must be unique")
+	}, testdb.MySQL, testdb.MariaDB)
+}

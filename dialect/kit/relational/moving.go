@@ -99,7 +99,7 @@ func (t *tableWork) clashing(index *schema.Index) string {
 		spell.List(values), ordinalColumn, actionColumn, t.changes, t.stored, t.sameKey("t", "s"), done)
 	u := t.uniquenessOf(t.Table, index, "")
 	parts := numbered("schemactl_k", len(u.parts))
-	return fmt.Sprintf("%s n, %s o WHERE %s AND NOT COALESCE(%s, 1 = 0)", u.withParts(changed), u.withParts(t.stored),
+	return fmt.Sprintf("%s n, %s o WHERE %s AND NOT COALESCE(%s, 1 = 0)", u.withParts(changed), u.storedWithParts(t.stored),
 		t.equal(u.typed, t.of("o", parts), t.of("n", parts)), t.sameKey("o", "n"))
 }
 

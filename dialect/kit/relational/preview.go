@@ -104,10 +104,11 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 // staying is the stored rows that the load leaves as they are, and that are not
 // among the changes.
 func (t *tableWork) staying() string {
+	all := "(SELECT " + t.everyColumn(t.Table, "t") + " FROM " + t.stored + " t"
 	if t.tightened {
-		return "(SELECT * FROM " + t.stored + " t WHERE 1 = 0)"
+		return all + " WHERE 1 = 0)"
 	}
-	return "(SELECT * FROM " + t.stored + " t WHERE NOT (" + t.isLeaving("t") + "))"
+	return all + " WHERE NOT (" + t.isLeaving("t") + "))"
 }
 
 // sampleCells is the most cells that a sample of an update shows.

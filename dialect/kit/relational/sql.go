@@ -2,6 +2,7 @@ package relational
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -33,6 +34,9 @@ func (s speller) expression(table *schema.Table, sql string) string {
 
 // uniqueness is a primary key or a unique index.
 type uniqueness struct {
+	// everyColumn selects all of the stored table t.
+	everyColumn string
+
 	label string
 	// columns are the parts that are plain columns; names has an entry for each part.
 	columns, names []string
@@ -45,7 +49,7 @@ type uniqueness struct {
 }
 
 func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label string) uniqueness {
-	u := uniqueness{label: label}
+	u := uniqueness{label: label, everyColumn: s.everyColumn(table, "t")}
 	for _, part := range index.Parts {
 		sql := s.quote(part.Column)
 		if part.Column == "" {
@@ -76,7 +80,24 @@ func (s speller) uniquenessOf(table *schema.Table, index *schema.Index, label st
 // withParts selects the rows of a table that the index holds, with its parts as
 // schemactl_k0, schemactl_k1 and so on.
 func (u uniqueness) withParts(table string) string {
-	return fmt.Sprintf("(SELECT t.*, %s FROM %s t WHERE %s)", aliased(u.parts, "schemactl_k"), table, u.where)
+	return u.selectWithParts("t.*", table)
+}
+
+// storedWithParts is withParts for the stored table itself.
+func (u uniqueness) storedWithParts(table string) string {
+	return u.selectWithParts(u.everyColumn, table)
+}
+
+func (u uniqueness) selectWithParts(columns, table string) string {
+	return fmt.Sprintf("(SELECT %s, %s FROM %s t WHERE %s)", columns, aliased(u.parts, "schemactl_k"), table, u.where)
+}
+
+// everyColumn selects all of a stored table. A star would leave out MySQL's invisible columns.
+func (s speller) everyColumn(table *schema.Table, alias string) string {
+	if !slices.ContainsFunc(table.Columns, func(c schema.Column) bool { return c.Options.MySQL.Get().Invisible }) {
+		return alias + ".*"
+	}
+	return spell.List(s.of(alias, table.ColumnNames()))
 }
 
 // Collator is a [Syntax] whose collations may have more to their names than one identifier.

@@ -89,9 +89,8 @@ linters:
     presets:
       - std-error-handling
     rules:
-      # A function that is stored through a pointer must have the signature of its field.
-      - path: ^compose/
-        linters: [unparam]
+      # A function literal must have the signature of the type that it is given to.
+      - linters: [unparam]
         text: '\$\d+ - result'
 
 issues:

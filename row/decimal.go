@@ -87,7 +87,7 @@ func parseLongDecimal(negative bool, body string) (Value, bool) {
 
 func decimalOfDigits(negative bool, digits string, scale int) Value {
 	if scale < 0 {
-		digits = digits + strings.Repeat("0", -scale)
+		digits += strings.Repeat("0", -scale)
 		scale = 0
 	}
 	digits = strings.TrimLeft(digits, "0")

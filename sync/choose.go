@@ -79,7 +79,7 @@ func takesBackAChoice(r *reconcile.Result) bool {
 // reconsider reports whether an attempt that failed should be made again, with other choices.
 func (l *loader) reconsider(ctx context.Context, failure error) (bool, error) {
 	if _, partial := errors.AsType[*PartialError](failure); partial || ctx.Err() != nil || l.delivered || l.validating {
-		return false, nil
+		return false, nil //nolint:nilerr // the caller has the failure
 	}
 	if views, ok := errors.AsType[*viewFailure](failure); ok {
 		for name, why := range views.reasons {

@@ -87,7 +87,7 @@ type Options struct {
 	TimeZone string `for:"load,compare,sync,diff" group:"rows" help:"The <ZONE> of times that have none, such as Europe/Berlin or UTC."`
 
 	// Conversions change the source's values, and its columns to match.
-	Conversions []Conversion `name:"convert" for:"load,compare,sync,diff" group:"rows" help:"Convert table.column: <GLOB=RULE>."`
+	Conversions []Conversion `name:"convert" for:"load,compare,export,sync,diff" group:"rows" help:"Convert table.column: <GLOB=RULE>."`
 
 	// Orphans is "keep" to load rows whose parents are missing into new tables. The key then holds for later rows.
 	Orphans string `for:"load" group:"rows" enum:"refuse,keep" help:"What to do with rows whose parent is missing: <ACTION>."`

@@ -6,6 +6,7 @@ import (
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sync/convert"
 	"github.com/schemactl/schemactl/sync/feed"
 	"github.com/schemactl/schemactl/sync/reconcile"
 )
@@ -49,8 +50,11 @@ func Typed(source dialect.Source) dialect.Source {
 // [Options.Include] and [Options.Exclude] leave it out.
 func Described(ctx context.Context, source dialect.Source, options Options) (dialect.Source, error) {
 	filter, err := options.validFilter()
-	if err != nil || options.Schema == nil {
+	if err != nil {
 		return source, err
+	}
+	if options.Schema == nil {
+		return convert.Source(ctx, source, options.Conversions)
 	}
 	s, err := newSnapshot(ctx, source, &options)
 	if err != nil {

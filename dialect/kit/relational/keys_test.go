@@ -126,3 +126,15 @@ func TestInvisibleColumns(t *testing.T) {
 		d.wantError(err, "must be unique")
 	}, testdb.MySQL, testdb.MariaDB)
 }
+
+func TestPlainSheetAddsNoIndexToAParent(t *testing.T) {
+	const script = `CREATE TABLE p (id int PRIMARY KEY, code int UNIQUE);
+		CREATE TABLE c (id int PRIMARY KEY, code int, FOREIGN KEY (code) REFERENCES p (code))`
+	eachServer(t, script, func(d database) {
+		result, err := d.load(d.file("p", "id,code\n1,7\n"), upsert)
+		d.must(err)
+		if len(result.Plan.Changes) > 0 {
+			d.Errorf("the load changed the schema: %v", result.Plan.Changes)
+		}
+	})
+}

@@ -125,7 +125,8 @@ func (j *join) differentRow(r fileCells, stored []row.Value, pair int, what stri
 		return
 	}
 	at := j.inFile[pair].at
-	j.conflict(r, at, "the row with %s %s, which has %s for %s", key, what, stored[j.inStored[pair].at].Quoted(), r.values[at].Quoted())
+	j.conflict(r, at, "the row with %s %s: the database has %s, and the file %s",
+		key, what, stored[j.inStored[pair].at].Quoted(), r.values[at].Quoted())
 }
 
 // keyedLeftOver decides what becomes of a stored row that the file lacks.

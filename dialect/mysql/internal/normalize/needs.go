@@ -31,7 +31,9 @@ func (n *normalizer) supportKeys() {
 		}
 		var stored *schema.Index
 		for _, old := range n.old(table).Indexes {
-			usable := old.Type == wanted.Type && need.IsMetBy(&old) && !strings.HasPrefix(old.Name, syntax.HelperPrefix) &&
+			// A parent that is not unique in the source is one whose foreign key only the target has.
+			rightType := old.Type == wanted.Type || need.Referred && old.Type == schema.Unique
+			usable := rightType && need.IsMetBy(&old) && !strings.HasPrefix(old.Name, syntax.HelperPrefix) &&
 				!slices.ContainsFunc(old.Parts, func(part schema.IndexPart) bool { return table.Column(part.Column) == nil }) &&
 				!slices.ContainsFunc(table.Indexes,
 					func(x schema.Index) bool { return strings.EqualFold(x.Name, old.Name) || met && x.Like(&old) })

@@ -34,9 +34,9 @@ func HelperName(purpose ...string) string {
 type Need struct {
 	Table   *schema.Table
 	Columns []string
-	// Key is set at the child's end, and referred at the parent's.
+	// Key is set at the child's end, and Referred at the parent's.
 	Key      *schema.ForeignKey
-	referred bool
+	Referred bool
 }
 
 // NeedsOf lists what the foreign keys and counters of a schema need.
@@ -47,7 +47,7 @@ func NeedsOf(s *schema.Schema) (needs []Need) {
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
 			if parent := tables[key.Parent]; parent != nil {
-				needs = append(needs, Need{Table: parent, Columns: key.ParentColumns, referred: true},
+				needs = append(needs, Need{Table: parent, Columns: key.ParentColumns, Referred: true},
 					Need{Table: table, Columns: key.Columns, Key: key})
 			}
 		}
@@ -83,7 +83,7 @@ func (n Need) IsMetBy(index *schema.Index) bool {
 // Index returns an index that meets the need. MySQL lets a foreign key refer only to a unique one.
 func (n Need) Index(name string, unique bool) schema.Index {
 	index := schema.Index{Name: name, Parts: schema.PartsOf(n.Columns...)}
-	if n.referred && unique {
+	if n.Referred && unique {
 		index.Type = schema.Unique
 	}
 	return index

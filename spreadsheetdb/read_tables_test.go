@@ -75,6 +75,53 @@ func TestHeadersOfSeveralRows(t *testing.T) {
 	})
 }
 
+func TestWordsThatLookLikeData(t *testing.T) {
+	const (
+		codes   = "Kinds of shop\n\nA|Food\nB|Tools and paint\nC|Books"
+		outline = "Kinds of shop\n\nA|Food\n|01|Bread\n|02|Fish\n|03|Milk\n\nB|Tools\n|11|Saws\n|12|Nails\n|13|Glue"
+		late    = "oak|tall|a\nelm|wide|b\nash|thin|c\nfir|dark|d\n\nyew|old|e|many\nbox|low|f|5"
+		details = "Bank|North\nAccount|Savings\nOwner|Ann\nBranch|Mill Lane\n\nwho|what|sum\nBob|rent|5"
+		wide    = "code|name|size|kind\n"
+	)
+	fromRow3 := spreadsheetdb.Options{NoHeader: true, Range: "3:"}
+	runReadCases(t, inXlsx([]readCase{
+		{name: "codes", data: drawnSheet(codes), fails: []string{"row 3", "--no-header --range 3:", "--header-row 3"}},
+		{
+			name: "codes, with no header", data: drawnSheet(codes), options: fromRow3,
+			want: `t(column_a text, column_b text) "A" "Food" | "B" "Tools and paint" | "C" "Books"`,
+		},
+		{name: "an indented list", data: drawnSheet(outline + "\n\nC|Books"), fails: []string{"row 3", "--no-header --range 3:"}},
+		{name: "addresses", data: drawnSheet("Ann|a@x.example\nBob|bo@y.example\nCy|c@x.example"), fails: []string{"row 1", "--no-header"}},
+		{name: "a word that recurs", data: drawnSheet("fern|shade\nmoss|shade\nivy|shade"), fails: []string{"row 1", "--no-header"}},
+		{name: "names over codes", data: drawnSheet("ID|Code\nDE|X-1\nFR|Y-22"), want: `t(*ID text, Code text) "DE" "X-1" | "FR" "Y-22"`},
+		{name: "many rows above", data: drawnSheet(late), fails: []string{"row 1", "--no-header --range 1:", "--header-row 6"}},
+		{
+			name: "many rows above, with no header", data: drawnSheet(late), options: spreadsheetdb.Options{NoHeader: true, Range: "1:"},
+			want: `t(column_a text, column_b text, column_c text, column_d text) "oak" "tall" "a" NULL | "elm" "wide" "b" NULL | ` +
+				`"ash" "thin" "c" NULL | "fir" "dark" "d" NULL | "yew" "old" "e" "many" | "box" "low" "f" "5"`,
+		},
+		{
+			name: "many details above", data: drawnSheet(details),
+			want: `t(who text, what text, sum bigint) "Bob" "rent" 5; skipped: t rows 1-5 (above the header)`,
+		},
+		{
+			name: "a last row like the one before", data: drawnSheet(wide + "a|Food|1|x\nb|Tools\n\nc|Books, maps and other print"),
+			want: `t(code text, name text, size bigint, kind text) "a" "Food" 1 "x" | "b" "Tools" NULL NULL | ` +
+				`"c" "Books, maps and other print" NULL NULL`,
+		},
+		{
+			name: "a last row with a code", data: drawnSheet(wide + "K1|Food|1|x\nK2|Tools|2|y\n\nK3|Books, maps and other print"),
+			want: `t(code text, name text, size bigint, kind text) "K1" "Food" 1 "x" | "K2" "Tools" 2 "y" | ` +
+				`"K3" "Books, maps and other print" NULL NULL`,
+		},
+		{
+			name: "a note like the row before", data: drawnSheet(wide + "a|Food|1|x\nb|Tools\n\nSource:|our own count"),
+			want: `t(code text, name text, size bigint, kind text) "a" "Food" 1 "x" | "b" "Tools" NULL NULL; ` +
+				`skipped: t row 5 (notes below the table)`,
+		},
+	}))
+}
+
 func TestDataIsNeverTheHeader(t *testing.T) {
 	runReadCases(t, []readCase{
 		{name: "a header that lacks names", data: "name,,\nfern,shade,green\nrose,sun,red\n", fails: []string{"row 1", "--header-row 2"}},

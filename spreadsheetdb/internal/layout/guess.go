@@ -1,6 +1,7 @@
 package layout
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -203,6 +204,18 @@ func (g *guesser) doubt(sheet *grid.Sheet) error {
 	if !g.byMerges && g.first == g.last && !g.rows[g.first:].isLabels() {
 		return sheet.Problem(top.line, -1,
 			"the row holds values, not column names; add a header row, or use --no-header (or --header-row %d if they are names)", top.line)
+	}
+	if above := g.dataAbove(); above != nil {
+		return sheet.Problem(above[0].line, -1, "the rows from here on look like data, but row %d looks like a header; "+
+			"use --no-header --range %d: if there is no header, or else --header-row %[2]d or --header-row %[1]d", top.line, above[0].line)
+	}
+	if !g.byMerges && g.rows[g.first:].isLikeBelow() {
+		noHeader := "--no-header"
+		if g.first > 0 {
+			noHeader += fmt.Sprintf(" --range %d:", g.rows[:g.first+1].startOfTable())
+		}
+		return sheet.Problem(top.line, -1, "the row looks like the data below it, not like column names; "+
+			"add a header row, or use %s (or --header-row %d if they are names)", noHeader, top.line)
 	}
 	if g.first == 1 && !top.afterGap && !g.rows[g.last:].hasEvidence() && !g.isTitle(sheet, g.rows[g.first-1]) {
 		above := g.rows[g.first-1].line

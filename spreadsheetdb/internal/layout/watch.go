@@ -24,6 +24,8 @@ type watcher struct {
 	last, lastData int64
 	// lastFull is the line of the latest row with more cells than a note.
 	lastFull int64
+	// lastPair holds the columns of the latest row of data if that is short and has two cells, and is otherwise zero.
+	lastPair [2]int
 	// afterHeading is set while all the rows since a blank one have had few cells.
 	afterHeading bool
 	// notes is the first line of the notes that the rows so far end with, or 0.
@@ -91,8 +93,11 @@ func (w *watcher) see(line int64, values []row.Value, filled, beside bool) {
 	}
 	w.afterHeading = short && (afterGap || w.afterHeading)
 	w.lastData = line
+	w.lastPair = [2]int{}
 	if !short {
 		w.lastFull = line
+	} else if next := slices.IndexFunc(values[first+1:], cells.IsFilled); next >= 0 {
+		w.lastPair = [2]int{first, first + 1 + next}
 	}
 }
 
@@ -139,8 +144,11 @@ func (w *watcher) continuesNotes(line int64, values []row.Value, afterGap bool) 
 		return false
 	}
 	// Most short rows are ruled out without a closer look.
-	mayBeNote := afterGap || strings.ContainsAny(values[first].Text(), " :-_=")
-	return w.notes > 0 || mayBeNote && w.isNote(newHeadRow(line, values, afterGap))
+	if w.notes == 0 && !afterGap && !strings.ContainsAny(values[first].Text(), " :-_=") {
+		return false
+	}
+	r := newHeadRow(line, values, afterGap)
+	return (w.notes > 0 || w.isNote(r)) && !w.isLikeData(r)
 }
 
 // hasNotes reports whether the rows end with notes. A sheet that is mostly prose has none: that is what it holds.

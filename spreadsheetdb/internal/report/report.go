@@ -89,6 +89,9 @@ func (r *report) place() {
 			continue
 		}
 		s := r.book.Sheets[at]
+		if s.Nameless {
+			r.names[s] = problem.Table // the file's own name may not be the table's
+		}
 		if s.Shape == grid.Objects {
 			cell.Line++
 			cell.Column = 1 + slices.IndexFunc(s.Keys, func(key string) bool { return names.Fold(key) == names.Fold(problem.Column) })
@@ -131,9 +134,10 @@ func (r *report) writeAnew(ctx context.Context, to io.Writer) error {
 	namer := output.NewNamer(xlsx.Format)
 	sheets := slices.DeleteFunc(slices.Clone(r.book.Sheets), func(s *grid.Sheet) bool { return s.Name == reserved.Problems })
 	for _, s := range sheets {
-		r.names[s] = s.Name
 		if !strings.HasPrefix(s.Name, "__") || len(s.Name) > output.LongestSheet {
-			r.names[s] = namer.Name(s.Name)
+			r.names[s] = namer.Name(cmp.Or(r.names[s], s.Name))
+		} else {
+			r.names[s] = s.Name
 		}
 	}
 	if err := writer.WriteSheet(r.summary()); err != nil {

@@ -117,6 +117,10 @@ func TestUnreadableFilesSayWhy(t *testing.T) {
 }
 
 func TestLimits(t *testing.T) {
+	var chain []string
+	for line := 2; line < 5100; line++ {
+		chain = append(chain, fmt.Sprintf("><f>A%d+1</f>", line+1))
+	}
 	if testing.Short() {
 		t.Skip("reads up to each limit")
 	}
@@ -165,8 +169,7 @@ func TestLimits(t *testing.T) {
 			fails: []string{"line 1", "a million values"}},
 		{name: "values in YAML that is parsed whole", file: "t.yaml", data: "[" + strings.Repeat("[1],", 600_000) + "]",
 			fails: []string{"a million values"}},
-		{name: "a formula over a vast range", file: "t.xlsx", data: columnXlsx("", "><f>SUM(B1:ZZ1000000)</f>"),
-			fails: []string{"t!A2", "2 million cells"}},
+		{name: "a chain of formulas", file: "t.xlsx", data: columnXlsx("", chain...), fails: []string{"t!A2", "5000 other formulas"}},
 		{name: "nesting in JSON", file: "t.json", data: deep, fails: []string{"500 levels"}},
 		{name: "nesting in YAML", file: "t.yaml", data: deep, fails: []string{"500 levels"}},
 		{name: "an alias to itself", file: "t.yaml", data: "- &a {v: *a}\n", fails: []string{"500 levels"}},

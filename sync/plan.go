@@ -38,6 +38,9 @@ type Plan struct {
 	carriedViews map[schema.Name]schema.Name
 	// version is that of the file which the plan was read from.
 	version int
+	// online and timeZone are those of the [dialect.Migration] that the statements were planned for.
+	online   bool
+	timeZone string
 	// causes holds the positions in Changes for each statement of a saved plan.
 	causes [][]int
 }
@@ -147,7 +150,10 @@ func makePlan(
 	if err != nil {
 		return nil, nil, err
 	}
-	if plan.Statements, err = statementsFor(ctx, target.Planner, options.adjust(reconciled.Migration())); err != nil {
+	m := options.adjust(reconciled.Migration())
+	plan.online = m.Online
+	plan.timeZone = m.TimeZone
+	if plan.Statements, err = statementsFor(ctx, target.Planner, m); err != nil {
 		return nil, nil, err
 	}
 	return plan, reconciled, nil

@@ -34,6 +34,11 @@ type savedPlan struct {
 	Notes      schema.Notes     `json:"notes,omitempty"`
 	// Schema is what the statements must lead to.
 	Schema json.RawMessage `json:"schema"`
+	// From is the schema that the plan starts from, to tell what differs in a target that has another hash.
+	From *schema.Schema `json:"from,omitempty"`
+	// Online and TimeZone are the options that shaped the statements.
+	Online   bool   `json:"online,omitempty"`
+	TimeZone string `json:"time_zone,omitempty"`
 }
 
 type savedStatement struct {
@@ -67,7 +72,7 @@ func (p *Plan) Save(w io.Writer) error {
 	}
 	saved := savedPlan{
 		Format: planFormat, Version: cmp.Or(p.version, planVersion), Engine: p.Engine, Target: p.targetHash(), Notes: p.Notes, Schema: to,
-		Changes: []string{}, Statements: []savedStatement{},
+		Changes: []string{}, Statements: []savedStatement{}, From: p.stored, Online: p.online, TimeZone: p.timeZone,
 	}
 	for _, change := range p.Changes {
 		saved.Changes = append(saved.Changes, Describe(change))
@@ -115,7 +120,10 @@ func ReadPlan(r io.Reader) (*Plan, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the plan is damaged: %w", err)
 	}
-	plan := &Plan{Engine: saved.Engine, To: to, Notes: saved.Notes, storedHash: saved.Target, version: saved.Version}
+	plan := &Plan{
+		Engine: saved.Engine, To: to, Notes: saved.Notes, stored: saved.From, storedHash: saved.Target, version: saved.Version,
+		online: saved.Online, timeZone: saved.TimeZone,
+	}
 	for _, entry := range saved.Statements {
 		if saved.Version == 1 {
 			entry.Undo = "" // it does not say which rows it would lose
@@ -132,22 +140,15 @@ func (p *Plan) boundTo(ctx context.Context, t *target) (*Plan, error) {
 	if t.planner == nil && p.Engine != "" || t.planner != nil && engine.Name != p.Engine {
 		return nil, fmt.Errorf("the plan was made for another kind of target (%s)", cmp.Or(p.Engine, "one with no SQL"))
 	}
-	stored, err := p.seen(t.stored)
+	m, err := p.migrationOf(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	m := reconcile.Between(stored, p.To, engine)
-	fits := p.version != 1 && stored.Hash() == p.targetHash()
-	if p.version == 1 {
-		if fits, err = p.startsFromVersion1(t.stored, stored, m.Changes); err != nil {
-			return nil, err
-		}
-	}
-	if !fits {
-		return nil, ErrTargetChanged
-	}
 	bound := *p
-	bound.From, bound.Changes = m.From, m.Changes
+	bound.From, bound.To, bound.Changes = m.From, m.To, m.Changes
+	if p.version != 1 {
+		bound.storedHash = ""
+	}
 	bound.planner = t.planner
 	bound.stored = t.stored
 	bound.causes = nil
@@ -158,6 +159,21 @@ func (p *Plan) boundTo(ctx context.Context, t *target) (*Plan, error) {
 		bound.Statements, err = p.statementsWith(m.Changes)
 	}
 	return &bound, err
+}
+
+// migrationOf returns what the plan does to a target, or fails with [ErrTargetChanged].
+func (p *Plan) migrationOf(ctx context.Context, t *target) (*dialect.Migration, error) {
+	engine := t.schema().Engine()
+	switch {
+	case p.version == 1:
+		return p.migrationOfVersion1(t.stored, engine)
+	case t.stored.Hash() == p.targetHash():
+		return reconcile.Between(t.stored, p.To, engine), nil
+	case p.version == 0 || p.stored == nil: // a plan that was never saved stands for the whole schema
+		return nil, ErrTargetChanged
+	default:
+		return p.despiteDrift(ctx, t)
+	}
 }
 
 // statementsWith gives the statements of a plan that was read their causes.

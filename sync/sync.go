@@ -90,7 +90,8 @@ func Sync(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 
 // Apply runs exactly the statements of a plan, its checks on the stored rows
 // included. It fails with [ErrTargetChanged] if the schema is not the one that
-// the plan was made for. Of the options it takes those from DryRun on.
+// the plan was made for; a plan from [ReadPlan] minds only what it touches or
+// depends on. Of the options it takes those from DryRun on.
 func Apply(ctx context.Context, plan *Plan, backend dialect.Backend, options Options) (*Result, error) {
 	return migrate(ctx, backend, &options, plan.boundTo)
 }

@@ -1,10 +1,13 @@
 package sync
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/schema/native"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // A plan of version 1 knows a schema as the first release saw it. Inspection has
@@ -16,6 +19,19 @@ func (p *Plan) seen(s *schema.Schema) (*schema.Schema, error) {
 		return s, nil
 	}
 	return native.AsVersion1(s)
+}
+
+// migrationOfVersion1 needs the whole schema to be as it was, since the plan holds only a hash of it.
+func (p *Plan) migrationOfVersion1(stored *schema.Schema, engine dialect.Engine) (*dialect.Migration, error) {
+	seen, err := p.seen(stored)
+	if err != nil {
+		return nil, err
+	}
+	m := reconcile.Between(seen, p.To, engine)
+	if fits, err := p.startsFromVersion1(stored, seen, m.Changes); !fits {
+		return nil, cmp.Or(err, ErrTargetChanged)
+	}
+	return m, nil
 }
 
 // startsFromVersion1 reports whether a stored schema is the one that the plan was made for.

@@ -1,6 +1,8 @@
 package stored
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -59,4 +61,20 @@ func TestMemoRestoresItsForeignKey(t *testing.T) {
 		d.expect(target, `SELECT concat_ws(' ', constraint_name, referenced_table_name, delete_rule)
 			FROM information_schema.referential_constraints WHERE constraint_schema = database()`, "belongs parent CASCADE")
 	}, testdb.MySQL, testdb.MariaDB)
+}
+
+// Inspection now says more of these schemas than the release that saved the plans did: the character set of text in a
+// view, a partition's own NOT NULL names and lack of a default, and that a trigger needs the function of its own name.
+func TestPlanAppliesWhereObjectsAreNowWordedDifferently(t *testing.T) {
+	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
+		folder := filepath.Join("testdata", "wording", server.Name)
+		if _, err := os.Stat(folder); err != nil {
+			t.Skip("no plan was stored from this version")
+		}
+		d := desk{T: t, dir: t.TempDir(), server: server}
+		d.must(os.CopyFS(d.dir, os.DirFS(folder)))
+		target := d.database("database.sql")
+		d.run("apply", "change.plan", target)
+		d.same("the schema", d.schemaOf(d.database("database.sql", "change.sql")), d.schemaOf(target))
+	})
 }

@@ -206,6 +206,7 @@ func encodeVersion1(s *schema.Schema) ([]byte, error) {
 	}
 	for i := range old.Objects {
 		old.Objects[i].Definition = definitionVersion1(s.Engine, &s.Objects[i])
+		old.Objects[i].DependsOn = dependenciesVersion1(s.Engine, &s.Objects[i])
 	}
 	return encode(old), nil
 }
@@ -214,6 +215,8 @@ func encodeVersion1(s *schema.Schema) ([]byte, error) {
 var (
 	sessionCharset = regexp.MustCompile(`/\* (character_set_client|collation_connection)=\w+ \*/ `)
 	withNoData     = regexp.MustCompile(` WITH NO DATA(;|$)`)
+	notNullNames   = regexp.MustCompile(` \((?:(?:"[^"]*")+ CONSTRAINT (?:"[^"]*")+ NOT NULL(?:, )?)+\)`)
+	droppedDefault = regexp.MustCompile(`;\nALTER TABLE (?:"[^"]*"\.?)+ ALTER COLUMN (?:"[^"]*")+ DROP DEFAULT`)
 )
 
 func definitionVersion1(engine string, object *schema.Object) string {
@@ -222,8 +225,18 @@ func definitionVersion1(engine string, object *schema.Object) string {
 		return sessionCharset.ReplaceAllString(object.Definition, "")
 	case object.Kind == schema.MaterializedView:
 		return withNoData.ReplaceAllString(object.Definition, "$1")
+	case object.Kind == schema.Partition:
+		return droppedDefault.ReplaceAllString(notNullNames.ReplaceAllString(object.Definition, ""), "")
 	}
 	return object.Definition
+}
+
+// dependenciesVersion1 leaves out a namesake, such as a trigger's function, which version 1 took for the object itself on PostgreSQL.
+func dependenciesVersion1(engine string, object *schema.Object) []schema.Name {
+	if engine != schema.Postgres || object.Table == object.Name {
+		return object.DependsOn
+	}
+	return slices.DeleteFunc(slices.Clone(object.DependsOn), func(name schema.Name) bool { return name == object.ID().Name })
 }
 
 func (old *tableV1) writeOptions(engine string, table *schema.Table) {

@@ -1,6 +1,7 @@
 package location
 
 import (
+	"crypto/rand"
 	"errors"
 	"io/fs"
 	"os"
@@ -64,16 +65,52 @@ func syncFrom(t *testing.T, folder, location string, options Options) {
 	noError(t, errors.Join(err, source.Close(), target.Close()))
 }
 
+const (
+	postgresGrants = `GRANT USAGE ON SCHEMA audit TO reader; GRANT SELECT, UPDATE (name) ON customers TO reader;
+		GRANT SELECT ON sales, orders_2030 TO reader WITH GRANT OPTION; GRANT USAGE ON SEQUENCE invoice_no TO reader;
+		REVOKE ALL ON PROCEDURE mark FROM PUBLIC; GRANT EXECUTE ON PROCEDURE mark TO reader;
+		ALTER DEFAULT PRIVILEGES IN SCHEMA audit GRANT SELECT ON TABLES TO reader`
+	mysqlGrants = `GRANT SELECT, UPDATE (name) ON customer TO reader; GRANT SELECT ON priced TO reader WITH GRANT OPTION;
+		GRANT EXECUTE ON PROCEDURE restock TO reader; GRANT EXECUTE ON FUNCTION with_tax TO reader`
+	// MySQL's dump has no grants, so its own tables stand in.
+	mysqlPrivileges = `SELECT group_concat(line ORDER BY line SEPARATOR '\n') FROM (
+		SELECT concat_ws(' ', user, table_name, table_priv) AS line FROM mysql.tables_priv WHERE db = DATABASE()
+		UNION ALL SELECT concat_ws(' ', user, table_name, column_name, column_priv) FROM mysql.columns_priv WHERE db = DATABASE()
+		UNION ALL SELECT concat_ws(' ', user, routine_name, proc_priv) FROM mysql.procs_priv WHERE db = DATABASE()) granted`
+)
+
+// newRole must come before the databases that grant to it, so that it is dropped after them.
+func newRole(t *testing.T, server *testdb.Server) string {
+	role := "reader_" + strings.ToLower(rand.Text()[:10])
+	create := "CREATE ROLE " + role
+	if server.Engine != testdb.Postgres {
+		create = "CREATE USER " + role + " ACCOUNT LOCK"
+	}
+	admin := testdb.SQL(t, server.URL)
+	_, err := admin.Exec(create)
+	noError(t, err)
+	t.Cleanup(func() {
+		_, err := admin.Exec("DROP USER " + role)
+		noError(t, err)
+	})
+	return role
+}
+
 func TestLargeSchemaGoesToAFolderAndBack(t *testing.T) {
 	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
 		path := "../dialect/mysql/testdata/large.sql"
 		flags := []string{"--no-data", "--routines", "--events", "--skip-comments"}
+		grants := mysqlGrants
 		if server.Engine == testdb.Postgres {
 			path = "../dialect/postgres/testdata/large/schema.sql"
 			flags = []string{"--schema-only"}
+			grants = postgresGrants
 		}
+		role := newRole(t, server)
 		original := server.Database(t)
 		syncFrom(t, path, original, Options{Scratch: server.URL})
+		_, err := testdb.SQL(t, original).Exec(strings.ReplaceAll(grants, "reader", role))
+		noError(t, err)
 		source, err := OpenSource(t.Context(), original, Options{})
 		noError(t, err)
 		defer source.Close()
@@ -85,6 +122,14 @@ func TestLargeSchemaGoesToAFolderAndBack(t *testing.T) {
 		dump := func(url string) []string {
 			text, err := server.Dump(url, flags...).Output()
 			noError(t, err)
+			if server.Engine != testdb.Postgres {
+				var privileges string
+				noError(t, testdb.SQL(t, url).QueryRow(mysqlPrivileges).Scan(&privileges))
+				text = append(text, privileges...)
+			}
+			if !strings.Contains(string(text), role) {
+				t.Errorf("the dump has no grant to %s", role)
+			}
 			unnamed := strings.ReplaceAll(string(text), url[strings.LastIndexByte(url, '/')+1:], "")
 			return slices.DeleteFunc(strings.Split(unnamed, "\n"), func(line string) bool { return strings.HasPrefix(line, `\`) })
 		}

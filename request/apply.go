@@ -24,8 +24,8 @@ func (Apply) Describe() Description {
 		Name: "apply", Effect: ChangesTarget,
 		Summary: "Run a plan that diff saved",
 		Details: `Apply runs exactly the statements of a saved plan, and repeats its checks on the stored
-rows under the lock. It refuses a target whose schema has changed since the plan was made.
-Save a plan with diff --out FILE.`,
+rows under the lock. It refuses a target in which something that the plan touches or depends
+on has changed. Save a plan with diff --out FILE.`,
 		Examples: []string{"release.plan env:DATABASE_URL", "release.plan shop.sqlite --dry-run"},
 	}
 }

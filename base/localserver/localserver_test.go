@@ -54,6 +54,9 @@ func TestServerGoesWhenItsOwnerIsKilled(t *testing.T) {
 		t.Errorf("the folder %q is %v (%v)", folder, info, err)
 	}
 	client, err := net.Dial("unix", filepath.Join(folder, ".s.PGSQL.5432"))
+	if err == nil {
+		err = awaitBackend(client)
+	}
 	if err := errors.Join(err, child.Process.Kill()); err != nil {
 		t.Fatal(err)
 	}
@@ -69,4 +72,15 @@ func TestServerGoesWhenItsOwnerIsKilled(t *testing.T) {
 		}
 		time.Sleep(20 * time.Millisecond)
 	}
+}
+
+// awaitBackend asks for TLS, and reads the answer. A server that is stopping would wait
+// a minute for a client that it has only just accepted.
+func awaitBackend(client net.Conn) error {
+	sslRequest := []byte{0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f}
+	if _, err := client.Write(sslRequest); err != nil {
+		return err
+	}
+	_, err := client.Read(make([]byte, 1))
+	return err
 }

@@ -24,7 +24,9 @@ const chinookRows = 15607
 // whether it is NOT NULL, the parts of primary keys, foreign keys and indexes.
 var (
 	sqliteCatalog = []string{
-		`SELECT t.name, 'column', c.name, c.cid + 1, c."notnull"
+		// A key that is the rowid has no index, and is never NULL whether or not it says so.
+		`SELECT t.name, 'column', c.name, c.cid + 1,
+			c."notnull" OR c.pk AND NOT EXISTS (SELECT 1 FROM pragma_index_list(t.name) WHERE origin = 'pk')
 			FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND t.name NOT LIKE 'sqlite%'`,
 		`SELECT t.name, 'key', c.name, c.pk FROM sqlite_schema t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.pk`,
 		`SELECT t.name, 'refers', k."from", k."table", k."to", k.on_update, k.on_delete

@@ -22,7 +22,9 @@ var flagInText = regexp.MustCompile(`(?:^|[\s(])--([a-z][a-z0-9-]*)`)
 // eachLiteral calls do with every string in the product's own source.
 func eachLiteral(t *testing.T, do func(place token.Position, text string)) {
 	err := filepath.WalkDir("..", func(path string, entry fs.DirEntry, err error) error {
-		if slices.Contains([]string{"../internal", "../command", "../examples", "../base/localserver"}, filepath.ToSlash(path)) {
+		// These have flags of their own.
+		programs := []string{"../internal", "../command", "../temporal", "../examples", "../base/localserver"}
+		if slices.Contains(programs, filepath.ToSlash(path)) {
 			return fs.SkipDir
 		}
 		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
@@ -56,8 +58,8 @@ func TestMessagesNameOnlyDeclaredOptions(t *testing.T) {
 	eachLiteral(t, func(place token.Position, text string) {
 		found += len(flagInText.FindAllString(text, -1))
 		for _, left := range flagInText.FindAllStringSubmatch(request.AdviceForStage(text), -1) {
-			// The flags of git, and of a dump's own program, are not ours.
-			isArgument := !strings.Contains(text, " ") && strings.HasSuffix(place.Filename, "git.go")
+			// The flags of git, of the tool for online changes, and of a dump's own program are not ours.
+			isArgument := !strings.Contains(text, " ") && slices.Contains([]string{"git.go", "tool.go"}, filepath.Base(place.Filename))
 			if !slices.Contains(ofRun, left[1]) && !strings.Contains(text, "dump --") && !isArgument {
 				t.Errorf("%s: no operation has --%s", place, left[1])
 			}

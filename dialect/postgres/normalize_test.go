@@ -116,7 +116,7 @@ func TestSchemaFromMySQL(t *testing.T) {
 		d.wantInSync(declared(t, text), keep)
 		d.want("SELECT string_agg(format_type(atttypid, atttypmod), ' ' ORDER BY attnum) "+
 			"FROM pg_attribute WHERE attrelid = 'a_size'::regclass AND attnum > 0",
-			"integer bigint numeric(20,0) bytea json text")
+			"integer bigint numeric(20,0) bytea jsonb text")
 		d.want("SELECT count(*), count(*) FILTER (WHERE indexname IN ('by_up', 'b_by_up', 'a_size_a')) "+
 			"FROM pg_indexes WHERE schemaname = 'public'", "21|3")
 		back, err := d.Inspect(t.Context())

@@ -43,7 +43,7 @@ func TestEditsNeverOverwriteANewerRow(t *testing.T) {
 		options                  schemasync.Options
 		want                     string
 	}{
-		"edited":  {"ann", "anne", "UPDATE account SET balance = 150 WHERE id = 1", upsert, "1 ann 150, 2 bob 100"},
+		"edited":  {"ann,100", "ann,120", "UPDATE account SET balance = 150 WHERE id = 1", upsert, "1 ann 150, 2 bob 100"},
 		"deleted": {"ann", "anne", "DELETE FROM account WHERE id = 1", upsert, "2 bob 100"},
 		"removed": {"2,bob,100\n", "", "UPDATE account SET balance = 150 WHERE id = 2", mirror, "1 ann 100, 2 bob 150"},
 		"added":   {"2,bob", "3,cy,1\n2,bob", "INSERT INTO account VALUES (3, 'di', 7)", upsert, "1 ann 100, 2 bob 100, 3 di 7"},
@@ -56,6 +56,13 @@ func TestEditsNeverOverwriteANewerRow(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestEditsMergeWithAnotherCellThatChangesMeanwhile(t *testing.T) {
+	eachServer(t, accounts, func(d database) {
+		d.must(d.loadDuring("UPDATE account SET balance = 150 WHERE id = 1", d.editedExport("account", "ann", "anne"), upsert))
+		d.want(allAccounts, "1 anne 150, 2 bob 100")
+	})
 }
 
 func TestMirrorOfEditsKeepsWhatArrivesMeanwhile(t *testing.T) {

@@ -147,6 +147,9 @@ func (f *filler) document() *Document {
 				column.Default.Kind != schema.NoDefault {
 				column.Generated = ""
 			}
+			if column.AutoIncrement || column.Generated != "" {
+				column.Fill = ""
+			}
 		}
 		columns := table.ColumnNames()
 		table.PrimaryKey, table.Indexes[1].Name, table.Checks[1].Name = columns, "", ""

@@ -141,10 +141,10 @@ func explainRowIDs(err error, load *dialect.Load) error {
 		return err
 	}
 	for _, t := range load.Tables {
-		at := slices.IndexFunc(problems.List, func(p row.Problem) bool { return p.Table == t.Table.Name })
+		at := slices.IndexFunc(problems.Groups, func(g *row.Group) bool { return g.Samples[0].Table == t.Table.Name })
 		if at >= 0 && t.RowIDs.Needed {
-			problems.List[at].Message += fmt.Sprintf("; other rows of the source refer to those of %s by rowid, so they must keep theirs: "+
-				"use --mode mirror, or leave the others out with --exclude", t.Table.Name)
+			problems.Groups[at].Samples[0].Remedy = fmt.Sprintf("other rows of the source refer to those of %s by rowid, "+
+				"so they must keep theirs: use --mode mirror, or leave the others out with --exclude", t.Table.Name)
 		}
 	}
 	return err

@@ -12,9 +12,10 @@ import (
 // checkSQL refuses SQL that would break out of its place in a statement.
 func checkSQL(s *schema.Schema) error {
 	lexicon := sqltext.For(s.Engine)
+	checkExpression, checkClause := onceEach(lexicon.CheckExpression), onceEach(lexicon.CheckClause)
 	var problems []error
 	for i := range s.Tables {
-		problems = append(problems, checkTableSQL(&s.Tables[i], lexicon)...)
+		problems = append(problems, checkTableSQL(&s.Tables[i], checkExpression, checkClause)...)
 	}
 	for i := range s.Objects {
 		object := &s.Objects[i]
@@ -43,7 +44,7 @@ func firstWords(kind schema.ObjectKind) []string {
 	}
 }
 
-func checkTableSQL(t *schema.Table, lexicon *sqltext.Lexicon) (problems []error) {
+func checkTableSQL(t *schema.Table, checkExpression, checkClause func(sql string) error) (problems []error) {
 	check := func(how func(sql string) error, fragments ...string) {
 		for _, sql := range fragments {
 			if sql == "" {
@@ -55,30 +56,43 @@ func checkTableSQL(t *schema.Table, lexicon *sqltext.Lexicon) (problems []error)
 		}
 	}
 	checkIndex := func(index *schema.Index) {
-		check(lexicon.CheckClause, index.Options.String(), index.Method, string(index.Deferral))
+		check(checkClause, index.Options.String(), index.Method, string(index.Deferral))
 		for _, part := range index.Parts {
-			check(lexicon.CheckClause, part.Options.String())
+			check(checkClause, part.Options.String())
 		}
 	}
 	for _, sql := range t.Expressions() {
-		check(lexicon.CheckExpression, *sql)
+		check(checkExpression, *sql)
 	}
-	check(lexicon.CheckExpression, t.Options.Parameters, t.Options.Inherits)
-	check(lexicon.CheckClause, t.Options.StorageEngine)
+	check(checkExpression, t.Options.Parameters, t.Options.Inherits)
+	check(checkClause, t.Options.StorageEngine)
 	for i := range t.Columns {
 		column := &t.Columns[i]
-		check(lexicon.CheckExpression, column.Using, column.Fill)
-		check(lexicon.CheckClause, column.Options.String(), column.Type.Native, column.Numbering)
+		check(checkExpression, column.Using, column.Fill)
+		check(checkClause, column.Options.String(), column.Type.Native, column.Numbering)
 	}
 	checkIndex(&t.PrimaryKeyDetail)
 	for i := range t.Indexes {
 		checkIndex(&t.Indexes[i])
 	}
 	for i := range t.ForeignKeys {
-		check(lexicon.CheckClause, t.ForeignKeys[i].OptionsText(), string(t.ForeignKeys[i].Deferral))
+		check(checkClause, t.ForeignKeys[i].OptionsText(), string(t.ForeignKeys[i].Deferral))
 	}
 	for i := range t.Checks {
-		check(lexicon.CheckClause, t.Checks[i].Options.String())
+		check(checkClause, t.Checks[i].Options.String())
 	}
 	return problems
+}
+
+// onceEach remembers a check's results, since the same types and defaults come in table after table.
+func onceEach(check func(sql string) error) func(sql string) error {
+	results := map[string]error{}
+	return func(sql string) error {
+		err, known := results[sql]
+		if !known {
+			err = check(sql)
+			results[sql] = err
+		}
+		return err
+	}
 }

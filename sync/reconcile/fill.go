@@ -141,7 +141,26 @@ func (k *keeper) fillPrimaryKey(table, before *schema.Table) {
 	}
 }
 
+// hasSameColumnNames is true of most tables in most runs, which then need no search for their columns.
+func hasSameColumnNames(table, before *schema.Table) bool {
+	if len(table.Columns) != len(before.Columns) {
+		return false
+	}
+	for i := range table.Columns {
+		if table.Columns[i].Name != before.Columns[i].Name {
+			return false
+		}
+	}
+	return true
+}
+
 func (k *keeper) fillColumns(table, before *schema.Table) {
+	if hasSameColumnNames(table, before) {
+		for i := range table.Columns {
+			k.fillColumn(table, &table.Columns[i], &before.Columns[i])
+		}
+		return
+	}
 	declared := make(map[string]*schema.Column, len(table.Columns))
 	for i := range table.Columns {
 		declared[table.Columns[i].Name] = &table.Columns[i]

@@ -164,6 +164,9 @@ func spellColumns(to, storedSchema *schema.Schema, naming Naming, otherSpelling 
 		if before == nil && naming.Style == "" && !table.Unstated.Has(schema.Spelling) {
 			continue
 		}
+		if before != nil && naming.Style == "" && hasSameColumnNames(table, before) {
+			continue
+		}
 		// A source that was written for this engine means its letter case.
 		statesCase := naming.Engine.RenamesCase && !otherSpelling && !table.Unstated.Has(schema.Spelling) && naming.Style == ""
 		for n := range table.Columns {

@@ -131,3 +131,22 @@ func TestPlantedChangesAreFoundLoadedAndUndone(t *testing.T) {
 		}
 	})
 }
+
+// Each of these changes would keep a careless checksum.
+func TestChecksumsSeeEveryChange(t *testing.T) {
+	const script = `CREATE TABLE t (id integer PRIMARY KEY, big bigint, price decimal(8,2), a varchar(9), b varchar(9));
+		INSERT INTO t VALUES (1, 1, 1.5, 'x', 'yz'), (2, 2, 2.5, '', NULL);`
+	eachEngine(t, func(t *testing.T, create func(string) database) {
+		target := create(script)
+		for _, change := range []string{
+			"big = 4294967296 WHERE id = 1", "big = 3 - big", "price = -price", "a = 'xy', b = 'z' WHERE id = 1",
+			"a = NULL, b = '' WHERE id = 2", "a = 'X' WHERE id = 1", "a = 'x ' WHERE id = 1",
+		} {
+			comparison, err := target.compare(create(script+"UPDATE t SET "+change).url, schemasync.Options{})
+			must(t, err)
+			if comparison.Equal() {
+				t.Errorf("%s was not seen", change)
+			}
+		}
+	})
+}

@@ -9,10 +9,39 @@ import (
 )
 
 // Hash implements [query.Hasher]. The encoding is its seed, since the same bytes are other letters in another one.
+//
+// A record's hash is a weighted sum of its cells'. It is mixed once more, or two rows could swap values and keep their total.
 func (*Store) Hash(columns []*schema.Column) string {
-	names := spell.Each(columns, func(column *schema.Column) string { return lexicon.Quote(column.Name) })
 	const seed = "(SELECT pg_char_to_encoding(current_setting('server_encoding')))"
-	return fmt.Sprintf(`(hashtextextended(ROW(%s)::text COLLATE "C", %s) & %d)`, spell.List(names), seed, int64(math.MaxInt64))
+	cells := spell.List(spell.Each(columns, hashable))
+	return fmt.Sprintf("(hashint4extended(0, hash_record_extended(ROW(%s), %s)) & %d)", cells, seed, int64(math.MaxInt64))
+}
+
+// hashable is a form of the column whose hash depends on all of its value. The server's own
+// hashes fold a value of 64 bits in half, and pass over the sign and the scale of a decimal.
+func hashable(column *schema.Column) string {
+	name := lexicon.Quote(column.Name)
+	if column.Type.Native == "" {
+		switch column.Type.Kind {
+		case schema.Boolean, schema.SmallInt, schema.Integer, schema.Date, schema.UUID, schema.Blob:
+			return name
+		case schema.BigInt:
+			return "int8send(" + name + ")"
+		case schema.Float:
+			return "float8send(" + name + ")"
+		case schema.Decimal:
+			return "numeric_send(" + name + ")"
+		case schema.DateTime:
+			return "timestamp_send(" + name + ")"
+		case schema.DateTimeTZ:
+			return "timestamptz_send(" + name + ")"
+		}
+		if column.Type.Kind.IsText() && !column.Type.Fixed {
+			return name + `::text COLLATE "C"`
+		}
+	}
+	// A cast to text can lose what the type's own output keeps, as it does the padding of a char(n).
+	return "ROW(" + name + `)::text COLLATE "C"`
 }
 
 // Quote implements [query.Hasher].

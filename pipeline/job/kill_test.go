@@ -76,8 +76,12 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 		return n
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	kills := 0
-	for args := []string{"run", file}; ; args = []string{"run", file, "--resume"} {
+	var kills, outrun int
+	for {
+		args := []string{"run", file}
+		if kills > 0 {
+			args = append(args, "--resume")
+		}
 		var output strings.Builder
 		run := exec.Command(os.Args[0], args...)
 		run.Env = append(os.Environ(), asCommand+"=1", "TARGET="+target)
@@ -97,9 +101,19 @@ func killAndResume(t *testing.T, target string, db *sql.DB) {
 				break
 			}
 		}
-		if err := <-exited; err == nil {
+		err := <-exited
+		if err == nil && kills == 0 && outrun < 50 {
+			// On a busy machine the load can end before the first kill, which proves nothing.
+			outrun++
+			if _, err := db.Exec("DELETE FROM t"); err != nil {
+				t.Fatal(err)
+			}
+			continue
+		}
+		if err == nil {
 			break
-		} else if output.Len() > 0 && !strings.Contains(output.String(), ": done") {
+		}
+		if output.Len() > 0 && !strings.Contains(output.String(), ": done") {
 			t.Fatalf("%v\n%s", err, &output)
 		}
 		kills++

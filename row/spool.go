@@ -2,10 +2,11 @@ package row
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/schemactl/schemactl/base/tempfile"
 )
 
 // Spool keeps batches in a temporary file, to be read any number of times with
@@ -34,14 +35,11 @@ func (s *Spool) Write(batch *Batch) error {
 		return nil
 	}
 	if s.file == nil {
-		file, err := os.CreateTemp("", "schemactl-spool-")
+		file, err := tempfile.Create("spool")
 		if err != nil {
 			return fmt.Errorf("spool rows: %w", err)
 		}
 		s.file = file
-		// Where an open file can be unlinked, a kill leaves no rows behind.
-		// Elsewhere Close removes it.
-		_ = os.Remove(file.Name())
 	}
 	s.buffer = encodeBatch(s.buffer[:0], batch)
 	if _, err := s.file.WriteAt(s.buffer, s.size); err != nil {
@@ -61,10 +59,7 @@ func (s *Spool) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	err := s.file.Close()
-	if removeErr := os.Remove(s.file.Name()); !errors.Is(removeErr, os.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
+	err := tempfile.Close(s.file)
 	*s = Spool{}
 	return err
 }

@@ -10,6 +10,8 @@ import (
 	"io"
 	"os"
 	"slices"
+
+	"github.com/schemactl/schemactl/base/tempfile"
 )
 
 // heldHashes is how many hashes all the sets of one pass hold in memory together.
@@ -48,10 +50,9 @@ func (s *Store) NewSets(count int) []*Set {
 
 func (s *Store) write(hashes []uint64) (_ *io.SectionReader, err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "schemactl-hashes-"); err != nil {
+		if s.file, err = tempfile.Create("hashes"); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(s.file.Name()) // where an open file cannot be unlinked, Close removes it
 	}
 	start := s.size
 	s.size += 8 * int64(len(hashes))
@@ -63,11 +64,7 @@ func (s *Store) Close() error {
 	if s.file == nil {
 		return nil
 	}
-	err := s.file.Close()
-	if removeErr := os.Remove(s.file.Name()); !errors.Is(removeErr, os.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
-	return err
+	return tempfile.Close(s.file)
 }
 
 // Add adds a value by its hash.

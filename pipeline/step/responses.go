@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"golang.org/x/sync/singleflight"
+
+	"github.com/schemactl/schemactl/base/tempfile"
 )
 
 // responsesHeader starts the file, and has the version of its format. Records follow:
@@ -116,8 +118,8 @@ func (r *Responses) open() (err error) {
 	}
 	if r.Path != "" {
 		r.file, err = os.OpenFile(r.Path, os.O_RDWR|os.O_CREATE, 0o600)
-	} else if r.file, err = os.CreateTemp("", "schemactl-responses-"); err == nil {
-		_ = os.Remove(r.file.Name()) // where an open file can lose its name, a kill then leaves nothing
+	} else {
+		r.file, err = tempfile.Create("responses")
 	}
 	if err != nil {
 		return err
@@ -147,10 +149,11 @@ func (r *Responses) Close() error {
 	if r.file == nil {
 		return nil
 	}
-	err := errors.Join(r.flush(), r.file.Close())
+	closeFile := (*os.File).Close
 	if r.Path == "" {
-		_ = os.Remove(r.file.Name()) // it may have lost its name already
+		closeFile = tempfile.Close
 	}
+	err := errors.Join(r.flush(), closeFile(r.file))
 	r.file = nil
 	return err
 }

@@ -8,6 +8,8 @@ import (
 	"math"
 	"os"
 	"sync"
+
+	"github.com/schemactl/schemactl/base/tempfile"
 )
 
 // A stream copies a one-pass reader into a temporary file, which can be read
@@ -24,12 +26,10 @@ type stream struct {
 }
 
 func newStream(r io.Reader) (*stream, error) {
-	file, err := os.CreateTemp("", "schemactl-input-")
+	file, err := tempfile.Create("input")
 	if err != nil {
 		return nil, fmt.Errorf("keep the input: %w", err)
 	}
-	// Where an open file can be unlinked, a kill leaves nothing behind.
-	_ = os.Remove(file.Name())
 	s := &stream{file: file, changed: make(chan struct{})}
 	go s.copyFrom(r)
 	return s, nil
@@ -102,9 +102,5 @@ func (s *stream) finalSize() int64 {
 }
 
 func (s *stream) close() error {
-	err := s.file.Close()
-	if removeErr := os.Remove(s.file.Name()); !errors.Is(removeErr, os.ErrNotExist) {
-		err = errors.Join(err, removeErr)
-	}
-	return err
+	return tempfile.Close(s.file)
 }

@@ -9,6 +9,8 @@ import (
 
 	"github.com/klauspost/compress/flate"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/schemactl/schemactl/base/tempfile"
 )
 
 // deflateLevel is where a smaller file starts to cost much more time.
@@ -37,11 +39,9 @@ type bodyStore struct {
 func (s *bodyStore) begin() (err error) {
 	s.isOpen = true
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "schemactl-sheets-"); err != nil {
+		if s.file, err = tempfile.Create("sheets"); err != nil {
 			return err
 		}
-		// Where an open file can be unlinked, a kill leaves no rows behind.
-		_ = os.Remove(s.file.Name())
 		s.buffer = bufio.NewWriterSize(s.file, 256<<10)
 		s.deflate, err = flate.NewWriter(s.buffer, deflateLevel)
 		return err
@@ -90,8 +90,7 @@ func (s *bodyStore) close() error {
 		return nil
 	}
 	_ = s.packing.Wait() // nobody wants what it writes
-	err := s.file.Close()
-	_ = os.Remove(s.file.Name()) // for systems that kept the name
+	err := tempfile.Close(s.file)
 	s.file = nil
 	return err
 }

@@ -148,12 +148,16 @@ func (r *review) Row(old, next []row.Value) error {
 	}
 	action := actionOf(old, next)
 	r.tallies[len(r.tallies)-1].counts[action]++
-	style := map[string]int{insertAction: r.added, deleteAction: r.removed}[action]
-	cells := []any{excelize.Cell{StyleID: style, Value: action}}
+	var style int
 	whole := next
-	if next == nil {
+	switch action {
+	case insertAction:
+		style = r.added
+	case deleteAction:
+		style = r.removed
 		whole = old
 	}
+	cells := []any{excelize.Cell{StyleID: style, Value: action}}
 	for _, at := range r.table.Key {
 		cells = append(cells, cell(whole, at, style))
 	}

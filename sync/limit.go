@@ -31,7 +31,11 @@ func (l *DeleteLimit) UnmarshalText(text []byte) error {
 	if valid := err == nil && most >= 0 && (percent && most <= 100 || !percent && most == float64(int64(most))); !valid {
 		return fmt.Errorf("%q is neither a number of rows nor a percentage up to 100%%", text)
 	}
-	*l = DeleteLimit{given: true, most: most, percent: percent}
+	if percent {
+		*l = AtMostPercent(most)
+	} else {
+		*l = AtMost(int64(most))
+	}
 	return nil
 }
 

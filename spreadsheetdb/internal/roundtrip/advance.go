@@ -17,10 +17,12 @@ type advance struct {
 	id    uint64
 	base  baseRow
 	place row.Place
+	// removes is set if the file has fewer such rows than it had.
+	removes bool
 }
 
 func (j *join) advance(e *entry, base baseRow) {
-	j.advances = append(j.advances, advance{id: e.id, base: base, place: e.origin.Place(e.line, -1)})
+	j.advances = append(j.advances, advance{id: e.id, base: base, place: e.origin.Place(e.line, -1), removes: e.inFile < e.inExport})
 }
 
 // advanceEdited makes the file's row the base. An edit in a column that is not loaded stays an edit.

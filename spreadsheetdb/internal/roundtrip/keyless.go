@@ -15,8 +15,6 @@ type keylessTally struct {
 	inFile, removed int64
 	// contested is set if both sides have removed or changed the same row.
 	contested bool
-	// shrunk has the positions of the advances that hold only if rows are deleted.
-	shrunk []int
 	// firstAdded stands for all the added rows in a message.
 	firstAdded fileCells
 }
@@ -42,9 +40,6 @@ func (j *join) keylessLeftOver(e *entry) error {
 	j.keyless.removed += int64(removed)
 	if e.inFile != e.inExport {
 		j.advance(e, baseRow{Sum: e.id, Count: e.inFile})
-	}
-	if e.inFile < e.inExport {
-		j.keyless.shrunk = append(j.keyless.shrunk, len(j.advances)-1)
 	}
 	j.keyless.contested = j.keyless.contested || byPerson > 0 && byDatabase > 0
 	j.newer += int64(max(byDatabase-byPerson, 0))
@@ -92,9 +87,8 @@ func (j *join) keylessRows() (*dialect.Rows, error) {
 		return &rows, nil
 	}
 	if tally.removed > 0 {
-		for _, at := range slices.Backward(tally.shrunk) {
-			j.advances = slices.Delete(j.advances, at, at+1)
-		}
+		// The removed rows stay in the database, so their removal is still an edit.
+		j.advances = slices.DeleteFunc(j.advances, func(a advance) bool { return a.removes })
 	}
 	rows.Open, rows.AllNew, rows.Unchanged = opener(&j.edits), true, tally.inFile-j.edits.Len()
 	return &rows, nil

@@ -55,8 +55,8 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		return nil, errors.New(`the key "export" in __schema is damaged, or from a newer schemactl; ` + orOverwrite)
 	}
 	identity := hashMarks(target.Identity)
-	origin := slices.IndexFunc(identity, func(hash string) bool { return slices.Contains(mark.Origin, hash) })
-	if origin < 0 && (mark.Masked || file.Record == nil || len(target.Current.Tables) == 0) {
+	isOrigin := slices.ContainsFunc(identity, func(hash string) bool { return slices.Contains(mark.Origin, hash) })
+	if !isOrigin && (mark.Masked || file.Record == nil || len(target.Current.Tables) == 0) {
 		return nil, nil
 	}
 	e := &Edits{file: file, target: target}
@@ -67,7 +67,7 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 		return nil, err
 	}
 	e.padded = mark.Version == 1 && target.Current.Engine == schema.Postgres
-	if origin < 0 {
+	if !isOrigin {
 		return nil, e.refuseCopy(ctx)
 	}
 	if mark.Masked {

@@ -41,12 +41,11 @@ func readPage(t *testing.T, path string) page {
 
 func eachPage(t *testing.T, test func(*testing.T, page)) {
 	top, _ := filepath.Glob(checkout + "/*.md") // the patterns are valid
-	manual, _ := filepath.Glob(checkout + "/docs/*.md")
-	guides, _ := filepath.Glob(checkout + "/docs/guides/*.md")
-	if len(top) == 0 || len(manual) == 0 || len(guides) == 0 {
+	manual, _ := filepath.Glob(checkout + "/docs/*/*.md")
+	if len(top) == 0 || len(manual) == 0 {
 		t.Fatal("found no pages")
 	}
-	for _, path := range slices.Concat(top, manual, guides) {
+	for _, path := range slices.Concat(top, manual) {
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, readPage(t, path)) })
 	}
 }

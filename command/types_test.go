@@ -18,7 +18,7 @@ import (
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
-const typesPage = "../docs/types.md"
+const typesPage = "../docs/reference/types.md"
 
 // typedEngine is an engine of the type map.
 type typedEngine struct {

@@ -1,6 +1,6 @@
 // Bench times schemactl beside the peers that are on PATH, as whole processes
 // on generated workloads, checks what each of them did, and prints a Markdown
-// table. See docs/performance.md for the method.
+// table. See docs/internals/performance.md for the method.
 //
 //	go run ./internal/bench [flags] [ROW...]
 //

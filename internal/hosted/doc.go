@@ -1,3 +1,3 @@
 // Package hosted holds only tests. They run the conformance suite on servers with
-// the settings that hosting companies give them. docs/testing.md lists their flag.
+// the settings that hosting companies give them. docs/internals/testing.md lists their flag.
 package hosted

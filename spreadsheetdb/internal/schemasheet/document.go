@@ -1,6 +1,6 @@
 // Package schemasheet turns a schema into the rows of a `__schema` sheet and
 // back. The format is Derafu ETL's, with further keys and row types for the rest
-// of the model; docs/schema-sheet.md describes it.
+// of the model; docs/reference/schema-sheet.md describes it.
 package schemasheet
 
 import (

@@ -107,6 +107,7 @@ Exit codes:
 		root.AddCommand(a.operationCommand(operation))
 	}
 	root.AddCommand(a.runCommand(), a.environmentsCommand(), a.versionCommand())
+	groupCommands(root)
 	return root
 }
 

@@ -88,7 +88,7 @@ func (d Docs) withFacts(ctx context.Context, s *Session, options *docs.Options, 
 			return err
 		}
 		defer prepared.Close()
-		chosen, err := chosenSchema(ctx, prepared.Source, prepared.Options)
+		chosen, err := chosenSchema(ctx, s, prepared.Source, prepared.Options)
 		if err != nil {
 			return err
 		}

@@ -238,7 +238,7 @@ func (e Extraction) withSchema(ctx context.Context, s *Session, options schemasy
 			return err
 		}
 		defer prepared.Close()
-		chosen, err := chosenSchema(ctx, prepared.Source, prepared.Options)
+		chosen, err := chosenSchema(ctx, s, prepared.Source, prepared.Options)
 		if err != nil {
 			return err
 		}
@@ -246,6 +246,14 @@ func (e Extraction) withSchema(ctx context.Context, s *Session, options schemasy
 	})
 }
 
-func chosenSchema(ctx context.Context, source dialect.Source, options schemasync.Options) (*schema.Schema, error) {
-	return schemasync.Select(cmp.Or(options.Schema, source), options.Include, options.Exclude).Inspect(ctx)
+// chosenSchema applies --include and --exclude, and names the foreign keys that go with what they leave out.
+func chosenSchema(ctx context.Context, s *Session, source dialect.Source, options schemasync.Options) (*schema.Schema, error) {
+	chosen, notes, err := schemasync.InspectSelected(ctx, cmp.Or(options.Schema, source), options.Include, options.Exclude)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes.Lines() {
+		s.asidef("note: %s", note)
+	}
+	return chosen, nil
 }

@@ -95,7 +95,7 @@ func (i Inspect) Run(ctx context.Context, s *Session) error {
 	}
 	// Any other format can hold a workbook's steps, so it shows them instead of what they do.
 	return i.withoutRows(ctx, s, i.Options, func(x *extracted) error {
-		found, err := chosenSchema(ctx, x.source, x.options)
+		found, err := chosenSchema(ctx, s, x.source, x.options)
 		if err != nil {
 			return err
 		}

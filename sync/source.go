@@ -17,18 +17,25 @@ func Select(source dialect.Source, include, exclude []string) dialect.Source {
 		return source
 	}
 	return compose.Map(source, compose.Mapping{Schema: func(ctx context.Context, inner dialect.Source) (*schema.Schema, error) {
-		filter, err := reconcile.NewFilter(include, exclude, nil)
-		if err != nil {
-			return nil, err
-		}
-		whole, err := inner.Inspect(ctx)
-		if err != nil {
-			return nil, err
-		}
-		selected := reconcile.Select(whole, filter)
-		_, err = filter.Unused()
+		selected, _, err := InspectSelected(ctx, inner, include, exclude)
 		return selected, err
 	}})
+}
+
+// InspectSelected returns the schema that [Select] gives, with a note for each
+// foreign key that is left out because its parent is.
+func InspectSelected(ctx context.Context, source dialect.Source, include, exclude []string) (*schema.Schema, schema.Notes, error) {
+	filter, err := reconcile.NewFilter(include, exclude, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	whole, err := source.Inspect(ctx)
+	if err != nil || len(include)+len(exclude) == 0 {
+		return whole, nil, err
+	}
+	selected, notes := reconcile.Select(whole, filter)
+	_, err = filter.Unused()
+	return selected, notes, err
 }
 
 // Typed returns a source whose values have the types that Rows is asked for. A

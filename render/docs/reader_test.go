@@ -125,6 +125,19 @@ func TestDiagramsOpenAtASizeThatCanBeRead(t *testing.T) {
 	b.holds("every column is drawn", `$("svg").textContent.includes("field_79") && `+textCanBeRead)
 }
 
+func TestAnOverviewThatDoesNotFitOpensOnItsBusiestTable(t *testing.T) {
+	b := newBrowser(t)
+	page := site(t, rendertest.Hub(9, 25), docs.Options{})
+	for _, width := range []int64{390, 1280} {
+		b.resize(width, 800)
+		b.open(page("index"))
+		b.holds("the hub is in view", `inView('figure a[href$="hub.html"]') && box('figure a[href$="hub.html"]').top > box(".canvas").top`)
+		b.holds("a hint says that there is more", `getComputedStyle($(".canvas"), "::after").content.includes("Drag")`)
+		b.do(chromedp.Click(`[title^="Show the whole"]`))
+		b.holds("the hint goes when all is shown", `!$(".cropped")`)
+	}
+}
+
 func TestEveryColumnOfAGridCanBeSeen(t *testing.T) {
 	s := rendertest.Library()
 	column := &s.Table(schema.Name{Name: "books"}).Columns[1]

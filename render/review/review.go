@@ -108,6 +108,9 @@ func summary(plan *schemasync.Plan) string {
 		if len(plan.Mismatches) > 0 {
 			return "No changes to make, but the schemas are not in sync."
 		}
+		if !plan.InSync(false) {
+			return "No changes to make, but the schemas are not in sync: the target has more than the source."
+		}
 		if len(plan.Extras)+len(plan.Notes) > 0 {
 			return "No changes to make."
 		}
@@ -153,7 +156,8 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 	for _, extra := range plan.Extras {
 		if extra.Drift {
 			drift.items = append(drift.items, extra.String())
-		} else {
+		} else if state == planned {
+			// A run leaves these out, since a single sheet lacks nearly everything, every time.
 			others.items = append(others.items, extra.String())
 		}
 	}
@@ -165,11 +169,6 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 			item = rename.Old + " to " + rename.New
 		}
 		renames.items = append(renames.items, item)
-	}
-	// A single sheet lacks nearly everything, every time.
-	if most := 3; state != planned && len(others.items) > most+1 {
-		more := names.Number(len(others.items) - most)
-		others.items = []string{strings.Join(others.items[:most], ", ") + " and " + more + " more, which diff lists"}
 	}
 	refusals := section{title: "The stored rows would make this fail"}
 	for _, violation := range plan.Violations {

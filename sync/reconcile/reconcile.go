@@ -203,12 +203,13 @@ func Between(stored, to *schema.Schema, engine dialect.Engine) *dialect.Migratio
 }
 
 // Select returns the part of a schema that a filter chooses.
-func Select(whole *schema.Schema, filter *Filter) *schema.Schema {
+// The notes name the foreign keys that are left out because their parents are.
+func Select(whole *schema.Schema, filter *Filter) (*schema.Schema, schema.Notes) {
 	s := whole.Clone()
 	selected := filter.apply(s)
 	sameNames := Naming{Engine: dialect.Engine{HasNamespaces: true}}
-	dropUnselectedReferences(s, len(s.Tables), newScope(filter, selected, nil, sameNames, Spellings{}))
+	notes := dropUnselectedReferences(s, len(s.Tables), newScope(filter, selected, nil, sameNames, Spellings{}))
 	// What was left out is not thereby said to be absent.
 	s.Unstated |= schema.Tables | schema.Objects
-	return s
+	return s, notes
 }

@@ -236,7 +236,7 @@ func TestSelectLeavesOutWhatNeedsAnExcludedPart(t *testing.T) {
 		Parent: schema.Name{Name: "parent"}, ParentColumns: []string{"id"}}}
 	child.Checks = []schema.Check{{Expression: "note <> ''"}, {Expression: "id <> ''"}}
 	filter := excluding(t, "PARENT", "*.note", "nothing")
-	s := reconcile.Select(whole, filter)
+	s, _ := reconcile.Select(whole, filter)
 	if len(s.Tables) != 1 || len(s.Tables[0].ForeignKeys) != 0 || len(s.Tables[0].Checks) != 1 || s.Validate() != nil {
 		t.Errorf("the selection is %+v", s.Tables)
 	}

@@ -15,10 +15,21 @@
     const across = canvas.clientWidth / view.scale;
     const down = canvas.clientHeight / view.scale;
     svg.setAttribute("viewBox", [view.x - across / 2, view.y - down / 2, across, down].join(" "));
+    const margin = 4;
+    canvas.classList.toggle("cropped", across < width - margin || down < height - margin);
   };
   const wholeScale = () => Math.min(1, canvas.clientWidth / width, canvas.clientHeight / height);
 
-  // Shows as much as can be read, around the top of the page's own table.
+  // The page's own table or, in an overview, the one with the most relations.
+  const mainBox = () => {
+    const { edges } = JSON.parse(canvas.firstElementChild.dataset.notes);
+    const weight = (box, i) => box.matches(".faded") ? -1 : edges.filter(({ from, to }) => from === i || to === i).length;
+    const boxes = [...svg.querySelectorAll(".box")];
+    const weights = boxes.map(weight);
+    return boxes[weights.indexOf(Math.max(...weights))];
+  };
+
+  // Shows as much as can be read, around the top of the main box.
   const open = () => {
     svg = canvas.querySelector("svg");
     width = Number(svg.getAttribute("width"));
@@ -26,7 +37,7 @@
     const byWidth = Math.min(1, Math.max(readable, canvas.clientWidth / width));
     canvas.style.setProperty("--height", Math.ceil(height * byWidth) + "px");
     const scale = Math.max(readable, wholeScale());
-    const subject = svg.querySelector(".box:not(.faded) rect").getBBox();
+    const subject = mainBox().querySelector("rect").getBBox();
     const centre = (wanted, size, room) => size <= room + 1 ? size / 2 : Math.min(Math.max(wanted, room / 2), size - room / 2);
     const down = canvas.clientHeight / scale;
     view = {

@@ -7,7 +7,9 @@ before:
     - go run -ldflags "-X github.com/schemactl/schemactl/command.version={{ .Version }}" ./internal/manual build
 
 builds:
-  - main: ./cmd/schemactl
+  - &program
+    id: schemactl
+    main: ./cmd/schemactl
     env: [CGO_ENABLED=0]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]
@@ -15,10 +17,18 @@ builds:
     ldflags:
       - -s -w -X github.com/schemactl/schemactl/command.version={{ .Version }}
     mod_timestamp: "{{ .CommitTimestamp }}"
+  - <<: *program
+    id: schemactl-temporal
+    main: ./cmd/schemactl-temporal
+    binary: schemactl-temporal
+    ldflags:
+      - -s -w -X github.com/schemactl/schemactl/temporal.release={{ .Version }}
 
 archives:
-  - formats: [tar.gz]
-    format_overrides:
+  - id: schemactl
+    ids: [schemactl]
+    formats: [tar.gz]
+    format_overrides: &zip
       - goos: windows
         formats: [zip]
     wrap_in_directory: true
@@ -34,9 +44,21 @@ archives:
         dst: completions
       - src: build/man
         dst: man
+  - id: schemactl-temporal
+    ids: [schemactl-temporal]
+    name_template: "schemactl-temporal_{{ .Version }}_{{ .Os }}_{{ .Arch }}"
+    formats: [tar.gz]
+    format_overrides: *zip
+    wrap_in_directory: true
+    files:
+      - LICENSE
+      - src: build/temporal/NOTICES.txt
+        strip_parent: true
 
 nfpms:
-  - formats: [deb, rpm]
+  - id: schemactl
+    ids: [schemactl]
+    formats: [deb, rpm]
     description: Sync schemas and load rows between workbooks, SQLite, PostgreSQL and MySQL
     maintainer: The schemactl authors
     license: MIT
@@ -58,6 +80,19 @@ nfpms:
         dst: /usr/share/doc/schemactl/copyright
       - src: build/NOTICES.txt
         dst: /usr/share/doc/schemactl/NOTICES.txt
+  - id: schemactl-temporal
+    ids: [schemactl-temporal]
+    package_name: schemactl-temporal
+    formats: [deb, rpm]
+    description: Run schemactl's pipelines on many machines, with Temporal
+    maintainer: The schemactl authors
+    license: MIT
+    section: database
+    contents:
+      - src: LICENSE
+        dst: /usr/share/doc/schemactl-temporal/copyright
+      - src: build/temporal/NOTICES.txt
+        dst: /usr/share/doc/schemactl-temporal/NOTICES.txt
 
 # CHANGELOG.md is the record of changes.
 changelog:

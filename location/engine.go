@@ -43,6 +43,8 @@ type tenants struct {
 	// query gives the names of the schemas, and choose sets the parameters of a URL that make one the target.
 	query  string
 	choose func(parameters url.Values, name string)
+	// with is the parameter that limits a run to that schema, and to the others in its JSON list.
+	with string
 }
 
 // engines is the one place where an engine is registered.
@@ -65,6 +67,7 @@ func engines() []engine {
 		offline: postgres.Offline,
 		tenants: &tenants{
 			query: "SELECT nspname::text FROM pg_catalog.pg_namespace WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'",
+			with:  postgres.TenantParameter,
 			choose: func(parameters url.Values, name string) {
 				parameters.Set("search_path", sqltext.For(schema.Postgres).Quote(name))
 			},

@@ -2,6 +2,7 @@ package location
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
@@ -93,6 +94,15 @@ func (p Place) Tenants(ctx context.Context, globs []string) ([]Place, error) {
 		places = append(places, tenant)
 	}
 	return places, nil
+}
+
+// With limits a tenant to its own schema, to those that are tied to it, and to these. Any other place stays as it is.
+func (p Place) With(namespaces []string) Place {
+	if p.Tenant != "" {
+		list, _ := json.Marshal(namespaces) // strings always have JSON
+		p.address += "&" + p.engine().tenants.with + "=" + strings.ReplaceAll(url.QueryEscape(string(list)), "+", "%20")
+	}
+	return p
 }
 
 // fillIn puts a name in the place of each {} in a location. Within a URL it is escaped, so that it stays one name.

@@ -51,6 +51,11 @@ func (a Apply) Run(ctx context.Context, s *Session) error {
 	if err != nil {
 		return err
 	}
+	if targets[0].Tenant != "" {
+		if text, err = planForTenants(text, targets); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
 	return a.changeEach(ctx, s, targets, a.Options,
 		func(target location.Target, _ TargetResult, options schemasync.Options) (*schemasync.Result, error) {
 			plan, err := schemasync.ReadPlan(bytes.NewReader(text)) // each target has a copy of its own
@@ -59,4 +64,22 @@ func (a Apply) Run(ctx context.Context, s *Session) error {
 			}
 			return schemasync.Apply(ctx, plan, target, options)
 		})
+}
+
+// planForTenants limits a saved plan and its targets to the schemas that it is about.
+func planForTenants(text []byte, targets []location.Place) ([]byte, error) {
+	plan, err := schemasync.ReadPlan(bytes.NewReader(text))
+	if err != nil {
+		return nil, err
+	}
+	namespaces, limited := plan.ForgetOtherTenants()
+	if !limited {
+		return text, nil
+	}
+	for i := range targets {
+		targets[i] = targets[i].With(namespaces)
+	}
+	var shorter bytes.Buffer
+	err = plan.Save(&shorter)
+	return shorter.Bytes(), err
 }

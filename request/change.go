@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/schemactl/schemactl/compose"
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/location"
 	"github.com/schemactl/schemactl/pipeline"
 	"github.com/schemactl/schemactl/schema"
@@ -84,10 +86,32 @@ func (s *Session) changeOnce(ctx context.Context, p location.Place, outcome *Tar
 	return s.markApplied(doneKey)
 }
 
+// limitTenants spares each tenant the inspection of the schemas that the source has nothing to do with.
+func limitTenants(ctx context.Context, targets []location.Place, source dialect.Source) {
+	if targets[0].Tenant == "" {
+		return
+	}
+	declared, err := source.Inspect(ctx)
+	if err != nil {
+		return // the run reports that, if it needs the schema
+	}
+	namespaces := declared.Namespaces()
+	for i := range declared.Tables {
+		// The name of a sheet may stand for a table of another schema.
+		if namespace, _, dotted := strings.Cut(declared.Tables[i].Name, "."); dotted {
+			namespaces = append(namespaces, namespace)
+		}
+	}
+	for i := range targets {
+		targets[i] = targets[i].With(namespaces)
+	}
+}
+
 // shareAmong lets several targets read a database, whose snapshot serves one reader at
-// a time, and gives them all the same. The function that it returns frees the copy.
+// a time, and gives them all the same. It also limits those that are tenants. The function that it returns frees the copy.
 func shareAmong(ctx context.Context, targets []location.Place, prepared *pipeline.Prepared, withRows bool) (func(), error) {
 	nothing := func() {}
+	defer func() { limitTenants(ctx, targets, cmp.Or(prepared.Options.Schema, prepared.Source)) }()
 	if len(targets) < 2 {
 		return nothing, nil
 	}

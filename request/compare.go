@@ -62,10 +62,10 @@ func (c Compare) Run(ctx context.Context, s *Session) error {
 				if err != nil {
 					return err
 				}
-				if s.inPipeline() {
+				if s.inPipeline() || c.IsSeveral() {
 					compared.Target = outcome.Target
 				}
-				s.show(compared)
+				outcome.Output = compared
 				differs.CompareAndSwap(false, !compared.Equal)
 				return nil
 			})
@@ -84,7 +84,7 @@ func (c Compare) compare(ctx context.Context, s *Session, source dialect.Source,
 		return nil, err
 	}
 	defer closeSources(target)
-	if len(c.Targets) == 0 {
+	if !c.IsSeveral() {
 		options.Progress = s.Progress
 	}
 	comparison, err := schemasync.Compare(ctx, source, target, options)

@@ -111,7 +111,7 @@ type planner func(target dialect.Backend) (*schemasync.Plan, error)
 
 // withPlanner reads the source while a lone target is inspected, and once for all if there are several.
 func withPlanner(ctx context.Context, x *extracted, targets []location.Place, do func(planner) error) error {
-	if len(targets) == 1 {
+	if len(targets) == 1 && targets[0].Tenant == "" {
 		return do(func(target dialect.Backend) (*schemasync.Plan, error) { return x.steps.Diff(ctx, target, x.options) })
 	}
 	prepared, err := x.steps.Prepare(ctx, x.options)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
@@ -123,15 +124,28 @@ func (g group) label(outcomes []TargetResult) string {
 	if len(g) == 1 {
 		return outcomes[g[0]].Target
 	}
+	// The tenants of one database name it once.
+	database := outcomes[g[0]].database()
+	if slices.ContainsFunc(g, func(at int) bool { return outcomes[at].database() != database }) {
+		database = ""
+	}
 	var named []string
 	for _, at := range g[:leastInGroup] {
-		named = append(named, outcomes[at].Target)
+		named = append(named, strings.TrimSuffix(outcomes[at].Target, database))
 	}
 	list := strings.Join(named, ", ")
 	if more := len(g) - len(named); more > 0 {
 		list += " and " + names.Number(more) + " more"
 	}
-	return names.Count(len(g), "target") + " (" + list + ")"
+	return names.Count(len(g), "target") + " (" + list + database + ")"
+}
+
+// database is what follows a tenant's own name in its label, and is empty for any other target.
+func (t *TargetResult) database() string {
+	if t.tenant == "" {
+		return ""
+	}
+	return strings.TrimPrefix(t.Target, t.tenant)
 }
 
 // groupFailures returns one error for the targets that failed alike.

@@ -110,12 +110,19 @@ func (r *Report) ChangedAny() bool {
 // Print shows the outputs and the targets' outcomes, those that are alike as one.
 func (r *Report) Print(to Console) error {
 	var failures []error
-	for _, alike := range groupOutcomes(r.Loads) {
+	groups := groupOutcomes(r.Loads)
+	for _, alike := range groups {
 		label := alike.label(r.Loads)
-		switch target := r.Loads[alike[0]]; {
+		target := r.Loads[alike[0]]
+		compared, isComparison := target.Output.(*Compared)
+		switch {
 		case target.Result != nil:
-			failures = append(failures, to.prose(to.Out, func(out io.Writer) error {
+			failures = append(failures, printHeaded(to, label, len(groups) > 1, func(out io.Writer) error {
 				return review.Result(out, target.Result, label, to.Style)
+			}))
+		case isComparison && len(r.Loads) > 1:
+			failures = append(failures, printHeaded(to, label, len(groups) > 1, func(out io.Writer) error {
+				return review.Comparison(out, compared.Comparison, label, to.Style)
 			}))
 		case target.Output != nil && len(r.Loads) > 1:
 			failures = append(failures, printLabelled(to, label, target.Output))
@@ -129,6 +136,20 @@ func (r *Report) Print(to Console) error {
 		failures = append(failures, output.Print(to))
 	}
 	return errors.Join(failures...)
+}
+
+// printHeaded prints a result whose last line names its targets. Among others, one of several lines has their names above it too.
+func printHeaded(to Console, label string, amongOthers bool, write func(io.Writer) error) error {
+	var text strings.Builder
+	if err := to.prose(&text, write); err != nil {
+		return err
+	}
+	result := text.String()
+	if amongOthers && strings.Count(result, "\n") > 1 {
+		result = "-- " + names.Printable(label) + "\n" + result + "\n"
+	}
+	_, err := io.WriteString(to.Out, result)
+	return err
 }
 
 // printLabelled puts an output of one line beside its label, and a longer one below.

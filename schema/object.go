@@ -177,3 +177,8 @@ func (u Unmanaged) String() string {
 	}
 	return u.Table.String() + ": " + u.What
 }
+
+// IsShared reports whether the object is outside the default namespace, or is of a kind that a whole database has in common.
+func (o *Object) IsShared() bool {
+	return o.Namespace != "" || slices.Contains([]ObjectKind{Namespace, Extension, Publication, EventTrigger, Cast}, o.Kind)
+}

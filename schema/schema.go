@@ -10,6 +10,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"maps"
 	"slices"
 )
 
@@ -125,4 +126,27 @@ func cloneEach[T any](items []T, clone func(*T) T) []T {
 		clones[i] = clone(&items[i])
 	}
 	return clones
+}
+
+// Namespaces returns, in order, those other than the default one that the schema has something in, or refers to.
+func (s *Schema) Namespaces() []string {
+	found := map[string]bool{}
+	for i := range s.Tables {
+		found[s.Tables[i].Namespace] = true
+		for _, key := range s.Tables[i].ForeignKeys {
+			found[key.Parent.Namespace] = true
+		}
+	}
+	for i := range s.Objects {
+		object := &s.Objects[i]
+		found[object.Namespace] = true
+		if object.Kind == Namespace {
+			found[object.Name] = true
+		}
+		for _, name := range object.DependsOn {
+			found[name.Namespace] = true
+		}
+	}
+	delete(found, "")
+	return slices.Sorted(maps.Keys(found))
 }

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -29,6 +30,17 @@ const (
 	exitWaiting = 4
 )
 
+// release is set by the linker in a release.
+var release string
+
+func currentRelease() string {
+	built, ok := debug.ReadBuildInfo()
+	if release != "" || !ok {
+		return release
+	}
+	return built.Main.Version
+}
+
 type app struct {
 	registry       *job.Registry
 	stdout, stderr io.Writer
@@ -45,7 +57,7 @@ func Main(registry *job.Registry) int {
 		Short: "Run schemactl's pipelines on Temporal",
 		Long: `schemactl-temporal runs a pipeline file on many machines. It finds Temporal as the temporal command does:
 by TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_API_KEY, the TEMPORAL_TLS variables, or a profile.`,
-		SilenceErrors: true, SilenceUsage: true,
+		Version: currentRelease(), SilenceErrors: true, SilenceUsage: true,
 	}
 	root.PersistentFlags().StringVar(&a.queue, "task-queue", DefaultQueue, "The task queue that workers and runs share.")
 	root.AddCommand(a.workerCommand(), a.runCommand(), a.answerCommand(), a.statusCommand(), a.cancelCommand())
@@ -71,7 +83,8 @@ func (a *app) connected(ctx context.Context, id string, do func(Execution) error
 	options.Logger = log.NewStructuredLogger(slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelWarn})))
 	c, err := client.DialContext(ctx, options)
 	if err != nil {
-		return fmt.Errorf("cannot reach Temporal at %s; set TEMPORAL_ADDRESS: %w", cmp.Or(options.HostPort, client.DefaultHostPort), err)
+		return fmt.Errorf("cannot connect to Temporal at %s; check TEMPORAL_ADDRESS, TEMPORAL_API_KEY and the TEMPORAL_TLS variables: %w",
+			cmp.Or(options.HostPort, client.DefaultHostPort), err)
 	}
 	defer c.Close()
 	return do(Execution{Client: c, ID: id})

@@ -106,6 +106,8 @@ func (s *server) start(t *testing.T) {
 type site struct {
 	*server
 	dir, queue string
+	// variables are added to the environment of each command.
+	variables []string
 }
 
 func (s *server) site(t *testing.T, files map[string]string) site {
@@ -113,12 +115,13 @@ func (s *server) site(t *testing.T, files map[string]string) site {
 	for name, text := range files {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
 	}
-	return site{s, dir, t.Name()}
+	return site{server: s, dir: dir, queue: t.Name()}
 }
 
 func (s site) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(program, append(args, "--task-queue", s.queue)...)
 	cmd.Env = append(os.Environ(), "TEMPORAL_ADDRESS="+s.address)
+	cmd.Env = append(cmd.Env, s.variables...)
 	return cmd
 }
 

@@ -85,7 +85,7 @@ func TestRuns(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *server){
 		"questions": testQuestions, "refusal": testRefusal, "resume": testResume, "stale approval": testStaleApproval,
 		"lost connection": testLostConnection, "cancel": testCancel, "local file in the environment": testLocalFileInEnvironment,
-		"no shared folder": testNoSharedFolder,
+		"no shared folder": testNoSharedFolder, "TLS and API key": testTLSAndAPIKey,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, s) })
 	}

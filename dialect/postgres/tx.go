@@ -72,6 +72,11 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	if statement.Guard != nil {
 		return t.Guard(ctx, statement)
 	}
+	if changesShared(statement) {
+		if err := t.LockForShared(ctx); err != nil {
+			return err
+		}
+	}
 	if _, err := t.Exec(ctx, statement.SQL); err != nil {
 		return err
 	}

@@ -25,8 +25,12 @@ func main() {
 		os.Exit(2)
 	}
 	dir := os.Args[1]
-	notices := func(w io.Writer) error { return writeNotices(w, "linux", "darwin", "windows") }
-	if err := errors.Join(writeAll(dir), writeFile(filepath.Join(dir, "NOTICES.txt"), notices)); err != nil {
+	notices := func(program, folder string) error {
+		return writeFile(filepath.Join(folder, "NOTICES.txt"),
+			func(w io.Writer) error { return writeNotices(w, program, "linux", "darwin", "windows") })
+	}
+	err := errors.Join(writeAll(dir), notices("schemactl", dir), notices("schemactl-temporal", filepath.Join(dir, "temporal")))
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "manual:", err)
 		os.Exit(1)
 	}

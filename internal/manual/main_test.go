@@ -56,7 +56,7 @@ func TestHelpIsNotReadAsMarkdown(t *testing.T) {
 
 func TestNoticesHoldEachLicence(t *testing.T) {
 	var text strings.Builder
-	if err := writeNotices(&text, runtime.GOOS); err != nil {
+	if err := writeNotices(&text, "schemactl", runtime.GOOS); err != nil {
 		t.Fatal(err)
 	}
 	for _, want := range []string{

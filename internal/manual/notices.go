@@ -37,11 +37,11 @@ type listed struct {
 // notices holds the texts of a module by the names of their files.
 type notices map[string]string
 
-// writeNotices gathers the licences of all that is linked on any of the systems.
-func writeNotices(w io.Writer, systems ...string) error {
+// writeNotices gathers the licences of all that a program links on any of the systems.
+func writeNotices(w io.Writer, program string, systems ...string) error {
 	modules := map[string]notices{}
 	for _, system := range systems {
-		if err := gather(modules, system); err != nil {
+		if err := gather(modules, program, system); err != nil {
 			return err
 		}
 	}
@@ -75,8 +75,8 @@ func goCommand(system string, args ...string) ([]byte, error) {
 	return cmd.Output()
 }
 
-func gather(modules map[string]notices, system string) error {
-	list, err := goCommand(system, "list", "-deps", "-json=Dir,EmbedFiles,Module", "github.com/schemactl/schemactl/cmd/schemactl")
+func gather(modules map[string]notices, program, system string) error {
+	list, err := goCommand(system, "list", "-deps", "-json=Dir,EmbedFiles,Module", "github.com/schemactl/schemactl/cmd/"+program)
 	if err != nil {
 		return fmt.Errorf("list the packages for %s: %w", system, err)
 	}

@@ -211,11 +211,8 @@ func dropUnselectedReferences(s *schema.Schema, tableCount int, scope scope) (no
 	return notes
 }
 
-// sharedKinds are the objects that all the tenants of a database share.
-var sharedKinds = []schema.ObjectKind{schema.Namespace, schema.Extension, schema.Publication, schema.EventTrigger, schema.Cast}
-
 func (s scope) hasObject(object *schema.Object) bool {
-	if s.isAnotherTenants(object.ID().Name) || s.oneTenant && slices.Contains(sharedKinds, object.Kind) {
+	if s.oneTenant && object.IsShared() {
 		return false
 	}
 	if s.filter != nil && object.Table == "" && !object.IsPrivilege() &&

@@ -16,6 +16,8 @@ type Database struct {
 	config   *pgconn.Config
 	caller   pgx.Tx
 	settings urlSettings
+	// tenant is nil for a whole database.
+	tenant *Tenant
 
 	mutex sync.Mutex
 	idle  *pgconn.PgConn
@@ -24,7 +26,11 @@ type Database struct {
 // Open connects once, to report a database that cannot be reached. The name is for messages.
 func Open(ctx context.Context, config *pgconn.Config, name string) (*Database, error) {
 	config = config.Copy()
-	db := &Database{Name: name, config: config, settings: TakeSettings(config)}
+	tenant, err := takeTenant(config)
+	if err != nil {
+		return nil, err
+	}
+	db := &Database{Name: name, config: config, settings: TakeSettings(config), tenant: tenant}
 	idle, err := Connect(ctx, config)
 	if err != nil {
 		return nil, err

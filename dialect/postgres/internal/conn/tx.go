@@ -21,6 +21,7 @@ type Tx struct {
 	// AtCommit holds statements that a rollback would not take back.
 	AtCommit []string
 	done     bool
+	scope    scope
 }
 
 // Begin starts a transaction. One that may write holds the lock that keeps other runs out.
@@ -74,8 +75,8 @@ func (db *Database) begin(ctx context.Context, l Link, access dialect.Access) (*
 
 func (t *Tx) lock(ctx context.Context) error {
 	forRun, forTables := t.Patience.forRun, t.Patience.ForTables
-	_, err := t.Batch(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %s; SELECT pg_advisory_xact_lock(%d); SET LOCAL lock_timeout = %s",
-		syntax.Literal(forRun), int64(RunLock), syntax.Literal(forTables)))
+	_, err := t.Batch(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %s; %s; SET LOCAL lock_timeout = %s",
+		syntax.Literal(forRun), t.runLockSQL(), syntax.Literal(forTables)))
 	if CodeOf(err) == LockNotAvailable {
 		return Reword(err, "another run is still changing this database after "+forRun+"; try again when it has finished")
 	}

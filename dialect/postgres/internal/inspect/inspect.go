@@ -95,8 +95,11 @@ type step struct {
 	onlyIf string
 }
 
-// Schema reads the schema. That takes one round trip, and a second if the database has any of the rarer things.
+// Schema reads the schema. That takes one round trip, another if the database has any of the rarer things, and another for a tenant.
 func Schema(ctx context.Context, t *conn.Tx) (*schema.Schema, error) {
+	if err := t.FindScope(ctx); err != nil {
+		return nil, err
+	}
 	n := &inspection{
 		Schema: schema.Schema{Engine: schema.Postgres}, home: t.Home,
 		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},
@@ -163,7 +166,7 @@ func (n *inspection) run(ctx context.Context, t *conn.Tx, steps []step) error {
 	// With only the default schema on the path, the server qualifies all other names.
 	queries := []string{"SAVEPOINT schemactl_inspect", "SET LOCAL search_path = " + lexicon.Quote(n.home) + ", pg_temp"}
 	for _, s := range steps {
-		queries = append(queries, s.query)
+		queries = append(queries, t.Scoped(s.query))
 	}
 	queries = append(queries, "ROLLBACK TO schemactl_inspect", "RELEASE schemactl_inspect")
 	sets, err := t.Batch(ctx, strings.Join(queries, ";\n"))

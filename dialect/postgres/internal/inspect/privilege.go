@@ -12,20 +12,21 @@ import (
 // accessLists selects each list of privileges that has been touched, with the list that it started as.
 // The schema public starts with USAGE for everybody.
 const accessLists = `SELECT CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END AS class, oid, ''::name AS part, relowner AS owner,
-  relacl AS list, NULL::aclitem[] AS first FROM pg_class WHERE relacl IS NOT NULL AND oid >= ` + firstUserOID + `
+  relacl AS list, NULL::aclitem[] AS first FROM pg_class WHERE relacl IS NOT NULL AND oid {relations}
 UNION ALL SELECT 'TABLE', attrelid, attname, (SELECT relowner FROM pg_class WHERE oid = attrelid), attacl, NULL
-  FROM pg_attribute WHERE attacl IS NOT NULL AND attrelid >= ` + firstUserOID + ` AND NOT attisdropped
+  FROM pg_attribute WHERE attacl IS NOT NULL AND attrelid {relations} AND NOT attisdropped
 UNION ALL SELECT 'ROUTINE', oid, '', proowner, proacl, acldefault('f', proowner)
-  FROM pg_proc WHERE proacl IS NOT NULL AND oid >= ` + firstUserOID + `
+  FROM pg_proc WHERE proacl IS NOT NULL AND oid {objects}
 UNION ALL SELECT 'TYPE', coalesce(nullif(typrelid, 0), oid), '', typowner, typacl, acldefault('T', typowner)
-  FROM pg_type WHERE typacl IS NOT NULL AND oid >= ` + firstUserOID + `
+  FROM pg_type WHERE typacl IS NOT NULL AND oid {objects}
 UNION ALL SELECT 'SCHEMA', oid, '', nspowner, nspacl, CASE nspname WHEN 'public' THEN ARRAY[makeaclitem(0, nspowner, 'USAGE', false)] END
-  FROM pg_namespace WHERE nspacl IS NOT NULL AND ` + UserNamespace + `
+  FROM pg_namespace WHERE nspacl IS NOT NULL AND oid {schemas} AND ` + UserNamespace + `
   AND nspacl::text <> '{pg_database_owner=UC/pg_database_owner,=U/pg_database_owner}'
 UNION ALL SELECT 'NEW ' ||
   ('{"r": "TABLES", "S": "SEQUENCES", "f": "FUNCTIONS", "T": "TYPES", "n": "SCHEMAS"}'::json ->> defaclobjtype::text),
   defaclnamespace, pg_get_userbyid(defaclrole), defaclrole, defaclacl,
-  CASE WHEN defaclnamespace = 0 AND defaclobjtype IN ('f', 'T') THEN acldefault(defaclobjtype, defaclrole) END FROM pg_default_acl`
+  CASE WHEN defaclnamespace = 0 AND defaclobjtype IN ('f', 'T') THEN acldefault(defaclobjtype, defaclrole) END
+  FROM pg_default_acl WHERE defaclnamespace = 0 OR defaclnamespace {schemas}`
 
 // An owner's own privileges are left out, since owners are not managed.
 const privilegesQuery = `SELECT class, oid, part, privilege_type, CASE grantee WHEN 0 THEN 'PUBLIC' ELSE pg_get_userbyid(grantee) END,

@@ -12,17 +12,17 @@ import (
 // A table setting is one statement that syntax.UndoSQL can take back. Each query
 // selects the OID of the relation or domain that it is of, its name and its statement.
 
-const anyPartitions = "SELECT FROM pg_partitioned_table"
+const anyPartitions = "SELECT FROM pg_partitioned_table WHERE partrelid {relations}"
 
 const indexTargetsQuery = `SELECT indrelid, format('statistics of %s.%s', relname, attnum),
 format('ALTER INDEX %s ALTER COLUMN %s SET STATISTICS %s', indexrelid::regclass, attnum, attstattarget)
 FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_attribute ON attrelid = indexrelid
-WHERE indexprs IS NOT NULL AND attstattarget >= 0`
+WHERE indexrelid {relations} AND indexprs IS NOT NULL AND attstattarget >= 0`
 
 // A partition's copy of a trigger is compared with the trigger as it was declared.
 var partitionTriggersQuery = `WITH RECURSIVE copies(id, declared) AS (
-  SELECT oid, tgenabled FROM pg_trigger WHERE tgparentid = 0 AND NOT tgisinternal
-  UNION ALL SELECT oid, declared FROM pg_trigger JOIN copies ON tgparentid = id)
+  SELECT oid, tgenabled FROM pg_trigger WHERE oid {objects} AND tgparentid = 0 AND NOT tgisinternal
+  UNION ALL SELECT oid, declared FROM pg_trigger JOIN copies ON tgparentid = id WHERE oid {objects})
 SELECT tgrelid, 'state of trigger ' || tgname,
 format('ALTER TABLE ONLY %s %s TRIGGER %I', tgrelid::regclass, coalesce(` + firing("tgenabled") + `, 'ENABLE'), tgname)
 FROM copies JOIN pg_trigger ON oid = id WHERE tgenabled <> declared`
@@ -31,17 +31,17 @@ FROM copies JOIN pg_trigger ON oid = id WHERE tgenabled <> declared`
 const otherCommentsQuery = `SELECT conrelid, 'comment on constraint ' || conname,
 format('COMMENT ON CONSTRAINT %I ON %s IS %L', conname, conrelid::regclass, description)
 FROM pg_description JOIN pg_constraint c ON c.oid = objoid AND classoid = 'pg_constraint'::regclass
-WHERE objoid >= ` + firstUserOID + ` AND (NOT conislocal OR conparentid <> 0 OR contype = 'n' AND convalidated AND NOT connoinherit)
+WHERE objoid {objects} AND (NOT conislocal OR conparentid <> 0 OR contype = 'n' AND convalidated AND NOT connoinherit)
 UNION ALL SELECT tgrelid, 'comment on trigger ' || tgname,
 format('COMMENT ON TRIGGER %I ON %s IS %L', tgname, tgrelid::regclass, description)
-FROM pg_description JOIN pg_trigger t ON t.oid = objoid AND classoid = 'pg_trigger'::regclass WHERE tgparentid <> 0`
+FROM pg_description JOIN pg_trigger t ON t.oid = objoid AND classoid = 'pg_trigger'::regclass WHERE objoid {objects} AND tgparentid <> 0`
 
 // A domain cannot be created with a check that its stored values need not pass.
 const unprovenDomainsQuery = `SELECT contypid, conname, concat_ws(E';\n',
   format('ALTER DOMAIN %s ADD CONSTRAINT %I %s', contypid::regtype, conname, pg_get_constraintdef(oid)),
   (SELECT format('COMMENT ON CONSTRAINT %I ON DOMAIN %s IS %L', conname, contypid::regtype, description)
     FROM pg_description WHERE objoid = c.oid AND classoid = 'pg_constraint'::regclass))
-FROM pg_constraint c WHERE contypid >= ` + firstUserOID + ` AND NOT convalidated`
+FROM pg_constraint c WHERE contypid {objects} AND NOT convalidated`
 
 // A partition's share of an index of its table. The server names it after the partition and
 // after its parts, whose names are given as they were made and as they would be made now.
@@ -49,7 +49,7 @@ const partitionIndexesQuery = `SELECT indexrelid, indrelid, c.relname, indisclus
 CASE (SELECT contype FROM pg_constraint WHERE conindid = indexrelid AND conrelid = indrelid AND contype IN ('p', 'u', 'x'))
   WHEN 'p' THEN 'pkey' WHEN 'u' THEN 'key' WHEN 'x' THEN 'excl' ELSE 'idx' END,
 made, now, count(*) OVER (PARTITION BY indrelid, now) > 1
-FROM pg_index JOIN pg_class c ON c.oid = indexrelid AND relispartition, LATERAL (
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid AND indexrelid {relations} AND relispartition, LATERAL (
   SELECT string_agg(part.attname, '_' ORDER BY part.attnum) AS made,
     string_agg(coalesce(col.attname, part.attname), '_' ORDER BY part.attnum) AS now
   FROM pg_attribute part LEFT JOIN pg_attribute col ON col.attrelid = indrelid AND col.attnum = indkey[part.attnum - 1]
@@ -58,10 +58,10 @@ ORDER BY (SELECT relname FROM pg_class WHERE oid = pg_partition_root(indexrelid)
 
 func (n *inspection) settingSteps() []step {
 	return []step{
-		{indexTargetsQuery, n.readSetting, "SELECT FROM pg_index WHERE indexprs IS NOT NULL"},
+		{indexTargetsQuery, n.readSetting, "SELECT FROM pg_index WHERE indexrelid {relations} AND indexprs IS NOT NULL"},
 		{partitionTriggersQuery, n.readSetting, anyPartitions},
-		{otherCommentsQuery, n.readSetting, "SELECT FROM pg_description WHERE objoid >= " + firstUserOID},
-		{unprovenDomainsQuery, n.readSetting, "SELECT FROM pg_constraint WHERE contypid >= " + firstUserOID + " AND NOT convalidated"},
+		{otherCommentsQuery, n.readSetting, "SELECT FROM pg_description WHERE objoid {objects}"},
+		{unprovenDomainsQuery, n.readSetting, "SELECT FROM pg_constraint WHERE contypid {objects} AND NOT convalidated"},
 		{partitionIndexesQuery, n.readPartitionIndex, anyPartitions},
 	}
 }

@@ -66,13 +66,15 @@ pg_describe_object(refclassid, refobjid, 0)), '' FROM pg_depend WHERE refclassid
 FROM pg_extension, unnest(extconfig) id JOIN pg_class c ON c.oid = id AND relkind <> 'S'`
 
 	// These are the states that only building a table's partitions by hand can leave.
-	partitioningQuery = `SELECT inhrelid, 0, 'an unfinished DETACH PARTITION', '' FROM pg_inherits WHERE inhdetachpending
+	partitioningQuery = `SELECT inhrelid, 0, 'an unfinished DETACH PARTITION', '' FROM pg_inherits
+WHERE inhrelid {relations} AND inhdetachpending
 UNION ALL SELECT indrelid, 0, format('the partitions that lack index %s', indexrelid::regclass),
   ARRAY(SELECT relid FROM pg_partition_tree(indrelid) EXCEPT SELECT indrelid FROM pg_index
     WHERE indexrelid IN (SELECT relid FROM pg_partition_tree(x.indexrelid)) ORDER BY 1)::regclass[]::text
-FROM pg_index x JOIN pg_class c ON c.oid = indexrelid WHERE relkind = 'I' AND NOT indisvalid
+FROM pg_index x JOIN pg_class c ON c.oid = indexrelid WHERE indexrelid {relations} AND relkind = 'I' AND NOT indisvalid
 UNION ALL SELECT conrelid, 0, format('the use of key %I for an index of its table', conname), ''
-FROM pg_constraint JOIN pg_class c ON c.oid = conindid WHERE contype IN ('p', 'u') AND conparentid = 0 AND relispartition`
+FROM pg_constraint JOIN pg_class c ON c.oid = conindid
+WHERE conrelid {relations} AND contype IN ('p', 'u') AND conparentid = 0 AND relispartition`
 )
 
 // largeObjects is the name under which they can be excluded.
@@ -81,7 +83,7 @@ var largeObjects = schema.Unmanaged{Table: schema.Name{Name: "pg_largeobject"}, 
 func (n *inspection) unmanagedSteps() []step {
 	steps := []step{
 		{subscriptionsQuery, n.readUnmanaged, "SELECT FROM pg_subscription"},
-		{foreignTablesQuery, n.readUnmanaged, "SELECT FROM pg_foreign_table"},
+		{foreignTablesQuery, n.readUnmanaged, "SELECT FROM pg_foreign_table WHERE ftrelid {relations}"},
 		{labelsQuery, n.readUnmanaged, "SELECT FROM pg_seclabel"},
 		{extensionTiesQuery, n.readUnmanaged, "SELECT FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'x'"},
 		{extensionRowsQuery, n.readUnmanaged, "SELECT FROM pg_extension WHERE extconfig IS NOT NULL"},

@@ -19,14 +19,16 @@ type roles struct {
 
 const rolesQuery = `SELECT current_user; SELECT rolname FROM pg_roles;
 SELECT class, nspname, name, pg_get_userbyid(owner) FROM pg_namespace n JOIN (
-  SELECT CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END, relnamespace, relname, relowner FROM pg_class WHERE relkind <> 'i'
-  UNION ALL SELECT 'ROUTINE', pronamespace, proname, proowner FROM pg_proc
-  UNION ALL SELECT 'TYPE', typnamespace, typname, typowner FROM pg_type
-  UNION ALL SELECT 'SCHEMA', oid, '', nspowner FROM pg_namespace) o(class, namespace, name, owner) ON n.oid = namespace
-WHERE nspname !~ '^pg_' AND nspname <> 'information_schema'`
+  SELECT CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END, relnamespace, relname, relowner FROM pg_class
+    WHERE oid {relations} AND relkind <> 'i'
+  UNION ALL SELECT 'ROUTINE', pronamespace, proname, proowner FROM pg_proc WHERE oid {objects}
+  UNION ALL SELECT 'TYPE', typnamespace, typname, typowner FROM pg_type WHERE oid {objects}
+  UNION ALL SELECT 'SCHEMA', oid, '', nspowner FROM pg_namespace WHERE oid {schemas}
+) o(class, namespace, name, owner) ON n.oid = namespace
+WHERE n.oid {schemas} AND nspname !~ '^pg_' AND nspname <> 'information_schema'`
 
 func readRoles(ctx context.Context, server *conn.Tx) (roles, error) {
-	sets, err := server.Batch(ctx, rolesQuery)
+	sets, err := server.Batch(ctx, server.Scoped(rolesQuery))
 	if err != nil {
 		return roles{}, err
 	}

@@ -128,11 +128,13 @@ type measures struct {
 }
 
 func (t *Store) measure(ctx context.Context) (measures, error) {
-	found, err := t.Records(ctx, `SELECT nspname, relname, relkind, CASE WHEN relkind <> 'S' THEN greatest(reltuples, 0)::bigint
+	found, err := t.Records(ctx, t.Scoped(`SELECT nspname, relname, relkind,
+CASE WHEN relkind <> 'S' THEN greatest(reltuples, 0)::bigint
 WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(c.oid) END,
 CASE WHEN relkind = 'S' THEN has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') END,
 (SELECT seqstart - sign(seqincrement::numeric) FROM pg_sequence WHERE seqrelid = c.oid)
-FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p', 'S') AND `+inspect.UserNamespace)
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE c.oid {relations} AND relkind IN ('r', 'p', 'S') AND `+inspect.UserNamespace))
 	m := measures{map[schema.Name]int64{}, map[schema.Name]int64{}, map[schema.Name]bool{}}
 	var restarted []conn.Record
 	var queries []string

@@ -66,9 +66,9 @@ func (t *Store) holdTables(ctx context.Context, stored *schema.Schema, tables []
 
 // sortByRights names the tables that the user may read, and those of which only some columns.
 func (t *Store) sortByRights(ctx context.Context, tables []schema.Name) (wholly, partly []string, err error) {
-	found, err := t.Records(ctx, `SELECT nspname, relname, has_table_privilege(c.oid, 'SELECT')
-FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relkind IN ('r', 'p') AND `+inspect.UserNamespace+`
-AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') IS NOT false`)
+	found, err := t.Records(ctx, t.Scoped(`SELECT nspname, relname, has_table_privilege(c.oid, 'SELECT')
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE c.oid {relations} AND relkind IN ('r', 'p') AND `+inspect.UserNamespace+`
+AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT') IS NOT false`))
 	rights := map[schema.Name]string{}
 	for _, r := range found {
 		rights[syntax.NameIn(t.Home, r[0], r[1])] = r[2]
@@ -114,7 +114,8 @@ func (t *Store) takeSnapshotAgain(ctx context.Context, lock, touch string) error
 func (t *Store) changedSinceSnapshot(ctx context.Context, names []string) (altered, rewritten bool, err error) {
 	found, err := t.Records(ctx, `WITH RECURSIVE held(id) AS (
   SELECT c.oid FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-  WHERE concat('"' || replace(nullif(nspname, `+syntax.Literal(t.Home)+`), '"', '""') || '".', '"', replace(relname, '"', '""'), '"')
+  WHERE `+t.Scoped("c.oid {relations}")+`
+  AND concat('"' || replace(nullif(nspname, `+syntax.Literal(t.Home)+`), '"', '""') || '".', '"', replace(relname, '"', '""'), '"')
     = ANY (ARRAY[`+spell.List(spell.Each(names, syntax.Literal))+`])
   UNION SELECT inhrelid FROM pg_inherits JOIN held ON inhparent = id JOIN pg_class c ON c.oid = inhrelid AND relispartition)
 SELECT bool_or(c.xmax <> 0) OR EXISTS (SELECT FROM pg_attribute a JOIN held ON attrelid = id WHERE a.xmax <> 0),

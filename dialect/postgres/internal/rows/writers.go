@@ -45,12 +45,14 @@ const otherChildren = `SELECT nullif(cn.nspname, current_schema()), c.relname, n
 confupdtype, p.oid <> confrelid
 FROM pg_constraint JOIN pg_class c ON c.oid = conrelid JOIN pg_namespace cn ON cn.oid = c.relnamespace
 JOIN pg_class p ON p.oid = coalesce(pg_partition_root(confrelid), confrelid) JOIN pg_namespace pn ON pn.oid = p.relnamespace
-WHERE contype = 'f' AND conparentid = 0 ORDER BY 1, 2, conname`
+WHERE pg_constraint.oid IN (SELECT objid FROM pg_depend
+	WHERE refclassid = 'pg_class'::regclass AND refobjid {relations} AND classid = 'pg_constraint'::regclass)
+AND contype = 'f' AND conparentid = 0 ORDER BY 1, 2, conname`
 
 var updateActions = map[string]schema.Action{"c": schema.Cascade, "n": schema.SetNull, "d": schema.SetDefault}
 
 func (s *session) OtherChildren(ctx context.Context, shown *schema.Schema) ([]schema.Table, error) {
-	found, err := s.Records(ctx, otherChildren)
+	found, err := s.Records(ctx, s.Scoped(otherChildren))
 	if err != nil {
 		return nil, err
 	}

@@ -73,9 +73,16 @@ type TableLoad struct {
 	// leaves out so many rows that are equal on both sides. If the condition is not
 	// empty, those are all the stored rows that do not meet it.
 	Narrow func(ctx context.Context) (condition string, equal int64, err error)
+	// OpenPacked, if set, may be called in place of Open by a backend that takes the batches of
+	// its own engine's [row.Packer]. Its batches need not be packed.
+	OpenPacked Opener
 	// Verbatim marks each of Columns whose values this engine stored under the same type.
 	Verbatim []bool
 }
+
+// IsBulk reports whether the rows are so many that it pays to check a key, or build an index,
+// once after them all. [Rows.Size] may be in rows or in bytes.
+func (t *TableLoad) IsBulk() bool { return t.Size >= 50_000 }
 
 // Counts is what a load did, or would do, to one table.
 type Counts struct {

@@ -25,6 +25,9 @@ type ExportOptions struct {
 	// Include and Exclude choose a part of the source, as in the sync package.
 	Include, Exclude []string
 
+	// Jobs is the number of [dialect.WithJobs].
+	Jobs int `group:"run" help:"Carry rows over up to <N> connections to a server; 2 if omitted."`
+
 	// Dialect is SQLite by default if the source has no engine.
 	Dialect string `group:"output" help:"The <ENGINE> that a .sql dump is for, such as postgres; the source's if omitted."`
 }
@@ -35,6 +38,10 @@ func Export(ctx context.Context, source dialect.Source, path string, options Exp
 	if _, err := LocalPath(path, ""); err != nil {
 		return nil, fmt.Errorf("%s: export writes a file or a folder; to copy into a database, use load", Shown(path))
 	}
+	if options.Jobs < 0 {
+		return nil, errors.New("--jobs cannot be negative")
+	}
+	ctx = dialect.WithJobs(ctx, options.Jobs)
 	source, release, err := dialect.Snapshot(ctx, source)
 	if err != nil {
 		return nil, err

@@ -11,6 +11,7 @@ import (
 const (
 	batchValues = 16 << 10
 	batchBytes  = 1 << 20
+	packedBytes = 256 << 10
 )
 
 // Batch is a run of rows from one origin. Its storage is reused from one Read
@@ -26,14 +27,19 @@ type Batch struct {
 	// Progress is how much of the table has been read with this batch, from 0
 	// to 1, or 0 if that is not known.
 	Progress float64
+	// Packed holds the rows in place of Values, with a Width of 0, if they come from a [Packer].
+	Packed []byte
 
 	bytes, measured int
 }
 
 // Reset empties the batch for rows of a width from an origin.
 func (b *Batch) Reset(width int, origin *Origin) {
-	*b = Batch{Width: width, Values: b.Values[:0], Lines: b.Lines[:0], Origin: origin}
+	*b = Batch{Width: width, Values: b.Values[:0], Lines: b.Lines[:0], Packed: b.Packed[:0], Origin: origin}
 }
+
+// IsPacked reports whether the batch has rows that are in their engine's own form.
+func (b *Batch) IsPacked() bool { return len(b.Packed) > 0 }
 
 // Len is the number of rows.
 func (b *Batch) Len() int { return len(b.Lines) }
@@ -55,7 +61,7 @@ func (b *Batch) Full() bool {
 	for ; b.measured < len(b.Values); b.measured++ {
 		b.bytes += len(b.Values[b.measured].text)
 	}
-	return max(len(b.Values), len(b.Lines)) >= batchValues || b.bytes >= batchBytes
+	return max(len(b.Values), len(b.Lines)) >= batchValues || b.bytes >= batchBytes || len(b.Packed) >= packedBytes
 }
 
 // Keep removes the rows for which keep returns false. It asks in order.
@@ -109,6 +115,14 @@ type Reader interface {
 	// rows with it. A batch may be empty before the end.
 	Read(*Batch) error
 	Close() error
+}
+
+// Packer is a [Reader] of stored rows that can leave them in its engine's own form, for the same
+// types on the same engine. A reader that wraps one is not one, so no step or mask can be passed by.
+type Packer interface {
+	Reader
+	// Pack, before the first Read, makes every batch a packed one.
+	Pack()
 }
 
 // Writer takes the rows of one table. It must not keep the batch.

@@ -41,6 +41,7 @@ func Compare(ctx context.Context, source, target dialect.Source, options Options
 	if err != nil {
 		return nil, err
 	}
+	ctx = dialect.WithJobs(ctx, options.Jobs)
 	for _, side := range []*dialect.Source{&source, &target} {
 		still, release, err := dialect.Snapshot(ctx, *side)
 		if err != nil {
@@ -102,7 +103,11 @@ func (c *comparer) match(ctx context.Context, source dialect.Source) (err error)
 func useChecksums(rows *feed.Feed, source *snapshot, target any, stored *schema.Schema, leastRows int64) {
 	from, sourceHashes := source.Source.(query.Hasher)
 	to, targetHashes := target.(query.Hasher)
-	if sourceHashes && targetHashes && source.own != nil && source.own.Engine == stored.Engine {
+	if !sourceHashes || !targetHashes || source.own == nil || source.own.Engine != stored.Engine {
+		return
+	}
+	// A comparison always spares the network. A load, which holds locks, takes the quicker way.
+	if leastRows == 0 || !from.SendsFaster() || !to.SendsFaster() {
 		rows.UseChecksums(from, to, source.own, stored, leastRows)
 	}
 }

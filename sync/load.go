@@ -46,6 +46,7 @@ func (l *loader) run(ctx context.Context, live dialect.Source) (_ *Result, err e
 	if l.filter, err = l.options.validFilter(); err != nil {
 		return nil, err
 	}
+	ctx = dialect.WithJobs(ctx, l.options.Jobs)
 	source, release, err := dialect.Snapshot(ctx, live)
 	if err != nil {
 		return nil, err

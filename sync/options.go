@@ -115,6 +115,9 @@ type Options struct {
 	// Deny names hazards, as loses-data does [dialect.LosesData]. A plan that has one is refused with [ErrDenied].
 	Deny []HazardName `for:"load,sync,diff,apply" group:"run" help:"Refuse a plan that has this <HAZARD>."`
 
+	// Jobs is the number of [dialect.WithJobs].
+	Jobs int `for:"load,compare" group:"run" help:"Carry rows over up to <N> connections to a server; 2 if omitted."`
+
 	// DryRun checks and counts everything, and changes nothing.
 	DryRun bool `for:"load,undo,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
 
@@ -189,6 +192,7 @@ func (o *Options) validFilter() (*reconcile.Filter, error) {
 	refuse(o.NoSync && (o.Schema != nil || o.Prune || o.Widen || len(o.Renames)+len(o.Types) > 0),
 		"--no-sync leaves the schema alone, so it cannot go with --schema, --prune, --rename, --type or --widen")
 	refuse(o.MaxRejects < 0, "--max-rejects cannot be negative")
+	refuse(o.Jobs < 0, "--jobs cannot be negative")
 	problems = append(problems, checkMode(o.Mode))
 	for _, mode := range o.Modes {
 		problems = append(problems, checkMode(mode))

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -19,6 +19,10 @@ type Hasher interface {
 	// Hash is SQL for a whole number of about 60 bits, which is never negative. Servers
 	// of one kind give the same for the same values in columns of the same types. It may be NULL for a huge row.
 	Hash(columns []*schema.Column) string
+	// Totals runs a query that has a few thousand groups at most, and gives its rows as text.
+	Totals(ctx context.Context, query string) ([][]string, error)
+	// SendsFaster reports whether the server is so near that it sends rows sooner than it hashes them.
+	SendsFaster() bool
 	// Quote is SQL for the name of a column.
 	Quote(name string) string
 }
@@ -54,9 +58,11 @@ func Differing(ctx context.Context, sides [2]Side, columns, key []string, size i
 		// A row without a hash counts differently on each side, so that it is read.
 		query := fmt.Sprintf("SELECT %s, count(*), sum(coalesce(%s, %d)) FROM %s GROUP BY 1",
 			rangeOf, side.hash(columns), i, side.Picker.From)
-		return eachRow(ctx, side.Server, query, func(values []row.Value) {
-			sums[i][values[0].String()] = checksum{rows: values[1].Int(), sum: values[2].String()}
-		})
+		totals, err := side.Server.Totals(ctx, query)
+		for _, total := range totals {
+			sums[i][total[0]] = checksum{rows: number(total[1]), sum: total[2]}
+		}
+		return err
 	})
 	if err != nil {
 		return "", 0, err
@@ -115,9 +121,11 @@ func chooseRanges(ctx context.Context, sides [2]Side, columns, key []string, siz
 	var spans [2]uint64
 	err := onBoth(func(i int) error {
 		query := fmt.Sprintf("SELECT min(%s), max(%[1]s) FROM %s", quoted, sides[i].Picker.From)
-		return eachRow(ctx, sides[i].Server, query, func(values []row.Value) {
-			spans[i] = uint64(values[1].Int()) - uint64(values[0].Int())
-		})
+		ends, err := sides[i].Server.Totals(ctx, query)
+		if err == nil {
+			spans[i] = uint64(number(ends[0][1])) - uint64(number(ends[0][0]))
+		}
+		return err
 	})
 	shift := 8
 	for max(spans[0], spans[1])>>shift > uint64(count) && shift < 62 {
@@ -135,15 +143,8 @@ func onBoth(do func(side int) error) error {
 	return both.Wait()
 }
 
-func eachRow(ctx context.Context, runner Runner, query string, do func([]row.Value)) error {
-	rows, err := runner.Query(ctx, query, nil, &row.Origin{Sheet: "checksums"})
-	if err != nil {
-		return err
-	}
-	return row.Each(rows, func(batch *row.Batch) error {
-		for i := range batch.Len() {
-			do(batch.Row(i))
-		}
-		return nil
-	})
+// number is 0 for a NULL.
+func number(text string) int64 {
+	n, _ := strconv.ParseInt(text, 10, 64)
+	return n
 }

@@ -23,6 +23,8 @@ type cellRule struct {
 	convert, toType row.Converter
 	// verbatim is set if the values pass as the same engine stored them.
 	verbatim bool
+	// mayBeNull is set unless the source's own column rules that out.
+	mayBeNull bool
 	// extender is nil unless the target may take text that convert refuses.
 	extender dialect.Extender
 	// restorer is nil unless the source was written for the target's engine.
@@ -78,6 +80,11 @@ func (r *cellRule) require(load *dialect.TableLoad) {
 	case slices.Contains(load.Key, column.Name) && !load.Fresh && load.Mode != dialect.Append:
 		r.whenNull = errKey
 	}
+}
+
+// needsValues reports whether the rule, or the target, may have anything to do with a cell.
+func (r *cellRule) needsValues() bool {
+	return !r.verbatim || r.mayBeNull && (r.whenNull != nil || r.column.AutoIncrement)
 }
 
 func (r *cellRule) apply(value row.Value) (row.Value, error) {

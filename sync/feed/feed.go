@@ -233,6 +233,7 @@ func (b *builder) table(original, final *schema.Table, fresh bool) *Table {
 		}
 		own := b.ownColumn(original, name)
 		rule := b.cellRule(position, final, column, b.sameEngine() && own != nil && own.Type.Equal(column.Type))
+		rule.mayBeNull = own == nil || own.Nullable
 		if b.contents.Exact && own != nil {
 			rule.glob = reconcile.ExactGlob(reconcile.Part{Table: cmp.Or(b.aliases.tables[original.ID()].own, original.ID()),
 				Name: own.Name})

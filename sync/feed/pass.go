@@ -68,6 +68,9 @@ func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 	for _, t := range p.feed.Tables {
 		table := t.Load
 		table.Open = func(ctx context.Context) (row.Reader, error) { return p.open(ctx, t) }
+		if p.mayPack(t) {
+			table.OpenPacked = func(ctx context.Context) (row.Reader, error) { return p.openPacked(ctx, t) }
+		}
 		spare := t.rows.Spare
 		if p.options.Rejects.count(t) > 0 {
 			spare = func(ctx context.Context) (row.Reader, error) { return p.spare(ctx, t) }
@@ -85,6 +88,28 @@ func (p *Pass) open(ctx context.Context, t *Table) (row.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.follow(ctx, t, rows), nil
+}
+
+// mayPack reports whether the pass has nothing to do with a table's rows but to count them.
+func (p *Pass) mayPack(t *Table) bool {
+	return p.feed.exact && !p.options.Digest && !p.options.Verify && p.options.Rejects == nil && len(t.cells) == len(t.rows.Columns) &&
+		!slices.ContainsFunc(t.cells, func(rule cellRule) bool { return rule.needsValues() })
+}
+
+func (p *Pass) openPacked(ctx context.Context, t *Table) (row.Reader, error) {
+	rows, err := t.rows.Open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if packer, ok := rows.(row.Packer); ok {
+		packer.Pack()
+	}
+	return p.follow(ctx, t, rows), nil
+}
+
+// follow converts and counts the rows of a table as they are read.
+func (p *Pass) follow(ctx context.Context, t *Table, rows row.Reader) row.Reader {
 	sizeBefore := p.sizeRead
 	p.sizeRead += t.rows.Size
 	tally := p.tallies[t]
@@ -114,7 +139,7 @@ func (p *Pass) open(ctx context.Context, t *Table) (row.Reader, error) {
 			tally.hash(batch)
 		}
 		return nil
-	})), nil
+	}))
 }
 
 // convert gives the values their columns' types. A bad cell is added to problems,

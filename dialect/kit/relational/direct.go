@@ -71,8 +71,13 @@ func (t *tableWork) openNumbered(ctx context.Context) (row.Reader, []*schema.Col
 		}
 	}
 	if complete {
-		rows, err := t.Open(ctx)
-		return rows, t.columns[:len(t.Columns)], err
+		columns := t.columns[:len(t.Columns)]
+		open := t.Open
+		if unpacker, ok := t.session.(Unpacker); ok && t.OpenPacked != nil && t.watched == nil && unpacker.TakesPacked(columns) {
+			open = t.OpenPacked
+		}
+		rows, err := open(ctx)
+		return rows, columns, err
 	}
 	lastID, _, err := t.highestID(ctx)
 	if err != nil {
@@ -90,6 +95,10 @@ func (t *tableWork) openNumbered(ctx context.Context) (row.Reader, []*schema.Col
 
 // noteHighest spares a search of a new table, which may have no key yet.
 func (t *tableWork) noteHighest(batch *row.Batch) error {
+	if batch.IsPacked() {
+		t.highestCopied = unknownID
+		return nil
+	}
 	at := slices.Index(t.columns, t.auto)
 	for i := range batch.Len() {
 		id := batch.Row(i)[at]
@@ -123,7 +132,7 @@ func (t *tableWork) completer(columns []*schema.Column, setAside *row.Spool) fun
 	}
 	var incomplete row.Batch
 	return func(batch *row.Batch) error {
-		if len(watched) == 0 {
+		if len(watched) == 0 || batch.IsPacked() {
 			return nil
 		}
 		incomplete.Reset(batch.Width, batch.Origin)

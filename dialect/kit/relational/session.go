@@ -128,6 +128,11 @@ type Comparer interface {
 	Equal(column *schema.Column, a, b string) string
 }
 
+// Unpacker is a session whose Copy can take the batches of its own engine's [row.Packer].
+type Unpacker interface {
+	TakesPacked(columns []*schema.Column) bool
+}
+
 // ChildFinder is a session whose tables can have foreign keys that the schema
 // does not show, such as those of a partition or of another database.
 type ChildFinder interface {

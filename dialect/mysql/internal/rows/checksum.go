@@ -1,7 +1,9 @@
 package rows
 
 import (
+	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -26,6 +28,12 @@ func unambiguous(column *schema.Column) string {
 	default:
 		return fmt.Sprintf("IF(%s IS NULL, '', CONCAT(LENGTH(%[1]s), ':', CAST(%[1]s AS BINARY)))", name)
 	}
+}
+
+// Totals implements [query.Hasher].
+func (s *Source) Totals(ctx context.Context, query string) (totals [][]string, err error) {
+	err = s.EachRow(ctx, query, func(total []string) { totals = append(totals, slices.Clone(total)) })
+	return totals, err
 }
 
 // Quote implements [query.Hasher].

@@ -59,6 +59,9 @@ func newBinaryEncoder(columns []*schema.Column) *binaryEncoder {
 }
 
 func (e *binaryEncoder) append(to []byte, batch *row.Batch) ([]byte, error) {
+	if batch.IsPacked() {
+		return append(to, batch.Packed...), nil
+	}
 	be := binary.BigEndian
 	for i := range batch.Len() {
 		to = be.AppendUint16(to, uint16(batch.Width))

@@ -1,12 +1,17 @@
 package rows
 
 import (
+	"context"
 	"fmt"
 	"math"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/query"
 	"github.com/schemactl/schemactl/schema"
 )
+
+var _ query.Hasher = (*Store)(nil)
 
 // Hash implements [query.Hasher]. The encoding is its seed, since the same bytes are other letters in another one.
 //
@@ -43,6 +48,19 @@ func hashable(column *schema.Column) string {
 	// A cast to text can lose what the type's own output keeps, as it does the padding of a char(n).
 	return "ROW(" + name + `)::text COLLATE "C"`
 }
+
+// Totals implements [query.Hasher]. The planner expects a group for each row, and would sort them all.
+func (t *Store) Totals(ctx context.Context, query string) ([][]string, error) {
+	const savepoint = "SAVEPOINT schemactl_totals; "
+	found, err := t.Batch(ctx, savepoint+"SET LOCAL enable_sort = off; "+query+"; ROLLBACK TO "+savepoint+"RELEASE "+savepoint)
+	if err != nil {
+		return nil, err
+	}
+	return spell.Each(found[0], func(r conn.Record) []string { return r }), nil
+}
+
+// SendsFaster implements [query.Hasher].
+func (*Store) SendsFaster() bool { return false }
 
 // Quote implements [query.Hasher].
 func (*Store) Quote(name string) string { return lexicon.Quote(name) }

@@ -31,7 +31,7 @@ func (s *session) Copy(ctx context.Context, into relational.Destination, rows ro
 	}
 	stream := &copyStream{ctx: ctx, rows: rows, encode: AppendText}
 	options := "FORMAT text"
-	if !slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return !hasBinaryForm(c.Type) }) {
+	if haveBinaryForms(into.Columns) {
 		options = "FORMAT binary"
 		stream.encode = newBinaryEncoder(into.Columns).append
 		stream.pending = []byte(binaryHeader)
@@ -50,6 +50,15 @@ func (s *session) Copy(ctx context.Context, into relational.Destination, rows ro
 		_, err = s.Exec(ctx, "ANALYZE "+into.SQL+" "+lexicon.QuoteList(lookup))
 	}
 	return tag.RowsAffected(), err
+}
+
+// TakesPacked implements [relational.Unpacker]. Values that are to be vetted must be seen.
+func (s *session) TakesPacked(columns []*schema.Column) bool {
+	return haveBinaryForms(columns) && len(s.questionsFor(columns)) == 0
+}
+
+func haveBinaryForms(columns []*schema.Column) bool {
+	return !slices.ContainsFunc(columns, func(c *schema.Column) bool { return !hasBinaryForm(c.Type) })
 }
 
 // copyStream is the rows in the format of COPY.

@@ -19,8 +19,16 @@ func (s *session) Scan(ctx context.Context, query string) (row.Reader, error) {
 	return s.read(ctx, query, &row.Origin{Sheet: "the stored rows"}, 0)
 }
 
-// read opens a cursor on a query that gives about so many rows.
+// read takes a query that gives about so many rows.
 func (t *Store) read(ctx context.Context, query string, origin *row.Origin, estimate int64) (row.Reader, error) {
+	r, err := t.openCursor(ctx, query, origin, estimate)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (t *Store) openCursor(ctx context.Context, query string, origin *row.Origin, estimate int64) (*tableReader, error) {
 	t.cursors++
 	cursor := fmt.Sprint("schemactl_", t.cursors)
 	r := &tableReader{Link: t.Link, ctx: ctx, cursor: cursor, origin: origin, estimate: estimate}
@@ -51,16 +59,14 @@ type tableReader struct {
 }
 
 func (r *tableReader) Read(batch *row.Batch) error {
-	batch.Reset(len(r.decoder.types), r.origin)
+	r.decoder.reset(batch, r.origin)
 	for !r.ended && !batch.Full() {
 		if r.result == nil {
 			r.asked = min(max(2*r.asked, 2000), fetchRows)
 			r.result = r.Conn.ExecParams(r.ctx, fmt.Sprint("FETCH ", r.asked, " FROM ", r.cursor), nil, nil, nil, r.decoder.formats)
 		}
-		if r.result.NextRow() {
-			r.count++
-			r.decoder.decode(r.result.Values(), batch.Add(r.count))
-			continue
+		if r.decoder.fill(batch, r.result, r.count) {
+			break
 		}
 		tag, err := r.result.Close()
 		r.result = nil
@@ -72,6 +78,7 @@ func (r *tableReader) Read(batch *row.Batch) error {
 	if batch.Len() == 0 {
 		return io.EOF
 	}
+	r.count += int64(batch.Len())
 	if r.estimate > 0 {
 		batch.Progress = min(1, float64(r.count)/float64(r.estimate))
 	}

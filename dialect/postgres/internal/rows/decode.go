@@ -26,8 +26,11 @@ type decoder struct {
 	formats []int16
 	// padded marks the columns of type character(n), whose spaces at the end are no part of the value.
 	padded []bool
-	joined []byte
+	// texts is storage that the values of many rows share.
+	texts  strings.Builder
 	codecs *pgtype.Map
+	// packs is set if the rows stay as the server sent them.
+	packs bool
 }
 
 func newDecoder(fields []pgconn.FieldDescription) *decoder {
@@ -50,22 +53,69 @@ func (d *decoder) preferBinary() {
 	}
 }
 
-// decode makes one string of a row's text, which its values share.
-func (d *decoder) decode(fields [][]byte, into []row.Value) {
-	d.joined = d.joined[:0]
-	for i, field := range fields {
-		if d.formats[i] == pgtype.TextFormatCode {
-			d.joined = append(d.joined, field...)
+// pack asks for every field in binary, in which a row is just as COPY takes it.
+func (d *decoder) pack() {
+	d.packs = true
+	for i := range d.formats {
+		d.formats[i] = pgtype.BinaryFormatCode
+	}
+}
+
+func (d *decoder) reset(batch *row.Batch, origin *row.Origin) {
+	if d.packs {
+		batch.Reset(0, origin)
+	} else {
+		batch.Reset(len(d.types), origin)
+	}
+}
+
+// fill reports whether the batch became full before the result ended. So many rows came before the batch.
+func (d *decoder) fill(batch *row.Batch, result *pgconn.ResultReader, before int64) bool {
+	for !batch.Full() {
+		if !result.NextRow() {
+			return false
+		}
+		values := batch.Add(before + int64(batch.Len()) + 1)
+		if d.packs {
+			batch.Packed = appendTuple(batch.Packed, result.Values())
+		} else {
+			d.decode(result.Values(), values)
 		}
 	}
-	rest := string(d.joined)
+	return true
+}
+
+func appendTuple(to []byte, fields [][]byte) []byte {
+	to = binary.BigEndian.AppendUint16(to, uint16(len(fields)))
+	for _, field := range fields {
+		if field == nil {
+			to = binary.BigEndian.AppendUint32(to, math.MaxUint32)
+		} else {
+			to = append(binary.BigEndian.AppendUint32(to, uint32(len(field))), field...)
+		}
+	}
+	return to
+}
+
+// keep returns a field as a string, mostly with no allocation.
+func (d *decoder) keep(field []byte) string {
+	const mostShared = 4 << 10
+	if room := d.texts.Cap(); room-d.texts.Len() < len(field) {
+		d.texts.Reset()
+		d.texts.Grow(max(len(field), min(2*room, mostShared)))
+	}
+	start := d.texts.Len()
+	d.texts.Write(field)
+	return d.texts.String()[start:]
+}
+
+func (d *decoder) decode(fields [][]byte, into []row.Value) {
 	for i, field := range fields {
 		switch {
 		case field == nil:
 			into[i] = row.Value{}
 		case d.formats[i] == pgtype.TextFormatCode:
-			spelled := rest[:len(field)]
-			rest = rest[len(field):]
+			spelled := d.keep(field)
 			if d.padded[i] {
 				spelled = strings.TrimRight(spelled, " ")
 			}

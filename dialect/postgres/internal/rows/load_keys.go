@@ -178,25 +178,21 @@ func (s *session) beforeCopy(ctx context.Context, into relational.Destination) e
 	return err
 }
 
-// bulkSize is the [dialect.Rows.Size], in rows or bytes, from which it pays to
-// check a foreign key once instead of for each row.
-const bulkSize = 50_000
-
 // liftKeys drops the foreign keys between tables that are empty and that nobody is
-// using, and returns the statements that add them again after the rows.
+// using, and their plain indexes. It returns the statements that add them again after the rows.
 func (t *Store) liftKeys(ctx context.Context, load *dialect.Load) (lifted []childKey, restore []string, err error) {
-	sizes := map[schema.Name]int64{}
+	plain := map[schema.Name]*dialect.TableLoad{}
 	triggered := map[schema.Name]bool{}
 	for _, object := range load.Schema.Objects {
 		triggered[syntax.TableOf(&object)] = triggered[syntax.TableOf(&object)] || object.Kind == schema.Trigger
 	}
-	for _, table := range load.Tables {
+	for i, table := range load.Tables {
 		if table.Table.Options.Partitioning == "" && !triggered[table.Table.ID()] {
-			sizes[table.Table.ID()] = max(table.Size, 1)
+			plain[table.Table.ID()] = &load.Tables[i]
 		}
 	}
 	for _, key := range immediateKeys(load.Schema) {
-		if t.InCaller || sizes[key.table] < bulkSize || sizes[key.Parent] == 0 || key.Options.Postgres.NotValid {
+		if t.InCaller || plain[key.table] == nil || !plain[key.table].IsBulk() || plain[key.Parent] == nil || key.Options.Postgres.NotValid {
 			continue
 		}
 		child, parent := lexicon.QuoteName(key.table), lexicon.QuoteName(key.Parent)
@@ -218,5 +214,6 @@ func (t *Store) liftKeys(ctx context.Context, load *dialect.Load) (lifted []chil
 		restore = append(restore, key.alter("ADD "+syntax.ForeignKeySQL(key.ForeignKey)),
 			spell.When(key.Comment != "", syntax.CommentSQL("CONSTRAINT "+lexicon.Quote(key.Name)+" ON "+child, key.Comment)))
 	}
-	return lifted, restore, nil
+	indexes, err := t.liftIndexes(ctx, lifted)
+	return lifted, append(indexes, restore...), err
 }

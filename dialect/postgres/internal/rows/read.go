@@ -53,7 +53,8 @@ func (t *Store) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	spelling := syntax.For(stored)
 	for i := range want.Tables {
 		if table := tables[want.Tables[i].ID()]; table != nil {
-			contents.Tables[table.ID()] = t.rowsOf(table, want.Tables[i].Columns, ownRows(stored, spelling, table.ID()), measured)
+			whole := selection{table: table, from: ownRows(stored, spelling, table.ID()), isParent: spelling.Parents[table.ID()]}
+			contents.Tables[table.ID()] = t.rowsOf(whole, want.Tables[i].Columns, measured)
 		}
 	}
 	return contents, nil
@@ -73,8 +74,8 @@ func ownRows(stored *schema.Schema, spelling syntax.Dialect, table schema.Name) 
 	return lexicon.QuoteName(table) + " WHERE tableoid NOT IN (" + spell.List(others) + ")"
 }
 
-// rowsOf takes the table's name as a FROM clause has it.
-func (t *Store) rowsOf(table *schema.Table, wanted []schema.Column, from string, measured measures) *dialect.Rows {
+func (t *Store) rowsOf(whole selection, wanted []schema.Column, measured measures) *dialect.Rows {
+	table := whole.table
 	rows := &dialect.Rows{Size: measured.sizes[table.ID()]}
 	for i := range wanted {
 		column := table.Column(wanted[i].Name)
@@ -86,10 +87,9 @@ func (t *Store) rowsOf(table *schema.Table, wanted []schema.Column, from string,
 			rows.Counter = measured.counters[syntax.NumberedBy(table, column)]
 		}
 	}
-	query := selectRows(table, rows.Columns, from, "")
-	rows.Open = func(ctx context.Context) (row.Reader, error) {
-		return t.read(ctx, query, &row.Origin{File: t.Database.Name, Sheet: table.ID().String()}, rows.Size)
-	}
+	whole.columns = slices.Clone(rows.Columns)
+	whole.size = rows.Size
+	rows.Open = func(ctx context.Context) (row.Reader, error) { return t.readTable(ctx, whole) }
 	return rows
 }
 

@@ -14,6 +14,7 @@ var (
 	_ relational.Locker      = (*session)(nil)
 	_ relational.ChildFinder = (*session)(nil)
 	_ relational.Comparer    = (*session)(nil)
+	_ relational.Unpacker    = (*session)(nil)
 )
 
 // LockTable lets others read, and add children to the table's rows.

@@ -18,7 +18,7 @@ import (
 const insertValues = 500
 
 func (s session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (copied int64, err error) {
-	in := inserter{session: s, into: into, most: insertRows(into), prepared: map[int]conn.Insertion{}}
+	in := inserter{session: s, into: into, most: s.insertRows(into), prepared: map[int]conn.Insertion{}}
 	defer func() {
 		for _, statement := range in.prepared {
 			err = errors.Join(err, statement.Close())
@@ -68,8 +68,8 @@ func (in inserter) write(ctx context.Context, batch *row.Batch) (written int64, 
 }
 
 // insertRows is how many rows one INSERT takes.
-func insertRows(into relational.Destination) int {
-	if table := into.Table; table != nil && mayAbort(table) && writesIndexes(table, into.Fresh) {
+func (s session) insertRows(into relational.Destination) int {
+	if table := into.Table; table != nil && mayAbort(table) && writesIndexes(table, into.Fresh || s.unindexed[table.Name]) {
 		return 1
 	}
 	return max(insertValues/max(len(into.Columns), 1), 1)

@@ -54,6 +54,19 @@ func (tx *Loader) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Cou
 			return nil, err
 		}
 	}
+	loading.unindexed = map[string]bool{}
+	indexes, err := tx.liftIndexes(ctx, loading, load)
+	if err != nil {
+		return nil, err
+	}
+	counts, err := tx.write(ctx, loading, load)
+	if err != nil {
+		return nil, err
+	}
+	return counts, tx.Run(ctx, indexes...)
+}
+
+func (tx *Loader) write(ctx context.Context, loading session, load *dialect.Load) (_ []dialect.Counts, err error) {
 	usesIndexes := func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }
 	if !tx.Borrowed() && slices.ContainsFunc(load.Tables, usesIndexes) {
 		if err := tx.Run(ctx, conn.LoadingCache); err != nil {

@@ -18,6 +18,8 @@ type session struct {
 	conn.Conn
 	// triggered holds the tables of a load that have triggers.
 	triggered map[string]bool
+	// unindexed holds the stored tables whose indexes are all built after the rows.
+	unindexed map[string]bool
 	// spellings holds those of its temporal columns that have a way of their own.
 	spellings map[*schema.Column]*spelling
 }

@@ -4,6 +4,7 @@ package changes
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"github.com/schemactl/schemactl/base/atomicfile"
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/spreadsheetdb"
 )
 
 // The actions of a change.
@@ -38,8 +40,8 @@ func actionOf(old, next []row.Value) string {
 // format is one way to write changes.
 type format interface {
 	dialect.ChangeLog
-	// end writes what is left.
-	end() error
+	// Finish writes what is left.
+	Finish() error
 	io.Closer
 }
 
@@ -49,7 +51,7 @@ type File struct {
 	path   string
 	staged *atomicfile.File
 	buffer *bufio.Writer
-	format
+	format format
 	// complete is set once the file is in its place.
 	complete bool
 }
@@ -71,7 +73,7 @@ func Create(path string) (*File, error) {
 	}
 	isOurs := hasHeader
 	if isWorkbook(path) {
-		isOurs = isReview
+		isOurs = func(path string) bool { return spreadsheetdb.IsReview(context.Background(), path) }
 	}
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) && !isOurs(path) {
 		return nil, fmt.Errorf("%s exists, and is not a file of changes; name another", path)
@@ -87,16 +89,22 @@ func (f *File) Begin(engine string, dryRun bool) (err error) {
 	}
 	f.buffer = bufio.NewWriterSize(f.staged, 1<<16)
 	if isWorkbook(f.path) {
-		f.format, err = newReview(f.buffer, dryRun)
+		f.format = spreadsheetdb.NewReview(f.buffer, dryRun)
 	} else {
 		f.format, err = newLines(f.buffer, engine, dryRun)
 	}
 	return err
 }
 
+// Table implements [dialect.ChangeLog].
+func (f *File) Table(table dialect.ChangedTable) error { return f.format.Table(table) }
+
+// Row implements [dialect.ChangeLog].
+func (f *File) Row(old, next []row.Value) error { return f.format.Row(old, next) }
+
 // Complete puts the file in its place, and on disk.
 func (f *File) Complete() error {
-	if err := errors.Join(f.end(), f.buffer.Flush()); err != nil {
+	if err := errors.Join(f.format.Finish(), f.buffer.Flush()); err != nil {
 		return fmt.Errorf("write %s: %w", f.path, err)
 	}
 	err := f.staged.Commit()

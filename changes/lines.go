@@ -133,7 +133,7 @@ func (l *lines) cells(opening string, values []row.Value, wanted func(at int) bo
 	l.line = append(l.line, '}')
 }
 
-func (l *lines) end() error { return writeLine(l.out, trailer{&l.count}) }
+func (l *lines) Finish() error { return writeLine(l.out, trailer{&l.count}) }
 
 func (*lines) Close() error { return nil }
 

@@ -2,6 +2,7 @@ package spreadsheetdb
 
 import (
 	"context"
+	"io"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
@@ -50,3 +51,24 @@ func (r *Rejects) Save(ctx context.Context, declared *schema.Schema) error {
 
 // Close discards whatever has not been saved.
 func (r *Rejects) Close() error { return r.rejects.Close() }
+
+// Review is a [dialect.ChangeLog] that writes an xlsx file for a reviewer: a sheet for each table, with old beside new.
+type Review struct{ review *report.Review }
+
+// NewReview starts a workbook. dryRun marks changes that are not made.
+func NewReview(to io.Writer, dryRun bool) *Review { return &Review{report.NewReview(to, dryRun)} }
+
+// IsReview reports whether a [Review] has written a file.
+func IsReview(ctx context.Context, path string) bool { return report.IsReview(ctx, path) }
+
+// Table implements [dialect.ChangeLog].
+func (r *Review) Table(table dialect.ChangedTable) error { return r.review.Table(table) }
+
+// Row implements [dialect.ChangeLog].
+func (r *Review) Row(old, next []row.Value) error { return r.review.Row(old, next) }
+
+// Finish writes the workbook.
+func (r *Review) Finish() error { return r.review.Finish() }
+
+// Close deletes the temporary files.
+func (r *Review) Close() error { return r.review.Close() }

@@ -22,16 +22,25 @@ func CheckReplaceable(ctx context.Context, path, what string, shows func(*grid.S
 	if entries, err := os.ReadDir(path); errors.Is(err, os.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil
 	}
-	if old, err := Open(path); err == nil {
-		defer old.Close()
-		if raw, err := old.Raw(ctx); err == nil {
-			defer raw.Close()
-			if slices.ContainsFunc(raw.Sheets, shows) {
-				return nil
-			}
-		}
+	if HasSheet(ctx, path, shows) {
+		return nil
 	}
 	return fmt.Errorf("%s exists and is not %s, so it is not replaced; name another file", path, what)
+}
+
+// HasSheet reports whether a path is a workbook that can be read, with a sheet that is wanted.
+func HasSheet(ctx context.Context, path string, isWanted func(*grid.Sheet) bool) bool {
+	old, err := Open(path)
+	if err != nil {
+		return false
+	}
+	defer old.Close()
+	raw, err := old.Raw(ctx)
+	if err != nil {
+		return false
+	}
+	defer raw.Close()
+	return slices.ContainsFunc(raw.Sheets, isWanted)
 }
 
 // OwnFiles tells which files of a folder belong to the workbook that it holds. A file that no `__schema` accounts for is

@@ -165,7 +165,11 @@ func (s *sheetEditor) put(at Cell, xml []byte) {
 	if kind := written.Attribute("t"); kind != "" {
 		cell.Set("t", kind)
 	}
-	cell.Add(spelledChild(cell, string(written.Content())))
+	content := spelledChild(cell, string(written.Content()))
+	if cell.Prefix() != "" && s.sheet.pack.isStrict() {
+		content.Set("xmlns", strictMain)
+	}
+	cell.Add(content)
 	s.sheet.end = Cell{max(s.sheet.end.Line, at.Line), max(s.sheet.end.Column, at.Column)}
 }
 

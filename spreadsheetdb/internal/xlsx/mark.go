@@ -6,18 +6,14 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/row"
-	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 const (
-	markPaper   = "FFC7CE"
-	markInk     = "9C0006"
 	markHeading = "Problem: "
 	// mostNotes bounds the notes on a sheet, which a spreadsheet is slow to open.
 	mostNotes = 2000
@@ -66,7 +62,7 @@ func (e *Editor) Mark(name string, marks Marks) error {
 		}
 	}
 	paint(earlier, "000000", noPaper)
-	paint(marks.inOrder(), markInk, markPaper)
+	paint(marks.inOrder(), Red.ink, Red.paper)
 	e.explainMarks(name, marks, own)
 	return e.pack.err
 }
@@ -101,7 +97,7 @@ func (e *Editor) takeNotes(sheet sheetPart, marks Marks) (own map[Cell]string, e
 // WriteCopy writes a sheet of any format with each cell in its place, and marks
 // some. The keys of a sheet of objects become a header, above its first row.
 func (w *Writer) WriteCopy(ctx context.Context, name string, from *grid.Sheet, marks Marks, hidden bool) error {
-	c := &copier{Writer: w, marks: marks, pending: marks.inOrder(), attributes: map[look]string{}}
+	c := &copier{Writer: w, marks: marks, pending: marks.inOrder()}
 	c.sheet = &writtenSheet{name: name, outline: &grid.Outline{Name: name, Hidden: hidden}, copied: true}
 	w.written = append(w.written, c.sheet)
 	var shift int64
@@ -132,71 +128,27 @@ type copier struct {
 	sheet *writtenSheet
 	marks Marks
 	// pending holds the marks that have not been reached.
-	pending    []Cell
-	attributes map[look]string
-	err        error
+	pending []Cell
+	colors  []Colors
 }
 
 func (c *copier) row(line int64, cells []row.Value) error {
 	if line > c.RowsPerSheet {
-		c.err = fmt.Errorf("%s has more than the %s that a sheet holds", c.sheet.name, names.Count(c.RowsPerSheet, "row"))
+		return fmt.Errorf("%s has more than the %s that a sheet holds", c.sheet.name, names.Count(c.RowsPerSheet, "row"))
 	}
-	marked := false
+	c.colors = c.colors[:0]
 	for ; len(c.pending) > 0 && c.pending[0].Line <= line; c.pending = c.pending[1:] {
 		if next := c.pending[0]; next.Line == line {
-			marked = true
 			if next.Column > len(cells) {
 				cells = grid.Put(cells, next.Column-1, row.Value{})
 			}
+			c.colors = append(c.colors, make([]Colors, len(cells)-len(c.colors))...)
+			c.colors[next.Column-1] = Red
 		}
 	}
 	for at := len(c.sheet.columns); at < len(cells); at++ {
 		c.sheet.columns = append(c.sheet.columns, columnWriter{reference: `<c r="` + row.ColumnLetters(at+1)})
 	}
-	number := strconv.AppendInt(nil, line, 10)
-	c.xml = append(append(append(c.xml, `<row r="`...), number...), `">`...)
 	c.sheet.lines = line
-	for i, v := range cells {
-		c.cell(&c.sheet.columns[i], number, v, marked && c.marks[Cell{line, i + 1}] != nil)
-	}
-	c.xml = append(c.xml, "</row>"...)
-	if c.err == nil {
-		c.err = c.flush()
-	}
-	return c.err
-}
-
-func (c *copier) cell(column *columnWriter, line []byte, v row.Value, marked bool) {
-	if v.IsNull() && !marked {
-		return
-	}
-	if c.sheet.lines <= measuredRows {
-		column.widest = max(column.widest, shownWidth(v))
-	}
-	native := c.calendar.isNative(v, schema.Other)
-	style := look{}
-	if native {
-		style = lookOf(schema.Type{}, v.Kind())
-	} else if !v.IsNull() {
-		style = lookOf(schema.Type{}, row.Text)
-	}
-	if marked {
-		style.paper = markPaper
-		style.ink = markInk
-	}
-	if c.attributes[style] == "" {
-		c.attributes[style] = styleAttribute(c.styles.style(0, style))
-	}
-	switch c.xml = column.open(c.xml, line, c.attributes[style]); {
-	case v.IsNull():
-		c.xml = append(c.xml, "/>"...)
-	case native:
-		c.xml = c.calendar.appendCell(c.xml, v)
-	default:
-		text, err := cellText(c.sheet.outline, schema.Text, v)
-		if err != nil && c.err == nil {
-			c.err = fmt.Errorf("%s row %s: %s %w", c.sheet.name, line, v.Quoted(), err)
-		}
-		c.xml = appendStringCell(c.xml, text)
-	}
+	return c.writeColored(c.sheet, cells, c.colors)
 }

@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -17,11 +18,14 @@ type Writer struct {
 	// RowsPerSheet is the height of a sheet, header included.
 	RowsPerSheet int64
 
-	to       io.Writer
-	pack     *pack
-	styles   *styleSheet
-	calendar calendar
-	written  []*writtenSheet
+	to     io.Writer
+	pack   *pack
+	styles *styleSheet
+	// blanks holds a writer for each sort of column that there has been, and attributes the style of each look.
+	blanks     map[columnSort]columnWriter
+	attributes map[look]string
+	calendar   calendar
+	written    []*writtenSheet
 	// xml holds the rows that have not gone to bodies yet.
 	xml    []byte
 	bodies bodyStore
@@ -39,9 +43,9 @@ type writtenSheet struct {
 	outline *grid.Outline
 	columns []columnWriter
 	lines   int64
-	// The rows are in body or, if they are few, in xml.
-	body body
-	xml  string
+	body    body
+	// frozen counts the columns that stay in view beside the header.
+	frozen int
 	// links holds the XML of its links.
 	links strings.Builder
 	// copied marks a sheet that has no header of ours.
@@ -53,6 +57,8 @@ func NewWriter(to io.Writer) *Writer { return newWriter(to, blankPack()) }
 
 func newWriter(to io.Writer, p *pack) *Writer {
 	w := &Writer{RowsPerSheet: grid.MaxLines, to: to, pack: p, styles: p.openStyles(), notes: map[string][]note{}, calendar: calendar1900}
+	w.blanks = map[columnSort]columnWriter{}
+	w.attributes = map[look]string{}
 	if isTrue([]byte(p.open(p.main).Child("workbookPr").Attribute("date1904"))) {
 		w.calendar = calendar1904
 	}
@@ -137,24 +143,23 @@ func (w *Writer) flush() (err error) {
 	return err
 }
 
-// endRows returns the rows that have been written since the last call: as XML if they are few, and otherwise as a body.
-func (w *Writer) endRows() (xml string, _ body, err error) {
+// endRows returns the rows that have been written since the last call.
+func (w *Writer) endRows() (_ body, err error) {
 	const mostHeld = 32 << 20
 	if !w.bodies.isOpen && w.held+len(w.xml) <= mostHeld {
 		w.held += len(w.xml)
-		xml = string(w.xml)
+		rows := body{held: bytes.Clone(w.xml)}
 		w.xml = w.xml[:0]
-		return xml, body{}, nil
+		return rows, nil
 	}
 	if w.xml, err = w.bodies.write(w.xml); err != nil {
-		return "", body{}, err
+		return body{}, err
 	}
-	rows, err := w.bodies.end()
-	return "", rows, err
+	return w.bodies.end()
 }
 
 func (w *Writer) endSheet(sheet *writtenSheet) (err error) {
-	sheet.xml, sheet.body, err = w.endRows()
+	sheet.body, err = w.endRows()
 	return err
 }
 

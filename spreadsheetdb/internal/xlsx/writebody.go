@@ -13,14 +13,16 @@ import (
 	"github.com/schemactl/schemactl/base/tempfile"
 )
 
-// deflateLevel is where a smaller file starts to cost much more time.
-const deflateLevel = 5
+// deflateLevel is where a smaller file starts to cost much more time: at 5, a tenth less takes half as long again.
+const deflateLevel = 3
 
 // body is the rows of a sheet as deflate blocks that end on a byte and are not
 // the last, so that other blocks can go before and after them.
 type body struct {
 	offset, packed, size int64
 	sum                  uint32
+	// held is the rows of a small sheet instead, which stay in memory as they are.
+	held []byte
 }
 
 // bodyStore keeps the bodies in one temporary file.
@@ -98,6 +100,9 @@ func (s *bodyStore) close() error {
 // after returns the checksum of some bytes followed by the body. A CRC is linear,
 // so it is enough to know what as many zeros would do to theirs.
 func (b body) after(sum uint32) uint32 {
+	if b.size == 0 {
+		return crc32.Update(sum, crc32.IEEETable, b.held)
+	}
 	zeros := make([]byte, min(b.size, 64<<10))
 	sum = ^sum
 	for left := b.size; left > 0; left -= int64(len(zeros)) {

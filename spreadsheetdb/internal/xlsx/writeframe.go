@@ -2,14 +2,22 @@ package xlsx
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
-const frozenHeader = `<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>` +
-	`<selection pane="bottomLeft" activeCell="A2" sqref="A2"/>`
+// frozenPane keeps the header and so many columns in view.
+func frozenPane(columns int) string {
+	const pane = `<pane%s ySplit="1" topLeftCell="%s" activePane="%s" state="frozen"/>` +
+		`<selection pane="%[3]s" activeCell="%[2]s" sqref="%[2]s"/>`
+	if columns == 0 {
+		return fmt.Sprintf(pane, "", "A2", "bottomLeft")
+	}
+	return fmt.Sprintf(pane, fmt.Sprintf(` xSplit="%d"`, columns), grid.CellName(columns+1, 2), "bottomRight")
+}
 
 // hasFilter reports whether the sheet is a table that people see, below a header of ours.
 func (s *writtenSheet) hasFilter() bool { return !s.copied && !s.outline.Hidden && len(s.columns) > 0 }
@@ -25,7 +33,7 @@ func (w *Writer) frame(sheet *writtenSheet, choices *choices) string {
 	}
 	add(">")
 	if sheet.hasFilter() {
-		add(frozenHeader)
+		xml.WriteString(frozenPane(sheet.frozen))
 	}
 	add(`</sheetView></sheetViews><sheetFormatPr defaultRowHeight="15"/>`)
 	shown := !sheet.outline.Hidden && len(sheet.columns) > 0
@@ -38,7 +46,7 @@ func (w *Writer) frame(sheet *writtenSheet, choices *choices) string {
 		}
 		add("</cols>")
 	}
-	add("<sheetData>%s%s</sheetData>", sheet.xml, rowsMarker)
+	add("<sheetData>" + rowsMarker + "</sheetData>")
 	if sheet.hasFilter() {
 		add(`<autoFilter ref="%s"/>%s`, area, choices.dropDowns(sheet.outline))
 	}
@@ -61,5 +69,10 @@ func (w *Writer) Link(sheet string, from Cell, toSheet string, to Cell) {
 	}
 }
 
-// OpenAt makes the workbook open on a written sheet.
-func (w *Writer) OpenAt(sheet string) { w.opensAt = sheet }
+// OpenAt makes a written sheet the first of those, and the one that the workbook opens on.
+func (w *Writer) OpenAt(sheet string) {
+	w.opensAt = sheet
+	if at := slices.IndexFunc(w.written, func(s *writtenSheet) bool { return s.name == sheet }); at > 0 {
+		w.written = slices.Concat(w.written[at:at+1], w.written[:at], w.written[at+1:])
+	}
+}

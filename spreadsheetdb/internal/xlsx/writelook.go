@@ -3,6 +3,7 @@ package xlsx
 import (
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/width"
 
@@ -88,52 +89,82 @@ func headerLook(column *grid.Column) look {
 	return header
 }
 
+// columnSort is all that the styles of a column depend on.
+type columnSort struct {
+	kind               schema.Kind
+	precision, scale   int
+	key, ignored, link bool
+}
+
 func (w *Writer) columnWriters(outline *grid.Outline) []columnWriter {
 	columns := make([]columnWriter, len(outline.Columns))
 	for i := range columns {
 		column := &outline.Columns[i]
-		out := &columns[i]
+		sort := columnSort{column.Type.Kind, column.Type.Precision, column.Type.Scale, column.Key, column.Ignored, column.Link}
+		out, known := w.blanks[sort]
+		if !known {
+			out = w.blankWriter(column)
+			w.blanks[sort] = out
+		}
 		out.reference = `<c r="` + row.ColumnLetters(i+1)
-		out.kind = column.Type.Kind
-		out.header = styleAttribute(w.styles.style(0, headerLook(column)))
-		for kind := row.Bool; kind <= row.Instant; kind++ {
-			cell := lookOf(column.Type, kind)
-			if column.Ignored {
-				cell.ink = "9C0006"
-			} else if column.Link {
-				cell.ink = "0563C1"
-			}
-			id := w.styles.style(0, cell)
-			out.styles[kind] = styleAttribute(id)
-			if kind == usualKind(column.Type) {
-				out.style = id
-			}
-		}
-		out.widest = textWidth(column.Name) + filterButton
-		if kind := usualKind(column.Type); kind >= row.Date {
-			out.widest = max(out.widest, len(formatCode(column.Type, kind)))
-		}
+		out.widest = max(out.widest, textWidth(column.Name)+filterButton)
+		columns[i] = out
 	}
 	return columns
 }
 
-func styleAttribute(id int) string { return `" s="` + strconv.Itoa(id) + `"` }
+// blankWriter returns the writer for a column, as far as its name and its place do not matter.
+func (w *Writer) blankWriter(column *grid.Column) columnWriter {
+	out := columnWriter{kind: column.Type.Kind, header: w.attributeFor(headerLook(column))}
+	usual := usualKind(column.Type)
+	for kind := row.Bool; kind <= row.Instant; kind++ {
+		cell := lookOf(column.Type, kind)
+		if column.Ignored {
+			cell.ink = "9C0006"
+		} else if column.Link {
+			cell.ink = "0563C1"
+		}
+		out.styles[kind] = w.attributeFor(cell)
+		if kind == usual {
+			out.style = w.styles.style(0, cell)
+		}
+	}
+	if usual >= row.Date {
+		out.widest = len(formatCode(column.Type, usual))
+	}
+	return out
+}
+
+// attributeFor returns the style of a look, as a [columnWriter] keeps it.
+func (w *Writer) attributeFor(l look) string {
+	attribute := w.attributes[l]
+	if attribute == "" {
+		attribute = `" s="` + strconv.Itoa(w.styles.style(0, l)) + `"`
+		w.attributes[l] = attribute
+	}
+	return attribute
+}
 
 func shownWidth(v row.Value) int {
-	if v.Kind() == row.Float {
-		return min(len(v.String()), shownDigits)
+	var buffer [40]byte
+	switch v.Kind() {
+	case row.Text, row.Bytes, row.Invalid:
+		return textWidth(v.String())
+	case row.Float:
+		return min(len(v.Append(buffer[:0])), shownDigits)
+	default:
+		return min(len(v.Append(buffer[:0])), widest)
 	}
-	return textWidth(v.String())
 }
 
 // textWidth is about how many digits the text is as wide as.
 func textWidth(text string) int {
 	tenths := 0
 	for _, r := range text {
-		switch kind := width.LookupRune(r).Kind(); {
+		switch {
 		case tenths >= widest*10:
 			return widest
-		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+		case r >= utf8.RuneSelf && isWide(r):
 			tenths += 20
 		case r >= 'A' && r <= 'Z':
 			tenths += 12
@@ -142,4 +173,9 @@ func textWidth(text string) int {
 		}
 	}
 	return (tenths + 9) / 10
+}
+
+func isWide(r rune) bool {
+	kind := width.LookupRune(r).Kind()
+	return kind == width.EastAsianWide || kind == width.EastAsianFullwidth
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
 	"golang.org/x/sync/errgroup"
@@ -73,10 +74,7 @@ func (w *Writer) rewriteRows(p *part) (err error) {
 	if err != nil {
 		return err
 	}
-	var xml string
-	xml, p.rows, err = w.endRows()
-	p.xml = bytes.Replace(p.bytes(), []byte(rowsMarker), []byte(xml+rowsMarker), 1)
-	p.document = nil
+	p.rows, err = w.endRows()
 	return err
 }
 
@@ -85,10 +83,11 @@ func (w *Writer) compress(parts []*part, packed []packedPart) error {
 	const workers = 2
 	strict := w.pack.isStrict()
 	var group errgroup.Group
-	for worker := range workers {
+	var taken atomic.Int64
+	for range workers {
 		group.Go(func() error {
 			deflate, err := flate.NewWriter(nil, deflateLevel)
-			for i := worker * len(parts) / workers; i < (worker+1)*len(parts)/workers && err == nil; i++ {
+			for i := taken.Add(1) - 1; i < int64(len(parts)) && err == nil; i = taken.Add(1) - 1 {
 				if packed[i].data == nil {
 					packed[i], err = w.compressPart(deflate, parts[i], strict)
 				}
@@ -109,6 +108,7 @@ func (w *Writer) compressPart(deflate *flate.Writer, p *part, strict bool) (pack
 	var head, tail bytes.Buffer
 	deflate.Reset(&head)
 	_, err := deflate.Write(before)
+	_, heldErr := deflate.Write(p.rows.held)
 	data := io.Reader(&head)
 	if p.rows.size > 0 {
 		err = errors.Join(err, deflate.Flush())
@@ -116,12 +116,12 @@ func (w *Writer) compressPart(deflate *flate.Writer, p *part, strict bool) (pack
 		data = io.MultiReader(&head, io.NewSectionReader(w.bodies.file, p.rows.offset, p.rows.packed), &tail)
 	}
 	_, afterErr := deflate.Write(after)
-	err = errors.Join(err, afterErr, deflate.Close())
+	err = errors.Join(err, heldErr, afterErr, deflate.Close())
 	return packedPart{zip.FileHeader{
 		Name: p.name, Method: zip.Deflate,
 		CRC32:              crc32.Update(p.rows.after(crc32.ChecksumIEEE(before)), crc32.IEEETable, after),
 		CompressedSize64:   uint64(int64(head.Len()+tail.Len()) + p.rows.packed),
-		UncompressedSize64: uint64(int64(len(before)+len(after)) + p.rows.size),
+		UncompressedSize64: uint64(int64(len(before)+len(p.rows.held)+len(after)) + p.rows.size),
 	}, data}, err
 }
 

@@ -23,6 +23,8 @@ type job struct {
 	edits dialect.Source
 	// plan has no statements until they are planned or run.
 	plan *Plan
+	// previewer takes a dry run, and is nil if the target cannot.
+	previewer dialect.Previewer
 	// rejects is nil unless bad rows are left out.
 	rejects *feed.Rejects
 }
@@ -39,6 +41,7 @@ func (l *loader) newJob(
 		options.Views = &reconcile.Views{Left: l.leftViews}
 	}
 	j := &job{loader: l, target: t, reconciled: reconcile.Unchanged(t.schema(), options)}
+	j.previewer, _ = t.Backend.(dialect.Previewer)
 	if declared != nil {
 		if j.reconciled, err = source.compare(ctx, declared, t.schema(), options); err != nil {
 			return nil, err
@@ -103,10 +106,7 @@ func (j *job) needsDigest() bool {
 	return j.options.Digest || mayConfirm
 }
 
-func (j *job) previews() bool {
-	_, ok := j.target.Backend.(dialect.Previewer)
-	return ok
-}
+func (j *job) previews() bool { return j.previewer != nil }
 
 // result has no tables if the pass is nil.
 func (j *job) result(pass *feed.Pass, counts []dialect.Counts) *Result {

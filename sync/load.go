@@ -58,7 +58,11 @@ func (l *loader) run(ctx context.Context, live dialect.Source) (_ *Result, err e
 	l.leftViews = map[schema.Name]string{}
 	l.approval = approvalOf(l.options.Approved)
 	if l.options.DryRun {
-		result, err := l.attempt(ctx, dialect.Scratch, (*job).dryRun)
+		check := (*job).dryRun
+		if l.validating {
+			check = (*job).validate
+		}
+		result, err := l.attempt(ctx, dialect.Scratch, check)
 		if err == nil && l.options.Log != nil {
 			err = l.options.Log.Complete()
 		}

@@ -90,8 +90,8 @@ func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 		}
 	}
 	var counts []dialect.Counts
-	if previewer, ok := j.target.Backend.(dialect.Previewer); ok {
-		counts, err = previewer.Preview(ctx, j.wholeMigration(), load)
+	if j.previews() {
+		counts, err = j.previewer.Preview(ctx, j.wholeMigration(), load)
 	} else {
 		counts, err = pass.Drain(ctx)
 	}

@@ -1,13 +1,31 @@
 package sync
 
 import (
+	"context"
+	"errors"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sync/feed"
+	"github.com/schemactl/schemactl/sync/screen"
 )
+
+// validate is a dry run that troubles the engine only if the rows are in doubt, and then only with what it has to see.
+func (j *job) validate(ctx context.Context) (*Result, error) {
+	engine := j.previewer
+	if engine == nil || j.options.Reject != nil || j.options.Log != nil || j.needsDigest() {
+		return j.dryRun(ctx)
+	}
+	j.previewer = screen.Screen{}
+	result, err := j.dryRun(ctx)
+	if !errors.Is(err, screen.ErrDoubt) {
+		return result, err
+	}
+	j.previewer = screen.Narrow{Engine: engine}
+	return j.dryRun(ctx)
+}
 
 // unlimited takes an engine's own values, and refuses none for want of a target.
 type unlimited struct{ dialect.Extender }

@@ -20,6 +20,8 @@ type File struct {
 	lock    *Lock // nil once it is discarded
 	// promised is set once a journal answers for the staged file.
 	promised bool
+	// unsent counts the bytes that the disk has not been asked to store yet.
+	unsent int
 }
 
 // Create stages a file. Unless replace is set, a path that exists gives an error
@@ -114,9 +116,16 @@ func cannotWrite(path string, err error) error {
 func (f *File) Write(data []byte) (int, error) {
 	n, err := f.File.Write(data)
 	if err != nil {
-		err = cannotWrite(f.path, err)
+		return n, cannotWrite(f.path, err)
 	}
-	return n, err
+	// The disk works while the rest is being made, so that little is left to wait for at the commit.
+	const piece = 8 << 20
+	f.unsent += n
+	if f.unsent >= piece {
+		f.unsent = 0
+		startWriteback(f.File)
+	}
+	return n, nil
 }
 
 // Commit puts the file in its place.

@@ -153,9 +153,11 @@ func (b *Book) Raw(ctx context.Context) (*grid.Book, error) {
 		c.rules = loaded.rules
 	}
 	for _, file := range b.Files {
-		if _, err := c.readFile(ctx, file); err != nil {
+		part, err := c.readFile(ctx, file)
+		if err != nil {
 			return nil, errors.Join(err, c.Close())
 		}
+		c.add(part)
 	}
 	return &c.Book, nil
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/base/parallel"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/reading"
@@ -33,11 +34,17 @@ func (c *contents) read(ctx context.Context) error {
 	c.rules = b.options.Rules
 	// The schema comes first, since it may say how the other files are written.
 	sheets := make([][]*Sheet, len(b.Files))
-	readFiles := func(mayHoldSchema bool) (err error) {
-		for i, file := range b.Files {
-			if err == nil && mayHoldSchema == (!file.Format.OneSheet || reserved.IsSchema(file.Stem)) {
-				sheets[i], err = c.readFile(ctx, file)
+	readFiles := func(mayHoldSchema bool) error {
+		parts := make([]filePart, len(b.Files))
+		err := parallel.Each(len(parts), func(_, i int) (err error) {
+			if file := b.Files[i]; mayHoldSchema == (!file.Format.OneSheet || reserved.IsSchema(file.Stem)) {
+				parts[i], err = c.readFile(ctx, file)
 			}
+			return err
+		})
+		for i, part := range parts {
+			c.add(part)
+			sheets[i] = append(sheets[i], part.sheets...)
 		}
 		return err
 	}
@@ -68,14 +75,26 @@ func (c *contents) read(ctx context.Context) error {
 	return c.checkRules(ctx)
 }
 
+// A filePart is what one file holds.
+type filePart struct {
+	grid.Book
+	sheets []*Sheet
+}
+
+func (c *contents) add(part filePart) {
+	c.Sheets = append(c.Sheets, part.Sheets...)
+	c.Closers = append(c.Closers, part.Closers...)
+	c.Skipped = append(c.Skipped, part.Skipped...)
+}
+
 // readFile returns the sheets of a file, each with its name and the file's.
-func (c *contents) readFile(ctx context.Context, file *files.File) ([]*Sheet, error) {
+func (c *contents) readFile(ctx context.Context, file *files.File) (filePart, error) {
 	// The options describe the data, not the sheets that are about it.
 	settings := reading.Usual()
 	if !reserved.IsSchema(file.Stem) && !reserved.Is(file.Stem) {
 		var err error
 		if settings, err = c.rules.For(c.namesOfFile(file), ""); err != nil {
-			return nil, err
+			return filePart{}, err
 		}
 	}
 	if file.Encoding != settings.Encoding {
@@ -83,11 +102,8 @@ func (c *contents) readFile(ctx context.Context, file *files.File) ([]*Sheet, er
 	}
 	part, err := file.Format.Read(ctx, file.Input, settings.Syntax)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file.Name, err)
+		return filePart{}, fmt.Errorf("%s: %w", file.Name, err)
 	}
-	c.Sheets = append(c.Sheets, part.Sheets...)
-	c.Closers = append(c.Closers, part.Closers...)
-	c.Skipped = append(c.Skipped, part.Skipped...)
 	var sheets []*Sheet
 	for _, raw := range part.Sheets {
 		raw.File = file.Name
@@ -96,7 +112,7 @@ func (c *contents) readFile(ctx context.Context, file *files.File) ([]*Sheet, er
 		}
 		sheets = append(sheets, newSheet(raw, file, settings.Syntax))
 	}
-	return withAreas(sheets, part.Areas), nil
+	return filePart{*part, withAreas(sheets, part.Areas)}, nil
 }
 
 // namesOfFile returns what the sheet of a file may be called: by the file, or by the table that it is chosen for.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/base/names"
+	"github.com/schemactl/schemactl/base/parallel"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -36,14 +37,13 @@ func (b *Book) Locate(ctx context.Context, want *schema.Schema) (_ map[schema.Na
 	located := make(map[schema.Name][]*Binding)
 	used := make(map[*Sheet]bool)
 	var problems row.Problems
-	for i := range want.Tables {
-		table := &want.Tables[i]
-		bindings, err := m.bindAll(ctx, table, wanted)
-		if err := grid.Collect(&problems, err); err != nil {
+	for i, found := range m.matchAll(ctx, want.Tables, wanted) {
+		if err := grid.Collect(&problems, found.err); err != nil {
 			return nil, nil, err
 		}
-		for _, binding := range bindings {
-			located[table.ID()] = bindings
+		m.skipped = append(m.skipped, found.skipped...)
+		for _, binding := range found.bindings {
+			located[want.Tables[i].ID()] = found.bindings
 			used[binding.Sheet] = true
 		}
 	}
@@ -106,6 +106,25 @@ type matcher struct {
 }
 
 func (m *matcher) skip(s *Sheet, what string) { m.skipped = append(m.skipped, s.Title+what) }
+
+// A match is the outcome for one table.
+type match struct {
+	bindings []*Binding
+	skipped  []string
+	err      error
+}
+
+// matchAll looks at several sheets at once, since there may be thousands.
+func (m *matcher) matchAll(ctx context.Context, tables []schema.Table, wanted *nameIndex) []match {
+	matches := make([]match, len(tables))
+	_ = parallel.Each(len(tables), func(_, i int) error { // each match has its own error
+		one := matcher{contents: m.contents, own: m.own, inferred: m.inferred}
+		bindings, err := one.bindAll(ctx, &tables[i], wanted)
+		matches[i] = match{bindings, one.skipped, err}
+		return grid.Collect(new(row.Problems), err)
+	})
+	return matches
+}
 
 func (m *matcher) bindAll(ctx context.Context, table *schema.Table, wanted *nameIndex) ([]*Binding, error) {
 	sheets, err := m.sheetsOf(table.ID(), wanted)

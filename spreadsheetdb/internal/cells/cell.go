@@ -38,7 +38,15 @@ func Number(cell row.Value, s *reading.Settings) (float64, bool) {
 		cell = row.NewText(bare)
 	}
 	r := readCell(cell, s)
-	return r.value.Float(), r.traits&numeric != 0
+	switch {
+	case r.traits&numeric == 0:
+		return 0, false
+	case r.isInteger:
+		return float64(r.integer), true
+	case cell.Kind() == row.Text:
+		cell, _ = parseNumber(Trim(cell.Text()), s.Mark)
+	}
+	return cell.Float(), true
 }
 
 func isAmount(text string) bool {

@@ -21,8 +21,8 @@ type KeySet struct {
 func NewKeySet() *KeySet { return &KeySet{seed: maphash.MakeSeed()} }
 
 func (k *KeySet) add(cell row.Value, r guess) {
-	key := r.value.Int()
-	if r.value.Kind() != row.Int || r.traits&code != 0 {
+	key := r.integer
+	if !r.isInteger || r.traits&code != 0 {
 		key = int64(maphash.String(k.seed, cell.String()))
 	}
 	k.count++

@@ -61,12 +61,14 @@ const (
 	numeric  = whole | decimals
 )
 
-// A guess is what one cell may be.
+// A guess is what one cell may be. It is small enough to stay in registers.
 type guess struct {
 	traits traits
 	// needs is the decimal mark or date order that the cell proves, if any.
 	needs local.Style
-	value row.Value
+	// integer is the value, if isInteger is set.
+	integer   int64
+	isInteger bool
 }
 
 func traitsOf(cell row.Value) traits { return readCell(cell, new(reading.Settings)).traits }
@@ -78,7 +80,7 @@ func readCell(cell row.Value, s *reading.Settings) guess {
 	case row.Int, row.Decimal:
 		return readNumber(cell)
 	case row.Float:
-		return guess{traits: fraction, value: cell}
+		return guess{traits: fraction}
 	case row.Bool:
 		return guess{traits: truth}
 	case row.Bytes:
@@ -104,11 +106,13 @@ func temporalTraits(v row.Value) traits {
 }
 
 func readNumber(number row.Value) guess {
-	r := guess{traits: whole, value: number}
+	r := guess{traits: whole}
 	if !number.FitsFloat() && !isPrintedDouble(number) {
 		r.traits |= beyondDouble
 	}
 	if number.Kind() == row.Int {
+		r.integer = number.Int()
+		r.isInteger = true
 		return r
 	}
 	unscaled, scale, short := number.Unscaled()
@@ -128,7 +132,8 @@ func readNumber(number row.Value) guess {
 		r.traits ^= whole | fraction
 		return r
 	}
-	r.value = row.NewInt(unscaled)
+	r.integer = unscaled
+	r.isInteger = true
 	if written > 0 {
 		r.traits ^= whole | pointZero
 	}
@@ -151,6 +156,9 @@ func readText(text string, s *reading.Settings) guess {
 	case len(text) == 36 && isUUID(text):
 		return guess{traits: identifier}
 	case first-'0' <= 9 || first == '(' || first-'+' <= '.'-'+' || first == "\u2212"[0] || first == "０"[0]:
+		if r := readPlainDecimal(text, s.Mark); r.traits != 0 {
+			return r
+		}
 		if moment, ok := row.ParseTemporal(text); ok && len(text) > len("1:23") { // that may be a score or a ratio
 			return guess{traits: temporalTraits(moment)}
 		}
@@ -168,6 +176,42 @@ func readText(text string, s *reading.Settings) guess {
 		return guess{traits: word}
 	}
 	return readWrittenDate(text, s.Order)
+}
+
+// readPlainDecimal is [readWrittenNumber] for what programs write, and several times as quick: a few digits with a point
+// among them, and no zero in front but for that of 0.5. For anything else it returns nothing.
+func readPlainDecimal(text string, mark local.Style) guess {
+	const mostDigits = 15
+	digits := strings.TrimPrefix(text, "-")
+	if mark != 0 || len(digits) > mostDigits+1 {
+		return guess{}
+	}
+	point := 0
+	for i := range len(digits) {
+		if digits[i] == '.' && point == 0 && i > 0 {
+			point = i
+		} else if digits[i]-'0' > 9 {
+			return guess{}
+		}
+	}
+	if point == 0 || point == len(digits)-1 || digits[0] == '0' && point > 1 {
+		return guess{}
+	}
+	r := guess{traits: fraction | spelled, needs: local.Point}
+	endsWithZero := digits[len(digits)-1] == '0'
+	if endsWithZero && strings.TrimRight(digits[point:], "0") == "." {
+		r.traits = pointZero | spelled
+		r.integer, r.isInteger = grid.Integer(text[:len(text)-len(digits)+point])
+	}
+	// 1.234 may be a thousand.
+	if point <= 3 && len(digits)-point == len(".000") && digits[0] != '0' {
+		r.traits = whole | eitherPoint | spelled
+		r.needs = 0
+		if endsWithZero {
+			r.traits |= endsInZero
+		}
+	}
+	return r
 }
 
 func readWrittenNumber(text string, mark local.Style) guess {

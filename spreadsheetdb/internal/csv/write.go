@@ -39,7 +39,9 @@ func (w *Writer) appendRow(to []byte, outline *grid.Outline, values []row.Value)
 		to = append(to, grid.NullMarker...)
 	}
 	for i, v := range values {
-		if i > 0 {
+		if i > 0 && len(w.Delimiter) == 1 {
+			to = append(to, w.Delimiter[0]) // which takes no call
+		} else if i > 0 {
 			to = append(to, w.Delimiter...)
 		}
 		to = w.appendValue(to, outline, i, v)
@@ -88,13 +90,18 @@ func (w *Writer) localize(text []byte, start int) []byte {
 	return text
 }
 
-// appendField also quotes the other usual delimiters, at which a spreadsheet
-// set for another country would split the text.
+// needsQuote also marks the other usual delimiters, at which a spreadsheet set for another country would split the text.
+var needsQuote = func() (marks [256]bool) {
+	for c := range marks {
+		marks[c] = c < ' ' || strings.IndexByte(`",;|`, byte(c)) >= 0
+	}
+	return marks
+}()
+
 func (w *Writer) appendField(to []byte, text string) []byte {
 	plain := !w.padded || !strings.HasPrefix(text, " ")
 	for i := 0; plain && i < len(text); i++ {
-		c := text[i]
-		plain = c >= ' ' && c != '"' && c != ',' && c != ';' && c != '|' && c != w.Delimiter[0]
+		plain = !needsQuote[text[i]] && text[i] != w.Delimiter[0]
 	}
 	if plain {
 		return append(to, text...)

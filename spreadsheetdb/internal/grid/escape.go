@@ -58,7 +58,20 @@ func marker(cell string) (row.Value, bool) {
 	return row.Value{}, false
 }
 
+// isOrdinary reports whether text starts with a letter or a digit, and has only printable ASCII but for the underscore.
+func isOrdinary(text string) bool {
+	for i := range len(text) {
+		if c := text[i]; c-' ' > '~'-' ' || c == '_' {
+			return false
+		}
+	}
+	return text != "" && ((text[0]|0x20)-'a' < 26 || text[0]-'0' <= 9)
+}
+
 func needsQuotes(text string, medium Medium) bool {
+	if isOrdinary(text) {
+		return false
+	}
 	if medium >= ForCells && (strings.TrimSpace(text) == "" || lostInCell(text)) ||
 		medium == ForCSV && startsLikeFormula(text) && !isHarmless(text) {
 		return true

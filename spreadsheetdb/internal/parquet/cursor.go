@@ -22,7 +22,7 @@ type cursor struct {
 	rows parquet.Rows
 	// pending is the part of buffer that has been read and not yet given.
 	buffer, pending []parquet.Row
-	// leaves holds the values of one row, for each column at the bottom of the schema.
+	// leaves holds the values of one nested cell, for each column at the bottom of the schema.
 	leaves [][]parquet.Value
 	cells  []row.Value
 	line   int64
@@ -39,26 +39,41 @@ func (c *cursor) Next() (_ int64, _ []row.Value, err error) {
 			return 0, nil, err
 		}
 	}
-	c.leaves = c.leaves[:0]
-	c.pending[0].Range(func(_ int, values []parquet.Value) bool {
-		c.leaves = append(c.leaves, values)
-		return true
-	})
+	values := c.pending[0]
 	c.pending = c.pending[1:]
 	c.line++
 
 	c.cells = c.cells[:0]
-	leaves := c.leaves
 	for i := range c.columns {
 		column := &c.columns[i]
-		cell := column.cell(leaves[:column.leaves])
+		var cell row.Value
+		if column.nested {
+			values = c.takeLeaves(values, column.leaves)
+			cell = column.nestedCell(c.leaves)
+		} else {
+			cell = column.flatCell(&values[0])
+			values = values[1:]
+		}
 		if len(cell.Text()) > grid.MaxCell {
 			return 0, nil, fmt.Errorf("row %d: %w", c.line, grid.ErrTooLong)
 		}
 		c.cells = append(c.cells, cell)
-		leaves = leaves[column.leaves:]
 	}
 	return c.line, c.cells, nil
+}
+
+// takeLeaves splits the values of so many leaves off the start of a row, and returns the rest.
+func (c *cursor) takeLeaves(values parquet.Row, count int) parquet.Row {
+	c.leaves = c.leaves[:0]
+	for range count {
+		end := 1
+		for end < len(values) && values[end].Column() == values[0].Column() {
+			end++
+		}
+		c.leaves = append(c.leaves, values[:end])
+		values = values[end:]
+	}
+	return values
 }
 
 // fill reads some rows, or moves to the next group.

@@ -27,6 +27,8 @@ type column struct {
 	children []column
 	// leaves counts the leaves at or below it.
 	leaves int
+	// nested is set unless a row has just one value for it.
+	nested bool
 }
 
 // decoder reads a value that is not NULL.
@@ -42,9 +44,10 @@ func columnOf(field *parquet.Column, h hints) column {
 		c.children = append(c.children, columnOf(child, hints{}))
 		c.leaves += c.children[len(c.children)-1].leaves
 	}
+	c.nested = c.decode == nil || field.Repeated()
 	decode := c.decode
 	switch {
-	case c.isNested():
+	case c.nested:
 		c.typ = schema.Type{Kind: schema.JSON}
 	case slices.Contains(h.Mixed, c.name):
 		c.typ = schema.Type{Kind: schema.Other}
@@ -56,18 +59,12 @@ func columnOf(field *parquet.Column, h hints) column {
 	return c
 }
 
-func (c *column) isNested() bool { return c.decode == nil || c.field.Repeated() }
-
-// cell gives the column's value in a row, from the values of its leaves.
-func (c *column) cell(leaves [][]parquet.Value) row.Value {
-	switch {
-	case c.isNested():
-		return c.nestedCell(leaves)
-	case leaves[0][0].IsNull():
+// flatCell gives the value of a column that is not nested.
+func (c *column) flatCell(v *parquet.Value) row.Value {
+	if v.IsNull() {
 		return row.Value{}
-	default:
-		return c.decode(leaves[0][0])
 	}
+	return c.decode(*v)
 }
 
 func annotationOf(t parquet.Type) logical.LogicalTypeValue {
@@ -81,9 +78,9 @@ func leafType(t parquet.Type) (schema.Type, decoder) {
 	of := func(kind schema.Kind) schema.Type { return schema.Type{Kind: kind} }
 	switch a := annotationOf(t).(type) {
 	case *logical.StringType, *logical.EnumType, *logical.NullType:
-		return of(schema.Text), decodeText
+		return of(schema.Text), textDecoder()
 	case *logical.JsonType:
-		return of(schema.JSON), decodeText
+		return of(schema.JSON), textDecoder()
 	case *logical.UUIDType:
 		return of(schema.UUID), decodeUUID
 	case *logical.IntType:
@@ -189,12 +186,15 @@ func decodeHalf(v parquet.Value) row.Value {
 	return row.NewFloat(math.Copysign(size, float64(int16(bits))))
 }
 
-func decodeText(v parquet.Value) row.Value {
-	text := string(v.ByteArray())
-	if !utf8.ValidString(text) {
-		return row.NewInvalid(text, "is not valid UTF-8")
+func textDecoder() decoder {
+	var texts grid.Texts
+	return func(v parquet.Value) row.Value {
+		text := texts.Keep(v.ByteArray())
+		if !utf8.ValidString(text) {
+			return row.NewInvalid(text, "is not valid UTF-8")
+		}
+		return row.NewText(text)
 	}
-	return row.NewText(text)
 }
 
 func decodeUUID(v parquet.Value) row.Value {

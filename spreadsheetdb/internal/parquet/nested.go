@@ -100,9 +100,9 @@ func (w *jsonWriter) value(c *column, leaves [][]parquet.Value) {
 			return
 		}
 	case *logical.MapType:
-		if wraps && len(inner.children) == 2 && !inner.children[0].isNested() {
+		if wraps && len(inner.children) == 2 && !inner.children[0].nested {
 			w.each("{}", inner.repeats(leaves), func(entry [][]parquet.Value) {
-				w.key(inner.children[0].cell(entry).String())
+				w.key(inner.children[0].flatCell(&entry[0][0]).String())
 				w.field(&inner.children[1], entry[1:])
 			})
 			return

@@ -8,6 +8,7 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 
+	"github.com/schemactl/schemactl/base/parallel"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
@@ -84,31 +85,37 @@ type orderedGroup struct {
 func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 
 func (w *writer) writeRows(rows row.Reader, encodings []encoding) error {
-	var values []parquet.Value
+	columns := w.file.ColumnWriters()
+	var buffers [parallel.MostWorkers][]parquet.Value
 	size := 0
 	return row.Each(rows, func(batch *row.Batch) error {
-		for column, out := range w.file.ColumnWriters() {
-			values = values[:0]
-			encode := encodings[column].encode
-			for at := column; at < len(batch.Values); at += batch.Width {
-				if v := &batch.Values[at]; v.IsNull() {
-					values = append(values, parquet.NullValue().Level(0, 0, column))
-				} else {
-					values = append(values, encode(*v).Level(0, 1, column))
-					size += len(v.Text())
-				}
-			}
-			if _, err := out.WriteRowValues(values); err != nil {
-				return err
-			}
+		err := parallel.Each(len(columns), func(worker, column int) error {
+			buffers[worker] = encodings[column].appendColumn(buffers[worker][:0], batch, column)
+			_, err := columns[column].WriteRowValues(buffers[worker])
+			return err
+		})
+		for _, v := range batch.Values {
+			size += 8 + len(v.Text())
 		}
-		size += 8 * len(batch.Values)
-		if size < groupSize {
-			return nil
+		if err != nil || size < groupSize {
+			return err
 		}
 		size = 0
 		return w.file.Flush()
 	})
+}
+
+// appendColumn appends the values of one column of a batch.
+func (e encoding) appendColumn(to []parquet.Value, batch *row.Batch, column int) []parquet.Value {
+	null := parquet.NullValue().Level(0, 0, column)
+	for at := column; at < len(batch.Values); at += batch.Width {
+		if v := batch.Values[at]; v.IsNull() {
+			to = append(to, null)
+		} else {
+			to = append(to, e.encode(v).Level(0, 1, column))
+		}
+	}
+	return to
 }
 
 func (w *writer) Finish() error {

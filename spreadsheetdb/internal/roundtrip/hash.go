@@ -2,8 +2,8 @@ package roundtrip
 
 import (
 	"bytes"
-	"encoding/binary"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -25,6 +25,8 @@ type cellHasher struct {
 	seed    uint64
 	kind    schema.Kind
 	convert row.Converter
+	// unchanged is the kind of value that convert gives back as it is.
+	unchanged row.Kind
 	// rounded is set if floats count to [shownDigits] only.
 	rounded bool
 	// padTo is the length that text is padded to with spaces, or 0.
@@ -38,10 +40,14 @@ func newCellHasher(name string, kind schema.Kind, rounded bool) cellHasher {
 		h.convert = row.To(schema.Type{Kind: schema.Float})
 	case kind.IsNumber():
 		h.convert = row.To(schema.Type{Kind: schema.Decimal})
+		h.unchanged = row.Decimal
 	case kind == schema.Date:
 		h.convert = row.To(schema.Type{Kind: schema.DateTime})
 	case kind.IsTemporal(), kind.IsBytes(), kind == schema.Boolean:
 		h.convert = row.To(schema.Type{Kind: kind})
+	}
+	if kind == schema.Boolean {
+		h.unchanged = row.Bool
 	}
 	return h
 }
@@ -50,7 +56,9 @@ func (h *cellHasher) sum(v row.Value) uint64 {
 	switch kind := v.Kind(); {
 	case kind == row.Null:
 		return 0
-	case kind == row.Float && h.kind.IsNumber(), kind == row.Int && h.kind.IsInteger(), kind == row.Invalid:
+	case kind == row.Int && h.kind.IsInteger():
+		return h.ofNumber(v.Int(), 0)
+	case kind == h.unchanged, kind == row.Float && h.kind.IsNumber(), kind == row.Invalid:
 	case h.convert != nil:
 		converted, err := h.convert(v)
 		if err != nil {
@@ -91,6 +99,10 @@ func (h *cellHasher) ofNumber(digits int64, power int) uint64 {
 	if digits == 0 {
 		power = 0
 	}
+	if digits != 0 && digits%1e6 == 0 { // as nearly every moment is
+		digits /= 1e6
+		power += 6
+	}
 	for ; digits != 0 && digits%10 == 0; digits /= 10 {
 		power++
 	}
@@ -112,6 +124,10 @@ func (h *cellHasher) ofDecimal(v row.Value) uint64 {
 
 // ofFloat rounds as LibreOffice does: half up, from the shortest digits.
 func (h *cellHasher) ofFloat(f float64) uint64 {
+	// No two decimals of 15 digits give one double, so these are its shortest digits.
+	if thousandths := math.Round(f * 1e3); h.convert != nil && math.Abs(thousandths) < 1e15 && thousandths/1e3 == f {
+		return h.ofNumber(int64(thousandths), -3)
+	}
 	var buffer [32]byte
 	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(buffer[:0], math.Abs(f), 'e', -1, 64), []byte("e"))
 	power, _ := strconv.Atoi(string(exponent))
@@ -141,11 +157,22 @@ func (h *cellHasher) ofFloat(f float64) uint64 {
 	return h.ofNumber(digits, power)
 }
 
+// mix is XXH64 of the two numbers, lowest byte first. Spelled out for that length, it takes a third of the library's time.
 func mix(a, b uint64) uint64 {
-	var both [16]byte
-	binary.LittleEndian.PutUint64(both[:], a)
-	binary.LittleEndian.PutUint64(both[8:], b)
-	return xxhash.Sum64(both[:])
+	const (
+		prime1 = 11400714785074694791
+		prime2 = 14029467366897019727
+		prime3 = 1609587929392839161
+		prime4 = 9650029242287828579
+		prime5 = 2870177450012600261
+		length = 16
+	)
+	h := uint64(prime5 + length)
+	h = bits.RotateLeft64(h^(bits.RotateLeft64(a*prime2, 31)*prime1), 27)*prime1 + prime4
+	h = bits.RotateLeft64(h^(bits.RotateLeft64(b*prime2, 31)*prime1), 27)*prime1 + prime4
+	h = (h ^ h>>33) * prime2
+	h = (h ^ h>>29) * prime3
+	return h ^ h>>32
 }
 
 // field is a column to hash, and where it is in a row.

@@ -127,14 +127,15 @@ func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader)
 		exported.Rows += int64(batch.Len())
 		exported.Bytes += int64(row.Footprint(batch.Values))
 		for i := range batch.Len() {
+			values := batch.Row(i)
 			for f := range fields {
-				if v := batch.Row(i)[fields[f].at]; fields[f].mayBeStray(v) {
+				if v := values[fields[f].at]; fields[f].mayBeStray(v) {
 					if _, err := fields[f].convert(v); err != nil {
 						exported.Columns[f].Stray = true
 					}
 				}
 			}
-			sum, keySum, usable := sumOf(fields, batch.Row(i))
+			sum, keySum, usable := sumOf(fields, values)
 			r.pending = binary.LittleEndian.AppendUint64(r.pending, rowID(sum, keySum, usable, key != nil))
 			r.pending = binary.LittleEndian.AppendUint64(r.pending, sum)
 		}

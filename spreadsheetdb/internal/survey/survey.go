@@ -51,21 +51,22 @@ func run(ctx context.Context, t *layout.Table, pass *layout.Rows, limit int64, f
 			s.Columns[column].Keys = cells.NewKeySet()
 		}
 	}
-	err := pass.Each(ctx, func(line int64, values []row.Value) bool {
-		s.Partial = s.rows == limit
-		if s.Partial {
-			return false
-		}
-		s.rows++
-		for column, cell := range values[:min(len(values), len(s.Columns))] {
-			if !cell.IsNull() {
-				s.Columns[column].Add(line, cell)
+	// Parsing takes about as long as looking at the cells, so each has a goroutine.
+	source := &batcher{ctx: ctx, pass: pass, width: len(s.Columns), limit: limit}
+	err := row.Each(row.Prefetch(source), func(batch *row.Batch) error {
+		for column := range s.Columns {
+			for i, line := range batch.Lines {
+				if cell := batch.Values[i*batch.Width+column]; !cell.IsNull() {
+					s.Columns[column].Add(line, cell)
+				}
 			}
 		}
-		return true
+		return nil
 	})
+	s.rows = source.count
+	s.Partial = source.partial
 	s.Surroundings = cells.SurroundingsOf(t.Sheet, s.Columns)
-	return s, err
+	return s, t.Sheet.Fail(err)
 }
 
 // ForInference surveys every row, and completes the table's layout on the way. It fails with all that stands in the way

@@ -10,11 +10,10 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"sync/atomic"
 
 	"github.com/klauspost/compress/flate"
-	"golang.org/x/sync/errgroup"
 
+	"github.com/schemactl/schemactl/base/parallel"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/xmltree"
 )
 
@@ -78,24 +77,20 @@ func (w *Writer) rewriteRows(p *part) (err error) {
 	return err
 }
 
-// compress fills in the packed parts that have no data yet. A workbook may have thousands, so two goroutines share them.
+// compress fills in the packed parts that have no data yet, of which a workbook may have thousands.
 func (w *Writer) compress(parts []*part, packed []packedPart) error {
-	const workers = 2
 	strict := w.pack.isStrict()
-	var group errgroup.Group
-	var taken atomic.Int64
-	for range workers {
-		group.Go(func() error {
-			deflate, err := flate.NewWriter(nil, deflateLevel)
-			for i := taken.Add(1) - 1; i < int64(len(parts)) && err == nil; i = taken.Add(1) - 1 {
-				if packed[i].data == nil {
-					packed[i], err = w.compressPart(deflate, parts[i], strict)
-				}
-			}
-			return err
-		})
-	}
-	return group.Wait()
+	var deflaters [parallel.MostWorkers]*flate.Writer
+	return parallel.Each(len(parts), func(worker, i int) (err error) {
+		if packed[i].data != nil {
+			return nil
+		}
+		if deflaters[worker] == nil {
+			deflaters[worker], _ = flate.NewWriter(nil, deflateLevel) // only a level can be wrong
+		}
+		packed[i], err = w.compressPart(deflaters[worker], parts[i], strict)
+		return err
+	})
 }
 
 // compressPart puts the body of a sheet, which is compressed already, in the place of its marker.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -35,6 +36,9 @@ type Load struct {
 	AllowEmpty bool
 	// ProblemLimit is the [row.Problems.Limit] for a preview.
 	ProblemLimit int
+	// Reject is set for a preview whose bad rows will be left out. The preview may make it the [row.Problems.Each] of those that it
+	// returns, in place of listing them all, and may count among them the rows that hang from bad ones.
+	Reject func(row.Problem)
 	// TimeZone is the zone of times that have none, if the user has named one.
 	TimeZone string
 	// Verbatim is set for a copy within one engine. Orphans that the source has are

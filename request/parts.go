@@ -223,6 +223,7 @@ func (p *parts) start(ctx context.Context) error {
 		p.at.Done = found.Done
 		p.at.New = found.New
 		p.at.Same = found.Same
+		p.at.Created = found.Created
 		p.session.Notef("%s were committed before", found.fraction())
 		return nil
 	}
@@ -250,6 +251,11 @@ func (p *parts) try(ctx context.Context) error {
 	}
 	if trial.Digest && preview.Digest != p.options.Approved {
 		return schemasync.ErrNotApproved
+	}
+	for _, change := range preview.Plan.Changes {
+		if add, ok := change.(schema.AddTable); ok {
+			p.at.Created = append(p.at.Created, add.Table.ID().String())
+		}
 	}
 	alters := preview.Plan.Alters()
 	for _, counts := range preview.Tables {

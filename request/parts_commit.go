@@ -1,7 +1,6 @@
 package request
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // loadAll passes over the rows that are committed, and commits the rest in parts.
@@ -106,13 +106,17 @@ func (p *parts) commit(ctx context.Context, done int64) error {
 	if err != nil {
 		return err
 	}
-	part := p.pendingSource(progress)
+	part := p.pendingSource(progress, done == p.at.Total)
 	result, err := schemasync.Load(ctx, part, p.target, p.optionsFor(part))
 	if err != nil {
 		return err
 	}
 	p.result.Atomic = result.Atomic && p.at.Done == 0
-	p.result.Plan = cmp.Or(p.result.Plan, result.Plan)
+	if p.result.Plan == nil {
+		p.result.Plan = result.Plan
+	} else {
+		p.result.Plan.Statements = append(p.result.Plan.Statements, result.Plan.Statements...)
+	}
 	p.at = after
 	p.committed = after
 	for _, table := range result.Tables {
@@ -132,10 +136,13 @@ func (p *parts) count(part schemasync.TableResult) {
 }
 
 // pendingSource is the frozen source with only the pending rows, and with the progress table.
-func (p *parts) pendingSource(progress *dialect.Rows) dialect.Source {
+func (p *parts) pendingSource(progress *dialect.Rows, isLast bool) dialect.Source {
 	return compose.Map(p.frozen, compose.Mapping{
 		Schema: func(context.Context, dialect.Source) (*schema.Schema, error) {
 			s := p.declared.Clone()
+			if !isLast {
+				p.deferIndexes(s)
+			}
 			s.Tables = append(s.Tables, progressTable())
 			return s, nil
 		},
@@ -160,6 +167,34 @@ func (p *parts) pendingSource(progress *dialect.Rows) dialect.Source {
 			return nil
 		},
 	})
+}
+
+// deferIndexes takes from the tables that the load creates those indexes that enforce nothing. One that is built once, over all the
+// rows, costs a fraction of one whose pages every commit writes again.
+func (p *parts) deferIndexes(s *schema.Schema) {
+	// A pattern may name an index, and building one on a stored table is a hazard that may be denied.
+	if len(p.options.Include)+len(p.options.Exclude)+len(p.options.Deny) > 0 {
+		return
+	}
+	// MySQL needs an index that leads with such a column.
+	referred := map[reconcile.Part]bool{}
+	for i := range s.Tables {
+		for _, key := range s.Tables[i].ForeignKeys {
+			for _, column := range key.ParentColumns {
+				referred[reconcile.Part{Table: key.Parent, Name: column}] = true
+			}
+		}
+	}
+	for i := range s.Tables {
+		table := &s.Tables[i]
+		if !slices.Contains(p.at.Created, table.ID().String()) {
+			continue
+		}
+		table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool {
+			first := index.Parts[0].Column
+			return index.Type == schema.Regular && !table.AutoIncrements(first) && !referred[reconcile.Part{Table: table.ID(), Name: first}]
+		})
+	}
 }
 
 func (p *parts) optionsFor(part dialect.Source) schemasync.Options {

@@ -32,6 +32,8 @@ type position struct {
 	// stored already. That decides how a table with no key is loaded in parts.
 	New  []string `json:"new,omitempty"`
 	Same []string `json:"same,omitempty"`
+	// Created names the tables that the load creates. Their plain indexes are built with the last part.
+	Created []string `json:"created,omitempty"`
 }
 
 func progressTable() schema.Table {

@@ -102,6 +102,8 @@ type Problems struct {
 	Groups []*Group
 	// Grouped makes the error's text give the groups in place of the list.
 	Grouped bool
+	// Each, if set, is given every problem, whether or not List has room for it.
+	Each func(Problem)
 
 	byID map[groupID]*Group
 }
@@ -113,6 +115,9 @@ func (ps *Problems) Room() int { return cmp.Or(ps.Limit, DefaultProblemLimit) - 
 func (ps *Problems) Add(p Problem) {
 	ps.Total++
 	ps.addToGroup(p)
+	if ps.Each != nil {
+		ps.Each(p.abridged())
+	}
 	if ps.Room() > 0 {
 		ps.List = append(ps.List, p.abridged())
 	}
@@ -124,7 +129,7 @@ func (p Problem) abridged() Problem {
 	return p
 }
 
-// Merge adds the problems of other.
+// Merge adds the problems of other. If that has an Each of its own, they are not given to this one's.
 func (ps *Problems) Merge(other *Problems) {
 	ps.Grouped = ps.Grouped || other.Grouped
 	if other.Groups == nil { // it was not made by Add
@@ -133,6 +138,11 @@ func (ps *Problems) Merge(other *Problems) {
 		}
 		ps.Total += other.Total - int64(len(other.List))
 		return
+	}
+	if ps.Each != nil && other.Each == nil {
+		for _, p := range other.List {
+			ps.Each(p)
+		}
 	}
 	ps.List = append(ps.List, other.List[:min(len(other.List), max(ps.Room(), 0))]...)
 	ps.Total += other.Total

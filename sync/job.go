@@ -91,7 +91,7 @@ func (j *job) newPass(verb string, lenient bool) *feed.Pass {
 		Verify: j.options.Verify, Progress: j.options.rowProgress(verb),
 	}
 	if j.rejects != nil {
-		// A rejected row may have several problems, and each must be listed to reject it.
+		// A rejected row may have several problems, and a backend that does not hand them over one by one must list each.
 		options.ProblemLimit = max(options.ProblemLimit, row.DefaultProblemLimit+4*j.options.MaxRejects)
 	}
 	return j.feed.NewPass(options)

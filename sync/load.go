@@ -129,6 +129,7 @@ func (l *loader) attemptOnce(ctx context.Context, access dialect.Access, do func
 			return err
 		}
 		j.edits = source.Source
+		defer func() { j.rejects.Close() }()
 		result, err = do(j, ctx)
 		return err
 	})

@@ -67,6 +67,7 @@ func (j *job) previewResult(pass *feed.Pass, counts []dialect.Counts) *Result {
 // be rejected it goes on until none is left: a child is bad once its parent is.
 func (j *job) preview(ctx context.Context) (*Result, error) {
 	if j.options.Reject != nil {
+		j.rejects.Close()
 		j.rejects = feed.NewRejects(j.options.MaxRejects, j.options.ProblemLimit)
 	}
 	for {
@@ -75,7 +76,7 @@ func (j *job) preview(ctx context.Context) (*Result, error) {
 		if j.rejects == nil || !hasProblems {
 			return result, err
 		}
-		if err := j.rejects.Add(problems); err != nil {
+		if err := j.rejects.LeaveOut(problems); err != nil {
 			return nil, err
 		}
 	}
@@ -83,6 +84,9 @@ func (j *job) preview(ctx context.Context) (*Result, error) {
 
 func (j *job) previewOnce(ctx context.Context) (_ *Result, err error) {
 	pass := j.newPass("checking", true)
+	if j.rejects != nil {
+		pass.FindRejects(ctx)
+	}
 	load := pass.Load(j.plan.To)
 	if j.options.DryRun {
 		if load, err = j.logged(load); err != nil {

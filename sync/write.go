@@ -104,11 +104,12 @@ func (j *job) loadRows(ctx context.Context, pass *feed.Pass, into *schema.Schema
 			return nil, err
 		}
 	}
-	for _, rejected := range pass.Rejected() {
+	err = pass.EachRejected(ctx, func(rejected Rejected) error {
 		j.delivered = true
-		if err := j.options.Reject(rejected); err != nil {
-			return nil, err
-		}
+		return j.options.Reject(rejected)
+	})
+	if err != nil {
+		return nil, err
 	}
 	if err := j.remember(ctx, pass); err != nil {
 		return nil, err
@@ -123,8 +124,12 @@ func (j *job) remember(ctx context.Context, pass *feed.Pass) (err error) {
 		return nil
 	}
 	var leftOut []row.Place
-	for _, rejected := range pass.Rejected() {
+	err = pass.EachRejected(ctx, func(rejected Rejected) error {
 		leftOut = append(leftOut, rejected.Place)
+		return nil
+	})
+	if err != nil {
+		return err
 	}
 	j.target.settle, err = source.Remember(ctx, leftOut)
 	return err

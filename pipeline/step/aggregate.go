@@ -9,8 +9,8 @@ import (
 
 	"github.com/schemactl/schemactl/base/names"
 	"github.com/schemactl/schemactl/pipeline/internal/formula"
-	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 	"github.com/schemactl/schemactl/schema"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"iter"
 
-	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 )
 
 // Dedupe keeps one of the rows that have the same key, and keeps their order.

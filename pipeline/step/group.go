@@ -7,8 +7,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 	"github.com/schemactl/schemactl/schema"
 )
 

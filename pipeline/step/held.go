@@ -6,8 +6,8 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 )
 
 // budget is how many bytes a step keeps in memory before it turns to the disk.

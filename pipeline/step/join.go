@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/pipeline/internal/spill"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 	"github.com/schemactl/schemactl/schema"
 )
 

@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -27,7 +28,7 @@ type TableResult struct {
 type tally struct {
 	read     int64
 	ended    bool
-	rejected []Rejected
+	rejected int64
 	// leftToTarget marks the cells, by position, in which a row had no value of its own.
 	leftToTarget map[int]bool
 	// sum adds up a hash of each row, so that it does not depend on their order.
@@ -51,7 +52,7 @@ func (t *tally) hash(batch *row.Batch) {
 func (p *Pass) Results(counts []dialect.Counts) []TableResult {
 	results := make([]TableResult, len(p.feed.Tables))
 	for i, t := range p.feed.Tables {
-		results[i] = TableResult{Name: t.name(), Counts: counts[i], Rejected: int64(len(p.tallies[t].rejected))}
+		results[i] = TableResult{Name: t.name(), Counts: counts[i], Rejected: p.tallies[t].rejected}
 		results[i].Unchanged += t.rows.Unchanged
 		if t.rows.Dropped != nil {
 			results[i].Dropped = t.rows.Dropped()
@@ -85,13 +86,16 @@ func (p *Pass) Account(counts []dialect.Counts) error {
 	return errors.Join(problems...)
 }
 
-// Rejected returns the rows that the pass left out.
-func (p *Pass) Rejected() []Rejected {
-	var all []Rejected
+// EachRejected calls do with each row that the pass left out.
+func (p *Pass) EachRejected(ctx context.Context, do func(Rejected) error) error {
 	for _, t := range p.feed.Tables {
-		all = append(all, p.tallies[t].rejected...)
+		if rejected := p.options.Rejects.of(t); rejected != nil {
+			if err := rejected.each(ctx, t, do); err != nil {
+				return err
+			}
+		}
 	}
-	return all
+	return nil
 }
 
 // Digest stands for the rows that the pass gave, and how they are to be loaded.
@@ -99,7 +103,7 @@ func (p *Pass) Digest() string {
 	sum := sha256.New()
 	for _, t := range p.feed.Tables {
 		tally := p.tallies[t]
-		fmt.Fprintf(sum, "%q %q %q %q %d %d ", t.name(), t.Load.Mode, t.Load.Key, t.Load.Columns, tally.read, len(tally.rejected))
+		fmt.Fprintf(sum, "%q %q %q %q %d %d ", t.name(), t.Load.Mode, t.Load.Key, t.Load.Columns, tally.read, tally.rejected)
 		sum.Write(binary.BigEndian.AppendUint64(nil, tally.sum))
 	}
 	return hex.EncodeToString(sum.Sum(nil))

@@ -99,14 +99,19 @@ func TestAStrictPassStopsAtABadCellAndALenientOneFindsThemAll(t *testing.T) {
 
 func TestRejectedRowsAreLeftOutCountedAndSparedByAMirror(t *testing.T) {
 	f := newFeed(t, sheet("id,code,qty", "1,a,5", "2,b,x"), feed.Options{Mode: dialect.Mirror})
-	first := f.NewPass(feed.PassOptions{Lenient: true})
-	_, err := first.Drain(t.Context())
-	must(t, err)
-	if err := feed.NewRejects(0, 0).Add(&first.Problems); err == nil || !strings.Contains(err.Error(), "--max-rejects") {
+	find := func(rejects *feed.Rejects) error {
+		t.Cleanup(rejects.Close)
+		first := f.NewPass(feed.PassOptions{Lenient: true, Rejects: rejects})
+		first.FindRejects(t.Context())
+		_, err := first.Drain(t.Context())
+		must(t, err)
+		return rejects.LeaveOut(&first.Problems)
+	}
+	if err := find(feed.NewRejects(0, 0)); err == nil || !strings.Contains(err.Error(), "--max-rejects") {
 		t.Errorf("past the limit: %v", err)
 	}
 	rejects := feed.NewRejects(1, 0)
-	must(t, rejects.Add(&first.Problems))
+	must(t, find(rejects))
 
 	pass := f.NewPass(feed.PassOptions{Rejects: rejects})
 	load := pass.Load(nil).Tables[0]
@@ -114,7 +119,12 @@ func TestRejectedRowsAreLeftOutCountedAndSparedByAMirror(t *testing.T) {
 	must(t, err)
 	spared, err := read(t, load.Spare)
 	must(t, err)
-	if rejected := pass.Rejected(); rows != "[1 a 5]" || spared != "[2 b ]" || len(rejected) != 1 || rejected[0].Values[2].Text() != "x" {
+	var rejected []feed.Rejected
+	must(t, pass.EachRejected(t.Context(), func(r feed.Rejected) error {
+		rejected = append(rejected, r)
+		return nil
+	}))
+	if rows != "[1 a 5]" || spared != "[2 b ]" || len(rejected) != 1 || rejected[0].Values[2].Text() != "x" {
 		t.Errorf("loaded %s, spared %s, rejected %v", rows, spared, rejected)
 	}
 	must(t, pass.Account([]dialect.Counts{{Updated: 1, Deleted: 7}}))

@@ -58,12 +58,18 @@ func (f *Feed) NewPass(options PassOptions) *Pass {
 	return p
 }
 
+// FindRejects gives each problem that the pass meets to its [PassOptions.Rejects].
+func (p *Pass) FindRejects(ctx context.Context) {
+	p.Problems.Limit = p.options.Rejects.listed.Limit
+	p.Problems.Each = func(problem row.Problem) { p.options.Rejects.Note(ctx, problem) }
+}
+
 // Load returns the rows as a load into a schema.
 func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 	load := &dialect.Load{
 		Schema: into, Sequences: p.feed.sequences, AllowEmpty: p.feed.options.AllowEmpty || p.feed.options.Mode == Replace,
-		ProblemLimit: p.Problems.Limit,
-		TimeZone:     p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
+		ProblemLimit: p.options.ProblemLimit, Reject: p.Problems.Each,
+		TimeZone: p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
 	}
 	for _, t := range p.feed.Tables {
 		table := t.Load
@@ -72,8 +78,8 @@ func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 			table.OpenPacked = func(ctx context.Context) (row.Reader, error) { return p.openPacked(ctx, t) }
 		}
 		spare := t.rows.Spare
-		if p.options.Rejects.count(t) > 0 {
-			spare = func(ctx context.Context) (row.Reader, error) { return p.spare(ctx, t) }
+		if rejected := p.options.Rejects.of(t); rejected != nil {
+			spare = func(ctx context.Context) (row.Reader, error) { return t.spare(ctx, rejected) }
 		}
 		table.Omitted = t.converted(t.rows.Omitted, (*cellRule).asKey)
 		table.Spare = t.converted(spare, (*cellRule).asKey)
@@ -84,6 +90,12 @@ func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 }
 
 func (p *Pass) open(ctx context.Context, t *Table) (row.Reader, error) {
+	rejected := p.options.Rejects.of(t)
+	if rejected != nil {
+		if err := rejected.restart(); err != nil {
+			return nil, err
+		}
+	}
 	rows, err := t.rows.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -125,7 +137,11 @@ func (p *Pass) follow(ctx context.Context, t *Table, rows row.Reader) row.Reader
 			done := (float64(sizeBefore) + batch.Progress*float64(t.rows.Size)) / float64(max(p.size, 1))
 			p.options.Progress(t.name(), p.read, min(done, 1))
 		}
-		tally.rejected = p.options.Rejects.remove(t, batch, tally.rejected)
+		if rejected != nil {
+			if err := rejected.takeFrom(ctx, batch, &tally.rejected); err != nil {
+				return err
+			}
+		}
 		if err := project(batch); err != nil {
 			return err
 		}
@@ -215,10 +231,10 @@ func (p *Pass) Drain(ctx context.Context) ([]dialect.Counts, error) {
 }
 
 // spare yields the rows that a mirror keeps: the rejected ones, and the source's own.
-func (p *Pass) spare(ctx context.Context, t *Table) (row.Reader, error) {
-	rejected, err := t.keyedRows(p.tallies[t].rejected)
-	if err != nil || t.rows.Spare == nil {
-		return rejected, err
+func (t *Table) spare(ctx context.Context, leftOut *rejectedRows) (row.Reader, error) {
+	rejected := keyedRows{t, leftOut.values.Sorted(ctx)}
+	if t.rows.Spare == nil {
+		return rejected, nil
 	}
 	own, err := t.rows.Spare(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -36,7 +37,11 @@ type finding struct {
 func (a *auditor) report(ctx context.Context, f finding) error {
 	key := shown(f.table)
 	selected := slices.Concat([]string{f.place}, a.of("d", key), a.of("d", f.columns), f.extra)
-	from, room := " FROM "+f.from+" WHERE "+f.where, max(a.problems.Room(), 0)
+	from := " FROM " + f.from + " WHERE " + f.where
+	room := max(a.problems.Room(), 0)
+	if a.problems.Each != nil {
+		room = math.MaxInt32 - 1
+	}
 	var found int64
 	kind := row.Problem{Table: f.table.ID().String(), Column: spell.List(f.columns), Cause: cmp.Or(f.cause, f.where)}
 	query := fmt.Sprint("SELECT ", aliased(selected, "v"), from, " ORDER BY 1 LIMIT ", room+1)
@@ -250,12 +255,18 @@ func (a *auditor) orphans(ctx context.Context, t *tableWork, key *schema.Foreign
 	case a.to[key.Parent] == nil:
 		f.where = "1 = 0" // the parent is outside what was inspected
 	}
+	excused := ""
 	if t.counts.Updated > 0 && !t.tightened && (parent == nil || !parent.canOrphan(key)) {
 		// An orphan that is already stored is not this load's doing.
-		same := slices.Concat(t.Key, key.Columns)
-		f.where += " AND NOT " + exists(t.stored+" t", a.same(t.Table, same, "t", "d"))
+		excused = exists(t.stored+" t", a.same(t.Table, slices.Concat(t.Key, key.Columns), "t", "d"))
+		f.where += " AND NOT " + excused
 	}
-	return f, nil
+	if parent != t || a.work.load.Reject == nil {
+		return f, nil
+	}
+	var err error
+	f.where, err = a.withDescendants(ctx, t, key, f.where, excused)
+	return f, err
 }
 
 // abandoned finds the stored rows whose parent the load would delete or change.

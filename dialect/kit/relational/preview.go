@@ -22,6 +22,9 @@ func Preview(ctx context.Context, session Session, m *dialect.Migration, load *d
 	w.previewing = true
 	defer func() { err = w.dropTemps(ctx, err) }()
 	a := &auditor{work: w, projection: project(session, m), problems: row.Problems{Limit: load.ProblemLimit}}
+	if load.Reject != nil {
+		a.problems = row.Problems{Each: load.Reject}
+	}
 	for i := range load.Tables {
 		w.add(&load.Tables[i])
 	}

@@ -176,25 +176,39 @@ func (p *parts) deferIndexes(s *schema.Schema) {
 	if len(p.options.Include)+len(p.options.Exclude)+len(p.options.Deny) > 0 {
 		return
 	}
-	// MySQL needs an index that leads with such a column.
-	referred := map[reconcile.Part]bool{}
+	needed := map[reconcile.Part]bool{}
+	if p.stored.Engine == schema.MySQL {
+		needed = columnsMySQLIndexes(s)
+	}
 	for i := range s.Tables {
-		for _, key := range s.Tables[i].ForeignKeys {
+		if table := &s.Tables[i]; slices.Contains(p.at.Created, table.ID().String()) {
+			table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool {
+				return index.Type == schema.Regular && !needed[reconcile.Part{Table: table.ID(), Name: index.Parts[0].Column}]
+			})
+		}
+	}
+}
+
+// columnsMySQLIndexes returns the columns for which MySQL needs an index, or would make one of its own.
+func columnsMySQLIndexes(s *schema.Schema) map[reconcile.Part]bool {
+	needed := map[reconcile.Part]bool{}
+	for i := range s.Tables {
+		table := &s.Tables[i]
+		for _, column := range table.Columns {
+			if column.AutoIncrement {
+				needed[reconcile.Part{Table: table.ID(), Name: column.Name}] = true
+			}
+		}
+		for _, key := range table.ForeignKeys {
+			for _, column := range key.Columns {
+				needed[reconcile.Part{Table: table.ID(), Name: column}] = true
+			}
 			for _, column := range key.ParentColumns {
-				referred[reconcile.Part{Table: key.Parent, Name: column}] = true
+				needed[reconcile.Part{Table: key.Parent, Name: column}] = true
 			}
 		}
 	}
-	for i := range s.Tables {
-		table := &s.Tables[i]
-		if !slices.Contains(p.at.Created, table.ID().String()) {
-			continue
-		}
-		table.Indexes = slices.DeleteFunc(table.Indexes, func(index schema.Index) bool {
-			first := index.Parts[0].Column
-			return index.Type == schema.Regular && !table.AutoIncrements(first) && !referred[reconcile.Part{Table: table.ID(), Name: first}]
-		})
-	}
+	return needed
 }
 
 func (p *parts) optionsFor(part dialect.Source) schemasync.Options {

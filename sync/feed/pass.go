@@ -90,12 +90,6 @@ func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 }
 
 func (p *Pass) open(ctx context.Context, t *Table) (row.Reader, error) {
-	rejected := p.options.Rejects.of(t)
-	if rejected != nil {
-		if err := rejected.restart(); err != nil {
-			return nil, err
-		}
-	}
 	rows, err := t.rows.Open(ctx)
 	if err != nil {
 		return nil, err
@@ -126,6 +120,10 @@ func (p *Pass) follow(ctx context.Context, t *Table, rows row.Reader) row.Reader
 	p.sizeRead += t.rows.Size
 	tally := p.tallies[t]
 	tally.reset()
+	rejected := p.options.Rejects.of(t)
+	if rejected != nil {
+		rejected.restart()
+	}
 	project := t.projector()
 	return row.Prefetch(row.Map(sourceReader{rows, p, tally}, func(batch *row.Batch) error {
 		if err := ctx.Err(); err != nil {

@@ -120,10 +120,9 @@ func (r *Rejects) of(t *Table) *rejectedRows {
 }
 
 // restart forgets the rows of an earlier reading.
-func (r *rejectedRows) restart() error {
-	err := r.values.Close()
+func (r *rejectedRows) restart() {
+	_ = r.values.Close() // they are no longer needed
 	r.values.Budget = rejectedBytes
-	return err
 }
 
 // takeFrom moves the rejected rows out of a batch of the source's, and counts them.

@@ -272,6 +272,13 @@ type Blocked struct {
 	Hazard Hazard      `json:"hazard"`
 }
 
+// Batcher is a backend that can send several statements in one round trip.
+type Batcher interface {
+	// ApplySome carries out as many of the first statements as can go together, which
+	// may be none, and calls applied after each. An error is that of the next one.
+	ApplySome(ctx context.Context, statements []Statement, applied func()) error
+}
+
 // Undoer is a transaction that can take back statements which a rollback will not.
 type Undoer interface {
 	// Undo rolls back the rows that are not committed, and then takes back the

@@ -107,18 +107,29 @@ func leadingGuards(statements []dialect.Statement) []dialect.Statement {
 // violations runs the guards that lead the statements. A guard that reads
 // converted values may fail once a conversion has, so that ends the list.
 func (t *target) violations(ctx context.Context, statements []dialect.Statement) (found []*dialect.Violation, err error) {
-	for _, guard := range leadingGuards(statements) {
+	guards := leadingGuards(statements)
+	if batcher, ok := t.Backend.(dialect.Batcher); ok && len(guards) > 0 {
+		t.options.report(Progress{Doing: "checking the stored rows"})
+		if err := batcher.ApplySome(ctx, guards, func() { guards = guards[1:] }); err != nil {
+			return nil, checkFailed(guards[0], err)
+		}
+	}
+	for _, guard := range guards {
 		t.options.report(Progress{Doing: "checking " + guard.Table.String()})
 		var violation *dialect.Violation
 		if err := t.Apply(ctx, guard); errors.As(err, &violation) {
 			found = append(found, violation)
 		} else if err != nil && len(found) == 0 {
-			return nil, fmt.Errorf("%s: check for rows %s: %w", guard.Table, guard.Guard.Problem, err)
+			return nil, checkFailed(guard, err)
 		} else if err != nil {
 			break
 		}
 	}
 	return found, nil //nolint:nilerr // a violation explains a later guard's failure
+}
+
+func checkFailed(guard dialect.Statement, err error) error {
+	return fmt.Errorf("%s: check for rows %s: %w", guard.Table, guard.Guard.Problem, err)
 }
 
 // check fails with every violation of the guards that lead the statements.
@@ -142,31 +153,56 @@ func (t *target) run(ctx context.Context, statements []dialect.Statement) error 
 
 func (t *target) runPending(ctx context.Context, backend dialect.Backend, committed bool) error {
 	for len(t.pending) > 0 && (committed || t.pending[0].Phase != dialect.Finish) {
-		statement := t.pending[0]
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		t.options.report(Progress{Doing: activity(statement)})
-		commitsRows := t.rows == uncommittedRows && t.commitsDDL() && statement.Has(dialect.NotAtomic)
+		commitsRows := t.rows == uncommittedRows && t.commitsDDL() && t.pending[0].Has(dialect.NotAtomic)
 		if commitsRows {
 			t.rows = committedRows // even if the statement fails
 		}
-		var violation *dialect.Violation
-		reporting := dialect.WithProgress(ctx, func(done float64) { t.options.report(Progress{Doing: activity(statement), Done: done}) })
-		if err := backend.Apply(reporting, statement); errors.As(err, &violation) {
+		left := len(t.pending)
+		err := t.applyNext(ctx, backend)
+		if _, violated := errors.AsType[*dialect.Violation](err); violated || err != nil && len(t.pending) == 0 {
 			return err
-		} else if err != nil {
-			if commitsRows && errors.Is(err, dialect.ErrUnknownOutcome) {
-				t.rows = doubtfulRows
-			}
-			return fmt.Errorf("%s: %w", activity(statement), err)
 		}
-		t.pending = t.pending[1:]
-		if !isGuard(statement) {
-			t.applied = append(t.applied, statement)
+		if commitsRows && len(t.pending) == left && errors.Is(err, dialect.ErrUnknownOutcome) {
+			t.rows = doubtfulRows
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", activity(t.pending[0]), err)
 		}
 	}
 	return nil
+}
+
+// applyNext applies the first pending statement, and any that the backend can send with it.
+func (t *target) applyNext(ctx context.Context, backend dialect.Backend) error {
+	statement, left := t.pending[0], len(t.pending)
+	t.options.report(Progress{Doing: activity(statement)})
+	if batcher, ok := backend.(dialect.Batcher); ok {
+		err := batcher.ApplySome(ctx, t.pending, func() {
+			t.markApplied()
+			if len(t.pending) > 0 {
+				t.options.report(Progress{Doing: activity(t.pending[0])})
+			}
+		})
+		if err != nil || len(t.pending) < left {
+			return err
+		}
+	}
+	reporting := dialect.WithProgress(ctx, func(done float64) { t.options.report(Progress{Doing: activity(statement), Done: done}) })
+	err := backend.Apply(reporting, statement)
+	if err == nil {
+		t.markApplied()
+	}
+	return err
+}
+
+func (t *target) markApplied() {
+	if !isGuard(t.pending[0]) {
+		t.applied = append(t.applied, t.pending[0])
+	}
+	t.pending = t.pending[1:]
 }
 
 // activity says in a line what a statement does.

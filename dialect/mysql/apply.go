@@ -25,6 +25,17 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	case t.conn.IsNested():
 		return errNestedDDL
 	}
+	if err := t.prepareFor(ctx, statement); err != nil {
+		return err
+	}
+	if createsTable(statement) {
+		return t.createHidden(ctx, statement)
+	}
+	return t.runDDL(ctx, statement.SQL)
+}
+
+// prepareFor does all that must come before a change of schema.
+func (t *tx) prepareFor(ctx context.Context, statement dialect.Statement) error {
 	// The statement would commit the rows itself, even if it then failed.
 	if err := t.loader.CommitLoad(ctx); err != nil {
 		return err
@@ -46,15 +57,10 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	if err := t.journals.Save(ctx, statement.Memo); err != nil {
 		return err
 	}
-	if createsTable(statement) {
-		return t.createHidden(ctx, statement)
+	if !createsTable(statement) && statement.Phase >= dialect.Alter && statement.Phase <= dialect.BuildIndexes {
+		return t.enlargeSortBuffer(ctx)
 	}
-	if statement.Phase >= dialect.Alter && statement.Phase <= dialect.BuildIndexes {
-		if err := t.enlargeSortBuffer(ctx); err != nil {
-			return err
-		}
-	}
-	return t.runDDL(ctx, statement.SQL)
+	return nil
 }
 
 func (t *tx) guard(ctx context.Context, statement dialect.Statement) error {

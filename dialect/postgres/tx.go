@@ -80,6 +80,12 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	if _, err := t.Exec(ctx, statement.SQL); err != nil {
 		return err
 	}
+	t.note(statement)
+	return nil
+}
+
+// note remembers what an applied statement has made.
+func (t *tx) note(statement dialect.Statement) {
 	for _, change := range statement.Changes {
 		switch c := change.(type) {
 		case schema.AddTable:
@@ -93,5 +99,4 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 			t.applied[c.To.ID()] = c.To.Definition
 		}
 	}
-	return nil
 }

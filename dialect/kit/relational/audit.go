@@ -32,6 +32,29 @@ type finding struct {
 	message        func(values []row.Value) string
 	// cause is the [row.Problem.Cause], if a caller acts on it.
 	cause string
+	// total counts the rows, once they have been searched for.
+	total int64
+}
+
+// checkAll counts the bad rows of all the tables together, and then lists them in the tables' order.
+func (a *auditor) checkAll(ctx context.Context) error {
+	found := map[*tableWork][]finding{}
+	err := together(ctx, a.work.queue, a.work.tables, func(t *tableWork, ctx context.Context) error {
+		findings, err := a.check(ctx, t)
+		found[t] = findings
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return inTurn(ctx, a.work.tables, func(t *tableWork, ctx context.Context) error {
+		for _, f := range found[t] {
+			if err := a.report(ctx, f); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (a *auditor) report(ctx context.Context, f finding) error {
@@ -68,19 +91,19 @@ func (a *auditor) report(ctx context.Context, f finding) error {
 	if err != nil || found <= int64(room) {
 		return err
 	}
-	total, err := queryInt(ctx, a.work.session, "SELECT count(*)"+from)
-	a.problems.AddMore(kind, total-found)
-	return err
+	a.problems.AddMore(kind, max(f.total-found, 0))
+	return nil
 }
 
 const ownPlace = "d." + placeColumn
 
-func (a *auditor) check(ctx context.Context, t *tableWork) error {
+// check returns the findings that have rows.
+func (a *auditor) check(ctx context.Context, t *tableWork) (found []finding, err error) {
 	findings := slices.Concat(a.nulls(t), a.duplicates(t), a.failedChecks(t))
 	for i := range t.Table.ForeignKeys {
 		f, err := a.orphans(ctx, t, &t.Table.ForeignKeys[i])
 		if err != nil {
-			return err
+			return nil, err
 		}
 		findings = append(findings, f)
 	}
@@ -88,17 +111,20 @@ func (a *auditor) check(ctx context.Context, t *tableWork) error {
 		if t.canOrphan(ref.key) {
 			f, err := a.abandoned(ctx, t, ref)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			findings = append(findings, f)
 		}
 	}
 	for _, f := range findings {
-		if err := a.report(ctx, f); err != nil {
-			return err
+		if f.total, err = queryInt(ctx, t.session, "SELECT count(*) FROM "+f.from+" WHERE "+f.where); err != nil {
+			return nil, err
+		}
+		if f.total > 0 {
+			found = append(found, f)
 		}
 	}
-	return nil
+	return found, nil
 }
 
 func (a *auditor) nulls(t *tableWork) (findings []finding) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/row"
 )
 
@@ -21,10 +22,10 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	for i := range load.Tables {
 		w.add(&load.Tables[i]).stored = session.Table(load.Tables[i].Table.ID())
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).lock); err != nil {
+	if err := together(ctx, w.queue, w.tables, (*tableWork).lock); err != nil {
 		return nil, err
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).prepare); err != nil {
+	if err := together(ctx, w.queue, w.tables, (*tableWork).prepare); err != nil {
 		return nil, err
 	}
 	if err := w.findOtherChildren(ctx); err != nil {
@@ -35,25 +36,28 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 			return nil, err
 		}
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).readBefore); err != nil {
+	if err := together(ctx, w.queue, w.tables, (*tableWork).readBefore); err != nil {
 		return nil, err
 	}
+	parentsFirst := w.levels()
+	childrenFirst := slices.Clone(parentsFirst)
+	slices.Reverse(childrenFirst)
 	// Deleting first frees unique values for the new rows. Where the engine
 	// would cascade or refuse, parents wait until their children have moved.
 	deleteFirst := func(t *tableWork, ctx context.Context) error { return t.delete(ctx, watch == nil || watch.Cascades) }
-	if err := eachTable(ctx, slices.Backward(w.tables), deleteFirst); err != nil {
+	if err := w.byLevel(ctx, childrenFirst, deleteFirst); err != nil {
 		return nil, err
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).write); err != nil {
+	if err := w.byLevel(ctx, parentsFirst, (*tableWork).write); err != nil {
 		return nil, err
 	}
-	if err := eachTable(ctx, slices.Backward(w.tables), (*tableWork).deleteRest); err != nil {
+	if err := w.byLevel(ctx, childrenFirst, (*tableWork).deleteRest); err != nil {
 		return nil, err
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).verifyWritten); err != nil {
+	if err := together(ctx, w.queue, w.tables, (*tableWork).verifyWritten); err != nil {
 		return nil, err
 	}
-	if err := eachTable(ctx, slices.All(w.tables), (*tableWork).log); err != nil {
+	if err := w.logAll(ctx); err != nil {
 		return nil, err
 	}
 	return w.counts(), nil
@@ -74,11 +78,33 @@ func (t *tableWork) prepare(ctx context.Context) error {
 	if err := t.narrow(ctx); err != nil {
 		return err
 	}
+	return t.withRows(ctx, t.compare)
+}
+
+// withRows opens the source's rows for do. A source gives one table at a time, so
+// other tables wait unless these rows are few enough to hold.
+func (t *tableWork) withRows(ctx context.Context, do func(context.Context, row.Reader) error) error {
 	rows, err := t.Open(ctx)
 	if err != nil {
 		return err
 	}
-	var passed row.Spool
+	if !t.queue.Waits() {
+		return do(ctx, rows)
+	}
+	ahead, err := row.ReadAhead(rows, lockstep.FewBytes)
+	if err != nil {
+		return err
+	}
+	if !ahead.IsWhole() {
+		return t.queue.Apart(func() error { return do(ctx, ahead) })
+	}
+	t.heldRows = ahead.Len()
+	return do(ctx, ahead)
+}
+
+// compare finds what the source's rows would change.
+func (t *tableWork) compare(ctx context.Context, rows row.Reader) (err error) {
+	var passed row.Pile
 	defer passed.Close()
 	if rows, err = t.sift(ctx, rows, &passed); err != nil || rows == nil {
 		t.counts.Unchanged = t.sifted

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/row/match"
@@ -73,16 +74,24 @@ func (t *tableWork) storedChanges() string {
 	return fmt.Sprintf("%s s JOIN %s t ON %s ORDER BY s.%s", t.changes, t.stored, t.sameKey("t", "s"), ordinalColumn)
 }
 
+// logAll reads the tables together, and logs them in their order.
+func (w *work) logAll(ctx context.Context) error {
+	logged := slices.DeleteFunc(slices.Clone(w.tables), func(t *tableWork) bool { return !t.isLogged() })
+	for some := range slices.Chunk(logged, lockstep.MostJobs) {
+		if err := together(ctx, w.queue, some, (*tableWork).readAfter); err != nil {
+			return err
+		}
+		if err := inTurn(ctx, some, (*tableWork).log); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // log compares the rows that were kept with what has become of them.
 func (t *tableWork) log(ctx context.Context) error {
-	if !t.isLogged() {
-		return nil
-	}
-	var after row.Pile
+	after := &t.after
 	defer after.Close()
-	if err := t.readAfter(ctx, &after); err != nil {
-		return err
-	}
 	table := t.loggedTable()
 	if table.Key == nil {
 		var err error
@@ -126,7 +135,8 @@ func filledKey(table dialect.ChangedTable, names []string, rows row.Reader) (key
 	return key, err
 }
 
-func (t *tableWork) readAfter(ctx context.Context, after *row.Pile) error {
+func (t *tableWork) readAfter(ctx context.Context) error {
+	after := &t.after
 	switch {
 	case t.previewing:
 		return t.readInto(ctx, after, fmt.Sprintf("%s t WHERE %s <> %d ORDER BY %s", t.changes, actionColumn, keep, ordinalColumn))
@@ -151,14 +161,19 @@ func (t *tableWork) readAfter(ctx context.Context, after *row.Pile) error {
 
 // readInto reads whole rows, which are t in what follows FROM.
 func (t *tableWork) readInto(ctx context.Context, pile *row.Pile, from string) error {
+	values := t.selectable(t.loggedTable().Columns)
+	return t.session.Query(ctx, "SELECT "+spell.List(values)+" FROM "+from+t.current(), func(values []row.Value) error {
+		return pile.Add(nil, 0, values)
+	})
+}
+
+// selectable is the columns of the stored row t, in the form that Query gives exactly.
+func (t *tableWork) selectable(columns []*schema.Column) []string {
 	selector, selects := t.session.(Selector)
-	values := spell.Each(t.loggedTable().Columns, func(column *schema.Column) string {
+	return spell.Each(columns, func(column *schema.Column) string {
 		if selects {
 			return selector.Selectable(column, "t."+t.quote(column.Name))
 		}
 		return "t." + t.quote(column.Name)
-	})
-	return t.session.Query(ctx, "SELECT "+spell.List(values)+" FROM "+from+t.current(), func(values []row.Value) error {
-		return pile.Add(nil, 0, values)
 	})
 }

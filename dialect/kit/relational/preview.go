@@ -2,7 +2,6 @@ package relational
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,14 +38,19 @@ func Preview(ctx context.Context, session Session, m *dialect.Migration, load *d
 		t.tightened = true
 	}
 	prepare := func(t *tableWork, ctx context.Context) error { return a.prepare(ctx, t) }
-	if err := eachTable(ctx, slices.All(w.tables), prepare); err != nil {
+	if err := together(ctx, w.queue, w.tables, prepare); err != nil {
+		return nil, err
+	}
+	if err := w.logAll(ctx); err != nil {
+		return nil, err
+	}
+	if err := together(ctx, w.queue, w.tables, (*tableWork).completeChanges); err != nil {
 		return nil, err
 	}
 	if err := w.findOtherChildren(ctx); err != nil {
 		return nil, err
 	}
-	check := func(t *tableWork, ctx context.Context) error { return a.check(ctx, t) }
-	if err := eachTable(ctx, slices.All(w.tables), check); err != nil {
+	if err := a.checkAll(ctx); err != nil {
 		return nil, err
 	}
 	return w.counts(), a.problems.Err()
@@ -64,21 +68,20 @@ func (a *auditor) prepare(ctx context.Context, t *tableWork) (err error) {
 	if err := t.narrow(ctx); err != nil {
 		return err
 	}
-	rows := row.FromRows(nil)
-	if t.Open != nil {
-		if rows, err = t.Open(ctx); err != nil {
-			return err
-		}
+	if t.Open == nil {
+		t.Open = func(context.Context) (row.Reader, error) { return row.FromRows(nil), nil }
 	}
-	if err := t.findChanges(ctx, rows); err != nil {
+	if err := t.withRows(ctx, t.findChanges); err != nil {
 		return err
 	}
 	if err := t.sample(ctx); err != nil {
 		return err
 	}
-	if err := errors.Join(t.readBefore(ctx), t.log(ctx)); err != nil {
-		return err
-	}
+	return t.readBefore(ctx)
+}
+
+// completeChanges makes the changes and the leaving rows say all that the constraints must be checked on.
+func (t *tableWork) completeChanges(ctx context.Context) error {
 	if t.counts.Updated+t.known > 0 {
 		if _, err := t.markLeaving(ctx, update, t.hasKeyIn(t.changes)); err != nil {
 			return err

@@ -51,7 +51,7 @@ type Session interface {
 	// CreateTemp creates a temporary table with the names, types and collations
 	// of the columns, all nullable, and returns the SQL that names it. Lookup
 	// names the columns that it will be searched by, if any; the engine may
-	// index them.
+	// index them. After an error, it returns the name only if DropTemp does not mind that the table is missing.
 	CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error)
 	DropTemp(ctx context.Context, table string) error
 

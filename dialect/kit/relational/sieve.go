@@ -46,14 +46,20 @@ type sieve struct {
 
 // sift returns the rows that may need writing, and counts the others as sifted.
 // It returns nil if the table is known to need no change.
-func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool) (row.Reader, error) {
+func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Pile) (row.Reader, error) {
 	scanner, can := t.session.(Scanner)
 	if !can || t.Mode == dialect.Append || len(t.Key) != 1 || !t.Table.IsUnique(t.Key) ||
 		!t.Table.Column(t.Key[0]).Type.Kind.IsInteger() || !slices.Contains(t.Columns, t.Key[0]) {
 		return rows, nil
 	}
 	s := &sieve{key: slices.Index(t.Columns, t.Key[0]), last: math.MinInt64}
+	var few row.Pile
+	defer few.Close()
 	scan := func(from int64) (row.Reader, error) {
+		if t.queue.Waits() {
+			err := t.readFew(ctx, from, &few)
+			return few.Reader(), err
+		}
 		stored, err := scanner.Scan(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s",
 			spell.List(t.of("t", t.Columns)), t.stored, t.quote(t.Key[0]), from))
 		if err != nil {
@@ -92,6 +98,15 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Spool
 	return passed.Reader(), nil
 }
 
+// readFew stands in for a scan, which cannot share its round trips. It reads about as
+// many stored rows as the source has. If the sieve needs more, it lets the rest through.
+func (t *tableWork) readFew(ctx context.Context, from int64, into *row.Pile) error {
+	const spare = 100
+	query := fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s LIMIT %[5]d",
+		spell.List(t.selectable(columnsOf(t.Table, t.Columns))), t.stored, t.quote(t.Key[0]), from, t.heldRows+spare)
+	return t.session.Query(ctx, query, func(values []row.Value) error { return into.Add(nil, 0, values) })
+}
+
 // unsifted is a condition that the sieve did not hold back the stored row t, for
 // a row whose key is not in the stage. It lists the few keys, not the many.
 func (t *tableWork) unsifted(ctx context.Context) (string, error) {
@@ -108,7 +123,7 @@ func (t *tableWork) keysIn(runs keyRuns) opener {
 	}
 }
 
-func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error), passed *row.Spool) (ended bool, err error) {
+func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error), passed *row.Pile) (ended bool, err error) {
 	var batch row.Batch
 	for !s.stopped && err == nil {
 		if err := rows.Read(&batch); errors.Is(err, io.EOF) {
@@ -132,8 +147,8 @@ func (s *sieve) walk(rows row.Reader, scan func(from int64) (row.Reader, error),
 			stored, err = s.seek()
 			return !s.note(slices.EqualFunc(stored, batch.Row(i), isStoredAs))
 		})
-		if err == nil {
-			err = passed.Write(&batch)
+		for i := 0; err == nil && i < batch.Len(); i++ {
+			err = passed.Add(batch.Origin, batch.Lines[i], batch.Row(i))
 		}
 	}
 	return false, err

@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -40,13 +40,17 @@ func numberColumns(names ...string) []*schema.Column {
 // work is the state of one load or preview.
 type work struct {
 	speller
-	session    Session
-	load       *dialect.Load
+	session Session
+	load    *dialect.Load
+	// queue is nil if the session has none.
+	queue      *lockstep.Queue
 	previewing bool
 	tables     []*tableWork
 	byName     map[schema.Name]*tableWork
 	children   map[schema.Name][]reference
 	temps      []string
+	// tempCount counts those that are still being made too.
+	tempCount int
 	// origins turns the place of a row into a number, and back.
 	origins []*row.Origin
 }
@@ -82,6 +86,8 @@ type tableWork struct {
 	// highest id before those that the engine gave it.
 	before        row.Pile
 	numberedAfter int64
+	// after has what has become of those rows, and the new ones.
+	after row.Pile
 	// held is set once the rows to update are locked, and known to be as they were compared.
 	held bool
 	// respells is set if the updates may change how the key is written.
@@ -93,6 +99,8 @@ type tableWork struct {
 	// and copied their columns of the rows that were written directly, or "".
 	watched []watchedKey
 	copied  string
+	// heldRows counts the source's rows, if they are all in memory.
+	heldRows int
 	// originCount is how many files or sheets the staged rows came from.
 	originCount int
 	// ascending is set if the staged keys only rose, so that none repeats.
@@ -116,6 +124,9 @@ func newWork(session Session, load *dialect.Load) *work {
 	w := &work{
 		speller: speller{session, load.Schema.TablesByName()}, session: session, load: load,
 		byName: map[schema.Name]*tableWork{}, children: map[schema.Name][]reference{},
+	}
+	if queuer, ok := session.(Queuer); ok {
+		w.queue = queuer.Queue()
 	}
 	for i := range load.Schema.Tables {
 		table := &load.Schema.Tables[i]
@@ -146,21 +157,16 @@ func (w *work) counts() []dialect.Counts {
 	return spell.Each(w.tables[:len(w.load.Tables)], func(t *tableWork) dialect.Counts { return t.counts })
 }
 
-func eachTable(ctx context.Context, tables iter.Seq2[int, *tableWork], do func(*tableWork, context.Context) error) error {
-	for _, t := range tables {
-		if err := do(t, ctx); err != nil {
-			return fmt.Errorf("%s: %w", t.Table.ID(), err)
-		}
-	}
-	return nil
-}
-
 // temp creates a temporary table, and fills it if there is a query.
 func (w *work) temp(ctx context.Context, columns []*schema.Column, lookup []string, query string) (table string, rows int64, err error) {
-	if table, err = w.session.CreateTemp(ctx, fmt.Sprint("schemactl_", len(w.temps)), columns, lookup); err != nil {
+	w.tempCount++
+	table, err = w.session.CreateTemp(ctx, fmt.Sprint("schemactl_", w.tempCount), columns, lookup)
+	if table != "" { // it may be there even after an error, if another table's failure stopped this one's work
+		w.temps = append(w.temps, table)
+	}
+	if err != nil {
 		return "", 0, err
 	}
-	w.temps = append(w.temps, table)
 	if query != "" {
 		rows, err = w.session.Exec(ctx, "INSERT INTO "+table+" "+query)
 	}
@@ -172,11 +178,12 @@ func (w *work) temp(ctx context.Context, columns []*schema.Column, lookup []stri
 func (w *work) dropTemps(ctx context.Context, failure error) error {
 	var dropErr error
 	for _, t := range w.tables {
-		dropErr = errors.Join(dropErr, t.before.Close())
+		dropErr = errors.Join(dropErr, t.before.Close(), t.after.Close())
 	}
-	for _, table := range w.temps {
-		dropErr = errors.Join(dropErr, w.session.DropTemp(context.WithoutCancel(ctx), table))
-	}
+	ctx = context.WithoutCancel(ctx)
+	dropErr = errors.Join(dropErr, w.queue.Run(ctx, spell.Each(w.temps, func(table string) func() error {
+		return func() error { return w.session.DropTemp(ctx, table) }
+	})))
 	if failure != nil {
 		return failure
 	}

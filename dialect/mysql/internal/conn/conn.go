@@ -2,11 +2,11 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -72,7 +72,7 @@ func (c *Conn) Interruptible(ctx context.Context, do func(context.Context) error
 		defer close(killed)
 		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.DB.Address.connectTimeout)
 		defer cancel()
-		if _, err := c.DB.batches.ExecContext(limited, "KILL QUERY "+c.id); err != nil {
+		if _, err := c.DB.db.ExecContext(limited, "KILL QUERY "+c.id); err != nil {
 			hangUp()
 		}
 	})
@@ -112,8 +112,12 @@ func (c *Conn) Run(ctx context.Context, statements ...string) error {
 
 // Results hands the result of a query to read.
 func (c *Conn) Results(ctx context.Context, query string, read func(*sql.Rows) error) error {
+	return c.results(ctx, c.Runner, query, read)
+}
+
+func (c *Conn) results(ctx context.Context, through runner, query string, read func(*sql.Rows) error) error {
 	return c.Interruptible(ctx, func(ctx context.Context) error {
-		rows, err := c.Runner.QueryContext(ctx, query)
+		rows, err := through.QueryContext(ctx, query)
 		if err != nil {
 			return err
 		}
@@ -181,43 +185,37 @@ func (c *Conn) FirstRow(ctx context.Context, query string) (first []string, err 
 // of each. That is nil for one that is denied or whose table is gone.
 func (c *Conn) ShowAll(ctx context.Context, statements []string) ([][]string, error) {
 	shown := make([][]string, len(statements))
-	const fewest, share = 9, 200
-	if c.DB == nil || len(statements) < fewest {
-		return shown, c.show(ctx, statements, 1, shown)
+	// The server takes a third of a millisecond for each, so many are shared with a second session.
+	const mostAlone = 200
+	if c.DB == nil || len(statements) <= mostAlone {
+		return shown, c.show(ctx, statements, shown)
 	}
-	// The server takes a third of a millisecond for each, so many are shared between two sessions.
-	size := max((len(statements)+1)/2, share)
-	var group errgroup.Group
-	for start := 0; start < len(statements); start += size {
-		end := min(start+size, len(statements))
-		group.Go(func() error {
-			side, err := c.DB.connectFrom(ctx, c.DB.batches)
-			if err != nil {
-				return err
-			}
-			defer side.Release()
-			return side.show(ctx, statements[start:end], 5000, shown[start:end])
-		})
-	}
-	return shown, group.Wait()
-}
-
-func (c *Conn) show(ctx context.Context, statements []string, batch int, shown [][]string) error {
-	for next := 0; next < len(statements); {
-		err := c.Results(ctx, strings.Join(statements[next:min(next+batch, len(statements))], ";"), func(rows *sql.Rows) error {
-			for more := true; more; more = rows.NextResultSet() {
-				if err := scanText(rows, func(row []string) { shown[next] = row }); err != nil {
-					return err
-				}
-				next++
-			}
-			return nil
-		})
-		if IsDenied(err) || HasNumber(err, ErrNoSuchTable) {
-			next++
-		} else if err != nil {
+	half := len(statements) / 2
+	var second errgroup.Group
+	second.Go(func() error {
+		side, err := c.DB.Connect(ctx)
+		if err != nil {
 			return err
 		}
+		defer side.Release()
+		return side.show(ctx, statements[half:], shown[half:])
+	})
+	err := c.show(ctx, statements[:half], shown[:half])
+	return shown, cmp.Or(second.Wait(), err)
+}
+
+func (c *Conn) show(ctx context.Context, statements []string, shown [][]string) error {
+	batch := make([]Batched, len(statements))
+	for i, statement := range statements {
+		read := func(rows *sql.Rows) error { return scanText(rows, func(row []string) { shown[i] = row }) }
+		batch[i] = Batched{SQL: statement, Read: read, OnlyValues: true}
+	}
+	for len(batch) > 0 {
+		done, err := c.Batch(ctx, batch)
+		if !IsDenied(err) && !HasNumber(err, ErrNoSuchTable) {
+			return err
+		}
+		batch = batch[done+1:]
 	}
 	return nil
 }

@@ -34,6 +34,7 @@ const (
 	ErrPrivilegeNeeded     = 1227
 	errUnknownCollation    = 1273
 	ErrReadOnlyServer      = 1290
+	errCannotPrepare       = 1295
 	errRoutineDenied       = 1370
 	ErrBinlogNeedsSuper    = 1419
 	errLoginWithoutSecret  = 1698

@@ -15,22 +15,20 @@ import (
 // Pool holds the connections to one database.
 type Pool struct {
 	Address Address
-	single  *sql.DB
-	// batches takes several statements at once. Only catalog reads go there, so
-	// that no text from a schema can carry a second statement.
-	batches *sql.DB
+	db      *sql.DB
 	Server  syntax.Server
 }
 
 // Open connects, and finds out what the server is.
-func Open(ctx context.Context, address Address) (_ *Pool, err error) {
+func Open(ctx context.Context, address Address) (*Pool, error) {
 	db := &Pool{Address: address}
-	if db.single, err = openDB(address.Config, false); err != nil {
+	config := address.Config.Clone()
+	config.MultiStatements = true
+	connector, err := mysqldriver.NewConnector(config)
+	if err != nil {
 		return nil, err
 	}
-	if db.batches, err = openDB(address.Config, true); err != nil {
-		return nil, errors.Join(err, db.single.Close())
-	}
+	db.db = sql.OpenDB(connector)
 	conn, err := db.Dial(ctx)
 	if err == nil {
 		db.Server, err = identify(ctx, conn)
@@ -42,34 +40,22 @@ func Open(ctx context.Context, address Address) (_ *Pool, err error) {
 	return db, nil
 }
 
-func openDB(config *mysqldriver.Config, batches bool) (*sql.DB, error) {
-	config = config.Clone()
-	config.MultiStatements = batches
-	connector, err := mysqldriver.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
-}
-
 // Close closes the connections.
-func (p *Pool) Close() error { return errors.Join(p.single.Close(), p.batches.Close()) }
+func (p *Pool) Close() error { return p.db.Close() }
 
 // Dial takes a connection with the server's own settings.
-func (p *Pool) Dial(ctx context.Context) (*Conn, error) { return p.dialFrom(ctx, p.single) }
-
-func (p *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
+func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 	// The driver's own timeout ends with the dial, before the server's greeting.
 	limited, cancel := context.WithTimeout(ctx, p.Address.connectTimeout)
 	defer cancel()
-	pinned, err := pool.Conn(limited)
+	pinned, err := p.db.Conn(limited)
 	if err != nil {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		return nil, p.Address.explainConnect(err)
 	}
-	c := &Conn{Server: p.Server, Runner: pinned, pinned: pinned, DB: p}
+	c := &Conn{Server: p.Server, Runner: single{pinned}, pinned: pinned, DB: p}
 	asked := time.Now()
 	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
 	c.IsFar = time.Since(asked) > 2*time.Millisecond
@@ -85,10 +71,8 @@ func (p *Pool) dialFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
 }
 
 // Connect takes a connection with the settings that this package relies on.
-func (p *Pool) Connect(ctx context.Context) (*Conn, error) { return p.connectFrom(ctx, p.single) }
-
-func (p *Pool) connectFrom(ctx context.Context, pool *sql.DB) (*Conn, error) {
-	c, err := p.dialFrom(ctx, pool)
+func (p *Pool) Connect(ctx context.Context) (*Conn, error) {
+	c, err := p.Dial(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -3,15 +3,14 @@ package rows
 import (
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
@@ -33,13 +32,14 @@ type chunk interface {
 
 // Copy implements [relational.Session]. The next rows are read while the server takes the last.
 func (s *Session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (int64, error) {
-	var first row.Batch
-	rows, few, err := takeIfFew(rows, &first)
+	ahead, err := row.ReadAhead(rows, lockstep.FewBytes)
 	if err != nil {
 		return 0, err
 	}
-	if few && s.fitsOneStatement(into, &first) {
-		return s.insertAsText(ctx, into, &first)
+	rows = ahead
+	few := ahead.IsWhole()
+	if few && s.fitsOneStatement(into, ahead) {
+		return s.insertAsText(ctx, into, ahead)
 	}
 	sessions := []*conn.Conn{s.Conn}
 	if !few && s.mayShare(into) {
@@ -144,87 +144,26 @@ func (s *Session) secondSession(ctx context.Context) (_ *conn.Conn, err error) {
 	return s.second, nil
 }
 
-// takeIfFew reads the first rows into first, and reports whether they are all. The reader that it returns still gives every row.
-func takeIfFew(rows row.Reader, first *row.Batch) (_ row.Reader, few bool, err error) {
-	ahead := &readAhead{Reader: rows}
-	for len(ahead.batches) < 2 && !few {
-		var batch row.Batch
-		err := rows.Read(&batch)
-		few = errors.Is(err, io.EOF)
-		if err != nil && !few {
-			return nil, false, errors.Join(err, rows.Close())
-		}
-		if !few {
-			ahead.batches = append(ahead.batches, copyOf(&batch))
-		}
-	}
-	if !few {
-		return ahead, false, nil
-	}
-	if len(ahead.batches) > 0 {
-		*first = copyOf(&ahead.batches[0])
-	}
-	ahead.Reader = nil
-	return ahead, true, rows.Close()
-}
-
-// copyOf returns a batch that the reader will not use again.
-func copyOf(batch *row.Batch) (copied row.Batch) {
-	copied.Reset(batch.Width, batch.Origin)
-	for i, line := range batch.Lines {
-		copy(copied.Add(line), batch.Row(i))
-	}
-	return copied
-}
-
-// readAhead gives the batches that have been read, and then the rest if it has a reader.
-type readAhead struct {
-	row.Reader
-	batches []row.Batch
-}
-
-// Read implements [row.Reader].
-func (r *readAhead) Read(batch *row.Batch) error {
-	switch {
-	case len(r.batches) > 0:
-		*batch = r.batches[0]
-		r.batches = r.batches[1:]
-		return nil
-	case r.Reader == nil:
-		return io.EOF
-	default:
-		return r.Reader.Read(batch)
-	}
-}
-
-// Close implements [row.Reader].
-func (r *readAhead) Close() error {
-	if r.Reader == nil {
-		return nil
-	}
-	return r.Reader.Close()
-}
-
 // fitsOneStatement reports whether the rows can be written out in one INSERT, which saves preparing it.
-func (s *Session) fitsOneStatement(into relational.Destination, rows *row.Batch) bool {
+func (s *Session) fitsOneStatement(into relational.Destination, rows *row.Ahead) bool {
 	size := 0
-	for i := range rows.Len() {
-		size += sizeOf(rows.Row(i))
-		if blanksIn(into.Columns, rows.Row(i)) > 0 {
+	for values := range rows.Rows {
+		size += sizeOf(values)
+		if blanksIn(into.Columns, values) > 0 {
 			return false
 		}
 	}
 	return size < min(chunkBytes, s.MaxPacket/4) // escapes and hexadecimal double a value
 }
 
-func (s *Session) insertAsText(ctx context.Context, into relational.Destination, rows *row.Batch) (int64, error) {
+func (s *Session) insertAsText(ctx context.Context, into relational.Destination, rows *row.Ahead) (int64, error) {
 	if rows.Len() == 0 {
 		return 0, nil
 	}
 	insert := []byte("INSERT INTO " + into.SQL + " " + columnList(into.Columns) + " VALUES ")
-	for i := range rows.Len() {
-		insert = append(insert, spell.When(i > 0, ",")+"("...)
-		for c, value := range rows.Row(i) {
+	for values := range rows.Rows {
+		insert = append(insert, '(')
+		for c, value := range values {
 			insert = append(insert, spell.When(c > 0, ",")...)
 			if value.IsNull() {
 				insert = append(insert, "NULL"...)
@@ -232,9 +171,9 @@ func (s *Session) insertAsText(ctx context.Context, into relational.Destination,
 				insert = syntax.AppendLiteral(insert, into.Columns[c], value)
 			}
 		}
-		insert = append(insert, ')')
+		insert = append(insert, "),"...)
 	}
-	return s.Exec(ctx, string(insert))
+	return s.execValues(ctx, string(insert[:len(insert)-1]))
 }
 
 // blanksIn counts a row's enums that are blank, which they take only with a warning.

@@ -15,11 +15,8 @@ func (s *Session) Counter(ctx context.Context, table *schema.Table, _ *schema.Co
 
 func (s *Session) counter(ctx context.Context, table string) (int64, error) {
 	where := s.Here("table_schema") + " AND table_name = " + syntax.QuoteText(s.StoredName(table))
-	next, err := s.FirstRow(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+where)
-	if err != nil {
-		return 0, err
-	}
-	return handedOut(next[0]), nil
+	next, err := s.firstValue(ctx, "SELECT auto_increment FROM information_schema.tables WHERE "+where)
+	return handedOut(next.String()), err
 }
 
 // handedOut is the highest id before the catalog's next one.

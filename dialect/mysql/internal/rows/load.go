@@ -83,14 +83,9 @@ func (s *Session) refuseNonTransactional(ctx context.Context, load *dialect.Load
 	return refusal
 }
 
-func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool) (err error) {
-	for i := range load.Tables {
-		table := load.Tables[i].Table
-		if _, known := s.loaded[table.Name]; !known && !load.Tables[i].Fresh && syntax.HasCounter(table) {
-			if s.loaded[table.Name], err = s.counter(ctx, table.Name); err != nil {
-				return err
-			}
-		}
+func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool) error {
+	if err := s.noteCounters(ctx, load); err != nil {
+		return err
 	}
 	if !first {
 		s.onlyHidden = false
@@ -106,6 +101,24 @@ func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool)
 	// At this level the stored rows that were compared stay locked until the commit.
 	s.Loading = true
 	return s.Run(ctx, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ", "START TRANSACTION")
+}
+
+func (s *Session) noteCounters(ctx context.Context, load *dialect.Load) error {
+	var jobs []func() error
+	for i := range load.Tables {
+		table := load.Tables[i].Table
+		if _, known := s.loaded[table.Name]; known || load.Tables[i].Fresh || !syntax.HasCounter(table) {
+			continue
+		}
+		jobs = append(jobs, func() error {
+			counter, err := s.counter(ctx, table.Name)
+			if err == nil {
+				s.loaded[table.Name] = counter
+			}
+			return err
+		})
+	}
+	return s.queue.Run(ctx, jobs)
 }
 
 // CommitLoad commits the open load, if there is one, and then moves the counters.

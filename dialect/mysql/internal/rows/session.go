@@ -3,16 +3,15 @@ package rows
 
 import (
 	"context"
-	"database/sql"
 	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
-	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
@@ -20,6 +19,7 @@ import (
 // Session writes the rows of one transaction.
 type Session struct {
 	*conn.Conn
+	queue *lockstep.Queue
 	// Loading is set while the rows of a load are not committed.
 	Loading bool
 	// searchesStage is set while staged rows are looked up by key, not only read through.
@@ -41,27 +41,9 @@ var (
 
 // NewSession returns a session that has no load open.
 func NewSession(c *conn.Conn) *Session {
-	return &Session{Conn: c, loaded: map[string]int64{}, advances: map[string]int64{}}
-}
-
-// Query implements [relational.Session].
-func (s *Session) Query(ctx context.Context, query string, each func([]row.Value) error) error {
-	return s.Results(ctx, query, func(rows *sql.Rows) error {
-		scanner, err := newScanner(rows, nil)
-		if err != nil {
-			return err
-		}
-		values := make([]row.Value, len(scanner.cells))
-		for rows.Next() {
-			if err := scanner.scan(values); err != nil {
-				return err
-			}
-			if err := each(values); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
+	s := &Session{Conn: c, loaded: map[string]int64{}, advances: map[string]int64{}}
+	s.queue = &lockstep.Queue{Send: s.send}
+	return s
 }
 
 // CreateTemp implements [relational.Session]. The index is made with the table,
@@ -85,12 +67,14 @@ func (s *Session) CreateTemp(ctx context.Context, name string, columns []*schema
 		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
 	}
 	s.AddRowKey(&table, "schemactl_row_key")
-	return syntax.Quote(name), s.Run(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+s.TableBody(&table))
+	_, err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+s.TableBody(&table))
+	return syntax.Quote(name), err
 }
 
 // DropTemp implements [relational.Session].
 func (s *Session) DropTemp(ctx context.Context, table string) error {
-	return s.Run(ctx, "DROP TEMPORARY TABLE "+table)
+	_, err := s.Exec(ctx, "DROP TEMPORARY TABLE IF EXISTS "+table)
+	return err
 }
 
 func columnList(columns []*schema.Column) string {

@@ -15,13 +15,13 @@ var (
 
 // LockTable locks every row and the gaps between them, since LOCK TABLES would commit.
 func (s *Session) LockTable(ctx context.Context, table string) error {
-	_, err := s.FirstRow(ctx, "SELECT count(*) FROM "+table+" USE INDEX ()"+s.Current())
+	_, err := s.firstValue(ctx, "SELECT count(*) FROM "+table+" USE INDEX ()"+s.Current())
 	return err
 }
 
 // LockRows implements [relational.Locker].
 func (s *Session) LockRows(ctx context.Context, from string) error {
-	_, err := s.FirstRow(ctx, "SELECT count(*) FROM "+from+" FOR UPDATE")
+	_, err := s.firstValue(ctx, "SELECT count(*) FROM "+from+" FOR UPDATE")
 	return err
 }
 

@@ -16,7 +16,10 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-func (s *session) Copy(ctx context.Context, into relational.Destination, rows row.Reader) (_ int64, err error) {
+// analyzedRows is the size above which the planner is told about a temporary table that is searched.
+const analyzedRows = 1000
+
+func (s *session) copyRows(ctx context.Context, into relational.Destination, rows row.Reader) (_ int64, err error) {
 	if questions := s.questionsFor(into.Columns); len(questions) > 0 {
 		var vetted row.Spool
 		defer func() { err = errors.Join(err, vetted.Close()) }()
@@ -46,7 +49,7 @@ func (s *session) Copy(ctx context.Context, into relational.Destination, rows ro
 	if err != nil {
 		return 0, stream.locate(s.Explain(ctx, err), into)
 	}
-	if lookup := s.lookups[into.SQL]; len(lookup) > 0 && tag.RowsAffected() > 1000 {
+	if lookup := s.lookups[into.SQL]; len(lookup) > 0 && tag.RowsAffected() > analyzedRows {
 		_, err = s.Exec(ctx, "ANALYZE "+into.SQL+" "+lexicon.QuoteList(lookup))
 	}
 	return tag.RowsAffected(), err

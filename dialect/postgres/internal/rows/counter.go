@@ -7,6 +7,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
+	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -19,18 +20,18 @@ type counter struct {
 }
 
 // readCounter takes SQL for the name of a sequence.
-func (t *Store) readCounter(ctx context.Context, name string) (c counter, err error) {
-	found, err := t.Records(ctx, `SELECT oid::regclass, seqincrement, has_sequence_privilege(oid, 'SELECT'), pg_has_role(relowner, 'USAGE'),
+func (s *session) readCounter(ctx context.Context, name string) (c counter, err error) {
+	found, err := s.firstRow(ctx, `SELECT oid::regclass, seqincrement, has_sequence_privilege(oid, 'SELECT'), pg_has_role(relowner, 'USAGE'),
 CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE') THEN pg_sequence_last_value(oid) END
 FROM pg_class JOIN pg_sequence ON seqrelid = oid WHERE oid = to_regclass(`+name+")")
-	if err != nil || len(found) == 0 {
+	if err != nil || found == nil {
 		return c, err
 	}
-	r := found[0]
-	c = counter{name: r[0], last: syntax.Number(r[4]), increment: syntax.Number(r[1]), known: r[4] != "", owned: r[3] == "t"}
-	if !c.known && r[2] == "t" {
-		if found, err = t.Records(ctx, "SELECT last_value FROM "+c.name); err == nil {
-			c.last = syntax.Number(found[0][0]) - max(-1, min(1, c.increment))
+	yes := row.NewBool(true)
+	c = counter{name: found[0].Text(), last: found[4].Int(), increment: found[1].Int(), known: !found[4].IsNull(), owned: found[3] == yes}
+	if !c.known && found[2] == yes {
+		if found, err = s.firstRow(ctx, "SELECT last_value FROM "+c.name); err == nil {
+			c.last = found[0].Int() - max(-1, min(1, c.increment))
 			c.known = true
 		}
 	}
@@ -42,8 +43,8 @@ func (c counter) isBehind(value int64) bool {
 }
 
 // advance makes a sequence go on from a value, unless it is already past it.
-func (t *Store) advance(ctx context.Context, name string, value int64) error {
-	c, err := t.readCounter(ctx, name)
+func (s *session) advance(ctx context.Context, name string, value int64) error {
+	c, err := s.readCounter(ctx, name)
 	if err != nil || !c.isBehind(value) {
 		return err
 	}
@@ -51,18 +52,18 @@ func (t *Store) advance(ctx context.Context, name string, value int64) error {
 		// Only the owner can restart a sequence, and setval survives a rollback.
 		const moveOn = "SELECT setval(%[1]s, %[2]d) " +
 			"WHERE coalesce(%[2]d::numeric * %[3]d > pg_sequence_last_value(%[1]s)::numeric * %[3]d, true)"
-		t.AtCommit = append(t.AtCommit, fmt.Sprintf(moveOn, syntax.Literal(c.name), value, c.increment))
+		s.AtCommit = append(s.AtCommit, fmt.Sprintf(moveOn, syntax.Literal(c.name), value, c.increment))
 		return nil
 	}
 	// This changes nothing, but keeps nextval out, and gives the sequence new
 	// storage that a rollback discards, setval included.
-	if _, err := t.Exec(ctx, fmt.Sprintf("ALTER SEQUENCE %s INCREMENT BY %d", c.name, c.increment)); err != nil {
+	if _, err := s.run(ctx, fmt.Sprintf("ALTER SEQUENCE %s INCREMENT BY %d", c.name, c.increment)); err != nil {
 		return err
 	}
-	if c, err = t.readCounter(ctx, name); err != nil || !c.isBehind(value) {
+	if c, err = s.readCounter(ctx, name); err != nil || !c.isBehind(value) {
 		return err
 	}
-	_, err = t.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.Literal(c.name), value))
+	_, err = s.run(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.Literal(c.name), value))
 	return err
 }
 
@@ -81,7 +82,7 @@ func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, colum
 	}
 	if s.Created[table.ID()] && column.Numbering != syntax.Serial {
 		// The sequence was made with its table, and a rollback drops it.
-		_, err := s.Exec(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.SequenceOf(table, column), highest))
+		_, err := s.run(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.SequenceOf(table, column), highest))
 		return err
 	}
 	return s.advance(ctx, syntax.SequenceOf(table, column), highest)
@@ -90,31 +91,44 @@ func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, colum
 // advanceOthers moves the sequences that are not a table's one ascending counter:
 // as far as the source's, and past the values that were loaded.
 func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
+	var copied, passed []func() error
 	for name, last := range load.Sequences {
-		var err error
-		if s.Created[name] {
-			_, err = s.Exec(ctx, syntax.SetCounter(name, last))
-		} else {
-			err = s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last)
-		}
-		if err != nil {
+		copied = append(copied, func() error {
+			if !s.Created[name] {
+				return s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last)
+			}
+			_, err := s.run(ctx, syntax.SetCounter(name, last))
 			return err
-		}
+		})
 	}
+	// Columns may share a sequence, and only one job may move it.
+	furthest := map[string][]string{}
 	for _, loaded := range load.Tables {
 		for i := range loaded.Table.Columns {
 			column := &loaded.Table.Columns[i]
-			name := syntax.SequenceBehind(loaded.Table, column)
-			if name == "" || column == countedColumn(loaded.Table) {
-				continue
+			if name := syntax.SequenceBehind(loaded.Table, column); name != "" && column != countedColumn(loaded.Table) {
+				furthest[name] = append(furthest[name], syntax.Furthest(loaded.Table, column, name))
 			}
-			found, err := s.Records(ctx, "SELECT "+syntax.Furthest(loaded.Table, column, name))
-			if err == nil && found[0][0] != "" {
-				err = s.advance(ctx, name, syntax.Number(found[0][0]))
-			}
-			if err != nil {
-				return err
-			}
+		}
+	}
+	for name, values := range furthest {
+		passed = append(passed, func() error { return s.advancePast(ctx, name, values) })
+	}
+	if err := s.queue.Run(ctx, copied); err != nil {
+		return err
+	}
+	return s.queue.Run(ctx, passed)
+}
+
+// advancePast takes SQL for the values.
+func (s *session) advancePast(ctx context.Context, name string, values []string) error {
+	for _, value := range values {
+		found, err := s.firstRow(ctx, "SELECT "+value)
+		if err == nil && !found[0].IsNull() {
+			err = s.advance(ctx, name, syntax.Number(found[0].String()))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -56,13 +56,13 @@ func (t *Store) loadInOrder(ctx context.Context, load *dialect.Load) (counts []d
 		return nil, err
 	}
 	s.forward = forwardKeys(load, loaded, lifted)
-	if err := t.Run(ctx, before); err != nil {
+	if err := t.RunTogether(ctx, before); err != nil {
 		return nil, err
 	}
 	if counts, err = relational.Load(ctx, s, load, nil); err != nil {
 		return nil, err
 	}
-	if err := t.Run(ctx, slices.Concat(s.forward.tighten(), after, restore)); err != nil {
+	if err := t.RunTogether(ctx, slices.Concat(s.forward.tighten(), after, restore)); err != nil {
 		return nil, err
 	}
 	return counts, s.advanceOthers(ctx, load)

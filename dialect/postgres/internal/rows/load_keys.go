@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
@@ -137,9 +138,17 @@ func (f *forward) tighten() []string {
 	return statements
 }
 
-// Exec runs a statement a second time if a forward key rejects it.
-func (s *session) Exec(ctx context.Context, sql string) (count int64, err error) {
-	if len(s.forward.keys) > 0 && !s.forward.deferred {
+// mayReject reports whether a key may still reject a row that comes before its parent.
+func (f *forward) mayReject() bool { return len(f.keys) > 0 && !f.deferred }
+
+func (s *session) Exec(ctx context.Context, sql string) (int64, error) {
+	alone := func() (int64, error) { return s.execPastForwardKeys(ctx, sql) }
+	return s.queue.Do(&lockstep.Request{SQL: sql, Alone: alone, RetryAlone: s.forward.mayReject()})
+}
+
+// execPastForwardKeys runs a statement a second time if a forward key rejects it.
+func (s *session) execPastForwardKeys(ctx context.Context, sql string) (count int64, err error) {
+	if s.forward.mayReject() {
 		err = s.Attempt(ctx, true, func() (err error) {
 			count, err = s.Link.Exec(ctx, sql)
 			return err

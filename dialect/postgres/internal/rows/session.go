@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
@@ -21,6 +22,7 @@ type session struct {
 	// lookups holds the columns that each temporary table is searched by.
 	lookups map[string][]string
 	forward forward
+	queue   *lockstep.Queue
 	// defaults is set if a NULL may stand for a default.
 	defaults bool
 }
@@ -30,20 +32,33 @@ func newSession(t *Store, stored *schema.Schema, load *dialect.Load) *session {
 	spelling.Layouts = syntax.LayoutsOf(load.Schema)
 	spelling.Zone = syntax.ZoneOfReadings(load.TimeZone, t.Zone)
 	spelling.TypesExist = true
-	return &session{Store: t, Dialect: spelling, lookups: map[string][]string{}}
+	s := &session{Store: t, Dialect: spelling, lookups: map[string][]string{}}
+	s.queue = &lockstep.Queue{Send: s.send}
+	return s
 }
 
 func (s *session) Query(ctx context.Context, sql string, each func([]row.Value) error) error {
-	result := s.Conn.ExecParams(ctx, sql, nil, nil, nil, nil)
-	decoder := newDecoder(result.FieldDescriptions())
-	values := make([]row.Value, len(result.FieldDescriptions()))
-	var failure error
-	for failure == nil && result.NextRow() {
-		decoder.decode(result.Values(), values)
-		failure = each(values)
-	}
-	_, err := result.Close()
-	return errors.Join(failure, s.Explain(ctx, err))
+	_, err := s.queue.Do(&lockstep.Request{SQL: sql, Each: each, Alone: func() (int64, error) {
+		result := s.Conn.ExecParams(ctx, sql, nil, nil, nil, nil)
+		failure := eachRow(result, each)
+		_, err := result.Close()
+		return 0, errors.Join(failure, s.Explain(ctx, err))
+	}})
+	return err
+}
+
+// firstRow is nil if the query has none.
+func (s *session) firstRow(ctx context.Context, query string) (first []row.Value, err error) {
+	err = s.Query(ctx, query, func(values []row.Value) error {
+		first = slices.Clone(values)
+		return nil
+	})
+	return first, err
+}
+
+// run is Exec for a statement that no foreign key can reject.
+func (s *session) run(ctx context.Context, sql string) (int64, error) {
+	return s.queue.Do(&lockstep.Request{SQL: sql, Alone: func() (int64, error) { return s.Link.Exec(ctx, sql) }})
 }
 
 func (s *session) CreateTemp(ctx context.Context, name string, columns []*schema.Column, lookup []string) (string, error) {
@@ -53,15 +68,15 @@ func (s *session) CreateTemp(ctx context.Context, name string, columns []*schema
 	})) + ")"
 	// Wider tables are joined by hashing. A list of keys is also searched row by row.
 	s.lookups[table] = lookup
-	if len(lookup) > 0 && len(columns) <= len(lookup)+1 {
-		sql += "; CREATE INDEX ON " + table + " " + lexicon.QuoteList(lookup)
+	_, err := s.run(ctx, sql)
+	if err == nil && len(lookup) > 0 && len(columns) <= len(lookup)+1 {
+		_, err = s.run(ctx, "CREATE INDEX ON "+table+" "+lexicon.QuoteList(lookup))
 	}
-	_, err := s.Batch(ctx, sql)
 	return table, err
 }
 
 func (s *session) DropTemp(ctx context.Context, table string) error {
-	_, err := s.Exec(ctx, "DROP TABLE "+table)
+	_, err := s.run(ctx, "DROP TABLE IF EXISTS "+table)
 	return err
 }
 

@@ -67,7 +67,7 @@ func (s *Source) Query(ctx context.Context, statement string, _ []schema.Column,
 		_ = prepared.Close() // the query's error says more
 		return nil, conn.Explain(err)
 	}
-	r, err := newReader(result, nil, origin)
+	r, err := newReader(result, origin)
 	if err != nil {
 		_ = prepared.Close()
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/smalltables"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -51,7 +52,8 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		rows.Open = func(ctx context.Context) (row.Reader, error) { return s.read(ctx, table, rows, "") }
 		contents.Tables[table.ID()] = rows
 	}
-	const listing = "SELECT table_name, table_rows, auto_increment, table_type FROM information_schema.tables WHERE "
+	const listing = "SELECT table_name, table_rows, auto_increment, table_type, data_length FROM information_schema.tables WHERE "
+	small := &smalltables.Group{Fetch: s.fetchSmall}
 	return contents, s.EachRow(ctx, listing+s.Here("table_schema"), func(facts []string) {
 		name := schema.Name{Name: facts[0]}
 		rows := contents.Tables[name]
@@ -62,6 +64,13 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		rows.Counter = handedOut(facts[2])
 		if facts[3] == "SYSTEM VERSIONED" && s.frozen != nil && !s.DB.Address.SkipsHistory {
 			rows.Open = func(ctx context.Context) (row.Reader, error) { return s.readVersioned(ctx, stored[name], rows) }
+		} else if s.frozen != nil && s.frozen.engines[name.Name].hasSnapshots && len(rows.Columns) > 0 &&
+			rows.Size <= smalltables.MostRows && syntax.Atoi(facts[4]) <= smalltables.MostBytes {
+			columns := spell.Each(rows.Columns, stored[name].Column)
+			rows.Open = small.Opener(&smalltables.Table{
+				Query: s.selectRows(stored[name], columns, ""), Stored: stored[name], Columns: columns,
+				Origin: &row.Origin{File: s.Origin, Sheet: name.Name},
+			}, rows.Open)
 		}
 	})
 }
@@ -80,9 +89,25 @@ func (s *Source) readVersioned(ctx context.Context, table *schema.Table, rows *d
 	return s.read(ctx, table, rows, "")
 }
 
-// read gives the rows in the order of their key, so that each pass is the same. The condition may be empty.
+// read takes a condition, which may be empty.
 func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Rows, condition string) (row.Reader, error) {
 	columns := spell.Each(rows.Columns, table.Column)
+	result, err := s.readerOf(table.Name).Runner.QueryContext(ctx, s.selectRows(table, columns, condition))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", table.Name, conn.Explain(err))
+	}
+	scanner, err := newTableScanner(result, table, columns)
+	if err != nil {
+		return nil, errors.Join(err, result.Close())
+	}
+	return &reader{
+		scanner: scanner, origin: &row.Origin{File: s.Origin, Sheet: table.Name}, width: len(columns), estimate: rows.Size,
+		atEnd: func() error { return s.checkStill(ctx, table.Name) },
+	}, nil
+}
+
+// selectRows gives the rows in the order of their key, so that each pass is the same.
+func (s *Source) selectRows(table *schema.Table, columns []*schema.Column, condition string) string {
 	selected := spell.Each(columns, func(column *schema.Column) string {
 		if hasGaps(table, column) {
 			return textOrBytes(syntax.Quote(column.Name))
@@ -96,23 +121,21 @@ func (s *Source) read(ctx context.Context, table *schema.Table, rows *dialect.Ro
 	if table.PrimaryKeyDetail.Parts == nil && table.PrimaryKey != nil {
 		query += " ORDER BY " + spell.List(spell.Each(table.PrimaryKey, syntax.Quote))
 	}
-	result, err := s.readerOf(table.Name).Runner.QueryContext(ctx, query)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", table.Name, conn.Explain(err))
-	}
-	r, err := newReader(result, columns, &row.Origin{File: s.Origin, Sheet: table.Name})
+	return query
+}
+
+// newTableScanner takes the result of [Source.selectRows].
+func newTableScanner(result *sql.Rows, table *schema.Table, columns []*schema.Column) (*scanner, error) {
+	scanner, err := newScanner(result, columns)
 	if err != nil {
 		return nil, err
 	}
 	for i, column := range columns {
 		if hasGaps(table, column) {
-			r.cells[i].checked = column.Name
+			scanner.cells[i].checked = column.Name
 		}
 	}
-	r.width = len(columns)
-	r.estimate = rows.Size
-	r.atEnd = func() error { return s.checkStill(ctx, table.Name) }
-	return r, nil
+	return scanner, nil
 }
 
 // hasGaps reports whether a column can hold bytes that are no character, which the server sends as question marks.
@@ -131,8 +154,8 @@ func textOrBytes(value string) string {
 	return fmt.Sprintf("IF(%s > %s, CONCAT(x'%x', %s), %s)", marks(syntax.BytesOf(value)), marks(own), notText, own, syntax.BytesOf(value))
 }
 
-func newReader(result *sql.Rows, columns []*schema.Column, origin *row.Origin) (*reader, error) {
-	scanner, err := newScanner(result, columns)
+func newReader(result *sql.Rows, origin *row.Origin) (*reader, error) {
+	scanner, err := newScanner(result, nil)
 	if err != nil {
 		return nil, errors.Join(err, result.Close())
 	}

@@ -45,7 +45,7 @@ func (p *pager) Read(batch *row.Batch) error {
 		if err != nil {
 			return conn.Explain(err)
 		}
-		if p.page, err = newReader(result, nil, &row.Origin{Sheet: "the stored rows"}); err != nil {
+		if p.page, err = newReader(result, &row.Origin{Sheet: "the stored rows"}); err != nil {
 			return err
 		}
 	}

@@ -42,6 +42,13 @@ func (c counter) isBehind(value int64) bool {
 	return c.increment > 0 && value > c.last || c.increment < 0 && value < c.last
 }
 
+// moveOn is the statement that sets the sequence to a value, unless it has passed that meanwhile.
+func (c counter) moveOn(value int64) string {
+	return fmt.Sprintf("SELECT setval(%[1]s, %[2]d) "+
+		"WHERE coalesce(%[2]d::numeric * %[3]d > pg_sequence_last_value(%[1]s)::numeric * %[3]d, true)",
+		syntax.Literal(c.name), value, c.increment)
+}
+
 // advance makes a sequence go on from a value, unless it is already past it.
 func (s *session) advance(ctx context.Context, name string, value int64) error {
 	c, err := s.readCounter(ctx, name)
@@ -50,9 +57,7 @@ func (s *session) advance(ctx context.Context, name string, value int64) error {
 	}
 	if !c.owned {
 		// Only the owner can restart a sequence, and setval survives a rollback.
-		const moveOn = "SELECT setval(%[1]s, %[2]d) " +
-			"WHERE coalesce(%[2]d::numeric * %[3]d > pg_sequence_last_value(%[1]s)::numeric * %[3]d, true)"
-		s.AtCommit = append(s.AtCommit, fmt.Sprintf(moveOn, syntax.Literal(c.name), value, c.increment))
+		s.AtCommit = append(s.AtCommit, c.moveOn(value))
 		return nil
 	}
 	// This changes nothing, but keeps nextval out, and gives the sequence new
@@ -63,7 +68,7 @@ func (s *session) advance(ctx context.Context, name string, value int64) error {
 	if c, err = s.readCounter(ctx, name); err != nil || !c.isBehind(value) {
 		return err
 	}
-	_, err = s.run(ctx, fmt.Sprintf("SELECT setval(%s, %d)", syntax.Literal(c.name), value))
+	_, err = s.run(ctx, c.moveOn(value))
 	return err
 }
 
@@ -91,9 +96,9 @@ func (s *session) AdvanceCounter(ctx context.Context, table *schema.Table, colum
 // advanceOthers moves the sequences that are not a table's one ascending counter:
 // as far as the source's, and past the values that were loaded.
 func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
-	var copied, passed []func() error
+	var jobs []func() error
 	for name, last := range load.Sequences {
-		copied = append(copied, func() error {
+		jobs = append(jobs, func() error {
 			if !s.Created[name] {
 				return s.advance(ctx, syntax.Literal(lexicon.QuoteName(name)), last)
 			}
@@ -101,35 +106,26 @@ func (s *session) advanceOthers(ctx context.Context, load *dialect.Load) error {
 			return err
 		})
 	}
-	// Columns may share a sequence, and only one job may move it.
-	furthest := map[string][]string{}
+	if err := s.queue.Run(ctx, jobs); err != nil {
+		return err
+	}
+	jobs = nil
 	for _, loaded := range load.Tables {
 		for i := range loaded.Table.Columns {
 			column := &loaded.Table.Columns[i]
 			if name := syntax.SequenceBehind(loaded.Table, column); name != "" && column != countedColumn(loaded.Table) {
-				furthest[name] = append(furthest[name], syntax.Furthest(loaded.Table, column, name))
+				jobs = append(jobs, func() error { return s.advancePast(ctx, name, syntax.Furthest(loaded.Table, column, name)) })
 			}
 		}
 	}
-	for name, values := range furthest {
-		passed = append(passed, func() error { return s.advancePast(ctx, name, values) })
-	}
-	if err := s.queue.Run(ctx, copied); err != nil {
-		return err
-	}
-	return s.queue.Run(ctx, passed)
+	return s.queue.Run(ctx, jobs)
 }
 
-// advancePast takes SQL for the values.
-func (s *session) advancePast(ctx context.Context, name string, values []string) error {
-	for _, value := range values {
-		found, err := s.firstRow(ctx, "SELECT "+value)
-		if err == nil && !found[0].IsNull() {
-			err = s.advance(ctx, name, syntax.Number(found[0].String()))
-		}
-		if err != nil {
-			return err
-		}
+// advancePast takes SQL for the value.
+func (s *session) advancePast(ctx context.Context, name, value string) error {
+	found, err := s.firstRow(ctx, "SELECT "+value)
+	if err != nil || found[0].IsNull() {
+		return err
 	}
-	return nil
+	return s.advance(ctx, name, found[0].Int())
 }

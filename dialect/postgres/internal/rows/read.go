@@ -57,6 +57,7 @@ func (t *Store) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 			contents.Tables[table.ID()] = t.rowsOf(whole, want.Tables[i].Columns, measured)
 		}
 	}
+	t.groupSmall(stored, spelling, wanted, contents, measured)
 	return contents, nil
 }
 
@@ -121,6 +122,8 @@ func ownCounters(stored *schema.Schema) (names []schema.Name) {
 type measures struct {
 	// sizes holds the estimated rows of each table.
 	sizes map[schema.Name]int64
+	// pages holds the estimated pages of each, with those of its long values.
+	pages map[schema.Name]int64
 	// counters holds the last value of each sequence that has moved.
 	counters map[schema.Name]int64
 	// hidden holds the sequences that the user may not read.
@@ -132,16 +135,18 @@ func (t *Store) measure(ctx context.Context) (measures, error) {
 CASE WHEN relkind <> 'S' THEN greatest(reltuples, 0)::bigint
 WHEN has_sequence_privilege(c.oid, 'SELECT, USAGE') THEN pg_sequence_last_value(c.oid) END,
 CASE WHEN relkind = 'S' THEN has_sequence_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE') END,
-(SELECT seqstart - sign(seqincrement::numeric) FROM pg_sequence WHERE seqrelid = c.oid)
+(SELECT seqstart - sign(seqincrement::numeric) FROM pg_sequence WHERE seqrelid = c.oid),
+relpages::bigint + coalesce((SELECT toast.relpages FROM pg_class toast WHERE toast.oid = c.reltoastrelid), 0)
 FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
 WHERE c.oid {relations} AND relkind IN ('r', 'p', 'S') AND `+inspect.UserNamespace))
-	m := measures{map[schema.Name]int64{}, map[schema.Name]int64{}, map[schema.Name]bool{}}
+	m := measures{map[schema.Name]int64{}, map[schema.Name]int64{}, map[schema.Name]int64{}, map[schema.Name]bool{}}
 	var restarted []conn.Record
 	var queries []string
 	for _, r := range found {
 		switch name := syntax.NameIn(t.Home, r[0], r[1]); {
 		case r[2] != "S":
 			m.sizes[name] = syntax.Number(r[3])
+			m.pages[name] = syntax.Number(r[6])
 		case r[3] != "":
 			m.counters[name] = syntax.Number(r[3])
 		case r[4] == "t": // only the sequence itself knows whether it was restarted

@@ -2,6 +2,7 @@ package postgres
 
 import (
 	"context"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
@@ -24,6 +25,11 @@ func (t *tx) ApplySome(ctx context.Context, statements []dialect.Statement, appl
 	}
 	if areGuards {
 		return t.passGuards(ctx, piped, applied)
+	}
+	if slices.ContainsFunc(statements[:len(piped)], changesShared) {
+		if err := t.LockForShared(ctx); err != nil {
+			return err
+		}
 	}
 	for i := range piped {
 		piped[i].Done = func(int64) {

@@ -132,7 +132,7 @@ func TestAnOverviewThatDoesNotFitOpensOnItsBusiestTable(t *testing.T) {
 		b.resize(width, 800)
 		b.open(page("index"))
 		b.holds("the hub is in view", `inView('figure a[href$="hub.html"]') && box('figure a[href$="hub.html"]').top > box(".canvas").top`)
-		b.holds("a hint says that there is more", `getComputedStyle($(".canvas"), "::after").content.includes("Drag")`)
+		b.holds("a hint says that there is more", `getComputedStyle($("output"), "::before").content.includes("Drag")`)
 		b.do(chromedp.Click(`[title^="Show the whole"]`))
 		b.holds("the hint goes when all is shown", `!$(".cropped")`)
 	}
@@ -152,6 +152,7 @@ func TestEveryColumnOfAGridCanBeSeen(t *testing.T) {
 		b.holds("no cell is off the screen", `all("td").every(e => box(e).right <= innerWidth) &&
 			all("html, table").every(e => e.scrollWidth <= e.clientWidth)`)
 	}
+	b.holds("a long type may break after each comma", `all("td.long code wbr").length === 6`)
 	b.holds("a wide window has a grid with its header", `box("th").height > 0`)
 }
 

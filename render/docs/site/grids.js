@@ -10,6 +10,11 @@
     }
   }
 
+  // A long list, such as an enum's values, breaks after a comma rather than within a word.
+  for (const code of main.querySelectorAll("td.long code")) {
+    code.replaceChildren(...code.textContent.split(/(?<=,)/).flatMap((part) => [document.createElement("wbr"), part]).slice(1));
+  }
+
   // A table that is still too wide shows each row as a card.
   let laidOutFor;
   const layOut = () => {

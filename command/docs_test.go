@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/schemactl/schemactl/command"
 	"github.com/schemactl/schemactl/internal/testdb"
@@ -24,7 +25,8 @@ var (
 	prompt       = regexp.MustCompile(`(?m)^\$ `)
 	anyLines     = regexp.MustCompile(`(?m)^ *\\\.\\\.\\\.\n`)
 	longFlag     = regexp.MustCompile(`\s--([a-z][a-z-]*)`)
-	link         = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
+	quotedFlag   = regexp.MustCompile("`(?:(?:schemactl )?[a-z]+ )?--([a-z][a-z-]*)")
+	link         = regexp.MustCompile(`(?:\]\(|<img src=")([^):#"]*)(?:#([^)]+))?[)"]`)
 	heading      = regexp.MustCompile(`(?m)^#+ (.*)$`)
 	notInAnchors = regexp.MustCompile(`[^\w -]`)
 )
@@ -42,10 +44,11 @@ func readPage(t *testing.T, path string) page {
 func eachPage(t *testing.T, test func(*testing.T, page)) {
 	top, _ := filepath.Glob(checkout + "/*.md") // the patterns are valid
 	manual, _ := filepath.Glob(checkout + "/docs/*/*.md")
+	indexes := []string{checkout + "/docs/README.md", checkout + "/testdata/README.md", checkout + "/testdata/cases/README.md"}
 	if len(top) == 0 || len(manual) == 0 {
 		t.Fatal("found no pages")
 	}
-	for _, path := range slices.Concat(top, manual) {
+	for _, path := range slices.Concat(top, manual, indexes) {
 		t.Run(filepath.Base(path), func(t *testing.T) { test(t, readPage(t, path)) })
 	}
 }
@@ -58,6 +61,9 @@ func (p page) blocks(language string) (blocks []string) {
 	}
 	return blocks
 }
+
+// prose is the page without its blocks of code.
+func (p page) prose() string { return fence.ReplaceAllString(p.text, "") }
 
 func folderWithExamples(t *testing.T) string {
 	dir := t.TempDir()
@@ -193,9 +199,45 @@ func TestShownFlagsExist(t *testing.T) {
 	eachPage(t, func(t *testing.T, p page) { check(t, strings.Join(p.blocks("sh"), "")) })
 }
 
+// TestDocsNameEveryFlagAndNoOther keeps the reference and the command in step.
+func TestDocsNameEveryFlagAndNoOther(t *testing.T) {
+	flags := map[string]bool{}
+	for _, cmd := range (&command.App{}).Command().Commands() {
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { flags[flag.Name] = true })
+	}
+	reference := ""
+	eachPage(t, func(t *testing.T, p page) {
+		// The other pages also name the flags of other programs, or of an earlier release.
+		if !strings.Contains(p.path, "/reference/") || filepath.Base(p.path) == "temporal.md" {
+			return
+		}
+		reference += p.text
+		for _, match := range quotedFlag.FindAllStringSubmatch(p.prose(), -1) {
+			if !flags[match[1]] && match[1] != "help" {
+				t.Errorf("no command has the flag --%s", match[1])
+			}
+		}
+	})
+	for name := range flags {
+		if !regexp.MustCompile("--" + name + "[^a-z-]").MatchString(reference) {
+			t.Errorf("the reference does not mention --%s", name)
+		}
+	}
+}
+
+func TestDocsIndexListsEveryPage(t *testing.T) {
+	index := readPage(t, checkout+"/docs/README.md")
+	eachPage(t, func(t *testing.T, p page) {
+		name, inManual := strings.CutPrefix(p.path, checkout+"/docs/")
+		if inManual && p != index && !strings.Contains(index.text, "]("+name+")") {
+			t.Errorf("docs/README.md does not link to %s", name)
+		}
+	})
+}
+
 func TestDocsLinks(t *testing.T) {
 	eachPage(t, func(t *testing.T, p page) {
-		for _, match := range link.FindAllStringSubmatch(fence.ReplaceAllString(p.text, ""), -1) {
+		for _, match := range link.FindAllStringSubmatch(p.prose(), -1) {
 			path := p.path
 			anchor := match[2]
 			if match[1] != "" {
@@ -211,7 +253,7 @@ func TestDocsLinks(t *testing.T) {
 }
 
 func (p page) anchors() (anchors []string) {
-	for _, match := range heading.FindAllStringSubmatch(p.text, -1) {
+	for _, match := range heading.FindAllStringSubmatch(p.prose(), -1) {
 		anchors = append(anchors, strings.ReplaceAll(notInAnchors.ReplaceAllString(strings.ToLower(match[1]), ""), " ", "-"))
 	}
 	return anchors

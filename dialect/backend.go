@@ -8,7 +8,7 @@
 //   - A source may be a [Declarer], [Sheets] or a [Snapshotter].
 //   - A backend may be a [Planner], a [Previewer], a [Limiter] or [Zoned].
 //   - A limiter may be an [Extender] or a [Restorer].
-//   - A planner may be a [Stepper], a [Dumper] or an [Emulator].
+//   - A planner may be a [Stepper], a [Splitter], a [Dumper] or an [Emulator].
 //   - A transaction may be a [SnapshotLocker] or an [Undoer].
 package dialect
 

@@ -41,6 +41,21 @@ type Stepper interface {
 	Steps(statements []Statement) []string
 }
 
+// Splitter is a planner whose online statements cannot all share one transaction.
+type Splitter interface {
+	// Parts is [Stepper.Steps] for such statements.
+	Parts(statements []Statement) []Part
+}
+
+// Part is some steps that take effect together.
+type Part struct {
+	Steps []string
+	// Alone is set for a single step that must be sent outside any transaction. Other parts need one each.
+	Alone bool
+	// Repeatable is set if the part may be run again, after it or a later repeatable one.
+	Repeatable bool
+}
+
 // Dumper is a planner that can write a whole database as a script.
 type Dumper interface {
 	Planner
@@ -103,6 +118,8 @@ type Migration struct {
 	Verbatim bool
 	// RowsFollow is set if the same transaction goes on to load rows.
 	RowsFollow bool
+	// AfterRows is set if the same transaction has loaded rows, so that nothing can be of phase [Ahead].
+	AfterRows bool
 	// Online asks for statements that block nobody, at the cost of atomicity.
 	Online bool
 	// ForMigrationTool is set if another program will run the statements inside its
@@ -179,6 +196,7 @@ type Phase int
 // The phases, in order.
 const (
 	Check           Phase = iota // guards, which read the stored rows
+	Ahead                        // before the transaction, for slow work that stays hidden until then
 	SetAside                     // views and triggers in the way
 	DropConstraints              // outgoing foreign keys, then keys, indexes and checks
 	Rename
@@ -193,9 +211,12 @@ const (
 )
 
 var phaseNames = []string{
-	"check", "set_aside", "drop_constraints", "rename", "prepare", "alter", "tighten", "build_indexes",
+	"check", "ahead", "set_aside", "drop_constraints", "rename", "prepare", "alter", "tighten", "build_indexes",
 	"add_foreign_keys", "create_objects", "drop", "finish",
 }
+
+// IsOutside reports whether the statements of a phase each commit on their own.
+func (p Phase) IsOutside() bool { return p == Ahead || p == Finish }
 
 // MarshalText writes a name, so that saved plans do not depend on the numbers.
 func (p Phase) MarshalText() ([]byte, error) { return []byte(phaseNames[p]), nil }
@@ -249,6 +270,8 @@ type Statement struct {
 	// Bytes is the size of the table, if known, for a statement that reads or rewrites all of it.
 	Bytes int64  `json:"-"`
 	Guard *Guard `json:"guard,omitempty"`
+	// Doing says in words what a step that only serves another does.
+	Doing string `json:"doing,omitempty"`
 	// StopsIf says in words when SQL fails, if failing is all that it is for and
 	// it has no guard.
 	StopsIf string `json:"stops_if,omitempty"`

@@ -80,7 +80,7 @@ func around(reconciled *reconcile.Result, rows *feed.Feed, options *Options) (be
 	before, after = reconciled.Around(rows.Loads())
 	options.adjust(before)
 	options.adjust(after)
-	before.Online = false
+	after.AfterRows = true
 	after.Verbatim = rows.Verbatim && options.Reject == nil
 	return before, after
 }

@@ -90,7 +90,11 @@ func (t *target) leaveUndone(after *dialect.Migration) {
 
 // halfDone counts the last statements that share their lock with the one that
 // failed. They are taken back even if the rest stays, so that a trigger is not left dropped.
+// So is the work before a transaction, whose first statement's Undo takes back the others too.
 func (t *target) halfDone(applied []dialect.Statement) (count int) {
+	if first := slices.IndexFunc(applied, func(s dialect.Statement) bool { return s.Phase == dialect.Ahead && s.Undo != "" }); first >= 0 {
+		return len(applied) - first
+	}
 	if len(t.pending) == 0 || len(t.pending[0].Lock) == 0 {
 		return 0
 	}

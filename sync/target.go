@@ -1,6 +1,7 @@
 package sync
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -210,7 +211,7 @@ func activity(s dialect.Statement) string {
 	if len(s.Changes) > 0 {
 		return Describe(s.Changes[0])
 	}
-	sql, _, _ := strings.Cut(s.SQL, "\n")
+	sql, _, _ := strings.Cut(cmp.Or(s.Doing, s.SQL), "\n")
 	if refusal := s.Refusal(); refusal != "" {
 		sql = "check whether " + refusal
 	}

@@ -7,6 +7,7 @@
 // This package only joins the parts, each of which may import those before it:
 //
 //   - internal/syntax spells and reads SQL: types, defaults, DDL and conversions.
+//   - internal/online spells the hidden columns and indexes of a change beside traffic.
 //   - internal/conn has URLs, connections, settings, locks and errors.
 //   - internal/inspect reads the catalog.
 //   - internal/normalize rewrites a schema to what the server would report.
@@ -93,10 +94,10 @@ func (db *DB) begin(ctx context.Context, access dialect.Access) (*tx, error) {
 	return &tx{Store: rows.NewStore(begun), applied: map[schema.ObjectID]string{}}, nil
 }
 
-// Apply implements [dialect.Backend]. A statement of phase [dialect.Finish] runs on a connection of its own.
+// Apply implements [dialect.Backend]. A statement that comes before or after the transaction runs on a connection of its own.
 func (db *DB) Apply(ctx context.Context, statement dialect.Statement) error {
-	if statement.Phase == dialect.Finish {
-		return db.database.Finish(ctx, statement)
+	if statement.Phase.IsOutside() {
+		return db.database.RunOutside(ctx, statement)
 	}
 	return db.AutoCommit.Apply(ctx, statement)
 }

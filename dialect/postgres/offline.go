@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/normalize"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/plan"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/rows"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/script"
@@ -18,6 +19,7 @@ type offline struct{}
 var (
 	_ dialect.Dumper   = offline{}
 	_ dialect.Stepper  = offline{}
+	_ dialect.Splitter = offline{}
 	_ dialect.Emulator = offline{}
 	_ dialect.Limiter  = offline{}
 	_ dialect.Extender = offline{}
@@ -30,6 +32,7 @@ func Offline() dialect.Dumper { return offline{} }
 func (offline) Engine() dialect.Engine { return engine }
 
 func (offline) Normalize(ctx context.Context, desired, current *schema.Schema) (schema.Notes, error) {
+	online.Conclude(desired, current, false)
 	return normalize.Schema(ctx, nil, nil, desired, current)
 }
 
@@ -44,6 +47,8 @@ func (offline) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statem
 func (offline) Script(statements []dialect.Statement) string { return script.Write(statements, "") }
 
 func (offline) Steps(statements []dialect.Statement) []string { return script.Steps(statements) }
+
+func (offline) Parts(statements []dialect.Statement) []dialect.Part { return script.Parts(statements) }
 
 func (offline) Dump(ctx context.Context, w io.Writer, before []dialect.Statement, load *dialect.Load, after []dialect.Statement) error {
 	return script.Dump(ctx, w, before, load, after)

@@ -111,8 +111,11 @@ func TestOnlineLetsTrafficPassWhileItWaits(t *testing.T) {
 func TestOnlineRefusesToRewriteALargeTable(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		target := newDatabase(t, server, "CREATE TABLE t AS SELECT generate_series(1, 50000) AS a")
-		_, err := schemasync.Sync(t.Context(), newDatabase(t, server, "CREATE TABLE t (a bigint)"), target.DB, online)
-		wantError(t, err, "cannot be done online", "TYPE bigint")
+		generated := newDatabase(t, server, "CREATE TABLE t (a int, b int GENERATED ALWAYS AS (a) STORED)")
+		_, err := schemasync.Sync(t.Context(), generated, target.DB, online)
+		wantError(t, err, "cannot be done online", "STORED")
+		_, err = schemasync.Load(t.Context(), newDatabase(t, server, "CREATE TABLE t (a bigint)"), target.DB, online)
+		wantError(t, err, "run sync --online before the load", "TYPE bigint")
 		target.sync(newDatabase(t, server, "CREATE TABLE t (a int NOT NULL UNIQUE)"), online)
 	})
 }

@@ -22,6 +22,8 @@ type Tx struct {
 	AtCommit []string
 	done     bool
 	scope    scope
+	// paused is set between Pause and Resume, while the session itself may hold the lock that keeps other runs out.
+	paused bool
 }
 
 // Begin starts a transaction. One that may write holds the lock that keeps other runs out.
@@ -75,8 +77,8 @@ func (db *Database) begin(ctx context.Context, l Link, access dialect.Access) (*
 
 func (t *Tx) lock(ctx context.Context) error {
 	forRun, forTables := t.Patience.forRun, t.Patience.ForTables
-	_, err := t.Batch(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %s; %s; SET LOCAL lock_timeout = %s",
-		syntax.Literal(forRun), t.runLockSQL(), syntax.Literal(forTables)))
+	_, err := t.Batch(ctx, fmt.Sprintf("SET LOCAL lock_timeout = %s; %s; SET LOCAL lock_timeout = %s; %s",
+		syntax.Literal(forRun), t.runLockSQL(), syntax.Literal(forTables), t.setPatience("LOCAL")))
 	if CodeOf(err) == LockNotAvailable {
 		return Reword(err, "another run is still changing this database after "+forRun+"; try again when it has finished")
 	}
@@ -125,6 +127,10 @@ func (t *Tx) Rollback() error {
 	if t.InCaller {
 		_, err := t.Batch(ctx, "ROLLBACK TO schemactl; RELEASE schemactl")
 		return err
+	}
+	if t.paused {
+		Disconnect(t.Conn)
+		return nil
 	}
 	_, _ = t.Batch(ctx, "ROLLBACK") // if it fails, release disconnects, which rolls back too
 	t.Database.release(t.Conn)

@@ -24,7 +24,7 @@ var actions = map[string]schema.Action{"r": schema.Restrict, "c": schema.Cascade
 
 func (n *inspection) readIndex(r conn.Record) {
 	table := n.relations[r[1]]
-	if table == nil {
+	if table == nil || n.isHidden(r[2]) {
 		return
 	}
 	index := schema.Index{Name: r[2], Clustered: r[6] == "t", Comment: n.comment("pg_class", r[0], "0")}
@@ -99,7 +99,7 @@ func parsePart(sql string, tokens []sqltext.Token, table *schema.Table) (part sc
 
 func (n *inspection) readConstraint(r conn.Record) {
 	table := n.relations[r[1]]
-	if table == nil {
+	if table == nil || n.isHidden(r[2]) {
 		return
 	}
 	name := r[2]

@@ -6,9 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/naming"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -43,6 +45,13 @@ type inspection struct {
 	privileges []conn.Record
 	// partitionIndexes holds the names that the server would give to those.
 	partitionIndexes naming.Set
+	// memos holds the names of the memo tables.
+	memos []string
+}
+
+// isHidden reports whether a name is of something that an online change has added for the time being. Its memo table stands for it.
+func (n *inspection) isHidden(name string) bool {
+	return len(n.memos) > 0 && slices.Contains(n.memos, online.MemoOf(name))
 }
 
 // relation is anything in pg_class that has columns.
@@ -219,6 +228,9 @@ func (n *inspection) readRelation(r conn.Record) {
 	}
 	n.relations[r[0]] = rel
 	n.ordered = append(n.ordered, rel)
+	if dialect.IsMemo(name) {
+		n.memos = append(n.memos, name.Name)
+	}
 	n.named[r[0]] = name
 	n.named[r[12]] = name
 	if r[11] != "" {
@@ -274,7 +286,7 @@ var (
 
 func (n *inspection) readColumn(r conn.Record) {
 	rel := n.relations[r[0]]
-	if rel == nil {
+	if rel == nil || n.isHidden(r[2]) {
 		return
 	}
 	t := n.types[[2]string{r[3], r[4]}]

@@ -105,7 +105,7 @@ func (n *inspection) readRoutine(r conn.Record) {
 	name, ok := n.ownName("routine", r[1], r[2])
 	object := schema.Object{Kind: schema.Function, Arguments: r[4], Comment: n.comment("pg_proc", r[0], "0")}
 	switch {
-	case !ok:
+	case !ok, n.isHidden(r[2]):
 	case r[3] == "a":
 		n.add(r[0], object, name, "CREATE AGGREGATE "+lexicon.QuoteName(name)+r[5])
 	case r[3] == "p":
@@ -120,7 +120,7 @@ func (n *inspection) readRoutine(r conn.Record) {
 var triggerStates = map[string]string{"D": "DISABLE", "R": "ENABLE REPLICA", "A": "ENABLE ALWAYS"}
 
 func (n *inspection) readTrigger(r conn.Record) {
-	if table := n.relations[r[1]]; table != nil {
+	if table := n.relations[r[1]]; table != nil && !n.isHidden(r[2]) {
 		state := spell.Around("ALTER TABLE "+lexicon.QuoteName(table.ID())+" ", triggerStates[r[4]], " TRIGGER "+lexicon.Quote(r[2]))
 		n.add(r[0], schema.Object{Kind: schema.Trigger, Table: table.Name, Comment: n.comment("pg_trigger", r[0], "0")},
 			schema.Name{Namespace: table.Namespace, Name: r[2]}, n.unqualify(r[3], "ON"), state)

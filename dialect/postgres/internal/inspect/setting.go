@@ -126,7 +126,7 @@ func (n *inspection) readPartitionIndex(r conn.Record) {
 	usual := n.partitionIndexes.In(table.Namespace).ClaimFunc(func(attempt int) string { return nameAfter(r[7], attempt) })
 	// The number that keeps two such names apart depends only on which index came first.
 	number := spell.When(r[8] == "t", name[len(strings.TrimRight(name, "0123456789")):])
-	if name != nameAfter(r[6], int(syntax.Number(number))) {
+	if name != nameAfter(r[6], int(syntax.Number(number))) && name != nameAfter(r[7], int(syntax.Number(number))) {
 		rename := syntax.Alter("INDEX IF EXISTS", schema.Name{Namespace: table.Namespace, Name: usual}, "RENAME TO "+lexicon.Quote(name))
 		n.addSetting(table.ID(), syntax.IndexNameSetting+usual, rename)
 	}

@@ -95,6 +95,10 @@ func shapeOf(object *schema.Object, sql string) (shape, expressions []string) {
 	if object.Kind == schema.Trigger {
 		return triggerShape(kept), expressions
 	}
+	// The server lists the columns of statistics in their table's order, which may differ between two databases.
+	if on, from := sqltext.Find(kept, "ON"), sqltext.Find(kept, "FROM"); object.Kind == schema.Statistics && on < from {
+		return slices.Concat(syntax.Canonical(kept[:on]), syntax.Items(kept[on+1:from], ","), syntax.Canonical(kept[from:])), expressions
+	}
 	return append(syntax.Items(kept, g.Unordered...), body...), expressions
 }
 

@@ -42,6 +42,7 @@ func (p *planner) findObstacles() {
 		}
 	}
 	p.markForeignKeys()
+	p.chooseWork()
 	p.markSettings()
 }
 
@@ -128,6 +129,7 @@ func (p *planner) markColumns(e *edit) {
 			delete(e.retyped, old.Name)
 		}
 	}
+	p.markShadows(e)
 }
 
 func (p *planner) isInTheWay(object *schema.Object) bool {
@@ -214,7 +216,7 @@ func canReplace(old, next *schema.Object) bool {
 func (p *planner) markParts(e *edit) {
 	for i := range e.old.Indexes {
 		index := &e.old.Indexes[i]
-		blocked := e.touches(index.Where) || p.usesRemade(index.Where) || e.rebuildsAny(index.Include)
+		blocked := e.touches(index.Where) || p.usesRemade(index.Where) || e.remakesAny(index.Include) || indexUses(index, e.shadowed)
 		for _, part := range index.Parts {
 			blocked = blocked || e.rebuilt[part.Column] || e.touches(part.Expression) || p.usesRemade(part.Expression) ||
 				e.retyped[part.Column] && (index.Type == schema.Fulltext || part.Options != schema.PartOptions{})
@@ -228,7 +230,7 @@ func (p *planner) markParts(e *edit) {
 			redo(&e.checks, check, e.next.Checks, (*schema.Check).Equal)
 		}
 	}
-	if e.rebuildsAny(e.old.PrimaryKey) {
+	if e.remakesAny(e.old.PrimaryKey) {
 		e.key = true
 	}
 	e.pairParts()

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -44,6 +45,7 @@ func (p *planner) loosenColumns(e *edit) {
 				drop := "DROP COLUMN " + lexicon.Quote(p.m.StoredColumn(e.next.ID(), old.Name))
 				p.alter(dialect.DropConstraints, e, cmp.Or(next, old), drop, hazardIf(next == nil, dialect.LosesData))
 			}
+		case e.shadowed[old.Name] && !p.usesRemade(old.Default.Value):
 		case next == nil:
 			p.alterColumn(dialect.DropConstraints, e, old, spell.When(p.losesDefault(e, old), "DROP DEFAULT"))
 		case old.Generated != "" && next.Generated == "":
@@ -67,11 +69,14 @@ func (p *planner) alterColumns(e *edit) {
 	}
 	p.fillColumns(e)
 	p.convertColumns(e)
+	p.swapColumns(e)
 	for _, generated := range []bool{false, true} {
 		for i := range e.next.Columns {
 			next := &e.next.Columns[i]
 			switch old := e.old.Column(next.Name); {
 			case (next.Generated != "") != generated:
+			case e.shadowed[next.Name]:
+				p.completeSwapped(e, next)
 			case old == nil && p.isFilled(e, next):
 			case old == nil || e.rebuilt[next.Name]:
 				p.addColumn(e, next)
@@ -88,7 +93,7 @@ func (p *planner) alterColumns(e *edit) {
 }
 
 func (p *planner) isFilled(e *edit, column *schema.Column) bool {
-	return column.Fill != "" && e.old.Column(column.Name) == nil && p.parentColumn(e.next, column.Name) == nil
+	return column.Fill != "" && e.old.Column(column.Name) == nil && !e.shadowed[column.Name] && p.parentColumn(e.next, column.Name) == nil
 }
 
 // fillColumns adds the columns that have a `fill`, before any other changes. A change of type gives them their values, since an
@@ -120,6 +125,24 @@ func (p *planner) converted(from, to *schema.Column, value string) string {
 	return using
 }
 
+// conversion is how a stored column gets its new type.
+type conversion struct {
+	// using is empty if the server converts the value itself.
+	using             string
+	rewrites, mayFail bool
+}
+
+func (p *planner) conversionOf(e *edit, next *schema.Column) conversion {
+	old := e.old.Column(next.Name)
+	from, value := relational.Conversion(p.spelling, e.old, old, next)
+	using := p.converted(from, next, value)
+	c := conversion{using: spell.When(using != lexicon.Quote(next.Name), using), mayFail: p.spelling.Misfit(from, next, value) != ""}
+	sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed ||
+		old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
+	c.rewrites = c.using != "" || c.mayFail || !sameBytes
+	return c
+}
+
 // convertColumns is one statement, so that the table is rewritten once and every
 // `using` expression reads the old values.
 func (p *planner) convertColumns(e *edit) {
@@ -128,21 +151,15 @@ func (p *planner) convertColumns(e *edit) {
 	var rewrites, mayFail bool
 	for i := range e.next.Columns {
 		next := &e.next.Columns[i]
-		if !e.retyped[next.Name] || p.parentColumn(e.next, next.Name) != nil {
+		if !e.retyped[next.Name] || e.shadowed[next.Name] || p.parentColumn(e.next, next.Name) != nil {
 			continue
 		}
-		old := e.old.Column(next.Name)
-		from, value := relational.Conversion(p.spelling, e.old, old, next)
-		using := p.converted(from, next, value)
-		using = spell.When(using != lexicon.Quote(next.Name), using)
-		action := spell.Words("TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", using, ""))
+		c := p.conversionOf(e, next)
+		action := spell.Words("TYPE", syntax.TypeSQL(next.Type), syntax.Collate(next.Collation), spell.Around("USING ", c.using, ""))
 		actions = append(actions, syntax.AlterColumn(next.Name, action))
 		converted = append(converted, next)
-		holds := p.spelling.Misfit(from, next, value) == ""
-		sameBytes := old.Type.Kind.IsText() && next.Type.Kind.IsText() && !old.Type.Fixed ||
-			old.Type.Kind == next.Type.Kind && old.Type.Scale == next.Type.Scale
-		rewrites = rewrites || using != "" || !holds || !sameBytes
-		mayFail = mayFail || !holds
+		rewrites = rewrites || c.rewrites
+		mayFail = mayFail || c.mayFail
 	}
 	p.alter(dialect.Alter, e, nil, spell.List(actions), hazardIf(mayFail, dialect.MayFail), hazardIf(rewrites, dialect.RewritesTable))
 	for _, column := range converted {
@@ -155,7 +172,7 @@ func (p *planner) addColumn(e *edit, column *schema.Column) {
 	if !inherits {
 		p.createSequence(e, column)
 		d := column.Default.Kind
-		computed := column.AutoIncrement || column.Stored || d == schema.Expression || d == schema.RandomUUID
+		computed := column.AutoIncrement || column.Stored || isComputed(column.Default)
 		p.alter(dialect.Alter, e, column, "ADD COLUMN "+syntax.ColumnSQL(e.next.ID(), column),
 			hazardIf(!column.Nullable && d == schema.NoDefault && !computed, dialect.MayFail), hazardIf(computed, dialect.RewritesTable))
 	}
@@ -189,6 +206,8 @@ func (p *planner) modifyColumn(e *edit, old, next *schema.Column) {
 	case next.Nullable:
 		p.alterColumn(dialect.Alter, e, next, "DROP NOT NULL")
 	case inherited != nil && !inherited.Nullable: // the parent's statement reaches this table
+	case slices.Contains(e.setup.Required, next.Name):
+		p.alterColumn(dialect.Tighten, e, next, "SET NOT NULL")
 	case p.online(e) && !e.replacesKey():
 		p.requireOnline(e, next)
 	default:
@@ -224,7 +243,7 @@ func (p *planner) nameNotNull(e *edit, old, next *schema.Column) {
 		return
 	case old.Nullable:
 		from = usual
-		if p.online(e) && !e.replacesKey() {
+		if p.online(e) && !e.replacesKey() && !slices.Contains(e.setup.Required, next.Name) {
 			phase = dialect.Finish
 		}
 	case from == "":

@@ -113,6 +113,9 @@ func (p *planner) addParts(e *edit) {
 	if e.key && e.keyIsRenamed() {
 		p.renameConstraint(e, &e.key, e.old.PrimaryKeyName, e.next.PrimaryKeyName)
 		p.describeKey(dialect.BuildIndexes, e, e.old.PrimaryKeyDetail)
+	} else if e.prebuiltKey != nil {
+		p.reveal(e, &e.key, e.prebuiltKey, "PRIMARY KEY")
+		p.describeKey(dialect.BuildIndexes, e, schema.Index{})
 	} else if e.key && len(e.next.PrimaryKey) > 0 {
 		p.alter(dialect.BuildIndexes, e, &e.key, "ADD "+syntax.PrimaryKeySQL(e.next), dialect.MayFail)
 		p.describeKey(dialect.BuildIndexes, e, schema.Index{})
@@ -153,7 +156,10 @@ func (p *planner) addForeignKey(e *edit, key *schema.ForeignKey) {
 			p.table(key.Parent)
 		}
 		old = &schema.ForeignKey{Name: key.Name, Deferral: key.Deferral, Options: key.Options}
-		if p.addConstraint(phase, e, key, syntax.ForeignKeySQL(key), !key.Options.Postgres.NotValid) {
+		if p.online(e) && e.next.Options.Partitioning != "" && !key.Options.Postgres.NotValid {
+			p.referByPartition(phase, e, key)
+			phase = dialect.Finish
+		} else if p.addConstraint(phase, e, key, syntax.ForeignKeySQL(key), !key.Options.Postgres.NotValid) {
 			old.Options.Postgres.NotValid = true
 		}
 	}
@@ -199,7 +205,7 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	old := e.indexes.was[index]
 	mayFail := hazardIf(index.Type == schema.Unique, dialect.MayFail)
 	if slices.Contains(p.m.From.Unmanaged, schema.Unmanaged{Table: id, What: syntax.InvalidIndex(index.Name)}) {
-		if p.online(e) && old == nil {
+		if p.online(e) && old == nil && !slices.Contains(e.prebuilt, index) {
 			p.emit(dialect.Finish, id, index, "DROP INDEX CONCURRENTLY "+e.sibling(index.Name))
 		} else {
 			p.emit(dialect.DropConstraints, id, index, "DROP INDEX IF EXISTS "+e.sibling(index.Name), dialect.BlocksWrites)
@@ -208,6 +214,13 @@ func (p *planner) addIndex(e *edit, index *schema.Index) {
 	switch {
 	case old != nil:
 		p.emit(dialect.Rename, id, index, spell.When(old.Name != index.Name, e.renameIndex(old.Name, index.Name)))
+	case slices.Contains(e.prebuilt, index):
+		old = &schema.Index{Constraint: index.Constraint}
+		p.reveal(e, index, index, spell.When(index.Constraint, "UNIQUE"))
+	case p.online(e) && e.next.Options.Partitioning != "":
+		phase = dialect.Finish
+		old = &schema.Index{Constraint: index.Constraint}
+		p.buildByPartition(e, index)
 	case p.online(e):
 		phase = dialect.Finish
 		old = &schema.Index{}

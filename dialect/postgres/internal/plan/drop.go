@@ -26,7 +26,7 @@ func (p *planner) dropRest() {
 	}
 	var dropped []*schema.Table
 	for i := range p.m.From.Tables {
-		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil {
+		if table := &p.m.From.Tables[i]; p.to[table.ID()] == nil && !isMemo(table) {
 			dropped = append(dropped, table)
 		}
 	}

@@ -37,11 +37,25 @@ func (p *planner) withGuards(ctx context.Context, server *conn.Tx) ([]dialect.St
 		}
 		// A conversion can change a value with no error, so its guard takes the lock.
 		c := conversions[i]
-		if !early[i] || c.To.Generated != "" {
-			from, _ := relational.Conversion(p.spelling, c.Old, c.From, c.To)
-			guard.SQL = underLock(p.m.StoredTable(guard.Table), guard)
-			guard.Guard.Advice = spell.Words(guard.Guard.Advice, p.spelling.AdviceOnGuesses(from.Type, c.To.Type))
+		from, _ := relational.Conversion(p.spelling, c.Old, c.From, c.To)
+		guard.Guard.Advice = spell.Words(guard.Guard.Advice, p.spelling.AdviceOnGuesses(from.Type, c.To.Type))
+		if p.edits[guard.Table].shadowed[c.To.Name] {
+			// It needs no lock, since the trigger checks every row again.
+			if early[i] {
+				guard.Phase = dialect.Ahead
+			}
 			first = append(first, guard)
+			continue
+		}
+		if !early[i] || c.To.Generated != "" {
+			locked := guard
+			locked.SQL = underLock(p.m.StoredTable(guard.Table), guard)
+			if len(p.works) > 0 {
+				// Its lock would not outlast the work that comes before the transaction.
+				first = append(first, guard)
+				locked.Phase = dialect.SetAside
+			}
+			first = append(first, locked)
 			continue
 		}
 		if afterRenames == nil {
@@ -51,7 +65,7 @@ func (p *planner) withGuards(ctx context.Context, server *conn.Tx) ([]dialect.St
 			Phase: dialect.Prepare, Table: guard.Table, SQL: underLock(guard.Table, afterRenames[i]), StopsIf: guard.Refusal(),
 		})
 	}
-	statements := slices.Concat(first, p.statements, later)
+	statements := slices.Concat(p.statements[:p.neededAhead], first, p.statements[p.neededAhead:], later)
 	dialect.SortByPhase(statements)
 	for i := range statements {
 		p.addHazards(&statements[i])

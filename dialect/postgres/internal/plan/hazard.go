@@ -161,3 +161,29 @@ func (p *planner) addSizes(ctx context.Context, server *conn.Tx, statements []di
 	}
 	return err
 }
+
+func anyTable(schema.Name) bool { return true }
+
+// largeTables measures the tables that an online migration changes. A migration file will meet other databases, so for that all are large.
+func largeTables(ctx context.Context, server *conn.Tx, m *dialect.Migration) (func(schema.Name) bool, error) {
+	if !m.Online || m.ForMigrationTool {
+		return anyTable, nil
+	}
+	var tables []schema.Name
+	var queries string
+	for _, change := range m.Changes {
+		if _, inTable := change.(schema.TableChange); inTable && !slices.Contains(tables, change.Subject()) {
+			tables = append(tables, change.Subject())
+			queries += fmt.Sprintf(sizeQuery, syntax.Literal(lexicon.QuoteName(m.StoredTable(change.Subject()))))
+		}
+	}
+	large := map[schema.Name]bool{}
+	err := server.Attempt(ctx, false, func() error {
+		sets, err := server.Batch(ctx, queries)
+		for i := 0; err == nil && i < len(tables); i++ {
+			large[tables[i]] = syntax.Number(sets[i][0][0]) > smallTable
+		}
+		return err
+	})
+	return func(table schema.Name) bool { return large[table] }, err
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -47,6 +48,13 @@ type planner struct {
 	// lateDefaults holds the statements that give new tables the defaults which call routines that need tables.
 	lateDefaults []dialect.Statement
 
+	// isLarge reports whether going through a stored table would hold its users up.
+	isLarge func(table schema.Name) bool
+	// works holds what is prepared before the transaction.
+	works []online.Work
+	// neededAhead counts the first statements, which make the types and routines that those need.
+	neededAhead int
+
 	statements []dialect.Statement
 	// causes holds the changes that no statement has yet. The key is what a change concerns:
 	// a pointer to an edit or to a part of a table, the ID of an object, or a rename itself.
@@ -59,7 +67,7 @@ type planner struct {
 // Statements is [dialect.Planner.Plan]. The server is nil offline, where the time zone is taken to be UTC.
 func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]dialect.Statement, error) {
 	if server == nil {
-		p, err := newPlanner(m, syntax.UTC, "public")
+		p, err := newPlanner(m, syntax.UTC, "public", anyTable)
 		if err != nil {
 			return nil, err
 		}
@@ -68,11 +76,15 @@ func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]d
 	if m.Online && server.InCaller {
 		return nil, conn.ErrOnlineInTx
 	}
-	p, err := newPlanner(m, server.Zone, server.Home)
+	isLarge, err := largeTables(ctx, server, m)
 	if err != nil {
 		return nil, err
 	}
-	if server.NeedsOwnPathInPool() && slices.ContainsFunc(p.statements, conn.IsConcurrent) {
+	p, err := newPlanner(m, server.Zone, server.Home, isLarge)
+	if err != nil {
+		return nil, err
+	}
+	if server.NeedsOwnPathInPool() && slices.ContainsFunc(p.statements, conn.RunsAlone) {
 		return nil, conn.ErrOnlineThroughPool
 	}
 	if err := p.checkReaders(ctx, server); err != nil {
@@ -85,7 +97,7 @@ func Statements(ctx context.Context, server *conn.Tx, m *dialect.Migration) ([]d
 func Groundwork(m dialect.Migration, zone string) ([]string, error) {
 	m.RowsFollow = true
 	m.Online = false
-	p, err := newPlanner(&m, zone, "public")
+	p, err := newPlanner(&m, zone, "public", anyTable)
 	if err != nil {
 		return nil, err
 	}
@@ -93,9 +105,9 @@ func Groundwork(m dialect.Migration, zone string) ([]string, error) {
 }
 
 // newPlanner takes the database's own time zone, and its default schema.
-func newPlanner(m *dialect.Migration, zone, home string) (*planner, error) {
+func newPlanner(m *dialect.Migration, zone, home string, isLarge func(schema.Name) bool) (*planner, error) {
 	p := &planner{
-		m: m, home: home, spelling: syntax.For(m.Stored),
+		m: m, home: home, spelling: syntax.For(m.Stored), isLarge: isLarge,
 		from: m.From.TablesByName(), to: m.To.TablesByName(), edits: map[schema.Name]*edit{},
 		aside: map[schema.ObjectID]bool{}, replaced: map[schema.ObjectID]bool{}, remade: map[schema.Name]bool{},
 		phases: map[*schema.Object]dialect.Phase{}, planned: map[*schema.Object]bool{}, causes: map[any]schema.Change{},
@@ -116,6 +128,14 @@ func newPlanner(m *dialect.Migration, zone, home string) (*planner, error) {
 	p.findHandovers()
 	p.findObstacles()
 	p.checkLosses()
+	if len(p.problems) > 0 {
+		return nil, p.problems
+	}
+	p.createNeededAhead()
+	p.discardLeftovers()
+	for _, e := range p.editsInOrder() {
+		p.workAhead(e)
+	}
 	p.clearTheWay()
 	p.renameSequences()
 	for _, object := range p.newObjects {
@@ -138,6 +158,7 @@ func newPlanner(m *dialect.Migration, zone, home string) (*planner, error) {
 	if len(p.problems) > 0 {
 		return nil, p.problems
 	}
+	p.dropMemos()
 	p.createEventTriggers()
 	dialect.SortByPhase(p.statements)
 	p.attachOtherCauses()
@@ -246,7 +267,7 @@ func (p *planner) emit(phase dialect.Phase, table schema.Name, concerns any, sql
 	if p.m.Fresh[table] || p.to[table] != nil && p.from[table] == nil {
 		hazards = nil // nobody else sees the table yet
 	}
-	if phase == dialect.Finish {
+	if phase.IsOutside() {
 		hazards = append(hazards, dialect.NotAtomic)
 	}
 	hazards = slices.DeleteFunc(hazards, func(h dialect.Hazard) bool { return h == "" })

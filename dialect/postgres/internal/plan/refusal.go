@@ -46,7 +46,7 @@ func (p *planner) checkLosses() {
 			lost = slices.ContainsFunc(e.indexes.dropped, func(x *schema.Index) bool { return lexicon.Mentions(other.What, x.Name) }) ||
 				e.replacesKey() && lexicon.Mentions(other.What, e.old.PrimaryKeyName) ||
 				slices.ContainsFunc(e.old.Columns, func(c schema.Column) bool {
-					return (e.next.Column(c.Name) == nil || e.rebuilt[c.Name]) && lexicon.Mentions(other.What, c.Name)
+					return (e.next.Column(c.Name) == nil || e.rebuilt[c.Name] || e.shadowed[c.Name]) && lexicon.Mentions(other.What, c.Name)
 				})
 		}
 		if lost {

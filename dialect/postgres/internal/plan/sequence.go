@@ -100,8 +100,10 @@ func (p *planner) renameSequences() {
 	})
 }
 
-func swapsSequence(old, next *schema.Column) bool {
-	return old.AutoIncrement && next.AutoIncrement && (old.Numbering == syntax.Serial) != (next.Numbering == syntax.Serial)
+// swapsSequence reports whether a column's sequence is replaced by another. An identity cannot pass its own to a hidden column.
+func (e *edit) swapsSequence(old, next *schema.Column) bool {
+	isSerial := old.Numbering == syntax.Serial
+	return old.AutoIncrement && next.AutoIncrement && (isSerial != (next.Numbering == syntax.Serial) || !isSerial && e.shadowed[old.Name])
 }
 
 // counterSetting carries a counter from a sequence to the one that replaces it.
@@ -116,7 +118,7 @@ func counterSetting(e *edit, column *schema.Column) string {
 
 func (p *planner) stopNumbering(e *edit, old, next *schema.Column) {
 	name := e.sequenceFor(old)
-	if swapsSequence(old, next) {
+	if e.swapsSequence(old, next) {
 		name = e.sequenceFor(next)
 		stored := p.storedSequence(e.next.ID(), old)
 		p.regranted = append(p.regranted, regrant{"SEQUENCE", lexicon.QuoteName(stored), lexicon.QuoteName(name)})
@@ -143,7 +145,7 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 	}
 	name := e.sequenceFor(next)
 	options := next.Options.Postgres.Get().Sequence
-	if old.AutoIncrement && !swapsSequence(old, next) {
+	if old.AutoIncrement && !e.swapsSequence(old, next) {
 		p.alterColumn(dialect.Alter, e, next, spell.When(old.Numbering != next.Numbering, "SET "+syntax.GeneratedWhen(next)))
 		before := old.Options.Postgres.Get().Sequence
 		options.Name = ""
@@ -164,8 +166,11 @@ func (p *planner) startNumbering(e *edit, old, next *schema.Column) {
 		p.alterColumn(dialect.Alter, e, next, "ADD "+syntax.IdentitySQL(id, next))
 	}
 	used := syntax.Furthest(e.next, next, syntax.Literal(lexicon.QuoteName(name)))
-	if old.AutoIncrement {
-		used += ", current_setting(" + counterSetting(e, next) + ")::numeric"
+	switch counter := "current_setting(" + counterSetting(e, next) + ")::numeric"; {
+	case old.AutoIncrement && e.shadowed[next.Name]:
+		used = counter // the rows are not read under the lock
+	case old.AutoIncrement:
+		used += ", " + counter
 	}
 	p.emit(dialect.Alter, id, next, syntax.CatchUp(syntax.Literal(lexicon.QuoteName(name)), used))
 }

@@ -44,6 +44,12 @@ func (p *planner) remadeParts() map[schema.Name][]string {
 	}
 	for _, e := range p.editsInOrder() {
 		names := slices.Collect(maps.Keys(e.rebuilt))
+		for _, name := range e.shadowNames() {
+			names = append(names, name)
+			if old := e.old.Column(name); old != nil && old.AutoIncrement {
+				names = append(names, p.storedSequence(e.next.ID(), old).Name)
+			}
+		}
 		for _, index := range e.indexes.dropped {
 			if e.indexes.becomes[index] == nil {
 				names = append(names, index.Name)
@@ -70,7 +76,9 @@ func (p *planner) wholeNamed(name schema.Name) schema.Name {
 // settingNeedsIndex reports whether a setting of the table names an index that is added, which then cannot wait for the commit.
 func (p *planner) settingNeedsIndex(e *edit) bool {
 	return slices.ContainsFunc(p.newObjects, func(setting *schema.Object) bool {
-		isNamed := func(index *schema.Index) bool { return lexicon.Mentions(setting.Definition, index.Name) }
+		isNamed := func(index *schema.Index) bool {
+			return !slices.Contains(e.prebuilt, index) && lexicon.Mentions(setting.Definition, index.Name)
+		}
 		return setting.Kind == schema.TableSetting && syntax.TableOf(setting) == e.next.ID() &&
 			slices.ContainsFunc(e.indexes.added, isNamed)
 	})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -25,12 +26,20 @@ type edit struct {
 	// retyped holds the columns that are converted, and rebuilt the generated
 	// ones that are dropped early and, if they stay, added again.
 	retyped, rebuilt map[string]bool
+	// shadowed holds the converted or new columns that get their values in a hidden one, before the transaction.
+	shadowed map[string]bool
+	// prebuilt holds the wanted indexes that are built then. prebuiltKey is the primary key's, if it is one of them.
+	prebuilt    []*schema.Index
+	prebuiltKey *schema.Index
+	setup       online.Setup
+	work        online.Work
 }
 
 func (p *planner) editOf(name schema.Name) *edit {
 	if p.edits[name] == nil {
 		p.edits[name] = &edit{
 			old: p.from[name], next: p.to[name], stored: p.m.StoredTable(name), retyped: map[string]bool{}, rebuilt: map[string]bool{},
+			shadowed: map[string]bool{},
 		}
 	}
 	return p.edits[name]
@@ -50,8 +59,9 @@ func (e *edit) touches(sql string) bool {
 	return len(e.retyped)+len(e.rebuilt) > 0 && mentionsAny(sql, e.retyped, e.rebuilt)
 }
 
-func (e *edit) rebuildsAny(columns []string) bool {
-	return slices.ContainsFunc(columns, func(name string) bool { return e.rebuilt[name] })
+// remakesAny reports whether one of the columns is dropped, for another of its name.
+func (e *edit) remakesAny(columns []string) bool {
+	return slices.ContainsFunc(columns, func(name string) bool { return e.rebuilt[name] || e.shadowed[name] })
 }
 
 // keyIsRenamed reports whether the primary key's index can stay.
@@ -59,7 +69,7 @@ func (e *edit) keyIsRenamed() bool {
 	old := *e.old
 	old.PrimaryKeyDetail.Comment = e.next.PrimaryKeyDetail.Comment
 	old.PrimaryKeyDetail.Clustered = e.next.PrimaryKeyDetail.Clustered
-	return old.SamePrimaryKey(e.next) && !e.rebuildsAny(old.PrimaryKey)
+	return old.SamePrimaryKey(e.next) && !e.remakesAny(old.PrimaryKey) && !e.remakesAny(old.PrimaryKeyDetail.Include)
 }
 
 func (e *edit) replacesKey() bool { return e.key && !e.keyIsRenamed() }
@@ -114,6 +124,7 @@ func (p *planner) table(name schema.Name) {
 		p.alterOptions(e, e.old)
 	}
 	p.addParts(e)
+	p.endWork(e)
 }
 
 // lateRoutinesIn lists the routines that an expression calls and that need a table.

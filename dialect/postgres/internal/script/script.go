@@ -52,32 +52,69 @@ func Write(statements []dialect.Statement, path string) string {
 	if path != "" {
 		settings = append(settings, conn.Setting{Name: "search_path", Value: path})
 	}
-	last := slices.IndexFunc(statements, func(s dialect.Statement) bool { return s.Phase == dialect.Finish })
-	if last < 0 {
-		last = len(statements)
-	}
 	var out strings.Builder
 	out.WriteString(stopOnError)
-	if last > 0 {
+	for _, group := range transactions(statements) {
+		if group[0].Phase.IsOutside() {
+			out.WriteString(lineOutside(group[0], path))
+			continue
+		}
 		out.WriteString(beginScript + strings.Join(opening(settings), ";\n") + ";\n\n")
-		writeStatements(&out, statements[:last])
+		writeStatements(&out, group)
 		out.WriteString("\nCOMMIT;\n")
-	}
-	for _, statement := range statements[last:] {
-		out.WriteString(finishingLine(statement, path))
 	}
 	return out.String()
 }
 
-// finishingLine is a statement that follows the commit, with the settings that it needs.
-func finishingLine(statement dialect.Statement, path string) string {
+// transactions groups the statements that commit together.
+func transactions(statements []dialect.Statement) (groups [][]dialect.Statement) {
+	for i, statement := range statements {
+		if i == 0 || statement.Phase.IsOutside() || statements[i-1].Phase.IsOutside() {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], statement)
+	}
+	return groups
+}
+
+// lineOutside is a statement that comes before or after the transaction, with the settings that it needs.
+func lineOutside(statement dialect.Statement, path string) string {
 	sql := statement.SQL + ";"
-	if conn.IsConcurrent(statement) {
+	if conn.RunsAlone(statement) {
 		return spell.Words(spell.Around("SET search_path = ", path, ";"), sql, spell.When(path != "", "RESET search_path;")) + "\n"
 	}
-	return spell.Words("BEGIN;", spell.Around("SET LOCAL search_path = ", path, ";"),
-		spell.When(statement.Has(dialect.BlocksWrites), boundedWait.Local()+";"),
-		spell.Around("", syntax.TakeLocks(syntax.Blocked(statement)), ";"), sql, "COMMIT;\n")
+	setPath := spell.Around("SET LOCAL search_path = ", path, ";")
+	return spell.Words("BEGIN;", setPath, strings.Join(stepsOutside(statement), "; ")+";", "COMMIT;\n")
+}
+
+// stepsOutside is such a statement in a transaction of its own.
+func stepsOutside(statement dialect.Statement) []string {
+	var steps []string
+	if statement.Guard != nil {
+		steps = spell.Each(conn.SpelledFor, conn.Setting.Local)
+	}
+	wait := spell.When(statement.Has(dialect.BlocksWrites), boundedWait.Local())
+	return spell.Present(append(steps, wait, syntax.TakeLocks(syntax.Blocked(statement)), statement.SQL))
+}
+
+// Parts is [dialect.Splitter.Parts].
+func Parts(statements []dialect.Statement) (parts []dialect.Part) {
+	for _, group := range transactions(statements) {
+		first := group[0]
+		// What comes before the transaction only checks, or is hidden, but for the types and routines that it needs.
+		part := dialect.Part{Repeatable: group[len(group)-1].Phase <= dialect.Ahead && len(first.Changes) == 0}
+		switch {
+		case conn.RunsAlone(first):
+			part.Steps = []string{first.SQL}
+			part.Alone = true
+		case first.Phase.IsOutside():
+			part.Steps = stepsOutside(first)
+		default:
+			part.Steps = Steps(group)
+		}
+		parts = append(parts, part)
+	}
+	return parts
 }
 
 func writeStatements(w io.Writer, statements []dialect.Statement) {

@@ -80,6 +80,9 @@ type Rows struct {
 	// Size weighs the table against the source's others, for progress: bytes
 	// or an estimate of rows, or 0.
 	Size int64
+	// AreFew, if set, reports whether the rows are so few that the source holds them
+	// in memory. No query about them would then be quicker than Open.
+	AreFew func(context.Context) (bool, error)
 	// Counter is the highest auto-increment value that the source has handed
 	// out, deleted rows included, or 0.
 	Counter int64

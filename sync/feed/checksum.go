@@ -26,6 +26,11 @@ func (f *Feed) UseChecksums(source, target query.Hasher, own, stored *schema.Sch
 		}
 		whole := t.rows.Clone()
 		t.Load.Narrow = func(ctx context.Context) (condition string, equal int64, err error) {
+			if whole.AreFew != nil {
+				if few, err := whole.AreFew(ctx); few || err != nil {
+					return "", 0, err
+				}
+			}
 			condition, equal, err = query.Differing(ctx, sides, t.Load.Columns, t.sourceKey(), whole.Size)
 			t.rows.Open, t.rows.Unchanged = narrowed(sides[0].Picker, whole, condition), equal
 			return condition, equal, err

@@ -14,6 +14,14 @@ import (
 // that the tables of a load share their round trips.
 type Queuer interface{ Queue() *lockstep.Queue }
 
+// queueOf is nil if the session has none.
+func queueOf(session Session) *lockstep.Queue {
+	if queuer, ok := session.(Queuer); ok {
+		return queuer.Queue()
+	}
+	return nil
+}
+
 // A step is one part of the work on a table.
 type step = func(*tableWork, context.Context) error
 

@@ -1,13 +1,16 @@
 package relational_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/location"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -29,9 +32,27 @@ func (d database) far() (database, *testdb.Proxy) {
 	return d, proxy
 }
 
+// compare fails unless the database equals another.
+func (d database) compare(other string) error {
+	var sides [2]dialect.Source
+	for i, url := range []string{other, d.url} {
+		side, err := location.OpenSource(d.Context(), url, location.Options{})
+		d.must(err)
+		d.Cleanup(func() { _ = side.Close() })
+		sides[i] = side
+	}
+	comparison, err := schemasync.Compare(d.Context(), sides[0], sides[1], upsert)
+	if err == nil && !comparison.Equal() {
+		return errors.New("the copy differs")
+	}
+	return err
+}
+
 // families is a schema of parents, each with a table of children.
 func families(count int, id string) string {
 	var script strings.Builder
+	// A table that refers to itself makes the servers check foreign keys in other ways.
+	script.WriteString("CREATE TABLE tree (id int PRIMARY KEY, up int, FOREIGN KEY (up) REFERENCES tree (id));")
 	for i := range count {
 		fmt.Fprintf(&script, `CREATE TABLE p%[1]d (id %[2]s PRIMARY KEY, name varchar(20) NOT NULL UNIQUE);
 			CREATE TABLE c%[1]d (id %[2]s PRIMARY KEY, p int NOT NULL, note text, FOREIGN KEY (p) REFERENCES p%[1]d (id));
@@ -48,17 +69,21 @@ func tripsOfEachJob(t *testing.T, server *testdb.Server, count int) map[string]i
 	}
 	source, sourceProxy := newDatabase(t, server, families(count, id)).far()
 	target, targetProxy := newDatabase(t, server, "SELECT 1").far()
-	edited := map[string]string{}
+	edited := map[string]string{"tree": "id,up\n1,2\n2,\n"}
 	for i := range count {
 		edited[fmt.Sprint("p", i)] = "id,name\n1,changed\n3,c\n"
 		edited[fmt.Sprint("c", i)] = "id,p,note\n1,3,moved\n,1,new;\n"
 	}
 	trips := map[string]int64{}
-	measure := func(job, from string, options schemasync.Options) {
-		before := sourceProxy.RoundTrips() + targetProxy.RoundTrips()
-		_, err := target.load(from, options)
+	counted := int64(0)
+	record := func(job string, err error) {
 		target.must(err)
-		trips[job] = sourceProxy.RoundTrips() + targetProxy.RoundTrips() - before
+		trips[job] = sourceProxy.RoundTrips() + targetProxy.RoundTrips() - counted
+		counted += trips[job]
+	}
+	measure := func(job, from string, options schemasync.Options) {
+		_, err := target.load(from, options)
+		record(job, err)
 	}
 	wantEach := func(rows string) {
 		for i := range count {
@@ -67,6 +92,7 @@ func tripsOfEachJob(t *testing.T, server *testdb.Server, count int) map[string]i
 	}
 	measure("copy", source.url, upsert)
 	measure("copy again", source.url, upsert)
+	record("compare", target.compare(source.url))
 	measure("dry run", target.folder(edited), schemasync.Options{Mode: mirror.Mode, DryRun: true})
 	wantEach("1 a x;y, 2 b ")
 	measure("mirror", target.folder(edited), mirror)

@@ -35,6 +35,7 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 		t := w.byName[schema.Name{Namespace: object.Namespace, Name: object.Table}]
 		return object.Kind == schema.Trigger && t != nil && (t.writes() || t.counts.Deleted > 0)
 	})
+	var jobs []func() error
 	for _, table := range w.load.Schema.TablesInOrder() {
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
@@ -44,18 +45,15 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 				continue
 			}
 			watched := watchedKey{reference: reference{child: table, key: key}, before: map[string]int64{}}
-			var err error
-			if !elsewhere && child.knowsWritten(key) {
-				err = child.watchWritten(ctx, watched)
-			} else {
-				err = o.watchTable(ctx, w.session, watched, child)
-			}
-			if err != nil {
-				return err
-			}
+			jobs = append(jobs, func() error {
+				if !elsewhere && child.knowsWritten(key) {
+					return child.watchWritten(ctx, watched)
+				}
+				return o.watchTable(ctx, w.session, watched, child)
+			})
 		}
 	}
-	return nil
+	return w.queue.Run(ctx, jobs)
 }
 
 // copiesOrphans reports whether a key's orphans can only be the source's own.
@@ -96,13 +94,18 @@ func isIndexed(table *schema.Table, columns []string) bool {
 // Verify fails with [dialect.ErrRejected] if there is a new orphan. It is
 // quickest once the indexes are built.
 func (o *OrphanWatch) Verify(ctx context.Context, session Session) error {
-	for _, watched := range o.watched {
-		if err := watched.verify(ctx, session, session.Table(watched.child.ID())); err != nil {
-			return fmt.Errorf("%s: %w", watched.child.ID(), err)
+	err := queueOf(session).Run(ctx, spell.Each(o.watched, func(watched watchedKey) func() error {
+		return func() error {
+			if err := watched.verify(ctx, session, session.Table(watched.child.ID())); err != nil {
+				return fmt.Errorf("%s: %w", watched.child.ID(), err)
+			}
+			return nil
 		}
+	}))
+	if err == nil {
+		o.watched = nil
 	}
-	o.watched = nil
-	return nil
+	return err
 }
 
 func (k watchedKey) note(ctx context.Context, session Session, children string) error {

@@ -122,11 +122,8 @@ type tableWork struct {
 
 func newWork(session Session, load *dialect.Load) *work {
 	w := &work{
-		speller: speller{session, load.Schema.TablesByName()}, session: session, load: load,
+		speller: speller{session, load.Schema.TablesByName()}, session: session, queue: queueOf(session), load: load,
 		byName: map[schema.Name]*tableWork{}, children: map[schema.Name][]reference{},
-	}
-	if queuer, ok := session.(Queuer); ok {
-		w.queue = queuer.Queue()
 	}
 	for i := range load.Schema.Tables {
 		table := &load.Schema.Tables[i]

@@ -46,28 +46,37 @@ type Table struct {
 	large bool
 }
 
-// Opener adds a table, and returns what opens it. alone is the way to open it by itself.
-func (g *Group) Opener(t *Table, alone dialect.Opener) dialect.Opener {
+// Add makes the rows of a table come from the group, if they turn out to be few.
+func (g *Group) Add(t *Table, rows *dialect.Rows) {
+	alone := rows.Open
 	t.Query += fmt.Sprint(" LIMIT ", MostRows+1)
 	g.tables = append(g.tables, t)
-	return func(ctx context.Context) (row.Reader, error) {
-		if t.rows == nil && !t.large {
-			if err := g.fetchWith(ctx, t); err != nil {
-				return nil, err
-			}
+	rows.AreFew = func(ctx context.Context) (bool, error) { return g.hold(ctx, t) }
+	rows.Open = func(ctx context.Context) (row.Reader, error) {
+		held, err := g.hold(ctx, t)
+		if err != nil {
+			return nil, err
 		}
 		t.opened++
-		if t.rows == nil {
+		if !held {
 			return alone(ctx)
 		}
-		rows := &row.Ahead{}
+		reader := &row.Ahead{}
 		if t.rows.Len() > 0 {
-			rows.Batches = []row.Batch{*t.rows}
+			reader.Batches = []row.Batch{*t.rows}
 		}
 		t.rows = nil
 		g.held--
-		return rows, nil
+		return reader, nil
 	}
+}
+
+// hold fetches a table's rows if it should, and reports whether the group has them.
+func (g *Group) hold(ctx context.Context, t *Table) (held bool, err error) {
+	if t.rows == nil && !t.large {
+		err = g.fetchWith(ctx, t)
+	}
+	return t.rows != nil, err
 }
 
 // fetchWith fetches a table, and others that this pass has yet to open.

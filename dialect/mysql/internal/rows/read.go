@@ -67,10 +67,10 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		} else if s.frozen != nil && s.frozen.engines[name.Name].hasSnapshots && len(rows.Columns) > 0 &&
 			rows.Size <= smalltables.MostRows && syntax.Atoi(facts[4]) <= smalltables.MostBytes {
 			columns := spell.Each(rows.Columns, stored[name].Column)
-			rows.Open = small.Opener(&smalltables.Table{
+			small.Add(&smalltables.Table{
 				Query: s.selectRows(stored[name], columns, ""), Stored: stored[name], Columns: columns,
 				Origin: &row.Origin{File: s.Origin, Sheet: name.Name},
-			}, rows.Open)
+			}, rows)
 		}
 	})
 }

@@ -30,10 +30,10 @@ func (t *Store) groupSmall(stored *schema.Schema, spelling syntax.Dialect, wante
 			len(rows.Columns) == 0 || table.Options.Partitioning != "" {
 			continue
 		}
-		rows.Open = group.Opener(&smalltables.Table{
+		group.Add(&smalltables.Table{
 			Query: selectRows(table, rows.Columns, ownRows(stored, spelling, name), ""), Stored: table,
 			Columns: spell.Each(rows.Columns, table.Column), Origin: &row.Origin{File: t.Database.Name, Sheet: name.String()},
-		}, rows.Open)
+		}, rows)
 	}
 }
 

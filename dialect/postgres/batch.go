@@ -15,13 +15,16 @@ func (t *tx) ApplySome(ctx context.Context, statements []dialect.Statement, appl
 	areGuards := statements[0].Guard != nil
 	var piped []conn.Piped
 	for _, statement := range statements {
-		if (statement.Guard != nil) != areGuards || statement.Phase == dialect.Finish || statement.SQL == "" {
+		if (statement.Guard != nil) != areGuards || statement.Phase.IsOutside() || statement.SQL == "" {
 			break
 		}
 		piped = append(piped, conn.Piped{SQL: statement.SQL})
 	}
 	if len(piped) < 2 || t.Access != dialect.ReadWrite {
 		return nil
+	}
+	if err := t.Resume(ctx); err != nil {
+		return err
 	}
 	if areGuards {
 		return t.passGuards(ctx, piped, applied)

@@ -27,6 +27,7 @@ func (s settings) scenarios() []scenario {
 	c.addScaling()
 	c.addGrowthOfModes()
 	c.addGrowthOfShapes()
+	c.addWorkbookTargets()
 	c.addDistance()
 	return c.all
 }

@@ -92,17 +92,18 @@ func (e *editor) EditSheet(edit *grid.SheetEdit) (string, error) {
 	}
 	s := &splicer{SheetEdit: edit, parser: newParser(e.syntax), width: width, cells: edit.PlaceColumns(width)}
 	s.final = true
-	changes := edit.ChangesByLine()
+	changes := edit.Changes()
+	added := edit.Added.Cursor()
 	out := bufio.NewWriter(e.to)
 	write := func(text, end string) { _, _ = out.WriteString(text + end) } // Flush reports any failure
 	lineEnd := "\n"
 	err = e.eachRecord(func(r record) {
 		lineEnd = cmp.Or(r.end, lineEnd)
-		addsBelow := r.line == edit.Last && len(edit.Added) > 0
+		addsBelow := r.line == edit.Last && edit.Added.Len() > 0
 		if addsBelow {
 			r.end = lineEnd
 		}
-		switch change, edited := changes[r.line]; {
+		switch change, edited := changes.At(r.line); {
 		case r.line == edit.Header:
 			write(s.row(r.text, edit.HeaderRow()), r.end)
 		case change != nil:
@@ -118,11 +119,11 @@ func (e *editor) EditSheet(edit *grid.SheetEdit) (string, error) {
 		}
 		// A new row has as many fields as the last, which may end in a delimiter.
 		blank := strings.Repeat(e.syntax.Delimiter, max(len(r.cells), s.width)-1)
-		for _, values := range edit.Added {
-			write(s.row(blank, grid.NewRow(0, values)), lineEnd)
+		for added.Next() {
+			write(s.row(blank, &added.Row), lineEnd)
 		}
 	})
-	return cmp.Or(edit.NewName, edit.Sheet), errors.Join(err, out.Flush())
+	return cmp.Or(edit.NewName, edit.Sheet), errors.Join(err, changes.Err, added.Err, out.Flush())
 }
 
 // A splicer changes the fields of records.

@@ -1,12 +1,14 @@
 package grid
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/schemactl/schemactl/row"
 )
 
 // Editor writes a changed copy of a file, which keeps all that the changes do not concern. As a [Writer] it adds sheets.
+// It may put off the work, and its errors, until it is finished.
 type Editor interface {
 	Writer
 	// EditSheet changes a sheet, and returns the name that it ends with.
@@ -33,9 +35,8 @@ type SheetEdit struct {
 	// Header is the line of the header, or 0 if the sheet has none. Last is that of the last row, or else of the header.
 	Header, Last int64
 	// Changed and Removed are in the order of their lines. Added rows go after Last.
-	Changed []RowEdit
-	Removed []int64
-	Added   [][]row.Value
+	Changed, Added RowEdits
+	Removed        []int64
 	// Commas marks the outline's columns whose numbers are written with a decimal comma.
 	Commas []bool
 }
@@ -61,16 +62,31 @@ func (e *SheetEdit) PlaceColumns(width int) []int {
 	return cells
 }
 
-// ChangesByLine indexes the changed rows. A row that is removed has nil.
-func (e *SheetEdit) ChangesByLine() map[int64]*RowEdit {
-	changes := make(map[int64]*RowEdit, len(e.Changed)+len(e.Removed))
-	for i := range e.Changed {
-		changes[e.Changed[i].Line] = &e.Changed[i]
+// Close deletes the rows that were kept on disk.
+func (e *SheetEdit) Close() error { return errors.Join(e.Changed.Close(), e.Added.Close()) }
+
+// Changes is a pass over the changed and the removed rows.
+type Changes struct {
+	*EditCursor
+	removed []int64
+}
+
+// Changes starts a pass.
+func (e *SheetEdit) Changes() *Changes { return &Changes{e.Changed.Cursor(), e.Removed} }
+
+// At returns the change to a line, which is nil if the row is removed. Lines must be asked for in order.
+func (c *Changes) At(line int64) (change *RowEdit, edited bool) {
+	if c.Seek(line) && c.Row.Line == line {
+		return &c.Row, true
 	}
-	for _, line := range e.Removed {
-		changes[line] = nil
-	}
-	return changes
+	_, removed := slices.BinarySearch(c.removed, line)
+	return nil, removed
+}
+
+// Concern reports whether any line from first to last is changed or removed.
+func (c *Changes) Concern(first, last int64) bool {
+	at, _ := slices.BinarySearch(c.removed, first)
+	return at < len(c.removed) && c.removed[at] <= last || c.Seek(first) && c.Row.Line <= last
 }
 
 // NewRow returns the edit that writes every cell of a row.

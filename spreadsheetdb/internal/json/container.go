@@ -1,12 +1,6 @@
 package json
 
-import (
-	"errors"
-	"io"
-	"strings"
-
-	"github.com/go-json-experiment/json/jsontext"
-)
+import "strings"
 
 // A container is a JSON object or list, or the values of JSON Lines, cut so that joining it gives the same text.
 type container struct {
@@ -27,46 +21,26 @@ type item struct {
 
 func (c *container) isObject() bool { return strings.HasSuffix(c.opening, "{") }
 
-func cut(text string, lines bool) (*container, error) {
-	c := &container{lines: lines}
-	d := jsontext.NewDecoder(strings.NewReader(text), jsontext.AllowDuplicateNames(true))
-	if !lines {
-		if _, err := d.ReadToken(); err != nil {
-			return nil, err
-		}
+// cut takes an object or a list.
+func cut(text string) (_ *container, err error) {
+	c := new(container)
+	s := newSplitter(strings.NewReader(text))
+	if c.opening, err = s.token(); err != nil {
+		return nil, err
 	}
-	done := int(d.InputOffset())
-	c.opening = text[:done]
-	// next returns a key or a value, and what comes before it.
-	next := func() (before, value string, err error) {
-		raw, err := d.ReadValue()
-		if err != nil {
-			return "", "", err
-		}
-		end := int(d.InputOffset())
-		before = text[done : end-len(raw)]
-		done = end
-		return before, text[end-len(raw) : end], nil
-	}
-	for d.PeekKind() != '}' && d.PeekKind() != ']' {
+	for err == nil && s.hasMore() {
 		var it item
-		var err error
-		it.lead, it.value, err = next()
-		if err == nil && c.isObject() {
-			it.key = it.value
-			name, _ := jsontext.AppendUnquote(nil, []byte(it.key)) // the decoder has checked it
-			it.name = string(name)
-			it.colon, it.value, err = next()
-		}
-		if lines && errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
+		if !c.isObject() {
+			it.lead, it.value, err = s.value()
+		} else if it, err = s.key(); err == nil {
+			it.colon, it.value, err = s.value()
 		}
 		c.items = append(c.items, it)
 	}
-	c.closing = text[done:]
-	return c, nil
+	if err == nil {
+		c.closing, err = s.rest()
+	}
+	return c, err
 }
 
 func (c *container) String() string {
@@ -81,8 +55,10 @@ func (c *container) String() string {
 	return text.String()
 }
 
-// add appends an item, spaced like the last.
-func (c *container) add(name, value string) {
+func (c *container) add(name, value string) { c.items = append(c.items, c.newItem(name, value)) }
+
+// newItem returns one that is spaced like the last.
+func (c *container) newItem(name, value string) item {
 	it := item{value: value}
 	if c.isObject() {
 		it.rename(name)
@@ -104,7 +80,7 @@ func (c *container) add(name, value string) {
 			it.lead = "," + last.lead
 		}
 	}
-	c.items = append(c.items, it)
+	return it
 }
 
 func (it *item) rename(name string) {

@@ -1,6 +1,7 @@
 package json
 
 import (
+	"errors"
 	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -22,11 +23,24 @@ var _ grid.Writer = (*Writer)(nil)
 
 // WriteSheet implements [grid.Writer].
 func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
+	if w.Lines {
+		appendObject := objectAppender(outline)
+		return grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte {
+			return append(appendObject(to, values), '\n')
+		})
+	}
+	if _, err := io.WriteString(w.To, w.member(outline.Name)); err != nil {
+		return errors.Join(err, rows.Close())
+	}
+	return writeList(w.To, outline, rows)
+}
+
+func objectAppender(outline *grid.Outline) func(to []byte, values []row.Value) []byte {
 	keys := make([][]byte, len(outline.Columns))
 	for i := range keys {
 		keys[i] = append(appendString(nil, outline.Text(outline.Columns[i].Name, grid.ForRecords)), ": "...)
 	}
-	appendObject := func(to []byte, values []row.Value) []byte {
+	return func(to []byte, values []row.Value) []byte {
 		to = append(to, '{')
 		for i, v := range values {
 			if i > 0 {
@@ -36,22 +50,21 @@ func (w *Writer) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 		}
 		return append(to, '}')
 	}
-	if w.Lines {
-		return grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte {
-			return append(appendObject(to, values), '\n')
-		})
-	}
-	opening := w.member(outline.Name) + "["
-	before := opening + "\n    "
-	end := opening + "]"
-	err := grid.WriteLines(w.To, rows, func(to []byte, values []row.Value) []byte {
+}
+
+// writeList writes the value of a sheet's member.
+func writeList(w io.Writer, outline *grid.Outline, rows row.Reader) error {
+	appendObject := objectAppender(outline)
+	before := "[\n    "
+	end := "[]"
+	err := grid.WriteLines(w, rows, func(to []byte, values []row.Value) []byte {
 		to = append(to, before...)
 		before = ",\n    "
 		end = "\n  ]"
 		return appendObject(to, values)
 	})
 	if err == nil {
-		_, err = io.WriteString(w.To, end)
+		_, err = io.WriteString(w, end)
 	}
 	return err
 }

@@ -50,7 +50,7 @@ func stageFile(path string, replace bool) (*file, error) {
 
 func (f *file) startEditing(ctx context.Context, old *files.File, syntax format.Syntax) error {
 	if old.Format.Edit == nil {
-		return fmt.Errorf("a file in the format %s cannot be changed in place; export a new one with --force", old.Format.Name)
+		return fmt.Errorf("a %s file cannot be changed in place; export a new one with --force", old.Format.Name)
 	}
 	editor, err := old.Format.Edit(ctx, format.Original{Input: old.Input, Syntax: syntax, Stem: old.Stem}, f.to)
 	if err == nil {

@@ -192,8 +192,8 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	}
 	if newer != nil {
 		contents.Notes = append(contents.Notes, schema.Remark.Note(
-			"kept as the database has changed or deleted them since the export: %s; --overwrite makes the file win", strings.Join(newer,
-				", ")))
+			"what the database has changed or deleted since the export stays so (%s); --overwrite makes the file win",
+			strings.Join(newer, ", ")))
 	}
 	switch h := e.histories; {
 	case h == nil:

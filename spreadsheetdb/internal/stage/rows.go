@@ -148,7 +148,9 @@ func (r savedRows) Read(batch *row.Batch) error {
 // shadowLoad is a load into the scratch database. current gives the name that a
 // table has before the changes that the load goes with.
 func (s *Stage) shadowLoad(load *dialect.Load, into, final *schema.Schema, current func(schema.Name) schema.Name) *dialect.Load {
-	shadow := &dialect.Load{Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit, Digest: load.Digest}
+	shadow := &dialect.Load{
+		Schema: into, AllowEmpty: load.AllowEmpty, ProblemLimit: load.ProblemLimit, Digest: load.Digest, Reject: load.Reject,
+	}
 	if load.Log != nil {
 		shadow.Log = newShadowLog(load)
 	}

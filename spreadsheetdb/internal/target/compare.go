@@ -2,6 +2,7 @@ package target
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"hash/maphash"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
@@ -17,17 +19,13 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/stage"
 )
 
-// A tableEdit is a table as the scratch database has it, beside its saved sheets. Of the rows that stay as they are, it
-// holds only a hash each.
+// A tableEdit is a table as the scratch database has it, beside its saved sheets.
 type tableEdit struct {
 	table *schema.Table
 	*stage.Table
 	outline  *grid.Outline
 	bindings []*book.Binding
 	source   *dialect.Rows
-	// hashes holds one for each saved row as it is now, in their order, or 0 if it is gone.
-	hashes []uint64
-	added  [][]row.Value
 	// digest is of the rows as the sheets will have them.
 	digest digest
 	hasher maphash.Hash
@@ -44,7 +42,7 @@ func (s *saving) startEdit(ctx context.Context, table *schema.Table) (_ *tableEd
 }
 
 // eachStaged calls do with each row in the scratch database, and its position among the saved rows from 1, or 0 if it is new.
-func (e *tableEdit) eachStaged(ctx context.Context, do func(number int, values []row.Value)) error {
+func (e *tableEdit) eachStaged(ctx context.Context, do func(number int64, values []row.Value) error) error {
 	rows, err := e.source.Open(ctx)
 	if err != nil {
 		return err
@@ -52,7 +50,9 @@ func (e *tableEdit) eachStaged(ctx context.Context, do func(number int, values [
 	width := len(e.outline.Columns)
 	return row.Each(row.Prefetch(rows), func(batch *row.Batch) error {
 		for i := range batch.Len() {
-			do(int(batch.Row(i)[width].Int()), batch.Row(i)[:width])
+			if err := do(batch.Row(i)[width].Int(), batch.Row(i)[:width]); err != nil {
+				return err
+			}
 		}
 		return ctx.Err()
 	})
@@ -75,7 +75,7 @@ func (s *saving) counterWatch(e *tableEdit) (see func(values []row.Value), recor
 	}
 }
 
-// hash is the same for rows whose values are all the same by [sameValue]. It is never 0.
+// hash is the same for rows whose values are all the same by [sameValue].
 func (e *tableEdit) hash(values []row.Value) uint64 {
 	var buffer [64]byte
 	e.hasher.Reset()
@@ -83,7 +83,7 @@ func (e *tableEdit) hash(values []row.Value) uint64 {
 		text := appendPlain(buffer[:0], v)
 		_, _ = e.hasher.Write(binary.AppendUvarint(append(text, sortOf(v)), uint64(len(text)))) // it cannot fail
 	}
-	return e.hasher.Sum64() | 1
+	return e.hasher.Sum64()
 }
 
 // savedPositions returns where each of the outline's columns is in a batch of a sheet's saved rows, or -1.
@@ -101,57 +101,62 @@ func (e *tableEdit) savedPositions(b *book.Binding) []int {
 // compare returns the changes to the rows of each of the table's sheets. Among the changed are also the rows that the
 // table's escapes matter to, with no columns to write.
 func (s *saving) compare(ctx context.Context, e *tableEdit) ([]*grid.SheetEdit, error) {
-	see, recordCounter := s.counterWatch(e)
-	err := e.eachStaged(ctx, func(number int, values []row.Value) {
-		see(values)
-		if number == 0 {
-			e.added = append(e.added, slices.Clone(values))
-			return
-		}
-		e.hashes = append(e.hashes, make([]uint64, max(number-len(e.hashes), 0))...)
-		e.hashes[number-1] = e.hash(values)
-	})
-	if err != nil {
-		return nil, err
-	}
-	recordCounter()
-	c := &comparison{tableEdit: e, again: e.addedByText(), differing: map[int]rowAt{}}
+	c := &comparison{tableEdit: e}
 	for _, b := range e.bindings {
 		header := b.Layout().Header.Last
 		c.edits = append(c.edits, &grid.SheetEdit{Sheet: b.Sheet.Name, Outline: e.outline, Header: header, Last: header})
 		c.positions = append(c.positions, e.savedPositions(b))
 	}
-	if err := c.readSaved(ctx, s.saved); err != nil {
+	s.edits = append(s.edits, c.edits...)
+	added := &c.edits[len(c.edits)-1].Added
+	newRow := grid.NewRow(0, make([]row.Value, len(e.outline.Columns)))
+	// The scratch database gives its rows in the order of their keys.
+	var sorter spill.Sorter
+	defer sorter.Close()
+	see, recordCounter := s.counterWatch(e)
+	err := e.eachStaged(ctx, func(number int64, values []row.Value) error {
+		see(values)
+		if number > 0 {
+			return sorter.Add(ctx, nil, number, values...)
+		}
+		if len(e.table.PrimaryKey) == 0 {
+			c.again.hashes = append(c.again.hashes, e.hash(values))
+		}
+		newRow.Values = values
+		return added.Add(newRow)
+	})
+	if err != nil {
 		return nil, err
 	}
-	if len(c.differing) > 0 {
-		err = e.eachStaged(ctx, func(number int, values []row.Value) {
-			if at, differs := c.differing[number]; differs {
-				c.change(at, values)
-			}
-		})
+	recordCounter()
+	c.again.sort()
+	c.staged = sorter.Sorted(ctx)
+	c.hasStaged = c.staged.Next()
+	if err := cmp.Or(c.readSaved(ctx, s.saved), c.staged.Err); err != nil {
+		return nil, err
 	}
-	last := c.edits[len(c.edits)-1]
-	last.Added = slices.DeleteFunc(e.added, func(values []row.Value) bool { return values == nil })
-	for _, values := range last.Added {
-		e.digest.add(values)
-	}
-	return c.edits, err
+	return c.edits, added.Keep(func(r *grid.RowEdit) bool {
+		isNew := c.again.hashes == nil || !c.again.giveBack(e.hash(r.Values))
+		if isNew {
+			e.digest.add(r.Values)
+		}
+		return isNew
+	})
 }
 
-// A comparison finds the saved rows that differ from the staged ones.
+// A comparison walks the saved rows beside the staged ones.
 type comparison struct {
 	*tableEdit
 	// edits and positions go by the table's sheets.
 	edits     []*grid.SheetEdit
 	positions [][]int
-	again     map[string][]int
-	// differing holds the rows whose new values are still to be read, by their numbers.
-	differing map[int]rowAt
+	// staged is at the next saved row that stays, if hasStaged is set.
+	staged    *spill.Cursor
+	hasStaged bool
+	// again holds the added rows of a table with no key. A mirror deletes and adds all its rows, and an added one that
+	// equals a deleted one then stays where that is.
+	again multiset
 }
-
-// rowAt is a place among the changed rows of one of the sheets.
-type rowAt struct{ sheet, changed int }
 
 func (c *comparison) readSaved(ctx context.Context, saved *savedBook) error {
 	source, err := saved.Rows(ctx, c.Saved)
@@ -162,7 +167,7 @@ func (c *comparison) readSaved(ctx context.Context, saved *savedBook) error {
 	if err != nil {
 		return err
 	}
-	number := 0
+	var number int64
 	before := make([]row.Value, len(c.outline.Columns))
 	return row.Each(row.Prefetch(stage.Typed(rows, c.Saved, source.Columns)), func(batch *row.Batch) error {
 		sheet := max(slices.IndexFunc(c.bindings, func(b *book.Binding) bool { return b.Sheet.Name == batch.Origin.Sheet }), 0)
@@ -174,66 +179,43 @@ func (c *comparison) readSaved(ctx context.Context, saved *savedBook) error {
 				}
 			}
 			number++
-			c.seeSaved(sheet, number, line, before)
+			if err := c.seeSaved(sheet, number, line, before); err != nil {
+				return err
+			}
 		}
 		return nil
 	})
 }
 
-func (c *comparison) seeSaved(sheet, number int, line int64, before []row.Value) {
+// seeSaved gives a saved row its new values, and lists the columns that differ.
+func (c *comparison) seeSaved(sheet int, number, line int64, values []row.Value) error {
 	edit := c.edits[sheet]
 	edit.Last = line
-	stays := number <= len(c.hashes) && c.hashes[number-1] != 0
-	if stays && c.hashes[number-1] == c.hash(before) && !slices.Contains(c.positions[sheet], -1) && !c.escapesMatter(before) {
-		c.digest.add(before)
-		return
-	}
-	var again []row.Value
-	if !stays {
-		again = c.takeAdded(before)
-	}
-	if !stays && again == nil {
-		edit.Removed = append(edit.Removed, line)
-		return
-	}
-	at := rowAt{sheet, len(edit.Changed)}
-	edit.Changed = append(edit.Changed, grid.RowEdit{Line: line, Values: slices.Clone(before)})
+	stays := c.hasStaged && c.staged.Number == number
+	after := values
 	if stays {
-		c.differing[number] = at
-	} else {
-		c.change(at, again)
-	}
-}
-
-// takeAdded returns an added row that equals a deleted one, or nil. A mirror deletes and adds the rows of a table with no
-// key, and they then stay where they are.
-func (c *comparison) takeAdded(before []row.Value) []row.Value {
-	if len(c.again) == 0 {
+		after = c.staged.Values
+	} else if c.again.hashes == nil || !c.again.take(c.hash(values)) {
+		edit.Removed = append(edit.Removed, line)
 		return nil
 	}
-	text := rowText(before)
-	same := c.again[text]
-	if len(same) == 0 {
-		return nil
-	}
-	after := c.added[same[0]]
-	c.added[same[0]] = nil
-	c.again[text] = same[1:]
-	return after
-}
-
-// change gives a saved row its new values, and lists the columns that differ.
-func (c *comparison) change(at rowAt, after []row.Value) {
-	edit := &c.edits[at.sheet].Changed[at.changed]
+	change := grid.RowEdit{Line: line, Values: values}
 	for column, v := range after {
-		before := edit.Values[column]
-		isSaved := c.positions[at.sheet][column] >= 0
+		before := values[column]
+		isSaved := c.positions[sheet][column] >= 0
 		if !isSaved || !sameValue(before, v) && (!before.IsNull() || !c.defaultsTo(column, v)) {
-			edit.Values[column] = v
-			edit.Columns = append(edit.Columns, column)
+			values[column] = v
+			change.Columns = append(change.Columns, column)
 		}
 	}
-	c.digest.add(edit.Values)
+	if stays {
+		c.hasStaged = c.staged.Next()
+	}
+	c.digest.add(values)
+	if change.Columns == nil && !c.escapesMatter(values) {
+		return nil
+	}
+	return edit.Changed.Add(&change)
 }
 
 // defaultsTo reports whether an empty cell stands for a value, both before and after the run.
@@ -268,25 +250,4 @@ func appendPlain(to []byte, v row.Value) []byte {
 		return bytes.TrimSuffix(bytes.TrimRight(to, "0"), []byte("."))
 	}
 	return to
-}
-
-// addedByText indexes the added rows of a table with no key.
-func (e *tableEdit) addedByText() map[string][]int {
-	if len(e.table.PrimaryKey) > 0 {
-		return nil
-	}
-	index := map[string][]int{}
-	for i, values := range e.added {
-		text := rowText(values)
-		index[text] = append(index[text], i)
-	}
-	return index
-}
-
-func rowText(values []row.Value) string {
-	var text []byte
-	for _, v := range values {
-		text = append(appendPlain(append(text, byte(v.Kind())), v), 0)
-	}
-	return string(text)
 }

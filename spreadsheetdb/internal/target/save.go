@@ -15,6 +15,7 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/book"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/export"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/output"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/schemasheet"
 )
@@ -31,6 +32,8 @@ type saving struct {
 	replaced []*files.File
 	// digests holds what the rows of each changed table must read back as.
 	digests map[*schema.Table]digest
+	// edits holds all that have been made, to be closed at the end.
+	edits []*grid.SheetEdit
 }
 
 func (tx *Tx) save(ctx context.Context) (err error) {
@@ -58,7 +61,7 @@ func (tx *Tx) save(ctx context.Context) (err error) {
 	if s.out, err = output.Revise(tx.path, tx.saved.book.Files[0]); err != nil {
 		return err
 	}
-	defer s.out.Discard()
+	defer s.close()
 	if err := s.write(ctx, changed); err != nil {
 		return s.explain(err)
 	}
@@ -68,6 +71,14 @@ func (tx *Tx) save(ctx context.Context) (err error) {
 	return s.out.Commit(func(name string) bool {
 		return slices.ContainsFunc(s.replaced, func(old *files.File) bool { return filepath.Base(old.Name) == name })
 	})
+}
+
+// close deletes what has not been committed, and the rows that were kept on disk.
+func (s *saving) close() {
+	s.out.Discard()
+	for _, edit := range s.edits {
+		_ = edit.Close() // the outcome is known by now
+	}
 }
 
 // explain puts the workbook's name before an error that lacks it.

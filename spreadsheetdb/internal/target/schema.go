@@ -38,14 +38,18 @@ func (s *saving) writeSchema(ctx context.Context, sheets []*book.Sheet) error {
 		Header: old.HeaderLine, Last: old.Rows.Lines[old.Rows.Len()-1], Commas: make([]bool, len(revision.Header)),
 		Cells: append(b.Cells, make([]int, len(revision.Header)-len(b.Cells))...),
 	}
+	s.edits = append(s.edits, edit)
 	for i, values := range revision.Rows {
 		switch {
 		case i >= old.Rows.Len():
-			edit.Added = append(edit.Added, values)
+			err = edit.Added.Add(grid.NewRow(0, values))
 		case values == nil:
 			edit.Removed = append(edit.Removed, old.Rows.Lines[i])
 		default:
-			edit.Changed = append(edit.Changed, changedCells(old.Rows.Lines[i], old.Rows.Row(i), values))
+			err = edit.Changed.Add(changedCells(old.Rows.Lines[i], old.Rows.Row(i), values))
+		}
+		if err != nil {
+			return err
 		}
 	}
 	s.replaced = append(s.replaced, sheet.Source)
@@ -53,8 +57,8 @@ func (s *saving) writeSchema(ctx context.Context, sheets []*book.Sheet) error {
 	return err
 }
 
-func changedCells(line int64, before, after []row.Value) grid.RowEdit {
-	edit := grid.RowEdit{Line: line, Values: after}
+func changedCells(line int64, before, after []row.Value) *grid.RowEdit {
+	edit := &grid.RowEdit{Line: line, Values: after}
 	for column, v := range after {
 		var old row.Value
 		if column < len(before) {

@@ -16,33 +16,36 @@ import (
 
 // chooseEscapes turns a table's escapes on only if a new value needs them. The old cells that would then be misread are
 // written again.
-func (e *tableEdit) chooseEscapes(edits []*grid.SheetEdit, wasEscaped bool) {
+func (e *tableEdit) chooseEscapes(edits []*grid.SheetEdit, wasEscaped bool) error {
 	e.outline.Escapes = wasEscaped
 	if wasEscaped {
-		return
+		return nil
 	}
 	for i, edit := range edits {
 		sheet := e.bindings[i].Sheet
-		needs := func(r *grid.RowEdit) bool {
+		see := func(r *grid.RowEdit) error {
 			isBlank := sheet.HasGrid() && !slices.ContainsFunc(r.Values, func(v row.Value) bool { return !v.IsNull() })
-			return isBlank || slices.ContainsFunc(r.Columns,
-				func(column int) bool { return e.needsEscape(sheet, column, r.Values[column]) })
+			needsEscape := func(column int) bool { return e.needsEscape(sheet, column, r.Values[column]) }
+			e.outline.Escapes = e.outline.Escapes || isBlank || slices.ContainsFunc(r.Columns, needsEscape)
+			return nil
 		}
-		for r := range edit.Changed {
-			e.outline.Escapes = e.outline.Escapes || needs(&edit.Changed[r])
-		}
-		for _, values := range edit.Added {
-			e.outline.Escapes = e.outline.Escapes || needs(grid.NewRow(0, values))
+		if err := cmp.Or(edit.Changed.Each(see), edit.Added.Each(see)); err != nil {
+			return err
 		}
 	}
 	if !e.outline.Escapes {
-		return
+		return nil
 	}
 	for i, edit := range edits {
-		for r := range edit.Changed {
-			e.escapeOld(&edit.Changed[r], e.bindings[i].Sheet)
+		err := edit.Changed.Keep(func(r *grid.RowEdit) bool {
+			e.escapeOld(r, e.bindings[i].Sheet)
+			return true
+		})
+		if err != nil {
+			return err
 		}
 	}
+	return nil
 }
 
 // needsEscape reports whether only a table with escapes can hold a value.
@@ -91,12 +94,16 @@ func (s *saving) keepStyles(ctx context.Context, e *tableEdit, b *book.Binding, 
 		return nil
 	}
 	changed := make([]bool, len(edit.Cells))
-	for _, r := range edit.Changed {
+	err := edit.Changed.Each(func(r *grid.RowEdit) error {
 		for _, column := range r.Columns {
 			changed[column] = isLocal(e.outline.Columns[column])
 		}
+		return nil
+	})
+	if err != nil {
+		return err
 	}
-	if !slices.Contains(changed, true) && edit.Removed == nil && (edit.Added == nil || b.Sheet.Shape != grid.Fields) {
+	if !slices.Contains(changed, true) && edit.Removed == nil && (edit.Added.Len() == 0 || b.Sheet.Shape != grid.Fields) {
 		return nil
 	}
 	seen, err := b.Survey(ctx)

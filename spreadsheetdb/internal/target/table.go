@@ -30,7 +30,9 @@ func (s *saving) writeTable(ctx context.Context, table *schema.Table) error {
 		return err
 	}
 	s.digests[table] = e.digest
-	e.chooseEscapes(edits, s.document.Layouts[table.ID()].Escapes)
+	if err := e.chooseEscapes(edits, s.document.Layouts[table.ID()].Escapes); err != nil {
+		return err
+	}
 	var sheets []string
 	for i, b := range e.bindings {
 		name, err := s.editSheet(ctx, e, b, edits[i])
@@ -94,13 +96,15 @@ func (s *saving) writeNew(ctx context.Context, e *tableEdit) error {
 // editSheet returns the name that the sheet ends with.
 func (s *saving) editSheet(ctx context.Context, e *tableEdit, b *book.Binding, edit *grid.SheetEdit) (string, error) {
 	e.placeColumns(b, edit)
-	edit.Changed = slices.DeleteFunc(edit.Changed,
-		func(r grid.RowEdit) bool { return r.Columns == nil && !e.outline.NeedsMarker(r.Values) })
+	err := edit.Changed.Keep(func(r *grid.RowEdit) bool { return len(r.Columns) > 0 || e.outline.NeedsMarker(r.Values) })
+	if err != nil {
+		return "", err
+	}
 	if e.Saved.ID() != e.table.ID() && !s.out.HoldsOneTable() && !b.Sheet.IsArea() {
 		edit.NewName = s.namer.Name(e.table.ID().String())
 	}
 	reshapes := slices.Contains(edit.Cells, 0) || len(edit.Renamed)+len(edit.Dropped) > 0
-	if !reshapes && edit.NewName == "" && len(edit.Changed)+len(edit.Removed)+len(edit.Added) == 0 {
+	if !reshapes && edit.NewName == "" && edit.Changed.Len()+edit.Added.Len() == 0 && edit.Removed == nil {
 		return b.Sheet.Title, nil
 	}
 	if err := checkLayout(b, edit, reshapes); err != nil {
@@ -149,7 +153,7 @@ func checkLayout(b *book.Binding, edit *grid.SheetEdit, reshapes bool) error {
 		return errors.New("has a header of several rows; add, rename or delete its columns by hand")
 	case reshapes && t.Settings.NoHeader, (reshapes || edit.Removed != nil) && t.SharesLines():
 		return errors.New("shares its rows with other cells, or has no header; move it to a sheet of its own, below a header")
-	case edit.Added != nil && below != "" && (b.Sheet.Shape == grid.Cells || t.Settings.Range.Bottom > 0):
+	case edit.Added.Len() > 0 && below != "" && (b.Sheet.Shape == grid.Cells || t.Settings.Range.Bottom > 0):
 		return fmt.Errorf("has no room for more rows above %s; move the table to a sheet of its own", below)
 	default:
 		return nil

@@ -17,6 +17,8 @@ type Editor struct {
 	*Writer
 	// sheets holds the old sheets that stay, under their present names.
 	sheets []sheetPart
+	// opened holds all that have cells, whether they stay or not.
+	opened []*worksheet
 	// hasFormulas is set if any cell has one, and hasArrays if a formula may fill several cells.
 	hasFormulas, hasArrays bool
 	// recalculate is set once a saved result has been cleared.
@@ -49,6 +51,7 @@ func Edit(ctx context.Context, in *input.Input, to io.Writer) (*Editor, error) {
 			p.fail(fmt.Errorf("%s: %w", sheet.name, err))
 			break
 		}
+		e.opened = append(e.opened, w)
 		e.hasFormulas = e.hasFormulas || w.hasFormulas
 		e.hasArrays = e.hasArrays || w.hasArrays
 	}
@@ -108,4 +111,10 @@ func (e *Editor) deselect() {
 }
 
 // Close implements [grid.Writer].
-func (e *Editor) Close() error { return errors.Join(e.Writer.Close(), e.pack.archive.Close()) }
+func (e *Editor) Close() error {
+	err := errors.Join(e.Writer.Close(), e.pack.archive.Close())
+	for _, w := range e.opened {
+		err = errors.Join(err, w.close())
+	}
+	return err
+}

@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -36,13 +35,11 @@ func (e *Editor) EditSheet(edit *grid.SheetEdit) (string, error) {
 	s.Last = max(s.Last, s.Header)
 	s.cells = edit.PlaceColumns(s.sheet.end.Column)
 	s.findArrays()
-	s.takeRows()
+	s.sheet.startRewriting()
 	s.writeHeaders()
-	for i := range edit.Changed {
-		s.changeRow(&edit.Changed[i])
-	}
+	s.try(edit.Changed.Each(s.changeRow))
 	s.addRows()
-	s.sheet.putBack()
+	s.sheet.endRewriting()
 	removal := &formula.Removal{Sheet: edit.Sheet, Lines: edit.Removed, Columns: slices.Sorted(slices.Values(edit.Dropped))}
 	e.clearResults(s.changed, removal)
 	if s.err == nil && len(removal.Lines)+len(removal.Columns) > 0 {
@@ -81,20 +78,6 @@ func (s *sheetEditor) try(err error) {
 
 func (s *sheetEditor) refuse(at Cell, format string, args ...any) {
 	s.try(fmt.Errorf("%s!%s: %s", s.Sheet, at, fmt.Sprintf(format, args...)))
-}
-
-// takeRows brings in the header, the rows that change, and those that new rows take their places or their styles from.
-func (s *sheetEditor) takeRows() {
-	last := s.Header
-	if len(s.Added) > 0 {
-		last = max(s.Last, s.sheet.end.Line) + int64(len(s.Added))
-	} else if len(s.Changed) > 0 {
-		last = s.Changed[len(s.Changed)-1].Line
-	}
-	s.sheet.take(func(line int64) bool {
-		_, changes := slices.BinarySearchFunc(s.Changed, line, func(r grid.RowEdit, line int64) int { return cmp.Compare(r.Line, line) })
-		return changes || line == s.Header || line >= s.Last
-	}, last)
 }
 
 func (s *sheetEditor) findArrays() {
@@ -157,7 +140,9 @@ func (s *sheetEditor) put(at Cell, xml []byte) {
 	}
 	cell := s.sheet.cell(at)
 	emptyCell(cell)
-	s.changed.add(s.Sheet, at)
+	if s.editor.hasFormulas {
+		s.changed.add(s.Sheet, at)
+	}
 	if xml == nil {
 		return
 	}
@@ -174,7 +159,7 @@ func (s *sheetEditor) put(at Cell, xml []byte) {
 }
 
 // changeRow keeps the style of each cell, and a formula if it gives the value.
-func (s *sheetEditor) changeRow(edit *grid.RowEdit) {
+func (s *sheetEditor) changeRow(edit *grid.RowEdit) error {
 	for _, column := range edit.Columns {
 		at := Cell{edit.Line, s.cells[column]}
 		cell := s.sheet.cell(at)
@@ -185,14 +170,14 @@ func (s *sheetEditor) changeRow(edit *grid.RowEdit) {
 		}
 	}
 	s.endRow(edit.Line, edit.Values)
+	return s.err
 }
 
-// endRow keeps a row of NULLs from being skipped, and frees its memory.
+// endRow keeps a row of NULLs from being skipped.
 func (s *sheetEditor) endRow(line int64, values []row.Value) {
 	if s.Outline.NeedsMarker(values) {
 		s.put(Cell{line, s.cells[0]}, appendStringCell(nil, grid.NullMarker))
 	}
-	s.sheet.row(line).Join()
 }
 
 // write gives a cell a value, and a style like the given one.
@@ -222,11 +207,11 @@ func (s *sheetEditor) write(at Cell, style, column int, v row.Value) {
 
 // addRows puts the new rows after all that the sheet holds, styled like the table's last.
 func (s *sheetEditor) addRows() {
-	if len(s.Added) == 0 {
+	if s.Added.Len() == 0 {
 		return
 	}
 	line := max(s.Last, s.sheet.end.Line)
-	if line+int64(len(s.Added)) > grid.MaxLines {
+	if line+s.Added.Len() > grid.MaxLines {
 		most := names.Count(grid.MaxLines, "row")
 		s.try(fmt.Errorf("%s would have more than the %s that a sheet holds; export a new workbook instead", s.Sheet, most))
 		return
@@ -235,13 +220,14 @@ func (s *sheetEditor) addRows() {
 	for column, cell := range s.cells {
 		styles[column] = s.sheet.cell(Cell{max(s.Last, s.Header+1), cell}).Number("s")
 	}
-	for _, values := range s.Added {
+	s.try(s.Added.Each(func(added *grid.RowEdit) error {
 		line++
-		for column, v := range values {
+		for column, v := range added.Values {
 			s.write(Cell{line, s.cells[column]}, styles[column], column, v)
 		}
-		s.endRow(line, values)
-	}
+		s.endRow(line, added.Values)
+		return s.err
+	}))
 	s.stretch(s.sheet.root.Child("autoFilter"), line)
 	for _, table := range s.tables() {
 		if table.Number("totalsRowCount") == 0 {

@@ -48,21 +48,17 @@ func (e *Editor) Mark(name string, marks Marks) error {
 	if len(earlier)+len(marks) == 0 {
 		return e.pack.err
 	}
-	lines := map[int64]bool{}
-	for _, at := range append(marks.inOrder(), earlier...) {
-		lines[at.Line] = true
-	}
 	w := e.worksheet(sheet)
-	w.take(func(line int64) bool { return lines[line] }, grid.MaxLines)
-	defer w.putBack()
-	paint := func(cells []Cell, ink, paper string) {
-		for _, at := range cells {
-			cell := w.cell(at)
-			cell.SetNumber("s", e.styles.style(cell.Number("s"), look{ink: ink, paper: paper}))
+	w.startRewriting()
+	for _, at := range slices.SortedFunc(slices.Values(append(marks.inOrder(), earlier...)), Cell.compare) {
+		colors := look{ink: "000000", paper: noPaper}
+		if marks[at] != nil {
+			colors = look{ink: Red.ink, paper: Red.paper}
 		}
+		cell := w.cell(at)
+		cell.SetNumber("s", e.styles.style(cell.Number("s"), colors))
 	}
-	paint(earlier, "000000", noPaper)
-	paint(marks.inOrder(), Red.ink, Red.paper)
+	w.endRewriting()
 	e.explainMarks(name, marks, own)
 	return e.pack.err
 }

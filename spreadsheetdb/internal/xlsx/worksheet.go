@@ -3,7 +3,6 @@ package xlsx
 import (
 	"bytes"
 	"cmp"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -24,8 +23,8 @@ type worksheet struct {
 	hasFormulas, hasArrays bool
 
 	changes []rowChange
-	// taken holds the rows whose cells are being changed, by their lines.
-	taken map[int64]*xmltree.Element
+	// rewritings holds the passes that have changed cells. The last may be under way.
+	rewritings []*rewriting
 }
 
 // A rowSink takes the rows of a sheet in order, and then nil. A row lasts only until it returns.
@@ -169,48 +168,6 @@ func (w *worksheet) eachFormula(visit formulaVisitor) {
 	if w.hasFormulas {
 		w.each(visit.overRows())
 	}
-}
-
-// take brings the rows of some lines into memory, where [worksheet.cell] finds them.
-func (w *worksheet) take(wanted func(line int64) bool, last int64) {
-	w.taken = map[int64]*xmltree.Element{}
-	w.each(func(r *xmltree.Element) bool {
-		if wanted(lineOf(r)) {
-			w.taken[lineOf(r)] = xmltree.Whole(r.AppendTo(nil))
-		}
-		return lineOf(r) < last
-	})
-}
-
-// putBack adds the change that puts the taken rows, and the new ones, in their places.
-func (w *worksheet) putBack() {
-	lines := slices.Sorted(maps.Keys(w.taken))
-	rows := make([][]byte, len(lines))
-	for i, line := range lines {
-		rows[i] = w.taken[line].AppendTo(nil)
-		delete(w.taken, line)
-	}
-	w.changes = append(w.changes, func(next rowSink) rowSink {
-		done := 0
-		return func(r *xmltree.Element) {
-			replaced := false
-			for ; done < len(lines) && (r == nil || lines[done] <= lineOf(r)); done++ {
-				replaced = r != nil && lines[done] == lineOf(r)
-				next(xmltree.Whole(rows[done]))
-			}
-			if !replaced {
-				next(r)
-			}
-		}
-	})
-}
-
-// row returns the element of a line that has been taken, or a new one if the sheet has none.
-func (w *worksheet) row(line int64) *xmltree.Element {
-	if w.taken[line] == nil {
-		w.taken[line] = newChild(w.root, "row", "r", strconv.FormatInt(line, 10))
-	}
-	return w.taken[line]
 }
 
 // cell returns the element of a cell, which it makes if there is none.

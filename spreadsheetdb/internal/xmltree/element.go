@@ -158,13 +158,6 @@ func (e *Element) Walk(do func(*Element)) {
 	}
 }
 
-// Join turns the children back into text, which takes less memory. They must not be used afterwards.
-func (e *Element) Join() {
-	e.content = e.Content()
-	e.children = nil
-	e.split = false
-}
-
 // Content returns the XML between the tags.
 func (e *Element) Content() []byte {
 	if len(e.children) == 0 {

@@ -48,8 +48,9 @@ func (s *source) setValue(e entry, text string) {
 	s.replace(from, max(from, s.end(e.value)), text)
 }
 
-// rearrange removes some entries of a list or a map, and adds others at its end. In block style, each new one is whole lines.
-func (s *source) rearrange(node *yaml.Node, removed func(position int) bool, added []string) {
+// rearrange removes some entries of a list or a map, and adds others at its end. In block style, each new one is whole
+// lines, and in flow style there are commas between them.
+func (s *source) rearrange(node *yaml.Node, removed func(position int) bool, added texts) {
 	if isFlow(node) {
 		s.rearrangeFlow(node, removed, added)
 		return
@@ -68,9 +69,7 @@ func (s *source) rearrange(node *yaml.Node, removed func(position int) bool, add
 			s.replace(s.lineStart(s.entryStart(node, position)), s.lineEnd(s.end(entries[position].value)), "")
 		}
 	}
-	if len(added) > 0 {
-		s.insertLines(s.end(node), strings.Join(added, ""))
-	}
+	s.insertLines(s.end(node), added)
 }
 
 // closeGap removes so many entries from the start of a block collection, and keeps any comment above the next.
@@ -87,7 +86,7 @@ func (s *source) closeGap(node *yaml.Node, entries []entry, count int) {
 	}
 }
 
-func (s *source) rearrangeFlow(node *yaml.Node, removed func(position int) bool, added []string) {
+func (s *source) rearrangeFlow(node *yaml.Node, removed func(position int) bool, added texts) {
 	entries := entriesOf(node)
 	lastKept := len(entries) - 1
 	for lastKept >= 0 && removed(lastKept) {
@@ -104,15 +103,12 @@ func (s *source) rearrangeFlow(node *yaml.Node, removed func(position int) bool,
 		}
 		s.replace(s.entryStart(node, position), end, "")
 	}
-	text := strings.Join(added, ", ")
 	if lastKept < 0 {
-		s.replace(s.body(node)+1, s.body(node)+1, text)
+		s.insert(s.body(node)+1, "", added)
 		return
 	}
 	end := s.end(entries[lastKept].value)
-	if text != "" {
-		s.replace(end, end, ", "+text)
-	}
+	s.insert(end, ", ", added)
 	if lastKept < len(entries)-1 && strings.HasPrefix(s.text[end:], ",") {
 		s.replace(end, len(s.text)-len(strings.TrimLeft(s.text[end+1:], " ")), "")
 	}

@@ -1,11 +1,13 @@
 package yaml
 
 import (
+	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,155 +18,165 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/input"
 )
 
-// An editor patches the text of a document, so that its comments and its layout stay.
+// An editor copies a file piece by piece, when it is finished, and parses only the pieces that change.
 type editor struct {
-	*source
-	to   io.WriteCloser
-	root *yaml.Node
-	// aliased holds the nodes that an alias refers to.
-	aliased map[*yaml.Node]bool
+	ctx    context.Context
+	old    *input.Input
+	to     io.WriteCloser
+	pieces []piece
+	// whole is the file, if it is one piece because it is not in block style.
+	whole *document
 	// bare is the name of the sheet if the file is only its rows.
-	bare string
-	// removed and added are the sheets that go and come.
-	removed, added []string
+	bare    string
+	edits   []*rowEditor
+	removed []string
+	added   []io.Reader
+	kept    grid.KeptText
 }
 
 var _ grid.Editor = (*editor)(nil)
 
-func edit(ctx context.Context, in *input.Input, to io.Writer, bare string) (grid.Editor, error) {
-	text, err := in.ReadAll(ctx)
-	if err != nil {
+func edit(ctx context.Context, in *input.Input, to io.Writer, bare string, pieceSize int64) (_ grid.Editor, err error) {
+	e := &editor{ctx: ctx, old: in, bare: bare}
+	if e.pieces, err = cutPieces(ctx, in, pieceSize); err != nil {
 		return nil, err
 	}
-	if !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	if hasOtherLineEnd([]byte(text)) {
-		return nil, errors.New("it has line ends other than LF and CRLF; save it with those, and write any in a value as escapes")
-	}
-	root, err := parseDocument([]byte(text))
-	if err != nil || root == nil {
-		return nil, cmp.Or(err, input.ErrEmpty)
-	}
-	encoder, err := in.Encoder(ctx, to)
-	if err != nil {
-		return nil, err
-	}
-	e := &editor{source: newSource(text), to: encoder, root: root, aliased: map[*yaml.Node]bool{}, bare: bare}
-	walk(root, func(node *yaml.Node) {
-		if node.Alias != nil {
-			e.aliased[node.Alias] = true
+	if e.pieces[0].whole {
+		text, err := in.ReadAll(ctx)
+		if err != nil {
+			return nil, err
 		}
-	})
-	return e, nil
-}
-
-func walk(node *yaml.Node, do func(*yaml.Node)) {
-	do(node)
-	for _, child := range node.Content {
-		walk(child, do)
-	}
-}
-
-// checkOwn refuses to change a node that is shared through an alias, since that would change other values too.
-func (e *editor) checkOwn(node *yaml.Node) error {
-	if e.aliased[node] || node.Kind == yaml.AliasNode {
-		return fmt.Errorf("line %d: an anchor and its alias share what would change; replace the alias with its value", node.Line)
-	}
-	return nil
-}
-
-// checkUnused refuses to remove a node with an anchor that is in use.
-func (e *editor) checkUnused(removed *yaml.Node) (err error) {
-	walk(removed, func(node *yaml.Node) {
-		if e.aliased[node] {
-			err = e.checkOwn(node)
+		if e.whole, err = parsePiece(e.pieces[0], text); err != nil {
+			return nil, err
 		}
-	})
-	return err
-}
-
-func (e *editor) find(sheet string) (entry, bool) {
-	if e.root.Kind == yaml.SequenceNode {
-		return entry{value: e.root}, true
 	}
-	entries := entriesOf(e.root)
-	at := slices.IndexFunc(entries, func(found entry) bool { return found.key.Value == sheet })
-	if at < 0 {
-		return entry{}, false
-	}
-	return entries[at], true
+	e.to, err = in.Encoder(ctx, to)
+	return e, err
 }
 
 // EditSheet implements [grid.Editor].
 func (e *editor) EditSheet(edit *grid.SheetEdit) (string, error) {
-	sheet, found := e.find(edit.Sheet)
+	found := slices.ContainsFunc(e.pieces, func(p piece) bool { return p.bare || p.sheet == edit.Sheet })
+	if e.whole != nil {
+		_, found = e.whole.find(edit.Sheet)
+	}
 	if !found {
 		return "", fmt.Errorf("%s is not a list at the top of the file, so it cannot be changed", edit.Sheet)
 	}
-	name := cmp.Or(edit.NewName, edit.Sheet)
-	if sheet.key == nil {
-		e.bare = name
-	} else if edit.NewName != "" {
-		e.replace(e.start(sheet.key), e.end(sheet.key), string(appendScalar(nil, name)))
-	}
-	if err := e.checkOwn(sheet.value); err != nil {
-		return "", err
-	}
-	return name, (&rowEditor{editor: e, SheetEdit: edit}).editRows(sheet)
+	e.edits = append(e.edits, &rowEditor{SheetEdit: edit, changes: edit.Changes(), cells: edit.PlaceColumns(slices.Max(edit.Cells))})
+	e.bare = cmp.Or(edit.NewName, edit.Sheet)
+	return e.bare, nil
+}
+
+// addsFlow reports whether new sheets go into a map in flow style.
+func (e *editor) addsFlow() bool {
+	return e.whole != nil && e.whole.root.Kind == yaml.MappingNode && isFlow(e.whole.root)
 }
 
 // WriteSheet implements [grid.Writer].
 func (e *editor) WriteSheet(outline *grid.Outline, rows row.Reader) error {
-	var text strings.Builder
-	if e.root.Kind == yaml.SequenceNode || !isFlow(e.root) {
-		err := (&Writer{To: &text}).WriteSheet(outline, rows)
-		e.added = append(e.added, text.String())
-		return err
-	}
-	var spelled []string
-	err := row.Each(rows, func(batch *row.Batch) error {
-		for i := range batch.Len() {
-			spelled = append(spelled, flowRow(outline, headerKeys(outline), batch.Row(i)))
+	text, err := e.kept.Keep(func(to io.Writer) error {
+		if e.addsFlow() {
+			return writeFlowSheet(to, outline, rows)
 		}
-		return nil
+		return (&Writer{To: to}).WriteSheet(outline, rows)
 	})
-	e.added = append(e.added, fmt.Sprintf("%s: [%s]", appendScalar(nil, outline.Name), strings.Join(spelled, ",\n  ")))
+	e.added = append(e.added, text)
 	return err
 }
 
 // RemoveSheet implements [grid.Editor].
 func (e *editor) RemoveSheet(name string) error {
-	sheet, found := e.find(name)
-	if !found {
-		return nil
-	}
 	e.removed = append(e.removed, name)
-	return e.checkUnused(sheet.value)
+	return nil
 }
 
 // Finish implements [grid.Writer].
 func (e *editor) Finish() error {
-	start := e.start(e.root)
-	switch {
-	case e.root.Kind == yaml.MappingNode:
-		entries := entriesOf(e.root)
-		for i := 0; i < len(e.added) && !isFlow(e.root); i++ {
-			e.added[i] = indentLines(e.added[i], e.indentAt(start))
-		}
-		e.rearrange(e.root, func(position int) bool { return slices.Contains(e.removed, entries[position].key.Value) }, e.added)
-	case e.removed != nil:
-		e.replace(e.lineStart(start), e.lineEnd(e.end(e.root)), strings.Join(e.added, ""))
-	case e.added != nil: // the rows need a name beside the new sheets
-		key := string(appendScalar(nil, e.bare)) + ":\n"
-		if isFlow(e.root) {
-			key += " "
-		}
-		e.patches = slices.Insert(e.patches, 0, patch{e.lineStart(start), e.lineStart(start), key})
-		e.insertLines(e.end(e.root), strings.Join(e.added, ""))
+	text, err := e.old.Text(e.ctx)
+	if err != nil {
+		return err
 	}
-	_, err := e.to.Write(e.patched())
-	return errors.Join(err, e.to.Close())
+	defer text.Close()
+	out := bufio.NewWriterSize(e.to, 64<<10)
+	for i, p := range e.pieces {
+		size := int64(math.MaxInt64)
+		if i+1 < len(e.pieces) {
+			size = e.pieces[i+1].offset - p.offset
+		}
+		if err := e.copyPiece(out, io.LimitReader(text, size), i); err != nil {
+			return err
+		}
+	}
+	return errors.Join(out.Flush(), e.to.Close())
+}
+
+func (e *editor) copyPiece(out *bufio.Writer, text io.Reader, i int) error {
+	p := e.pieces[i]
+	edits := slices.DeleteFunc(slices.Clone(e.edits), func(r *rowEditor) bool { return !r.concerns(p) })
+	adds := e.added != nil && i == len(e.pieces)-1
+	names := e.added != nil && e.removed == nil && i == 0
+	removes := slices.Contains(e.removed, p.sheet) || p.bare && e.removed != nil
+	if len(edits) == 0 && !adds && !names && !removes && !p.whole {
+		_, err := io.Copy(out, text)
+		return err
+	}
+	d, err := e.parse(p, text)
+	if err != nil {
+		return err
+	}
+	for _, r := range edits {
+		if err := r.edit(d); err != nil {
+			return err
+		}
+	}
+	var added texts
+	if adds {
+		added = e.addedSheets(d)
+	}
+	if err := d.rearrangeSheets(e.removed, added); err != nil {
+		return err
+	}
+	if names && d.root.Kind == yaml.SequenceNode {
+		d.nameRows(e.bare)
+	}
+	return d.writePatched(out, len(d.heading))
+}
+
+func (e *editor) parse(p piece, text io.Reader) (*document, error) {
+	if p.whole {
+		return e.whole, nil
+	}
+	var all strings.Builder
+	if _, err := io.Copy(&all, text); err != nil {
+		return nil, err
+	}
+	return parsePiece(p, all.String())
+}
+
+// addedSheets returns the text of the new sheets, to go at the end of a document.
+func (e *editor) addedSheets(d *document) texts {
+	indent := ""
+	if d.root.Kind == yaml.MappingNode && !e.addsFlow() {
+		indent = d.indentAt(d.start(d.root))
+	}
+	return func(write func(string)) error {
+		for i, sheet := range e.added {
+			if i > 0 && e.addsFlow() {
+				write(", ")
+			}
+			lines := bufio.NewReader(sheet)
+			for more := true; more; {
+				line, err := lines.ReadString('\n')
+				more = err == nil
+				if !more && !errors.Is(err, io.EOF) {
+					return err
+				}
+				write(indentLines(line, indent))
+			}
+		}
+		return nil
+	}
 }
 
 func indentLines(lines, indent string) string {
@@ -176,4 +188,4 @@ func indentLines(lines, indent string) string {
 }
 
 // Close implements [grid.Writer].
-func (*editor) Close() error { return nil }
+func (e *editor) Close() error { return e.kept.Close() }

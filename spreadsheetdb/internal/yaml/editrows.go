@@ -12,27 +12,37 @@ import (
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
-// A rowEditor patches the rows of one sheet.
+// A rowEditor patches the rows of one sheet, in one document after another.
 type rowEditor struct {
-	*editor
+	*document
 	*grid.SheetEdit
+	changes *grid.Changes
 	// cells holds the column, from 1, for each of the outline's.
 	cells []int
 }
 
-func (r *rowEditor) editRows(sheet entry) error {
-	list := sheet.value
-	width := slices.Max(r.Cells)
-	if r.Header > 0 {
-		width = len(resolve(list.Content[r.Header-1]).Content)
+// concerns takes the pieces in order, and reports whether one may change.
+func (r *rowEditor) concerns(p piece) bool {
+	if !p.whole && !p.bare && p.sheet != r.Sheet {
+		return false
 	}
-	r.cells = r.PlaceColumns(width)
-	changes := r.ChangesByLine()
-	var err error
-	for i, node := range list.Content {
-		line := int64(i + 1)
-		switch change, edited := changes[line]; {
+	hasHeader := p.before == 0 || p.before < r.Header && r.Header <= p.through
+	return hasHeader || !p.continues || len(r.Renamed)+len(r.Dropped) > 0 || r.changes.Concern(p.before+1, p.through)
+}
+
+func (r *rowEditor) edit(d *document) error {
+	r.document = d
+	sheet, _ := r.find(r.Sheet)
+	if sheet.key != nil && r.NewName != "" && r.before == 0 {
+		r.replace(r.start(sheet.key), r.end(sheet.key), string(appendScalar(nil, r.NewName)))
+	}
+	err := r.checkOwn(sheet.value)
+	for i := 0; i < len(sheet.value.Content) && err == nil; i++ {
+		node := sheet.value.Content[i]
+		line := r.before + int64(i+1)
+		switch change, edited := r.changes.At(line); {
 		case line == r.Header:
+			r.cells = r.PlaceColumns(len(resolve(node).Content))
 			err = r.changeRow(node, r.HeaderRow())
 		case change != nil:
 			err = r.changeRow(node, change)
@@ -41,54 +51,64 @@ func (r *rowEditor) editRows(sheet entry) error {
 		case line > r.Header && len(r.Renamed)+len(r.Dropped) > 0:
 			err = r.changeRow(node, new(grid.RowEdit))
 		}
-		if err != nil {
-			return err
-		}
 	}
-	r.addAndRemove(sheet)
-	return nil
+	if err == nil {
+		r.addAndRemove(sheet)
+	}
+	return cmp.Or(err, r.changes.Err)
 }
 
 func (r *rowEditor) addAndRemove(sheet entry) {
 	list := sheet.value
 	switch {
-	case len(list.Content) == 0 && len(r.Added) == 0:
+	case len(list.Content) == 0 && r.Added.Len() == 0:
 	case len(list.Content) == 0 && sheet.key != nil && !isFlow(r.root):
 		r.replace(r.skip(r.end(sheet.key), "")+len(":"), r.end(list), "")
-		r.insertLines(r.end(list), strings.Join(r.newRows(r.indentAt(r.start(sheet.key))+"  ", false), ""))
+		r.insertLines(r.end(list), r.newRows(r.indentAt(r.start(sheet.key))+"  ", false))
 	case list.Kind == yaml.ScalarNode:
-		r.setValue(sheet, " ["+strings.Join(r.newRows("", true), ", ")+"]")
+		r.setValue(sheet, " [")
+		end := r.patches[len(r.patches)-1].to
+		r.insert(end, "", r.newRows("", true))
+		r.replace(end, end, "]")
 	default:
 		added := r.newRows(r.indentAt(r.body(list)), isFlow(list))
-		if sheet.key == nil && !isFlow(list) && len(r.Removed) == len(list.Content) && added == nil {
-			added = []string{"  []\n"} // an empty file would not be a sheet
+		isEmptied := !r.continues && int64(len(r.Removed)) == r.before+int64(len(list.Content)) && added == nil
+		if sheet.key == nil && !isFlow(list) && isEmptied {
+			added = joined([]string{"  []\n"}, "") // an empty file would not be a sheet
 		}
 		r.rearrange(list, func(position int) bool {
-			_, removed := slices.BinarySearch(r.Removed, int64(position+1))
+			_, removed := slices.BinarySearch(r.Removed, r.before+int64(position+1))
 			return removed
 		}, added)
 	}
 }
 
-func (r *rowEditor) newRows(indent string, flow bool) []string {
+// newRows returns the added rows, if this is the end of the sheet.
+func (r *rowEditor) newRows(indent string, flow bool) texts {
+	if r.continues || r.Added.Len() == 0 {
+		return nil
+	}
 	keys := make([][]byte, len(r.cells))
 	for column := 0; column < len(keys) && r.Header == 0; column++ {
 		keys[column] = appendScalar(nil, r.Key(column))
 	}
-	var rows []string
-	for _, values := range r.Added {
-		switch {
-		case r.Header > 0 && flow:
-			rows = append(rows, r.listRow(values))
-		case r.Header > 0:
-			rows = append(rows, indent+"- "+r.listRow(values)+"\n")
-		case flow:
-			rows = append(rows, flowRow(r.Outline, keys, values))
-		default:
-			rows = append(rows, string(appendBlockRow(nil, r.Outline, indent, keys, values)))
-		}
+	return func(write func(string)) error {
+		comma := ""
+		return r.Added.Each(func(added *grid.RowEdit) error {
+			switch {
+			case r.Header > 0 && flow:
+				write(comma + r.listRow(added.Values))
+			case r.Header > 0:
+				write(indent + "- " + r.listRow(added.Values) + "\n")
+			case flow:
+				write(comma + flowRow(r.Outline, keys, added.Values))
+			default:
+				write(string(appendBlockRow(nil, r.Outline, indent, keys, added.Values)))
+			}
+			comma = ", "
+			return nil
+		})
 	}
-	return rows
 }
 
 func (r *rowEditor) listRow(values []row.Value) string {
@@ -131,7 +151,11 @@ func (r *rowEditor) changeRow(node *yaml.Node, change *grid.RowEdit) error {
 		}
 	}
 	added, setErr := r.setCells(node, entries, keys, change)
-	r.rearrange(node, isDropped, added)
+	separator := ""
+	if isFlow(node) {
+		separator = ", "
+	}
+	r.rearrange(node, isDropped, joined(added, separator))
 	return errors.Join(err, setErr)
 }
 

@@ -1,6 +1,7 @@
 package yaml
 
 import (
+	"bufio"
 	"cmp"
 	"slices"
 	"strings"
@@ -21,9 +22,25 @@ type source struct {
 	last struct{ line, column, offset int }
 }
 
+// A patch replaces some text with its own, and then with any more.
 type patch struct {
 	from, to int
 	text     string
+	more     texts
+}
+
+// texts gives text that may be too long for memory, a bit at a time. It is nil for none.
+type texts func(write func(string)) error
+
+// joined gives some texts with a separator between them.
+func joined(list []string, separator string) texts {
+	if len(list) == 0 {
+		return nil
+	}
+	return func(write func(string)) error {
+		write(strings.Join(list, separator))
+		return nil
+	}
 }
 
 func newSource(text string) *source {
@@ -38,28 +55,44 @@ func newSource(text string) *source {
 }
 
 func (s *source) replace(from, to int, text string) {
-	if strings.HasSuffix(s.text[:s.lineEnd(0)], "\r\n") {
-		text = strings.ReplaceAll(text, "\n", "\r\n")
+	s.patches = append(s.patches, patch{from: from, to: to, text: text})
+}
+
+// insert adds some text at an offset, if there is more to follow it.
+func (s *source) insert(at int, text string, more texts) {
+	if more != nil {
+		s.patches = append(s.patches, patch{at, at, text, more})
 	}
-	s.patches = append(s.patches, patch{from, to, text})
 }
 
 // insertLines adds whole lines after the one that an offset is in, or ends.
-func (s *source) insertLines(after int, lines string) {
-	at := s.lineEnd(after)
-	s.replace(at, at, lines)
+func (s *source) insertLines(after int, lines texts) { s.insert(s.lineEnd(after), "", lines) }
+
+// lineEndOf returns that of the first line.
+func lineEndOf(text string) string {
+	if first, _, _ := strings.Cut(text, "\n"); strings.HasSuffix(first, "\r") {
+		return "\r\n"
+	}
+	return "\n"
 }
 
-// patched returns the text with its patches.
-func (s *source) patched() []byte {
+// writePatched writes the text from an offset on, with its patches. The writer keeps any failure of its own.
+func (s *source) writePatched(out *bufio.Writer, done int) error {
 	slices.SortStableFunc(s.patches, func(a, b patch) int { return cmp.Or(a.from-b.from, a.to-b.to) })
-	text := make([]byte, 0, len(s.text))
-	done := 0
+	lineEnd := lineEndOf(s.text)
+	write := func(text string) { _, _ = out.WriteString(strings.ReplaceAll(text, "\n", lineEnd)) }
 	for _, p := range s.patches {
-		text = append(append(text, s.text[done:max(p.from, done)]...), p.text...)
+		_, _ = out.WriteString(s.text[done:max(p.from, done)])
+		write(p.text)
+		if p.more != nil {
+			if err := p.more(write); err != nil {
+				return err
+			}
+		}
 		done = max(done, p.to)
 	}
-	return append(text, s.text[done:]...)
+	_, err := out.WriteString(s.text[done:])
+	return err
 }
 
 func (s *source) lineStart(offset int) int { return strings.LastIndexByte(s.text[:offset], '\n') + 1 }

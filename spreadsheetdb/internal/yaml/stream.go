@@ -48,6 +48,9 @@ type cutter struct {
 	shape   grid.Shape
 	members []member
 	plain   []byte
+	// pieces is nil unless the file is to be edited. offset is that of the current line.
+	pieces *pieceList
+	offset int64
 }
 
 type member struct {
@@ -56,7 +59,10 @@ type member struct {
 }
 
 func (b *builder) stream(text io.Reader) error {
-	c := cutter{builder: b, indent: -1}
+	return (&cutter{builder: b, indent: -1}).cut(text)
+}
+
+func (c *cutter) cut(text io.Reader) error {
 	lines := bufio.NewScanner(text)
 	lines.Buffer(make([]byte, 16<<10), 2*grid.MaxCell)
 	lines.Split(func(data []byte, ended bool) (int, []byte, error) {
@@ -71,6 +77,7 @@ func (b *builder) stream(text io.Reader) error {
 	for err == nil && lines.Scan() {
 		c.line++
 		err = c.add(lines.Bytes())
+		c.offset += int64(len(lines.Bytes()))
 	}
 	switch {
 	case errors.Is(lines.Err(), bufio.ErrTooLong):
@@ -106,10 +113,12 @@ func (c *cutter) add(whole []byte) error {
 		if c.records == nil {
 			c.records = grid.NewRecords(&c.book, &c.store, "", true)
 			c.bare = true
+			c.pieces.startSheet(c, "")
 		}
 		if err := c.endRow(); err != nil {
 			return err
 		}
+		c.pieces.startRow(c)
 		c.indent = indent
 		c.rowLine = c.line
 		if len(c.pending) == 0 {
@@ -149,6 +158,7 @@ func (c *cutter) startSheet(line []byte) error {
 		return err
 	}
 	c.records = grid.NewRecords(&c.book, &c.store, sheet, false)
+	c.pieces.startSheet(c, sheet)
 	c.indent = -1
 	c.closed = len(value) > 0
 	return nil
@@ -164,6 +174,7 @@ func (c *cutter) endSheet() error {
 	if err := c.flush(); err != nil {
 		return err
 	}
+	c.pieces.endRows(c.records)
 	return c.records.Finish()
 }
 

@@ -70,6 +70,23 @@ func appendBlockRow(to []byte, outline *grid.Outline, indent string, keys [][]by
 	return to
 }
 
+// writeFlowSheet writes a member of a map in flow style.
+func writeFlowSheet(w io.Writer, outline *grid.Outline, rows row.Reader) error {
+	keys := headerKeys(outline)
+	before := string(appendScalar(nil, outline.Name)) + ": ["
+	end := before + "]"
+	err := grid.WriteLines(w, rows, func(to []byte, values []row.Value) []byte {
+		to = append(append(to, before...), flowRow(outline, keys, values)...)
+		before = ",\n  "
+		end = "]"
+		return to
+	})
+	if err == nil {
+		_, err = io.WriteString(w, end)
+	}
+	return err
+}
+
 func flowRow(outline *grid.Outline, keys [][]byte, values []row.Value) string {
 	text := []byte("{")
 	for i, v := range values {

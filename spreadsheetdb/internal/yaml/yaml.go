@@ -29,7 +29,7 @@ var Format = &format.Format{
 	Read:      func(ctx context.Context, in *input.Input, _ format.Syntax) (*grid.Book, error) { return Read(ctx, in) },
 	NewWriter: func(to io.Writer, _ grid.Punctuation) grid.Writer { return &Writer{To: to} },
 	Edit: func(ctx context.Context, old format.Original, to io.Writer) (grid.Editor, error) {
-		return edit(ctx, old.Input, to, old.Stem)
+		return edit(ctx, old.Input, to, old.Stem, usualPiece)
 	},
 	AsJSON: asJSON,
 }

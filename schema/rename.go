@@ -15,6 +15,7 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 	own := func() {
 		if renamed == from {
 			renamed = from.Clone()
+			tables = renamed.TablesByName()
 		}
 	}
 	for i := range to.Tables {
@@ -23,7 +24,8 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 		if table.RenamedFrom != "" && tables[old] != nil && tables[table.ID()] == nil {
 			own()
 			renamed.RenameTable(old, table.Name)
-			tables = renamed.TablesByName()
+			tables[table.ID()] = tables[old]
+			delete(tables, old)
 			changes = append(changes, RenameTable{From: old, To: table.ID()})
 		}
 	}
@@ -50,7 +52,6 @@ func ApplyRenames(from, to *Schema, rewrite Rewriter) (*Schema, []Change) {
 			if stored != nil && stored.Column(column.RenamedFrom) != nil && stored.Column(column.Name) == nil {
 				own()
 				renamed.RenameColumn(table.ID(), column.RenamedFrom, column.Name, rewrite)
-				tables = renamed.TablesByName()
 				changes = append(changes, RenameColumn{Table: table.ID(), From: column.RenamedFrom, To: column.Name})
 			}
 		}

@@ -38,7 +38,7 @@ func (ps Problems) Error() string {
 // Validate returns every problem of the schema as [Problems], or nil. It
 // checks that the schema is coherent; what an engine allows is for its dialect.
 func (s *Schema) Validate() error {
-	v := validator{engine: s.Engine, tables: s.TablesByName()}
+	v := validator{engine: s.Engine, tables: s.TablesByName(), seen: map[string]bool{}}
 	for i := range s.Tables {
 		table := &s.Tables[i]
 		v.table = table.ID()
@@ -72,6 +72,8 @@ type validator struct {
 	tables   map[Name]*Table
 	table    Name
 	problems Problems
+	// seen holds the names so far of one kind of part.
+	seen map[string]bool
 }
 
 func (v *validator) report(part, format string, args ...any) {
@@ -89,22 +91,24 @@ func (v *validator) checkTable(t *Table) {
 	if len(t.Columns) == 0 && v.engine != Postgres {
 		v.report("", "the table has no columns")
 	}
-	seen := make(map[[2]string]bool, len(t.Columns))
 	once := func(what, name string) {
-		if name != "" && seen[[2]string{what, name}] {
+		if name != "" && v.seen[name] {
 			v.report(name, "the %s is defined twice", what)
 		}
-		seen[[2]string{what, name}] = true
+		v.seen[name] = true
 	}
+	clear(v.seen)
 	for i := range t.Columns {
 		once("column", t.Columns[i].Name)
 		v.checkColumn(&t.Columns[i])
 	}
 	v.checkColumnList("", "the primary key", t, t.PrimaryKey)
+	clear(v.seen)
 	for i := range t.Indexes {
 		once("index", t.Indexes[i].Name)
 		v.checkIndex(t, &t.Indexes[i])
 	}
+	clear(v.seen)
 	for i := range t.ForeignKeys {
 		once("foreign key", t.ForeignKeys[i].Name)
 		v.checkForeignKey(t, &t.ForeignKeys[i])

@@ -85,11 +85,16 @@ func Group(tokens []Token) (inside, rest []Token) {
 
 // SplitList splits tokens at the commas that are outside parentheses.
 func SplitList(tokens []Token) [][]Token {
-	var items [][]Token
+	return AppendList(nil, tokens)
+}
+
+// AppendList is [SplitList] into a slice that may be reused.
+func AppendList(items [][]Token, tokens []Token) [][]Token {
 	var depth, start int
-	for at, token := range tokens {
+	for at := range tokens {
+		token := &tokens[at]
 		depth += token.nesting()
-		if depth == 0 && token.Is(",") {
+		if depth == 0 && token.Kind == Symbol && token.Text == "," {
 			items = append(items, tokens[start:at])
 			start = at + 1
 		}

@@ -19,7 +19,12 @@ type transaction struct {
 	loader *rows.Loader
 	// unmanaged is what a script made beside the database.
 	unmanaged []schema.Unmanaged
+	// applied counts the statements that have been run.
+	applied int
 }
+
+// manyStatements is after how many the cache is enlarged. SQLite scans its whole catalog for each, so that must stay at hand.
+const manyStatements = 1000
 
 func (tx *transaction) Inspect(ctx context.Context) (*schema.Schema, error) {
 	s, err := inspect.Schema(ctx, tx.open)
@@ -57,6 +62,12 @@ func (tx *transaction) Apply(ctx context.Context, statement dialect.Statement) e
 	// The search for orphans waits for the indexes, but not for a change to what it reads.
 	if phase := statement.Phase; phase == dialect.Rename || phase == dialect.Alter || phase == dialect.Drop {
 		if err := tx.loader.CheckOrphans(ctx); err != nil {
+			return err
+		}
+	}
+	tx.applied++
+	if tx.applied%manyStatements == 0 && !tx.open.Borrowed() {
+		if err := tx.open.Run(ctx, conn.LoadingCache); err != nil {
 			return err
 		}
 	}

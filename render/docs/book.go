@@ -57,7 +57,7 @@ type page struct {
 	// trail is the pages above this one.
 	trail   []crumb
 	intro   string
-	picture func() (*diagram.Diagram, error)
+	picture func() (*svg.Picture, error)
 	// simpler lists pictures that show less and less, for a site.
 	simpler func() []sketch
 	body    func(*markdown.Page)
@@ -158,7 +158,7 @@ func (b *book) pages() []page {
 	for _, g := range b.groups {
 		pages = append(pages, page{
 			path: g.path, title: g.Name, trail: top, intro: names.Count(len(g.Tables), "table") + ".",
-			picture: func() (*diagram.Diagram, error) { return b.draw(g.Tables) },
+			picture: func() (*svg.Picture, error) { return b.draw(g.Tables) },
 			simpler: func() []sketch { return b.simplerOverviews(g.Tables) },
 			body:    func(p *markdown.Page) { p.TableList(g.Tables) },
 		})
@@ -170,7 +170,7 @@ func (b *book) pages() []page {
 		}
 		pages = append(pages, page{
 			path: b.pathOf(markdown.TableID(t.ID())), title: t.ID().String(), trail: trail, intro: t.Comment,
-			picture: func() (*diagram.Diagram, error) { return b.graph.Neighbours(t), nil },
+			picture: func() (*svg.Picture, error) { return b.painter.Arrange(b.graph.Neighbours(t)) },
 			simpler: func() []sketch { return b.simplerNeighbours(t) },
 			body:    func(p *markdown.Page) { b.details(p, t) },
 		})
@@ -187,8 +187,8 @@ func (b *book) objectPage(object *schema.Object, trail []crumb) page {
 		body: func(p *markdown.Page) { p.ObjectDetails(object) },
 	}
 	if isView(object) {
-		p.picture = func() (*diagram.Diagram, error) {
-			return b.lineage(object, b.options.Diagram.Detail, mostInLineage), nil
+		p.picture = func() (*svg.Picture, error) {
+			return b.painter.Arrange(b.lineage(object, b.options.Diagram.Detail, mostInLineage))
 		}
 		p.simpler = func() []sketch {
 			return []sketch{func() *diagram.Diagram { return b.lineage(object, diagram.Names, fewestInLineage) }}
@@ -203,7 +203,7 @@ func (b *book) overview() page {
 	case len(b.groups) > 0:
 		overview.picture = b.groupMap
 	case len(b.schema.Tables) > 0:
-		overview.picture = func() (*diagram.Diagram, error) { return b.draw(b.graph.Tables()) }
+		overview.picture = func() (*svg.Picture, error) { return b.draw(b.graph.Tables()) }
 		overview.simpler = func() []sketch { return b.simplerOverviews(b.graph.Tables()) }
 	}
 	overview.body = func(p *markdown.Page) {

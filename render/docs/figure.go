@@ -25,14 +25,11 @@ func excess(p *svg.Picture) float64 {
 // figure is the HTML of a page's picture. If that cannot be read at once, it opens
 // with one that shows less, and the script offers the whole one.
 func (s site) figure(p page) (string, error) {
-	d, err := p.picture()
+	whole, err := p.picture()
 	if err != nil {
 		return "", err
 	}
-	whole, err := s.painter.Arrange(s.linked(p.path, d))
-	if err != nil {
-		return "", err
-	}
+	s.linked(p.path, whole.Diagram) // links take no room
 	best := whole
 	// A detail that was asked for is kept.
 	if p.simpler != nil && s.options.Diagram.Detail == "" {

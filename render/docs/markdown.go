@@ -16,12 +16,12 @@ func (b *book) markdownFiles() []file {
 		files = append(files, file{p.path + b.extension, func() ([]byte, error) { return b.markdownPage(p), nil }})
 		if p.picture != nil {
 			files = append(files, file{p.path + ".svg", func() ([]byte, error) {
-				d, err := p.picture()
+				picture, err := p.picture()
 				if err != nil {
 					return nil, err
 				}
-				picture, err := b.painter.File(d)
-				return append(picture, noticeComment+"\n"...), err
+				drawn, err := picture.File()
+				return append(drawn, noticeComment+"\n"...), err
 			}})
 		}
 	}

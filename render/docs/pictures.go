@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/schemactl/schemactl/render/diagram"
+	"github.com/schemactl/schemactl/render/svg"
 	"github.com/schemactl/schemactl/schema"
 )
 
@@ -22,7 +23,7 @@ const (
 )
 
 // draw gives the picture of a whole schema, or of one of its groups.
-func (b *book) draw(tables []*schema.Table) (*diagram.Diagram, error) {
+func (b *book) draw(tables []*schema.Table) (*svg.Picture, error) {
 	detail := diagram.Names
 	if len(tables) <= mostInFull && len(b.groups) == 0 {
 		detail = diagram.Full
@@ -35,7 +36,7 @@ func (b *book) draw(tables []*schema.Table) (*diagram.Diagram, error) {
 	return b.narrowed(b.graph.Draw(tables, detail), widestWithRows)
 }
 
-func (b *book) groupMap() (*diagram.Diagram, error) {
+func (b *book) groupMap() (*svg.Picture, error) {
 	groups := make([]diagram.Group, len(b.groups))
 	for i, g := range b.groups {
 		groups[i] = g.Group
@@ -49,22 +50,16 @@ func (b *book) groupMap() (*diagram.Diagram, error) {
 	return b.narrowed(d, widestByNames)
 }
 
-func (b *book) narrowed(d *diagram.Diagram, widest int) (*diagram.Diagram, error) {
-	if b.options.Diagram.Direction != "" {
-		return d, nil
-	}
+func (b *book) narrowed(d *diagram.Diagram, widest int) (*svg.Picture, error) {
 	picture, err := b.painter.Arrange(d)
-	if err != nil || picture.Width() <= widest {
-		return d, err
+	if err != nil || picture.Width() <= widest || b.options.Diagram.Direction != "" {
+		return picture, err
 	}
 	other, err := b.painter.Arrange(turned(d))
-	if err != nil {
-		return nil, err
+	if err != nil || other.Width() < picture.Width() {
+		return other, err
 	}
-	if other.Width() < picture.Width() {
-		return other.Diagram, nil
-	}
-	return d, nil
+	return picture, nil
 }
 
 func turned(d *diagram.Diagram) *diagram.Diagram {

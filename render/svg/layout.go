@@ -19,6 +19,9 @@ const (
 	titleInset  = 10
 	// mostBySimplex bounds the boxes and edges that get the straighter but slower placement.
 	mostBySimplex = 200
+	// ELK tries so many orders to find one with few crossings. Past mostUntangled edges, all have many.
+	usualTries    = 7
+	mostUntangled = 300
 )
 
 // layout is where everything goes, in whole pixels and in the diagram's order.
@@ -30,24 +33,30 @@ type layout struct {
 }
 
 // spacing holds for the whole picture and within each frame. An edge runs
-// straight for long enough to carry its crow's foot.
+// straight for long enough to carry its crow's foot. Options have their full names, since ELK searches all its
+// options for each short one.
 func spacing(d *diagram.Diagram) elk.LayoutOptions {
 	placement := "NETWORK_SIMPLEX"
 	if len(d.Boxes)+len(d.Edges) > mostBySimplex {
 		placement = "BRANDES_KOEPF"
 	}
+	tries := usualTries
+	if len(d.Edges) > mostUntangled {
+		tries = 1
+	}
 	return elk.LayoutOptions{
-		"elk.layered.nodePlacement.strategy":        placement,
-		"elk.layered.edgeLabels.sideSelection":      "ALWAYS_DOWN",
-		"elk.spacing.nodeNode":                      32,
-		"elk.spacing.edgeNode":                      26,
-		"elk.spacing.edgeEdge":                      14,
-		"elk.spacing.edgeLabel":                     labelGap,
-		"elk.spacing.nodeSelfLoop":                  30,
-		"elk.spacing.componentComponent":            32,
-		"elk.layered.spacing.nodeNodeBetweenLayers": 44,
-		"elk.layered.spacing.edgeNodeBetweenLayers": 28,
-		"elk.layered.spacing.edgeEdgeBetweenLayers": 14,
+		"org.eclipse.elk.layered.thoroughness":                  tries,
+		"org.eclipse.elk.layered.nodePlacement.strategy":        placement,
+		"org.eclipse.elk.layered.edgeLabels.sideSelection":      "ALWAYS_DOWN",
+		"org.eclipse.elk.spacing.nodeNode":                      32,
+		"org.eclipse.elk.spacing.edgeNode":                      26,
+		"org.eclipse.elk.spacing.edgeEdge":                      14,
+		"org.eclipse.elk.spacing.edgeLabel":                     labelGap,
+		"org.eclipse.elk.spacing.nodeSelfLoop":                  30,
+		"org.eclipse.elk.spacing.componentComponent":            32,
+		"org.eclipse.elk.layered.spacing.nodeNodeBetweenLayers": 44,
+		"org.eclipse.elk.layered.spacing.edgeNodeBetweenLayers": 28,
+		"org.eclipse.elk.layered.spacing.edgeEdgeBetweenLayers": 14,
 	}
 }
 
@@ -95,11 +104,11 @@ func (p *Painter) arrange(d *diagram.Diagram) (*layout, error) {
 
 func (p *Painter) newGraph(d *diagram.Diagram) *graph {
 	root := &elk.Graph{ID: elk.StringID("root"), LayoutOptions: spacing(d)}
-	root.LayoutOptions["elk.algorithm"] = "layered"
-	root.LayoutOptions["elk.direction"] = strings.ToUpper(string(cmp.Or(d.Direction, diagram.Right)))
-	root.LayoutOptions["elk.padding"] = padding(margin, margin)
-	root.LayoutOptions["elk.json.edgeCoords"] = "ROOT"
-	root.LayoutOptions["elk.json.shapeCoords"] = "ROOT"
+	root.LayoutOptions["org.eclipse.elk.algorithm"] = "layered"
+	root.LayoutOptions["org.eclipse.elk.direction"] = strings.ToUpper(string(cmp.Or(d.Direction, diagram.Right)))
+	root.LayoutOptions["org.eclipse.elk.padding"] = padding(margin, margin)
+	root.LayoutOptions["org.eclipse.elk.json.edgeCoords"] = "ROOT"
+	root.LayoutOptions["org.eclipse.elk.json.shapeCoords"] = "ROOT"
 	g := &graph{root: root, parents: map[string]*elk.Node{"": root}}
 	for i, name := range d.Frames() {
 		frame := &elk.Node{ID: elk.StringID("frame" + strconv.Itoa(i)), LayoutOptions: spacing(d)}
@@ -107,8 +116,8 @@ func (p *Painter) newGraph(d *diagram.Diagram) *graph {
 		if isVertical(d.Direction) { // edges come in at the top, so the title needs a corner of its own
 			left += p.bold.width(name, titleFont)
 		}
-		frame.LayoutOptions["elk.padding"] = padding(titleHeight+2*titleInset, left)
-		root.LayoutOptions["elk.hierarchyHandling"] = "INCLUDE_CHILDREN"
+		frame.LayoutOptions["org.eclipse.elk.padding"] = padding(titleHeight+2*titleInset, left)
+		root.LayoutOptions["org.eclipse.elk.hierarchyHandling"] = "INCLUDE_CHILDREN"
 		root.Children = append(root.Children, frame)
 		g.frames = append(g.frames, frame)
 		g.parents[name] = frame

@@ -46,10 +46,10 @@ func addPorts(d *diagram.Diagram, nodes []*elk.Node) []link {
 	merged := map[ending]elk.ID{}
 	add := func(at border) elk.ID {
 		node := nodes[at.box]
-		node.LayoutOptions["elk.priority"] = 1 // the largest connected part comes first
+		node.LayoutOptions["org.eclipse.elk.priority"] = 1 // the largest connected part comes first
 		port := &elk.Port{
 			ID:            elk.StringID(node.ID.String() + "." + strconv.Itoa(len(node.Ports))),
-			LayoutOptions: elk.LayoutOptions{"elk.port.side": at.side},
+			LayoutOptions: elk.LayoutOptions{"org.eclipse.elk.port.side": at.side},
 		}
 		node.Ports = append(node.Ports, port)
 		portsAt[at] = append(portsAt[at], port)
@@ -124,7 +124,7 @@ func isVertical(direction diagram.Direction) bool {
 }
 
 func fixAtRow(node *elk.Node, at border, ports []*elk.Port) {
-	node.LayoutOptions["elk.portConstraints"] = "FIXED_POS"
+	node.LayoutOptions["org.eclipse.elk.portConstraints"] = "FIXED_POS"
 	for i, port := range ports {
 		port.X, port.Y = number(0), number(rowHeight*(at.row+1)+rowHeight*(2*i+1)/(2*len(ports)))
 		if at.side == "EAST" {
@@ -135,7 +135,7 @@ func fixAtRow(node *elk.Node, at border, ports []*elk.Port) {
 
 // makeRoom leaves alone the height of a box with rows, which would stretch them.
 func makeRoom(node *elk.Node, at border, ports int, bare bool) {
-	node.LayoutOptions["elk.portConstraints"] = "FIXED_SIDE"
+	node.LayoutOptions["org.eclipse.elk.portConstraints"] = "FIXED_SIDE"
 	needed := float64(portGap * (ports + 1))
 	if at.side == "NORTH" || at.side == "SOUTH" {
 		*node.Width = max(*node.Width, needed)

@@ -82,7 +82,13 @@ func (p *Painter) File(d *diagram.Diagram) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p.paint(d, picture.placed, "<style>"+p.Stylesheet(d.Theme, textOf(d))+"</style>")
+	return picture.File()
+}
+
+// File is [Painter.File] for a diagram that has been laid out.
+func (p *Picture) File() ([]byte, error) {
+	d := p.Diagram
+	return p.painter.paint(d, p.placed, "<style>"+p.painter.Stylesheet(d.Theme, textOf(d))+"</style>")
 }
 
 // paint gives D2 shapes that are already laid out. Compiling D2's language

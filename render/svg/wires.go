@@ -47,7 +47,7 @@ func (p *Painter) addWires(g *graph, d *diagram.Diagram) {
 			// it takes less width than in the middle of the edge.
 			if ports.alone && len(edge.Label) == 1 && !isVertical(d.Direction) {
 				label.Width = number(size.X + 2*portGap) // centred, it clears the crow's foot
-				label.LayoutOptions = elk.LayoutOptions{"elk.edgeLabels.placement": "TAIL"}
+				label.LayoutOptions = elk.LayoutOptions{"org.eclipse.elk.edgeLabels.placement": "TAIL"}
 			}
 			w.edge.Labels = []*elk.Label{label}
 		}
@@ -58,7 +58,7 @@ func (p *Painter) addWires(g *graph, d *diagram.Diagram) {
 func (g *graph) addEdge(from, to elk.ID) *elk.Edge {
 	edge := &elk.Edge{
 		ID: elk.StringID("edge" + strconv.Itoa(len(g.root.Edges))), Sources: []elk.ID{from}, Targets: []elk.ID{to},
-		LayoutOptions: elk.LayoutOptions{"elk.edge.thickness": 0}, // else an edge jogs by a pixel at its label
+		LayoutOptions: elk.LayoutOptions{"org.eclipse.elk.edge.thickness": 0}, // else an edge jogs by a pixel at its label
 	}
 	g.root.Edges = append(g.root.Edges, edge)
 	return edge

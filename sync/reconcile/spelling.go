@@ -60,7 +60,7 @@ func checkCollisions(s *schema.Schema, naming Naming) error {
 		}
 		seen[spelled] = name
 	}
-	tables := map[string]string{}
+	tables := make(map[string]string, len(s.Tables))
 	for i := range s.Tables {
 		table := &s.Tables[i]
 		if spelled := naming.Table(table.ID()); spelled != table.ID() || naming.Style != "" || !naming.Engine.HasNamespaces {
@@ -104,9 +104,10 @@ func onlyMatch(name string, candidates []string, fold func(string) string, taken
 
 func spellTables(to, storedSchema *schema.Schema, naming Naming) map[schema.Name]schema.Name {
 	stored := storedSchema.TablesByName()
-	similar := map[schema.Name][]string{}
+	similar := make(map[schema.Name][]string, len(stored))
 	for name := range stored {
-		similar[foldedName(name)] = append(similar[foldedName(name)], name.Name)
+		folded := foldedName(name)
+		similar[folded] = append(similar[folded], name.Name)
 	}
 	declared := to.TablesByName()
 	spellings := map[schema.Name]schema.Name{}

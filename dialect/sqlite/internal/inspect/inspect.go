@@ -56,10 +56,12 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 	}
 	var p Parser
 	shadows := shadowsOf(s.Objects)
-	for _, e := range entries {
-		if e.kind != "table" || e.Name == syntax.Statistics || syntax.IsVirtual(e.SQL) {
-			continue
-		}
+	listed := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
+		return e.kind != "table" || e.Name == syntax.Statistics || syntax.IsVirtual(e.SQL)
+	})
+	slices.SortFunc(listed, func(a, b Entry) int { return strings.Compare(a.Name, b.Name) })
+	s.Tables = slices.Grow(s.Tables, len(listed))
+	for _, e := range listed {
 		if owner, certain := shadows.owner(e.Name); owner != "" {
 			if !certain {
 				s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{
@@ -75,7 +77,6 @@ func inspectMain(ctx context.Context, c conn.Conn) (*schema.Schema, error) {
 			s.Unmanaged = append(s.Unmanaged, schema.Unmanaged{Table: table.ID(), What: clause})
 		}
 	}
-	slices.SortFunc(s.Tables, func(a, b schema.Table) int { return strings.Compare(a.Name, b.Name) })
 	tables := syntax.TablesByFold(s)
 	for _, e := range entries {
 		table := tables[syntax.Fold(e.Table)]

@@ -12,6 +12,7 @@ import (
 // Parser keeps what one statement's parse can pass to the next. The zero value is ready.
 type Parser struct {
 	tokens []sqltext.Token
+	items  [][]sqltext.Token
 	types  map[string]schema.Type
 }
 
@@ -52,10 +53,10 @@ type tableParser struct {
 func (shared *Parser) ParseTable(name, sql string) (table schema.Table, unknown []string) {
 	p := tableParser{Cursor: shared.cursor(sql), shared: shared, table: schema.Table{Name: name}}
 	p.SkipTo("(")
-	items := sqltext.SplitList(p.Group())
+	shared.items = sqltext.AppendList(shared.items[:0], p.Group())
 	p.options()
-	p.table.Columns = make([]schema.Column, 0, len(items))
-	for _, p.Rest = range items {
+	p.table.Columns = make([]schema.Column, 0, len(shared.items))
+	for _, p.Rest = range shared.items {
 		if syntax.AtConstraint(&p.Cursor) {
 			p.constraints(nil)
 		} else if syntax.IsName(p.Peek()) {

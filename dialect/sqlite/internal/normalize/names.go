@@ -45,7 +45,8 @@ func nameIndexes(s *schema.Schema, current map[string]*schema.Table) {
 
 // checkNames refuses what would be one name to SQLite, or none that it allows.
 func (n *normalizer) checkNames(s *schema.Schema) {
-	seen := map[string]string{}
+	seen := make(map[string]string, len(s.Tables))
+	columns := map[string]string{}
 	check := func(name schema.Name, set string) {
 		switch other, taken := seen[set+syntax.Fold(name.Name)]; {
 		case name.Namespace != "":
@@ -61,9 +62,13 @@ func (n *normalizer) checkNames(s *schema.Schema) {
 	for i := range s.Tables {
 		table := &s.Tables[i]
 		check(table.ID(), "relation ")
+		clear(columns)
 		for c := range table.Columns {
-			if column := &table.Columns[c]; syntax.FindColumn(table, column.Name) != column {
-				n.refuse(table.ID(), column.Name, "SQLite cannot tell it from %s", syntax.FindColumn(table, column.Name).Name)
+			name := table.Columns[c].Name
+			if other, taken := columns[syntax.Fold(name)]; taken {
+				n.refuse(table.ID(), name, "SQLite cannot tell it from %s", other)
+			} else {
+				columns[syntax.Fold(name)] = name
 			}
 		}
 	}

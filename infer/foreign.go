@@ -28,20 +28,20 @@ const shortestRoot = 4
 
 // hintOf takes a parent whose primary key is one column.
 func hintOf(t *table, c *column, parent *table, key *column) hint {
-	name, stem := joined(c.words), joined(c.stem())
-	isNamed := func(thing string) bool { return stem == thing || name == thing+joined(key.words) }
+	name, stem := c.spelled, c.stemmed
+	isNamed := func(thing string) bool { return stem == thing || name == thing+key.spelled }
 	isRoot := func(word string) bool {
-		return len(word) >= shortestRoot && strings.HasPrefix(joined(parent.words), word)
+		return len(word) >= shortestRoot && strings.HasPrefix(parent.spellings[0], word)
 	}
 	isLink := c.hasKeyWord() || slices.Contains(linkWords, last(c.words))
 	switch {
-	case c == key || c.isGeneric() || parent == t && c.namesKeyOf(t) && len(c.stem()) <= len(t.words):
+	case c == key || parent == t && c.namesKeyOf(t) && len(c.stem()) <= len(t.words):
 		return noHint
-	case parent != t && (!key.isGeneric() && name == joined(key.words) || slices.ContainsFunc(parent.spellings(), isNamed)):
+	case parent != t && (!key.isGeneric() && name == key.spelled || slices.ContainsFunc(parent.spellings, isNamed)):
 		return plainHint
 	case parent == t && slices.Contains(superiors, stem):
 		return plainHint
-	case c.namesKeyOf(parent) || !key.isGeneric() && endsWith(c.words, joined(key.words)):
+	case c.namesKeyOf(parent) || !key.isGeneric() && endsWith(c.words, key.spelled):
 		return endingHint
 	case parent != t && isLink && len(c.words) == 2 && isRoot(c.words[0]),
 		slices.Contains(people, last(parent.words)) &&
@@ -56,7 +56,7 @@ func hintOf(t *table, c *column, parent *table, key *column) hint {
 // if that table has all its values.
 func (s *study) findForeignKeys(_ context.Context, t *table) error {
 	for _, c := range t.columns {
-		if c.values == nil || t.refers(c) {
+		if c.values == nil || c.isGeneric() || t.refers(c) {
 			continue
 		}
 		parents, strength := s.parentsFor(t, c)
@@ -141,6 +141,9 @@ func (s *study) addForeignKey(t *table, columns []*column, parent *table, values
 // findCompositeForeignKeys looks for all the columns of another table's composite key, by their names.
 func (s *study) findCompositeForeignKeys(ctx context.Context, t *table) error {
 	for _, parent := range s.tables {
+		if len(parent.PrimaryKey) < 2 {
+			continue
+		}
 		key := parent.primaryKey()
 		columns := t.namesakes(key)
 		// Two tables with the same key may well be siblings.
@@ -172,7 +175,7 @@ func (s *study) findCompositeForeignKeys(ctx context.Context, t *table) error {
 // namesakes returns the table's columns with the names of another's, or nil unless it has them all.
 func (t *table) namesakes(others []*column) (found []*column) {
 	for _, other := range others {
-		at := slices.IndexFunc(t.columns, func(c *column) bool { return joined(c.words) == joined(other.words) })
+		at := slices.IndexFunc(t.columns, func(c *column) bool { return c.spelled == other.spelled })
 		if at < 0 {
 			return nil
 		}

@@ -24,7 +24,7 @@ func (c *column) identifies() bool { return c.values != nil && c.blanks == 0 && 
 func (t *table) ownKeyNames() (list []string) {
 	for _, word := range keyWords {
 		list = append(list, word)
-		for _, thing := range append(t.spellings(), last(t.words)) {
+		for _, thing := range append(slices.Clone(t.spellings), last(t.words)) {
 			list = append(list, thing+word, word+thing)
 		}
 	}
@@ -38,7 +38,7 @@ func (s *study) findPrimaryKey(_ context.Context, t *table) error {
 	}
 	t.PrimaryKey = nil
 	for _, name := range t.ownKeyNames() {
-		at := slices.IndexFunc(t.columns, func(c *column) bool { return joined(c.words) == name && c.values != nil })
+		at := slices.IndexFunc(t.columns, func(c *column) bool { return c.spelled == name && c.values != nil })
 		if at < 0 {
 			continue
 		}
@@ -70,7 +70,7 @@ func (s *study) findPrimaryKey(_ context.Context, t *table) error {
 // and not as the one that identifies its own rows.
 func (s *study) isNamedElsewhere(t *table, c *column) bool {
 	return slices.ContainsFunc(s.tables, func(other *table) bool {
-		at := slices.IndexFunc(other.columns, func(o *column) bool { return joined(o.words) == joined(c.words) })
+		at := slices.IndexFunc(other.columns, func(o *column) bool { return o.spelled == c.spelled })
 		return other != t && at >= 0 && (at > 0 || t.count == 0 || !other.columns[at].identifies())
 	})
 }
@@ -135,8 +135,8 @@ func (s *study) findSharedKey(t *table) {
 func (s *study) findUniqueKeys(_ context.Context, t *table) error {
 	for _, c := range t.columns {
 		named := slices.ContainsFunc(uniqueWords,
-			func(word string) bool { return joined(c.words) == word || joined(c.words) == last(t.words)+word }) ||
-			c.hasKeyWord() && joined(c.stem()) == joined(t.words)
+			func(word string) bool { return c.spelled == word || c.spelled == last(t.words)+word }) ||
+			c.hasKeyWord() && c.stemmed == joined(t.words)
 		if !named || c.values == nil || c.values.Count < fewestForUniqueKey || !c.values.IsUnique() ||
 			t.refers(c) || t.IsUnique([]string{c.Name}) {
 			continue

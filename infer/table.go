@@ -19,9 +19,11 @@ type table struct {
 	*schema.Table
 	rows *dialect.Rows
 	// words are those of its name, with the last in the singular.
-	words   []string
-	columns []*column
-	count   int64
+	words []string
+	// spellings lists how a column's name may call the table: customer, customers.
+	spellings []string
+	columns   []*column
+	count     int64
 }
 
 type column struct {
@@ -29,7 +31,10 @@ type column struct {
 	// position is the column's in a batch.
 	position int
 	words    []string
-	blanks   int64
+	// spelled is the words joined, stemmed those of [column.stem], and keyed their [keyedThings].
+	spelled, stemmed string
+	keyed            []string
+	blanks           int64
 	// wholeDigits and places are the most that a decimal has before and after its point.
 	wholeDigits, places int
 	// values is nil unless the column's name and type allow a key.
@@ -38,9 +43,14 @@ type column struct {
 
 func newTable(defined *schema.Table, rows *dialect.Rows) *table {
 	t := &table{Table: defined, rows: rows, words: thingOf(defined.Name)}
+	t.spellings = []string{joined(t.words), joined(wordsOf(t.Name))}
 	for i := range defined.Columns {
 		if position := slices.Index(rows.Columns, defined.Columns[i].Name); position >= 0 {
-			t.columns = append(t.columns, &column{Column: &defined.Columns[i], position: position, words: wordsOf(defined.Columns[i].Name)})
+			c := &column{Column: &defined.Columns[i], position: position, words: wordsOf(defined.Columns[i].Name)}
+			c.spelled = joined(c.words)
+			c.stemmed = joined(c.stem())
+			c.keyed = keyedThings(c.words)
+			t.columns = append(t.columns, c)
 		}
 	}
 	return t

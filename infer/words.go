@@ -55,23 +55,34 @@ func joined(words []string) string { return strings.Join(words, "") }
 
 // endsWith reports whether the last of the words spell this text.
 func endsWith(words []string, text string) bool {
-	for start := range words {
-		if joined(words[start:]) == text {
-			return true
+	for _, word := range slices.Backward(words) {
+		rest, found := strings.CutSuffix(text, word)
+		if !found || rest == "" {
+			return found
 		}
+		text = rest
 	}
 	return false
 }
 
-// spellings lists how a column's name may call the table: customer, customers.
-func (t *table) spellings() []string { return []string{joined(t.words), joined(wordsOf(t.Name))} }
+// keyedThings lists what a column's name may be the key of, beside a key word: customer and shiptocustomer for ShipToCustomerID.
+func keyedThings(words []string) (things []string) {
+	for _, keyWord := range keyWords {
+		for start := range words {
+			if thing, found := strings.CutSuffix(joined(words[start:]), keyWord); found {
+				things = append(things, thing)
+			}
+		}
+		if thing, found := strings.CutPrefix(joined(words), keyWord); found {
+			things = append(things, thing)
+		}
+	}
+	return things
+}
 
 // namesKeyOf reports whether the column's name ends with the table's and a key word: ShipToCustomerID.
 func (c *column) namesKeyOf(t *table) bool {
-	return slices.ContainsFunc(t.spellings(), func(thing string) bool {
-		return slices.ContainsFunc(keyWords,
-			func(word string) bool { return endsWith(c.words, thing+word) || joined(c.words) == word+thing })
-	})
+	return slices.ContainsFunc(t.spellings, func(thing string) bool { return slices.Contains(c.keyed, thing) })
 }
 
 // stem returns the column's words without a key word at their end.
@@ -103,6 +114,6 @@ func (s *study) mayBeKey(t *table, c *column) bool {
 	}
 	return c == t.columns[0] || endsWithAny(slices.Concat(keyWords, linkWords, uniqueWords, superiors, roles)) ||
 		slices.ContainsFunc(s.tables, func(other *table) bool {
-			return c.namesKeyOf(other) || endsWithAny(other.spellings()) || joined(c.words) == joined(other.columns[0].words)
+			return c.namesKeyOf(other) || endsWithAny(other.spellings) || c.spelled == other.columns[0].spelled
 		})
 }

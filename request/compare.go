@@ -44,6 +44,7 @@ func (c Compare) Validate() error {
 
 // Run implements [Operation].
 func (c Compare) Run(ctx context.Context, s *Session) error {
+	ctx = dialect.WithJobs(ctx, c.Options.Jobs)
 	targets, err := c.resolve(ctx, s)
 	if err != nil {
 		return err

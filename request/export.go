@@ -113,6 +113,7 @@ func checkDialect(name string) (err error) {
 
 // Run implements [Operation].
 func (e Export) Run(ctx context.Context, s *Session) error {
+	ctx = dialect.WithJobs(ctx, e.Output.Jobs)
 	file, err := s.Parse(e.To, location.Options{})
 	if err != nil {
 		return err

@@ -99,6 +99,7 @@ func (l Load) CheckMode(mode dialect.Mode) error {
 
 // Run implements [Operation].
 func (l Load) Run(ctx context.Context, s *Session) error {
+	ctx = dialect.WithJobs(ctx, l.Options.Jobs)
 	targets, err := l.Where().resolveApart(ctx, s, l.Extraction)
 	if err != nil {
 		return err

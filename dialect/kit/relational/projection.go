@@ -14,18 +14,24 @@ type projection struct {
 	speller
 	migration *dialect.Migration
 	from, to  map[schema.Name]*schema.Table
+	// renamedSQL keeps what renamed has given, since each changed column asks for it.
+	renamedSQL map[schema.Name]string
 }
 
 func project(syntax Syntax, m *dialect.Migration) projection {
 	to := m.To.TablesByName()
-	return projection{speller{syntax, to}, m, m.From.TablesByName(), to}
+	return projection{speller{syntax, to}, m, m.From.TablesByName(), to, map[schema.Name]string{}}
 }
 
 // renamed is the stored table with its columns under their new names.
 func (p projection) renamed(table schema.Name) string {
+	if sql, known := p.renamedSQL[table]; known {
+		return sql
+	}
 	names := p.from[table].ColumnNames()
 	stored := spell.Each(names, func(name string) string { return p.migration.StoredColumn(table, name) })
-	return p.selecting(names, p.of("", stored), p.Table(p.migration.StoredTable(table)))
+	p.renamedSQL[table] = p.selecting(names, p.of("", stored), p.Table(p.migration.StoredTable(table)))
+	return p.renamedSQL[table]
 }
 
 // migrated is the stored table with the columns that it will have.

@@ -67,6 +67,8 @@ type head struct {
 	// Parts maps the hash of each part's name to that of its definition.
 	Parts  map[uint64]uint64 `json:"parts"`
 	Tables []*exportedTable  `json:"tables"`
+	// Digest tells the export from others. Version 1 lacks it, and it is then worked out from the rows' hashes.
+	Digest uint64 `json:"digest,omitempty"`
 }
 
 type exportedTable struct {
@@ -115,14 +117,13 @@ func NewRecorder(s *schema.Schema, rounded bool) *Recorder {
 func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader) row.Reader {
 	exported, key := &exportedTable{Name: table.ID()}, KeyOf(table, columns)
 	r.head.Tables = append(r.head.Tables, exported)
-	var fields []field
-	for at, name := range columns {
+	r.head.Digest = exported.startDigest(r.head.Digest)
+	for _, name := range columns {
 		if column := table.Column(name); column.Generated == "" {
-			isKey := slices.Contains(key, name)
-			exported.Columns = append(exported.Columns, exportedColumn{Name: name, Kind: column.Type.Kind, Key: isKey})
-			fields = append(fields, field{newCellHasher(name, column.Type.Kind, r.head.Rounded), at, isKey})
+			exported.Columns = append(exported.Columns, exportedColumn{Name: name, Kind: column.Type.Kind, Key: slices.Contains(key, name)})
 		}
 	}
+	fields := exported.fields(columns, r.head.Rounded)
 	return row.Map(rows, func(batch *row.Batch) error {
 		exported.Rows += int64(batch.Len())
 		exported.Bytes += int64(row.Footprint(batch.Values))
@@ -138,6 +139,7 @@ func (r *Recorder) Watch(table *schema.Table, columns []string, rows row.Reader)
 			sum, keySum, usable := sumOf(fields, values)
 			r.pending = binary.LittleEndian.AppendUint64(r.pending, rowID(sum, keySum, usable, key != nil))
 			r.pending = binary.LittleEndian.AppendUint64(r.pending, sum)
+			r.head.Digest += sum
 		}
 		whole := len(r.pending) / pieceSize * pieceSize
 		err := row.Each(piecesOf(r.pending[:whole]), r.pieces.Write)
@@ -177,6 +179,24 @@ func (r *Recorder) Rows() (row.Reader, error) {
 
 // Close deletes what was kept on disk.
 func (r *Recorder) Close() error { return r.pieces.Close() }
+
+// fields returns how to hash rows with some columns, or nil if those lack an exported one.
+func (t *exportedTable) fields(columns []string, rounded bool) []field {
+	fields := make([]field, len(t.Columns))
+	for i, column := range t.Columns {
+		at := slices.Index(columns, column.Name)
+		if at < 0 {
+			return nil
+		}
+		fields[i] = field{newCellHasher(column.Name, column.Kind, rounded), at, column.Key}
+	}
+	return fields
+}
+
+// startDigest returns the digest of the tables so far, ready for the hashes of this one's rows to be added.
+func (t *exportedTable) startDigest(digest uint64) uint64 {
+	return mix(digest, xxhash.Sum64String(t.Name.String()))
+}
 
 func (t *exportedTable) keyed() bool {
 	return slices.ContainsFunc(t.Columns, func(c exportedColumn) bool { return c.Key })

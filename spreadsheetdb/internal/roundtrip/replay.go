@@ -27,6 +27,7 @@ type replay struct {
 	head
 	cursor grid.Cursor
 	piece  []byte
+	entry  [entrySize]byte
 }
 
 func openReplay(ctx context.Context, sheet *grid.Sheet) (*replay, error) {
@@ -81,15 +82,17 @@ func (r *replay) Read(into []byte) (int, error) {
 }
 
 func (r *replay) pair() (a, b uint64, err error) {
-	var entry [entrySize]byte
-	_, err = io.ReadFull(r, entry[:])
-	return binary.LittleEndian.Uint64(entry[:]), binary.LittleEndian.Uint64(entry[8:]), err
+	_, err = io.ReadFull(r, r.entry[:])
+	return binary.LittleEndian.Uint64(r.entry[:]), binary.LittleEndian.Uint64(r.entry[8:]), err
 }
 
-// digest reads the rest of the record, and returns what tells it from other exports.
+// digest returns what tells the record from other exports. It may read the rest of it.
 func (r *replay) digest() (sum uint64, err error) {
+	if r.Digest != 0 {
+		return r.Digest, nil
+	}
 	for _, table := range r.Tables {
-		sum = mix(sum, xxhash.Sum64String(table.Name.String()))
+		sum = table.startDigest(sum)
 		err := r.entries(table, func(_, rowSum uint64) error {
 			sum += rowSum
 			return nil

@@ -21,7 +21,10 @@ type sheetEditor struct {
 	// arrays holds the areas that one formula fills.
 	arrays  []grid.Range
 	changed changedCells
-	err     error
+	// styles holds the style that each need has been met with, and xml is for one cell at a time.
+	styles map[styleNeed]int
+	xml    []byte
+	err    error
 }
 
 // EditSheet implements [grid.Editor].
@@ -30,7 +33,7 @@ func (e *Editor) EditSheet(edit *grid.SheetEdit) (string, error) {
 	if at < 0 {
 		return "", errUnlisted(edit.Sheet)
 	}
-	s := &sheetEditor{SheetEdit: edit, editor: e, sheet: e.worksheet(e.sheets[at]), changed: changedCells{}}
+	s := &sheetEditor{SheetEdit: edit, editor: e, sheet: e.worksheet(e.sheets[at]), changed: changedCells{}, styles: map[styleNeed]int{}}
 	s.Header = max(s.Header, 1)
 	s.Last = max(s.Last, s.Header)
 	s.cells = edit.PlaceColumns(s.sheet.end.Column)
@@ -134,11 +137,12 @@ func (s *sheetEditor) writeHeaders() {
 }
 
 // put gives a cell a value, from the XML that follows the attributes r and s.
-func (s *sheetEditor) put(at Cell, xml []byte) {
+func (s *sheetEditor) put(at Cell, xml []byte) { s.fill(s.sheet.cell(at), at, xml) }
+
+func (s *sheetEditor) fill(cell *xmltree.Element, at Cell, xml []byte) {
 	if slices.ContainsFunc(s.arrays, func(area grid.Range) bool { return area.Has(at.Line, at.Column) }) {
 		s.refuse(at, "an array formula fills the cell; remove the formula, or leave the column out with --exclude")
 	}
-	cell := s.sheet.cell(at)
 	emptyCell(cell)
 	if s.editor.hasFormulas {
 		s.changed.add(s.Sheet, at)
@@ -146,13 +150,15 @@ func (s *sheetEditor) put(at Cell, xml []byte) {
 	if xml == nil {
 		return
 	}
-	written := xmltree.New("<c" + string(xml))
+	written := xmltree.Whole(append([]byte("<c"), xml...))
 	if kind := written.Attribute("t"); kind != "" {
 		cell.Set("t", kind)
 	}
-	content := spelledChild(cell, string(written.Content()))
+	content := xmltree.Whole(written.Content())
 	if cell.Prefix() != "" && s.sheet.pack.isStrict() {
 		content.Set("xmlns", strictMain)
+	} else if cell.Prefix() != "" {
+		content.Set("xmlns", mainNamespace)
 	}
 	cell.Add(content)
 	s.sheet.end = Cell{max(s.sheet.end.Line, at.Line), max(s.sheet.end.Column, at.Column)}
@@ -166,7 +172,7 @@ func (s *sheetEditor) changeRow(edit *grid.RowEdit) error {
 		if f := cell.Child("f"); f != nil {
 			s.editor.computed = append(s.editor.computed, computedCell{s.Sheet, at, f.Text(), edit.Values[column]})
 		} else {
-			s.write(at, cell.Number("s"), column, edit.Values[column])
+			s.write(cell, at, cell.Number("s"), column, edit.Values[column])
 		}
 	}
 	s.endRow(edit.Line, edit.Values)
@@ -180,27 +186,38 @@ func (s *sheetEditor) endRow(line int64, values []row.Value) {
 	}
 }
 
+// A styleNeed is a style that has to show a kind of value in one of the outline's columns.
+type styleNeed struct {
+	style, column int
+	kind          row.Kind
+}
+
 // write gives a cell a value, and a style like the given one.
-func (s *sheetEditor) write(at Cell, style, column int, v row.Value) {
+func (s *sheetEditor) write(cell *xmltree.Element, at Cell, style, column int, v row.Value) {
 	columnType := s.Outline.Columns[column].Type
-	kind := v.Kind()
+	need := styleNeed{style, column, v.Kind()}
 	switch {
 	case v.IsNull():
-		s.put(at, nil)
+		s.fill(cell, at, nil)
 	case s.editor.calendar.isNative(v, columnType.Kind):
-		s.put(at, s.editor.calendar.appendCell(nil, v))
+		s.xml = s.editor.calendar.appendCell(s.xml[:0], v)
+		s.fill(cell, at, s.xml)
 	default:
 		text, err := cellText(s.Outline, columnType.Kind, v)
 		if err != nil {
 			s.refuse(at, "%s %v", v.Quoted(), err)
 		}
-		kind = row.Text
-		s.put(at, appendStringCell(nil, text))
+		need.kind = row.Text
+		s.xml = appendStringCell(s.xml[:0], text)
+		s.fill(cell, at, s.xml)
 	}
-	if !v.IsNull() {
-		style = s.editor.styles.showing(style, kind, formatCode(columnType, kind))
+	if known, found := s.styles[need]; found {
+		style = known
+	} else if !v.IsNull() {
+		style = s.editor.styles.showing(style, need.kind, formatCode(columnType, need.kind))
+		s.styles[need] = style
 	}
-	if cell := s.sheet.cell(at); style != cell.Number("s") {
+	if style != cell.Number("s") {
 		cell.SetNumber("s", style)
 	}
 }
@@ -223,7 +240,8 @@ func (s *sheetEditor) addRows() {
 	s.try(s.Added.Each(func(added *grid.RowEdit) error {
 		line++
 		for column, v := range added.Values {
-			s.write(Cell{line, s.cells[column]}, styles[column], column, v)
+			at := Cell{line, s.cells[column]}
+			s.write(s.sheet.cell(at), at, styles[column], column, v)
 		}
 		s.endRow(line, added.Values)
 		return s.err

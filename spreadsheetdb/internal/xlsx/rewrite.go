@@ -17,16 +17,21 @@ type rewriting struct {
 	stop  func()
 	ahead *xmltree.Element
 
-	current *xmltree.Element
-	line    int64
+	current      *xmltree.Element
+	line         int64
+	passed       placeInRow
+	columnStyles map[int]int
 	// done holds the XML of the rows that have been passed, as one value each.
 	done grid.RowEdits
 	xml  []byte
 }
 
+// placeInRow is how many cells of a row have been passed, and the column of the last.
+type placeInRow struct{ cells, column int }
+
 // startRewriting allows calls of [worksheet.cell], from the top down.
 func (w *worksheet) startRewriting() {
-	r := new(rewriting)
+	r := &rewriting{columnStyles: map[int]int{}}
 	r.pull, r.stop = iter.Pull(w.each)
 	w.rewritings = append(w.rewritings, r)
 }
@@ -44,6 +49,7 @@ func (w *worksheet) row(line int64) *xmltree.Element {
 	}
 	w.pack.fail(r.leaveRow())
 	r.line = line
+	r.passed = placeInRow{}
 	for more := true; more && (r.ahead == nil || lineOf(r.ahead) < line); {
 		r.ahead, more = r.pull()
 	}

@@ -173,26 +173,44 @@ func (w *worksheet) eachFormula(visit formulaVisitor) {
 // cell returns the element of a cell, which it makes if there is none.
 func (w *worksheet) cell(at Cell) *xmltree.Element {
 	r := w.row(at.Line)
-	position, column := 0, 0
-	for _, cell := range r.Children() {
+	// Cells mostly come from left to right, so the search goes on from the last one.
+	passed := &w.rewriting().passed
+	if at.Column <= passed.column {
+		*passed = placeInRow{}
+	}
+	for _, cell := range r.Children()[passed.cells:] {
 		if !cell.Is("c") {
 			break
 		}
-		column = cmp.Or(ParseCell(cell.Attribute("r")).Column, column+1)
-		if column == at.Column {
-			return cell
-		} else if column > at.Column {
+		column := cmp.Or(ParseCell(cell.Attribute("r")).Column, passed.column+1)
+		if column > at.Column {
 			break
 		}
-		position++
+		*passed = placeInRow{passed.cells + 1, column}
+		if column == at.Column {
+			return cell
+		}
 	}
-	cell := newChild(r, "c", "r", at.String())
-	if style := cmp.Or(r.Number("s"), w.columnFormat(at.Column).Number("style")); style != 0 {
-		cell.SetNumber("s", style)
+	tag := "<" + r.Prefix() + `c r="` + at.String() + `"`
+	if style := cmp.Or(r.Number("s"), w.columnStyle(at.Column)); style != 0 {
+		tag += ` s="` + strconv.Itoa(style) + `"`
 	}
-	r.Insert(position, cell)
+	cell := xmltree.Whole([]byte(tag + "/>"))
+	r.Insert(passed.cells, cell)
+	*passed = placeInRow{passed.cells + 1, at.Column}
 	r.Unset("spans") // a hint at the row's columns, which may no longer hold
 	return cell
+}
+
+// columnStyle is looked up once in a rewriting.
+func (w *worksheet) columnStyle(column int) int {
+	styles := w.rewriting().columnStyles
+	style, known := styles[column]
+	if !known {
+		style = w.columnFormat(column).Number("style")
+		styles[column] = style
+	}
+	return style
 }
 
 // columnFormat returns the element that gives a column its width and style, or nil.

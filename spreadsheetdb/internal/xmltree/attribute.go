@@ -16,17 +16,25 @@ func (e *Element) find(name string) (attribute, bool) {
 		return attribute{}, false
 	}
 	for at := 1 + len(e.qualifiedName()); ; {
-		offset := bytes.IndexAny(e.tag[at:], `"'`)
-		if offset < 0 {
+		quote := at
+		for quote < len(e.tag) && e.tag[quote] != '"' && e.tag[quote] != '\'' {
+			quote++
+		}
+		if quote == len(e.tag) {
 			return attribute{}, false
 		}
-		quote := at + offset
 		length := bytes.IndexByte(e.tag[quote+1:], e.tag[quote])
 		if length < 0 {
 			return attribute{}, false
 		}
 		end := quote + length + len(`""`)
-		key := bytes.Trim(e.tag[at:quote], "= \t\r\n")
+		key := e.tag[at:quote]
+		for len(key) > 0 && key[0] <= ' ' {
+			key = key[1:]
+		}
+		for len(key) > 0 && (key[len(key)-1] <= ' ' || key[len(key)-1] == '=') {
+			key = key[:len(key)-1]
+		}
 		if string(withoutPrefix(key)) == name && !bytes.HasPrefix(key, []byte("xmlns:")) {
 			return attribute{at, quote, end}, true
 		}

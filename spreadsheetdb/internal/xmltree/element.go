@@ -90,8 +90,10 @@ func (e *Element) Root() *Element { return e.children[0] }
 
 func (e *Element) qualifiedName() []byte {
 	name := e.tag[1:]
-	if end := bytes.IndexAny(name, " \t\r\n"); end >= 0 {
-		return name[:end]
+	for i, c := range name {
+		if c <= ' ' {
+			return name[:i]
+		}
 	}
 	return name
 }
@@ -115,7 +117,7 @@ func (e *Element) Children() []*Element {
 	if e == nil {
 		return nil
 	}
-	if !e.split {
+	if !e.split && len(e.content) > 0 {
 		_ = e.splitChildren() // only what [Whole] was given can be malformed
 	}
 	return e.children

@@ -50,7 +50,11 @@ func (b *Batch) Row(i int) []Value { return b.Values[i*b.Width : (i+1)*b.Width :
 // Add appends a row of NULLs and returns it to be filled, before the next Add.
 func (b *Batch) Add(line int64) []Value {
 	start := len(b.Values)
-	b.Values = slices.Grow(b.Values, b.Width)[:start+b.Width]
+	if cap(b.Values)-start < b.Width {
+		// Doubling copies less than append would, and stops at a full batch.
+		b.Values = slices.Grow(b.Values, max(min(start, batchValues-start), 0)+b.Width)
+	}
+	b.Values = b.Values[:start+b.Width]
 	clear(b.Values[start:])
 	b.Lines = append(b.Lines, line)
 	return b.Values[start:]

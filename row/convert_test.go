@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/big"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -112,4 +114,18 @@ func FuzzConvert(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestFloatsAreWrittenInTheirShortestForm(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	floats := []float64{0, math.Copysign(0, -1), 1e-6, 1e-7, 0.30000000000000004, 1e9, 999999999.999999, 999999999.9999999}
+	for range 50_000 {
+		f := float64(random.Int64N(int64(math.Pow10(1+random.IntN(17))))) / math.Pow10(random.IntN(8))
+		floats = append(floats, f, -f, math.Nextafter(f+1, 0))
+	}
+	for _, f := range floats {
+		if got, want := row.NewFloat(f).String(), strconv.FormatFloat(f, 'f', -1, 64); got != want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
 }

@@ -124,12 +124,7 @@ func (v Value) appendTemporal(to []byte) []byte {
 	to = append(to, byte('0'+seconds/36000), byte('0'+seconds/3600%10))
 	pair(':', seconds/60%60)
 	pair(':', seconds%60)
-	if micros %= microsPerSecond; micros > 0 {
-		to = append(to, '.')
-		for unit := int64(microsPerSecond / 10); micros > 0; micros, unit = micros%unit, unit/10 {
-			to = append(to, byte('0'+micros/unit))
-		}
-	}
+	to = appendFraction(to, micros%microsPerSecond)
 	if v.kind == Instant {
 		to = append(to, "+00:00"...)
 	}

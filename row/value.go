@@ -183,7 +183,12 @@ func (v Value) Quoted() string {
 }
 
 func appendFloat(to []byte, f float64) []byte {
-	switch size := math.Abs(f); {
+	size := math.Abs(f)
+	// No two numbers of 15 digits are the same double, so one that gives f back is its shortest form.
+	if millionths := int64(min(size, 1e9)*1e6 + 0.5); size > 0 && size < 1e9 && float64(millionths)/1e6 == size {
+		return appendMillionths(to, f < 0, millionths)
+	}
+	switch {
 	case math.IsInf(f, 1):
 		return append(to, "Infinity"...)
 	case math.IsInf(f, -1):
@@ -193,4 +198,23 @@ func appendFloat(to []byte, f float64) []byte {
 	default:
 		return strconv.AppendFloat(to, f, 'f', -1, 64)
 	}
+}
+
+func appendMillionths(to []byte, negative bool, millionths int64) []byte {
+	if negative {
+		to = append(to, '-')
+	}
+	return appendFraction(strconv.AppendInt(to, millionths/1e6, 10), millionths%1e6)
+}
+
+// appendFraction appends so many millionths with their point and no zeros at the end, or nothing for none.
+func appendFraction(to []byte, millionths int64) []byte {
+	if millionths == 0 {
+		return to
+	}
+	to = append(to, '.')
+	for rest := uint32(millionths); rest > 0; rest = rest % 1e5 * 10 {
+		to = append(to, byte('0'+rest/1e5))
+	}
+	return to
 }

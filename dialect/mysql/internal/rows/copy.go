@@ -3,6 +3,7 @@ package rows
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -26,6 +27,8 @@ const chunkBytes = 4 << 20
 type chunk interface {
 	// add takes a row, unless the chunk is full.
 	add(values []row.Value) bool
+	// isOneStatement reports whether the rows need no transaction to be committed together.
+	isOneStatement() bool
 	// send inserts the rows, empties the chunk, and returns how many the server wrote.
 	send(ctx context.Context, to *inserter) (int64, error)
 }
@@ -43,10 +46,12 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 	}
 	sessions := []*conn.Conn{s.Conn}
 	if !few && s.mayShare(into) {
-		// A server with no connection to spare is no reason to fail.
-		if second, err := s.secondSession(ctx); err == nil {
-			sessions = append(sessions, second)
-			s.committedEarly = s.loadTables
+		sessions = append(sessions, s.otherSessions(ctx)...)
+	}
+	if len(sessions) > 1 {
+		s.committedEarly = s.loadTables
+		if err := s.Run(ctx, "COMMIT"); err != nil {
+			return 0, errors.Join(err, rows.Close())
 		}
 	}
 	filled := make(chan chunk)
@@ -77,7 +82,7 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 		return 0, failure
 	}
 	if err == nil && len(sessions) > 1 {
-		err = s.Run(ctx, "START TRANSACTION") // the chunks have ended the load's own
+		err = s.Run(ctx, "START TRANSACTION")
 	}
 	return written.Load(), err
 }
@@ -118,10 +123,10 @@ func (s *Session) newChunk(into relational.Destination) chunk {
 	if s.mayUseInfile(into) {
 		return &infile{columns: into.Columns}
 	}
-	return &arguments{columns: into.Columns, mostBytes: min(chunkBytes, s.MaxPacket/2)}
+	return newArguments(into.Columns, s.Conn)
 }
 
-// mayShare reports whether the rows may go in over two sessions, which commit them as they go. Nobody else sees
+// mayShare reports whether the rows may go in over several sessions, which commit them as they go. Nobody else sees
 // a hidden table, and its key must make their order of no account.
 func (s *Session) mayShare(into relational.Destination) bool {
 	return s.onlyHidden && into.Table != nil && into.Table.Options.StorageEngine == "InnoDB" &&
@@ -134,14 +139,17 @@ func statesIDs(into relational.Destination) bool {
 		slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.AutoIncrement })
 }
 
-func (s *Session) secondSession(ctx context.Context) (_ *conn.Conn, err error) {
-	if s.second == nil {
-		if s.second, err = s.DB.Connect(ctx); err != nil {
-			return nil, err
+// otherSessions gives as many as the run may have. A server with no connection to spare is no reason to fail.
+func (s *Session) otherSessions(ctx context.Context) []*conn.Conn {
+	for len(s.others) < dialect.Jobs(ctx)-1 {
+		other, err := s.DB.Connect(ctx)
+		if err != nil {
+			break
 		}
-		s.second.HiddenNames = s.HiddenNames
+		other.HiddenNames = s.HiddenNames
+		s.others = append(s.others, other)
 	}
-	return s.second, nil
+	return s.others
 }
 
 // fitsOneStatement reports whether the rows can be written out in one INSERT, which saves preparing it.
@@ -197,7 +205,7 @@ type inserter struct {
 }
 
 func (in *inserter) send(ctx context.Context, rows chunk) (int64, error) {
-	if !in.commits {
+	if !in.commits || rows.isOneStatement() {
 		return rows.send(ctx, in)
 	}
 	if err := in.conn.Run(ctx, "START TRANSACTION"); err != nil {
@@ -205,7 +213,7 @@ func (in *inserter) send(ctx context.Context, rows chunk) (int64, error) {
 	}
 	written, err := rows.send(ctx, in)
 	if err != nil {
-		_ = in.conn.Run(context.WithoutCancel(ctx), "ROLLBACK") // the other session may wait for these rows; a lost one has none
+		_ = in.conn.Run(context.WithoutCancel(ctx), "ROLLBACK") // another session may wait for these rows; a lost one has none
 		return 0, err
 	}
 	return written, in.conn.Run(ctx, "COMMIT")

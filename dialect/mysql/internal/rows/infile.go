@@ -20,6 +20,9 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
+// infileBytes is small enough that the sessions finish a table at about the same time.
+const infileBytes = 2 << 20
+
 // infile is rows as LOAD DATA reads them. The driver gives the server no file, only a reader that is registered by name.
 type infile struct {
 	columns      []*schema.Column
@@ -40,7 +43,7 @@ func (s *Session) mayUseInfile(into relational.Destination) bool {
 }
 
 func (f *infile) add(values []row.Value) bool {
-	if len(f.text) >= chunkBytes {
+	if len(f.text) >= infileBytes {
 		return false
 	}
 	f.rows++
@@ -65,6 +68,8 @@ func (f *infile) add(values []row.Value) bool {
 	f.text[len(f.text)-1] = '\n'
 	return true
 }
+
+func (*infile) isOneStatement() bool { return true }
 
 func appendEscaped(to []byte, text string) []byte {
 	for {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -19,29 +20,48 @@ import (
 const (
 	nearValues = 3 << 10
 	farValues  = math.MaxUint16
+	// chunkValues makes the wait for a commit short beside the work before it.
+	chunkValues = 120 << 10
 )
 
 // arguments are rows for prepared INSERT statements, as the driver takes them.
 type arguments struct {
-	columns     []*schema.Column
+	columns []*schema.Column
+	// statementRows is how many rows a statement takes. mostRows and mostBytes bound the chunk.
+	statementRows, mostRows, mostBytes int
+
 	values      []any
 	rows, bytes int
-	mostBytes   int
 	// blanks holds the position of the row of each enum that is blank.
 	blanks []int
 	// text holds the values that were formatted.
 	text []byte
 }
 
+func newArguments(columns []*schema.Column, to *conn.Conn) *arguments {
+	width := max(len(columns), 1)
+	values := nearValues
+	if to.IsFar {
+		values = farValues
+	}
+	a := &arguments{columns: columns, statementRows: max(values/width, 1), mostBytes: to.MaxPacket / 2}
+	a.mostRows = a.statementRows * (chunkValues / values)
+	return a
+}
+
+func (a *arguments) isOneStatement() bool { return a.rows <= a.statementRows }
+
+// otherBytes is the most that a value takes in a packet beside its text: the longest decimal.
+const otherBytes = 70
+
 // sizeOf is about the bytes that a row takes in a packet, and no less.
 func sizeOf(values []row.Value) (size int) {
-	const others = 70 // the longest decimal
 	for _, value := range values {
 		if kind := value.Kind(); kind == row.Text || kind == row.Bytes {
 			size += len(value.Text())
 		}
 	}
-	return size + others*len(values)
+	return size + otherBytes*len(values)
 }
 
 // powerOfTwo is the greatest that is no more than n, and at least 1. With those as the sizes of statements, few are prepared.
@@ -49,7 +69,8 @@ func powerOfTwo(n int) int { return 1 << (bits.Len(uint(max(n, 1))) - 1) }
 
 func (a *arguments) add(values []row.Value) bool {
 	size := sizeOf(values)
-	if a.rows > 0 && (a.bytes+size > a.mostBytes || a.rows == powerOfTwo(farValues/max(len(values), 1))) {
+	texts := a.bytes - otherBytes*len(a.values)
+	if a.rows > 0 && (a.rows == a.mostRows || a.bytes+size > a.mostBytes || texts > chunkBytes) {
 		return false
 	}
 	for range blanksIn(a.columns, values) {
@@ -89,7 +110,11 @@ func (a *arguments) argument(column *schema.Column, value row.Value) any {
 // send leaves strict mode for rows with a blank enum, and then takes any other warning for an error.
 func (a *arguments) send(ctx context.Context, to *inserter) (written int64, err error) {
 	defer func() {
-		*a = arguments{columns: a.columns, mostBytes: a.mostBytes, values: a.values[:0], text: a.text[:0]}
+		a.values = a.values[:0]
+		a.text = a.text[:0]
+		a.blanks = nil
+		a.rows = 0
+		a.bytes = 0
 	}()
 	if a.blanks == nil {
 		return a.insert(ctx, to)
@@ -106,14 +131,9 @@ func (a *arguments) send(ctx context.Context, to *inserter) (written int64, err 
 
 func (a *arguments) insert(ctx context.Context, to *inserter) (written int64, err error) {
 	width := len(a.columns)
-	mostValues := nearValues
-	if to.conn.IsFar {
-		mostValues = farValues
-	}
-	most := powerOfTwo(mostValues / max(width, 1))
 	for done := 0; done < a.rows; {
-		rows := min(a.rows-done, most)
-		if len(to.prepared) > 1 && to.prepared[rows] == nil {
+		rows := min(a.rows-done, a.statementRows)
+		if len(to.prepared) > 1 && to.prepared[rows] == nil && rows < a.statementRows {
 			rows = powerOfTwo(rows)
 		}
 		count, err := to.execute(ctx, rows, a.values[done*width:(done+rows)*width])

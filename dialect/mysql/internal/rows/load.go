@@ -93,7 +93,7 @@ func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool)
 	}
 	s.onlyHidden = !s.LogsStatements && !refersBack(load) &&
 		!slices.ContainsFunc(load.Tables, func(l dialect.TableLoad) bool { return !s.IsHidden(l.Table.ID()) })
-	if s.onlyHidden { // the session's own level lets it see what a second one commits
+	if s.onlyHidden { // the session's own level lets it see what the others commit
 		s.loadTables = spell.Each(load.Tables, func(l dialect.TableLoad) string { return s.Table(l.Table.ID()) })
 		s.Loading = true
 		return s.Run(ctx, "START TRANSACTION")
@@ -132,7 +132,7 @@ func (s *Session) CommitLoad(ctx context.Context) error {
 	}
 	s.Loading = false
 	s.committedEarly = nil
-	s.releaseSecond()
+	s.releaseOthers()
 	clear(s.loaded)
 	defer clear(s.advances)
 	for _, table := range slices.Sorted(maps.Keys(s.advances)) {
@@ -157,7 +157,7 @@ func (s *Session) RollBackLoad(ctx context.Context) error {
 	s.Loading = false
 	clear(s.advances)
 	defer clear(s.loaded)
-	s.releaseSecond()
+	s.releaseOthers()
 	if err := s.Run(ctx, "ROLLBACK"); err != nil {
 		return err
 	}
@@ -192,9 +192,9 @@ func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *diale
 	return relational.Preview(ctx, s, syntax.RowChecks(m), load)
 }
 
-func (s *Session) releaseSecond() {
-	if s.second != nil {
-		s.second.Release()
-		s.second = nil
+func (s *Session) releaseOthers() {
+	for _, other := range s.others {
+		other.Release()
 	}
+	s.others = nil
 }

@@ -28,9 +28,9 @@ type Session struct {
 	// before it, and advances those that are to move once it has committed.
 	loaded, advances map[string]int64
 	// onlyHidden is set if the open load writes only to hidden tables. It may then fill them
-	// through a second session too, which commits. committedEarly is then loadTables, its tables in SQL.
+	// through other sessions too, which commit. committedEarly is then loadTables, its tables in SQL.
 	onlyHidden                 bool
-	second                     *conn.Conn
+	others                     []*conn.Conn
 	committedEarly, loadTables []string
 }
 

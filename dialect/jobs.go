@@ -3,7 +3,7 @@ package dialect
 import "context"
 
 // DefaultJobs is how many connections to one server may carry rows at once, unless [WithJobs] says otherwise.
-const DefaultJobs = 2
+const DefaultJobs = 3
 
 type jobsKey struct{}
 

@@ -26,7 +26,7 @@ type ExportOptions struct {
 	Include, Exclude []string
 
 	// Jobs is the number of [dialect.WithJobs].
-	Jobs int `group:"run" help:"Carry rows over up to <N> connections to a server; 2 if omitted."`
+	Jobs int `group:"run" help:"Carry rows over up to <N> connections to a server; 3 if omitted."`
 
 	// Dialect is SQLite by default if the source has no engine.
 	Dialect string `group:"output" help:"The <ENGINE> that a .sql dump is for, such as postgres; the source's if omitted."`

@@ -116,7 +116,7 @@ type Options struct {
 	Deny []HazardName `for:"load,sync,diff,apply" group:"run" help:"Refuse a plan that has this <HAZARD>."`
 
 	// Jobs is the number of [dialect.WithJobs].
-	Jobs int `for:"load,compare" group:"run" help:"Carry rows over up to <N> connections to a server; 2 if omitted."`
+	Jobs int `for:"load,compare" group:"run" help:"Carry rows over up to <N> connections to a server; 3 if omitted."`
 
 	// DryRun checks and counts everything, and changes nothing.
 	DryRun bool `for:"load,undo,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/testdb"
@@ -12,7 +13,7 @@ import (
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
-// Many rows go in by LOAD DATA where the server allows it, as MariaDB does, and over two sessions if their table is new.
+// Many rows go in by LOAD DATA where the server allows it, as MariaDB does, and over several sessions if their table is new.
 func TestManyRowsArriveAsTheyAre(t *testing.T) {
 	const table = `CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, s text, l varchar(9) CHARACTER SET latin1, b blob, f float, d double,
 		n decimal(30,10), at timestamp(6) NULL, span time, ok boolean, e enum('2', '1', 'NULL'), j json, g point, u bigint unsigned);`
@@ -51,6 +52,27 @@ func TestBadRowAmongManyLeavesNoRows(t *testing.T) {
 			var problems *row.Problems
 			same(t, fmt.Sprint("the row is named in: ", err), true, errors.As(err, &problems))
 			db.expect("SHOW TABLES", "")
+		}
+	})
+}
+
+// A distant server gets long statements, and more sessions only for a table that repays them.
+func TestManyRowsToADistantServer(t *testing.T) {
+	const table = `CREATE TABLE t (id int PRIMARY KEY, s varchar(9), y year);
+		INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 219)
+		SELECT a.i * 220 + b.i, nullif(b.i, 7), 2000 + b.i % 9 FROM n a, n b`
+	const sum = "SELECT count(*), sum(crc32(concat_ws('|', id, s, y))) FROM t"
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		source := create(t, server, table)
+		db := create(t, server, "")
+		proxy, err := testdb.NewProxy(db.url, 3*time.Millisecond)
+		must(t, err)
+		defer proxy.Close()
+		_, err = schemasync.Load(t.Context(), source.DB, open(t, proxy.URL), schemasync.Options{})
+		must(t, err)
+		db.expect(sum, source.rows(sum))
+		if trips := proxy.RoundTrips(); trips > 60 {
+			t.Errorf("the load took %d round trips", trips)
 		}
 	})
 }

@@ -67,7 +67,7 @@ func TestLargeTableIsReadInOneSnapshot(t *testing.T) {
 		d := newDatabase(t, server, largeTable)
 		rows, _ := d.snapshotOfT()
 		d.exec("UPDATE t SET note = 'new' WHERE id % 7 = 0; DELETE FROM t WHERE id % 11 = 0; INSERT INTO t (id) VALUES (5)")
-		for jobs, sessions := range map[int]string{0: "3", 1: "1", 5: "6"} {
+		for jobs, sessions := range map[int]string{0: "4", 1: "1", 5: "6"} {
 			ctx := dialect.WithJobs(t.Context(), jobs)
 			reader, err := rows.Open(ctx)
 			must(t, err)

@@ -1,6 +1,7 @@
 package rows
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -44,51 +45,75 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 	if few && s.fitsOneStatement(into, ahead) {
 		return s.insertAsText(ctx, into, ahead)
 	}
-	sessions := []*conn.Conn{s.Conn}
-	if !few && s.mayShare(into) {
-		sessions = append(sessions, s.otherSessions(ctx)...)
+	if few || dialect.Jobs(ctx) == 1 || !s.mayShare(into) {
+		return s.copyInChunks(ctx, into, rows, 0)
 	}
-	if len(sessions) > 1 {
-		s.committedEarly = s.loadTables
-		if err := s.Run(ctx, "COMMIT"); err != nil {
-			return 0, errors.Join(err, rows.Close())
-		}
+	s.committedEarly = s.loadTables
+	if err := s.Run(ctx, "COMMIT"); err != nil {
+		return 0, errors.Join(err, rows.Close())
 	}
+	written, err := s.copyInChunks(ctx, into, rows, dialect.Jobs(ctx)-1)
+	if err != nil {
+		return 0, err
+	}
+	return written, s.Run(ctx, "START TRANSACTION")
+}
+
+// farChunks is after how many chunks a distant server gets more sessions. To open one takes half as many round trips.
+const farChunks = 16
+
+// copyInChunks has so many other sessions help, once the table has proved long enough. With any, each chunk is committed.
+func (s *Session) copyInChunks(ctx context.Context, into relational.Destination, rows row.Reader, helpers int) (int64, error) {
 	filled := make(chan chunk)
-	emptied := make(chan chunk, len(sessions)+1)
+	emptied := make(chan chunk, helpers+2)
 	for range cap(emptied) {
 		emptied <- s.newChunk(into)
 	}
 	var written atomic.Int64
-	group, failed := errgroup.WithContext(ctx)
-	for _, session := range sessions {
-		group.Go(func() error {
-			to := &inserter{conn: session, into: into, commits: len(sessions) > 1, prepared: map[int]*sql.Stmt{}}
-			defer to.close()
-			for next := range filled {
-				count, err := to.send(ctx, next)
-				if err != nil {
-					return err
-				}
-				written.Add(count)
-				emptied <- next
+	sendAll := func(session *conn.Conn) error {
+		to := &inserter{conn: session, into: into, commits: helpers > 0, prepared: map[int]*sql.Stmt{}}
+		defer to.close()
+		for next := range filled {
+			count, err := to.send(ctx, next)
+			if err != nil {
+				return err
 			}
-			return nil
-		})
+			written.Add(count)
+			emptied <- next
+		}
+		return nil
 	}
-	err = fill(failed, rows, emptied, filled)
+	group, failed := errgroup.WithContext(ctx)
+	group.Go(func() error { return sendAll(s.Conn) })
+	s.others = append(s.others, make([]*conn.Conn, max(helpers-len(s.others), 0))...)
+	patience := 1
+	if s.IsFar {
+		patience = farChunks
+	}
+	err := fill(failed, rows, emptied, filled, func(passed int) {
+		if passed != patience {
+			return
+		}
+		for i := range helpers {
+			group.Go(func() error {
+				if !s.openOther(ctx, i) {
+					return nil // a server with no connection to spare is no reason to fail
+				}
+				return sendAll(s.others[i])
+			})
+		}
+	})
 	close(filled)
-	if failure := group.Wait(); failure != nil {
-		return 0, failure
+	if err := cmp.Or(group.Wait(), err); err != nil {
+		return 0, err
 	}
-	if err == nil && len(sessions) > 1 {
-		err = s.Run(ctx, "START TRANSACTION")
-	}
-	return written.Load(), err
+	return written.Load(), nil
 }
 
-// fill reads the rows into the chunks that are emptied, and passes each on when it is full.
-func fill(ctx context.Context, rows row.Reader, emptied <-chan chunk, filled chan<- chunk) error {
+// fill reads the rows into the chunks that are emptied, and passes each on when it is full. Whenever more
+// rows follow, it tells goesOn how many chunks have passed.
+func fill(ctx context.Context, rows row.Reader, emptied <-chan chunk, filled chan<- chunk, goesOn func(passed int)) error {
+	passed := 0
 	next := <-emptied
 	pass := func() error {
 		select {
@@ -109,6 +134,8 @@ func fill(ctx context.Context, rows row.Reader, emptied <-chan chunk, filled cha
 				if err := pass(); err != nil {
 					return err
 				}
+				passed++
+				goesOn(passed)
 			}
 		}
 		return nil
@@ -139,17 +166,17 @@ func statesIDs(into relational.Destination) bool {
 		slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.AutoIncrement })
 }
 
-// otherSessions gives as many as the run may have. A server with no connection to spare is no reason to fail.
-func (s *Session) otherSessions(ctx context.Context) []*conn.Conn {
-	for len(s.others) < dialect.Jobs(ctx)-1 {
+// openOther reports whether the other session at a position is open.
+func (s *Session) openOther(ctx context.Context, at int) bool {
+	if s.others[at] == nil {
 		other, err := s.DB.Connect(ctx)
 		if err != nil {
-			break
+			return false
 		}
 		other.HiddenNames = s.HiddenNames
-		s.others = append(s.others, other)
+		s.others[at] = other
 	}
-	return s.others
+	return true
 }
 
 // fitsOneStatement reports whether the rows can be written out in one INSERT, which saves preparing it.

@@ -194,7 +194,9 @@ func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *diale
 
 func (s *Session) releaseOthers() {
 	for _, other := range s.others {
-		other.Release()
+		if other != nil {
+			other.Release()
+		}
 	}
 	s.others = nil
 }

@@ -25,7 +25,6 @@ func (s *Session) Load(ctx context.Context, load *dialect.Load) (counts []dialec
 	if err := s.beginLoad(ctx, load, first); err != nil {
 		return nil, err
 	}
-	s.searchesStage = slices.ContainsFunc(load.Tables, func(table dialect.TableLoad) bool { return table.Mode == dialect.Mirror })
 	if refersBack(load) {
 		// The servers cannot put off a foreign key, so the load checks them itself.
 		var watch relational.OrphanWatch
@@ -188,7 +187,6 @@ func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *diale
 	if err := s.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
 	}
-	s.searchesStage = true
 	return relational.Preview(ctx, s, syntax.RowChecks(m), load)
 }
 

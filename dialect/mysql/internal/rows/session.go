@@ -4,7 +4,6 @@ package rows
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/lockstep"
@@ -22,8 +21,6 @@ type Session struct {
 	queue *lockstep.Queue
 	// Loading is set while the rows of a load are not committed.
 	Loading bool
-	// searchesStage is set while staged rows are looked up by key, not only read through.
-	searchesStage bool
 	// loaded holds the counters of the tables in the open load as they were
 	// before it, and advances those that are to move once it has committed.
 	loaded, advances map[string]int64
@@ -62,8 +59,9 @@ func (s *Session) CreateTemp(ctx context.Context, name string, columns []*schema
 				Prefix: min(length, int(max(syntax.ByteLimit(kind)/4, int64(kind.Length))))})
 		}
 	}
-	if parts != nil && (s.searchesStage ||
-		!slices.ContainsFunc(columns, func(c *schema.Column) bool { return c.Name == "schemactl_place" })) {
+	// Even a table that is only read through needs it. While a stored table's statistics
+	// still say that it is empty, the server searches this one for each of its rows.
+	if parts != nil {
 		table.Indexes = []schema.Index{{Name: "lookup", Parts: parts}}
 	}
 	s.AddRowKey(&table, "schemactl_row_key")

@@ -59,9 +59,9 @@ func hasDraftLock(path string) bool { return exists(hiddenName(path) + "-lock") 
 
 func (d *draft) begin(ctx context.Context) (*Tx, error) {
 	// A draft needs no journal on disk, since a failure discards all of it. Pages
-	// of twice the usual size halve the number of writes.
+	// of twice the usual size halve the number of writes. It has no rows to sort before a load.
 	tx, err := beginOn(ctx, fileURI(d.hidden, "rwc"),
-		"PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL", tuning, "BEGIN IMMEDIATE")
+		"PRAGMA page_size = 8192; PRAGMA journal_mode = MEMORY; PRAGMA synchronous = FULL", tuning, LoadingCache, "BEGIN IMMEDIATE")
 	if err != nil {
 		return nil, errors.Join(err, d.discard())
 	}

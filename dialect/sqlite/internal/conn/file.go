@@ -20,7 +20,7 @@ const lockWait = 2 * time.Minute
 var waitForLocks = fmt.Sprint("PRAGMA busy_timeout = ", lockWait.Milliseconds())
 
 // tuning must come before BEGIN, inside which SQLite ignores foreign_keys.
-const tuning = "PRAGMA foreign_keys = OFF; PRAGMA threads = 2; PRAGMA temp.page_size = 16384; " + SortingCache
+const tuning = "PRAGMA foreign_keys = OFF; PRAGMA threads = 3; PRAGMA temp.page_size = 16384; " + SortingCache
 
 // The cache also sets the length of a sorted run. Short runs stay in the
 // processor's own cache and keep a second thread busy, while a load into indexes

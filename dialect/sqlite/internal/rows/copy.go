@@ -24,7 +24,13 @@ func (s session) Copy(ctx context.Context, into relational.Destination, rows row
 			err = errors.Join(err, statement.Close())
 		}
 	}()
+	ids := s.nextIDsOf(into)
 	err = row.Each(rows, func(batch *row.Batch) error {
+		if copied > 0 { // a small table would not repay the query
+			if err := ids.leaveOut(ctx, batch); err != nil {
+				return err
+			}
+		}
 		written, err := in.write(ctx, batch)
 		copied += written
 		return err

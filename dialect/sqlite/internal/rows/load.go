@@ -54,6 +54,9 @@ func (tx *Loader) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Cou
 			return nil, err
 		}
 	}
+	if !tx.Borrowed() {
+		loading.stored = load.Schema.TablesByName()
+	}
 	loading.unindexed = map[string]bool{}
 	indexes, err := tx.liftIndexes(ctx, loading, load)
 	if err != nil {
@@ -67,9 +70,8 @@ func (tx *Loader) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Cou
 }
 
 func (tx *Loader) write(ctx context.Context, loading session, load *dialect.Load) (_ []dialect.Counts, err error) {
-	usesIndexes := func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }
-	if !tx.Borrowed() && slices.ContainsFunc(load.Tables, usesIndexes) {
-		if err := tx.Run(ctx, conn.LoadingCache); err != nil {
+	if !tx.Borrowed() {
+		if err := tx.Run(ctx, cacheFor(load)); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, tx.Run(context.WithoutCancel(ctx), conn.SortingCache)) }()
@@ -85,6 +87,16 @@ func (tx *Loader) write(ctx context.Context, loading session, load *dialect.Load
 	}
 	more, err := relational.Load(ctx, loading, virtual, nil)
 	return append(counts, more...), conn.WithAdvice(err)
+}
+
+// cacheFor gives a large cache to a load that goes back to many pages: those of indexes, or the first of many tables.
+func cacheFor(load *dialect.Load) string {
+	const manyTables = 200
+	usesIndexes := func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }
+	if len(load.Tables) > manyTables || slices.ContainsFunc(load.Tables, usesIndexes) {
+		return conn.LoadingCache
+	}
+	return conn.SortingCache
 }
 
 // writesIndexes reports whether rows go into an index as they are loaded. A new

@@ -18,6 +18,9 @@ type session struct {
 	conn.Conn
 	// triggered holds the tables of a load that have triggers.
 	triggered map[string]bool
+	// stored holds the tables as they are while the rows go in. It is nil on a caller's
+	// connection, whose temporary triggers the schema does not show.
+	stored map[schema.Name]*schema.Table
 	// unindexed holds the stored tables whose indexes are all built after the rows.
 	unindexed map[string]bool
 	// spellings holds those of its temporal columns that have a way of their own.

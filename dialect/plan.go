@@ -52,7 +52,7 @@ type Part struct {
 	Steps []string
 	// Alone is set for a single step that must be sent outside any transaction. Other parts need one each.
 	Alone bool
-	// Repeatable is set if the part may be run again, after it or a later repeatable one.
+	// Repeatable is set if a run of such parts may be started again, wherever it has stopped.
 	Repeatable bool
 }
 

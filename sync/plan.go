@@ -103,6 +103,16 @@ func (p *Plan) Steps() ([]string, error) {
 	return steps, nil
 }
 
+// Parts returns the steps in groups that each need a transaction of their own, or none. Only an online plan has several.
+func (p *Plan) Parts() ([]dialect.Part, error) {
+	isOutside := func(s dialect.Statement) bool { return s.Phase.IsOutside() }
+	if splitter, ok := p.planner.(dialect.Splitter); ok && slices.ContainsFunc(p.Statements, isOutside) {
+		return splitter.Parts(p.Statements), nil
+	}
+	steps, err := p.Steps()
+	return []dialect.Part{{Steps: steps}}, err
+}
+
 // outline is the plan without its statements. It comes after the filter's last use.
 func outline(r *reconcile.Result, planner dialect.Planner, filter *reconcile.Filter, options *Options) (*Plan, error) {
 	plan := &Plan{

@@ -92,8 +92,8 @@ func (t *tx) createHidden(ctx context.Context, statement dialect.Statement) erro
 func (t *tx) runDDL(ctx context.Context, sql string) error {
 	settings, ddl := t.server.SplitSettings(t.withHiddenNames(strings.TrimPrefix(sql, syntax.Online), "TABLE", "REFERENCES"))
 	return t.conn.With(ctx, settings, func() error {
-		if alter, ok := online.ParseAlter(ddl); ok {
-			return alter.Run(ctx, t.conn)
+		if alters := online.ParseAlters(ddl); alters != nil {
+			return online.Run(ctx, t.conn, alters)
 		}
 		return conn.UnknownIfLost(t.conn.RunDDL(ctx, ddl))
 	})

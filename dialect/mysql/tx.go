@@ -209,7 +209,7 @@ func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
 	if err != nil {
 		return nil, err
 	}
-	if seen.HasCopies && t.conn.Access == dialect.ReadWrite && !t.conn.IsNested() && !t.loader.Loading {
+	if online.IsUnfinished(seen) && t.conn.Access == dialect.ReadWrite && !t.conn.IsNested() && !t.loader.Loading {
 		t.conn.Online = true // the table is in use
 		if err := online.CleanUp(ctx, t.conn); err != nil {
 			return nil, fmt.Errorf("remove what a stopped online change has left: %w", err)

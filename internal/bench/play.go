@@ -50,6 +50,8 @@ type trial struct {
 	check    func(output string)
 	// proxies count what the commands exchange with distant servers.
 	proxies []*testdb.Proxy
+	// served, if set, stops the clients that use the target meanwhile, and says what they met.
+	served func() served
 }
 
 // outcome is what happened in a scenario.
@@ -66,6 +68,7 @@ type result struct {
 	// cpu, trips and bytes are those of the last run.
 	cpu          time.Duration
 	trips, bytes int64
+	served       served
 	err          error
 }
 
@@ -143,6 +146,11 @@ func (l *lab) runTrial(r *result, check bool) {
 	for _, proxy := range t.proxies {
 		r.trips += proxy.RoundTrips()
 		r.bytes += proxy.Bytes()
+	}
+	if t.served != nil {
+		met := t.served()
+		l.logf("  %s", met)
+		r.served = r.served.worst(met)
 	}
 	if check {
 		t.check(last.output)

@@ -21,6 +21,7 @@ type goal struct {
 	trips     int64         // at most this many round trips
 	traffic   float64       // at most this share of the bytes that the other sends and receives
 	cpu       time.Duration // at most this much processor time
+	wait      time.Duration // no transaction of the clients failed, was lost, or took longer than this
 }
 
 func (g goal) String() string {
@@ -43,6 +44,9 @@ func (g goal) String() string {
 	if g.cpu > 0 {
 		parts = append(parts, "at most "+seconds(g.cpu)+" of CPU")
 	}
+	if g.wait > 0 {
+		parts = append(parts, "none failed or lost, no wait above "+seconds(g.wait))
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -53,6 +57,7 @@ func (g goal) verdict(ours result, best *result) string {
 		return "not measured"
 	}
 	met := within(ours.peak, g.megabytes*1e6) && within(ours.trips, g.trips) && within(ours.cpu, g.cpu)
+	met = met && within(ours.served.longest, g.wait) && ours.served.failed+ours.served.lost == 0
 	if isRelative {
 		speedup := ours.speedup(*best)
 		met = met && speedup >= g.faster && within(1/speedup, g.cost) && within(float64(ours.bytes), g.traffic*float64(best.bytes))
@@ -125,6 +130,9 @@ func (r result) figures() string {
 		return "failed"
 	}
 	figures := seconds(r.median()) + ", " + megabytes(r.peak)
+	if r.served != (served{}) {
+		figures += ", " + r.served.String()
+	}
 	if r.trips > 0 {
 		figures += fmt.Sprintf(", %d round trips of %d kB in all", r.trips, r.bytes/1000)
 	}

@@ -29,6 +29,7 @@ func (s settings) scenarios() []scenario {
 	c.addGrowthOfShapes()
 	c.addWorkbookTargets()
 	c.addDistance()
+	c.addOnline()
 	return c.all
 }
 

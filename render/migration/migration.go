@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/schemactl/schemactl/base/atomicfile"
-	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -46,8 +46,12 @@ func (o Options) Prepare(diff schemasync.Options) schemasync.Options {
 	return diff
 }
 
-// file is what follows the version and the name, and the contents.
-type file struct{ suffix, text string }
+// file is what follows the version and the name, and the contents. An online change may need several versions, and
+// later counts those before this file's.
+type file struct {
+	suffix, text string
+	later        int
+}
 
 // Write adds the files for a plan that was made with [Options.Prepare], and
 // returns their paths. For a plan with no changes it writes none.
@@ -63,15 +67,16 @@ func Write(dir string, plan *schemasync.Plan, options Options) (paths []string, 
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseRepeat(dir, existing, files[0].text); err != nil {
+	if err := refuseRepeat(dir, existing, files); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return nil, err
 	}
-	base := nextVersion(existing, time.Now()) + "_" + slug(cmp.Or(options.Name, title(plan)))
+	now := time.Now()
+	name := slug(cmp.Or(options.Name, title(plan)))
 	for _, f := range files {
-		path := filepath.Join(dir, base+f.suffix)
+		path := filepath.Join(dir, nextVersion(existing, now, f.later)+"_"+name+f.suffix)
 		if err := create(path, f.text); err != nil {
 			for _, written := range paths {
 				err = errors.Join(err, os.Remove(written))
@@ -86,11 +91,6 @@ func Write(dir string, plan *schemasync.Plan, options Options) (paths []string, 
 func compose(plan *schemasync.Plan, style string) ([]file, error) {
 	if plan.Down == nil {
 		return nil, errors.New("the plan has no way down")
-	}
-	followsCommit := func(s dialect.Statement) bool { return s.Phase == dialect.Finish }
-	if slices.ContainsFunc(slices.Concat(plan.Statements, plan.Down.Statements), followsCommit) {
-		return nil, errors.New("a migration file runs in one transaction, which --online statements cannot; " +
-			"use diff --out and apply for those")
 	}
 	write, ok := map[string]func(up, down direction) ([]file, error){Goose: gooseFiles, GolangMigrate: migrateFiles}[style]
 	if !ok {
@@ -139,13 +139,15 @@ func readVersions(dir string) (versions []version, err error) {
 
 // refuseRepeat catches a second diff against a target that the first one's files
 // have not reached yet.
-func refuseRepeat(dir string, versions []version, text string) error {
+func refuseRepeat(dir string, versions []version, files []file) error {
+	numbers := slices.Compact(spell.Each(versions, func(v version) uint64 { return v.number }))
+	first := len(numbers) - 1 - files[len(files)-1].later
 	for _, v := range versions {
-		if v.number != versions[len(versions)-1].number {
+		if first < 0 || v.number != numbers[first] {
 			continue
 		}
 		path := filepath.Join(dir, v.name)
-		if written, err := os.ReadFile(path); err == nil && string(written) == text {
+		if written, err := os.ReadFile(path); err == nil && string(written) == files[0].text {
 			return fmt.Errorf("%s already makes these changes; apply it to the target first", path)
 		}
 	}
@@ -153,18 +155,17 @@ func refuseRepeat(dir string, versions []version, text string) error {
 }
 
 // nextVersion counts on as the folder does: by one, or by the clock.
-func nextVersion(versions []version, now time.Time) string {
+func nextVersion(versions []version, now time.Time, later int) string {
 	if len(versions) == 0 {
-		return "00001"
+		return fmt.Sprintf("%05d", 1+later)
 	}
 	const stamp = "20060102150405"
 	last := versions[len(versions)-1]
-	next := last.number + 1
-	if _, err := time.Parse(stamp, last.digits); err == nil {
-		clock, _ := strconv.ParseUint(now.UTC().Format(stamp), 10, 64) // it is all digits
-		next = max(next, clock)
+	if written, err := time.Parse(stamp, last.digits); err == nil {
+		seconds := max(now.Unix(), written.Unix()+1) + int64(later)
+		return time.Unix(seconds, 0).UTC().Format(stamp)
 	}
-	return fmt.Sprintf("%0*d", len(last.digits), next)
+	return fmt.Sprintf("%0*d", len(last.digits), last.number+1+uint64(later))
 }
 
 func title(plan *schemasync.Plan) string {

@@ -19,8 +19,8 @@ func HiddenName(table string) string {
 	return fmt.Sprintf("%s%.12x", HiddenPrefix, sha256.Sum256([]byte(table)))
 }
 
-// HiddenPattern matches what [HiddenName] gives.
-var HiddenPattern = regexp.MustCompile(`^` + HiddenPrefix + `[0-9a-f]{24}$`)
+// HiddenPattern matches what [HiddenName] gives, and the name of an online copy, which starts with zz_.
+var HiddenPattern = regexp.MustCompile(`^(zz_)?` + HiddenPrefix + `[0-9a-f]{24}$`)
 
 // StoredName is the name that the server has for a table just now.
 func (c *Conn) StoredName(table string) string { return cmp.Or(c.HiddenNames[table], table) }

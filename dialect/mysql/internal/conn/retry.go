@@ -8,12 +8,16 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 )
 
 const (
 	// While DDL waits for a table, so does everybody else. The servers count that wait in whole seconds, so it is watched from outside.
 	shortWait    = 150 * time.Millisecond
 	watchEvery   = 25 * time.Millisecond
+	reportEvery  = 500 * time.Millisecond
 	longestPause = 5 * time.Second
 )
 
@@ -52,6 +56,7 @@ func (c *Conn) try(ctx context.Context, sql string) (holders string, err error) 
 	}
 	defer watcher.Release()
 	attempt, stop := context.WithCancelCause(ctx)
+	watcher.Server = c.Server
 	var watching sync.WaitGroup
 	watching.Go(func() {
 		if watcher.watch(attempt, c.id) {
@@ -68,7 +73,12 @@ func (c *Conn) try(ctx context.Context, sql string) (holders string, err error) 
 // watch reports whether another session has waited for a table for a short while, before the context ends.
 func (c *Conn) watch(ctx context.Context, id string) bool {
 	query := "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for % lock' AND id = " + id
+	reported := time.Now()
 	for free := time.Now(); time.Since(free) < shortWait; {
+		if time.Since(reported) > reportEvery {
+			reported = time.Now()
+			c.reportProgress(ctx, id)
+		}
 		select {
 		case <-ctx.Done():
 			return false
@@ -79,6 +89,18 @@ func (c *Conn) watch(ctx context.Context, id string) bool {
 		}
 	}
 	return true
+}
+
+// reportProgress says how far another session's ALTER TABLE is, if the server does. MySQL needs its consumer events_stages_current on.
+func (c *Conn) reportProgress(ctx context.Context, id string) {
+	query := "SELECT 100 * work_completed DIV work_estimated FROM performance_schema.events_stages_current " +
+		"JOIN performance_schema.threads USING (thread_id) WHERE processlist_id = " + id
+	if c.Flavor == syntax.MariaDB {
+		query = "SELECT variable_value DIV 100 FROM information_schema.global_status WHERE variable_name = 'INNODB_ONLINEDDL_PCT_PROGRESS'"
+	}
+	if percent, err := c.FirstRow(context.WithoutCancel(ctx), query); err == nil && syntax.Atoi(percent[0]) > 0 {
+		dialect.ReportProgress(ctx, float64(syntax.Atoi(percent[0]))/100)
+	}
 }
 
 // holders describes the sessions that keep another waiting, as far as this user may see them. Where

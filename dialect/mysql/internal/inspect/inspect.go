@@ -138,7 +138,7 @@ func (in *Result) setForeignParentsAside() {
 
 // isOthers reports whether a table is one that another run has not finished.
 func (in *Result) isOthers(table string) bool {
-	return strings.HasPrefix(table, conn.HiddenPrefix) && conn.HiddenPattern.MatchString(table) && in.newNames[table] == ""
+	return strings.Contains(table, conn.HiddenPrefix) && conn.HiddenPattern.MatchString(table) && in.newNames[table] == ""
 }
 
 func (in *Result) newName(table string) string { return cmp.Or(in.newNames[table], table) }

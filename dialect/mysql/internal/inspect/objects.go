@@ -14,14 +14,19 @@ import (
 )
 
 // IsToolsTrigger is the condition for a trigger by which pt-online-schema-change fills a hidden copy for us.
-const IsToolsTrigger = "trigger_name LIKE 'pt_osc_%' AND action_statement LIKE '%`" + conn.HiddenPrefix + "%'"
+const IsToolsTrigger = "trigger_name LIKE 'pt_osc_%' AND action_statement LIKE '%`zz_" + conn.HiddenPrefix + "%'"
+
+// StartsWith is the condition that a column of the catalog starts with a word.
+func StartsWith(column, prefix string) string {
+	return fmt.Sprintf("(LEFT(%s, %d) = '%s')", column, len(prefix), prefix)
+}
 
 // listObjects lists the objects that are managed, the triggers in the order in which they fire, and the others.
 func (in *Result) listObjects(ctx context.Context) (managed, others []schema.Object, err error) {
 	listings := []string{
 		"SELECT routine_type, routine_name, '' FROM information_schema.routines WHERE " + in.Here("routine_schema") + " ORDER BY 1, 2",
-		"SELECT IF(" + IsToolsTrigger + ", '', 'trigger'), trigger_name, event_object_table FROM information_schema.triggers WHERE " +
-			in.Here("trigger_schema") +
+		"SELECT IF(" + IsToolsTrigger + " OR " + StartsWith("trigger_name", syntax.InterimPrefix) + ", '', 'trigger'), " +
+			"trigger_name, event_object_table FROM information_schema.triggers WHERE " + in.Here("trigger_schema") +
 			" ORDER BY event_object_table, event_manipulation, action_timing, action_order",
 		"SELECT 'event', event_name, '' FROM information_schema.events WHERE " + in.Here("event_schema") + " ORDER BY 2",
 	}

@@ -128,6 +128,10 @@ func (p *planning) alterGroup(group []schema.Name, lifts []lift) {
 			guards = append(guards, p.zoneGuards(old, table, underLock{p.Server, old}.Table(name), renamed)...)
 		}
 	}
+	if p.copiesTogether(group, guards, lifts) {
+		p.alterTogether(group)
+		return
+	}
 	p.refuseOnline(group, guards, lifts)
 	alter := func() {
 		byTable := func(do func(table schema.Name, lifts []lift)) {

@@ -41,7 +41,46 @@ func withNoLock(sql string) string {
 		return sql
 	}
 	end := c.Next().End()
+	if c.At("LOCK") {
+		return sql
+	}
 	return sql[:end] + " " + syntax.NoLock + spell.When(!c.AtAny("PARTITION", "REMOVE"), ",") + sql[end:]
+}
+
+// copiesTogether reports whether the columns of foreign keys change by a copy of their tables, which keeps the keys as they are.
+func (p *planning) copiesTogether(group []schema.Name, guards []dialect.Statement, lifts []lift) bool {
+	changesKey := func(l lift) bool {
+		return !l.key.Equal(l.old) || p.mayPart(l.table, l.key.Columns) || p.mayPart(l.key.Parent, l.key.ParentColumns)
+	}
+	needsHelper := func(name schema.Name) bool {
+		return slices.ContainsFunc(p.to[name].Columns, func(column schema.Column) bool {
+			old := p.from[name].Column(column.Name)
+			return old == nil && column.Fill != "" || old != nil && replaces(old, &column)
+		})
+	}
+	return p.m.Online && !p.m.ForMigrationTool && guards == nil && lifts != nil &&
+		!slices.ContainsFunc(lifts, changesKey) && !slices.ContainsFunc(group, p.isNew) && !slices.ContainsFunc(group, needsHelper)
+}
+
+// alterTogether joins the tables' statements in one, since neither side of a key can change alone.
+func (p *planning) alterTogether(group []schema.Name) {
+	first := len(p.statements)
+	for _, name := range group {
+		p.alterTable(p.from[name], p.to[name])
+	}
+	planned := slices.Clone(p.statements[first:])
+	p.statements = p.statements[:first]
+	joined := dialect.Statement{Phase: dialect.Alter, Table: group[0]}
+	for _, statement := range planned {
+		if statement.Phase != dialect.Alter {
+			p.statements = append(p.statements, statement)
+			continue
+		}
+		joined.SQL += spell.When(joined.SQL != "", ";\n") + withNoLock(statement.SQL)
+		joined.Changes = append(joined.Changes, statement.Changes...)
+		joined.Hazards = append(joined.Hazards, statement.Hazards...)
+	}
+	p.add(joined)
 }
 
 // refuseOnline refuses a group of changes that need their tables locked while rows are read or copied.

@@ -117,7 +117,7 @@ func (p *planner) workAhead(e *edit) {
 		p.emit(dialect.Ahead, id, nil, sql, hazards...)
 		p.describe(doing)
 	}
-	add("prepare the online change", w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
+	add("prepare the online change"+spell.Around(": hidden columns for ", what, ", and a trigger"), w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
 	p.statements[len(p.statements)-1].Undo = w.Abandon()
 	if len(shadows) > 0 {
 		add("fill the new "+what, w.Backfill(), dialect.RewritesTable)
@@ -190,6 +190,7 @@ func (e *edit) revealSQL(w online.Work, index *schema.Index, constraint string) 
 func (p *planner) reveal(e *edit, concerns any, index *schema.Index, constraint string) {
 	for _, sql := range e.revealSQL(e.work, index, constraint) {
 		p.emit(dialect.BuildIndexes, e.next.ID(), concerns, sql, dialect.BlocksWrites, dialect.BlocksReads)
+		p.describe("put " + index.Name + " in place")
 	}
 }
 

@@ -63,6 +63,8 @@ func (p *planner) buildOnline(e *edit, index *schema.Index) {
 	mayFail := hazardIf(index.Type == schema.Unique, dialect.MayFail)
 	old := p.predecessor(e, index)
 	if old == nil {
+		// A migration tool runs the same file again after a build that failed, and has left an invalid index.
+		p.emit(dialect.Finish, id, index, spell.When(p.m.ForMigrationTool, "DROP INDEX CONCURRENTLY IF EXISTS "+e.sibling(index.Name)))
 		p.emit(dialect.Finish, id, index, syntax.IndexSQL(id, index, true), mayFail)
 		return
 	}
@@ -88,6 +90,7 @@ func (p *planner) buildByPartition(e *edit, index *schema.Index) {
 		steps = slices.Insert(steps, 0, "DROP INDEX "+e.sibling(old.Name))
 	}
 	p.emit(dialect.Finish, id, index, syntax.Block("BEGIN "+strings.Join(steps, "; ")+"; END"), dialect.BlocksWrites, dialect.BlocksReads)
+	p.describe("attach the indexes of the partitions to " + index.Name)
 	p.attachCause(old)
 }
 

@@ -114,11 +114,15 @@ func (p *planner) swapColumns(e *edit) {
 	id := e.next.ID()
 	p.regranted = append(p.regranted, regrant{"COLUMNS", lexicon.QuoteName(id), lexicon.QuoteName(id)})
 	p.emit(dialect.SetAside, id, nil, e.work.Stop(), dialect.BlocksWrites)
+	p.describe("drop the trigger that fills the hidden columns")
 	for _, name := range e.shadowNames() {
 		next := e.next.Column(name)
 		old := e.old.Column(name)
+		if old != nil && len(p.sequencesOf(e, old)) > 0 {
+			p.emit(dialect.Alter, id, nil, e.work.PassSequences(name))
+			p.describe("pass the sequences of " + name + " on")
+		}
 		if old != nil {
-			p.emit(dialect.Alter, id, nil, spell.When(len(p.sequencesOf(e, old)) > 0, e.work.PassSequences(name)))
 			// Its place in the table goes with it, which matters to an INSERT that names no columns.
 			p.alter(dialect.Alter, e, next, "DROP COLUMN "+lexicon.Quote(name), dialect.BreaksClients)
 		}

@@ -107,6 +107,8 @@ func Parts(statements []dialect.Statement) (parts []dialect.Part) {
 		case conn.RunsAlone(first):
 			part.Steps = []string{first.SQL}
 			part.Alone = true
+			// Each build follows a statement that drops what it would leave.
+			part.Repeatable = part.Repeatable || lexicon.Has(first.SQL, "CONCURRENTLY IF EXISTS") || lexicon.Has(first.SQL, "CREATE")
 		case first.Phase.IsOutside():
 			part.Steps = stepsOutside(first)
 		default:

@@ -1,0 +1,199 @@
+package online
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/spell"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
+	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
+)
+
+// CopyPrefix starts the hidden name of a table's copy, and of the table once the copy has replaced it. The server locks
+// tables in the order of their names, and a writer takes the table before the copy, so with the copy first the two would deadlock.
+const CopyPrefix = "zz_" + conn.HiddenPrefix
+
+func hiddenName() string { return strings.Replace(conn.HiddenName(rand.Text()), conn.HiddenPrefix, CopyPrefix, 1) }
+
+// member is a table that is copied.
+type member struct {
+	Alter
+	stored   schema.Table
+	triggers []syntax.Definition
+	copied   string
+}
+
+// group is the tables whose copies are swapped in together, since foreign keys tie their changes.
+type group struct {
+	*conn.Conn
+	members []*member
+	// others holds the other tables that refer to them.
+	others []schema.Table
+}
+
+func (g *group) member(table schema.Name) *member {
+	for _, m := range g.members {
+		if table == (schema.Name{Name: m.table}) {
+			return m
+		}
+	}
+	return nil
+}
+
+// replace copies the tables, and swaps the copies in. After every statement, the application works and all its constraints hold.
+func (g *group) replace(ctx context.Context) error {
+	failure := g.prepare(ctx)
+	if failure == nil {
+		var renames []string
+		for _, m := range g.members {
+			table := syntax.Quote(m.table)
+			renames = append(renames, table+" TO "+syntax.Quote(hiddenName()), syntax.Quote(m.copied)+" TO "+table)
+		}
+		failure = conn.UnknownIfLost(g.RunDDL(ctx, "RENAME TABLE "+spell.List(renames)))
+	}
+	if err := tidy(context.WithoutCancel(ctx), g.Conn); err != nil {
+		return errors.Join(failure, fmt.Errorf("%w: remove the copies: %w", dialect.ErrUnknownOutcome, err))
+	}
+	return failure
+}
+
+func (g *group) prepare(ctx context.Context) error {
+	for i, m := range g.members {
+		err := fill(ctx, g.Conn, m.table, m.copied, hooks{
+			created:  func() error { return g.shape(ctx, m) },
+			copying:  func() error { return g.imitateActions(ctx, m) },
+			progress: func(done float64) { dialect.ReportProgress(ctx, (float64(i)+done)/float64(len(g.members))) },
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, step := range []func(context.Context, *member) error{g.mirror, g.count, g.linkCopy} {
+		for _, m := range g.members {
+			if err := step(ctx, m); err != nil {
+				return err
+			}
+		}
+	}
+	// A foreign key follows its parent through a rename.
+	for i := range g.others {
+		err := changeKeys(ctx, g.Conn, &g.others[i], func(key *schema.ForeignKey) {
+			if parent := g.member(key.Parent); parent != nil {
+				key.Name = interim(key.Name)
+				key.Parent.Name = parent.copied
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, m := range g.members {
+		if err := g.addStandIns(ctx, m); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// shape alters the empty copy. It has no foreign key to another copy yet, since the tool updates a row by deleting it.
+func (g *group) shape(ctx context.Context, m *member) error {
+	made, err := readTable(ctx, g.Conn, m.copied)
+	if err != nil {
+		return err
+	}
+	// The tool has given the constraints names of its own.
+	strip := spell.Each(made.ForeignKeys, func(key schema.ForeignKey) string { return "DROP FOREIGN KEY " + syntax.Quote(key.Name) })
+	for _, check := range made.Checks {
+		strip = append(strip, spell.When(check.Name != "", g.DropCheckSQL(check)))
+	}
+	clauses, checks := m.splitChecks()
+	var constraints []string
+	for _, check := range checks {
+		constraints = append(constraints, "ADD CONSTRAINT "+syntax.Quote(g.checkName(m, check.name))+" "+check.definition)
+	}
+	for _, key := range m.stored.ForeignKeys {
+		if g.member(key.Parent) == nil {
+			key.Name = interim(key.Name)
+			constraints = append(constraints, "ADD "+syntax.ForeignKeySQL(&key))
+		}
+	}
+	return unchecked(ctx, g.Conn, syntax.AlterSQL(m.copied, spell.Present(strip)...), syntax.AlterSQL(m.copied, clauses...),
+		syntax.AlterSQL(m.copied, constraints...))
+}
+
+// namedCheck is a check with what follows its name.
+type namedCheck struct{ name, definition string }
+
+// splitChecks returns the clauses that are not about checks, and the named checks that the table is to have.
+func (m *member) splitChecks() (clauses []string, checks []namedCheck) {
+	for _, check := range m.stored.Checks {
+		if check.Name != "" {
+			name := check.Name
+			check.Name = ""
+			checks = append(checks, namedCheck{name, syntax.CheckSQL(check)})
+		}
+	}
+	for _, tokens := range sqltext.SplitList(sqltext.MySQL.Tokens(m.clauses)) {
+		name := sqltext.At(tokens, 2).Value()
+		switch {
+		case sqltext.StartsWith(tokens, "DROP CHECK", "DROP CONSTRAINT"):
+			checks = slices.DeleteFunc(checks, func(check namedCheck) bool { return check.name == name })
+		case sqltext.StartsWith(tokens, "ADD CONSTRAINT") && sqltext.At(tokens, 3).Is("CHECK"):
+			checks = append(checks, namedCheck{name, sqltext.Span(m.clauses, tokens[3:])})
+		case len(tokens) > 0:
+			clauses = append(clauses, sqltext.Span(m.clauses, tokens))
+		}
+	}
+	return clauses, checks
+}
+
+// checkName is the name of a check on the copy. On MySQL no two tables may have the same, and only a name that the server
+// could have given follows its table. Any other that the table holds takes a second copy to restore.
+func (g *group) checkName(m *member, name string) string {
+	name = strings.TrimPrefix(name, syntax.InterimPrefix)
+	number, isServers := strings.CutPrefix(name, m.table+"_chk_")
+	switch {
+	case g.Flavor != syntax.MySQL:
+		return name
+	case isServers:
+		return m.copied + "_chk_" + number
+	case slices.ContainsFunc(m.stored.Checks, func(check schema.Check) bool { return strings.EqualFold(check.Name, name) }):
+		return interim(name)
+	default:
+		return name
+	}
+}
+
+// count fails if the copy has lost a row. The tool passes over one that a unique key takes for another.
+func (g *group) count(ctx context.Context, m *member) error {
+	counts, err := g.FirstRow(ctx, fmt.Sprintf("SELECT (SELECT count(*) FROM %s), (SELECT count(*) FROM %s)",
+		syntax.Quote(m.table), syntax.Quote(m.copied)))
+	if err == nil && counts[0] != counts[1] {
+		return fmt.Errorf("%s has %s rows and its copy %s, as happens when the change makes rows alike in a unique key; "+
+			"mend those rows, and run it again", m.table, counts[0], counts[1])
+	}
+	if err != nil {
+		return err
+	}
+	return g.Run(ctx, "ANALYZE TABLE "+syntax.Quote(m.copied))
+}
+
+// linkCopy gives a copy its foreign keys to the copies. Their rows are those of the tables, which have the same keys.
+func (g *group) linkCopy(ctx context.Context, m *member) error {
+	var clauses []string
+	for _, key := range m.stored.ForeignKeys {
+		if parent := g.member(key.Parent); parent != nil {
+			key.Name = interim(key.Name)
+			key.Parent.Name = parent.copied
+			clauses = append(clauses, "ADD "+syntax.ForeignKeySQL(&key))
+		}
+	}
+	return unchecked(ctx, g.Conn, syntax.AlterSQL(m.copied, clauses...))
+}

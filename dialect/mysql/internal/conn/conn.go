@@ -35,6 +35,8 @@ type Conn struct {
 	Access dialect.Access
 	// Online is set while others must not queue behind this session.
 	Online bool
+	// Gate, if set, names the table at which such a statement holds new transactions back while it asks for its locks.
+	Gate string
 	// IsFar is set if a round trip takes longer than the server does for some hundred rows.
 	IsFar bool
 	// hasTurn is set while the session holds the lock that runs take turns by.

@@ -55,11 +55,18 @@ func (c *Conn) try(ctx context.Context, sql string) (holders string, err error) 
 		return "", err
 	}
 	defer watcher.Release()
+	openGate := func() {}
+	if c.Gate != "" {
+		if openGate, err = c.closeGate(ctx, c.Gate); err != nil {
+			return "", err
+		}
+		defer openGate()
+	}
 	attempt, stop := context.WithCancelCause(ctx)
 	watcher.Server = c.Server
 	var watching sync.WaitGroup
 	watching.Go(func() {
-		if watcher.watch(attempt, c.id) {
+		if watcher.watch(attempt, c.id, openGate) {
 			holders = watcher.holders(context.WithoutCancel(ctx), c.id)
 			stop(errWaited)
 		}
@@ -71,7 +78,7 @@ func (c *Conn) try(ctx context.Context, sql string) (holders string, err error) 
 }
 
 // watch reports whether another session has waited for a table for a short while, before the context ends.
-func (c *Conn) watch(ctx context.Context, id string) bool {
+func (c *Conn) watch(ctx context.Context, id string, openGate func()) bool {
 	query := "SELECT count(*) FROM information_schema.processlist WHERE state LIKE 'Waiting for % lock' AND id = " + id
 	reported := time.Now()
 	for free := time.Now(); time.Since(free) < shortWait; {
@@ -84,6 +91,7 @@ func (c *Conn) watch(ctx context.Context, id string) bool {
 			return false
 		case <-time.After(watchEvery):
 		}
+		openGate() // by now the statement has asked for that table itself
 		if waiting, err := c.FirstRow(context.WithoutCancel(ctx), query); err != nil || waiting[0] == "0" {
 			free = time.Now()
 		}

@@ -95,7 +95,8 @@ func tidy(ctx context.Context, c *conn.Conn) error {
 	}
 	feeders = slices.DeleteFunc(feeders, func(f feeder) bool { return slices.Contains(hidden, f.table) })
 	// The first trigger of each copy is that for INSERT, which is on the table that it is a copy of.
-	err = restoreKeys(ctx, c, func(key *schema.ForeignKey) {
+	fed := spell.Each(feeders, func(f feeder) string { return f.table })
+	err = restoreKeys(ctx, c, fed, func(key *schema.ForeignKey) {
 		if at := slices.IndexFunc(feeders, func(f feeder) bool { return f.copied == key.Parent.Name }); at >= 0 {
 			key.Name = strings.TrimPrefix(key.Name, syntax.InterimPrefix)
 			key.Parent.Name = feeders[at].table
@@ -115,7 +116,7 @@ func tidy(ctx context.Context, c *conn.Conn) error {
 	if err != nil {
 		return err
 	}
-	return restoreKeys(ctx, c, func(key *schema.ForeignKey) { key.Name = strings.TrimPrefix(key.Name, syntax.InterimPrefix) })
+	return restoreKeys(ctx, c, nil, func(key *schema.ForeignKey) { key.Name = strings.TrimPrefix(key.Name, syntax.InterimPrefix) })
 }
 
 // dropHidden drops the foreign keys first, since the rows of a table that is no longer fed would be in the application's way.
@@ -130,26 +131,31 @@ func dropHidden(ctx context.Context, c *conn.Conn, hidden []string, feeders []fe
 		keys = append(keys, syntax.AlterSQL(name, drops...))
 		tables = append(tables, "DROP TABLE "+syntax.Quote(name))
 	}
+	involved := slices.Clone(hidden)
 	for _, f := range feeders {
 		triggers = append(triggers, "DROP TRIGGER "+syntax.Quote(f.name))
+		involved = append(involved, f.table)
 	}
-	return unchecked(ctx, c, slices.Concat(keys, triggers, tables)...)
+	if err := unchecked(ctx, c, involved, append(keys, triggers...)...); err != nil {
+		return err
+	}
+	return runAll(ctx, c, tables...)
 }
 
 // restoreKeys changes the foreign keys of the visible tables that have any under an interim name.
-func restoreKeys(ctx context.Context, c *conn.Conn, change func(*schema.ForeignKey)) error {
+func restoreKeys(ctx context.Context, c *conn.Conn, parents []string, change func(*schema.ForeignKey)) error {
 	names, err := tablesWithInterim(ctx, c, "FOREIGN KEY")
 	for i := 0; err == nil && i < len(names); i++ {
 		var table schema.Table
 		if table, err = readTable(ctx, c, names[i]); err == nil {
-			err = changeKeys(ctx, c, &table, change)
+			err = changeKeys(ctx, c, &table, parents, change)
 		}
 	}
 	return err
 }
 
-// changeKeys replaces in one statement the foreign keys that change gives another name.
-func changeKeys(ctx context.Context, c *conn.Conn, table *schema.Table, change func(*schema.ForeignKey)) error {
+// changeKeys replaces in one statement the foreign keys that change gives another name. parents holds any new ones.
+func changeKeys(ctx context.Context, c *conn.Conn, table *schema.Table, parents []string, change func(*schema.ForeignKey)) error {
 	var pins, clauses []string
 	for _, key := range table.ForeignKeys {
 		name := key.Name
@@ -161,19 +167,26 @@ func changeKeys(ctx context.Context, c *conn.Conn, table *schema.Table, change f
 		// An index that the server made for a key would take the name of the next, unless it has been renamed.
 		for i := range table.Indexes {
 			if index := syntax.Quote(table.Indexes[i].Name); syntax.MayBeServersOwn(&table.Indexes[i], key.Columns) {
-				pins = append(pins, syntax.AlterSQL(table.Name, "RENAME INDEX "+index+" TO "+index, syntax.NoLock))
+				pins = append(pins, syntax.AlterSQL(table.Name, "RENAME INDEX "+index+" TO "+index))
 			}
 		}
 	}
 	if clauses == nil {
 		return nil
 	}
-	return unchecked(ctx, c, append(pins, syntax.AlterSQL(table.Name, append(clauses, syntax.NoLock)...))...)
+	return unchecked(ctx, c, append([]string{table.Name}, parents...),
+		append(pins, syntax.AlterSQL(table.Name, append(clauses, "ALGORITHM=INPLACE")...))...)
 }
 
-// unchecked runs statements for which the server looks for no orphans.
-func unchecked(ctx context.Context, c *conn.Conn, statements ...string) error {
-	return c.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}}, func() error { return runAll(ctx, c, statements...) })
+// unchecked runs quick statements under a lock, and has the server look for no orphans.
+func unchecked(ctx context.Context, c *conn.Conn, tables []string, statements ...string) error {
+	statements = spell.Present(statements)
+	if len(statements) == 0 {
+		return nil
+	}
+	return c.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}}, func() error {
+		return locked(ctx, c, tables, func() error { return c.Run(ctx, statements...) })
+	})
 }
 
 // runAll passes over those that are empty.

@@ -20,7 +20,9 @@ import (
 // tables in the order of their names, and a writer takes the table before the copy, so with the copy first the two would deadlock.
 const CopyPrefix = "zz_" + conn.HiddenPrefix
 
-func hiddenName() string { return strings.Replace(conn.HiddenName(rand.Text()), conn.HiddenPrefix, CopyPrefix, 1) }
+func hiddenName() string {
+	return strings.Replace(conn.HiddenName(rand.Text()), conn.HiddenPrefix, CopyPrefix, 1)
+}
 
 // member is a table that is copied.
 type member struct {
@@ -47,6 +49,14 @@ func (g *group) member(table schema.Name) *member {
 	return nil
 }
 
+// tables names the members, their copies, and the others.
+func (g *group) tables() (names []string) {
+	for _, m := range g.members {
+		names = append(names, m.table, m.copied)
+	}
+	return append(names, spell.Each(g.others, func(table schema.Table) string { return table.Name })...)
+}
+
 // replace copies the tables, and swaps the copies in. After every statement, the application works and all its constraints hold.
 func (g *group) replace(ctx context.Context) error {
 	failure := g.prepare(ctx)
@@ -56,7 +66,9 @@ func (g *group) replace(ctx context.Context) error {
 			table := syntax.Quote(m.table)
 			renames = append(renames, table+" TO "+syntax.Quote(hiddenName()), syntax.Quote(m.copied)+" TO "+table)
 		}
-		failure = conn.UnknownIfLost(g.RunDDL(ctx, "RENAME TABLE "+spell.List(renames)))
+		failure = behindGate(ctx, g.Conn, g.tables(), func([]string) error {
+			return conn.UnknownIfLost(g.RunDDL(ctx, "RENAME TABLE "+spell.List(renames)))
+		})
 	}
 	if err := tidy(context.WithoutCancel(ctx), g.Conn); err != nil {
 		return errors.Join(failure, fmt.Errorf("%w: remove the copies: %w", dialect.ErrUnknownOutcome, err))
@@ -75,7 +87,7 @@ func (g *group) prepare(ctx context.Context) error {
 			return err
 		}
 	}
-	for _, step := range []func(context.Context, *member) error{g.mirror, g.count, g.linkCopy} {
+	for _, step := range []func(context.Context, *member) error{g.mirror, g.count, g.linkCopy, g.addStandIns} {
 		for _, m := range g.members {
 			if err := step(ctx, m); err != nil {
 				return err
@@ -84,18 +96,13 @@ func (g *group) prepare(ctx context.Context) error {
 	}
 	// A foreign key follows its parent through a rename.
 	for i := range g.others {
-		err := changeKeys(ctx, g.Conn, &g.others[i], func(key *schema.ForeignKey) {
+		err := changeKeys(ctx, g.Conn, &g.others[i], g.tables(), func(key *schema.ForeignKey) {
 			if parent := g.member(key.Parent); parent != nil {
 				key.Name = interim(key.Name)
 				key.Parent.Name = parent.copied
 			}
 		})
 		if err != nil {
-			return err
-		}
-	}
-	for _, m := range g.members {
-		if err := g.addStandIns(ctx, m); err != nil {
 			return err
 		}
 	}
@@ -124,8 +131,14 @@ func (g *group) shape(ctx context.Context, m *member) error {
 			constraints = append(constraints, "ADD "+syntax.ForeignKeySQL(&key))
 		}
 	}
-	return unchecked(ctx, g.Conn, syntax.AlterSQL(m.copied, spell.Present(strip)...), syntax.AlterSQL(m.copied, clauses...),
-		syntax.AlterSQL(m.copied, constraints...))
+	tables := []string{m.table, m.copied}
+	if err := unchecked(ctx, g.Conn, tables, syntax.AlterSQL(m.copied, spell.Present(strip)...)); err != nil {
+		return err
+	}
+	if err := runAll(ctx, g.Conn, syntax.AlterSQL(m.copied, clauses...)); err != nil {
+		return err
+	}
+	return unchecked(ctx, g.Conn, tables, syntax.AlterSQL(m.copied, constraints...))
 }
 
 // namedCheck is a check with what follows its name.
@@ -195,5 +208,5 @@ func (g *group) linkCopy(ctx context.Context, m *member) error {
 			clauses = append(clauses, "ADD "+syntax.ForeignKeySQL(&key))
 		}
 	}
-	return unchecked(ctx, g.Conn, syntax.AlterSQL(m.copied, clauses...))
+	return unchecked(ctx, g.Conn, g.tables(), syntax.AlterSQL(m.copied, clauses...))
 }

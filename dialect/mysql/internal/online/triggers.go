@@ -2,7 +2,6 @@ package online
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -88,7 +87,7 @@ func (g *group) mirror(ctx context.Context, m *member) error {
 		feederSQL("INSERT", m.table, fmt.Sprintf(body, mirroring, "INSERT INTO "+copied+set)),
 		feederSQL("UPDATE", m.table, fmt.Sprintf(body, mirroring, "UPDATE "+copied+set+where)),
 		feederSQL("DELETE", m.table, fmt.Sprintf(body, mirroring, "DELETE FROM "+copied+where)))
-	return locked(ctx, g.Conn, m.table, func() error { return g.Run(ctx, statements...) })
+	return locked(ctx, g.Conn, []string{m.table}, func() error { return g.Run(ctx, statements...) })
 }
 
 // standInHead and standInTail surround the body of a trigger that stands in for another on the copy, since no two may have one name.
@@ -107,7 +106,7 @@ func (g *group) addStandIns(ctx context.Context, m *member) error {
 		d.Rest = fmt.Sprintf(standInHead, text(m.table), text(d.Name), text(interim(d.Name))) + d.Rest + standInTail
 		d.Name = interim(d.Name)
 		d.Table = m.copied
-		if err := createTrigger(ctx, g.Conn, d, g.RunDDL); err != nil {
+		if err := locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return createTrigger(ctx, g.Conn, d) }); err != nil {
 			return err
 		}
 	}
@@ -120,8 +119,7 @@ func restoreTriggers(ctx context.Context, c *conn.Conn, table string) error {
 	if err != nil {
 		return err
 	}
-	run := func(ctx context.Context, sql string) error { return c.Run(ctx, sql) }
-	return locked(ctx, c, table, func() error {
+	return locked(ctx, c, []string{table}, func() error {
 		for _, d := range triggers {
 			standIn := d.Name
 			_, body, found := strings.Cut(d.Rest, standInMark)
@@ -132,7 +130,7 @@ func restoreTriggers(ctx context.Context, c *conn.Conn, table string) error {
 			d.Rest = strings.TrimSuffix(body, standInTail)
 			d.Precedes = standIn
 			if !slices.ContainsFunc(triggers, func(other syntax.Definition) bool { return other.Name == d.Name }) {
-				if err := createTrigger(ctx, c, d, run); err != nil {
+				if err := createTrigger(ctx, c, d); err != nil {
 					return err
 				}
 			}
@@ -145,9 +143,9 @@ func restoreTriggers(ctx context.Context, c *conn.Conn, table string) error {
 }
 
 // createTrigger keeps the trigger's account and settings.
-func createTrigger(ctx context.Context, c *conn.Conn, d syntax.Definition, run func(context.Context, string) error) error {
+func createTrigger(ctx context.Context, c *conn.Conn, d syntax.Definition) error {
 	settings, sql := c.SplitSettings(d.Statement("CREATE", d.Definer))
-	return c.With(ctx, settings, func() error { return run(ctx, sql) })
+	return c.With(ctx, settings, func() error { return c.Run(ctx, sql) })
 }
 
 // readTriggers gives a table's own triggers, in the order in which they fire.
@@ -176,12 +174,4 @@ func readTriggers(ctx context.Context, c *conn.Conn, table string) (triggers []s
 		triggers = append(triggers, d)
 	}
 	return triggers, nil
-}
-
-// locked keeps everybody out of a table while some quick statements run.
-func locked(ctx context.Context, c *conn.Conn, table string, do func() error) error {
-	if err := c.LockTables(ctx, []schema.Name{{Name: table}}); err != nil {
-		return err
-	}
-	return errors.Join(do(), c.LockTables(ctx, nil))
 }

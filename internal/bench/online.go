@@ -156,7 +156,7 @@ func (t *traffic) run(next transfer) error {
 		fmt.Sprintf("INSERT INTO history (hid, aid, delta) VALUES (%d, %d, %d)", next.id, next.account, next.delta),
 	} {
 		if _, err := tx.Exec(statement); err != nil {
-			return errors.Join(err, tx.Rollback())
+			return errors.Join(fmt.Errorf("%s: %w", statement, err), tx.Rollback())
 		}
 	}
 	return tx.Commit()

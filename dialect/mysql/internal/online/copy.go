@@ -80,7 +80,7 @@ func (g *group) prepare(ctx context.Context) error {
 	for i, m := range g.members {
 		err := fill(ctx, g.Conn, m.table, m.copied, hooks{
 			created:  func() error { return g.shape(ctx, m) },
-			copying:  func() error { return g.imitateActions(ctx, m) },
+			copying:  func(triggers []string) error { return g.feed(ctx, m, triggers) },
 			progress: func(done float64) { dialect.ReportProgress(ctx, (float64(i)+done)/float64(len(g.members))) },
 		})
 		if err != nil {

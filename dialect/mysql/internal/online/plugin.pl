@@ -9,15 +9,25 @@ sub new {
     my ($class, %args) = @_;
     my $dbh = $args{cxn}->dbh();
     $dbh->do('DO GET_LOCK(?, 60)', undef, $ENV{SCHEMACTL_TOOL_LOCK});
+    $dbh->{Callbacks} = {do => \&hand_over_triggers};
     never_wait_for_rows($dbh) if $dbh->selectrow_array('SELECT VERSION()') =~ /^(?!5\.|.*MariaDB)/;
     return bless {}, $class;
+}
+
+# schemactl creates the tool's triggers before the first chunk, since it waits for a table in shorter tries.
+sub hand_over_triggers {
+    return unless $_[1] =~ /^CREATE TRIGGER `pt_osc_/;
+    use bytes;
+    print STDERR 'schemactl: trigger ', unpack('H*', $_[1]), "\n";
+    undef $_;    # which tells DBI not to run the statement
+    return 1;
 }
 
 # A chunk that waited for a row could deadlock with a writer, and the server would fail the writer, as the smaller of the two.
 # The tool tries a chunk again only after the message of a timeout.
 sub never_wait_for_rows {
     my ($dbh) = @_;
-    $dbh->{Callbacks} = {prepare => sub { $_[1] =~ s/\bLOCK IN SHARE MODE\b/FOR SHARE NOWAIT/ if $_[1] =~ /^INSERT/; return }};
+    $dbh->{Callbacks}{prepare} = sub { $_[1] =~ s/\bLOCK IN SHARE MODE\b/FOR SHARE NOWAIT/ if $_[1] =~ /^INSERT/; return };
     $dbh->{HandleError} = sub { $_[0] = 'Lock wait timeout exceeded' if $DBI::err == 3572; return 0 };
 }
 

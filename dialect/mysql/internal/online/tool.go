@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -26,9 +27,11 @@ var plugin []byte
 
 // hooks are called while the tool is at work. It waits for the first two.
 type hooks struct {
-	// created follows the creation of the empty copy, and copying that of the tool's triggers.
-	created, copying func() error
-	progress         func(done float64)
+	// created follows the creation of the empty copy.
+	created func() error
+	// copying must create the tool's triggers.
+	copying  func(triggers []string) error
+	progress func(done float64)
 }
 
 // toolLock names the lock that the tool's session holds.
@@ -57,11 +60,17 @@ func fill(ctx context.Context, c *conn.Conn, table, copied string, h hooks) erro
 		"--progress", "time,1", "--charset", "utf8mb4", "--chunk-time", "0.1",
 		"--set-vars",
 		rowWait+`lock_wait_timeout=1,time_zone=+00:00,sql_mode=STRICT_ALL_TABLES\,NO_AUTO_VALUE_ON_ZERO\,NO_ENGINE_SUBSTITUTION`,
-		"--tries", fmt.Sprintf("create_triggers:%d:1,copy_rows:%d:0.02", patience/2, patience*50),
+		"--tries", fmt.Sprintf("copy_rows:%d:0.02", patience*50),
 		"F="+options+",D="+c.Database+",t="+table)
 	command.Env = append(os.Environ(), "MYSQL_PWD="+c.DB.Address.Config.Passwd, "SCHEMACTL_TOOL_LOCK="+toolLock(c))
 	return run(ctx, command, h)
 }
+
+const (
+	triggerLine = "schemactl: trigger "
+	// longestLine holds a trigger for the most columns that a table can have.
+	longestLine = 8 << 20
+)
 
 var progressLine = regexp.MustCompile(`^Copying .*: +([0-9]+)% `)
 
@@ -78,11 +87,13 @@ func run(ctx context.Context, command *exec.Cmd, h hooks) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	waits := map[string]func() error{"schemactl: created": h.created, "schemactl: copying": h.copying}
-	var said []string
+	var said, triggers []string
+	waits := map[string]func() error{"schemactl: created": h.created, "schemactl: copying": func() error { return h.copying(triggers) }}
 	var failure error
 	copied := false
-	for lines := bufio.NewScanner(output); failure == nil && lines.Scan(); {
+	lines := bufio.NewScanner(output)
+	lines.Buffer(nil, longestLine)
+	for failure == nil && lines.Scan() {
 		line := strings.TrimSpace(lines.Text())
 		switch found := progressLine.FindStringSubmatch(line); {
 		case found != nil:
@@ -92,6 +103,10 @@ func run(ctx context.Context, command *exec.Cmd, h hooks) error {
 			if failure == nil {
 				_, failure = io.WriteString(input, "\n")
 			}
+		case strings.HasPrefix(line, triggerLine):
+			var sql []byte
+			sql, failure = hex.DecodeString(line[len(triggerLine):])
+			triggers = append(triggers, string(sql))
 		case line == "schemactl: copied":
 			copied = true
 		case line != "":

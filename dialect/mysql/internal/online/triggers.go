@@ -33,8 +33,14 @@ func changesChildren(action schema.Action) bool {
 	return action == schema.Cascade || action == schema.SetNull
 }
 
+// feed creates the tool's triggers, and those that it lacks.
+func (g *group) feed(ctx context.Context, m *member, triggers []string) error {
+	triggers = spell.Present(append(triggers, g.imitateActions(m)...))
+	return locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return g.Run(ctx, triggers...) })
+}
+
 // imitateActions does to a copy what the foreign keys that it still lacks do to the table. That fires no trigger of the table's.
-func (g *group) imitateActions(ctx context.Context, m *member) error {
+func (g *group) imitateActions(m *member) (triggers []string) {
 	copied := syntax.Quote(m.copied)
 	for _, key := range m.stored.ForeignKeys {
 		if g.member(key.Parent) == nil {
@@ -49,14 +55,11 @@ func (g *group) imitateActions(ctx context.Context, m *member) error {
 			return fmt.Sprintf("CAST(OLD.%[1]s AS BINARY) <=> CAST(NEW.%[1]s AS BINARY)", syntax.Quote(c))
 		})
 		const body = "IF @@foreign_key_checks AND NOT (%s) THEN %s; END IF"
-		err := runAll(ctx, g.Conn,
+		triggers = append(triggers,
 			spell.When(onDelete != "", feederSQL("DELETE", key.Parent.Name, fmt.Sprintf(body, "false", onDelete+where))),
 			spell.When(onUpdate != "", feederSQL("UPDATE", key.Parent.Name, fmt.Sprintf(body, strings.Join(same, " AND "), onUpdate+where))))
-		if err != nil {
-			return err
-		}
 	}
-	return nil
+	return triggers
 }
 
 // mirror replaces the tool's triggers, once the copy is full, by ones that repeat each change as it is. The copy can then

@@ -15,7 +15,7 @@ type AutoCommit struct{ Transactor }
 // Inspect implements [Source] and [Backend].
 func (a AutoCommit) Inspect(ctx context.Context) (s *schema.Schema, err error) {
 	err = a.within(ctx, ReadOnly, func(tx Tx) (err error) {
-		s, err = tx.Inspect(ctx)
+		s, err = tx.Inspect(ForSchemaOnly(ctx))
 		return err
 	})
 	return s, err
@@ -89,3 +89,13 @@ func (a AutoCommit) within(ctx context.Context, access Access, do func(Tx) error
 	}
 	return errors.Join(err, tx.Rollback())
 }
+
+type schemaOnlyKey struct{}
+
+// ForSchemaOnly returns a context for a transaction that is never asked for rows, and so need keep no copy of the schema that it gives.
+func ForSchemaOnly(ctx context.Context) context.Context {
+	return context.WithValue(ctx, schemaOnlyKey{}, true)
+}
+
+// IsForSchemaOnly reports whether a context comes from [ForSchemaOnly].
+func IsForSchemaOnly(ctx context.Context) bool { return ctx.Value(schemaOnlyKey{}) != nil }

@@ -30,6 +30,8 @@ type snapshot struct {
 	runner query.Runner
 	// closer is set for the edits of an export, which are the run's to close.
 	closer io.Closer
+	// usedOnce is set if nothing needs declared after it has been compared.
+	usedOnce bool
 	// about is the source's contents without any table, once they have been asked for.
 	about *dialect.Contents
 }
@@ -90,6 +92,7 @@ func (s *snapshot) compare(
 ) (*reconcile.Result, error) {
 	choices := cmp.Or(s.choices, new(convert.Choices))
 	options.Chosen = choices.Types
+	options.InPlace = s.usedOnce
 	result, err := reconcile.Compare(ctx, declared, target, options)
 	if err != nil {
 		return nil, err

@@ -37,10 +37,11 @@ func Diff(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 		return err
 	})
 	var plan *Plan
-	err = within(ctx, backend, dialect.ReadOnly, &options, func(t *target) (err error) {
+	err = within(dialect.ForSchemaOnly(ctx), backend, dialect.ReadOnly, &options, func(t *target) (err error) {
 		if err := inspecting.Wait(); err != nil {
 			return err
 		}
+		declared.usedOnce = declared.declared.Engine == t.schema().Engine().Name // so no survey follows
 		plan, err = t.diff(ctx, declared, filter)
 		return err
 	})

@@ -58,6 +58,8 @@ type Options struct {
 	Widened map[Part]schema.Type
 	// Lenient leaves behind the constraints that the engine cannot have, with a note.
 	Lenient bool
+	// InPlace lets the comparison change the declared schema, and spares it a copy.
+	InPlace bool
 }
 
 // Part names a column, an index or a constraint of a table.
@@ -104,7 +106,11 @@ var errEmptySource = errors.New("the source declares no table, so --prune would 
 // Compare finds the changes that give the target the declared schema.
 func Compare(ctx context.Context, declared *schema.Schema, target Target, options Options) (*Result, error) {
 	r := Unchanged(target, options)
-	r.To = declared.Clone()
+	isEmpty := len(declared.Tables) == 0
+	r.To = declared
+	if !options.InPlace {
+		r.To = declared.Clone()
+	}
 	rules := rules{
 		Options: options, engine: r.Engine, planner: target.Planner,
 		otherSpelling: r.Engine.Name != "" && declared.Engine != r.Engine.Name,
@@ -155,7 +161,7 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 	keepStoredSettings(r.To, r.From, filled, r.Extras)
 
 	r.Changes = slices.Concat(renames, Diff(r.From, r.To, r.Engine))
-	if len(declared.Tables) == 0 && !options.AllowEmpty && slices.ContainsFunc(r.Changes, dropsTable) {
+	if isEmpty && !options.AllowEmpty && slices.ContainsFunc(r.Changes, dropsTable) {
 		return nil, errEmptySource
 	}
 	return r, nil

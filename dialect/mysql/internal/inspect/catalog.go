@@ -15,6 +15,9 @@ import (
 // manyTables is where SHOW CREATE TABLE gets too slow on MySQL to use for all.
 const manyTables = 200
 
+// usualColumns is the room that a table starts with. Columns are large, and growing their list copies them.
+const usualColumns = 16
+
 // listedTable is a row of information_schema.tables.
 type listedTable struct{ name, engine, collation, options, comment string }
 
@@ -75,6 +78,7 @@ func (in *Result) readPlainTables(ctx context.Context, listed []listedTable) ([]
 			return nil, err
 		}
 	}
+	in.Schema.Tables = slices.Grow(in.Schema.Tables, len(listed))
 	return slices.DeleteFunc(listed, func(t listedTable) bool {
 		table := c.plain[t.name]
 		// A gap is a column that this user may not see.
@@ -104,6 +108,9 @@ func (c catalog) column(table *schema.Table, row []string) (plain bool) {
 	t.Values = slices.Clone(t.Values)
 	extra, computed := strings.CutPrefix(row[5], "DEFAULT_GENERATED")
 	extra = strings.TrimSpace(extra)
+	if table.Columns == nil {
+		table.Columns = make([]schema.Column, 0, usualColumns)
+	}
 	column := place(&table.Columns, row[0])
 	*column = schema.Column{Name: row[1], Type: t, Nullable: row[3] == "YES", AutoIncrement: extra == "auto_increment", Comment: row[7]}
 	if collation := row[6]; collation != conn.Null {

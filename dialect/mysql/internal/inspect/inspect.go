@@ -73,6 +73,7 @@ func Read(ctx context.Context, c *conn.Conn, snapshot map[string]bool) (*Result,
 	if err != nil {
 		return nil, err
 	}
+	slices.SortFunc(tables, func(a, b listedTable) int { return strings.Compare(a.name, b.name) })
 	in.isRough = snapshot == nil && c.Flavor == syntax.MySQL && !c.IsOld() && len(tables) > manyTables
 	if in.isRough {
 		if tables, err = in.readPlainTables(ctx, tables); err != nil {

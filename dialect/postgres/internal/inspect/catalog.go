@@ -47,7 +47,7 @@ CASE WHEN relispartition THEN pg_get_expr(relpartbound, c.oid) END,
 CASE WHEN relkind IN ('v', 'm') THEN pg_get_viewdef(c.oid) END,
 concat_ws(', ', ` + tablespaceOf + `, CASE WHEN reloftype <> 0 THEN 'OF ' || reloftype::regtype END,
   CASE WHEN relam NOT IN (0, 2) THEN (SELECT 'access method ' || amname FROM pg_am a WHERE a.oid = relam) END),
-reltype, CASE WHEN relkind IN ('r', 'p') THEN relreplident END, relispopulated
+reltype, CASE WHEN relkind IN ('r', 'p') THEN relreplident END, relispopulated, relnatts
 FROM pg_class c WHERE relkind IN ('r', 'p', 'v', 'm', 'S', 'c') AND relpersistence <> 't' AND c.oid {relations}
 AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid {relations} AND deptype = 'e')
 ORDER BY relname COLLATE "C"`
@@ -60,7 +60,10 @@ const parentsQuery = `SELECT inhrelid, inhparent FROM pg_inherits WHERE inhrelid
 // The index on (attrelid, attnum) gives this order without sorting.
 const columnsQuery = `SELECT attrelid, attnum, attname, atttypid, atttypmod, attnotnull, attidentity, attgenerated, attislocal,
 attcollation, attstorage, attcompression, nullif(attstattarget, -1),
-CASE WHEN attoptions IS NOT NULL THEN (SELECT string_agg(o, ', ' ORDER BY o) FROM unnest(attoptions) o WHERE o ~ '^n_distinct') END
+CASE WHEN array_to_string(attoptions, '') LIKE '%n_distinct%'
+  THEN (SELECT string_agg(o, ', ' ORDER BY o) FROM unnest(attoptions) o WHERE o ~ '^n_distinct') END,
+CASE WHEN attcollation NOT IN (0, 100) THEN (SELECT json_build_array(collname, CASE WHEN NOT pg_collation_is_visible(c.oid) THEN
+  (SELECT nspname FROM pg_namespace n WHERE n.oid = collnamespace) END) FROM pg_collation c WHERE c.oid = attcollation) END
 FROM pg_attribute WHERE attrelid {relations} AND attnum > 0 AND NOT attisdropped
 AND attrelid IN (SELECT oid FROM pg_class WHERE oid {relations} AND relkind IN ('r', 'p', 'v', 'm', 'c')) ORDER BY attrelid, attnum`
 
@@ -73,10 +76,6 @@ const columnTypesQuery = `WITH RECURSIVE used(type, modifier, base, base_modifie
 SELECT type, modifier, format_type(type, modifier), format_type(base, base_modifier), t.typcollation, t.typstorage
 FROM used, LATERAL (SELECT FROM pg_type WHERE oid = base AND typtype <> 'd' OFFSET 0) b,
 LATERAL (SELECT typcollation, typstorage FROM pg_type WHERE oid = type OFFSET 0) t`
-
-const collationsQuery = `SELECT oid, collname, CASE WHEN NOT pg_collation_is_visible(oid) THEN
-(SELECT nspname FROM pg_namespace n WHERE n.oid = collnamespace) END FROM pg_collation WHERE oid IN (
-SELECT attcollation FROM pg_attribute WHERE attrelid {relations} AND attcollation NOT IN (0, 100) UNION SELECT 100)`
 
 const defaultsQuery = `SELECT adrelid, adnum, pg_get_expr(adbin, adrelid) FROM pg_attrdef
 WHERE adrelid {relations} AND adrelid IN (SELECT oid FROM pg_class WHERE oid {relations} AND relpersistence <> 't')`

@@ -3,7 +3,9 @@ package inspect
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
@@ -26,7 +28,6 @@ type inspection struct {
 	namespaces map[string]string
 	relations  map[string]*relation
 	types      map[[2]string]columnType
-	collations map[string]string
 	enums      map[string][]string
 	// named holds the name that stands for an OID among dependencies, and
 	// objectAt the position of its object.
@@ -61,8 +62,8 @@ type relation struct {
 	// bound is set for a partition, and query for a view.
 	bound, query string
 	parents      []*relation
-	// positions maps attnum to a position in Columns.
-	positions map[string]int
+	// positions has, at each attnum, its position in Columns counted from 1, or 0.
+	positions []int
 	// defaults are as the server prints them.
 	defaults map[string]string
 	// notNulls holds the name of each column's NOT NULL, where the server names them.
@@ -75,15 +76,15 @@ type relation struct {
 func (r *relation) isTable() bool { return (r.kind == "r" || r.kind == "p") && r.bound == "" }
 
 func (r *relation) column(attnum string) *schema.Column {
-	if at, ok := r.positions[attnum]; ok {
-		return &r.Columns[at]
+	if number, _ := strconv.Atoi(attnum); number > 0 && number < len(r.positions) && r.positions[number] > 0 {
+		return &r.Columns[r.positions[number]-1]
 	}
 	return nil
 }
 
 // names reads a list of attnums, such as `{1,2}` or `1 2`.
 func (r *relation) names(attnums string) (names []string) {
-	for attnum := range strings.FieldsFuncSeq(attnums, func(c rune) bool { return strings.ContainsRune("{}, ", c) }) {
+	for attnum := range strings.FieldsFuncSeq(attnums, func(c rune) bool { return c == '{' || c == '}' || c == ',' || c == ' ' }) {
 		if column := r.column(attnum); column != nil {
 			names = append(names, column.Name)
 		}
@@ -112,7 +113,7 @@ func Schema(ctx context.Context, t *conn.Tx) (*schema.Schema, error) {
 	n := &inspection{
 		Schema: schema.Schema{Engine: schema.Postgres}, home: t.Home,
 		namespaces: map[string]string{}, relations: map[string]*relation{}, types: map[[2]string]columnType{},
-		collations: map[string]string{}, enums: map[string][]string{}, named: map[string]schema.Name{}, objectAt: map[string]int{},
+		enums: map[string][]string{}, named: map[string]schema.Name{}, objectAt: map[string]int{},
 		comments: map[string]string{}, indexes: map[string]*storedIndex{}, extensionSchemas: map[string]bool{},
 		numbered: map[string]string{},
 	}
@@ -144,7 +145,6 @@ func (n *inspection) usualSteps() []step {
 	return []step{
 		{query: "SELECT current_database()", read: func(r conn.Record) { n.Name = r[0] }},
 		{query: commentsQuery, read: func(r conn.Record) { n.comments[r[0]] = r[1] }},
-		{query: collationsQuery, read: func(r conn.Record) { n.collations[r[0]] = syntax.CollationName(r[2], r[1]) }},
 		{query: namespacesQuery, read: n.readNamespace},
 		{query: extensionsQuery, read: n.readExtension},
 		{query: relationsQuery, read: n.readRelation},
@@ -218,7 +218,7 @@ func (n *inspection) readRelation(r conn.Record) {
 		return
 	}
 	rel := &relation{
-		oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: map[string]int{},
+		oid: r[0], kind: r[3], bound: r[9], query: r[10], positions: make([]int, syntax.Number(r[15])+1),
 		inExtensionSchema: n.extensionSchemas[r[1]], populated: r[14] == "t",
 	}
 	rel.Table = schema.Table{Namespace: name.Namespace, Name: name.Name, Comment: n.comment("pg_class", r[0], "0")}
@@ -299,7 +299,7 @@ func (n *inspection) readColumn(r conn.Record) {
 		Virtual: r[7] == "v", Inherited: r[8] == "f" && rel.bound == "", Compression: compressions[r[11]], Statistics: r[12],
 	}
 	if r[9] != t.collation {
-		column.Collation = n.collations[r[9]]
+		column.Collation = collationOf(r[14])
 	}
 	if r[10] != t.storage {
 		c.Storage = storages[r[10]]
@@ -316,8 +316,21 @@ func (n *inspection) readColumn(r conn.Record) {
 	if r[13] != "" {
 		n.setColumn(rel, column.Name, "options", "SET ("+r[13]+")")
 	}
-	rel.positions[r[1]] = len(rel.Columns)
+	if rel.Columns == nil {
+		rel.Columns = make([]schema.Column, 0, len(rel.positions)-1)
+	}
 	rel.Columns = append(rel.Columns, column)
+	// Outside a snapshot, a column may have been added since its table was read.
+	attnum := int(syntax.Number(r[1]))
+	rel.positions = append(rel.positions, make([]int, max(attnum+1-len(rel.positions), 0))...)
+	rel.positions[attnum] = len(rel.Columns)
+}
+
+// collationOf reads the name and the schema of a collation, which are not given for the default one.
+func collationOf(pair string) string {
+	named := [2]string{"default"}
+	_ = json.Unmarshal([]byte(pair), &named) // the server wrote it
+	return syntax.CollationName(named[1], named[0])
 }
 
 func (n *inspection) readNotNull(r conn.Record) {
@@ -387,6 +400,7 @@ func (n *inspection) readSequence(r conn.Record) {
 }
 
 func (n *inspection) finish() {
+	n.Tables = slices.Grow(n.Tables, len(n.ordered))
 	for _, rel := range n.ordered {
 		switch {
 		case n.relations[rel.oid] == nil: // it holds another table's rows

@@ -34,7 +34,7 @@ func NewStore(begun *conn.Tx) *Store {
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
 func (t *Store) Inspect(ctx context.Context) (*schema.Schema, error) {
-	if t.Access != dialect.ReadOnly || t.InCaller {
+	if t.Access != dialect.ReadOnly || t.InCaller || dialect.IsForSchemaOnly(ctx) {
 		return inspect.Schema(ctx, t.Tx)
 	}
 	if t.inspected == nil {

@@ -243,6 +243,7 @@ func (p *parts) start(ctx context.Context) error {
 func (p *parts) try(ctx context.Context) error {
 	trial := p.options
 	trial.DryRun = true
+	trial.Screen = p.stored.Engine == schema.SQLite
 	trial.Digest = p.options.Approved != ""
 	trial.Approved = ""
 	preview, err := schemasync.Load(ctx, p.frozen, p.target, trial)

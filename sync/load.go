@@ -59,7 +59,7 @@ func (l *loader) run(ctx context.Context, live dialect.Source) (_ *Result, err e
 	l.approval = approvalOf(l.options.Approved)
 	if l.options.DryRun {
 		check := (*job).dryRun
-		if l.validating {
+		if l.validating || l.options.Screen {
 			check = (*job).validate
 		}
 		result, err := l.attempt(ctx, dialect.Scratch, check)

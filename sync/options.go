@@ -121,6 +121,10 @@ type Options struct {
 	// DryRun checks and counts everything, and changes nothing.
 	DryRun bool `for:"load,undo,sync,apply" group:"run" help:"Make every check and show the plan, but change nothing."`
 
+	// Screen lets a dry run pass rows for new tables by hashes of their keys, with no samples. It is for a SQLite target, which
+	// compares text by its bytes and has no types of its own to check.
+	Screen bool
+
 	// Digest makes a dry run fill in [Result.Digest].
 	Digest bool
 	// Approved, if set, is the [Result.Digest] of a dry run. A run that would make

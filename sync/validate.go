@@ -23,7 +23,10 @@ func (j *job) validate(ctx context.Context) (*Result, error) {
 	if !errors.Is(err, screen.ErrDoubt) {
 		return result, err
 	}
-	j.previewer = screen.Narrow{Engine: engine}
+	j.previewer = engine
+	if j.validating {
+		j.previewer = screen.Narrow{Engine: engine}
+	}
 	return j.dryRun(ctx)
 }
 

@@ -139,6 +139,11 @@ func (c *Conn) EachRow(ctx context.Context, query string, each func([]string)) e
 	return c.Results(ctx, query, func(rows *sql.Rows) error { return scanText(rows, each) })
 }
 
+// Text is a catalog query for a [Conn.Batch], which is read as by [Conn.EachRow].
+func Text(query string, each func([]string)) Batched {
+	return Batched{SQL: query, Read: func(rows *sql.Rows) error { return scanText(rows, each) }}
+}
+
 func scanText(rows *sql.Rows, each func([]string)) error {
 	columns, err := rows.Columns()
 	if err != nil {

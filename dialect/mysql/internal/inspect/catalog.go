@@ -68,15 +68,16 @@ func (in *Result) readPlainTables(ctx context.Context, listed []listedTable) ([]
 			FROM information_schema.referential_constraints WHERE constraint_schema = %s`, foreignKeyActions,
 		},
 	}
+	var batch []conn.Batched
 	for _, query := range queries {
-		err := in.conn.EachRow(ctx, fmt.Sprintf(query.sql, syntax.QuoteText(in.Database)), func(row []string) {
+		batch = append(batch, conn.Text(fmt.Sprintf(query.sql, syntax.QuoteText(in.Database)), func(row []string) {
 			if table := c.plain[row[0]]; table != nil && !query.read(table, row[1:]) {
 				delete(c.plain, row[0])
 			}
-		})
-		if err != nil {
-			return nil, err
-		}
+		}))
+	}
+	if _, err := in.conn.Batch(ctx, batch); err != nil {
+		return nil, err
 	}
 	in.Schema.Tables = slices.Grow(in.Schema.Tables, len(listed))
 	return slices.DeleteFunc(listed, func(t listedTable) bool {

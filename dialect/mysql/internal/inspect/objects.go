@@ -33,24 +33,20 @@ func (in *Result) listObjects(ctx context.Context) (managed, others []schema.Obj
 	if in.Flavor == syntax.MySQL && in.Version >= 90200 {
 		listings = append(listings, "SELECT 'library', library_name, '' FROM information_schema.libraries WHERE "+in.Here("library_schema"))
 	}
-	for _, listing := range listings {
-		err := in.conn.EachRow(ctx, listing, func(row []string) {
-			object := schema.Object{Kind: schema.ObjectKind(strings.ToLower(row[0])), Name: row[1], Table: in.newName(row[2])}
-			switch table := row[2]; {
-			case object.Kind == "":
-				in.HasCopies = true
-			case table != "" && (in.isOthers(table) || !in.wanted(table)):
-			case slices.Contains(syntax.ObjectKinds(), object.Kind):
-				managed = append(managed, object)
-			default:
-				others = append(others, object)
-			}
-		})
-		if err != nil {
-			return nil, nil, err
+	add := func(row []string) {
+		object := schema.Object{Kind: schema.ObjectKind(strings.ToLower(row[0])), Name: row[1], Table: in.newName(row[2])}
+		switch table := row[2]; {
+		case object.Kind == "":
+			in.HasCopies = true
+		case table != "" && (in.isOthers(table) || !in.wanted(table)):
+		case slices.Contains(syntax.ObjectKinds(), object.Kind):
+			managed = append(managed, object)
+		default:
+			others = append(others, object)
 		}
 	}
-	return managed, others, nil
+	_, err = in.conn.Batch(ctx, spell.Each(listings, func(listing string) conn.Batched { return conn.Text(listing, add) }))
+	return managed, others, err
 }
 
 func showCreate(object schema.Object) string {

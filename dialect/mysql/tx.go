@@ -222,5 +222,8 @@ func (t *tx) Inspect(ctx context.Context) (*schema.Schema, error) {
 		return nil, err
 	}
 	t.seen = seen
+	if dialect.IsForSchemaOnly(ctx) {
+		return seen.Schema, nil
+	}
 	return seen.Schema.Clone(), nil
 }

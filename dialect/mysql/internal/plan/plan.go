@@ -51,7 +51,8 @@ type Live struct {
 // Statements returns the statements of a migration. With no server to ask, live is nil.
 func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Migration) ([]dialect.Statement, error) {
 	p := &planning{Server: s, live: live, m: m, causes: map[schema.Name][]schema.Change{}, touched: map[schema.Name]bool{}}
-	p.statements = relational.Guards(s, syntax.RowChecks(m))
+	from, to := syntax.ExplicitSchema(m.From), syntax.ExplicitSchema(m.To)
+	p.statements = relational.Guards(s, syntax.RowChecks(m, from, to))
 	for _, change := range m.Changes {
 		switch change.(type) {
 		case schema.AddObject, schema.DropObject, schema.ModifyObject:
@@ -60,7 +61,8 @@ func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Mig
 			p.touched[change.Subject()] = true
 		}
 	}
-	from, to := p.working(m.From), p.working(m.To)
+	p.followRenames(from)
+	p.followRenames(to)
 	p.from = from.TablesByName()
 	p.to = to.TablesByName()
 	if m.Fresh != nil {
@@ -97,11 +99,10 @@ func Statements(ctx context.Context, s syntax.Server, live *Live, m *dialect.Mig
 	return p.statements, errors.Join(p.refusals...)
 }
 
-// working copies a schema for planning.
-func (p *planning) working(s *schema.Schema) *schema.Schema {
-	copied := syntax.ExplicitSchema(s)
-	for i := range copied.Tables {
-		table := &copied.Tables[i]
+// followRenames gives the constraints of renamed tables the names that the server will.
+func (p *planning) followRenames(s *schema.Schema) {
+	for i := range s.Tables {
+		table := &s.Tables[i]
 		if stored := p.m.StoredTable(table.ID()).Name; stored != table.Name {
 			for k := range table.ForeignKeys {
 				table.ForeignKeys[k].Name = p.followRename(table.ForeignKeys[k].Name, stored, table.Name)
@@ -111,7 +112,6 @@ func (p *planning) working(s *schema.Schema) *schema.Schema {
 			}
 		}
 	}
-	return copied
 }
 
 // claim takes the table's changes of some sort for a statement.

@@ -187,7 +187,7 @@ func (s *Session) Preview(ctx context.Context, m *dialect.Migration, load *diale
 	if err := s.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
 	}
-	return relational.Preview(ctx, s, syntax.RowChecks(m), load)
+	return relational.Preview(ctx, s, syntax.RowChecks(m, syntax.ExplicitSchema(m.From), syntax.ExplicitSchema(m.To)), load)
 }
 
 func (s *Session) releaseOthers() {

@@ -40,26 +40,30 @@ func ExplicitSchema(s *schema.Schema) *schema.Schema {
 	return copied
 }
 
-// Enforced is a schema as its rows must obey it: with the checks that the server
-// enforces, and one for having a partition.
-func Enforced(s *schema.Schema) *schema.Schema {
-	copied := ExplicitSchema(s)
+// Enforced is [ExplicitSchema] as the rows must obey it.
+func Enforced(s *schema.Schema) *schema.Schema { return enforced(ExplicitSchema(s)) }
+
+// enforced is an explicit schema as its rows must obey it: with the checks that the server
+// enforces, and one for having a partition. It shares the rest with the original.
+func enforced(explicit *schema.Schema) *schema.Schema {
+	copied := *explicit
+	copied.Tables = slices.Clone(explicit.Tables)
 	for i := range copied.Tables {
 		table := &copied.Tables[i]
-		table.Checks = slices.DeleteFunc(table.Checks, func(check schema.Check) bool { return check.Options.MySQL.NotEnforced })
+		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool { return c.Options.MySQL.NotEnforced })
 		if condition := partitionCheck(table.Options.Partitioning); condition != "" {
 			table.Checks = append(table.Checks, schema.Check{Name: "that it has a partition", Expression: condition})
 		}
 	}
-	return copied
+	return &copied
 }
 
-// RowChecks is the migration as guards and previews must see it. A table's new
+// RowChecks is the migration as guards and previews must see it, given the [ExplicitSchema] of its two sides. A table's new
 // collation, for one, is then a change to each of its columns.
-func RowChecks(m *dialect.Migration) *dialect.Migration {
+func RowChecks(m *dialect.Migration, from, to *schema.Schema) *dialect.Migration {
 	checked := *m
-	checked.From = Enforced(m.From)
-	checked.To = Enforced(m.To)
+	checked.From = enforced(from)
+	checked.To = enforced(to)
 	checked.Changes = slices.DeleteFunc(slices.Clone(m.Changes), func(change schema.Change) bool { return !IsRename(change) })
 	checked.Changes = append(checked.Changes, schema.Diff(checked.From, checked.To)...)
 	return &checked

@@ -27,6 +27,8 @@ type Place struct {
 	Remote *remote.File
 	// Tenant is set for one schema of a database.
 	Tenant string
+	// Filled is the name that was put into a template, if one was.
+	Filled string
 
 	// address is the path or the URL that opens the place.
 	address string
@@ -48,6 +50,7 @@ func Parse(location, dir string, options Options) (Place, error) {
 // ParseTemplate is [Parse] for a location, perhaps in the environment, in which {} stands for a name.
 func ParseTemplate(template, name, dir string) (Place, error) {
 	p, err := parse(template, dir, Options{}, func(address string) (string, error) { return fillIn(address, name) })
+	p.Filled = name
 	if p.variable == "" {
 		p.Name, _ = fillIn(template, name) // any error is in err
 	} else {

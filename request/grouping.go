@@ -34,7 +34,7 @@ func (t *TargetResult) key() outcomeKey {
 		return t.known
 	}
 	var text strings.Builder
-	fmt.Fprintln(&text, t.Status, t.Error)
+	fmt.Fprintln(&text, t.Status, withoutWord(strings.ReplaceAll(t.Error, t.Target, ""), t.filled))
 	if t.Result != nil {
 		for _, table := range t.Result.Tables {
 			fmt.Fprintln(&text, table.Name, table.Inserted, table.Updated, table.Unchanged, table.Deleted, table.Rejected)
@@ -45,12 +45,16 @@ func (t *TargetResult) key() outcomeKey {
 	} else if t.Output != nil {
 		_ = t.Output.Print(Console{Out: &text, Err: &text}) // a builder takes all
 	}
-	plain := strings.ReplaceAll(text.String(), t.Target, "")
-	if t.tenant != "" {
-		plain = regexp.MustCompile(`\b`+regexp.QuoteMeta(t.tenant)+`\b`).ReplaceAllString(plain, "")
-	}
+	plain := withoutWord(strings.ReplaceAll(text.String(), t.Target, ""), t.tenant)
 	t.known = sha256.Sum256([]byte(strings.ReplaceAll(plain, `"".`, ".")))
 	return t.known
+}
+
+func withoutWord(text, word string) string {
+	if word == "" || !strings.Contains(text, word) {
+		return text
+	}
+	return regexp.MustCompile(`(\b|_)`+regexp.QuoteMeta(word)+`(\b|_)`).ReplaceAllString(text, "") // as in shop_{}
 }
 
 // writePlan leaves out what differs between any two databases, such as the sizes of tables.

@@ -127,7 +127,7 @@ func (p *parts) freeze(ctx context.Context, live dialect.Source) error {
 		p.at.Total += int64(batch.Len())
 		p.report(schemasync.Progress{Doing: "reading " + table.String(), Rows: p.at.Total})
 	}
-	if p.frozen, err = compose.Freeze(ctx, source, compose.FreezeOptions{Schema: p.declared, Want: want, See: see}); err != nil {
+	if p.frozen, err = compose.Freeze(ctx, readingAhead(source), compose.FreezeOptions{Schema: p.declared, Want: want, See: see}); err != nil {
 		return err
 	}
 	p.at.Digest = sum.String()
@@ -149,6 +149,26 @@ func (p *parts) freeze(ctx context.Context, live dialect.Source) error {
 		}
 	}
 	return nil
+}
+
+// readingAhead reads a source's next rows while the last are spooled.
+func readingAhead(source dialect.Source) dialect.Source {
+	return compose.Map(source, compose.Mapping{Contents: func(_ context.Context, _ *schema.Schema, contents *dialect.Contents) error {
+		for _, rows := range contents.Tables {
+			rows.Open = prefetched(rows.Open)
+		}
+		return nil
+	}})
+}
+
+func prefetched(open dialect.Opener) dialect.Opener {
+	return func(ctx context.Context) (row.Reader, error) {
+		rows, err := open(ctx)
+		if err != nil {
+			return nil, err
+		}
+		return row.Prefetch(rows), nil
+	}
 }
 
 func (p *parts) table(name string) *partTable {

@@ -21,7 +21,7 @@ func (p *parts) loadAll(ctx context.Context, size int64) error {
 	for i, table := range p.tables {
 		same := slices.Contains(p.at.Same, table.name.String())
 		divisible := !bound[i] && !same
-		err := compose.Each(ctx, table.rows.Open, func(batch *row.Batch) error {
+		err := compose.Each(ctx, prefetched(table.rows.Open), func(batch *row.Batch) error {
 			for from := 0; from < batch.Len(); {
 				count := int64(batch.Len() - from)
 				switch {

@@ -54,7 +54,8 @@ type TargetResult struct {
 	// ID stands for the target in a run's state, wherever the run is started from.
 	ID string `json:"-"`
 
-	tenant string
+	// tenant and filled are those of its [location.Place].
+	tenant, filled string
 	// partial is set if a failure has left the target changed.
 	partial bool
 	// known is the result of key, once that has been asked for.
@@ -115,14 +116,21 @@ func (r *Report) Print(to Console) error {
 		label := alike.label(r.Loads)
 		target := r.Loads[alike[0]]
 		compared, isComparison := target.Output.(*Compared)
+		each := label // for a sentence about one target
+		if len(alike) > 1 {
+			each = "Each of " + label
+		}
 		switch {
 		case target.Result != nil:
 			failures = append(failures, printHeaded(to, label, len(groups) > 1, func(out io.Writer) error {
+				if !target.Result.Changed() {
+					return review.Result(out, target.Result, each, to.Style)
+				}
 				return review.Result(out, target.Result, label, to.Style)
 			}))
 		case isComparison && len(r.Loads) > 1:
 			failures = append(failures, printHeaded(to, label, len(groups) > 1, func(out io.Writer) error {
-				return review.Comparison(out, compared.Comparison, label, to.Style)
+				return review.Comparison(out, compared.Comparison, each, to.Style)
 			}))
 		case target.Output != nil && len(r.Loads) > 1:
 			failures = append(failures, printLabelled(to, label, target.Output))
@@ -164,7 +172,13 @@ func printLabelled(to Console, label string, output Output) error {
 	if strings.Count(text.String(), "\n") != 1 {
 		separator = "\n"
 	}
-	_, err := fmt.Fprint(out, names.Printable(label), ":", separator, text.String())
+	heading := names.Printable(label) + ":" + separator
+	if planned, ok := output.(*Planned); ok && planned.format == "sql" {
+		heading = "-- " + names.Printable(label) + "\n"
+	} else if ok && planned.format == "markdown" {
+		heading = "\n    " + names.Printable(label) + "\n\n" // as code, where a name stays text
+	}
+	_, err := fmt.Fprint(out, heading, text.String())
 	return err
 }
 

@@ -111,7 +111,7 @@ func (d Destination) each(ctx context.Context, s *Session, targets []location.Pl
 	r := &rollout{Fleet: d.Fleet, session: s, targets: targets, do: do, failures: make([]error, len(targets))}
 	for _, target := range targets {
 		r.outcomes = append(r.outcomes, TargetResult{
-			Target: s.Shown(target.String()), Status: NotStarted, ID: s.TargetID(target), tenant: target.Tenant,
+			Target: s.Shown(target.String()), Status: NotStarted, ID: s.TargetID(target), tenant: target.Tenant, filled: target.Filled,
 		})
 	}
 	stop := r.run(ctx)

@@ -26,7 +26,7 @@ func (m memoryStore) begin(ctx context.Context, _ dialect.Access) (*Tx, error) {
 		if !open {
 			return nil, errors.New("the database is closed")
 		}
-		tx := &Tx{Conn: c}
+		tx := &Tx{Conn: c, SharesConnection: true}
 		tx.commit = func(ctx context.Context) error { return c.Run(context.WithoutCancel(ctx), "COMMIT") }
 		tx.release = func() error {
 			defer func() { m <- c }()

@@ -23,6 +23,8 @@ type Tx struct {
 	access dialect.Access
 	// Enforced is set if the engine enforces foreign keys, which it does only in a caller's transaction.
 	Enforced bool
+	// SharesConnection is set if the connection is used again after the transaction.
+	SharesConnection bool
 
 	// path is that of the file, if the database is one that was there already.
 	path string

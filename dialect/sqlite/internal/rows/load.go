@@ -15,13 +15,19 @@ import (
 // Loader writes rows in one transaction, and checks those that are stored.
 type Loader struct {
 	*conn.Tx
-	watch relational.OrphanWatch
+	shelves shelves
+	watch   relational.OrphanWatch
 }
 
 // NewLoader returns the loader of a transaction.
 func NewLoader(tx *conn.Tx) *Loader { return &Loader{Tx: tx} }
 
-func (tx *Loader) session() session { return session{Conn: tx.Conn} }
+func (tx *Loader) session() session {
+	if tx.Borrowed() || tx.SharesConnection {
+		return session{Conn: tx.Conn}
+	}
+	return session{Conn: tx.Conn, shelves: &tx.shelves}
+}
 
 // CheckGuard returns a [*dialect.Violation] if stored rows break the statement's guard.
 func (tx *Loader) CheckGuard(ctx context.Context, statement dialect.Statement) error {

@@ -16,6 +16,7 @@ import (
 type session struct {
 	syntax.SQLite
 	conn.Conn
+	shelves *shelves
 	// triggered holds the tables of a load that have triggers.
 	triggered map[string]bool
 	// stored holds the tables as they are while the rows go in. It is nil on a caller's
@@ -33,10 +34,14 @@ func (s session) CreateTemp(ctx context.Context, name string, columns []*schema.
 		// The affinity alone, since the driver reinterprets what is declared a date.
 		definitions[i] = syntax.Quote(column.Name) + " " + string(syntax.AffinityOf(column.Type)) + syntax.CollateClause(column.Collation)
 	}
-	table := "temp." + syntax.Quote(name)
-	err := s.Run(ctx, "CREATE TABLE "+table+" ("+strings.Join(definitions, ", ")+")")
+	shelf, err := s.shelves.next(ctx, s.Conn)
+	if err != nil {
+		return "", err
+	}
+	table := shelf + "." + syntax.Quote(name)
+	err = s.Run(ctx, "CREATE TABLE "+table+" ("+strings.Join(definitions, ", ")+")")
 	if err == nil && len(lookup) > 0 {
-		err = s.Run(ctx, "CREATE INDEX temp."+syntax.Quote(name+"_lookup")+" ON "+syntax.Quote(name)+" "+syntax.QuoteList(lookup))
+		err = s.Run(ctx, "CREATE INDEX "+shelf+"."+syntax.Quote(name+"_lookup")+" ON "+syntax.Quote(name)+" "+syntax.QuoteList(lookup))
 	}
 	return table, err
 }

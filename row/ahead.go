@@ -14,7 +14,7 @@ type Ahead struct {
 	rest Reader
 }
 
-// ReadAhead reads r until its rows have passed a [Footprint]. If r ends before that, or fails, it is closed.
+// ReadAhead reads r until its rows have passed a [Footprint], or are packed. If r ends before that, or fails, it is closed.
 func ReadAhead(r Reader, bytes int) (*Ahead, error) {
 	ahead := &Ahead{}
 	var batch Batch
@@ -24,7 +24,8 @@ func ReadAhead(r Reader, bytes int) (*Ahead, error) {
 		} else if err != nil {
 			return nil, errors.Join(err, r.Close())
 		}
-		if bytes -= Footprint(batch.Values) + batch.Len(); bytes < 0 {
+		bytes -= Footprint(batch.Values) + batch.Len()
+		if bytes < 0 || batch.IsPacked() {
 			ahead.Batches = append(ahead.Batches, batch)
 			ahead.rest = r
 			return ahead, nil

@@ -158,6 +158,18 @@ func TestRowsPassThroughInBinary(t *testing.T) {
 	})
 }
 
+// Tables of this size are packed, and have few enough rows to be taken for small ones.
+func TestSeveralTablesPassThrough(t *testing.T) {
+	const sums = `SELECT count(*), sum(hashtext(t::text)) FROM a t UNION ALL SELECT count(*), sum(hashtext(t::text)) FROM b t`
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, `CREATE TABLE a AS SELECT n, md5(n::text) FROM generate_series(1, 20000) n;
+			CREATE TABLE b AS SELECT n FROM generate_series(1, 12000) n; ANALYZE`)
+		target := newDatabase(t, server)
+		target.load(source.DB, keep)
+		target.want(sums, source.query(sums)...)
+	})
+}
+
 func TestBulkIntoEmptyTablesBuildsPlainIndexesLast(t *testing.T) {
 	const tables = `CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE c (p_id int REFERENCES p, n int);
 		CREATE INDEX plain ON c (p_id DESC) INCLUDE (n) WITH (fillfactor = 70); CREATE UNIQUE INDEX sole ON c (n);

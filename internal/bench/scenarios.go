@@ -28,6 +28,7 @@ func (s settings) scenarios() []scenario {
 	c.addGrowthOfModes()
 	c.addGrowthOfShapes()
 	c.addWorkbookTargets()
+	c.addConnections()
 	c.addDistance()
 	c.addOnline()
 	return c.all

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/files"
@@ -68,13 +69,8 @@ func (x *exporter) write(ctx context.Context) error {
 		}
 	}
 	var problems row.Problems
-	for i := range x.document.Schema.Tables {
-		table := &x.document.Schema.Tables[i]
-		if outline := outlines[table.ID()]; outline != nil {
-			if err := grid.Collect(&problems, x.writeTable(ctx, table, outline)); err != nil {
-				return err
-			}
-		}
+	if err := x.writeTables(ctx, outlines, &problems); err != nil {
+		return err
 	}
 	if schemaLast {
 		if err := grid.Collect(&problems, x.out.WriteSchema(&x.document)); err != nil {
@@ -101,18 +97,33 @@ func (x *exporter) writeRecord() error {
 	return x.out.WriteSheet(&grid.Outline{Name: roundtrip.Sheet, Columns: grid.TextColumns(roundtrip.Header), Hidden: true}, record)
 }
 
-func (x *exporter) writeTable(ctx context.Context, table *schema.Table, outline *grid.Outline) error {
-	source := x.contents.Tables[table.ID()]
-	rows, err := source.Open(ctx)
-	if err != nil {
-		return err
+// writeTables goes on past bad cells, to gather them all.
+func (x *exporter) writeTables(ctx context.Context, outlines map[schema.Name]*grid.Outline, problems *row.Problems) error {
+	var tables []*schema.Table
+	var sources []*dialect.Rows
+	for i := range x.document.Schema.Tables {
+		if table := &x.document.Schema.Tables[i]; outlines[table.ID()] != nil {
+			tables = append(tables, table)
+			sources = append(sources, x.contents.Tables[table.ID()])
+		}
 	}
-	rows = row.Prefetch(rows)
+	queue := newTableQueue(ctx, sources)
+	defer func() { _ = queue.close() }() // each table that was read whole has been closed
+	for _, table := range tables {
+		if err := grid.Collect(problems, x.writeTable(ctx, table, outlines[table.ID()], queue.next())); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (x *exporter) writeTable(ctx context.Context, table *schema.Table, outline *grid.Outline, rows row.Reader) error {
+	source := x.contents.Tables[table.ID()]
 	if x.recorder != nil {
 		rows = x.recorder.Watch(table, source.Columns, rows)
 	}
 	written := Table{Name: table.ID().String()}
-	err = x.out.WriteSheet(outline, row.Map(rows, func(batch *row.Batch) error {
+	err := x.out.WriteSheet(outline, row.Map(rows, func(batch *row.Batch) error {
 		written.Rows += int64(batch.Len())
 		if x.options.Progress != nil {
 			done := (float64(x.sizeDone) + batch.Progress*float64(source.Size)) / float64(max(x.size, 1))

@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -76,10 +77,11 @@ func (p *pack) addNotesTo(sheet string, notes []note, block int) {
 	for _, old := range list.Children() {
 		taken[ParseCell(old.Attribute("ref"))] = true
 	}
-	drawing, lastID := p.openBoxes(sheet, block)
+	boxes, lastID := p.openBoxes(sheet, block)
+	drawing := p.open(boxes)
 	// Other programs give the namespaces other prefixes.
 	namespaces := ""
-	if p.get(p.boxesPart(sheet)).old {
+	if p.get(boxes).old {
 		namespaces = vmlNamespaces
 	}
 	for i, n := range notes {
@@ -111,22 +113,16 @@ var afterBoxes = []string{
 	"legacyDrawingHF", "drawingHF", "picture", "oleObjects", "controls", "AlternateContent", "webPublishItems", "tableParts", "extLst",
 }
 
-// openBoxes returns the drawing of a sheet's notes, which it makes if need be, and the highest number of a shape in it.
-func (p *pack) openBoxes(sheet string, block int) (drawing *xmltree.Element, lastID int) {
-	name := p.boxesPart(sheet)
+// openBoxes names the drawing of a sheet's notes, which it makes if need be, and the highest number of a shape in it.
+func (p *pack) openBoxes(sheet string, block int) (name string, lastID int) {
+	name = p.boxesPart(sheet)
 	if name == "" {
 		const contentType = "application/vnd.openxmlformats-officedocument.vmlDrawing"
 		r := p.add(sheet, "vmlDrawing", "xl/drawings/vmlDrawing%d.vml", contentType, fmt.Sprintf(emptyDrawing, block))
 		name = r.part
-		root := p.open(sheet)
-		root.Keep(func(e *xmltree.Element) bool { return !e.Is("legacyDrawing") })
-		at := len(root.Children())
-		for at > 0 && slices.Contains(afterBoxes, root.Children()[at-1].Name()) {
-			at--
-		}
-		root.Insert(at, newChild(root, "legacyDrawing", "xmlns:r", relationshipsNamespace, "r:id", r.id))
+		p.referToBoxes(sheet, r.id)
 	}
-	drawing = p.open(name)
+	drawing := p.open(name)
 	hasType := false
 	for _, shape := range drawing.Children() {
 		number, _ := strconv.Atoi(strings.TrimPrefix(shape.Attribute("id"), "_x0000_s")) // other ids are 0
@@ -139,12 +135,33 @@ func (p *pack) openBoxes(sheet string, block int) (drawing *xmltree.Element, las
 	if lastID == 0 {
 		lastID = block * boxesPerBlock
 	}
-	return drawing, lastID
+	return name, lastID
+}
+
+// referToBoxes makes a new drawing that of a sheet's notes.
+func (p *pack) referToBoxes(sheet, id string) {
+	// In a sheet that is all ours it comes last, which spares parsing thousands of them.
+	if own := p.get(sheet); !own.old && own.document == nil {
+		const end = "</worksheet>"
+		own.xml = fmt.Appendf(bytes.TrimSuffix(own.xml, []byte(end)), `<legacyDrawing xmlns:r="%s" r:id="%s"/>`+end, relationshipsNamespace, id)
+		return
+	}
+	root := p.open(sheet)
+	root.Keep(func(e *xmltree.Element) bool { return !e.Is("legacyDrawing") })
+	at := len(root.Children())
+	for at > 0 && slices.Contains(afterBoxes, root.Children()[at-1].Name()) {
+		at--
+	}
+	root.Insert(at, newChild(root, "legacyDrawing", "xmlns:r", relationshipsNamespace, "r:id", id))
 }
 
 // boxesPart names the drawing of a sheet's notes, or is "". A sheet may have another for the pictures in its page header.
 func (p *pack) boxesPart(sheet string) string {
-	return p.related(sheet).byID()[p.open(sheet).Child("legacyDrawing").Attribute("id")].part
+	related := p.related(sheet)
+	if related.first("vmlDrawing") == "" {
+		return ""
+	}
+	return related.byID()[p.open(sheet).Child("legacyDrawing").Attribute("id")].part
 }
 
 // moveNotes puts each note of a sheet where move says, or deletes it.

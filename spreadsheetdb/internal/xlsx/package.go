@@ -48,8 +48,8 @@ type part struct {
 	document *xmltree.Element
 	// sheet is set for an old sheet, whose xml lacks its rows.
 	sheet *worksheet
-	// rows holds those that go in the place of [rowsMarker].
-	rows body
+	// rows holds those that go in the place of [rowsMarker], or is nil.
+	rows *body
 }
 
 // mostInPart bounds a part that is held in memory, which no sheet is.
@@ -78,16 +78,16 @@ func (p *pack) remove(name string) {
 
 func (p *pack) fail(err error) { p.err = cmp.Or(p.err, err) }
 
-func (p *part) bytes() []byte {
+func (p *part) appendTo(xml []byte) []byte {
 	if p.document != nil {
-		return p.document.AppendTo(make([]byte, 0, len(p.xml)))
+		return p.document.AppendTo(xml)
 	}
-	return p.xml
+	return append(xml, p.xml...)
 }
 
 // isUnchanged reports whether the part can be copied from the old workbook.
 func (p *part) isUnchanged() bool {
-	return p.old && (p.sheet == nil || p.sheet.changes == nil) && bytes.Equal(p.bytes(), p.xml)
+	return p.old && (p.sheet == nil || p.sheet.changes == nil) && bytes.Equal(p.appendTo(nil), p.xml)
 }
 
 // read returns the XML of a part as it was when it was put or first read.
@@ -203,11 +203,12 @@ func (p *pack) relate(from, kind, name, contentType string) relationship {
 
 // newChild returns an empty element in the namespace of another. The names and values of attributes come in turns.
 func newChild(parent *xmltree.Element, name string, attributes ...string) *xmltree.Element {
-	child := xmltree.Whole([]byte("<" + parent.Prefix() + name + "/>"))
+	tag := append(append(append(make([]byte, 0, 160), '<'), parent.Prefix()...), name...)
 	for pair := range slices.Chunk(attributes, 2) {
-		child.Set(pair[0], pair[1])
+		tag = append(append(append(tag, ' '), pair[0]...), `="`...)
+		tag = append(append(tag, xmltree.Escape(pair[1])...), '"')
 	}
-	return child
+	return xmltree.Whole(append(tag, "/>"...))
 }
 
 // spelledChild returns the element for XML with no prefixes, to go inside a parent that may have one.

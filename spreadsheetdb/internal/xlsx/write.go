@@ -1,7 +1,6 @@
 package xlsx
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -27,10 +26,8 @@ type Writer struct {
 	calendar   calendar
 	written    []*writtenSheet
 	// xml holds the rows that have not gone to bodies yet.
-	xml    []byte
-	bodies bodyStore
-	// held is the size of the small sheets, which stay in memory.
-	held    int
+	xml     []byte
+	bodies  bodyStore
 	opensAt string
 	// notes holds those to be added, by sheet.
 	notes map[string][]note
@@ -43,7 +40,7 @@ type writtenSheet struct {
 	outline *grid.Outline
 	columns []columnWriter
 	lines   int64
-	body    body
+	body    *body
 	// frozen counts the columns that stay in view beside the header.
 	frozen int
 	// links holds the XML of its links.
@@ -138,24 +135,16 @@ const chunk = 128 << 10
 // flush hands the rows so far to the store, once there are enough.
 func (w *Writer) flush() (err error) {
 	if len(w.xml) >= chunk {
-		w.xml, err = w.bodies.write(w.xml)
+		w.xml, err = w.bodies.write(w.xml, nil)
 	}
 	return err
 }
 
-// endRows returns the rows that have been written since the last call.
-func (w *Writer) endRows() (_ body, err error) {
-	const mostHeld = 32 << 20
-	if !w.bodies.isOpen && w.held+len(w.xml) <= mostHeld {
-		w.held += len(w.xml)
-		rows := body{held: bytes.Clone(w.xml)}
-		w.xml = w.xml[:0]
-		return rows, nil
-	}
-	if w.xml, err = w.bodies.write(w.xml); err != nil {
-		return body{}, err
-	}
-	return w.bodies.end()
+// endRows ends a body with the rows that have been written since the last call.
+func (w *Writer) endRows() (rows *body, err error) {
+	rows = new(body)
+	w.xml, err = w.bodies.write(w.xml, rows)
+	return rows, err
 }
 
 func (w *Writer) endSheet(sheet *writtenSheet) (err error) {

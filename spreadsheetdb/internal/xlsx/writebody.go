@@ -2,13 +2,11 @@ package xlsx
 
 import (
 	"bufio"
-	"errors"
+	"cmp"
 	"hash/crc32"
-	"io"
 	"os"
 
 	"github.com/klauspost/compress/flate"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/schemactl/schemactl/base/tempfile"
 )
@@ -16,94 +14,113 @@ import (
 // deflateLevel is where a smaller file starts to cost much more time: at 5, a tenth less takes half as long again.
 const deflateLevel = 3
 
-// body is the rows of a sheet as deflate blocks that end on a byte and are not
-// the last, so that other blocks can go before and after them.
+// body is the rows of a sheet as deflate blocks that end on a byte and are not the last, so that other blocks can go
+// before and after them. It is known once its store has finished.
 type body struct {
 	offset, packed, size int64
 	sum                  uint32
-	// held is the rows of a small sheet instead, which stay in memory as they are.
-	held []byte
 }
 
-// bodyStore keeps the bodies in one temporary file.
+// bodyStore compresses the bodies on another goroutine, and keeps them in one temporary file.
 type bodyStore struct {
-	file    *os.File
-	buffer  *bufio.Writer
-	deflate *flate.Writer
-	current body
-	// isOpen is set from the first write of a body to its end.
-	isOpen bool
-	// packing compresses the XML in busy, while the writer makes the next.
-	packing errgroup.Group
-	busy    []byte
+	file *os.File
+	// chunks holds the XML that waits, and free the buffers that are done with.
+	chunks chan xmlChunk
+	free   chan []byte
+	// done gives the first error, once chunks is closed.
+	done chan error
 }
 
-func (s *bodyStore) begin() (err error) {
-	s.isOpen = true
+type xmlChunk struct {
+	xml []byte
+	// ends is set for the last chunk of a body, and is filled in.
+	ends *body
+}
+
+// write takes over some XML, and returns an empty buffer for more.
+func (s *bodyStore) write(xml []byte, ends *body) (_ []byte, err error) {
+	const waiting = 4
 	if s.file == nil {
 		if s.file, err = tempfile.Create("sheets"); err != nil {
-			return err
+			return xml[:0], err
 		}
-		s.buffer = bufio.NewWriterSize(s.file, 256<<10)
-		s.deflate, err = flate.NewWriter(s.buffer, deflateLevel)
-		return err
+		s.chunks = make(chan xmlChunk, waiting)
+		s.free = make(chan []byte, waiting)
+		s.done = make(chan error, 1)
+		for range waiting {
+			s.free <- nil
+		}
+		go s.pack(s.chunks)
 	}
-	s.deflate.Reset(s.buffer)
-	s.current = body{offset: s.current.offset + s.current.packed}
-	return nil
+	select {
+	case free := <-s.free:
+		s.chunks <- xmlChunk{xml, ends}
+		return free[:0], nil
+	case err := <-s.done:
+		s.done <- err
+		return xml[:0], err
+	}
 }
 
-// write takes over the XML, and returns an empty buffer for more.
-func (s *bodyStore) write(xml []byte) ([]byte, error) {
-	if !s.isOpen {
-		if err := s.begin(); err != nil {
-			return nil, err
+// pack stops at its first error.
+func (s *bodyStore) pack(chunks <-chan xmlChunk) {
+	out := &countingWriter{Writer: bufio.NewWriterSize(s.file, 256<<10)}
+	deflate, err := flate.NewWriter(out, deflateLevel)
+	var current body
+	for chunk := range chunks {
+		current.size += int64(len(chunk.xml))
+		current.sum = crc32.Update(current.sum, crc32.IEEETable, chunk.xml)
+		_, err = deflate.Write(chunk.xml)
+		if chunk.ends != nil {
+			err = cmp.Or(err, deflate.Flush())
+			deflate.Reset(out)
+			current.packed = out.count - current.offset
+			*chunk.ends = current
+			current = body{offset: out.count}
 		}
+		if err != nil {
+			break
+		}
+		s.free <- chunk.xml
 	}
-	s.current.size += int64(len(xml))
-	s.current.sum = crc32.Update(s.current.sum, crc32.IEEETable, xml)
-	if err := s.packing.Wait(); err != nil {
-		return nil, err
-	}
-	free := s.busy[:0]
-	s.busy = xml
-	s.packing.Go(func() error {
-		_, err := s.deflate.Write(xml)
-		return err
-	})
-	return free, nil
+	s.done <- cmp.Or(err, out.Flush())
 }
 
-func (s *bodyStore) end() (body, error) {
-	s.isOpen = false
-	if err := s.packing.Wait(); err != nil {
-		return body{}, err
+type countingWriter struct {
+	*bufio.Writer
+	count int64
+}
+
+func (w *countingWriter) Write(data []byte) (int, error) {
+	w.count += int64(len(data))
+	return w.Writer.Write(data)
+}
+
+// finish waits until all is in the file. Nothing may be written afterwards.
+func (s *bodyStore) finish() error {
+	if s.chunks == nil {
+		return nil
 	}
-	if err := errors.Join(s.deflate.Flush(), s.buffer.Flush()); err != nil {
-		return body{}, err
-	}
-	end, err := s.file.Seek(0, io.SeekCurrent)
-	s.current.packed = end - s.current.offset
-	return s.current, err
+	close(s.chunks)
+	s.chunks = nil
+	return <-s.done
 }
 
 func (s *bodyStore) close() error {
 	if s.file == nil {
 		return nil
 	}
-	_ = s.packing.Wait() // nobody wants what it writes
+	_ = s.finish() // nobody wants what it writes
 	err := tempfile.Close(s.file)
 	s.file = nil
 	return err
 }
 
+var zeros [64 << 10]byte
+
 // after returns the checksum of some bytes followed by the body. A CRC is linear,
 // so it is enough to know what as many zeros would do to theirs.
-func (b body) after(sum uint32) uint32 {
-	if b.size == 0 {
-		return crc32.Update(sum, crc32.IEEETable, b.held)
-	}
-	zeros := make([]byte, min(b.size, 64<<10))
+func (b *body) after(sum uint32) uint32 {
 	sum = ^sum
 	for left := b.size; left > 0; left -= int64(len(zeros)) {
 		sum = crc32.Update(sum, crc32.IEEETable, zeros[:min(left, int64(len(zeros)))])

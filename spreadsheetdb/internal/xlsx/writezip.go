@@ -41,12 +41,16 @@ func (w *Writer) save() error {
 			return err
 		}
 	}
-	if err := cmp.Or(w.pack.err, w.compress(parts, packed)); err != nil {
+	if err := cmp.Or(w.pack.err, w.bodies.finish()); err != nil {
+		return err
+	}
+	if err := w.compress(parts, packed); err != nil {
 		return err
 	}
 	archive := zip.NewWriter(w.to)
+	buffer := make([]byte, 256<<10)
 	for i := range packed {
-		if err := packed[i].writeTo(archive); err != nil {
+		if err := packed[i].writeTo(archive, buffer); err != nil {
 			return err
 		}
 	}
@@ -80,47 +84,62 @@ func (w *Writer) rewriteRows(p *part) (err error) {
 // compress fills in the packed parts that have no data yet, of which a workbook may have thousands.
 func (w *Writer) compress(parts []*part, packed []packedPart) error {
 	strict := w.pack.isStrict()
-	var deflaters [parallel.MostWorkers]*flate.Writer
+	var packers [parallel.MostWorkers]packer
 	return parallel.Each(len(parts), func(worker, i int) (err error) {
-		if packed[i].data != nil {
-			return nil
+		if packed[i].data == nil {
+			packed[i], err = packers[worker].pack(parts[i], w.bodies.file, strict)
 		}
-		if deflaters[worker] == nil {
-			deflaters[worker], _ = flate.NewWriter(nil, deflateLevel) // only a level can be wrong
-		}
-		packed[i], err = w.compressPart(deflaters[worker], parts[i], strict)
 		return err
 	})
 }
 
-// compressPart puts the body of a sheet, which is compressed already, in the place of its marker.
-func (w *Writer) compressPart(deflate *flate.Writer, p *part, strict bool) (packedPart, error) {
-	xml := p.bytes()
-	if strict {
-		xml = []byte(toStrict.Replace(string(xml)))
-	}
-	before, after, _ := bytes.Cut(xml, []byte(rowsMarker))
-	var head, tail bytes.Buffer
-	deflate.Reset(&head)
-	_, err := deflate.Write(before)
-	_, heldErr := deflate.Write(p.rows.held)
-	data := io.Reader(&head)
-	if p.rows.size > 0 {
-		err = errors.Join(err, deflate.Flush())
-		deflate.Reset(&tail)
-		data = io.MultiReader(&head, io.NewSectionReader(w.bodies.file, p.rows.offset, p.rows.packed), &tail)
-	}
-	_, afterErr := deflate.Write(after)
-	err = errors.Join(err, heldErr, afterErr, deflate.Close())
-	return packedPart{zip.FileHeader{
-		Name: p.name, Method: zip.Deflate,
-		CRC32:              crc32.Update(p.rows.after(crc32.ChecksumIEEE(before)), crc32.IEEETable, after),
-		CompressedSize64:   uint64(int64(head.Len()+tail.Len()) + p.rows.packed),
-		UncompressedSize64: uint64(int64(len(before)+len(p.rows.held)+len(after)) + p.rows.size),
-	}, data}, err
+// A packer compresses one part after another. The zero value is ready.
+type packer struct {
+	deflate *flate.Writer
+	xml     []byte
+	out     bytes.Buffer
 }
 
-func (p *packedPart) writeTo(archive *zip.Writer) error {
+// pack puts the body of a sheet, which is compressed already, in the place of its marker.
+func (k *packer) pack(p *part, bodies io.ReaderAt, strict bool) (packedPart, error) {
+	k.xml = p.appendTo(k.xml[:0])
+	if strict {
+		k.xml = []byte(toStrict.Replace(string(k.xml)))
+	}
+	before, after, isSheet := bytes.Cut(k.xml, []byte(rowsMarker))
+	rows := cmp.Or(p.rows, new(body))
+	head, err := k.blocks(before, !isSheet)
+	var tail []byte
+	if isSheet && err == nil {
+		tail, err = k.blocks(after, true)
+	}
+	header := zip.FileHeader{
+		Name: p.name, Method: zip.Deflate,
+		CRC32:              crc32.Update(rows.after(crc32.ChecksumIEEE(before)), crc32.IEEETable, after),
+		CompressedSize64:   uint64(int64(len(head)+len(tail)) + rows.packed),
+		UncompressedSize64: uint64(int64(len(before)+len(after)) + rows.size),
+	}
+	data := io.MultiReader(bytes.NewReader(head), io.NewSectionReader(bodies, rows.offset, rows.packed), bytes.NewReader(tail))
+	return packedPart{header, data}, err
+}
+
+// blocks compresses some XML, as the end of a part or so that more can follow.
+func (k *packer) blocks(xml []byte, last bool) (_ []byte, err error) {
+	if k.deflate == nil {
+		k.deflate, _ = flate.NewWriter(nil, deflateLevel) // only a level can be wrong
+	}
+	k.out.Reset()
+	k.deflate.Reset(&k.out)
+	end := k.deflate.Flush
+	if last {
+		end = k.deflate.Close
+	}
+	_, err = k.deflate.Write(xml)
+	err = errors.Join(err, end())
+	return bytes.Clone(k.out.Bytes()), err
+}
+
+func (p *packedPart) writeTo(archive *zip.Writer, buffer []byte) error {
 	// These are versions of the zip format, one of its flags, and the earliest day that it can spell.
 	const (
 		plainZip    = 20
@@ -137,7 +156,8 @@ func (p *packedPart) writeTo(archive *zip.Writer) error {
 	}
 	part, err := archive.CreateRaw(&p.header)
 	if err == nil {
-		_, err = io.Copy(part, p.data)
+		// Left to itself, a reader of several parts makes a buffer for each copy.
+		_, err = io.CopyBuffer(part, struct{ io.Reader }{p.data}, buffer)
 	}
 	return err
 }

@@ -133,12 +133,13 @@ func (s *Sheet) view(ctx context.Context, h hints) (*view, error) {
 		!t.Settings.NoHeader {
 		return old, nil
 	}
+	var whole *survey.Survey
 	if s.isWorthScanning(t) {
-		if t, err = t.Scan(ctx); err != nil {
+		if t, whole, err = survey.Scan(ctx, t); err != nil {
 			return nil, err
 		}
 	}
-	s.latest = &view{Table: t}
+	s.latest = &view{Table: t, glance: whole, whole: whole}
 	return s.latest, nil
 }
 

@@ -18,6 +18,8 @@ type tableQueue struct {
 	// current is the position of the table that is being taken, and ended is set once its mark has come.
 	current int
 	ended   bool
+	// spare is the storage of the last table's batch, for the next.
+	spare row.Batch
 }
 
 // endMark is the origin of the empty batch that follows the rows of a table.
@@ -43,16 +45,19 @@ func (q *tableQueue) close() error { return q.rows.Close() }
 type queuedTable struct{ *tableQueue }
 
 func (t queuedTable) Read(batch *row.Batch) error {
-	if !t.ended {
-		if err := t.rows.Read(batch); err != nil {
-			return err
-		}
-		t.ended = batch.Origin == endMark
-	}
 	if t.ended {
 		return t.ends[t.current]
 	}
-	return nil
+	if batch.Values == nil {
+		*batch, t.spare = t.spare, *batch
+	}
+	if err := t.rows.Read(batch); err != nil || batch.Origin != endMark {
+		return err
+	}
+	t.ended = true
+	t.spare = *batch
+	*batch = row.Batch{}
+	return t.ends[t.current]
 }
 
 // Close leaves the reading to the queue.

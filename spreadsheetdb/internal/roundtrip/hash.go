@@ -6,6 +6,7 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
+	"sync"
 	"unicode/utf8"
 
 	"github.com/cespare/xxhash/v2"
@@ -33,18 +34,30 @@ type cellHasher struct {
 	padTo int
 }
 
+// converters holds a [row.Converter] by [schema.Kind], since making one for each of thousands of columns takes a while.
+var converters sync.Map
+
+func converterTo(kind schema.Kind) row.Converter {
+	convert, known := converters.Load(kind)
+	if !known {
+		convert = row.To(schema.Type{Kind: kind})
+		converters.Store(kind, convert)
+	}
+	return convert.(row.Converter)
+}
+
 func newCellHasher(name string, kind schema.Kind, rounded bool) cellHasher {
 	h := cellHasher{seed: xxhash.Sum64String(name), kind: kind, rounded: rounded}
 	switch {
 	case kind.IsFloat():
-		h.convert = row.To(schema.Type{Kind: schema.Float})
+		h.convert = converterTo(schema.Float)
 	case kind.IsNumber():
-		h.convert = row.To(schema.Type{Kind: schema.Decimal})
+		h.convert = converterTo(schema.Decimal)
 		h.unchanged = row.Decimal
 	case kind == schema.Date:
-		h.convert = row.To(schema.Type{Kind: schema.DateTime})
+		h.convert = converterTo(schema.DateTime)
 	case kind.IsTemporal(), kind.IsBytes(), kind == schema.Boolean:
-		h.convert = row.To(schema.Type{Kind: kind})
+		h.convert = converterTo(kind)
 	}
 	if kind == schema.Boolean {
 		h.unchanged = row.Bool

@@ -43,6 +43,30 @@ func Run(ctx context.Context, t *layout.Table, limit int64) (*Survey, error) {
 	return run(ctx, t, pass, limit, false)
 }
 
+func isTiny(t *layout.Table) bool { return t.Sheet.Size > 0 && t.Sheet.Size <= 32<<10 }
+
+// Scan is [layout.Table.Scan]. For a tiny sheet it may also return a survey, which then costs less than another pass would.
+func Scan(ctx context.Context, t *layout.Table) (*layout.Table, *Survey, error) {
+	if !isTiny(t) || t.Sheet.Shape != grid.Fields {
+		scanned, err := t.Scan(ctx)
+		return scanned, nil, err
+	}
+	pass, err := t.Open(ctx, grid.Pass{})
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := run(ctx, t, pass, All, false)
+	if err != nil {
+		return nil, nil, err
+	}
+	scanned, differs, err := pass.Scanned(ctx)
+	if differs || err != nil {
+		return scanned, nil, err
+	}
+	s.Table = scanned
+	return scanned, s, nil
+}
+
 func run(ctx context.Context, t *layout.Table, pass *layout.Rows, limit int64, findKey bool) (*Survey, error) {
 	s := &Survey{Table: t, Columns: make([]cells.Column, len(t.Names))}
 	for column, name := range t.Names {
@@ -51,9 +75,13 @@ func run(ctx context.Context, t *layout.Table, pass *layout.Rows, limit int64, f
 			s.Columns[column].Keys = cells.NewKeySet()
 		}
 	}
-	// Parsing takes about as long as looking at the cells, so each has a goroutine.
 	source := &batcher{ctx: ctx, pass: pass, width: len(s.Columns), limit: limit}
-	err := row.Each(row.Prefetch(source), func(batch *row.Batch) error {
+	rows := row.Reader(source)
+	// Parsing takes about as long as looking at the cells, so each has a goroutine.
+	if !isTiny(t) {
+		rows = row.Prefetch(source)
+	}
+	err := row.Each(rows, func(batch *row.Batch) error {
 		for column := range s.Columns {
 			for i, line := range batch.Lines {
 				if cell := batch.Values[i*batch.Width+column]; !cell.IsNull() {

@@ -25,6 +25,9 @@ func newHeadRow(line int64, values []row.Value, afterGap bool) headRow {
 	r := headRow{line: line, cells: slices.Clone(values), afterGap: afterGap}
 	for column, cell := range values {
 		if cells.IsFilled(cell) {
+			if r.columns == nil {
+				r.columns = make([]int, 0, len(values)-column)
+			}
 			r.columns = append(r.columns, column)
 		}
 	}

@@ -16,12 +16,14 @@ type batcher struct {
 	count, limit int64
 	// partial is set if there were more rows than the limit.
 	partial bool
-	err     error
+	// singly is set to give one row at a time, which takes the least memory.
+	singly bool
+	err    error
 }
 
 func (b *batcher) Read(batch *row.Batch) error {
 	batch.Reset(b.width, nil)
-	for b.err == nil && !batch.Full() {
+	for b.err == nil && !batch.Full() && (batch.Len() == 0 || !b.singly) {
 		b.err = b.add(batch)
 	}
 	if batch.Len() > 0 {

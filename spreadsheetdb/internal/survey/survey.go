@@ -75,10 +75,10 @@ func run(ctx context.Context, t *layout.Table, pass *layout.Rows, limit int64, f
 			s.Columns[column].Keys = cells.NewKeySet()
 		}
 	}
-	source := &batcher{ctx: ctx, pass: pass, width: len(s.Columns), limit: limit}
+	source := &batcher{ctx: ctx, pass: pass, width: len(s.Columns), limit: limit, singly: isTiny(t)}
 	rows := row.Reader(source)
 	// Parsing takes about as long as looking at the cells, so each has a goroutine.
-	if !isTiny(t) {
+	if !source.singly {
 		rows = row.Prefetch(source)
 	}
 	err := row.Each(rows, func(batch *row.Batch) error {

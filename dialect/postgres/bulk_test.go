@@ -162,7 +162,7 @@ func TestRowsPassThroughInBinary(t *testing.T) {
 func TestSeveralTablesPassThrough(t *testing.T) {
 	const sums = `SELECT count(*), sum(hashtext(t::text)) FROM a t UNION ALL SELECT count(*), sum(hashtext(t::text)) FROM b t`
 	onEach(t, func(t *testing.T, server *testdb.Server) {
-		source := newDatabase(t, server, `CREATE TABLE a AS SELECT n, md5(n::text) FROM generate_series(1, 20000) n;
+		source := newDatabase(t, server, `CREATE TABLE a AS SELECT n, repeat(md5(n::text), 9) AS s FROM generate_series(1, 20000) n;
 			CREATE TABLE b AS SELECT n FROM generate_series(1, 12000) n; ANALYZE`)
 		target := newDatabase(t, server)
 		target.load(source.DB, keep)

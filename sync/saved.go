@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
@@ -169,11 +170,25 @@ func (p *Plan) migrationOf(ctx context.Context, t *target) (*dialect.Migration, 
 		return p.migrationOfVersion1(t.stored, engine)
 	case t.stored.Hash() == p.targetHash():
 		return reconcile.Between(t.stored, p.To, engine), nil
+	case p.version != 0 && p.withoutOwnMemos(t.stored).Hash() == p.targetHash():
+		return reconcile.Between(p.withoutOwnMemos(t.stored), p.To, engine), nil
 	case p.version == 0 || p.stored == nil: // a plan that was never saved stands for the whole schema
 		return nil, ErrTargetChanged
 	default:
 		return p.despiteDrift(ctx, t)
 	}
+}
+
+// withoutOwnMemos leaves out the memo tables of the plan's own work before its transaction, which it goes on with when it is applied again.
+func (p *Plan) withoutOwnMemos(stored *schema.Schema) *schema.Schema {
+	isOwn := func(table schema.Name) bool {
+		return dialect.IsMemo(table) && slices.ContainsFunc(p.Statements, func(s dialect.Statement) bool {
+			return s.Phase == dialect.Ahead && strings.Contains(s.SQL, table.Name)
+		})
+	}
+	rest := *stored
+	rest.Tables = slices.DeleteFunc(slices.Clone(stored.Tables), func(table schema.Table) bool { return isOwn(table.ID()) })
+	return &rest
 }
 
 // statementsWith gives the statements of a plan that was read their causes.

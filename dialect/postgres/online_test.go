@@ -108,6 +108,18 @@ func TestOnlineLetsTrafficPassWhileItWaits(t *testing.T) {
 	})
 }
 
+func TestOnlineMeasuresWhatAStatementGoesThrough(t *testing.T) {
+	const tables = `CREATE DOMAIN d AS int; CREATE TABLE t (a d, k int) PARTITION BY LIST (k); CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0);`
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		target := newDatabase(t, server, tables, "INSERT INTO t SELECT generate_series(1, 50000), 0")
+		for _, blocking := range []string{"CREATE INDEX ON t0 (a)", "ALTER DOMAIN d ADD CHECK (VALUE > 0)"} {
+			_, err := schemasync.Sync(t.Context(), newDatabase(t, server, tables, blocking), target.DB, online)
+			wantError(t, err, "cannot be done online")
+		}
+		target.sync(newDatabase(t, server, tables, "CREATE TABLE t1 PARTITION OF t FOR VALUES IN (1)"), online)
+	})
+}
+
 func TestOnlineRefusesToRewriteALargeTable(t *testing.T) {
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		target := newDatabase(t, server, "CREATE TABLE t AS SELECT generate_series(1, 50000) AS a")

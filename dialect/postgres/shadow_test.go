@@ -1,9 +1,12 @@
 package postgres_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +14,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/render/migration"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
@@ -265,6 +269,89 @@ func TestPartitionsAreChangedOneByOne(t *testing.T) {
 				target.wantCatalog(want)
 				target.want("SELECT count(*) FROM t WHERE v = id::text AND p = 1", "20001")
 			}
+		}
+	})
+}
+
+func TestStoppedWorkIsTakenUpByAnyKindOfRun(t *testing.T) {
+	const tables = `ALTER DEFAULT PRIVILEGES GRANT SELECT ON TABLES TO PUBLIC; ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+		CREATE TABLE t (a %s, v varchar(%d), PRIMARY KEY (a, v)) WITH (fillfactor = 10);`
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		wide := newDatabase(t, server, fmt.Sprintf(tables, "bigint", 9), "INSERT INTO t VALUES (0, 'x')")
+		want := wide.catalog()
+		for name, run := range map[string]func(target database, saved *schemasync.Plan){
+			"prune": func(target database, _ *schemasync.Plan) { target.sync(wide, online) },
+			"keep":  func(target database, _ *schemasync.Plan) { target.sync(wide, schemasync.Options{Online: true}) },
+			"load":  func(target database, _ *schemasync.Plan) { target.load(wide, keep) },
+			"pool": func(target database, _ *schemasync.Plan) {
+				openDatabase(t, server, testdb.Pooled(t, target.url, "default_pool_size = 1")).sync(wide, online)
+			},
+			"apply": func(target database, saved *schemasync.Plan) {
+				_, err := schemasync.Apply(t.Context(), saved, target.DB, keep)
+				must(t, err)
+			},
+		} {
+			t.Log(name)
+			target := newDatabase(t, server, fmt.Sprintf(tables, "int", 5), "INSERT INTO t SELECT generate_series(1, 3000), 'x'")
+			var file bytes.Buffer
+			must(t, target.plan(wide, online).Save(&file))
+			saved, err := schemasync.ReadPlan(&file)
+			must(t, err)
+			target.stopAt(2, wide)
+			run(target, saved)
+			target.wantCatalog(want)
+			target.want("SELECT sum(a) FROM t", "4501500")
+		}
+	})
+}
+
+// gooseStatement finds what goose sends in one piece.
+var gooseStatement = regexp.MustCompile(`(?ms)^-- \+goose StatementBegin$.*?^-- \+goose StatementEnd$|^[A-Z/].*?;$`)
+
+func TestMigrationFilesHoldOnlineSteps(t *testing.T) {
+	const tables = "CREATE TABLE p (id %[1]s PRIMARY KEY, v int); CREATE TABLE c (p %[1]s REFERENCES p);"
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, fmt.Sprintf(tables, "bigint"), "CREATE INDEX ON p (v)")
+		for _, style := range []string{migration.Goose, migration.GolangMigrate} {
+			target := newDatabase(t, server, fmt.Sprintf(tables, "int"), "INSERT INTO p VALUES (1, 2); INSERT INTO c VALUES (1)")
+			before := target.catalog()
+			options := migration.Options{Style: style}
+			paths, err := migration.Write(t.TempDir(), target.plan(source, options.Prepare(online)), options)
+			must(t, err)
+			conn := target.connect()
+			defer conn.Close(t.Context())
+			// Both tools send a text as it is. Only goose cuts a file up, and only if it says so.
+			send := func(text string, inPieces bool) {
+				pieces := []string{text}
+				if inPieces {
+					pieces = gooseStatement.FindAllString(text, -1)
+				}
+				for _, piece := range pieces {
+					_, err := conn.PgConn().Exec(t.Context(), piece).ReadAll()
+					must(t, err)
+				}
+			}
+			var downs []string
+			for _, path := range paths {
+				text, err := os.ReadFile(path)
+				must(t, err)
+				up, down, _ := strings.Cut(string(text), "-- +goose Down")
+				if strings.HasSuffix(path, ".down.sql") {
+					up, down = "", up
+				}
+				outside := strings.HasPrefix(up, "-- +goose NO TRANSACTION")
+				send(up, outside)
+				if outside { // as after a failure, which leaves the version undone
+					send(up, outside)
+				}
+				downs = append(downs, down)
+			}
+			target.wantCatalog(source.catalog())
+			for _, down := range slices.Backward(downs) {
+				send(down, false)
+			}
+			target.wantCatalog(before)
+			target.want("SELECT id, v FROM p JOIN c ON c.p = id", "1|2")
 		}
 	})
 }

@@ -3,6 +3,7 @@ package inspect
 import (
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
@@ -59,7 +60,7 @@ func (n *inspection) placePrivilege(p *syntax.Privilege, oid, part string) (foun
 		p.InSchema = p.ForNew && found
 		p.Creator = part
 		return found && !n.extensionSchemas[oid] || oid == "0"
-	case p.Class == "TABLE" && n.relations[oid] != nil:
+	case p.Class == "TABLE" && n.relations[oid] != nil && !dialect.IsMemo(n.relations[oid].ID()) && !n.isHidden(part):
 		p.On = n.relations[oid].ID()
 		p.Column = part
 	case p.Class == "SEQUENCE" && n.numbered[oid] != "":

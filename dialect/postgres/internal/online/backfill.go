@@ -14,6 +14,7 @@ import (
 // Each batch is a transaction, sized to take about 25 ms. It gives its rows back rather than wait for one, so it can neither
 // hold others up nor deadlock with them. The table's own triggers and rules must not see these updates: the replica role silences
 // most, if the user may take it, and any others are switched off and on again within the batch, which nobody else can see.
+// That needs a lock against writers, and so first a wait that is long enough for autovacuum to give way.
 const backfill = backfillTitle + `
 DECLARE root regclass := %[1]s; leaves regclass[]; leaf regclass; total bigint; done bigint := 0; page bigint; pages bigint;
 size bigint := 8; began timestamptz; stuck timestamptz; told timestamptz := '-infinity'; replica boolean := true;
@@ -37,7 +38,8 @@ INTO offs, ons FROM (SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger
 WHERE tgrelid = leaf AND NOT tgisinternal AND tgtype & 16 > 0 AND tgattr = ''::int2vector AND tgfoid <> %[2]s::regprocedure
 UNION ALL SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite WHERE ev_class = leaf AND ev_type = '2') firing(kind, name, state)
 WHERE state = 'A' OR state::text = CASE current_setting('session_replication_role') WHEN 'replica' THEN 'R' ELSE 'O' END;
-FOREACH step IN ARRAY coalesce(offs, '{}') LOOP EXECUTE step; END LOOP;
+IF offs IS NOT NULL THEN SET LOCAL lock_timeout = '5s'; EXECUTE format('LOCK TABLE ONLY %%s IN SHARE UPDATE EXCLUSIVE MODE', leaf);
+SET LOCAL lock_timeout = '100ms'; FOREACH step IN ARRAY offs LOOP EXECUTE step; END LOOP; began := clock_timestamp(); END IF;
 EXECUTE format('UPDATE ONLY %%s SET %%I = true WHERE ctid >= ''(%%s,0)'' AND ctid < ''(%%s,0)'' AND %%2$I IS NULL',
 leaf, %[3]s, page, least(page + size, pages));
 FOREACH step IN ARRAY coalesce(ons, '{}') LOOP EXECUTE step; END LOOP;

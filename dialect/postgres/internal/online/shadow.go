@@ -52,6 +52,8 @@ func (w Work) Start(s Setup) string {
 		actions = append(actions, "ADD COLUMN "+name+" boolean")
 		proven = append(proven, name+" IS NOT NULL")
 		steps = []string{
+			// The function keeps this path. Unless it is named, a client's temporary schema would come first.
+			"PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), 'pg_temp'), true)",
 			w.createFunction(s.Shadows),
 			"CREATE TRIGGER " + trigger + " BEFORE INSERT OR UPDATE ON " + table + " FOR EACH ROW EXECUTE FUNCTION " + w.function(),
 			syntax.AlterTable(w.Table, "ENABLE ALWAYS TRIGGER "+trigger),

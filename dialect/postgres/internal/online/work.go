@@ -104,7 +104,12 @@ func (w Work) Note(unproven []Constraint) string {
 }
 
 // DropMemo ends the work.
-func (w Work) DropMemo() string { return "DROP TABLE IF EXISTS " + lexicon.QuoteName(w.Memo()) }
+func (w Work) DropMemo() string { return dropMemo + lexicon.QuoteName(w.Memo()) }
+
+const dropMemo = "/* the online change is over */ DROP TABLE IF EXISTS "
+
+// DropsMemo reports whether a statement is one that [Work.DropMemo] gave, which nobody else notices.
+func DropsMemo(sql string) bool { return strings.HasPrefix(sql, dropMemo) }
 
 // discard finds the table by the trigger if it can, since it may have been renamed. Dropping the columns drops the check.
 const discard = `root := coalesce((SELECT tgrelid FROM pg_trigger WHERE tgfoid = to_regprocedure(%[1]s) AND tgparentid = 0), to_regclass(%[2]s));

@@ -2,12 +2,12 @@ package plan
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -87,7 +87,7 @@ func (p *planner) addHazards(s *dialect.Statement) {
 		}
 	}
 	tokens := lexicon.Tokens(s.SQL)
-	if p.isShared(s.Table) {
+	if p.isShared(s.Table) && !online.DropsMemo(s.SQL) {
 		held := lockOf(tokens)
 		if held == nobody && sqltext.StartsWith(tokens, "ALTER TABLE") {
 			s.Hazards = slices.DeleteFunc(s.Hazards, func(h dialect.Hazard) bool { return h == dialect.BlocksWrites })
@@ -129,9 +129,41 @@ func takesName(change schema.Change) bool {
 	}
 }
 
-const sizeQuery = `SELECT coalesce(sum(pg_table_size(relid)), 0)
-FROM (SELECT relid FROM pg_partition_tree(to_regclass(%[1]s)) UNION SELECT to_regclass(%[1]s)) parts;
+// sizeSQL selects the size of the relations that an expression or a query gives, with their partitions.
+func sizeSQL(relations string) string {
+	return `SELECT coalesce(sum(pg_table_size(relid)), 0) FROM (` + relations + `) named(id),
+LATERAL (SELECT relid FROM pg_partition_tree(id) UNION SELECT id) parts;
 `
+}
+
+func selectRelation(name schema.Name) string {
+	return "SELECT to_regclass(" + syntax.Literal(lexicon.QuoteName(name)) + ")"
+}
+
+// scanned is a query for the stored tables that a statement goes through, or "" if there are none.
+func (p *planner) scanned(s *dialect.Statement) string {
+	tokens := lexicon.Tokens(s.SQL)
+	builds := sqltext.StartsWith(tokens, "CREATE INDEX", "CREATE UNIQUE INDEX")
+	table := selectRelation(p.m.StoredTable(s.Table))
+	switch {
+	case p.m.Fresh[s.Table] || !builds && !s.Has(dialect.RewritesTable) && !s.Has(dialect.MayFail):
+		return ""
+	case sqltext.StartsWith(tokens, "ALTER DOMAIN"):
+		return "SELECT attrelid::regclass FROM pg_attribute JOIN pg_class c ON c.oid = attrelid AND relkind = 'r' " +
+			"WHERE atttypid = to_regtype(" + syntax.Literal(lexicon.QuoteName(s.Table)) + ")"
+	case p.from[s.Table] == nil && !p.isStoredPartition(s.Table):
+		return ""
+	case sqltext.StartsWith(tokens, "CREATE") && lexicon.Has(s.SQL, "PARTITION OF"): // only a default partition can hold its rows
+		return "SELECT partdefid::regclass FROM pg_partitioned_table WHERE partdefid <> 0 AND partrelid IN " +
+			"(SELECT relid FROM pg_partition_tree((" + table + ")))"
+	default:
+		return table
+	}
+}
+
+func (p *planner) isStoredPartition(name schema.Name) bool {
+	return slices.ContainsFunc(p.oldObjects, func(o *schema.Object) bool { return o.Kind == schema.Partition && o.ID().Name == name })
+}
 
 // addSizes gives each statement that goes through a stored table the size of that. Unless it is
 // online, a plan is of use without them, and so does not wait for a table that is locked.
@@ -139,11 +171,9 @@ func (p *planner) addSizes(ctx context.Context, server *conn.Tx, statements []di
 	queries := spell.When(!p.m.Online, "SET LOCAL lock_timeout = '100ms';")
 	var scanning []*dialect.Statement
 	for i := range statements {
-		s := &statements[i]
-		builds := sqltext.StartsWith(lexicon.Tokens(s.SQL), "CREATE INDEX", "CREATE UNIQUE INDEX")
-		if p.from[s.Table] != nil && !p.m.Fresh[s.Table] && (builds || s.Has(dialect.RewritesTable) || s.Has(dialect.MayFail)) {
-			scanning = append(scanning, s)
-			queries += fmt.Sprintf(sizeQuery, syntax.Literal(lexicon.QuoteName(p.m.StoredTable(s.Table))))
+		if tables := p.scanned(&statements[i]); tables != "" {
+			scanning = append(scanning, &statements[i])
+			queries += sizeSQL(tables)
 		}
 	}
 	if len(scanning) == 0 {
@@ -174,7 +204,7 @@ func largeTables(ctx context.Context, server *conn.Tx, m *dialect.Migration) (fu
 	for _, change := range m.Changes {
 		if _, inTable := change.(schema.TableChange); inTable && !slices.Contains(tables, change.Subject()) {
 			tables = append(tables, change.Subject())
-			queries += fmt.Sprintf(sizeQuery, syntax.Literal(lexicon.QuoteName(m.StoredTable(change.Subject()))))
+			queries += sizeSQL(selectRelation(m.StoredTable(change.Subject())))
 		}
 	}
 	large := map[schema.Name]bool{}

@@ -161,7 +161,7 @@ func (p *planner) withoutQueues(statements []dialect.Statement) ([]dialect.State
 	}
 	tables := map[schema.Name]dialect.Hazard{}
 	for table, hazard := range syntax.Blocked(inTransaction...) {
-		if p.from[table] != nil {
+		if p.from[table] != nil || p.isStoredPartition(table) {
 			tables[p.m.StoredTable(table)] = hazard
 		}
 	}

@@ -34,6 +34,19 @@ func (p *planner) markShadows(e *edit) {
 			e.shadowed[next.Name] = true
 		}
 	}
+	// An index can only be built ahead on columns that have their new types.
+	indexes := append(slices.Clone(e.old.Indexes), e.old.PrimaryKeyIndex())
+	for found := 0; found < len(e.shadowed); {
+		found = len(e.shadowed)
+		for name := range e.retyped {
+			joins := func(x schema.Index) bool {
+				return indexUses(&x, e.shadowed) && indexUses(&x, map[string]bool{name: true})
+			}
+			if slices.ContainsFunc(indexes, joins) {
+				e.shadowed[name] = true
+			}
+		}
+	}
 	if e.remakesAny(e.old.PrimaryKey) || e.remakesAny(e.old.PrimaryKeyDetail.Include) {
 		e.key = true
 	}
@@ -123,8 +136,8 @@ func (p *planner) swapColumns(e *edit) {
 			p.describe("pass the sequences of " + name + " on")
 		}
 		if old != nil {
-			// Its place in the table goes with it, which matters to an INSERT that names no columns.
-			p.alter(dialect.Alter, e, next, "DROP COLUMN "+lexicon.Quote(name), dialect.BreaksClients)
+			const moves = " /* its successor comes last in the table, which matters to SELECT * and to an INSERT with no column list */"
+			p.alter(dialect.Alter, e, next, "DROP COLUMN "+lexicon.Quote(name)+moves, dialect.BreaksClients)
 		}
 		p.alter(dialect.Alter, e, next, "RENAME COLUMN "+lexicon.Quote(e.work.NameFor(name))+" TO "+lexicon.Quote(name))
 		p.alter(dialect.Alter, e, next, spell.When(!next.Nullable, syntax.AlterColumn(name, "SET NOT NULL")))

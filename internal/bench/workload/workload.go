@@ -138,7 +138,11 @@ func (d Dataset) Edited(remove bool) (edited Dataset, changed, removed int) {
 	last := &d.Tables[len(d.Tables)-1]
 	last.edit = func(n int, cells []string) bool {
 		if n%100 == 1 {
-			cells[len(cells)-1] += "edited"
+			text := cells[len(cells)-1] + "edited"
+			if size := last.Columns[len(cells)-1].Size; size > 0 {
+				text = text[max(len(text)-size, 0):]
+			}
+			cells[len(cells)-1] = text
 		}
 		return !remove || n%100 != 0
 	}

@@ -113,7 +113,11 @@ func (t *tableWork) collectChanges(ctx context.Context, compared []*schema.Colum
 	t.cells = newCells(compared)
 	differs := spell.Each(compared, func(column *schema.Column) string { return t.differs(column, t.wantedValue(column)) })
 	if len(t.Key) > 0 {
-		stored, matches = t.stored, t.sameKey("t", "s")
+		var err error
+		if stored, err = t.storedByKey(ctx); err != nil {
+			return err
+		}
+		matches = t.sameKey("t", "s")
 		isNew = "t." + t.quote(t.Key[0]) + " IS NULL"
 		wanted = anyOf(append([]string{isNew}, differs...))
 	}

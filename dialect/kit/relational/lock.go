@@ -122,8 +122,12 @@ func (t *tableWork) lockCompared(ctx context.Context, columns []*schema.Column) 
 	for _, column := range columns {
 		differences = append(differences, t.differs(column, "s."+t.quote(column.Name)))
 	}
+	stored, err := t.storedByKey(ctx)
+	if err != nil {
+		return err
+	}
 	changed, err := t.hasCurrentRows(ctx, fmt.Sprintf("%s s LEFT JOIN %s t ON %s WHERE %s AND %s",
-		t.compared, t.stored, matches, filled(t.of("s", t.Key)), anyOf(differences)))
+		t.compared, stored, matches, filled(t.of("s", t.Key)), anyOf(differences)))
 	if changed {
 		return dialect.ErrConflict
 	}

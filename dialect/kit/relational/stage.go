@@ -15,7 +15,7 @@ import (
 func (t *tableWork) stageRows(ctx context.Context, rows row.Reader) (err error) {
 	columns := slices.Concat(t.columns, numberColumns(ordinalColumn, placeColumn))
 	var lookup []string
-	if t.Mode == dialect.Mirror { // nothing else searches the stage
+	if t.Mode == dialect.Mirror || t.lacksKeyIndex() { // nothing else searches the stage
 		lookup = t.Key
 	}
 	if t.stage, _, err = t.temp(ctx, columns, lookup, ""); err != nil {

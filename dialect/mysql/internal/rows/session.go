@@ -32,8 +32,9 @@ type Session struct {
 }
 
 var (
-	_ relational.Session = (*Session)(nil)
-	_ relational.Scanner = (*Session)(nil)
+	_ relational.Session    = (*Session)(nil)
+	_ relational.Scanner    = (*Session)(nil)
+	_ relational.LoopJoiner = (*Session)(nil)
 )
 
 // NewSession returns a session that has no load open.
@@ -68,6 +69,9 @@ func (s *Session) CreateTemp(ctx context.Context, name string, columns []*schema
 	_, err := s.Exec(ctx, "CREATE TEMPORARY TABLE "+syntax.Quote(name)+" "+s.TableBody(&table))
 	return syntax.Quote(name), err
 }
+
+// JoinsByLoops implements [relational.LoopJoiner]. MySQL joins by hashing.
+func (s *Session) JoinsByLoops() bool { return s.Flavor == syntax.MariaDB }
 
 // DropTemp implements [relational.Session].
 func (s *Session) DropTemp(ctx context.Context, table string) error {

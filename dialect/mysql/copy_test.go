@@ -58,10 +58,11 @@ func TestBadRowAmongManyLeavesNoRows(t *testing.T) {
 
 // A distant server gets long statements, and more sessions only for a table that repays them.
 func TestManyRowsToADistantServer(t *testing.T) {
-	const table = `CREATE TABLE t (id int PRIMARY KEY, s varchar(9), y year);
-		INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 219)
-		SELECT a.i * 220 + b.i, nullif(b.i, 7), 2000 + b.i % 9 FROM n a, n b`
-	const sum = "SELECT count(*), sum(crc32(concat_ws('|', id, s, y))) FROM t"
+	const table = `CREATE TABLE t (id int PRIMARY KEY, s longtext, y year, e enum('a'));
+		SET sql_mode = ''; INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 219)
+		SELECT a.i * 220 + b.i, concat(nullif(b.i, 7), '\\'');', repeat('x', 400)), 2000 + b.i % 9, 'a' FROM n a, n b;
+		UPDATE t SET e = '' WHERE id = 9000; UPDATE t SET s = repeat('\\', 3e6) WHERE id = 30000`
+	const sum = "SELECT count(*), sum(crc32(concat_ws('|', id, s, y, e + 0))) FROM t"
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		source := create(t, server, table)
 		db := create(t, server, "")
@@ -71,7 +72,7 @@ func TestManyRowsToADistantServer(t *testing.T) {
 		_, err = schemasync.Load(t.Context(), source.DB, open(t, proxy.URL), schemasync.Options{})
 		must(t, err)
 		db.expect(sum, source.rows(sum))
-		if trips := proxy.RoundTrips(); trips > 60 {
+		if trips := proxy.RoundTrips(); trips > 100 {
 			t.Errorf("the load took %d round trips", trips)
 		}
 	})

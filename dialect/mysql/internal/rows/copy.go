@@ -14,7 +14,6 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/lockstep"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
-	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/row"
@@ -23,6 +22,9 @@ import (
 
 // chunkBytes is about the most that is read ahead for one session to send.
 const chunkBytes = 4 << 20
+
+// textBytes is the size of a chunk of text. It is small enough that the sessions finish a table at about the same time.
+const textBytes = 2 << 20
 
 // chunk is some rows on their way to a table.
 type chunk interface {
@@ -59,8 +61,8 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 	return written, s.Run(ctx, "START TRANSACTION")
 }
 
-// farChunks is after how many chunks a distant server gets more sessions. To open one takes half as many round trips.
-const farChunks = 16
+// farChunks is after how many chunks a distant server gets more sessions. To open one takes about as many round trips.
+const farChunks = 8
 
 // copyInChunks has so many other sessions help, once the table has proved long enough. With any, each chunk is committed.
 func (s *Session) copyInChunks(ctx context.Context, into relational.Destination, rows row.Reader, helpers int) (int64, error) {
@@ -150,7 +152,12 @@ func (s *Session) newChunk(into relational.Destination) chunk {
 	if s.mayUseInfile(into) {
 		return &infile{columns: into.Columns}
 	}
-	return newArguments(into.Columns, s.Conn)
+	prepared := newArguments(into.Columns, s.Conn)
+	// Bytes would be twice as many in hexadecimal.
+	if !s.IsFar || slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Type.Kind.IsBytes() }) {
+		return prepared
+	}
+	return &literals{into: into, mostBytes: min(textBytes, s.MaxPacket/8), prepared: prepared}
 }
 
 // mayShare reports whether the rows may go in over several sessions, which commit them as they go. Nobody else sees
@@ -195,20 +202,11 @@ func (s *Session) insertAsText(ctx context.Context, into relational.Destination,
 	if rows.Len() == 0 {
 		return 0, nil
 	}
-	insert := []byte("INSERT INTO " + into.SQL + " " + columnList(into.Columns) + " VALUES ")
+	var text []byte
 	for values := range rows.Rows {
-		insert = append(insert, '(')
-		for c, value := range values {
-			insert = append(insert, spell.When(c > 0, ",")...)
-			if value.IsNull() {
-				insert = append(insert, "NULL"...)
-			} else {
-				insert = syntax.AppendLiteral(insert, into.Columns[c], value)
-			}
-		}
-		insert = append(insert, "),"...)
+		text = appendRow(text, into.Columns, values)
 	}
-	return s.execValues(ctx, string(insert[:len(insert)-1]))
+	return s.execValues(ctx, insertOf(into, text))
 }
 
 // blanksIn counts a row's enums that are blank, which they take only with a warning.

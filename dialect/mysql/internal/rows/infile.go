@@ -20,9 +20,6 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-// infileBytes is small enough that the sessions finish a table at about the same time.
-const infileBytes = 2 << 20
-
 // infile is rows as LOAD DATA reads them. The driver gives the server no file, only a reader that is registered by name.
 type infile struct {
 	columns      []*schema.Column
@@ -43,7 +40,7 @@ func (s *Session) mayUseInfile(into relational.Destination) bool {
 }
 
 func (f *infile) add(values []row.Value) bool {
-	if len(f.text) >= infileBytes {
+	if len(f.text) >= textBytes {
 		return false
 	}
 	f.rows++

@@ -21,7 +21,7 @@ const (
 	nearValues = 3 << 10
 	farValues  = math.MaxUint16
 	// chunkValues makes the wait for a commit short beside the work before it.
-	chunkValues = 120 << 10
+	chunkValues = 64 << 10
 )
 
 // arguments are rows for prepared INSERT statements, as the driver takes them.

@@ -20,14 +20,14 @@ const lockWait = 2 * time.Minute
 var waitForLocks = fmt.Sprint("PRAGMA busy_timeout = ", lockWait.Milliseconds())
 
 // tuning must come before BEGIN, inside which SQLite ignores foreign_keys.
-const tuning = "PRAGMA foreign_keys = OFF; PRAGMA threads = 3; PRAGMA temp.page_size = 16384; " + SortingCache
+const tuning = "PRAGMA foreign_keys = OFF; PRAGMA temp.page_size = 16384; " + SortingCache
 
 // The cache also sets the length of a sorted run. Short runs stay in the
-// processor's own cache and keep a second thread busy, while a load into indexes
-// that are there already wants their pages at hand.
+// processor's own cache and keep more threads busy, while a load into indexes
+// that are there already wants their pages at hand. Each thread holds a run.
 const (
-	SortingCache = "PRAGMA cache_size = -2000"
-	LoadingCache = "PRAGMA cache_size = -32000"
+	SortingCache = "PRAGMA cache_size = -2000; PRAGMA threads = 3"
+	LoadingCache = "PRAGMA cache_size = -32000; PRAGMA threads = 1"
 )
 
 // fileStore opens one connection for each transaction.

@@ -25,7 +25,7 @@ type tableQueue struct {
 // endMark is the origin of the empty batch that follows the rows of a table.
 var endMark = new(row.Origin)
 
-func newTableQueue(ctx context.Context, tables []*dialect.Rows) *tableQueue {
+func newTableQueue(ctx context.Context, tables []dialect.Opener) *tableQueue {
 	ends := make([]error, len(tables))
 	return &tableQueue{rows: row.Prefetch(&chain{ctx: ctx, tables: tables, ends: ends}), ends: ends, current: -1, ended: true}
 }
@@ -40,7 +40,8 @@ func (q *tableQueue) next() row.Reader {
 	return queuedTable{q}
 }
 
-func (q *tableQueue) close() error { return q.rows.Close() }
+// close has nothing to report, since each table that was read whole has been closed by then.
+func (q *tableQueue) close() { _ = q.rows.Close() }
 
 type queuedTable struct{ *tableQueue }
 
@@ -66,7 +67,7 @@ func (queuedTable) Close() error { return nil }
 // A chain gives the rows of some tables, with a mark after each.
 type chain struct {
 	ctx    context.Context
-	tables []*dialect.Rows
+	tables []dialect.Opener
 	ends   []error
 	// done counts the tables that have ended, and open reads the next.
 	done int
@@ -83,7 +84,7 @@ func (c *chain) Read(batch *row.Batch) (err error) {
 		return io.EOF
 	case c.open == nil:
 		var open row.Reader
-		if open, err = c.tables[c.done].Open(c.ctx); err == nil {
+		if open, err = c.tables[c.done](c.ctx); err == nil {
 			c.open = open
 		}
 	}

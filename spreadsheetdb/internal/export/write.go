@@ -100,15 +100,19 @@ func (x *exporter) writeRecord() error {
 // writeTables goes on past bad cells, to gather them all.
 func (x *exporter) writeTables(ctx context.Context, outlines map[schema.Name]*grid.Outline, problems *row.Problems) error {
 	var tables []*schema.Table
-	var sources []*dialect.Rows
+	var sources []dialect.Opener
 	for i := range x.document.Schema.Tables {
 		if table := &x.document.Schema.Tables[i]; outlines[table.ID()] != nil {
 			tables = append(tables, table)
-			sources = append(sources, x.contents.Tables[table.ID()])
+			sources = append(sources, x.contents.Tables[table.ID()].Open)
 		}
 	}
 	queue := newTableQueue(ctx, sources)
-	defer func() { _ = queue.close() }() // each table that was read whole has been closed
+	defer queue.close()
+	if x.recorder != nil {
+		queue = x.recorded(ctx, tables, queue)
+		defer queue.close()
+	}
 	for _, table := range tables {
 		if err := grid.Collect(problems, x.writeTable(ctx, table, outlines[table.ID()], queue.next())); err != nil {
 			return err
@@ -117,11 +121,18 @@ func (x *exporter) writeTables(ctx context.Context, outlines map[schema.Name]*gr
 	return nil
 }
 
+// recorded hashes the rows on a goroutine between the reading and the writing, since either may be the slower.
+func (x *exporter) recorded(ctx context.Context, tables []*schema.Table, read *tableQueue) *tableQueue {
+	sources := make([]dialect.Opener, len(tables))
+	for i, table := range tables {
+		columns := x.contents.Tables[table.ID()].Columns
+		sources[i] = func(context.Context) (row.Reader, error) { return x.recorder.Watch(table, columns, read.next()), nil }
+	}
+	return newTableQueue(ctx, sources)
+}
+
 func (x *exporter) writeTable(ctx context.Context, table *schema.Table, outline *grid.Outline, rows row.Reader) error {
 	source := x.contents.Tables[table.ID()]
-	if x.recorder != nil {
-		rows = x.recorder.Watch(table, source.Columns, rows)
-	}
 	written := Table{Name: table.ID().String()}
 	err := x.out.WriteSheet(outline, row.Map(rows, func(batch *row.Batch) error {
 		written.Rows += int64(batch.Len())

@@ -38,7 +38,8 @@ func randomWorkbook(random *rand.Rand) string {
 	for id := range 2 {
 		own := fmt.Sprint(id + 1)
 		fmt.Fprintf(&text, "- {id: %s, code: %s, size: %s}\n",
-			pick(own, own, own, own, own, own, "1", "null"), pick("'1'", "'1.0'", "'1e1'", "'1E1'", "'2'", "null"), pick("1", "1", "2", "null"))
+			pick(own, own, own, own, own, own, "1", "null"),
+			pick("'1'", "'1.0'", "'1e1'", "'1E1'", "'2'", "null"), pick("1", "1", "2", "null"))
 	}
 	fmt.Fprintf(&text, "sales:\n- {shop: %s, amount: %s}\n", pick("1", "2", "1", "2", "3", "null"), pick("1", "2", "3", "4", "-1", "x"))
 	return text.String()

@@ -143,7 +143,8 @@ func (p *pack) referToBoxes(sheet, id string) {
 	// In a sheet that is all ours it comes last, which spares parsing thousands of them.
 	if own := p.get(sheet); !own.old && own.document == nil {
 		const end = "</worksheet>"
-		own.xml = fmt.Appendf(bytes.TrimSuffix(own.xml, []byte(end)), `<legacyDrawing xmlns:r="%s" r:id="%s"/>`+end, relationshipsNamespace, id)
+		own.xml = bytes.TrimSuffix(own.xml, []byte(end))
+		own.xml = fmt.Appendf(own.xml, `<legacyDrawing xmlns:r="%s" r:id="%s"/>`+end, relationshipsNamespace, id)
 		return
 	}
 	root := p.open(sheet)

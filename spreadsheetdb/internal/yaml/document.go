@@ -60,7 +60,8 @@ func walk(node *yaml.Node, do func(*yaml.Node)) {
 // checkOwn refuses to change a node that is shared through an alias, since that would change other values too.
 func (d *document) checkOwn(node *yaml.Node) error {
 	if d.aliased[node] || node.Kind == yaml.AliasNode {
-		return fmt.Errorf("line %d: an anchor and its alias share what would change; replace the alias with its value", d.firstLine+node.Line-1)
+		line := d.firstLine + node.Line - 1
+		return fmt.Errorf("line %d: an anchor and its alias share what would change; replace the alias with its value", line)
 	}
 	return nil
 }

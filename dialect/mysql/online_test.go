@@ -77,7 +77,8 @@ func trade(db *database, n int) {
 
 func wantTrades(db *database, n int) {
 	db.expect("SELECT n, (SELECT count(*) FROM log), (SELECT count(*) - 1 FROM p), (SELECT count(*) FROM c JOIN p ON p.id = c.p), "+
-		"(SELECT count(*) FROM c), (SELECT count(*) FROM other) FROM p WHERE id = 1", fmt.Sprintf("%[1]d,%[1]d,%[2]d,%[2]d,%[2]d,%[2]d", n, (n+1)/2))
+		"(SELECT count(*) FROM c), (SELECT count(*) FROM other) FROM p WHERE id = 1",
+		fmt.Sprintf("%[1]d,%[1]d,%[2]d,%[2]d,%[2]d,%[2]d", n, (n+1)/2))
 }
 
 func TestReferencedKeyIsWidenedOnline(t *testing.T) {
@@ -99,6 +100,26 @@ func TestReferencedKeyIsWidenedOnline(t *testing.T) {
 		must(t, <-ended)
 		wantTrades(db, n)
 		same(t, "catalog", source.catalog(), db.catalog())
+	})
+}
+
+func TestACopyThatLosesARowIsNotSwappedIn(t *testing.T) {
+	slow(t)
+	testdb.Program(t, "pt-online-schema-change")
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1)")
+		source := create(t, server, "CREATE TABLE t (id bigint PRIMARY KEY, n int UNIQUE)")
+		before := db.catalog()
+		options := online
+		options.Progress = func(p schemasync.Progress) {
+			if strings.Contains(p.Doing, "change column") { // the rows have been checked by now
+				db.exec("INSERT IGNORE INTO t VALUES (2, 1)")
+			}
+		}
+		_, err := schemasync.Sync(t.Context(), source.DB, db.DB, options)
+		failsWith(t, err, "t has 2 rows and its copy 1")
+		db.expect("SELECT id FROM t", "1; 2")
+		same(t, "catalog", before, db.catalog())
 	})
 }
 
@@ -147,7 +168,7 @@ func TestAKilledCopyLeavesTheApplicationWorking(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		wide := create(t, server, fmt.Sprintf(shop, "bigint"))
 		narrow := create(t, server, fmt.Sprintf(shop, "int"))
-		const stride = 13
+		const stride = 3
 		for changes, cut := int64(5), true; cut; changes += stride {
 			db := create(t, server, fmt.Sprintf(shop, "int"))
 			trade(db, 0)

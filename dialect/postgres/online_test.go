@@ -109,7 +109,8 @@ func TestOnlineLetsTrafficPassWhileItWaits(t *testing.T) {
 }
 
 func TestOnlineMeasuresWhatAStatementGoesThrough(t *testing.T) {
-	const tables = `CREATE DOMAIN d AS int; CREATE TABLE t (a d, k int) PARTITION BY LIST (k); CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0);`
+	const tables = `CREATE DOMAIN d AS int; CREATE TABLE t (a d, k int) PARTITION BY LIST (k);
+		CREATE TABLE t0 PARTITION OF t FOR VALUES IN (0);`
 	onEach(t, func(t *testing.T, server *testdb.Server) {
 		target := newDatabase(t, server, tables, "INSERT INTO t SELECT generate_series(1, 50000), 0")
 		for _, blocking := range []string{"CREATE INDEX ON t0 (a)", "ALTER DOMAIN d ADD CHECK (VALUE > 0)"} {

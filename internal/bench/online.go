@@ -79,7 +79,8 @@ func (l *lab) bank(engine, keyType string, accounts int) place {
 	statements = append(statements, "INSERT INTO branches SELECT n, 0 FROM "+numbers(bankBranches),
 		fmt.Sprintf("INSERT INTO accounts SELECT n, 1 + n %% %d, 0, '' FROM %s", bankBranches, numbers(accounts)),
 		"INSERT INTO history SELECT -n, n * 10, 0 FROM "+numbers(accounts/10), "CREATE INDEX by_account ON history (aid)")
-	statements = append(append(statements, last...), "ALTER TABLE history ADD CONSTRAINT of_account FOREIGN KEY (aid) REFERENCES accounts (aid)")
+	statements = append(statements, last...)
+	statements = append(statements, "ALTER TABLE history ADD CONSTRAINT of_account FOREIGN KEY (aid) REFERENCES accounts (aid)")
 	db := p.open()
 	defer db.Close()
 	for _, statement := range statements {

@@ -72,7 +72,8 @@ func (p printer) groups(plan *schemasync.Plan) {
 			lead := fmt.Sprintf("    %*d. ", width, statement.number)
 			if refusal := statement.Refusal(); refusal != "" {
 				p.block(lead, faint, "refuse if "+refusal)
-			} else if statement.Doing != "" && strings.HasPrefix(statement.SQL, "DO ") { // a program, which only the SQL of the plan spells out
+			} else if statement.Doing != "" && strings.HasPrefix(statement.SQL, "DO ") {
+				// It is a whole program, which only the plan's SQL spells out.
 				p.block(lead, faint, statement.Doing)
 			} else {
 				p.block(lead, faint, statement.SQL)

@@ -58,7 +58,8 @@ func Run(ctx context.Context, c *conn.Conn, alters []Alter) error {
 	}
 	g, err := readGroup(ctx, c, alters)
 	if _, refused := errors.AsType[obstacleError](err); refused {
-		return fmt.Errorf("the server cannot do this online (%s), and %s %w. Without `--online` it is done while writers wait", reason, tool, err)
+		return fmt.Errorf("the server cannot do this online (%s), and %s %w. Without `--online` it is done while writers wait",
+			reason, tool, err)
 	}
 	if err != nil {
 		return err

@@ -22,17 +22,14 @@ func interim(name string) string { return syntax.InterimPrefix + name }
 
 func isInterim(name string) bool { return strings.HasPrefix(name, syntax.InterimPrefix) }
 
-func hasInterimKey(table *schema.Table) bool {
-	return slices.ContainsFunc(table.ForeignKeys, func(key schema.ForeignKey) bool { return isInterim(key.Name) })
-}
-
-func hasInterimCheck(table *schema.Table) bool {
-	return slices.ContainsFunc(table.Checks, func(check schema.Check) bool { return isInterim(check.Name) })
+func hasInterimName(table schema.Table) bool {
+	return slices.ContainsFunc(table.ForeignKeys, func(key schema.ForeignKey) bool { return isInterim(key.Name) }) ||
+		slices.ContainsFunc(table.Checks, func(check schema.Check) bool { return isInterim(check.Name) })
 }
 
 // IsUnfinished reports whether a copy is under way, or was stopped.
 func IsUnfinished(seen *inspect.Result) bool {
-	return seen.HasCopies || slices.ContainsFunc(seen.Schema.Tables, func(t schema.Table) bool { return hasInterimKey(&t) || hasInterimCheck(&t) })
+	return seen.HasCopies || slices.ContainsFunc(seen.Schema.Tables, hasInterimName)
 }
 
 // CleanUp takes back a copy that was stopped before its swap, and finishes one that was stopped after it.

@@ -111,7 +111,8 @@ func (g *group) check(m *member) error {
 			changesKey := slices.ContainsFunc(above.Columns, func(name string) bool { return slices.Contains(key.ParentColumns, name) })
 			return above.OnDelete == schema.Cascade && changesChildren(key.OnDelete) || changesKey && hasActions(above)
 		}) {
-			return obstacle("would miss the rows of %s that a chain of cascades changes; make foreign key %s RESTRICT meanwhile", m.table, key.Name)
+			return obstacle("would miss the rows of %s that a chain of cascades changes; make foreign key %s RESTRICT meanwhile",
+				m.table, key.Name)
 		}
 	}
 	return checkNames(slices.Concat(spell.Each(m.stored.ForeignKeys, keyName),

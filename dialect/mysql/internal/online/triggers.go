@@ -17,7 +17,8 @@ const mirroring = "@schemactl_mirroring"
 
 // feederSQL creates a trigger that writes to a copy. Its name starts as those of the tool's do, so that it is found with them.
 func feederSQL(event, table, body string) string {
-	return fmt.Sprintf("CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s", syntax.Quote("pt_osc_"+hiddenName()), event, syntax.Quote(table), body)
+	return fmt.Sprintf("CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s",
+		syntax.Quote("pt_osc_"+hiddenName()), event, syntax.Quote(table), body)
 }
 
 // paired joins each column to the value of another in the row NEW or OLD.
@@ -35,7 +36,7 @@ func changesChildren(action schema.Action) bool {
 
 // feed creates the tool's triggers, and those that it lacks.
 func (g *group) feed(ctx context.Context, m *member, triggers []string) error {
-	triggers = spell.Present(append(triggers, g.imitateActions(m)...))
+	triggers = append(triggers, g.imitateActions(m)...)
 	return locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return g.Run(ctx, triggers...) })
 }
 
@@ -47,17 +48,21 @@ func (g *group) imitateActions(m *member) (triggers []string) {
 			continue
 		}
 		where := " WHERE " + paired(key.Columns, "OLD", key.ParentColumns, " AND ")
-		clear := "UPDATE " + copied + " SET " + spell.List(spell.Each(key.Columns, func(c string) string { return syntax.Quote(c) + " = NULL" }))
-		onDelete := map[schema.Action]string{schema.Cascade: "DELETE FROM " + copied, schema.SetNull: clear}[key.OnDelete]
+		nulls := spell.Each(key.Columns, func(c string) string { return syntax.Quote(c) + " = NULL" })
+		setNull := "UPDATE " + copied + " SET " + spell.List(nulls)
+		onDelete := map[schema.Action]string{schema.Cascade: "DELETE FROM " + copied, schema.SetNull: setNull}[key.OnDelete]
 		follow := "UPDATE " + copied + " SET " + paired(key.Columns, "NEW", key.ParentColumns, ", ")
-		onUpdate := map[schema.Action]string{schema.Cascade: follow, schema.SetNull: clear}[key.OnUpdate]
+		onUpdate := map[schema.Action]string{schema.Cascade: follow, schema.SetNull: setNull}[key.OnUpdate]
 		same := spell.Each(key.ParentColumns, func(c string) string {
 			return fmt.Sprintf("CAST(OLD.%[1]s AS BINARY) <=> CAST(NEW.%[1]s AS BINARY)", syntax.Quote(c))
 		})
-		const body = "IF @@foreign_key_checks AND NOT (%s) THEN %s; END IF"
-		triggers = append(triggers,
-			spell.When(onDelete != "", feederSQL("DELETE", key.Parent.Name, fmt.Sprintf(body, "false", onDelete+where))),
-			spell.When(onUpdate != "", feederSQL("UPDATE", key.Parent.Name, fmt.Sprintf(body, strings.Join(same, " AND "), onUpdate+where))))
+		if onDelete != "" {
+			triggers = append(triggers, feederSQL("DELETE", key.Parent.Name, "IF @@foreign_key_checks THEN "+onDelete+where+"; END IF"))
+		}
+		if onUpdate != "" {
+			body := "IF @@foreign_key_checks AND NOT (" + strings.Join(same, " AND ") + ") THEN " + onUpdate + where + "; END IF"
+			triggers = append(triggers, feederSQL("UPDATE", key.Parent.Name, body))
+		}
 	}
 	return triggers
 }
@@ -85,7 +90,8 @@ func (g *group) mirror(ctx context.Context, m *member) error {
 	copied := syntax.Quote(m.copied)
 	set := " SET " + paired(columns, "NEW", columns, ", ")
 	where := " WHERE " + paired(m.stored.PrimaryKey, "OLD", m.stored.PrimaryKey, " AND ")
-	const body = "BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET %[1]s = NULL; RESIGNAL; END; SET %[1]s = 1; %[2]s; SET %[1]s = NULL; END"
+	const body = "BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET %[1]s = NULL; RESIGNAL; END; " +
+		"SET %[1]s = 1; %[2]s; SET %[1]s = NULL; END"
 	statements = append(statements,
 		feederSQL("INSERT", m.table, fmt.Sprintf(body, mirroring, "INSERT INTO "+copied+set)),
 		feederSQL("UPDATE", m.table, fmt.Sprintf(body, mirroring, "UPDATE "+copied+set+where)),

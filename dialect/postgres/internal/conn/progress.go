@@ -11,7 +11,8 @@ import (
 )
 
 // buildProgress gives each of the slow phases of a concurrent build its usual share of the time.
-const buildProgress = `SELECT start + share * coalesce(tuples_done::float / nullif(tuples_total, 0), blocks_done::float / nullif(blocks_total, 0), 0)
+const buildProgress = `SELECT start + share *
+  coalesce(tuples_done::float / nullif(tuples_total, 0), blocks_done::float / nullif(blocks_total, 0), 0)
 FROM pg_stat_progress_create_index JOIN (VALUES ('building index', 0, 0.7), ('building index: scanning table', 0, 0.4),
   ('building index: loading tuples in tree', 0.5, 0.2), ('index validation: scanning index', 0.7, 0.1),
   ('index validation: scanning table', 0.8, 0.2)) phases(phase, start, share) USING (phase) WHERE pid = %d`

@@ -33,7 +33,8 @@ began := clock_timestamp();
 BEGIN
 EXECUTE format('LOCK TABLE ONLY %%s IN ROW EXCLUSIVE MODE', leaf);
 SELECT array_agg(format('ALTER TABLE ONLY %%s DISABLE %%s %%I', leaf, kind, name)),
-array_agg(format('ALTER TABLE ONLY %%s ENABLE %%s %%s %%I', leaf, CASE state WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, kind, name))
+array_agg(format('ALTER TABLE ONLY %%s ENABLE %%s %%s %%I', leaf,
+CASE state WHEN 'A' THEN 'ALWAYS' WHEN 'R' THEN 'REPLICA' END, kind, name))
 INTO offs, ons FROM (SELECT 'TRIGGER', tgname, tgenabled FROM pg_trigger
 WHERE tgrelid = leaf AND NOT tgisinternal AND tgtype & 16 > 0 AND tgattr = ''::int2vector AND tgfoid <> %[2]s::regprocedure
 UNION ALL SELECT 'RULE', rulename, ev_enabled FROM pg_rewrite WHERE ev_class = leaf AND ev_type = '2') firing(kind, name, state)

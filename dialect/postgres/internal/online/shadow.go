@@ -113,7 +113,8 @@ DROP FUNCTION %s CASCADE; END`
 
 // PassSequences keeps the sequences that a column owns from being dropped with it.
 func (w Work) PassSequences(column string) string {
-	const body = `DECLARE step text; BEGIN FOR step IN SELECT format('ALTER SEQUENCE %%s OWNED BY %%s.%%I', objid::regclass, attrelid::regclass, %s)
+	const body = `DECLARE step text; BEGIN
+FOR step IN SELECT format('ALTER SEQUENCE %%s OWNED BY %%s.%%I', objid::regclass, attrelid::regclass, %s)
 FROM pg_depend JOIN pg_sequence ON seqrelid = objid JOIN pg_attribute ON attrelid = refobjid AND attnum = refobjsubid
 WHERE classid = 'pg_class'::regclass AND deptype = 'a' AND refobjid = %s AND attname = %s LOOP EXECUTE step; END LOOP; END`
 	hidden := syntax.Literal(w.NameFor(column))

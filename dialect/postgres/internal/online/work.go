@@ -112,7 +112,8 @@ const dropMemo = "/* the online change is over */ DROP TABLE IF EXISTS "
 func DropsMemo(sql string) bool { return strings.HasPrefix(sql, dropMemo) }
 
 // discard finds the table by the trigger if it can, since it may have been renamed. Dropping the columns drops the check.
-const discard = `root := coalesce((SELECT tgrelid FROM pg_trigger WHERE tgfoid = to_regprocedure(%[1]s) AND tgparentid = 0), to_regclass(%[2]s));
+const discard = `root := coalesce((SELECT tgrelid FROM pg_trigger WHERE tgfoid = to_regprocedure(%[1]s) AND tgparentid = 0),
+to_regclass(%[2]s));
 DROP FUNCTION IF EXISTS %[3]s CASCADE;
 FOR step IN SELECT format('DROP INDEX %%s', indexrelid::regclass) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
 WHERE starts_with(relname, %[4]s) AND (indrelid = root OR indrelid IN (SELECT relid FROM pg_partition_tree(root)))

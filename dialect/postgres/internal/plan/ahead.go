@@ -117,7 +117,8 @@ func (p *planner) workAhead(e *edit) {
 		p.emit(dialect.Ahead, id, nil, sql, hazards...)
 		p.describe(doing)
 	}
-	add("prepare the online change"+spell.Around(": hidden columns for ", what, ", and a trigger"), w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
+	adds := spell.Around(": hidden columns for ", what, ", and a trigger")
+	add("prepare the online change"+adds, w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
 	p.statements[len(p.statements)-1].Undo = w.Abandon()
 	if len(shadows) > 0 {
 		add("fill the new "+what, w.Backfill(), dialect.RewritesTable)
@@ -182,7 +183,8 @@ func (e *edit) revealSQL(w online.Work, index *schema.Index, constraint string) 
 	case constraint == "":
 		return []string{e.renameIndex(hidden, index.Name)}
 	default:
-		add := spell.Words("ADD CONSTRAINT", lexicon.Quote(index.Name), constraint, "USING INDEX", lexicon.Quote(hidden), string(index.Deferral))
+		using := "USING INDEX " + lexicon.Quote(hidden)
+		add := spell.Words("ADD CONSTRAINT", lexicon.Quote(index.Name), constraint, using, string(index.Deferral))
 		return []string{syntax.AlterTable(id, add)}
 	}
 }

@@ -177,8 +177,8 @@ func (p *planner) sequencesOf(e *edit, column *schema.Column) (sequences []schem
 func (p *planner) checkShadows(e *edit) {
 	id := e.next.ID()
 	refuse := func(obstacle, way string) {
-		p.refuse(id, spell.List(e.shadowNames()), "this cannot be done online, since %s; %smake the change without --online, at a quiet time",
-			obstacle, spell.Around("", way, ", or "))
+		p.refuse(id, spell.List(e.shadowNames()),
+			"this cannot be done online, since %s; %smake the change without --online, at a quiet time", obstacle, spell.Around("", way, ", or "))
 	}
 	switch {
 	case p.renames(e):
@@ -247,7 +247,8 @@ func (p *planner) neededBy(shadow online.Shadow, column *schema.Column) []*schem
 
 func (p *planner) renames(e *edit) bool {
 	id := e.next.ID()
-	return e.stored != id || slices.ContainsFunc(e.old.Columns, func(c schema.Column) bool { return p.m.StoredColumn(id, c.Name) != c.Name })
+	isRenamed := func(c schema.Column) bool { return p.m.StoredColumn(id, c.Name) != c.Name }
+	return e.stored != id || slices.ContainsFunc(e.old.Columns, isRenamed)
 }
 
 func (p *planner) hasRowsElsewhere(e *edit) bool {

@@ -42,6 +42,8 @@ type scriptRun struct {
 	// late holds the privileges of a folder, if unordered is set.
 	late      []sqlfile.Piece
 	unordered bool
+	// inSteps is set within a transaction that the file leaves to its migration tool.
+	inSteps bool
 }
 
 func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, files *sqlfile.Script) error {
@@ -55,6 +57,9 @@ func (r *scriptRun) run(ctx context.Context, config *pgconn.Config, files *sqlfi
 		return err
 	}
 	if err := files.Run(ctx, sqlfile.Engine{Lexicon: lexicon, Run: r.statement}); err != nil {
+		return err
+	}
+	if err := r.endSteps(ctx); err != nil {
 		return err
 	}
 	if err := r.latePrivileges(ctx); err != nil {
@@ -76,9 +81,27 @@ func (r *scriptRun) statement(ctx context.Context, given *sqlfile.Piece) error {
 		r.late = append(r.late, *given)
 		return nil
 	}
+	// The steps of a migration file of ours pass values on in settings, which last for the transaction that the tool gives them.
+	if strings.Contains(p.sql, "set_config('"+savedSettings+"'") && r.link.Conn.TxStatus() == 'I' {
+		r.inSteps = true
+		if err := r.exec(ctx, "BEGIN"); err != nil {
+			return err
+		}
+	}
 	err := r.piece(ctx, p, given.Scanner)
 	given.Line = p.lineOf(err)
+	if err == nil && strings.Contains(p.sql, "current_setting('"+savedSettings+"')") {
+		return r.endSteps(ctx)
+	}
 	return err
+}
+
+func (r *scriptRun) endSteps(ctx context.Context) error {
+	if !r.inSteps {
+		return nil
+	}
+	r.inSteps = false
+	return r.exec(ctx, "COMMIT")
 }
 
 // try runs a statement whose failure is to leave the file's own transaction usable.

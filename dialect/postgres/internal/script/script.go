@@ -18,6 +18,8 @@ var lexicon = sqltext.Postgres
 
 const (
 	stopOnError = "\\set ON_ERROR_STOP on\n"
+	// savedSettings holds the session's own settings between the first of [Steps] and the last.
+	savedSettings = "schemactl.settings"
 	// beginScript lets a guard see the rows that were committed while it waited for its lock.
 	beginScript = "BEGIN ISOLATION LEVEL READ COMMITTED;\n"
 )
@@ -35,10 +37,10 @@ func opening(settings []conn.Setting) []string {
 // Steps ends by restoring the settings, since a tool may run several migrations in one transaction.
 func Steps(statements []dialect.Statement) []string {
 	names := spell.Each(append([]conn.Setting{boundedWait}, conn.SpelledFor...), func(s conn.Setting) string { return s.Name })
-	note := syntax.Block("BEGIN PERFORM set_config('schemactl.settings', json_object_agg(name, current_setting(name))::text, true) " +
-		"FROM unnest('{" + strings.Join(names, ",") + "}'::text[]) name; END")
+	note := syntax.Block("BEGIN PERFORM set_config('" + savedSettings + "', json_object_agg(name, current_setting(name))::text, " +
+		"true) FROM unnest('{" + strings.Join(names, ",") + "}'::text[]) name; END")
 	restore := syntax.Block("BEGIN PERFORM set_config(key, value, true) " +
-		"FROM json_each_text(nullif(current_setting('schemactl.settings'), '')::json); END")
+		"FROM json_each_text(nullif(current_setting('" + savedSettings + "'), '')::json); END")
 	sql := spell.Each(statements, func(s dialect.Statement) string { return s.SQL })
 	return slices.Concat([]string{note}, opening(conn.SpelledFor), sql, []string{restore})
 }

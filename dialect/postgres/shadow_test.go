@@ -83,7 +83,7 @@ func (d database) write(sql func(n int) string) (stop func() int) {
 func (d database) stopAt(step int, source dialect.Source) bool {
 	plan := d.plan(source, online)
 	end := slices.IndexFunc(plan.Statements, func(s dialect.Statement) bool {
-		if s.Phase.IsOutside() || s.Doing != "" {
+		if s.Phase.IsOutside() || s.Doing == "take the locks" {
 			step--
 		}
 		return step < 0

@@ -50,7 +50,8 @@ EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
 stuck := coalesce(stuck, began); size := greatest(1, size / 2);
 IF clock_timestamp() > stuck + patience THEN RAISE lock_not_available USING MESSAGE = concat('gave up waiting for rows: ', %[4]s); END IF;
 END;
-IF stuck IS NOT NULL THEN COMMIT; PERFORM pg_sleep(least(extract(epoch FROM clock_timestamp() - stuck), 2)); END IF;
+COMMIT;
+IF stuck IS NOT NULL THEN PERFORM pg_sleep(least(extract(epoch FROM clock_timestamp() - stuck), 2)); END IF;
 IF clock_timestamp() > told + interval '0.5 s' THEN told := clock_timestamp();
 RAISE INFO '` + progressNotice + `%%', round(least((done + page)::numeric / greatest(total, 1), 1), 4); END IF;
 END LOOP;

@@ -85,8 +85,10 @@ func (e *edit) hasWork() bool { return e.work.ID != "" }
 // hasProof reports whether the table gets a check that is validated before the transaction.
 func (e *edit) hasProof() bool { return len(e.setup.Shadows)+len(e.setup.Required) > 0 }
 
-// createNeededAhead makes the new types and routines that hidden columns use. It emits the first statements.
+// createNeededAhead makes the new types and routines that hidden columns use. It puts their statements first.
 func (p *planner) createNeededAhead() {
+	renames := p.statements
+	p.statements = nil
 	for _, e := range p.editsInOrder() {
 		for _, shadow := range e.setup.Shadows {
 			for _, object := range p.neededBy(shadow, e.next.Column(shadow.Name)) {
@@ -102,6 +104,7 @@ func (p *planner) createNeededAhead() {
 		s.Phase = dialect.Ahead
 		s.Hazards = append(s.Hazards, dialect.NotAtomic)
 	}
+	p.statements = append(p.statements, renames...)
 }
 
 // workAhead emits what comes before the transaction. Each statement may be run again.

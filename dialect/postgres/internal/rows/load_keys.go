@@ -201,7 +201,8 @@ func (t *Store) liftKeys(ctx context.Context, load *dialect.Load) (lifted []chil
 		}
 	}
 	for _, key := range immediateKeys(load.Schema) {
-		if t.InCaller || plain[key.table] == nil || !plain[key.table].IsBulk() || plain[key.Parent] == nil || key.Options.Postgres.NotValid {
+		bulk := plain[key.table] != nil && plain[key.table].IsBulk()
+		if t.InCaller || !bulk || plain[key.Parent] == nil || key.Options.Postgres.NotValid {
 			continue
 		}
 		child, parent := lexicon.QuoteName(key.table), lexicon.QuoteName(key.Parent)

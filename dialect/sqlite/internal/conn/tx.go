@@ -54,6 +54,9 @@ func (tx *Tx) Borrowed() bool {
 	return ok
 }
 
+// IsStoredFile reports whether the database is a file that was there already.
+func (tx *Tx) IsStoredFile() bool { return tx.path != "" }
+
 // Usable keeps calls off a connection that is closed or lent to someone else.
 func (tx *Tx) Usable(needed dialect.Access) error {
 	switch {

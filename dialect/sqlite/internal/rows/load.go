@@ -77,7 +77,7 @@ func (tx *Loader) Load(ctx context.Context, load *dialect.Load) (_ []dialect.Cou
 
 func (tx *Loader) write(ctx context.Context, loading session, load *dialect.Load) (_ []dialect.Counts, err error) {
 	if !tx.Borrowed() {
-		if err := tx.Run(ctx, cacheFor(load)); err != nil {
+		if err := tx.Run(ctx, tx.cacheFor(load)); err != nil {
 			return nil, err
 		}
 		defer func() { err = errors.Join(err, tx.Run(context.WithoutCancel(ctx), conn.SortingCache)) }()
@@ -96,9 +96,12 @@ func (tx *Loader) write(ctx context.Context, loading session, load *dialect.Load
 }
 
 // cacheFor gives a large cache to a load that goes back to many pages: those of indexes, or the first of many tables.
-func cacheFor(load *dialect.Load) string {
+// In a scratch database, which stands in for a workbook, a table with no index goes without, to keep the memory flat.
+func (tx *Loader) cacheFor(load *dialect.Load) string {
 	const manyTables = 200
-	usesIndexes := func(t dialect.TableLoad) bool { return !t.Fresh || writesIndexes(t.Table, true) }
+	usesIndexes := func(t dialect.TableLoad) bool {
+		return !t.Fresh && tx.IsStoredFile() || writesIndexes(t.Table, t.Fresh)
+	}
 	if len(load.Tables) > manyTables || slices.ContainsFunc(load.Tables, usesIndexes) {
 		return conn.LoadingCache
 	}

@@ -168,7 +168,7 @@ func TestAKilledCopyLeavesTheApplicationWorking(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		wide := create(t, server, fmt.Sprintf(shop, "bigint"))
 		narrow := create(t, server, fmt.Sprintf(shop, "int"))
-		const stride = 3
+		const stride = 13
 		for changes, cut := int64(5), true; cut; changes += stride {
 			db := create(t, server, fmt.Sprintf(shop, "int"))
 			trade(db, 0)

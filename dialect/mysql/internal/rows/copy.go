@@ -23,9 +23,6 @@ import (
 // chunkBytes is about the most that is read ahead for one session to send.
 const chunkBytes = 4 << 20
 
-// textBytes is the size of a chunk of text. It is small enough that the sessions finish a table at about the same time.
-const textBytes = 2 << 20
-
 // chunk is some rows on their way to a table.
 type chunk interface {
 	// add takes a row, unless the chunk is full.
@@ -157,7 +154,7 @@ func (s *Session) newChunk(into relational.Destination) chunk {
 	if !s.IsFar || slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Type.Kind.IsBytes() }) {
 		return prepared
 	}
-	return &literals{into: into, mostBytes: min(textBytes, s.MaxPacket/8), prepared: prepared}
+	return &literals{into: into, mostBytes: min(chunkBytes/2, s.MaxPacket/8), prepared: prepared}
 }
 
 // mayShare reports whether the rows may go in over several sessions, which commit them as they go. Nobody else sees

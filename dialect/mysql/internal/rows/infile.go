@@ -40,7 +40,7 @@ func (s *Session) mayUseInfile(into relational.Destination) bool {
 }
 
 func (f *infile) add(values []row.Value) bool {
-	if len(f.text) >= textBytes {
+	if len(f.text) >= chunkBytes {
 		return false
 	}
 	f.rows++

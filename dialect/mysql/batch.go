@@ -48,7 +48,8 @@ func (t *tx) ApplySome(ctx context.Context, statements []dialect.Statement, appl
 }
 
 func (t *tx) onlyBuildsHidden(s dialect.Statement) bool {
-	if s.Guard != nil || s.Lock != nil || s.Recheck != nil || s.Memo != nil || strings.HasPrefix(s.SQL, syntax.Online) || t.needsNewTables(s) {
+	needsMore := s.Guard != nil || s.Lock != nil || s.Recheck != nil || s.Memo != nil
+	if needsMore || strings.HasPrefix(s.SQL, syntax.Online) || t.needsNewTables(s) {
 		return false
 	}
 	_, ddl := t.server.SplitSettings(s.SQL)

@@ -1,6 +1,7 @@
 package conn
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,10 +42,7 @@ func (l Link) Pipeline(ctx context.Context, statements []Piped) (done int, err e
 			done++
 		}
 	}
-	if closeErr := pipeline.Close(); err == nil {
-		err = closeErr
-	}
-	return done, l.Explain(ctx, err)
+	return done, l.Explain(ctx, cmp.Or(err, pipeline.Close()))
 }
 
 func readPiped(pipeline *pgconn.Pipeline, statement *Piped) error {

@@ -21,8 +21,8 @@ type counter struct {
 
 // readCounter takes SQL for the name of a sequence.
 func (s *session) readCounter(ctx context.Context, name string) (c counter, err error) {
-	found, err := s.firstRow(ctx, `SELECT oid::regclass, seqincrement, has_sequence_privilege(oid, 'SELECT'), pg_has_role(relowner, 'USAGE'),
-CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE') THEN pg_sequence_last_value(oid) END
+	found, err := s.firstRow(ctx, `SELECT oid::regclass, seqincrement, has_sequence_privilege(oid, 'SELECT'),
+pg_has_role(relowner, 'USAGE'), CASE WHEN has_sequence_privilege(oid, 'SELECT, USAGE') THEN pg_sequence_last_value(oid) END
 FROM pg_class JOIN pg_sequence ON seqrelid = oid WHERE oid = to_regclass(`+name+")")
 	if err != nil || found == nil {
 		return c, err

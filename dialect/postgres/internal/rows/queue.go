@@ -101,7 +101,8 @@ func valuesOf(rows *row.Ahead) (clause string, parameters [][]byte) {
 		separator := byte('(')
 		for _, value := range values {
 			var parameter []byte
-			if start := len(text); !value.IsNull() {
+			if !value.IsNull() {
+				start := len(text)
 				text = value.Append(text)
 				parameter = text[start:]
 			}

@@ -127,7 +127,8 @@ func (p *parts) freeze(ctx context.Context, live dialect.Source) error {
 		p.at.Total += int64(batch.Len())
 		p.report(schemasync.Progress{Doing: "reading " + table.String(), Rows: p.at.Total})
 	}
-	if p.frozen, err = compose.Freeze(ctx, readingAhead(source), compose.FreezeOptions{Schema: p.declared, Want: want, See: see}); err != nil {
+	p.frozen, err = compose.Freeze(ctx, readingAhead(source), compose.FreezeOptions{Schema: p.declared, Want: want, See: see})
+	if err != nil {
 		return err
 	}
 	p.at.Digest = sum.String()

@@ -20,7 +20,9 @@ func TestAChainOfRejectsTakesNoPassForEachLevel(t *testing.T) {
 	}
 	one := row.NewInt(1)
 	// 1 has a bad cell and starts a chain. 100 is bad too, but is stored, so its child stays. 200 and 201 are a sound loop.
-	rows := [][]row.Value{node(1, 100, row.NewText("x")), node(100, 999, one), node(101, 100, one), node(200, 201, one), node(201, 200, one)}
+	rows := [][]row.Value{
+		node(1, 100, row.NewText("x")), node(100, 999, one), node(101, 100, one), node(200, 201, one), node(201, 200, one),
+	}
 	for id := 2; id <= depth; id++ {
 		rows = append(rows, node(id, id-1, one))
 	}

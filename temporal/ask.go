@@ -50,6 +50,7 @@ func (r *runner) approve(ctx workflow.Context, position int) error {
 
 // confirm gets a yes or a no, unless one was given ahead.
 func (r *runner) confirm(ctx workflow.Context, question Question, answer string) bool {
+	question.Options = []string{"yes", "no"}
 	for ctx.Err() == nil {
 		value, err := row.To(schema.Type{Kind: schema.Boolean})(row.NewText(answer))
 		if err == nil {

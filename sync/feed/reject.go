@@ -80,8 +80,8 @@ func (r *Rejects) Note(ctx context.Context, p row.Problem) {
 		table.found.add(p.Place)
 		r.found++
 	}
-	r.err = table.problems.Add(ctx, placeKey(p.Place), r.listed.Total,
-		row.NewText(p.Cell), row.NewText(p.Column), row.NewText(p.Value), row.NewText(p.Message), row.NewText(p.Cause), row.NewText(p.Remedy))
+	r.err = table.problems.Add(ctx, placeKey(p.Place), r.listed.Total, row.NewText(p.Cell), row.NewText(p.Column),
+		row.NewText(p.Value), row.NewText(p.Message), row.NewText(p.Cause), row.NewText(p.Remedy))
 }
 
 // LeaveOut ends a pass that found these problems: later ones go without their rows. It fails if that would not solve them, or if

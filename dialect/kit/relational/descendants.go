@@ -33,17 +33,21 @@ func (a *auditor) withDescendants(ctx context.Context, t *tableWork, key *schema
 		return "", err
 	}
 	isLost := func(place string) string { return exists(lost+" x", "x."+childColumn+" = "+place) }
+	children := func(table, where string) (string, int64, error) {
+		return places(fmt.Sprintf("SELECT l.%s FROM %s l WHERE %s", childColumn, table, where), childColumn)
+	}
 	for {
-		below, _, err := places(fmt.Sprintf("SELECT l.%s FROM %s l WHERE %s", childColumn, links, isLost("l."+ancestorColumn)), childColumn)
+		below, _, err := children(links, isLost("l."+ancestorColumn))
 		if err != nil {
 			return "", err
 		}
-		added, count, err := places(fmt.Sprintf("SELECT l.%s FROM %s l WHERE NOT %s", childColumn, below, isLost("l."+childColumn)), childColumn)
+		added, count, err := children(below, "NOT "+isLost("l."+childColumn))
 		if err != nil {
 			return "", err
 		}
 		if count == 0 {
-			return fmt.Sprintf("(%s IS NULL AND %s OR %s AND %s)", ownPlace, isOrphan, filled(a.of("d", key.Columns)), isLost(ownPlace)), nil
+			hasKey := filled(a.of("d", key.Columns))
+			return fmt.Sprintf("(%s IS NULL AND %s OR %s AND %s)", ownPlace, isOrphan, hasKey, isLost(ownPlace)), nil
 		}
 		if _, err := t.session.Exec(ctx, "INSERT INTO "+lost+" SELECT * FROM "+added); err != nil {
 			return "", err

@@ -37,7 +37,7 @@ func (d database) await(query, value string) {
 func (d database) snapshotOfT() (*dialect.Rows, func() error) {
 	source, release, err := dialect.Snapshot(d.t.Context(), d.DB)
 	must(d.t, err)
-	d.t.Cleanup(func() { release() })
+	d.t.Cleanup(func() { must(d.t, release()) })
 	stored, err := source.Inspect(d.t.Context())
 	must(d.t, err)
 	contents, err := source.Rows(d.t.Context(), stored)

@@ -169,15 +169,8 @@ func (r *partsReader) Read(batch *row.Batch) error {
 	for _, w := range r.workers[len(r.started):] {
 		r.started = append(r.started, row.Prefetch(w))
 	}
-	for ended := 0; ; r.turn = (r.turn + 1) % len(r.started) {
-		err := r.started[r.turn].Read(batch)
-		if errors.Is(err, io.EOF) && ended < len(r.started) {
-			ended++
-		} else if err != nil {
-			return err
-		} else if batch.Len() > 0 {
-			break
-		}
+	if err := r.readInTurn(batch); err != nil {
+		return err
 	}
 	for i := range batch.Lines {
 		r.count++
@@ -185,6 +178,19 @@ func (r *partsReader) Read(batch *row.Batch) error {
 	}
 	batch.Progress = min(1, float64(r.count)/float64(r.estimate))
 	return nil
+}
+
+// readInTurn goes on to the next worker at the end of a part. It gives io.EOF once each has.
+func (r *partsReader) readInTurn(batch *row.Batch) error {
+	for ended := 0; ended < len(r.started); r.turn = (r.turn + 1) % len(r.started) {
+		err := r.started[r.turn].Read(batch)
+		if errors.Is(err, io.EOF) {
+			ended++
+		} else if err != nil || batch.Len() > 0 {
+			return err
+		}
+	}
+	return io.EOF
 }
 
 func (r *partsReader) Close() (err error) {

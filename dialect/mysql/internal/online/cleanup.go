@@ -163,7 +163,8 @@ func changeKeys(ctx context.Context, c *conn.Conn, table *schema.Table, parents 
 		clauses = append(clauses, "DROP FOREIGN KEY "+syntax.Quote(name), "ADD "+syntax.ForeignKeySQL(&key))
 		// An index that the server made for a key would take the name of the next, unless it has been renamed.
 		for i := range table.Indexes {
-			if index := syntax.Quote(table.Indexes[i].Name); syntax.MayBeServersOwn(&table.Indexes[i], key.Columns) {
+			index := syntax.Quote(table.Indexes[i].Name)
+			if syntax.MayBeServersOwn(&table.Indexes[i], key.Columns) {
 				pins = append(pins, syntax.AlterSQL(table.Name, "RENAME INDEX "+index+" TO "+index))
 			}
 		}

@@ -110,13 +110,14 @@ func (p *planner) dropParts(e *edit) {
 }
 
 func (p *planner) addParts(e *edit) {
-	if e.key && e.keyIsRenamed() {
+	switch {
+	case e.key && e.keyIsRenamed():
 		p.renameConstraint(e, &e.key, e.old.PrimaryKeyName, e.next.PrimaryKeyName)
 		p.describeKey(dialect.BuildIndexes, e, e.old.PrimaryKeyDetail)
-	} else if e.prebuiltKey != nil {
+	case e.prebuiltKey != nil:
 		p.reveal(e, &e.key, e.prebuiltKey, "PRIMARY KEY")
 		p.describeKey(dialect.BuildIndexes, e, schema.Index{})
-	} else if e.key && len(e.next.PrimaryKey) > 0 {
+	case e.key && len(e.next.PrimaryKey) > 0:
 		p.alter(dialect.BuildIndexes, e, &e.key, "ADD "+syntax.PrimaryKeySQL(e.next), dialect.MayFail)
 		p.describeKey(dialect.BuildIndexes, e, schema.Index{})
 	}

@@ -178,7 +178,8 @@ func (p *planner) checkShadows(e *edit) {
 	id := e.next.ID()
 	refuse := func(obstacle, way string) {
 		p.refuse(id, spell.List(e.shadowNames()),
-			"this cannot be done online, since %s; %smake the change without --online, at a quiet time", obstacle, spell.Around("", way, ", or "))
+			"this cannot be done online, since %s; %smake the change without --online, at a quiet time",
+			obstacle, spell.Around("", way, ", or "))
 	}
 	switch {
 	case p.renames(e):

@@ -41,7 +41,7 @@ func Diff(ctx context.Context, source dialect.Source, backend dialect.Backend, o
 		if err := inspecting.Wait(); err != nil {
 			return err
 		}
-		declared.usedOnce = declared.declared.Engine == t.schema().Engine().Name // so no survey follows
+		declared.usedOnce = declared.declared.Engine == t.schema().Engine().Name // then no survey of the rows follows
 		plan, err = t.diff(ctx, declared, filter)
 		return err
 	})

@@ -157,7 +157,8 @@ func (r *rejectedRows) each(ctx context.Context, t *Table, do func(Rejected) err
 			reasons = row.Problems{}
 		}
 		for ; more && problems.Key <= rows.Key; more = problems.Next() {
-			if v := problems.Values; problems.Key == rows.Key {
+			if problems.Key == rows.Key {
+				v := problems.Values
 				p := row.Problem{Place: place, Table: t.name(), Column: v[1].Text(), Value: v[2].Text(), Message: v[3].Text()}
 				p.Cell = v[0].Text()
 				p.Cause = v[4].Text()

@@ -72,6 +72,9 @@ func fill(t *testing.T, v reflect.Value, random *rand.Rand) {
 			return row.FromRows(origin, []row.Value{row.NewInt(n), {}}, []row.Value{row.NewInt(-n), row.NewInt(n)}), nil
 		}
 		return
+	case *func(context.Context) (bool, error):
+		*field = func(context.Context) (bool, error) { return true, nil }
+		return
 	case *func() int64:
 		*field = func() int64 { return n }
 		return
@@ -125,6 +128,8 @@ func collect(t *testing.T, found map[string][]string, path string, v reflect.Val
 	switch field := v.Interface().(type) {
 	case dialect.Opener:
 		found[path] = append(found[path], linesOf(t, field)...)
+	case func(context.Context) (bool, error):
+		found[path] = append(found[path], fmt.Sprint(field(t.Context())))
 	case func() int64:
 		found[path] = append(found[path], fmt.Sprint(field()))
 	case func(context.Context, dialect.Merge) (dialect.Source, error):
@@ -232,7 +237,7 @@ func TestConcatKeepsEveryFieldOfBothParts(t *testing.T) {
 				want = []string{fmt.Sprint(max(number(a[path]), number(b[path])))}
 			case "schema", "Columns", "Virtual", "Exact", "Engine", "TimeZone", "Mixed", "AllNew", "Needed", "Partial":
 				want = a[path]
-			case "Gaps":
+			case "Gaps", "AreFew":
 				want = nil
 			case "Sequences":
 				slices.Sort(want)

@@ -76,7 +76,7 @@ func (e *SheetEdit) Changes() *Changes { return &Changes{e.Changed.Cursor(), e.R
 
 // At returns the change to a line, which is nil if the row is removed. Lines must be asked for in order.
 func (c *Changes) At(line int64) (change *RowEdit, edited bool) {
-	if c.Seek(line) && c.Row.Line == line {
+	if c.MoveTo(line) && c.Row.Line == line {
 		return &c.Row, true
 	}
 	_, removed := slices.BinarySearch(c.removed, line)
@@ -86,7 +86,7 @@ func (c *Changes) At(line int64) (change *RowEdit, edited bool) {
 // Concern reports whether any line from first to last is changed or removed.
 func (c *Changes) Concern(first, last int64) bool {
 	at, _ := slices.BinarySearch(c.removed, first)
-	return at < len(c.removed) && c.removed[at] <= last || c.Seek(first) && c.Row.Line <= last
+	return at < len(c.removed) && c.removed[at] <= last || c.MoveTo(first) && c.Row.Line <= last
 }
 
 // NewRow returns the edit that writes every cell of a row.

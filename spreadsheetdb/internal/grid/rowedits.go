@@ -97,8 +97,8 @@ func (c *EditCursor) Next() bool {
 	return true
 }
 
-// Seek moves on to the first edit at or after a line, and reports whether there is one.
-func (c *EditCursor) Seek(line int64) bool {
+// MoveTo moves on to the first edit at or after a line, and reports whether there is one.
+func (c *EditCursor) MoveTo(line int64) bool {
 	for !c.ended && (!c.atRow || c.Row.Line < line) {
 		c.Next()
 	}

@@ -97,12 +97,13 @@ func (d *document) rearrangeSheets(names []string, added texts) error {
 			}
 		}
 	}
-	if d.root.Kind == yaml.MappingNode {
+	switch {
+	case d.root.Kind == yaml.MappingNode:
 		sheets := entriesOf(d.root)
 		d.rearrange(d.root, func(position int) bool { return slices.Contains(names, sheets[position].key.Value) }, added)
-	} else if names != nil {
+	case names != nil:
 		d.patches = append(d.patches, patch{d.lineStart(d.start(d.root)), d.lineEnd(d.end(d.root)), "", added})
-	} else {
+	default:
 		d.insertLines(d.end(d.root), added)
 	}
 	return nil

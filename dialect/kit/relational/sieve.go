@@ -60,8 +60,7 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Pile)
 			err := t.readFew(ctx, from, &few)
 			return few.Reader(), err
 		}
-		stored, err := scanner.Scan(ctx, fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s",
-			spell.List(t.of("t", t.Columns)), t.stored, t.quote(t.Key[0]), from))
+		stored, err := scanner.Scan(ctx, t.storedFrom(from, t.of("t", t.Columns)))
 		if err != nil {
 			return nil, err
 		}
@@ -98,12 +97,16 @@ func (t *tableWork) sift(ctx context.Context, rows row.Reader, passed *row.Pile)
 	return passed.Reader(), nil
 }
 
+// storedFrom selects values of the stored rows t in the order of their keys, from one key on.
+func (t *tableWork) storedFrom(key int64, values []string) string {
+	return fmt.Sprintf("SELECT %s FROM %s t WHERE t.%s >= %d ORDER BY t.%[3]s", spell.List(values), t.stored, t.quote(t.Key[0]), key)
+}
+
 // readFew stands in for a scan, which cannot share its round trips. It reads about as
 // many stored rows as the source has. If the sieve needs more, it lets the rest through.
 func (t *tableWork) readFew(ctx context.Context, from int64, into *row.Pile) error {
 	const spare = 100
-	query := fmt.Sprintf("SELECT %[1]s FROM %[2]s t WHERE t.%[3]s >= %[4]d ORDER BY t.%[3]s LIMIT %[5]d",
-		spell.List(t.selectable(columnsOf(t.Table, t.Columns))), t.stored, t.quote(t.Key[0]), from, t.heldRows+spare)
+	query := fmt.Sprint(t.storedFrom(from, t.selectable(columnsOf(t.Table, t.Columns))), " LIMIT ", t.heldRows+spare)
 	return t.session.Query(ctx, query, func(values []row.Value) error { return into.Add(nil, 0, values) })
 }
 

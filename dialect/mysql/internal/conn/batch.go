@@ -70,6 +70,12 @@ func (c *Conn) Batch(ctx context.Context, statements []Batched) (done int, err e
 	return done, err
 }
 
+// ExecValues is [Conn.Exec] for a statement that is [Batched.OnlyValues], and so needs no check of its semicolons.
+func (c *Conn) ExecValues(ctx context.Context, statement string) (written int64, err error) {
+	_, err = c.Batch(ctx, []Batched{{SQL: statement, OnlyValues: true, Done: func(count int64) { written = count }}})
+	return written, err
+}
+
 // countSQL follows each statement that gives no rows, since the driver skips such results.
 const countSQL = "SELECT ROW_COUNT()"
 

@@ -214,8 +214,8 @@ func (c *Conn) ShowAll(ctx context.Context, statements []string) ([][]string, er
 func (c *Conn) show(ctx context.Context, statements []string, shown [][]string) error {
 	batch := make([]Batched, len(statements))
 	for i, statement := range statements {
-		read := func(rows *sql.Rows) error { return scanText(rows, func(row []string) { shown[i] = row }) }
-		batch[i] = Batched{SQL: statement, Read: read, OnlyValues: true}
+		batch[i] = Text(statement, func(row []string) { shown[i] = row })
+		batch[i].OnlyValues = true
 	}
 	for len(batch) > 0 {
 		done, err := c.Batch(ctx, batch)

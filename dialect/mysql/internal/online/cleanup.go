@@ -116,6 +116,8 @@ func tidy(ctx context.Context, c *conn.Conn) error {
 	return restoreKeys(ctx, c, nil, func(key *schema.ForeignKey) { key.Name = strings.TrimPrefix(key.Name, syntax.InterimPrefix) })
 }
 
+func dropKeySQL(key schema.ForeignKey) string { return "DROP FOREIGN KEY " + syntax.Quote(key.Name) }
+
 // dropHidden drops the foreign keys first, since the rows of a table that is no longer fed would be in the application's way.
 func dropHidden(ctx context.Context, c *conn.Conn, hidden []string, feeders []feeder) error {
 	var keys, triggers, tables []string
@@ -124,8 +126,7 @@ func dropHidden(ctx context.Context, c *conn.Conn, hidden []string, feeders []fe
 		if err != nil {
 			return err
 		}
-		drops := spell.Each(table.ForeignKeys, func(key schema.ForeignKey) string { return "DROP FOREIGN KEY " + syntax.Quote(key.Name) })
-		keys = append(keys, syntax.AlterSQL(name, drops...))
+		keys = append(keys, syntax.AlterSQL(name, spell.Each(table.ForeignKeys, dropKeySQL)...))
 		tables = append(tables, "DROP TABLE "+syntax.Quote(name))
 	}
 	involved := slices.Clone(hidden)
@@ -155,12 +156,12 @@ func restoreKeys(ctx context.Context, c *conn.Conn, parents []string, change fun
 func changeKeys(ctx context.Context, c *conn.Conn, table *schema.Table, parents []string, change func(*schema.ForeignKey)) error {
 	var pins, clauses []string
 	for _, key := range table.ForeignKeys {
-		name := key.Name
+		old := key
 		change(&key)
-		if key.Name == name {
+		if key.Name == old.Name {
 			continue
 		}
-		clauses = append(clauses, "DROP FOREIGN KEY "+syntax.Quote(name), "ADD "+syntax.ForeignKeySQL(&key))
+		clauses = append(clauses, dropKeySQL(old), "ADD "+syntax.ForeignKeySQL(&key))
 		// An index that the server made for a key would take the name of the next, unless it has been renamed.
 		for i := range table.Indexes {
 			index := syntax.Quote(table.Indexes[i].Name)

@@ -96,12 +96,7 @@ func (g *group) prepare(ctx context.Context) error {
 	}
 	// A foreign key follows its parent through a rename.
 	for i := range g.others {
-		err := changeKeys(ctx, g.Conn, &g.others[i], g.tables(), func(key *schema.ForeignKey) {
-			if parent := g.member(key.Parent); parent != nil {
-				key.Name = interim(key.Name)
-				key.Parent.Name = parent.copied
-			}
-		})
+		err := changeKeys(ctx, g.Conn, &g.others[i], g.tables(), func(key *schema.ForeignKey) { g.pointAtCopy(key) })
 		if err != nil {
 			return err
 		}
@@ -116,7 +111,7 @@ func (g *group) shape(ctx context.Context, m *member) error {
 		return err
 	}
 	// The tool has given the constraints names of its own.
-	strip := spell.Each(made.ForeignKeys, func(key schema.ForeignKey) string { return "DROP FOREIGN KEY " + syntax.Quote(key.Name) })
+	strip := spell.Each(made.ForeignKeys, dropKeySQL)
 	for _, check := range made.Checks {
 		strip = append(strip, spell.When(check.Name != "", g.DropCheckSQL(check)))
 	}
@@ -198,13 +193,21 @@ func (g *group) count(ctx context.Context, m *member) error {
 	return g.Run(ctx, "ANALYZE TABLE "+syntax.Quote(m.copied))
 }
 
+// pointAtCopy makes a foreign key refer, under its interim name, to the copy of its parent. It reports whether there is one.
+func (g *group) pointAtCopy(key *schema.ForeignKey) bool {
+	parent := g.member(key.Parent)
+	if parent != nil {
+		key.Name = interim(key.Name)
+		key.Parent.Name = parent.copied
+	}
+	return parent != nil
+}
+
 // linkCopy gives a copy its foreign keys to the copies. Their rows are those of the tables, which have the same keys.
 func (g *group) linkCopy(ctx context.Context, m *member) error {
 	var clauses []string
 	for _, key := range m.stored.ForeignKeys {
-		if parent := g.member(key.Parent); parent != nil {
-			key.Name = interim(key.Name)
-			key.Parent.Name = parent.copied
+		if g.pointAtCopy(&key) {
 			clauses = append(clauses, "ADD "+syntax.ForeignKeySQL(&key))
 		}
 	}

@@ -159,9 +159,8 @@ func createTrigger(ctx context.Context, c *conn.Conn, d syntax.Definition) error
 
 // readTriggers gives a table's own triggers, in the order in which they fire.
 func readTriggers(ctx context.Context, c *conn.Conn, table string) (triggers []syntax.Definition, err error) {
-	var names []string
-	err = c.EachRow(ctx, "SELECT trigger_name FROM information_schema.triggers WHERE "+c.Here("trigger_schema")+
-		" AND event_object_table = "+syntax.QuoteText(table)+" ORDER BY action_order", func(row []string) { names = append(names, row[0]) })
+	names, err := column(ctx, c, "SELECT trigger_name FROM information_schema.triggers WHERE "+c.Here("trigger_schema")+
+		" AND event_object_table = "+syntax.QuoteText(table)+" ORDER BY action_order")
 	if err != nil {
 		return nil, err
 	}

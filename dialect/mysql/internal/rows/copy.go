@@ -203,7 +203,9 @@ func (s *Session) insertAsText(ctx context.Context, into relational.Destination,
 	for values := range rows.Rows {
 		text = appendRow(text, into.Columns, values)
 	}
-	return s.execValues(ctx, insertOf(into, text))
+	insert := insertOf(into, text)
+	alone := func() (int64, error) { return s.ExecValues(ctx, insert) }
+	return s.queue.Do(&lockstep.Request{SQL: insert, OnlyValues: true, Alone: alone})
 }
 
 // blanksIn counts a row's enums that are blank, which they take only with a warning.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/schemactl/schemactl/dialect/kit/relational"
-	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -34,14 +33,13 @@ func (l *literals) add(values []row.Value) bool {
 
 func (l *literals) isOneStatement() bool { return l.prepared.isOneStatement() }
 
-func (l *literals) send(ctx context.Context, to *inserter) (written int64, err error) {
+func (l *literals) send(ctx context.Context, to *inserter) (int64, error) {
 	if len(l.text) == 0 {
 		return l.prepared.send(ctx, to)
 	}
-	insert := conn.Batched{SQL: insertOf(l.into, l.text), OnlyValues: true, Done: func(count int64) { written = count }}
+	insert := insertOf(l.into, l.text)
 	l.text = l.text[:0]
-	_, err = to.conn.Batch(ctx, []conn.Batched{insert})
-	return written, err
+	return to.conn.ExecValues(ctx, insert)
 }
 
 // appendRow appends a row in brackets, and a comma.

@@ -21,16 +21,6 @@ func (s *Session) Exec(ctx context.Context, statement string) (int64, error) {
 	return s.queue.Do(&lockstep.Request{SQL: statement, Alone: func() (int64, error) { return s.Conn.Exec(ctx, statement) }})
 }
 
-// execValues is Exec for a statement that has only names and values, which we have quoted.
-func (s *Session) execValues(ctx context.Context, statement string) (int64, error) {
-	request := &lockstep.Request{SQL: statement, OnlyValues: true}
-	request.Alone = func() (int64, error) {
-		s.send(ctx, []*lockstep.Request{request})
-		return request.Written, request.Err
-	}
-	return s.queue.Do(request)
-}
-
 // Query implements [relational.Session].
 func (s *Session) Query(ctx context.Context, query string, each func([]row.Value) error) error {
 	alone := func() (int64, error) { return 0, s.Results(ctx, query, eachRow(each)) }

@@ -36,6 +36,12 @@ func CodeOf(err error) string {
 	return ""
 }
 
+// wasStopped reports whether a statement failed for no fault of its own: it was cancelled, locked out, or cut off from the server.
+func wasStopped(failure error) bool {
+	code := CodeOf(failure)
+	return code == "" || code == LockNotAvailable || code[:2] == "57"
+}
+
 // explained replaces the text of an error, and keeps its causes.
 type explained struct {
 	text   string

@@ -138,8 +138,8 @@ func readUntilSync(pipeline *pgconn.Pipeline) (a answer, err error) {
 				return a, errors.New("the server's answers ended early")
 			}
 		}
-		// A query that was cancelled or locked out has not been found invalid.
-		if code := CodeOf(err); err != nil && (code == "" || code == LockNotAvailable || code[:2] == "57") {
+		// A query that was stopped has not been found invalid.
+		if err != nil && wasStopped(err) {
 			return a, err
 		}
 		if server, failed := errors.AsType[*pgconn.PgError](err); failed {

@@ -17,8 +17,6 @@ type Piped struct {
 	SQL string
 	// Parameters are in text form.
 	Parameters [][]byte
-	// Formats are those of the result's columns. If it is nil, they are text.
-	Formats []int16
 	// Read, if set, takes the rows as they come.
 	Read func(*pgconn.ResultReader)
 	// Done, if set, is told how many rows the statement wrote, once it has succeeded.
@@ -33,7 +31,7 @@ func (l Link) Pipeline(ctx context.Context, statements []Piped) (done int, err e
 	}
 	pipeline := l.Conn.StartPipeline(ctx)
 	for _, statement := range statements {
-		pipeline.SendQueryParams(statement.SQL, statement.Parameters, nil, nil, statement.Formats)
+		pipeline.SendQueryParams(statement.SQL, statement.Parameters, nil, nil, nil)
 		pipeline.SendFlushRequest() // or a quick statement would seem to take as long as the next
 	}
 	err = pipeline.Sync()
@@ -72,8 +70,8 @@ func (l Link) TryPipeline(ctx context.Context, statements []Piped) (done int, ta
 	done, err = l.Pipeline(ctx, append(guarded, Piped{SQL: "RELEASE " + savepoint}))
 	failure := err
 	takeBack = func() error {
-		// A statement that was cancelled or locked out would only be so again.
-		if code := CodeOf(failure); code == "" || code == LockNotAvailable || errors.Is(failure, dialect.ErrConflict) || code[:2] == "57" {
+		// A statement that was stopped, or met another writer, would only do so again.
+		if wasStopped(failure) || errors.Is(failure, dialect.ErrConflict) {
 			return failure
 		}
 		_, err := l.Batch(ctx, "ROLLBACK TO "+savepoint+"; RELEASE "+savepoint)

@@ -44,9 +44,13 @@ func (s selection) where(condition string) string {
 	return selectRows(s.table, s.columns, s.from, condition)
 }
 
+func (t *Store) originOf(s selection) *row.Origin {
+	return &row.Origin{File: t.Database.Name, Sheet: s.table.ID().String()}
+}
+
 // readTable gives the same rows in the same order, whichever way it reads them.
 func (t *Store) readTable(ctx context.Context, s selection) (row.Reader, error) {
-	origin := &row.Origin{File: t.Database.Name, Sheet: s.table.ID().String()}
+	origin := t.originOf(s)
 	if s.size*int64(len(s.columns)) >= largeValues && dialect.Jobs(ctx) > 1 && t.CanShare() {
 		r, err := t.readInParts(ctx, s, origin)
 		if err != nil {
@@ -65,7 +69,7 @@ func (t *Store) readTable(ctx context.Context, s selection) (row.Reader, error) 
 
 // offerPacking does so if COPY takes each of the columns in binary.
 func (s selection) offerPacking(r row.Reader, decoders []*decoder) row.Reader {
-	if len(s.columns) == 0 || slices.ContainsFunc(s.columns, func(name string) bool { return !hasBinaryForm(s.table.Column(name).Type) }) {
+	if len(s.columns) == 0 || !haveBinaryForms(spell.Each(s.columns, s.table.Column)) {
 		return r
 	}
 	return packer{r, decoders}

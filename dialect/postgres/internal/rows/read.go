@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/smalltables"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/inspect"
@@ -51,13 +52,13 @@ func (t *Store) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 		}
 	}
 	spelling := syntax.For(stored)
+	small := &smalltables.Group{Fetch: t.fetchSmall}
 	for i := range want.Tables {
 		if table := tables[want.Tables[i].ID()]; table != nil {
 			whole := selection{table: table, from: ownRows(stored, spelling, table.ID()), isParent: spelling.Parents[table.ID()]}
-			contents.Tables[table.ID()] = t.rowsOf(whole, want.Tables[i].Columns, measured)
+			contents.Tables[table.ID()] = t.rowsOf(whole, want.Tables[i].Columns, measured, small)
 		}
 	}
-	t.groupSmall(stored, spelling, wanted, contents, measured)
 	return contents, nil
 }
 
@@ -75,7 +76,7 @@ func ownRows(stored *schema.Schema, spelling syntax.Dialect, table schema.Name) 
 	return lexicon.QuoteName(table) + " WHERE tableoid NOT IN (" + spell.List(others) + ")"
 }
 
-func (t *Store) rowsOf(whole selection, wanted []schema.Column, measured measures) *dialect.Rows {
+func (t *Store) rowsOf(whole selection, wanted []schema.Column, measured measures, small *smalltables.Group) *dialect.Rows {
 	table := whole.table
 	rows := &dialect.Rows{Size: measured.sizes[table.ID()]}
 	for i := range wanted {
@@ -91,6 +92,10 @@ func (t *Store) rowsOf(whole selection, wanted []schema.Column, measured measure
 	whole.columns = slices.Clone(rows.Columns)
 	whole.size = rows.Size
 	rows.Open = func(ctx context.Context) (row.Reader, error) { return t.readTable(ctx, whole) }
+	if t.mayReadWithOthers(whole, measured.pages[table.ID()]) {
+		columns := spell.Each(whole.columns, table.Column)
+		small.Add(&smalltables.Table{Query: whole.where(""), Stored: table, Columns: columns, Origin: t.originOf(whole)}, rows)
+	}
 	return rows
 }
 

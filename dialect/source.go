@@ -3,8 +3,11 @@ package dialect
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+
+	"github.com/cespare/xxhash/v2"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -139,6 +142,8 @@ func (r *Rows) Openers() []*Opener { return []*Opener{&r.Open, &r.Omitted, &r.Sp
 type Export struct {
 	// File names the file in messages.
 	File string
+	// Masked holds the [HashMarks] of that database, if the file's values are masked.
+	Masked []string
 	// Edits returns a source of those edits, or nil if the file came from another
 	// database. It is called in the target's transaction, perhaps more than once in
 	// a run. A result that is an io.Closer is closed after use.
@@ -169,6 +174,15 @@ type Rememberer interface {
 type Identifier interface {
 	// Identity returns marks. Two databases that share any are the same one.
 	Identity(ctx context.Context) ([]string, error)
+}
+
+// HashMarks returns the marks of an [Identifier] as they are stored, showing no path or host.
+func HashMarks(identity []string) []string {
+	hashes := make([]string, len(identity))
+	for i, mark := range identity {
+		hashes[i] = fmt.Sprintf("%016x", xxhash.Sum64String(mark))
+	}
+	return hashes
 }
 
 // Declarer is a source whose Inspect may have to infer the schema from the rows.

@@ -89,9 +89,6 @@ func dump(ctx context.Context, source dialect.Source, path string, options *Expo
 		settings.Progress = func(p schemasync.Progress) { options.Progress(p.Doing, p.Rows, p.Done) }
 	}
 	buffered := bufio.NewWriterSize(file, 64<<10)
-	if err := writeMaskedHeading(ctx, buffered, source); err != nil {
-		return nil, err
-	}
 	notes, err := schemasync.Dump(ctx, buffered, source, dumper, settings)
 	if err == nil {
 		err = buffered.Flush()

@@ -23,11 +23,7 @@ func openScript(ctx context.Context, path string, options Options) (Source, erro
 		return nil, err
 	}
 	defer script.Close()
-	source, err := scriptSource(ctx, script, options)
-	if err != nil {
-		return nil, err
-	}
-	return guardMaskedDump(source, path), nil
+	return scriptSource(ctx, script, options)
 }
 
 // openScriptReader is [openScript] for SQL that is not in a file.

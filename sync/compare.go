@@ -164,7 +164,7 @@ func (c *comparer) onlyInTarget() (names []string) {
 	for i := range c.stored.Tables {
 		table := &c.stored.Tables[i]
 		columns, found := compared[table.ID()]
-		if !c.filter.HasTable(table.ID()) || table.Name == ProgressTable || dialect.IsMemo(table.ID()) {
+		if !c.filter.HasTable(table.ID()) || reconcile.IsBookkeeping(table.Name) || dialect.IsMemo(table.ID()) {
 			continue
 		}
 		if !found {

@@ -35,7 +35,11 @@ func Dump(ctx context.Context, w io.Writer, live dialect.Source, dumper dialect.
 			return nil, err
 		}
 	}
-	reconciled, err := source.compare(ctx, source.declared, emptyDatabase(dumper), options.forReconciling(filter))
+	wanted, err := source.marked(ctx, source.declared, filter)
+	if err != nil {
+		return nil, err
+	}
+	reconciled, err := source.compare(ctx, wanted, emptyDatabase(dumper), options.forReconciling(filter))
 	if err != nil {
 		return nil, err
 	}

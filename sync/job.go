@@ -43,7 +43,13 @@ func (l *loader) newJob(
 	j := &job{loader: l, target: t, reconciled: reconcile.Unchanged(t.schema(), options)}
 	j.previewer, _ = t.Backend.(dialect.Previewer)
 	if declared != nil {
-		if j.reconciled, err = source.compare(ctx, declared, t.schema(), options); err != nil {
+		wanted := declared
+		if _, isDatabase := t.Backend.(dialect.Identifier); isDatabase && !l.validating {
+			if wanted, err = source.marked(ctx, declared, l.filter); err != nil {
+				return nil, err
+			}
+		}
+		if j.reconciled, err = source.compare(ctx, wanted, t.schema(), options); err != nil {
 			return nil, err
 		}
 	}

@@ -119,6 +119,9 @@ func (l *loader) attemptOnce(ctx context.Context, access dialect.Access, do func
 	var result *Result
 	err := within(ctx, l.backend, access, l.options, func(t *target) error {
 		l.engine = t.schema().Engine().Name
+		if err := l.source.refuseMasks(ctx, t, l.options); err != nil {
+			return err
+		}
 		source, err := l.source.editsFor(ctx, t, l.options, l.filter)
 		if err != nil {
 			return err

@@ -3,10 +3,8 @@ package sync
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/schemactl/schemactl/compose"
 	"github.com/schemactl/schemactl/dialect"
@@ -72,7 +70,11 @@ func schemaOf(ctx context.Context, source dialect.Source, options *Options) (*sn
 		return nil, err
 	}
 	declared, err := converted.Inspect(ctx)
-	return &snapshot{Source: converted, declared: declared, own: declared}, err
+	if err != nil {
+		return nil, err
+	}
+	declared = withOrigins(declared, nil) // they go with the rows
+	return &snapshot{Source: converted, declared: declared, own: declared}, nil
 }
 
 func (s *snapshot) aboutRows(ctx context.Context) (*dialect.Contents, error) {
@@ -122,15 +124,12 @@ func (s *snapshot) editsFor(ctx context.Context, t *target, options *Options, fi
 	if err != nil {
 		return nil, err
 	}
-	if len(about.Exports)+len(about.Masked) == 0 {
+	if len(about.Exports) == 0 {
 		return s, nil
 	}
 	identity, err := identifier.Identity(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if slices.ContainsFunc(identity, func(mark string) bool { return slices.Contains(about.Masked, mark) }) {
-		return nil, errors.New("the target is the source's own database, whose values the masks would replace; load them into another")
 	}
 	for _, export := range about.Exports {
 		source, err := export.Edits(ctx, dialect.Merge{

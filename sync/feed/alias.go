@@ -51,7 +51,7 @@ func findAliases(source Source, naming reconcile.Naming, filter *reconcile.Filte
 			}
 		case at >= 0:
 			problems = append(problems, a.addTable(table, &source.Described.Tables[at], naming, filter))
-		case table.Name != reconcile.ProgressTable:
+		case !reconcile.IsBookkeeping(table.Name):
 			problems = append(problems, a.noPlace("table", own[i], names.Hint(own[i], described)))
 		}
 	}

@@ -37,7 +37,7 @@ func fill(to, from *schema.Schema, rules rules) filled {
 		if declared[table.ID()] != nil {
 			continue
 		}
-		selected := k.scope.hasTable(table.ID()) && table.Name != ProgressTable
+		selected := k.scope.hasTable(table.ID()) && !IsBookkeeping(table.Name)
 		if k.keeps(schema.DropTable{Table: table}, selected, !to.Unstated.Has(schema.Tables)) {
 			kept = append(kept, table.Clone())
 		} else {
@@ -78,7 +78,7 @@ func (k *keeper) fillObjects(to, from *schema.Schema, droppedTables map[schema.N
 // unless the target ends with nothing more than the source has. A setting
 // describes the whole database, and an old backup must not lower its version.
 func keepStoredSettings(to, from *schema.Schema, filled filled, extras []Extra) {
-	isOwn := func(t schema.Table) bool { return t.Name != ProgressTable && !dialect.IsMemo(t.ID()) }
+	isOwn := func(t schema.Table) bool { return !IsBookkeeping(t.Name) && !dialect.IsMemo(t.ID()) }
 	if len(extras) == 0 && !slices.ContainsFunc(to.Tables[filled.declaredTables:], isOwn) {
 		return
 	}

@@ -11,9 +11,15 @@ import (
 	"github.com/schemactl/schemactl/schema"
 )
 
-// ProgressTable is where a pipeline that commits in parts keeps its position.
-// It is never drift, and never pruned.
-const ProgressTable = "schemactl_progress"
+const (
+	// ProgressTable is where a pipeline that commits in parts keeps its position.
+	ProgressTable = "schemactl_progress"
+	// MaskedTable says which databases the masked rows of this one came from.
+	MaskedTable = "schemactl_masked"
+)
+
+// IsBookkeeping reports whether a table is one of those, which are never drift and never pruned.
+func IsBookkeeping(table string) bool { return table == ProgressTable || table == MaskedTable }
 
 // Filter is --include and --exclude. It remembers which patterns have matched,
 // so it serves one run. A nil one selects everything.
@@ -49,6 +55,13 @@ func NewFilter(include, exclude, ignore []string) (*Filter, error) {
 		return nil, nil
 	}
 	return &Filter{include: all[:len(include)], exclude: all[len(include):]}, nil
+}
+
+// Include adds a table to those that are included, if only some are.
+func (f *Filter) Include(table string) {
+	if f != nil && len(f.include) > 0 {
+		f.include = append(slices.Clip(f.include), &pattern{text: table, glob: globText(table), used: true})
+	}
 }
 
 func globMatches(glob, name string) bool {

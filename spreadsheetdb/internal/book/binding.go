@@ -66,7 +66,7 @@ func (b *Book) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents
 	if c.declared != nil {
 		contents.Sequences = maps.Clone(c.declared.Sequences)
 		if len(c.declared.Export) > 0 {
-			contents.Exports = []dialect.Export{{File: b.Name, Edits: c.edits}}
+			contents.Exports = []dialect.Export{{File: b.Name, Masked: roundtrip.MaskedOrigin(c.declared.Export), Edits: c.edits}}
 		}
 	}
 	for i := range want.Tables {

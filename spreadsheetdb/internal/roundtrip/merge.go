@@ -54,7 +54,7 @@ func Merge(ctx context.Context, file File, target dialect.Merge) (_ *Edits, err 
 	if err != nil || mark.Version < 1 || mark.Version > version {
 		return nil, errors.New(`the key "export" in __schema is damaged, or from a newer schemactl; ` + orOverwrite)
 	}
-	identity := hashMarks(target.Identity)
+	identity := dialect.HashMarks(target.Identity)
 	isOrigin := slices.ContainsFunc(identity, func(hash string) bool { return slices.Contains(mark.Origin, hash) })
 	if !isOrigin && (mark.Masked || file.Record == nil || len(target.Current.Tables) == 0) {
 		return nil, nil

@@ -8,11 +8,11 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
-	"fmt"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 )
@@ -43,22 +43,23 @@ type stamp struct {
 
 // Stamp returns what `__schema` says of an export from a database.
 func Stamp(identity []string) json.RawMessage {
-	data, _ := json.Marshal(stamp{Version: version, Origin: hashMarks(identity)}) // only numbers and text
+	data, _ := json.Marshal(stamp{Version: version, Origin: dialect.HashMarks(identity)}) // only numbers and text
 	return data
 }
 
 // MaskedStamp is [Stamp] for an export whose values are masked.
 func MaskedStamp(identity []string) json.RawMessage {
-	data, _ := json.Marshal(stamp{Version: version, Origin: hashMarks(identity), Masked: true}) // only numbers and text
+	data, _ := json.Marshal(stamp{Version: version, Origin: dialect.HashMarks(identity), Masked: true}) // only numbers and text
 	return data
 }
 
-func hashMarks(identity []string) []string {
-	hashes := make([]string, len(identity))
-	for i, mark := range identity {
-		hashes[i] = fmt.Sprintf("%016x", xxhash.Sum64String(mark))
+// MaskedOrigin returns the origin in a [MaskedStamp], and nil for any other.
+func MaskedOrigin(text json.RawMessage) []string {
+	var mark stamp
+	if json.Unmarshal(text, &mark) != nil || !mark.Masked {
+		return nil
 	}
-	return hashes
+	return mark.Origin
 }
 
 type head struct {

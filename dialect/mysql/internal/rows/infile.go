@@ -88,12 +88,17 @@ func (f *infile) send(ctx context.Context, to *inserter) (int64, error) {
 	name := "schemactl-" + rand.Text()
 	mysqldriver.RegisterReaderHandler(name, func() io.Reader { return bytes.NewReader(f.text) })
 	defer mysqldriver.DeregisterReaderHandler(name)
+	hasBytes := slices.ContainsFunc(f.columns, func(c *schema.Column) bool { return c.Type.Kind.IsBytes() })
 	var fields, decoded []string
 	for c, column := range f.columns {
-		field := syntax.Quote(column.Name)
-		if column.Type.Kind.IsBytes() {
-			decoded = append(decoded, fmt.Sprintf("%s = UNHEX(@schemactl_%d)", field, c))
-			field = fmt.Sprint("@schemactl_", c)
+		field, variable := syntax.Quote(column.Name), fmt.Sprint("@schemactl_", c)
+		switch {
+		case column.Type.Kind.IsBytes():
+			decoded = append(decoded, field+" = UNHEX("+variable+")")
+			field = variable
+		case column.AutoIncrement && hasBytes: // MariaDB gives a new id for a 0 that a SET clause does not assign
+			decoded = append(decoded, field+" = "+variable)
+			field = variable
 		}
 		fields = append(fields, field)
 	}

@@ -34,7 +34,7 @@ func (t *tx) Totals(ctx context.Context, sql string) ([][]string, error) {
 }
 
 // SendsFaster implements [query.Hasher]. The server has no hash that is both quick and sound.
-func (t *tx) SendsFaster() bool { return !t.conn.IsFar }
+func (t *tx) SendsFaster() bool { return !t.conn.IsFar() }
 
 // Quote implements [query.Hasher].
 func (t *tx) Quote(name string) string { return t.source.Quote(name) }

@@ -7,6 +7,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -37,8 +38,6 @@ type Conn struct {
 	Online bool
 	// Gate, if set, names the table at which such a statement holds new transactions back while it asks for its locks.
 	Gate string
-	// IsFar is set if a round trip takes longer than the server does for some hundred rows.
-	IsFar bool
 	// hasTurn is set while the session holds the lock that runs take turns by.
 	hasTurn bool
 	// LockedTables are held through LOCK TABLES.
@@ -64,6 +63,15 @@ func (c *Conn) Interruptible(ctx context.Context, do func(context.Context) error
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
+	asked := time.Now()
+	err := c.killable(ctx, do)
+	if err == nil && c.DB != nil {
+		c.DB.noteAnswer(time.Since(asked))
+	}
+	return err
+}
+
+func (c *Conn) killable(ctx context.Context, do func(context.Context) error) error {
 	if c.id == "" || ctx.Done() == nil {
 		return c.explain(do(ctx))
 	}

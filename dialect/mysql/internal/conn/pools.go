@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	mysqldriver "github.com/go-sql-driver/mysql"
@@ -17,7 +18,22 @@ type Pool struct {
 	Address Address
 	db      *sql.DB
 	Server  syntax.Server
+	// isNear is set once any statement has been answered within nearTime.
+	isNear atomic.Bool
 }
+
+// nearTime is about what the server takes for some hundred rows.
+const nearTime = 2 * time.Millisecond
+
+// noteAnswer takes the time that a statement took. A busy machine delays some answers, but distance delays them all.
+func (p *Pool) noteAnswer(after time.Duration) {
+	if after < nearTime {
+		p.isNear.Store(true)
+	}
+}
+
+// IsFar reports whether round trips cost more than the server's work.
+func (c *Conn) IsFar() bool { return c.DB != nil && !c.DB.isNear.Load() }
 
 // Open connects, and finds out what the server is.
 func Open(ctx context.Context, address Address) (*Pool, error) {
@@ -56,9 +72,7 @@ func (p *Pool) Dial(ctx context.Context) (*Conn, error) {
 		return nil, p.Address.explainConnect(err)
 	}
 	c := &Conn{Server: p.Server, Runner: single{pinned}, pinned: pinned, DB: p}
-	asked := time.Now()
 	facts, err := c.FirstRow(ctx, "SELECT CONNECTION_ID(), @@autocommit")
-	c.IsFar = time.Since(asked) > 2*time.Millisecond
 	if err == nil && facts[1] == "0" {
 		err = c.Run(ctx, "SET autocommit = 1")
 	}

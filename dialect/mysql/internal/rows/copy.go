@@ -86,7 +86,7 @@ func (s *Session) copyInChunks(ctx context.Context, into relational.Destination,
 	group.Go(func() error { return sendAll(s.Conn) })
 	s.others = append(s.others, make([]*conn.Conn, max(helpers-len(s.others), 0))...)
 	patience := 1
-	if s.IsFar {
+	if s.IsFar() {
 		patience = farChunks
 	}
 	err := fill(failed, rows, emptied, filled, func(passed int) {
@@ -151,7 +151,7 @@ func (s *Session) newChunk(into relational.Destination) chunk {
 	}
 	prepared := newArguments(into.Columns, s.Conn)
 	// Bytes would be twice as many in hexadecimal.
-	if !s.IsFar || slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Type.Kind.IsBytes() }) {
+	if !s.IsFar() || slices.ContainsFunc(into.Columns, func(c *schema.Column) bool { return c.Type.Kind.IsBytes() }) {
 		return prepared
 	}
 	return &literals{into: into, mostBytes: min(chunkBytes/2, s.MaxPacket/8), prepared: prepared}

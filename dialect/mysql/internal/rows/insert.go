@@ -41,7 +41,7 @@ type arguments struct {
 func newArguments(columns []*schema.Column, to *conn.Conn) *arguments {
 	width := max(len(columns), 1)
 	values := nearValues
-	if to.IsFar {
+	if to.IsFar() {
 		values = farValues
 	}
 	a := &arguments{columns: columns, statementRows: max(values/width, 1), mostBytes: to.MaxPacket / 2}

@@ -62,8 +62,9 @@ func (b *Batch) Add(line int64) []Value {
 
 // Full reports whether the batch should be handed on.
 func (b *Batch) Full() bool {
-	for ; b.measured < len(b.Values); b.measured++ {
-		b.bytes += len(b.Values[b.measured].text)
+	if b.measured < len(b.Values) {
+		b.bytes += textBytes(b.Values[b.measured:])
+		b.measured = len(b.Values)
 	}
 	return max(len(b.Values), len(b.Lines)) >= batchValues || b.bytes >= batchBytes || len(b.Packed) >= packedBytes
 }

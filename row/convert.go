@@ -136,6 +136,9 @@ func toInteger(t schema.Type, mismatch error) Converter {
 	lowest, highest := t.IntegerRange()
 	outOfRange := fmt.Errorf("is out of range for %s", t)
 	return func(v Value) (Value, error) {
+		if v.kind == Int && v.number >= 0 && uint64(v.number) <= highest {
+			return NewInt(v.number), nil
+		}
 		n, ok := number(v)
 		if ok && n.kind == Float && math.Abs(n.Float()) > 1<<53 {
 			return v, errors.New("is a floating-point number too large to have exact digits")

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
@@ -85,6 +86,20 @@ func TestConversionIsStrict(t *testing.T) {
 
 // FuzzConvert checks that whatever is accepted converts to itself again, and that
 // an exact number keeps its value.
+func TestEveryDateIsReadAsTheCalendarHasIt(t *testing.T) {
+	for _, first := range []int{1, 1595, 1895, 1965, 1995, 2095, 9990} {
+		for year := first; year < first+10; year++ {
+			for at := range 12 * 31 {
+				text := fmt.Sprintf("%04d-%02d-%02d", year, at/31+1, at%31+1)
+				want, err := time.Parse(time.DateOnly, text)
+				if got, ok := row.ParseTemporal(text); ok != (err == nil) || ok && !got.Time().Equal(want) {
+					t.Fatalf("%s is read as %s (%t), want %s (%v)", text, got, ok, want, err)
+				}
+			}
+		}
+	}
+}
+
 func FuzzConvert(f *testing.F) {
 	for _, seed := range []string{"0", "-0.50", "1e3", "99999999999999999999.5",
 		"2031-03-04T10:00:00.25+05:30", "9:05", "0001-01-01T00:00+01", "true"} {

@@ -10,8 +10,9 @@ const (
 )
 
 // Footprint is about how many bytes the values take in memory.
-func Footprint(values []Value) int {
-	size := valueBytes * len(values)
+func Footprint(values []Value) int { return valueBytes*len(values) + textBytes(values) }
+
+func textBytes(values []Value) (size int) {
 	for i := range values {
 		size += len(values[i].text)
 	}

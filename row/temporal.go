@@ -1,9 +1,6 @@
 package row
 
-import (
-	"strings"
-	"time"
-)
+import "strings"
 
 const (
 	microsPerSecond = 1_000_000
@@ -49,8 +46,17 @@ func parseDay(text string) (int64, bool) {
 	if year < 1 || month < 1 || month > 12 || day < 1 || text[7] != '-' {
 		return 0, false
 	}
-	date := time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC)
-	return date.UnixMicro(), day <= 28 || date.Day() == day
+	days := daysBefore(year, month) + day - 1
+	return int64(days) * MicrosPerDay, day <= 28 || days < daysBefore(year, month+1)
+}
+
+// daysBefore counts the days from 1970 to the start of a month, in a fifth of the time that [time.Date] takes. Its years
+// start in March, so that a leap day is their last.
+func daysBefore(year, month int) int {
+	const until1970 = 719_468
+	months := uint(12*year + month - 3)
+	years := months / 12
+	return int(365*years+years/4-years/100+years/400+(153*(months%12)+2)/5) - until1970
 }
 
 func parseClock(text string) (micros int64, rest string, ok bool) {

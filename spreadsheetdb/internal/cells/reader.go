@@ -73,10 +73,14 @@ func (r *Reader) Read(cell row.Value) row.Value {
 			return row.NewInvalid(cell.Text(), "would lose its leading zero or plus sign as a number; "+
 				"use --widen to make the column text, or --leading-zeros drop")
 		}
-		if n, ok := grid.Integer(text); ok && (n != 0 || text[0] != '-') {
+		switch n, scale, plain := grid.Plain(text); {
+		case !plain, n == 0 && text[0] == '-', scale > 0 && r.style != local.Point:
+			return r.fitDouble(r.readNumber(cell, text))
+		case scale > 0:
+			return r.fitDouble(row.NewDecimal(n, scale))
+		default:
 			return row.NewInt(n)
 		}
-		return r.fitDouble(r.readNumber(cell, text))
 	case r.moment != row.Null:
 		if moment, ok := row.ParseTemporal(text); ok {
 			return moment

@@ -144,21 +144,13 @@ func readText(text string, s *reading.Settings) guess {
 	if text == "" {
 		return guess{}
 	}
-	if n, ok := grid.Integer(text); ok {
-		r := readNumber(row.NewInt(n))
-		r.traits |= spelled | bareWhole
-		if text[0] == '0' && len(text) > 1 || text[0] == '-' && text[1] == '0' {
-			r.traits |= code
-		}
+	if r := readPlainNumber(text, s.Mark); r.traits != 0 {
 		return r
 	}
 	switch first := text[0]; {
-	case len(text) == 36 && isUUID(text):
+	case IsUUID(text):
 		return guess{traits: identifier}
 	case first-'0' <= 9 || first == '(' || first-'+' <= '.'-'+' || first == "\u2212"[0] || first == "０"[0]:
-		if r := readPlainDecimal(text, s.Mark); r.traits != 0 {
-			return r
-		}
 		if moment, ok := row.ParseTemporal(text); ok && len(text) > len("1:23") { // that may be a score or a ratio
 			return guess{traits: temporalTraits(moment)}
 		}
@@ -178,33 +170,37 @@ func readText(text string, s *reading.Settings) guess {
 	return readWrittenDate(text, s.Order)
 }
 
-// readPlainDecimal is [readWrittenNumber] for what programs write, and several times as quick: a few digits with a point
-// among them, and no zero in front but for that of 0.5. For anything else it returns nothing.
-func readPlainDecimal(text string, mark local.Style) guess {
+// readPlainNumber reads what programs write, several times as quickly as [readWrittenNumber]: an integer, or a few digits
+// with a point among them and no zero in front but for that of 0.5. For anything else it returns nothing.
+func readPlainNumber(text string, mark local.Style) guess {
 	const mostDigits = 15
-	digits := strings.TrimPrefix(text, "-")
-	if mark != 0 || len(digits) > mostDigits+1 {
+	unscaled, scale, ok := grid.Plain(text)
+	if !ok {
 		return guess{}
 	}
-	point := 0
-	for i := range len(digits) {
-		if digits[i] == '.' && point == 0 && i > 0 {
-			point = i
-		} else if digits[i]-'0' > 9 {
-			return guess{}
+	digits := strings.TrimPrefix(text, "-")
+	if scale == 0 {
+		r := guess{traits: whole | spelled | bareWhole, integer: unscaled, isInteger: true}
+		if len(digits) > mostDigits && !row.NewInt(unscaled).FitsFloat() {
+			r.traits |= beyondDouble
 		}
+		if digits[0] == '0' && len(text) > 1 {
+			r.traits |= code
+		}
+		return r
 	}
-	if point == 0 || point == len(digits)-1 || digits[0] == '0' && point > 1 {
+	point := len(digits) - scale - 1
+	if mark != 0 || len(digits) > mostDigits+1 || digits[0] == '0' && point > 1 {
 		return guess{}
 	}
 	r := guess{traits: fraction | spelled, needs: local.Point}
 	endsWithZero := digits[len(digits)-1] == '0'
 	if endsWithZero && strings.TrimRight(digits[point:], "0") == "." {
 		r.traits = pointZero | spelled
-		r.integer, r.isInteger = grid.Integer(text[:len(text)-len(digits)+point])
+		r.integer, r.isInteger = grid.Integer(text[:len(text)-scale-1])
 	}
 	// 1.234 may be a thousand.
-	if point <= 3 && len(digits)-point == len(".000") && digits[0] != '0' {
+	if point <= 3 && scale == 3 && digits[0] != '0' {
 		r.traits = whole | eitherPoint | spelled
 		r.needs = 0
 		if endsWithZero {
@@ -347,8 +343,11 @@ func readWrittenDate(text string, order local.Style) guess {
 	return r
 }
 
-// isUUID accepts only the spelling that every engine gives back.
-func isUUID(text string) bool {
+// IsUUID accepts only the spelling that every engine gives back.
+func IsUUID(text string) bool {
+	if len(text) != 36 {
+		return false
+	}
 	for i := range len(text) {
 		if c := text[i]; (c == '-') != (i == 8 || i == 13 || i == 18 || i == 23) || c != '-' && c-'0' > 9 && c-'a' > 5 {
 			return false

@@ -7,7 +7,7 @@ func TestPlainDecimalsReadAsAnyNumberDoes(t *testing.T) {
 	taken := 0
 	var try func(text string)
 	try = func(text string) {
-		if quick := readPlainDecimal(text, 0); quick.traits != 0 {
+		if quick := readPlainNumber(text, 0); quick.traits != 0 && quick.traits&bareWhole == 0 {
 			taken++
 			if full := readWrittenNumber(text, 0); quick != full {
 				t.Fatalf("%q is read as %+v, and in full as %+v", text, quick, full)

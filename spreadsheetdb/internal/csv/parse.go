@@ -1,9 +1,11 @@
 package csv
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -55,10 +57,19 @@ func (p *parser) fields() error {
 	at := 0
 	cells := p.cells[:0]
 	delimiter := p.Delimiter[0]
+	delimiters := uint64(delimiter) * eachByte
 	simple := len(p.Delimiter) == 1 && !p.padded && p.Escape == 0
 	inner := int64(0) // line ends within fields
 	for {
 		start := at
+		// Eight bytes at a time, the end of a short field is found with no branch that is hard to predict.
+		for simple && at+8 <= len(s) {
+			if found := mayStop(s[at:at+8], delimiters); found != 0 {
+				at += bits.TrailingZeros64(found) / 8
+				break
+			}
+			at += 8
+		}
 		for at < len(s) && !p.stops[s[at]] {
 			at++
 		}
@@ -91,6 +102,15 @@ func (p *parser) fields() error {
 		p.line = p.line + inner + 1
 		return nil
 	}
+}
+
+const eachByte = 0x0101010101010101
+
+// mayStop sets the top bit of the first of eight bytes that is the delimiter or no higher than a carriage return.
+func mayStop(text string, delimiters uint64) uint64 {
+	word := binary.LittleEndian.Uint64([]byte(text))
+	others := word ^ delimiters
+	return ((others-eachByte)&^others | (word-('\r'+1)*eachByte)&^word) & (0x80 * eachByte)
 }
 
 func countLines(text string) (lines int64) {

@@ -45,7 +45,8 @@ func TestLineEndsInsideQuotesAreKept(t *testing.T) {
 
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{"a,b\n1,2\n", "\"a\"\"b\",\"c\nd\"\r\n,\r",
-		"a\\,b,'c\\'d' ||e\\", "\"a\"b", "a, \"b\"  ,c", "\x00,\x00a"} {
+		"a\\,b,'c\\'d' ||e\\", "\"a\"b", "a, \"b\"  ,c", "\x00,\x00a",
+		"eight by,a\tb\x0bc\x0e-,longer than eight bytes\r\né,-,\x8d\xac,\n1234567\n"} {
 		f.Add(seed)
 	}
 	plain := Syntax{Syntax: format.Syntax{Delimiter: ",", Quote: '"'}}

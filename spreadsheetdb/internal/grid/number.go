@@ -62,33 +62,45 @@ func shortDouble(text []byte) (row.Value, bool) {
 	return row.NewDecimal(unscaled, scale), true
 }
 
-// Integer reads up to 18 digits with an optional minus.
-func Integer(text string) (int64, bool) {
+// Plain reads a number as programs write one: an optional minus, and up to 18 characters that are digits or a point
+// between two of them. Its value is unscaled / 10^scale.
+func Plain(text string) (unscaled int64, scale int, ok bool) {
 	digits := text
 	if len(text) > 0 && text[0] == '-' {
 		digits = text[1:]
 	}
 	if len(digits) == 0 || len(digits) > 18 {
-		return 0, false
+		return 0, 0, false
 	}
-	var n int64
 	for i := range len(digits) {
-		digit := digits[i] - '0'
-		if digit > 9 {
-			return 0, false
+		if digit := digits[i] - '0'; digit <= 9 {
+			unscaled = unscaled*10 + int64(digit)
+			continue
 		}
-		n = n*10 + int64(digit)
+		if digits[i] != '.' || scale > 0 || i == 0 || i == len(digits)-1 {
+			return 0, 0, false
+		}
+		scale = len(digits) - 1 - i
 	}
 	if len(digits) < len(text) {
-		n = -n
+		unscaled = -unscaled
 	}
-	return n, true
+	return unscaled, scale, true
+}
+
+// Integer reads up to 18 digits with an optional minus.
+func Integer(text string) (int64, bool) {
+	n, scale, ok := Plain(text)
+	return n, ok && scale == 0
 }
 
 // Exact reads a number of JSON or YAML with all its digits.
 func Exact(text string) (row.Value, bool) {
-	if n, ok := Integer(text); ok && text != "-0" {
+	switch n, scale, ok := Plain(text); {
+	case ok && scale == 0 && text != "-0":
 		return row.NewInt(n), true
+	case ok && n != 0:
+		return row.NewDecimal(n, scale), true
 	}
 	v, ok := row.ParseDecimal(text)
 	if ok && text[0] == '-' && v.Float() == 0 && v.FitsFloat() {

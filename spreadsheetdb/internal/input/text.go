@@ -42,10 +42,16 @@ func (in *Input) Text(ctx context.Context) (*Text, error) {
 		return nil, errors.Join(err, p.close())
 	}
 	t.inflater = raw
-	if _, compressed := raw.(*aheadReader); compressed {
+	_, compressed := raw.(*aheadReader)
+	if compressed {
 		if err := in.checkStart(ctx); err != nil {
 			return nil, errors.Join(err, t.Close())
 		}
+	}
+	// Text that can have no byte-order mark is not copied through a decoder that would change nothing.
+	if !compressed && in.Encoding == nil && startsWithASCII(buffered) {
+		t.decoded = raw
+		return t, nil
 	}
 	decoder := transform.Transformer(transform.Nop)
 	if in.Encoding != nil {
@@ -53,6 +59,11 @@ func (in *Input) Text(ctx context.Context) (*Text, error) {
 	}
 	t.decoded = transform.NewReader(raw, unicode.BOMOverride(decoder))
 	return t, nil
+}
+
+func startsWithASCII(r *bufio.Reader) bool {
+	start, _ := r.Peek(min(1, r.Buffered())) // it reads nothing
+	return len(start) == 1 && start[0] < utf8.RuneSelf
 }
 
 func bufferSize(size int64) int {

@@ -82,9 +82,9 @@ func run(ctx context.Context, t *layout.Table, pass *layout.Rows, limit int64, f
 		rows = row.Prefetch(source)
 	}
 	err := row.Each(rows, func(batch *row.Batch) error {
-		for column := range s.Columns {
-			for i, line := range batch.Lines {
-				if cell := batch.Values[i*batch.Width+column]; !cell.IsNull() {
+		for i, line := range batch.Lines {
+			for column, cell := range batch.Row(i) {
+				if !cell.IsNull() {
 					s.Columns[column].Add(line, cell)
 				}
 			}

@@ -144,6 +144,9 @@ func (o *Output) WriteSheet(outline *grid.Outline, rows row.Reader) error {
 		if reserved.IsSchema(outline.Name) || reserved.Is(outline.Name) {
 			punctuation = grid.Punctuation{}
 		}
+		if o.Format.Typed {
+			f.to = f.staged // its writer may begin the file again
+		}
 		f.writer = o.Format.NewWriter(f.to, punctuation)
 	}
 	return o.endSheet(f, f.writer.WriteSheet(outline, rows))

@@ -70,21 +70,21 @@ func decimalEncoding(precision, scale int) encoding {
 	}
 	switch {
 	case precision <= digitsIn32:
-		return encoding{parquet.Decimal(scale, precision, parquet.Int32Type), func(v row.Value) parquet.Value {
-			return parquet.Int32Value(int32(short(v)))
+		return encoding{parquet.Decimal(scale, precision, parquet.Int32Type), func(to *parquet.Value, v row.Value) {
+			*to = parquet.Int32Value(int32(short(v)))
 		}}
 	case precision <= digitsIn64:
-		return encoding{parquet.Decimal(scale, precision, parquet.Int64Type), func(v row.Value) parquet.Value {
-			return parquet.Int64Value(short(v))
+		return encoding{parquet.Decimal(scale, precision, parquet.Int64Type), func(to *parquet.Value, v row.Value) {
+			*to = parquet.Int64Value(short(v))
 		}}
 	default:
 		const size = 16
-		return encoding{parquet.Decimal(scale, precision, parquet.FixedLenByteArrayType(size)), func(v row.Value) parquet.Value {
+		return encoding{parquet.Decimal(scale, precision, parquet.FixedLenByteArrayType(size)), func(to *parquet.Value, v row.Value) {
 			number, _ := new(big.Int).SetString(unscaled(v), 10)
 			if number.Sign() < 0 {
 				number.Add(number, powerOfTwo(8*size))
 			}
-			return parquet.FixedLenByteArrayValue(number.FillBytes(make([]byte, size)))
+			*to = parquet.FixedLenByteArrayValue(number.FillBytes(make([]byte, size)))
 		}}
 	}
 }

@@ -4,20 +4,23 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"math"
+	"reflect"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/spreadsheetdb/internal/cells"
 	"github.com/schemactl/schemactl/spreadsheetdb/internal/grid"
 )
 
 // encoding is the type of a column in the file, and how a value that is not NULL becomes one of it.
 type encoding struct {
 	node   parquet.Node
-	encode func(row.Value) parquet.Value
+	encode func(to *parquet.Value, v row.Value)
 }
 
 // survey is what the values of a column are like. Parquet has one type for them all, while SQLite can hold any value in any column,
@@ -30,7 +33,7 @@ type survey struct {
 	misfit bool
 	// notUTF8 is set if some text is not.
 	notUTF8 bool
-	// lowest and highest bound the integers.
+	// lowest and highest bound the integers, or the microseconds of moments.
 	lowest, highest int64
 	// whole and scale are the most digits before and after the point of a number that is exact.
 	whole, scale int
@@ -47,7 +50,7 @@ func (s *survey) see(v row.Value) {
 	}
 	s.kinds |= 1 << v.Kind()
 	switch kind := s.declared.Kind; v.Kind() {
-	case row.Int:
+	case row.Int, row.Date, row.Time, row.DateTime, row.Instant:
 		s.lowest = min(s.lowest, v.Int())
 		s.highest = max(s.highest, v.Int())
 	case row.Decimal:
@@ -56,7 +59,7 @@ func (s *survey) see(v row.Value) {
 		s.misfit = s.misfit || kind == schema.SmallFloat && widen(float32(v.Float())) != v.Float() && !math.IsNaN(v.Float())
 	case row.Text:
 		s.notUTF8 = s.notUTF8 || !utf8.ValidString(v.Text())
-		s.misfit = s.misfit || kind == schema.UUID && decodeUUID(encodeUUID(v)) != v || isJSON(kind) && !json.Valid([]byte(v.Text()))
+		s.misfit = s.misfit || kind == schema.UUID && !cells.IsUUID(v.Text()) || isJSON(kind) && !json.Valid([]byte(v.Text()))
 	}
 }
 
@@ -96,6 +99,26 @@ func (s *survey) only(kinds ...row.Kind) bool {
 	return others == 0
 }
 
+// departs reports whether a value so far needs another type than the declared one, or would not read back from that as it is.
+func (s survey) departs() bool {
+	t := s.declared
+	kind := usualKind(t)
+	switch {
+	case s.kinds == 0:
+		return false
+	case !s.only(kind) || s.misfit || s.notUTF8:
+		return true
+	case kind == row.Int:
+		return !s.fitsInteger()
+	case kind == row.Decimal:
+		return t.Precision == 0 || t.Precision > digitsIn128 || s.scale != t.Scale || s.leastScale-1 != t.Scale || s.whole > t.Precision-t.Scale
+	case t.Kind.IsTemporal():
+		return moment(kind, s.lowest, 0).Kind() != kind || moment(kind, s.highest, 0).Kind() != kind
+	default:
+		return false
+	}
+}
+
 // usualKind is the kind of the values of a type.
 func usualKind(t schema.Type) row.Kind {
 	switch kind := t.Kind; {
@@ -133,15 +156,15 @@ func (s *survey) choose(name string, h *hints) encoding {
 	case s.only(row.Int, row.Decimal):
 		return s.decimals(name, h)
 	case s.only(row.Bool):
-		return encoding{parquet.Leaf(parquet.BooleanType), func(v row.Value) parquet.Value { return parquet.BooleanValue(v.Bool()) }}
+		return encoding{parquet.Leaf(parquet.BooleanType), encodeBool}
 	case s.only(row.Float) && kind == schema.SmallFloat && !s.misfit:
-		return encoding{parquet.Leaf(parquet.FloatType), func(v row.Value) parquet.Value { return parquet.FloatValue(float32(v.Float())) }}
+		return encoding{parquet.Leaf(parquet.FloatType), encodeFloat}
 	case s.only(row.Float):
-		return encoding{parquet.Leaf(parquet.DoubleType), func(v row.Value) parquet.Value { return parquet.DoubleValue(v.Float()) }}
+		return encoding{parquet.Leaf(parquet.DoubleType), encodeDouble}
 	case s.only(row.Bytes):
 		return encoding{parquet.Leaf(parquet.ByteArrayType), encodeBytes}
 	case s.only(row.Date):
-		return encoding{parquet.Date(), func(v row.Value) parquet.Value { return parquet.Int32Value(int32(v.Micros() / row.MicrosPerDay)) }}
+		return encoding{parquet.Date(), encodeDate}
 	case s.only(row.Time):
 		return encoding{parquet.TimeAdjusted(parquet.Microsecond, false), encodeMicros}
 	case s.only(row.DateTime), s.only(row.Instant):
@@ -158,17 +181,21 @@ func (s *survey) choose(name string, h *hints) encoding {
 	}
 }
 
-func (s *survey) integers() encoding {
+func (s *survey) fitsInteger() bool {
 	lowest, highest := s.declared.IntegerRange()
-	fits := lowest <= s.lowest && uint64(s.highest) <= highest
-	in32 := func(v row.Value) parquet.Value { return parquet.Int32Value(int32(v.Int())) }
+	return lowest <= s.lowest && uint64(s.highest) <= highest
+}
+
+func (s *survey) integers() encoding {
+	_, highest := s.declared.IntegerRange()
+	fits := s.fitsInteger()
 	switch {
 	case fits && highest <= math.MaxInt16:
-		return encoding{parquet.Int(16), in32}
+		return encoding{parquet.Int(16), encodeInt32}
 	case fits && highest <= math.MaxInt32:
-		return encoding{parquet.Int(32), in32}
+		return encoding{parquet.Int(32), encodeInt32}
 	default:
-		return encoding{parquet.Int(64), func(v row.Value) parquet.Value { return parquet.Int64Value(v.Int()) }}
+		return encoding{parquet.Int(64), encodeInt64}
 	}
 }
 
@@ -184,28 +211,52 @@ func (s *survey) decimals(name string, h *hints) encoding {
 	case isDeclared && t.Precision <= digitsIn128:
 		return decimalEncoding(t.Precision, t.Scale)
 	case s.whole+s.scale > digitsIn128, scalesDiffer && s.endsInZero:
-		return encoding{parquet.String(), func(v row.Value) parquet.Value { return parquet.ByteArrayValue(v.Append(nil)) }}
+		return encoding{parquet.String(), encodeAsText}
 	case scalesDiffer:
 		h.Padded = append(h.Padded, name)
 	}
 	return decimalEncoding(digitsIn128, s.scale)
 }
 
-func encodeBytes(v row.Value) parquet.Value { return parquet.ByteArrayValue([]byte(v.Text())) }
+func encodeBool(to *parquet.Value, v row.Value)   { *to = parquet.BooleanValue(v.Bool()) }
+func encodeInt32(to *parquet.Value, v row.Value)  { *to = parquet.Int32Value(int32(v.Int())) }
+func encodeInt64(to *parquet.Value, v row.Value)  { *to = parquet.Int64Value(v.Int()) }
+func encodeFloat(to *parquet.Value, v row.Value)  { *to = parquet.FloatValue(float32(v.Float())) }
+func encodeDouble(to *parquet.Value, v row.Value) { *to = parquet.DoubleValue(v.Float()) }
+func encodeDate(to *parquet.Value, v row.Value)   { *to = parquet.Int32Value(int32(v.Micros() / row.MicrosPerDay)) }
+func encodeMicros(to *parquet.Value, v row.Value) { *to = parquet.Int64Value(v.Micros()) }
+func encodeAsText(to *parquet.Value, v row.Value) { *to = parquet.ByteArrayValue(v.Append(nil)) }
 
-func encodeMicros(v row.Value) parquet.Value { return parquet.Int64Value(v.Micros()) }
-
-// encodeUUID gives zeros for the digits that it cannot read.
-func encodeUUID(v row.Value) parquet.Value {
-	var id [16]byte
-	digits, _ := hex.DecodeString(strings.ReplaceAll(v.Text(), "-", ""))
-	copy(id[:], digits)
-	return parquet.FixedLenByteArrayValue(id[:])
+// encodeBytes makes no copy, since the library only reads a value's bytes.
+func encodeBytes(to *parquet.Value, v row.Value) {
+	*to = parquet.ByteArrayValue(unsafe.Slice(unsafe.StringData(v.Text()), len(v.Text())))
 }
 
-func encodeMixed(v row.Value) parquet.Value {
-	if v.Kind() != row.Text {
-		return parquet.ByteArrayValue(v.Append(nil))
+func encodeUUID(to *parquet.Value, v row.Value) {
+	id := make([]byte, 16)
+	_, _ = hex.Decode(id, []byte(strings.ReplaceAll(v.Text(), "-", ""))) // the survey has checked its spelling
+	*to = parquet.FixedLenByteArrayValue(id)
+}
+
+func encodeMixed(to *parquet.Value, v row.Value) {
+	if v.Kind() == row.Text {
+		v = row.NewText(grid.Escape(grid.MarkUntyped(v).Text(), grid.ForRecords))
 	}
-	return parquet.ByteArrayValue([]byte(grid.Escape(grid.MarkUntyped(v).Text(), grid.ForRecords)))
+	encodeAsText(to, v)
+}
+
+// levelField is the library's private field that tells a value from NULL. It is set in place only if it is still one byte.
+var (
+	levelField, _ = reflect.TypeFor[parquet.Value]().FieldByName("definitionLevel")
+	inPlace       = levelField.Type == reflect.TypeFor[uint8]()
+)
+
+// markPresent gives a value the level of one that is not NULL. [parquet.Value.Level] copies the value around in a way that
+// stalls the processor, which took more than half of the time of writing a file.
+func markPresent(v *parquet.Value, column int) {
+	if inPlace {
+		*(*uint8)(unsafe.Add(unsafe.Pointer(v), levelField.Offset)) = 1
+	} else {
+		*v = v.Level(0, 1, column)
+	}
 }

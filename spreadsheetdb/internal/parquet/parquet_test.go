@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"io"
 	"math"
 	"os"
 	"os/exec"
@@ -60,11 +61,19 @@ func readAll(t testing.TB, data []byte) (sheet *grid.Sheet, rows [][]row.Value, 
 }
 
 func writeAll(t testing.TB, columns []grid.Column, rows ...[]row.Value) []byte {
-	var out bytes.Buffer
-	w := Format.NewWriter(&out, grid.Punctuation{})
+	out, err := os.Create(filepath.Join(t.TempDir(), "t.parquet"))
+	must(t, err)
+	writeTo(t, out, columns, rows)
+	must(t, out.Close())
+	data, err := os.ReadFile(out.Name())
+	must(t, err)
+	return data
+}
+
+func writeTo(t testing.TB, out io.Writer, columns []grid.Column, rows [][]row.Value) {
+	w := Format.NewWriter(out, grid.Punctuation{})
 	must(t, w.WriteSheet(&grid.Outline{Columns: columns}, row.FromRows(nil, rows...)))
 	must(t, w.Finish())
-	return out.Bytes()
 }
 
 func TestReadsWhatDuckDBWrites(t *testing.T) {
@@ -194,6 +203,55 @@ func TestMoreRowsThanOneGroupHolds(t *testing.T) {
 	_, again, err := readAll(t, writeAll(t, columns, rows...))
 	if err != nil || !slices.EqualFunc(again, rows, slices.Equal) {
 		t.Errorf("read %d of %d rows, or other ones (%v)", len(again), len(rows), err)
+	}
+}
+
+// A file that is begun again must hold what one does whose types were chosen from all the rows.
+func TestALateValueOfAnotherType(t *testing.T) {
+	money := schema.Type{Kind: schema.Decimal, Precision: 20, Scale: 2}
+	cases := []struct {
+		typ         schema.Type
+		usual, late row.Value
+	}{
+		{schema.Type{Kind: schema.SmallInt}, row.NewInt(-7), row.NewInt(1 << 40)},
+		{schema.Type{Kind: schema.BigInt}, row.NewInt(7), row.NewText("7")},
+		{money, row.NewDecimal(-150, 2), row.NewDecimal(1, 3)},
+		{money, row.NewDecimal(15, 1), row.NewText("NaN")},
+		{money, row.NewInt(15), row.NewText("NaN")},
+		{schema.Type{Kind: schema.Decimal}, row.NewDecimal(15, 1), row.NewDecimal(125, 3)},
+		{schema.Type{Kind: schema.SmallFloat}, row.NewFloat(0.1), row.NewFloat(0.123456789012)},
+		{schema.Type{Kind: schema.Boolean}, row.NewBool(true), row.NewInt(2)},
+		{schema.Type{Kind: schema.Text}, row.NewText(""), row.NewText("\xff")},
+		{schema.Type{Kind: schema.JSON}, row.NewText("[1]"), row.NewText("[")},
+		{schema.Type{Kind: schema.UUID}, row.NewText("f81d4fae-7dec-11d0-a765-00a0c91e6bf6"), row.NewText("none")},
+		{schema.Type{Kind: schema.Blob}, row.NewBytes([]byte{0, 255}), row.NewText("text")},
+		{schema.Type{Kind: schema.Date}, row.NewTemporal(row.Date, -row.MicrosPerDay), row.NewText("infinity")},
+		{schema.Type{Kind: schema.Time}, row.NewTemporal(row.Time, 1), row.NewText("24:00:00")},
+		{schema.Type{Kind: schema.DateTimeTZ}, row.NewTemporal(row.Instant, -1), row.NewTemporal(row.DateTime, 1)},
+	}
+	for _, c := range cases {
+		var rows [][]row.Value
+		for i := range int64(10_000) {
+			rows = append(rows, []row.Value{row.NewInt(i), c.usual}, []row.Value{row.NewInt(-i), {}})
+		}
+		rows = append(rows, []row.Value{{}, c.late}, []row.Value{{}, c.usual})
+		columns := []grid.Column{{Name: "id", Type: schema.Type{Kind: schema.Integer}}, {Name: "value", Type: c.typ}}
+		var whole bytes.Buffer
+		writeTo(t, &whole, columns, rows)
+		if again := writeAll(t, columns, rows...); !bytes.Equal(again, whole.Bytes()) {
+			t.Errorf("%s with %s: the file differs from one that was written after the last row", c.typ, c.late.Quoted())
+		}
+	}
+}
+
+func TestRowsOfTheDeclaredTypesNeedNoTemporaryFile(t *testing.T) {
+	out, err := os.Create(filepath.Join(t.TempDir(), "t.parquet"))
+	must(t, err)
+	defer out.Close()
+	t.Setenv("TMPDIR", filepath.Join(out.Name(), "missing"))
+	writeTo(t, out, grid.TextColumns("a"), [][]row.Value{{row.NewText("some text")}})
+	if !inPlace {
+		t.Error("the library's values have changed, so each is copied to give it a level")
 	}
 }
 

@@ -10,16 +10,15 @@ import (
 	"io"
 	"slices"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/schemactl/schemactl/row"
+	"github.com/schemactl/schemactl/row/spill"
 )
 
 const (
-	// waitingBytes is how much of the unpaired rows is kept in memory.
-	waitingBytes = 32 << 20
-	// shares is into how many parts the rest is divided, to be paired one part at a time.
-	shares = 128
+	// waitingBytes is how much of the unpaired rows is kept in memory. The rest are sorted on disk, and paired at the end.
+	waitingBytes = 4 << 20
+	// landmarkRows is how far apart the landmarks of a side are.
+	landmarkRows = 1024
 )
 
 // Key says which rows belong together.
@@ -45,28 +44,22 @@ func Whole(width int) []int {
 // with nil for a row that has no partner. Rows with one key are paired one to one.
 // It closes the readers. The slices are valid only during the call.
 func Rows(ctx context.Context, old, next row.Reader, key Key, pair func(old, next []row.Value) error) (err error) {
-	m := &matcher{key: key, pair: pair}
+	m := &matcher{key: key, pair: pair, landmarks: [2]map[string]int64{{}, {}}}
 	if key.memory == 0 {
 		m.key.memory = waitingBytes
 	}
-	defer func() { err = errors.Join(err, old.Close(), next.Close(), m.close()) }()
+	m.spilled = [2]spill.Sorter{{Budget: m.key.memory}, {Budget: m.key.memory}}
+	defer func() { err = errors.Join(err, old.Close(), next.Close(), m.spilled[0].Close(), m.spilled[1].Close()) }()
 	if err := m.run(ctx, [2]*cursor{{reader: old}, {reader: next}}); err != nil {
 		return err
 	}
-	if m.spilled == nil {
+	if m.spills == 0 {
 		return m.drain(m.alone)
 	}
-	if err := m.drain(m.spill); err != nil {
+	if err := m.spill(ctx); err != nil {
 		return err
 	}
-	m.key.memory = 0
-	for i := range m.spilled {
-		sides := [2]*cursor{{reader: m.spilled[i][0].Reader()}, {reader: m.spilled[i][1].Reader()}}
-		if err := errors.Join(m.run(ctx, sides), m.drain(m.alone)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return m.pairSpilled(ctx)
 }
 
 type matcher struct {
@@ -77,8 +70,14 @@ type matcher struct {
 	waiting []waiter
 	byKey   [2]map[string][]int
 	bytes   int
-	spilled *[shares][2]row.Pile
-	text    []byte
+	// spilled holds the rows of each side that have waited too long, and spills counts them.
+	spilled [2]spill.Sorter
+	spills  int64
+	// landmarks holds the keys of a few rows of each side that had to wait, with their positions. A side that comes to
+	// one of the other's learns how far it is behind, even if that row is on disk by now.
+	landmarks [2]map[string]int64
+	behind    [2]int64
+	text      []byte
 }
 
 type waiter struct {
@@ -97,11 +96,12 @@ func (m *matcher) run(ctx context.Context, sides [2]*cursor) error {
 		case err != nil || old == nil && next == nil:
 			return err
 		case old != nil && next != nil && m.sameKey(old, next):
-			sides[0].at++
-			sides[1].at++
+			sides[0].take()
+			sides[1].take()
+			m.behind = [2]int64{}
 			err = m.pair(old, next)
 		default:
-			err = m.step(sides, [2][]row.Value{old, next})
+			err = m.step(ctx, sides, [2][]row.Value{old, next})
 		}
 		if err != nil {
 			return err
@@ -111,22 +111,34 @@ func (m *matcher) run(ctx context.Context, sides [2]*cursor) error {
 
 // step moves on where the two sides are out of step. The side that is behind finds
 // its partner waiting, and so catches up.
-func (m *matcher) step(sides [2]*cursor, heads [2][]row.Value) error {
+func (m *matcher) step(ctx context.Context, sides [2]*cursor, heads [2][]row.Value) error {
 	for side, values := range heads {
 		if partner := m.takePartner(side, values); partner != nil {
-			sides[side].at++
+			sides[side].take()
+			m.behind = [2]int64{}
 			heads[1-side] = partner
 			return m.pair(heads[0], heads[1])
 		}
 	}
 	for side, values := range heads {
-		if values != nil {
-			sides[side].at++
-			m.wait(side, values)
+		if values == nil {
+			continue
 		}
+		if m.behind[1-side] > 0 && heads[1-side] != nil {
+			m.behind[1-side]--
+			continue
+		}
+		key := m.wait(side, values)
+		if position, found := m.landmarks[1-side][key]; found {
+			m.behind = [2]int64{}
+			m.behind[side] = sides[1-side].taken - position
+		} else if sides[side].taken%landmarkRows == 0 {
+			m.landmarks[side][key] = sides[side].taken
+		}
+		sides[side].take()
 	}
-	if m.key.memory > 0 && m.bytes > m.key.memory {
-		return m.drain(m.spill)
+	if m.bytes > m.key.memory {
+		return m.spill(ctx)
 	}
 	return nil
 }
@@ -174,7 +186,7 @@ func (m *matcher) takePartner(side int, values []row.Value) []row.Value {
 	return partner
 }
 
-func (m *matcher) wait(side int, values []row.Value) {
+func (m *matcher) wait(side int, values []row.Value) (key string) {
 	// The text of a value can keep its whole batch in memory.
 	kept := slices.Clone(values)
 	for i := range kept {
@@ -183,10 +195,11 @@ func (m *matcher) wait(side int, values []row.Value) {
 	if m.byKey[side] == nil {
 		m.byKey[side] = map[string][]int{}
 	}
-	key := string(m.keyOf(kept))
+	key = string(m.keyOf(kept))
 	m.byKey[side][key] = append(m.byKey[side][key], len(m.waiting))
 	m.waiting = append(m.waiting, waiter{side, kept})
 	m.bytes += row.Footprint(kept) + 4*binary.MaxVarintLen64 // the entries stay until the next drain
+	return key
 }
 
 // drain hands on each row that waits.
@@ -212,18 +225,35 @@ func (m *matcher) alone(w waiter) error {
 	return m.pair(sides[0], sides[1])
 }
 
-func (m *matcher) spill(w waiter) error {
-	if m.spilled == nil {
-		m.spilled = new([shares][2]row.Pile)
-	}
-	return m.spilled[xxhash.Sum64(m.keyOf(w.values))%shares][w.side].Add(nil, 0, w.values)
+func (m *matcher) spill(ctx context.Context) error {
+	return m.drain(func(w waiter) error {
+		m.spills++
+		return m.spilled[w.side].Add(ctx, m.keyOf(w.values), m.spills, w.values...)
+	})
 }
 
-func (m *matcher) close() (err error) {
-	for i := 0; m.spilled != nil && i < shares; i++ {
-		err = errors.Join(err, m.spilled[i][0].Close(), m.spilled[i][1].Close())
+// pairSpilled walks both sides in the order of their keys.
+func (m *matcher) pairSpilled(ctx context.Context) error {
+	old, next := m.spilled[0].Sorted(ctx), m.spilled[1].Sorted(ctx)
+	hasOld, hasNext := old.Next(), next.Next()
+	for (hasOld || hasNext) && old.Err == nil && next.Err == nil {
+		var err error
+		switch {
+		case !hasNext || hasOld && old.Key < next.Key:
+			err = m.pair(old.Values, nil)
+			hasOld = old.Next()
+		case !hasOld || next.Key < old.Key:
+			err = m.pair(nil, next.Values)
+			hasNext = next.Next()
+		default:
+			err = m.pair(old.Values, next.Values)
+			hasOld, hasNext = old.Next(), next.Next()
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return errors.Join(old.Err, next.Err)
 }
 
 // cursor takes one row at a time from a reader.
@@ -231,7 +261,13 @@ type cursor struct {
 	reader row.Reader
 	batch  row.Batch
 	at     int
+	taken  int64
 	ended  bool
+}
+
+func (c *cursor) take() {
+	c.at++
+	c.taken++
 }
 
 // head returns the next row without taking it, or nil at the end.

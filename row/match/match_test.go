@@ -43,6 +43,35 @@ func TestEachRowIsPairedOnce(t *testing.T) {
 	}
 }
 
+func TestSidesComeBackInStepAfterMoreRowsThanMemoryHolds(t *testing.T) {
+	const rows, offset = 20_000, 3_000
+	var sides [2][][]row.Value
+	for key := range int64(rows) {
+		sides[0] = append(sides[0], []row.Value{row.NewInt(key)})
+		sides[1] = append(sides[1], []row.Value{row.NewInt(key + offset)})
+	}
+	pairs, inStep, alone := 0, 0, 0
+	key := Key{Positions: []int{0}, memory: 4000}
+	err := Rows(t.Context(), row.FromRows(nil, sides[0]...), row.FromRows(nil, sides[1]...), key, func(old, next []row.Value) error {
+		switch {
+		case old == nil || next == nil:
+			alone++
+		case old[0] == next[0]:
+			pairs++
+			if old[0].Int() == rows-1 {
+				inStep = pairs
+			}
+		}
+		return nil
+	})
+	if err != nil || pairs != rows-offset || alone != 2*offset {
+		t.Errorf("got %d pairs, %d rows alone and %v", pairs, alone, err)
+	}
+	if waited := pairs - inStep; waited < offset/2 || waited > 2*offset {
+		t.Errorf("%d pairs waited until the end", waited)
+	}
+}
+
 func TestMeanings(t *testing.T) {
 	text := row.NewText
 	for _, c := range []struct {

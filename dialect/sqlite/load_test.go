@@ -2,7 +2,9 @@ package sqlite_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -175,6 +177,52 @@ func TestOrphansAmongTheWrittenRows(t *testing.T) {
 	f.wantRefusal(jars("3,7,50,c"), appending, "no row in jar has id 50")
 	f.wantLoad(jars("3,7,4,c", "4,,,d", ",7,3,e"), appending, 3, 0, 0, 0)
 	f.want("SELECT count(*) FROM pragma_foreign_key_check", "1")
+}
+
+// A large load looks for each parent's id once, and must still find the one row that has none.
+func TestOneOrphanAmongManyRows(t *testing.T) {
+	const tables = `CREATE TABLE shelf (id INTEGER PRIMARY KEY);
+		CREATE TABLE jar (id INTEGER PRIMARY KEY, shelf_id INTEGER REFERENCES shelf, lid_of INTEGER REFERENCES jar)`
+	const jars = 50_000
+	shelves := sheet("shelf", "id", "-5", "1", "63", "64", "66", "9000000000")
+	lines := make([]string, jars)
+	for i := range lines {
+		lines[i] = fmt.Sprintf("%d,%s,", i+1, []string{"1", "63", "", "64", "66"}[i%5])
+	}
+	many := sheet("jar", "id,shelf_id,lid_of", lines...)
+	cases := []struct{ last, refusal string }{
+		{"60000,1,7", ""},
+		{"60000,-5,60000", ""},
+		{"60000,9000000000,", ""},
+		{"60000,65,", "no row in shelf has id 65"},
+		{"60000,0,", "no row in shelf has id 0"},
+		{"60000,128,", "no row in shelf has id 128"},
+		{"60000,-1,", "no row in shelf has id -1"},
+		{"60000,9000000001,", "no row in shelf has id 9000000001"},
+		{",65,", "no row in shelf has id 65"},
+		{"60000,1,59999", "no row in jar has id 59999"},
+	}
+	targets := []struct {
+		name, stored string
+		mode         dialect.Mode
+	}{{"new", "CREATE TABLE other (a)", dialect.Upsert}, {"empty", tables, dialect.Upsert}, {"append", tables, dialect.Append}}
+	for _, target := range targets {
+		for _, c := range cases {
+			t.Run(target.name+"/"+c.last, func(t *testing.T) {
+				t.Parallel()
+				all := many
+				all.Rows = slices.Concat(many.Rows, sheet("jar", "id,shelf_id,lid_of", c.last).Rows)
+				source := newFile(t, tables).sheets(shelves, all)
+				f := newFile(t, target.stored)
+				if c.refusal != "" {
+					f.wantRefusal(source, schemasync.Options{Mode: target.mode}, c.refusal)
+					return
+				}
+				f.wantLoad(source, schemasync.Options{Mode: target.mode}, jars+7, 0, 0, 0)
+				f.want("SELECT count(*) FROM pragma_foreign_key_check", "0")
+			})
+		}
+	}
 }
 
 func TestMirrorDoesNotCascade(t *testing.T) {

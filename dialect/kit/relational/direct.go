@@ -14,8 +14,9 @@ import (
 // constraints to reject a known key. Rows that need SQL to complete them, for a
 // blank id or a computed default, are set aside and staged afterwards.
 func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
-	var setAside, written row.Spool
-	defer func() { err = errors.Join(err, setAside.Close(), written.Close()) }()
+	var setAside row.Spool
+	parents := t.newSample()
+	defer func() { err = errors.Join(err, setAside.Close(), parents.rows.Close()) }()
 
 	rows, columns, err := t.openNumbered(ctx)
 	if err != nil {
@@ -25,8 +26,8 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 	if t.Fresh && t.auto != nil {
 		rows = row.Map(rows, t.noteHighest)
 	}
-	if t.watched != nil {
-		rows = row.Map(rows, t.sampler(&written))
+	if t.watchesParents() {
+		rows = row.Map(rows, parents.take)
 	}
 	var sent int64
 	rows = row.Map(rows, func(batch *row.Batch) error {
@@ -38,8 +39,8 @@ func (t *tableWork) copyDirectly(ctx context.Context) (err error) {
 		return errSkipped("insert", sent-copied, sent)
 	}
 	t.gaveIDs = copied > 0 && !t.engineNumbered
-	if err == nil && written.Len() > 0 {
-		err = t.keepWatched(ctx, &written)
+	if err == nil && copied > 0 {
+		err = t.useSample(ctx, parents, copied, setAside.Len() == 0)
 	}
 	if err != nil {
 		return err
@@ -73,7 +74,7 @@ func (t *tableWork) openNumbered(ctx context.Context) (row.Reader, []*schema.Col
 	if complete {
 		columns := t.columns[:len(t.Columns)]
 		open := t.Open
-		if unpacker, ok := t.session.(Unpacker); ok && t.OpenPacked != nil && t.watched == nil && unpacker.TakesPacked(columns) {
+		if unpacker, ok := t.session.(Unpacker); ok && t.OpenPacked != nil && !t.watchesParents() && unpacker.TakesPacked(columns) {
 			open = t.OpenPacked
 		}
 		rows, err := open(ctx)

@@ -18,7 +18,7 @@ type OrphanWatch struct {
 	// Cascades is set if the engine still takes the keys' actions, and has only
 	// put off checking them.
 	Cascades bool
-	watched  []watchedKey
+	watched  []*watchedKey
 }
 
 type watchedKey struct {
@@ -26,6 +26,8 @@ type watchedKey struct {
 	indexed bool
 	// before counts the orphans for each missing parent.
 	before map[string]int64
+	// hasAllParents is set once it is known that there is no orphan.
+	hasAllParents bool
 }
 
 // start notes the orphans under each foreign key that the load could break.
@@ -49,7 +51,10 @@ func (o *OrphanWatch) start(ctx context.Context, w *work) error {
 				if !elsewhere && child.knowsWritten(key) {
 					return child.watchWritten(ctx, watched)
 				}
-				return o.watchTable(ctx, w.session, watched, child)
+				if !elsewhere && child.isFilledInBulk(key) {
+					child.searched = append(child.searched, &watched)
+				}
+				return o.watchTable(ctx, w.session, &watched, child)
 			})
 		}
 	}
@@ -62,7 +67,7 @@ func (w *work) copiesOrphans(child, parent *tableWork) bool {
 }
 
 // watchTable takes a nil child for a table that is not loaded.
-func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched watchedKey, child *tableWork) (err error) {
+func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched *watchedKey, child *tableWork) (err error) {
 	if child == nil || !child.Fresh {
 		watched.indexed = isIndexed(watched.child, watched.key.Columns)
 		err = watched.note(ctx, session, session.Table(watched.child.ID()))
@@ -72,6 +77,12 @@ func (o *OrphanWatch) watchTable(ctx context.Context, session Session, watched w
 	}
 	o.watched = append(o.watched, watched)
 	return err
+}
+
+// isFilledInBulk reports whether all of a table's many rows, with their values of an integer key, will be copied directly.
+func (t *tableWork) isFilledInBulk(key *schema.ForeignKey) bool {
+	ids := t.parentIDsOf(key)
+	return t.soleScanner() != nil && t.direct && (t.Fresh || t.Mode != dialect.Append) && t.IsBulk() && ids != nil && ids.isInteger
 }
 
 func (t *tableWork) writes() bool { return t.direct || t.counts.Inserted+t.counts.Updated > 0 }
@@ -94,7 +105,8 @@ func isIndexed(table *schema.Table, columns []string) bool {
 // Verify fails with [dialect.ErrRejected] if there is a new orphan. It is
 // quickest once the indexes are built.
 func (o *OrphanWatch) Verify(ctx context.Context, session Session) error {
-	err := queueOf(session).Run(ctx, spell.Each(o.watched, func(watched watchedKey) func() error {
+	o.watched = slices.DeleteFunc(o.watched, func(k *watchedKey) bool { return k.hasAllParents })
+	err := queueOf(session).Run(ctx, spell.Each(o.watched, func(watched *watchedKey) func() error {
 		return func() error {
 			if err := watched.verify(ctx, session, session.Table(watched.child.ID())); err != nil {
 				return fmt.Errorf("%s: %w", watched.child.ID(), err)

@@ -99,6 +99,8 @@ type tableWork struct {
 	// and copied their columns of the rows that were written directly, or "".
 	watched []watchedKey
 	copied  string
+	// searched holds the foreign keys for which the whole table is searched, unless its direct rows turn out to have all their parents.
+	searched []*watchedKey
 	// heldRows counts the source's rows, if they are all in memory.
 	heldRows int
 	// originCount is how many files or sheets the staged rows came from.

@@ -28,37 +28,80 @@ func (t *tableWork) watchWritten(ctx context.Context, watched watchedKey) error 
 		spell.List(t.of("t", watched.key.Columns)), t.changes, t.stored, t.sameKey("t", "s")))
 }
 
-// mostSeen keeps the memory flat where a key has many parents.
-const mostSeen = 1 << 18
+func (t *tableWork) watchesParents() bool { return len(t.watched)+len(t.searched) > 0 }
 
-// sampler spools the rows of each batch, but for those whose parents, by integer
-// keys, an earlier row has too.
-func (t *tableWork) sampler(written *row.Spool) func(*row.Batch) error {
-	positions, seen := make([]int, len(t.watched)), make([]map[int64]bool, len(t.watched))
-	for k, watched := range t.watched {
-		positions[k], seen[k] = slices.Index(t.Columns, watched.key.Columns[0]), map[int64]bool{}
+// sample is what direct rows say of their parents.
+type sample struct {
+	// watched has a set for each of [tableWork.watched], and searched one for each of [tableWork.searched].
+	watched, searched []*parentIDs
+	// rows holds those that a watched key's set does not speak for.
+	rows  row.Spool
+	batch row.Batch
+}
+
+func (t *tableWork) newSample() *sample {
+	return &sample{
+		watched:  spell.Each(t.watched, func(k watchedKey) *parentIDs { return t.parentIDsOf(k.key) }),
+		searched: spell.Each(t.searched, func(k *watchedKey) *parentIDs { return t.parentIDsOf(k.key) }),
 	}
-	var sample row.Batch
-	return func(batch *row.Batch) error {
-		sample.Reset(batch.Width, batch.Origin)
-		for i, line := range batch.Lines {
-			values, unseen := batch.Row(i), false
-			for k, at := range positions {
-				if parent := values[at]; parent.Kind() != row.Int || len(t.watched[k].key.Columns) > 1 {
-					unseen = unseen || !parent.IsNull()
-				} else if !seen[k][parent.Int()] {
-					unseen = true
-					if len(seen[k]) < mostSeen {
-						seen[k][parent.Int()] = true
-					}
-				}
-			}
-			if unseen {
-				copy(sample.Add(line), values)
-			}
+}
+
+func (s *sample) take(batch *row.Batch) error {
+	s.batch.Reset(batch.Width, batch.Origin)
+	for i, line := range batch.Lines {
+		values := batch.Row(i)
+		for _, ids := range s.searched {
+			ids.note(values)
 		}
-		return written.Write(&sample)
+		noted := true
+		for _, ids := range s.watched {
+			noted = ids.note(values) && noted
+		}
+		if !noted {
+			copy(s.batch.Add(line), values)
+		}
 	}
+	return s.rows.Write(&s.batch)
+}
+
+// useSample spares the engine the parents that are plainly there. It is given all the others.
+func (t *tableWork) useSample(ctx context.Context, s *sample, copied int64, isWhole bool) error {
+	for k, ids := range s.searched {
+		if !isWhole || ids.missed {
+			continue
+		}
+		if err := t.removeStored(ctx, ids, copied); err != nil {
+			return err
+		}
+		t.searched[k].hasAllParents = ids.isEmpty()
+	}
+	for _, ids := range s.watched {
+		if err := t.removeStored(ctx, ids, copied); err != nil {
+			return err
+		}
+		if err := s.addRowsFor(ids); err != nil {
+			return err
+		}
+	}
+	if s.rows.Len() == 0 {
+		return nil
+	}
+	return t.keepWatched(ctx, &s.rows)
+}
+
+// addRowsFor adds a row for each id of a set, which is NULL in every other column.
+func (s *sample) addRowsFor(ids *parentIDs) error {
+	s.batch.Reset(s.batch.Width, s.batch.Origin)
+	for id := range ids.all() {
+		s.batch.Add(0)[ids.positions[0]] = row.NewInt(id)
+		if s.batch.Full() {
+			if err := s.rows.Write(&s.batch); err != nil {
+				return err
+			}
+			s.batch.Reset(s.batch.Width, s.batch.Origin)
+		}
+	}
+	return s.rows.Write(&s.batch)
 }
 
 // keepWatched copies the watched columns of the rows that were written directly.

@@ -122,3 +122,23 @@ func TestPruningOneTenantSparesTheOthers(t *testing.T) {
 		target.want("SELECT to_regclass('a.old'), to_regclass('b.v'), to_regnamespace('c'), pubname FROM pg_publication", "NULL|b.v|c|p")
 	})
 }
+
+// The extension is made to look like PostGIS, whose table has both its own rows and the user's.
+func TestUsersRowsInAnExtensionsTableAreNotLeftBehindUnasked(t *testing.T) {
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		source := newDatabase(t, server, `CREATE EXTENSION citext; CREATE TABLE t (id int); CREATE TABLE systems (id int);
+			INSERT INTO systems VALUES (1); ALTER EXTENSION citext ADD TABLE systems;
+			CREATE VIEW v AS TABLE systems; CREATE RULE r AS ON DELETE TO v DO INSTEAD NOTHING; ALTER EXTENSION citext ADD VIEW v;
+			UPDATE pg_extension SET extconfig = ARRAY['systems'::regclass], extcondition = '{WHERE id > 100}' WHERE extname = 'citext'`)
+		target := newDatabase(t, server)
+		result, err := schemasync.Load(t.Context(), source.DB, target.DB, keep)
+		if err != nil || len(result.Plan.Notes) > 0 {
+			t.Fatalf("with none of the user's rows: %v, %v", result, err)
+		}
+		source.exec("INSERT INTO systems VALUES (101)")
+		if _, err = schemasync.Load(t.Context(), source.DB, target.DB, keep); err == nil || !strings.Contains(err.Error(), `--exclude "systems"`) {
+			t.Errorf("with one: %v", err)
+		}
+		target.load(source.DB, schemasync.Options{Exclude: []string{"systems"}})
+	})
+}

@@ -131,6 +131,10 @@ func (n *inspection) definedSteps() (steps []step) {
 			n.addDefined(object, r)
 		}
 		query := defined.query + " WHERE " + own(defined.catalog, "oid")
+		if defined.kind == schema.Rule { // one on an extension's view is not recorded as the extension's
+			query += " AND ev_class NOT IN (SELECT objid FROM pg_depend JOIN pg_class c ON c.oid = objid AND relkind = 'v'" +
+				" WHERE classid = 'pg_class'::regclass AND deptype = 'e')"
+		}
 		steps = append(steps, step{query: query, read: read, onlyIf: anyRowsIn(defined.catalog)})
 	}
 	return steps

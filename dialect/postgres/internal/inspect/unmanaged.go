@@ -62,9 +62,6 @@ format('security label for %s on %s', provider, pg_describe_object(classoid, obj
 	extensionTiesQuery = `SELECT 0, 0, format('the dependency of %s on %s', pg_describe_object(classid, objid, 0),
 pg_describe_object(refclassid, refobjid, 0)), '' FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'x'`
 
-	extensionRowsQuery = `SELECT 0, 0, format('the rows of %s, a table of extension %s', id::regclass, extname), ''
-FROM pg_extension, unnest(extconfig) id JOIN pg_class c ON c.oid = id AND relkind <> 'S'`
-
 	// These are the states that only building a table's partitions by hand can leave.
 	partitioningQuery = `SELECT inhrelid, 0, 'an unfinished DETACH PARTITION', '' FROM pg_inherits
 WHERE inhrelid {relations} AND inhdetachpending
@@ -77,6 +74,20 @@ FROM pg_constraint JOIN pg_class c ON c.oid = conindid
 WHERE conrelid {relations} AND contype IN ('p', 'u') AND conparentid = 0 AND relispartition`
 )
 
+// extensionRowsQuery selects the schema and the name of each table in which an extension keeps rows for its user, and the
+// extension. Last comes whether there are any, or NULL if that is not known. TimescaleDB's only say how it stores other tables.
+const extensionRowsQuery = `SELECT relnamespace, relname, extname,
+CASE WHEN has_table_privilege(id, 'SELECT') AND has_schema_privilege(relnamespace, 'USAGE') AND NOT row_security_active(id)
+  AND relpersistence = 'p' AND extname <> 'timescaledb'
+  THEN query_to_xml(format('SELECT FROM %s %s LIMIT 1', id::regclass, condition), false, true, '')::text <> '' END
+FROM pg_extension, unnest(extconfig, extcondition) u(id, condition) JOIN pg_class c ON c.oid = id AND relkind <> 'S'`
+
+func (n *inspection) readExtensionRows(r conn.Record) {
+	if table, _ := n.name(r[0], r[1]); r[3] != "f" {
+		n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: "rows in a table of extension " + r[2], HoldsRows: r[3] == "t"})
+	}
+}
+
 // largeObjects is the name under which they can be excluded.
 var largeObjects = schema.Unmanaged{Table: schema.Name{Name: "pg_largeobject"}, What: "large objects", HoldsRows: true}
 
@@ -86,7 +97,7 @@ func (n *inspection) unmanagedSteps() []step {
 		{foreignTablesQuery, n.readUnmanaged, "SELECT FROM pg_foreign_table WHERE ftrelid {relations}"},
 		{labelsQuery, n.readUnmanaged, "SELECT FROM pg_seclabel"},
 		{extensionTiesQuery, n.readUnmanaged, "SELECT FROM pg_depend WHERE refclassid = 'pg_extension'::regclass AND deptype = 'x'"},
-		{extensionRowsQuery, n.readUnmanaged, "SELECT FROM pg_extension WHERE extconfig IS NOT NULL"},
+		{extensionRowsQuery, n.readExtensionRows, "SELECT FROM pg_extension WHERE extconfig IS NOT NULL"},
 		{partitioningQuery, n.readUnmanaged, anyPartitions},
 		{"SELECT true", func(conn.Record) { n.Unmanaged = append(n.Unmanaged, largeObjects) }, "SELECT FROM pg_largeobject_metadata"},
 	}

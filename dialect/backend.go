@@ -78,6 +78,12 @@ type Zoned interface {
 	TimeZone(ctx context.Context) (string, error)
 }
 
+// KeyValidator is a backend that records whether a foreign key holds for the old rows too.
+type KeyValidator interface {
+	// ValidateKey records that it does, unless a row has no parent, and reports whether it did.
+	ValidateKey(ctx context.Context, table schema.Name, key string) (bool, error)
+}
+
 // Restorer is a [Limiter] whose engine may store values that its types refuse, such
 // as a zero date. It takes them back from a source that was written for it.
 type Restorer interface {

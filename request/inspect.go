@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"path/filepath"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -24,6 +26,8 @@ type Inspect struct {
 	Dialect string `group:"output" help:"Write SQL for this <ENGINE>, such as postgres; the source's if omitted."`
 	Saving
 }
+
+var formatsByExtension = map[string]string{".md": "markdown", ".json": "json", ".yaml": "yaml", ".yml": "yaml", ".sql": "sql"}
 
 // Saving says where a text goes, if not to standard output.
 type Saving struct {
@@ -53,7 +57,8 @@ func (Inspect) Describe() Description {
 		Summary: "Print a schema",
 		Details: `Inspect prints the schema of a database or a workbook. For a workbook with no __schema
 sheet, that is the schema inferred from its rows. SQL can be for any engine, with no server.
-What it prints as JSON or YAML can be read again, as a source with no rows.`,
+What it prints as JSON or YAML can be read again, as a source with no rows.
+With -o and no --format, the extension of the file chooses the format.`,
 		Examples: []string{"shop.xlsx", "postgres://app@localhost/shop --format markdown", "shop.sqlite --format sql --dialect mysql"},
 	}
 }
@@ -79,6 +84,9 @@ func (i Inspect) Validate() error {
 func (i Inspect) Run(ctx context.Context, s *Session) error {
 	if err := i.refuseSource(s, i.Extraction); err != nil {
 		return err
+	}
+	if i.PrintedFormat() == "" {
+		i.Format = formatsByExtension[strings.ToLower(filepath.Ext(i.To))]
 	}
 	asSQL := i.PrintedFormat() == "sql"
 	show := func(found *schema.Schema) (err error) {

@@ -150,6 +150,9 @@ func (l *loader) prepare(ctx context.Context, t *target, source *snapshot) (*job
 	if err != nil {
 		return nil, err
 	}
+	if j.reconciled.Doubt != nil && !l.options.Prune {
+		return nil, j.reconciled.Doubt
+	}
 	declared := source.declared
 	var notes schema.Notes
 	if l.validating && declared != nil {

@@ -123,6 +123,17 @@ func TestOrphansAreKeptOnEveryEngine(t *testing.T) {
 	})
 }
 
+func TestOnlyKeysWithOrphansStayNotValid(t *testing.T) {
+	source := inSQLite(t, `PRAGMA foreign_keys = OFF;
+		CREATE TABLE p (id INTEGER PRIMARY KEY);
+		CREATE TABLE c (id INTEGER PRIMARY KEY, bad INTEGER REFERENCES p (id), good INTEGER REFERENCES p (id));
+		INSERT INTO p VALUES (1); INSERT INTO c VALUES (2, 9, 1)`)
+	db := on(t, testdb.First(t, testdb.Postgres), "")
+	must(t, db.load(source, schemasync.Options{Orphans: "keep"}))
+	db.expect("SELECT conname FROM pg_constraint WHERE NOT convalidated", "c_bad_fkey")
+	db.expectInSync(source, schemasync.Options{})
+}
+
 func TestCountsBecomeTimesAndIntervals(t *testing.T) {
 	source := inSQLite(t, `CREATE TABLE t (id INTEGER PRIMARY KEY, s INTEGER DEFAULT 0, ms INTEGER, took BIGINT);
 		INSERT INTO t VALUES (1, 1930384800, 1930384800250, -90000001)`)

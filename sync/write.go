@@ -145,6 +145,11 @@ func (j *job) finish(ctx context.Context, m *dialect.Migration, pass *feed.Pass)
 		if err := j.target.run(ctx, statements); err != nil {
 			return j.blameView(err)
 		}
+		if validator, ok := j.target.Backend.(dialect.KeyValidator); ok && len(j.target.pending) == 0 {
+			if err := j.reconciled.ValidateKeys(ctx, validator); err != nil {
+				return err
+			}
+		}
 		return j.compareViews(ctx)
 	}
 	checkRows := func() error {

@@ -11,6 +11,7 @@ import (
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
+	"github.com/schemactl/schemactl/sync/reconcile"
 )
 
 // group is the part of a plan that concerns one table or object.
@@ -156,10 +157,11 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 	for _, extra := range plan.Extras {
 		if extra.Drift {
 			drift.items = append(drift.items, extra.String())
-		} else if state == planned {
-			// A run leaves these out, since a single sheet lacks nearly everything, every time.
-			others.items = append(others.items, extra.String())
 		}
+	}
+	// A run leaves these out, since a single sheet lacks nearly everything, every time.
+	if state == planned {
+		others.items = unstated(plan.Extras)
 	}
 	renames := section{title: "If these are renames, say so and the values move"}
 	for _, rename := range plan.Suggestions {
@@ -184,6 +186,28 @@ func remarks(plan *schemasync.Plan, state progress) []section {
 	}
 	all := []section{drift, others, mismatches, renames, notes, refusals}
 	return slices.DeleteFunc(all, func(s section) bool { return len(s.items) == 0 })
+}
+
+// unstated lists the extras that are no drift. Where a table has several such columns, they are only counted.
+func unstated(extras []reconcile.Extra) (items []string) {
+	columns := map[schema.Name]int{}
+	for _, extra := range extras {
+		if drop, ok := extra.Drop.(schema.DropColumn); ok && !extra.Drift {
+			columns[drop.Subject()]++
+		}
+	}
+	for _, extra := range extras {
+		drop, isColumn := extra.Drop.(schema.DropColumn)
+		switch {
+		case extra.Drift:
+		case !isColumn || columns[drop.Subject()] == 1:
+			items = append(items, extra.String())
+		case columns[drop.Subject()] > 1:
+			items = append(items, fmt.Sprintf("%d other columns of %s", columns[drop.Subject()], drop.Subject()))
+			delete(columns, drop.Subject())
+		}
+	}
+	return items
 }
 
 // shellWord quotes text that a person may paste into a command.

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 
@@ -71,18 +72,44 @@ func emulate(to, from *schema.Schema, behaviours []behaviour, spellings Spelling
 	return notes
 }
 
-// markNewKeysNotValid is for an engine that records whether a key holds for the old rows.
-func markNewKeysNotValid(to, from *schema.Schema) {
+// markNewKeysNotValid is for an engine that records whether a key holds for the old rows. It returns the keys
+// that it marked.
+func markNewKeysNotValid(to, from *schema.Schema) map[schema.Name][]schema.ForeignKey {
+	marked := map[schema.Name][]schema.ForeignKey{}
 	stored := from.TablesByName()
 	for i := range to.Tables {
 		table := &to.Tables[i]
 		for k := range table.ForeignKeys {
 			key := &table.ForeignKeys[k]
+			if key.Options.Postgres.NotValid {
+				continue
+			}
 			if before := stored[table.ID()]; before == nil ||
 				!slices.ContainsFunc(before.ForeignKeys, func(old schema.ForeignKey) bool { return old.Like(key) }) {
 				key.Options.Postgres.NotValid = true
+				marked[table.ID()] = append(marked[table.ID()], *key)
 			}
 		}
 		table.KeepOptionsOf(to.Engine)
 	}
+	return marked
+}
+
+// ValidateKeys has the target validate each key that was marked for [Options.KeepOrphans] and has none, and makes To say so.
+func (r *Result) ValidateKeys(ctx context.Context, target dialect.KeyValidator) error {
+	for i := range r.To.Tables {
+		table := &r.To.Tables[i]
+		for k := range table.ForeignKeys {
+			key := &table.ForeignKeys[k]
+			if !slices.ContainsFunc(r.uncheckedKeys[table.ID()], func(marked schema.ForeignKey) bool { return marked.Like(key) }) {
+				continue
+			}
+			valid, err := target.ValidateKey(ctx, table.ID(), key.Name)
+			if err != nil {
+				return err
+			}
+			key.Options.Postgres.NotValid = !valid
+		}
+	}
+	return nil
 }

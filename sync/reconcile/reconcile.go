@@ -85,10 +85,14 @@ type Result struct {
 	CarriedViews map[schema.Name]schema.Name
 	// Unmanaged is what the selected part of the source has and the model cannot hold.
 	Unmanaged []schema.Unmanaged
+	// Doubt is why the source's rows should not be loaded, though its schema can be had.
+	Doubt error
 
 	// keptKeys names, by table, the foreign keys of To that the source lacks.
 	keptKeys map[schema.Name][]string
-	planner  dialect.Planner
+	// uncheckedKeys holds, by table, the foreign keys that were marked for [Options.KeepOrphans].
+	uncheckedKeys map[schema.Name][]schema.ForeignKey
+	planner       dialect.Planner
 }
 
 // Unchanged returns the result for a target that stays as it is.
@@ -142,9 +146,10 @@ func Compare(ctx context.Context, declared *schema.Schema, target Target, option
 		return nil, err
 	}
 
+	r.Doubt = findStrangers(r.To, r.From)
 	r.CarriedViews = addViews(r.To, carried.views)
 	if options.KeepOrphans {
-		markNewKeysNotValid(r.To, r.From)
+		r.uncheckedKeys = markNewKeysNotValid(r.To, r.From)
 	}
 	r.Notes = append(r.Notes, emulate(r.To, r.From, carried.behaviours, r.Spellings, target.Planner)...)
 

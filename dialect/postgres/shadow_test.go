@@ -367,7 +367,6 @@ func TestWhatAHiddenColumnWouldBreakIsRefused(t *testing.T) {
 		source := newDatabase(t, server, "CREATE TABLE t (a bigint)")
 		target := newDatabase(t, server)
 		for setup, want := range map[string]string{
-			"CREATE PUBLICATION feed FOR TABLE t":           "take the table out of it",
 			"CREATE MATERIALIZED VIEW m AS SELECT a FROM t": "drop it first",
 			"CREATE TABLE child () INHERITS (t)":            "inherited from",
 			"ALTER TABLE t ADD UNIQUE (a) DEFERRABLE":       "NOT DEFERRABLE",
@@ -381,4 +380,43 @@ func TestWhatAHiddenColumnWouldBreakIsRefused(t *testing.T) {
 			wantError(t, err, want, "without --online")
 		}
 	})
+}
+
+func TestPublishedTableIsChangedOnline(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("slow")
+	}
+	server := testdb.Private(t, testdb.Postgres, "-c", "wal_level=logical")
+	const table = "CREATE TABLE t (id %s PRIMARY KEY, n int) WITH (fillfactor = 10);"
+	options := schemasync.Options{Online: true}
+	source := newDatabase(t, server, fmt.Sprintf(table, "bigint"))
+	for i, published := range []string{"ALL TABLES", "TABLE t", "TABLE t (id, n) WHERE (id > 0)"} {
+		publish := fmt.Sprintf(table, "int") + "INSERT INTO t SELECT generate_series(1, 3000), 0; CREATE PUBLICATION feed FOR " + published
+		newDatabase(t, server, publish).sync(source, options) // nobody reads it
+
+		slot := fmt.Sprint("reader", i)
+		target := newDatabase(t, server, publish, "SELECT pg_create_logical_replication_slot('"+slot+"', 'pgoutput')")
+		subscriber := newDatabase(t, server, fmt.Sprintf(table, "bigint")+"INSERT INTO t SELECT generate_series(1, 3000), 0",
+			fmt.Sprintf("CREATE SUBSCRIPTION %s CONNECTION '%s' PUBLICATION feed WITH (create_slot = false, copy_data = false)", slot, target.url))
+		before := target.catalog()
+		_, err := schemasync.Sync(t.Context(), source, target.DB, options)
+		wantError(t, err, slot, "schemactl.subscribers=ready")
+		target.wantCatalog(before)
+
+		subscriber.exec(regexp.MustCompile(`ALTER TABLE [^.]*`).FindString(err.Error()))
+		stop := target.write(func(n int) string { return fmt.Sprint("UPDATE t SET n = n + 1 WHERE id = ", 1+n*37%3000) })
+		target.with("schemactl.subscribers=ready").sync(source, options)
+		written := stop()
+		target.exec("INSERT INTO t (id, n) VALUES (1e10, 0)")
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+			if len(subscriber.query("SELECT 1 FROM t WHERE id = 1e10")) > 0 {
+				break
+			}
+		}
+		subscriber.want("SELECT count(*), sum(n) FROM t", fmt.Sprint("3001|", written))
+		conn := subscriber.connect()
+		_, err = conn.Exec(t.Context(), "DROP SUBSCRIPTION "+slot)
+		must(t, errors.Join(err, conn.Close(t.Context())))
+	}
 }

@@ -120,6 +120,12 @@ func (p *planner) workAhead(e *edit) {
 		p.emit(dialect.Ahead, id, nil, sql, hazards...)
 		p.describe(doing)
 	}
+	if len(shadows) > 0 {
+		p.statements = append(p.statements, dialect.Statement{
+			Phase: dialect.Check, Table: id, SQL: w.CheckSubscribers(e.setup.Shadows),
+			StopsIf: "the table is published to readers that are not ready for its hidden columns",
+		})
+	}
 	adds := spell.Around(": hidden columns for ", what, ", and a trigger")
 	add("prepare the online change"+adds, w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
 	p.statements[len(p.statements)-1].Undo = w.Abandon()

@@ -202,8 +202,6 @@ func (p *planner) checkShadows(e *edit) {
 		id := object.ID()
 		isOwn := slices.Contains(onTable, object)
 		switch {
-		case object.Kind == schema.Publication && publishes(object, e.stored):
-			refuse("the subscribers of "+id.String()+" would stop at a column that they lack", "take the table out of it meanwhile")
 		case object.Kind == schema.Partition && isOwn && mentionsAny(object.Definition, e.shadowed):
 			refuse(id.String()+" has settings of its own for the column", "remove those first")
 		case (object.Kind == schema.MaterializedView || object.Kind == schema.OtherIndex) && p.aside[id] && p.next[id] != nil &&
@@ -254,11 +252,6 @@ func (p *planner) renames(e *edit) bool {
 
 func (p *planner) hasRowsElsewhere(e *edit) bool {
 	return slices.Contains(p.m.From.Unmanaged, schema.Unmanaged{Table: e.next.ID(), What: syntax.RowsElsewhere})
-}
-
-func publishes(publication *schema.Object, table schema.Name) bool {
-	return slices.Contains(publication.DependsOn, table) ||
-		lexicon.Has(publication.Definition, "ALL TABLES") || lexicon.Has(publication.Definition, "TABLES IN SCHEMA")
 }
 
 // countsOnColumns reports whether a routine inserts into a table without naming its columns or, as the function of one

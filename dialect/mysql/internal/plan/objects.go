@@ -31,8 +31,9 @@ func (p *planning) objects(ctx context.Context) error {
 		}
 	}
 	ordered := slices.DeleteFunc(p.m.To.ObjectsInOrder(), (*schema.Object).IsPrivilege)
+	groupOf := p.triggerGroups(drops)
 	slices.SortStableFunc(ordered, func(a, b *schema.Object) int {
-		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(a.Table, b.Table))
+		return cmp.Or(p.creationRank(a)-p.creationRank(b), strings.Compare(groupOf(a.Table), groupOf(b.Table)))
 	})
 	var work []objectChange
 	before := p.m.From.ObjectsByID()
@@ -63,19 +64,19 @@ func (p *planning) objects(ctx context.Context) error {
 	}
 	swapped := map[string][]schema.DropObject{}
 	for _, drop := range drops {
-		if p.isSwapped(drop.Object, work) {
-			swapped[drop.Object.Table] = append(swapped[drop.Object.Table], drop)
+		if group := groupOf(drop.Object.Table); isSwapped(drop.Object, work, groupOf) {
+			swapped[group] = append(swapped[group], drop)
 		} else {
 			p.add(p.dropObject(drop))
 		}
 	}
 	for len(work) > 0 {
-		table := work[0].object.Table
+		group := groupOf(work[0].object.Table)
 		count := 1
-		for table != "" && count < len(work) && work[count].object.Table == table {
+		for group != "" && count < len(work) && groupOf(work[count].object.Table) == group {
 			count++
 		}
-		if err := p.changeObjects(ctx, swapped[table], work[:count]); err != nil {
+		if err := p.changeObjects(ctx, swapped[group], work[:count]); err != nil {
 			return err
 		}
 		work = work[count:]
@@ -101,24 +102,47 @@ func (p *planning) creationRank(object *schema.Object) int {
 	return slices.Index(order, object.Kind)
 }
 
-// isSwapped reports whether a trigger that is dropped may have a successor under another
-// name, and can stay until that is created.
-func (p *planning) isSwapped(dropped *schema.Object, work []objectChange) bool {
-	if dropped.Kind != schema.Trigger || p.touched[schema.Name{Name: dropped.Table}] || p.journal.Renamed != nil {
-		return false
+// triggerGroups returns a function that gives one name to the stored tables between which the name of a trigger moves, since
+// their triggers must change together. Any other table keeps its own.
+func (p *planning) triggerGroups(drops []schema.DropObject) func(table string) string {
+	var tied []string
+	for _, drop := range drops {
+		for _, object := range p.m.To.Objects {
+			moves := isNamesake(drop.Object, &object) && p.to[drop.Subject()] != nil && !p.isNew(schema.Name{Name: object.Table})
+			if moves {
+				tied = append(tied, drop.Object.Table, object.Table)
+			}
+		}
 	}
-	sameTable := func(c objectChange) bool { return c.object.Table == dropped.Table }
-	sameName := func(c objectChange) bool { return c.object.Kind == schema.Trigger && c.object.Name == dropped.Name }
-	return slices.ContainsFunc(work, sameTable) && !slices.ContainsFunc(work, sameName)
+	return func(table string) string {
+		if slices.Contains(tied, table) {
+			return tied[0]
+		}
+		return table
+	}
 }
 
-// changeObjects plans one view or routine, or the triggers of one table. If a trigger
-// is dropped among those, the table is locked so that no write goes without.
+func isNamesake(a, b *schema.Object) bool {
+	return a.Kind == schema.Trigger && b.Kind == schema.Trigger && a.Name == b.Name
+}
+
+// isSwapped reports whether a trigger that is dropped may have a successor, and stays until that is created.
+// Should a rename break it meanwhile, a write fails, which is better than one that no trigger meets.
+func isSwapped(dropped *schema.Object, work []objectChange, groupOf func(string) string) bool {
+	inGroup := func(c objectChange) bool { return groupOf(c.object.Table) == groupOf(dropped.Table) }
+	needsName := func(c objectChange) bool { return isNamesake(c.object, dropped) && !inGroup(c) }
+	return dropped.Kind == schema.Trigger && slices.ContainsFunc(work, inGroup) && !slices.ContainsFunc(work, needsName)
+}
+
+// changeObjects plans one view or routine, or the triggers of one group of tables. If a trigger
+// is dropped among those, the tables are locked so that no write goes without.
 func (p *planning) changeObjects(ctx context.Context, drops []schema.DropObject, changes []objectChange) (err error) {
 	plan := func() {
 		for _, drop := range drops {
 			statement := p.dropObject(drop)
 			statement.Phase = dialect.CreateObjects
+			statement.Undo = spell.When(p.keepsColumns(drop.Subject()),
+				syntax.DefinitionOf(drop.Object).Statement("CREATE", p.definer(drop.Object)))
 			p.add(statement)
 		}
 		for _, c := range changes {
@@ -132,9 +156,16 @@ func (p *planning) changeObjects(ctx context.Context, drops []schema.DropObject,
 			}
 		}
 	}
-	table := changes[0].object.Table
-	if table != "" && (drops != nil || slices.ContainsFunc(changes, func(c objectChange) bool { return c.old != nil })) {
-		p.locked(dialect.CreateObjects, []schema.Name{{Name: table}}, nil, plan)
+	var tables []schema.Name
+	for _, drop := range drops {
+		tables = append(tables, drop.Subject())
+	}
+	for _, c := range changes {
+		tables = append(tables, schema.Name{Name: c.object.Table})
+	}
+	slices.SortFunc(tables, schema.Name.Compare)
+	if tables[0].Name != "" && (drops != nil || slices.ContainsFunc(changes, func(c objectChange) bool { return c.old != nil })) {
+		p.locked(dialect.CreateObjects, slices.Compact(tables), nil, plan)
 	} else {
 		plan()
 	}

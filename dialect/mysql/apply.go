@@ -31,7 +31,7 @@ func (t *tx) Apply(ctx context.Context, statement dialect.Statement) error {
 	if createsTable(statement) {
 		return t.createHidden(ctx, statement)
 	}
-	return t.runDDL(ctx, statement.SQL)
+	return t.runDDL(ctx, statement.SQL, statement.Recheck...)
 }
 
 // prepareFor does all that must come before a change of schema.
@@ -49,9 +49,11 @@ func (t *tx) prepareFor(ctx context.Context, statement dialect.Statement) error 
 	if err := t.conn.LockTables(ctx, statement.Lock); err != nil {
 		return err
 	}
-	for _, guard := range statement.Recheck {
-		if err := relational.CheckGuard(ctx, t.loader, guard); err != nil {
-			return err
+	if statement.Lock != nil { // otherwise it is an online copy that checks the rows
+		for _, guard := range statement.Recheck {
+			if err := relational.CheckGuard(ctx, t.loader, guard); err != nil {
+				return err
+			}
 		}
 	}
 	if err := t.journals.Save(ctx, statement.Memo); err != nil {
@@ -89,11 +91,11 @@ func (t *tx) createHidden(ctx context.Context, statement dialect.Statement) erro
 }
 
 // runDDL runs a statement of a plan under the settings that it asks for.
-func (t *tx) runDDL(ctx context.Context, sql string) error {
+func (t *tx) runDDL(ctx context.Context, sql string, guards ...dialect.Statement) error {
 	settings, ddl := t.server.SplitSettings(t.withHiddenNames(strings.TrimPrefix(sql, syntax.Online), "TABLE", "REFERENCES"))
 	return t.conn.With(ctx, settings, func() error {
 		if alters := online.ParseAlters(ddl); alters != nil {
-			return online.Run(ctx, t.conn, alters)
+			return online.Run(ctx, t.conn, alters, online.Guards{Session: t.loader, Statements: guards})
 		}
 		return conn.UnknownIfLost(t.conn.RunDDL(ctx, ddl))
 	})

@@ -1,6 +1,7 @@
 package mysql_test
 
 import (
+	"flag"
 	"fmt"
 	"io"
 	"net"
@@ -10,7 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/internal/testdb"
+	"github.com/schemactl/schemactl/schema"
 	schemasync "github.com/schemactl/schemactl/sync"
 )
 
@@ -47,7 +50,7 @@ func TestWhatCannotBeOnlineIsRefused(t *testing.T) {
 		before := db.tables()
 		for want, source := range map[string]string{
 			"needs c to have a primary key":    fmt.Sprintf(script, "bigint", "int"),
-			"rows whose v does not fit":        fmt.Sprintf(script, "int", "smallint"),
+			"check or compute a value":         fmt.Sprintf(script, "int", "smallint"),
 			"the server cannot do this online": fmt.Sprintf(script, "int", "bigint"),
 		} {
 			_, err := schemasync.Sync(t.Context(), create(t, server, source).DB, db.DB, online)
@@ -61,6 +64,7 @@ const shop = `CREATE TABLE g (id int PRIMARY KEY); CREATE TABLE log (what char(1
 	CREATE TABLE p (id %[1]s AUTO_INCREMENT PRIMARY KEY, code int NOT NULL UNIQUE, n int, g int, FOREIGN KEY (g) REFERENCES g (id),
 		CONSTRAINT sane CHECK (n >= 0), CHECK (n < 1000000));
 	CREATE TABLE c (id int AUTO_INCREMENT PRIMARY KEY, p %[1]s, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE);
+	CREATE TABLE held (id int PRIMARY KEY, p %[1]s, FOREIGN KEY (p) REFERENCES p (id) ON UPDATE CASCADE);
 	CREATE TABLE other (code int, FOREIGN KEY (code) REFERENCES p (code) ON DELETE CASCADE);
 	CREATE TRIGGER one BEFORE UPDATE ON p FOR EACH ROW SET NEW.n = NEW.n + 1;
 	CREATE TRIGGER two AFTER UPDATE ON p FOR EACH ROW INSERT INTO log VALUES ('u');
@@ -123,6 +127,104 @@ func TestACopyThatLosesARowIsNotSwappedIn(t *testing.T) {
 	})
 }
 
+// wanted is a database's schema with the fills and conversions of some of t's columns.
+func wanted(t *testing.T, source *database, fills, conversions map[string]string) dialect.Static {
+	s, err := source.Inspect(t.Context())
+	must(t, err)
+	table := s.Table(schema.Name{Name: "t"})
+	for i := range table.Columns {
+		column := &table.Columns[i]
+		column.Fill = fills[column.Name]
+		column.Using = conversions[column.Name]
+	}
+	return dialect.Static{Schema: s}
+}
+
+func TestValuesAreCheckedAndComputedOnline(t *testing.T) {
+	slow(t)
+	testdb.Program(t, "pt-online-schema-change")
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		db := create(t, server, `SET time_zone = '+00:00';
+			CREATE TABLE t (id bigint AUTO_INCREMENT PRIMARY KEY, name varchar(255), price decimal(10,4), weight varchar(9), at timestamp NULL);
+			INSERT INTO t VALUES (1, 'Zoë', 1.5, '3kg', '2020-01-01 23:00');`)
+		source := create(t, server, "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(5) NOT NULL, price decimal(6,2), "+
+			"`é?` varchar(30) NOT NULL, weight int, at timestamp NULL)")
+		want := wanted(t, source, map[string]string{"é?": "concat(name, ' ñ?; ', id > 0, ' ', date(at))"},
+			map[string]string{"weight": "replace(weight, 'kg', '')"})
+		writer, err := db.sql.Conn(t.Context())
+		must(t, err)
+		defer writer.Close()
+		write := func(sql string) error {
+			_, err := writer.ExecContext(t.Context(), sql)
+			return err
+		}
+		must(t, write("SET time_zone = '+05:00', sql_mode = ''"))
+		ended := make(chan error, 1)
+		go func() {
+			_, err := schemasync.Sync(t.Context(), want, db.DB, online)
+			ended <- err
+		}()
+		const feeders = "SELECT count(*) FROM information_schema.triggers WHERE trigger_schema = DATABASE()"
+		for len(ended) == 0 && db.rows(feeders) == "0" {
+			time.Sleep(time.Millisecond)
+		}
+		must(t, write("BEGIN")) // the swap waits for it
+		must(t, write("INSERT INTO t VALUES (2, 'Al', 2.25, '4kg', '2020-01-02 04:00')"))
+		must(t, write("UPDATE t SET weight = '5kg' WHERE id = 1"))
+		for _, misfit := range []string{"price = 1.234", "name = 'Al     '", "weight = '1.5kg'", "id = 1 << 40", "name = NULL"} {
+			failsWith(t, write("UPDATE t SET "+misfit+" WHERE id = 2"), "t is being changed")
+		}
+		var zone string
+		must(t, writer.QueryRowContext(t.Context(), "SELECT @@time_zone").Scan(&zone))
+		same(t, "the writer's zone", "+05:00", zone)
+		must(t, write("COMMIT"))
+		must(t, <-ended)
+		db.expect("SELECT id, name, price, `é?`, weight FROM t", "1,Zoë,1.50,Zoë ñ?; 1 2020-01-01,5; 2,Al,2.25,Al ñ?; 1 2020-01-01,4")
+		same(t, "catalog", source.catalog(), db.catalog())
+	})
+}
+
+func TestRowThatArrivesBeforeTheCopyIsNotRounded(t *testing.T) {
+	slow(t)
+	testdb.Program(t, "pt-online-schema-change")
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const script = "CREATE TABLE t (id int PRIMARY KEY, v decimal(10,%d))"
+		db := create(t, server, fmt.Sprintf(script, 4))
+		before := db.catalog()
+		plan, err := schemasync.Diff(t.Context(), create(t, server, fmt.Sprintf(script, 2)).DB, db.DB, online)
+		must(t, err)
+		options := schemasync.Options{Progress: db.during(" column ", "INSERT INTO t VALUES (7, 1.2345)")}
+		_, err = schemasync.Apply(t.Context(), plan, db.DB, options)
+		failsWith(t, err, "does not fit", "id=7")
+		db.expect("SELECT v FROM t", "1.2345")
+		same(t, "catalog", before, db.catalog())
+	})
+}
+
+func TestPrunedTriggerStaysUntilItsSuccessor(t *testing.T) {
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		const tables = "CREATE TABLE audit (id int); CREATE TABLE u (id int); CREATE TABLE t (id int %s);"
+		const trigger = "CREATE TRIGGER %s AFTER INSERT ON %s FOR EACH ROW INSERT INTO audit VALUES (NEW.id);"
+		for _, triggers := range []string{
+			fmt.Sprintf(trigger, "later", "t"),
+			fmt.Sprintf(trigger, "later", "t") + fmt.Sprintf(trigger, "early", "u"),
+		} {
+			db := create(t, server, fmt.Sprintf(tables, "")+fmt.Sprintf(trigger, "early", "t"))
+			source := create(t, server, fmt.Sprintf(tables, ", n int")+triggers)
+			plan, err := schemasync.Diff(t.Context(), source.DB, db.DB, prune)
+			must(t, err)
+			script, err := plan.SQL()
+			must(t, err)
+			// A write comes wherever the script holds no lock.
+			const write = "INSERT INTO t (id) VALUES (1);"
+			must(t, db.client(strings.NewReplacer("ALTER TABLE", write+"ALTER TABLE", "UNLOCK TABLES;", "UNLOCK TABLES;"+write,
+				"\nLOCK TABLES", "\n"+write+"LOCK TABLES").Replace(script)))
+			db.expect("SELECT count(*), (SELECT count(*) FROM audit) FROM t", "3,3")
+			inSync(t, source.DB, db.DB, prune)
+		}
+	})
+}
+
 var changeOfSchema = regexp.MustCompile(`\x03(ALTER TABLE|RENAME TABLE|DROP T|CREATE (DEFINER|TRIGGER|TABLE))`)
 
 // killAfter returns a URL whose connections all break, as at a kill, in the place of the statement that follows some changes of schema.
@@ -162,20 +264,40 @@ func killAfter(t *testing.T, address string, changes int64) (_ string, wasCut fu
 	return u.String(), wasCut
 }
 
+var stride = flag.Int64("stride", 17, "the number of changes of schema between two kills of an online copy")
+
 func TestAKilledCopyLeavesTheApplicationWorking(t *testing.T) {
 	slow(t)
 	testdb.Program(t, "pt-online-schema-change")
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		wide := create(t, server, fmt.Sprintf(shop, "bigint"))
 		narrow := create(t, server, fmt.Sprintf(shop, "int"))
-		const stride = 13
-		for changes, cut := int64(5), true; cut; changes += stride {
+		for changes, cut := int64(5), true; cut; changes += *stride {
 			db := create(t, server, fmt.Sprintf(shop, "int"))
 			trade(db, 0)
+			db.exec("INSERT INTO g VALUES (2), (3)")
+			db.exec("INSERT INTO p (code, n, g) VALUES (-2, 0, 2), (-3, 0, 3)")
+			db.exec("INSERT INTO held SELECT code, id FROM p WHERE code < -1")
 			address, wasCut := killAfter(t, db.url, changes)
 			_, err := schemasync.Sync(t.Context(), wide.DB, open(t, address), online)
 			if cut = wasCut(); !cut {
 				must(t, err)
+			}
+			for _, held := range []string{"DELETE FROM g WHERE id = 2", "UPDATE g SET id = 9 WHERE id = 2", "DELETE FROM p WHERE code = -2"} {
+				if _, err := db.sql.Exec(held); err == nil {
+					t.Fatalf("after %d changes, the server took %s", changes, held)
+				}
+			}
+			_, _ = db.sql.Exec("DELETE IGNORE FROM p WHERE code = -2")
+			db.exec("DELETE IGNORE FROM g WHERE id = 2")
+			db.expect("SELECT p.g FROM held JOIN p ON p.id = held.p JOIN g ON g.id = p.g ORDER BY 1", "2; 3")
+			// Rows that are gone hold no parent, whatever hidden table still has them.
+			for _, freed := range []string{
+				"DELETE FROM held", "DELETE FROM p WHERE code < -1", "DELETE FROM g WHERE id = 2", "UPDATE g SET id = 9 WHERE id = 3",
+			} {
+				if _, err := db.sql.Exec(freed); err != nil {
+					t.Fatalf("after %d changes, %s: %v", changes, freed, err)
+				}
 			}
 			for n := 1; n < 4; n++ {
 				trade(db, n)
@@ -187,6 +309,11 @@ func TestAKilledCopyLeavesTheApplicationWorking(t *testing.T) {
 				}
 			}
 			next := []*database{wide, narrow}[changes%2]
+			seen, err := db.Inspect(t.Context())
+			must(t, err)
+			for _, key := range seen.Table(schema.Name{Name: "p"}).ForeignKeys {
+				same(t, "the action that a reader sees", schema.NoAction, key.OnDelete)
+			}
 			db.sync(next.DB, schemasync.Options{})
 			trade(db, 4)
 			wantTrades(db, 5)

@@ -34,6 +34,8 @@ type Result struct {
 	Abandoned []string
 	// HasCopies is set if an online change is copying a table, or was.
 	HasCopies bool
+	// HasYieldingKeys is set if such a change is, or was, about to swap its copy in.
+	HasYieldingKeys bool
 }
 
 // Read reads the schema in a number of round trips that does not grow with it.
@@ -144,13 +146,17 @@ func (in *Result) isOthers(table string) bool {
 
 func (in *Result) newName(table string) string { return cmp.Or(in.newNames[table], table) }
 
-// useNewNames shows this transaction's hidden tables as they will be.
+// useNewNames shows this transaction's hidden tables as they will be, and the keys that yield to an online copy as they were.
 func (in *Result) useNewNames() {
 	for i := range in.Schema.Tables {
 		table := &in.Schema.Tables[i]
 		table.Name = in.newName(table.Name)
 		for k := range table.ForeignKeys {
-			table.ForeignKeys[k].Parent.Name = in.newName(table.ForeignKeys[k].Parent.Name)
+			key := &table.ForeignKeys[k]
+			key.Parent.Name = in.newName(key.Parent.Name)
+			if syntax.Unyield(key) {
+				in.HasYieldingKeys = true
+			}
 		}
 	}
 }

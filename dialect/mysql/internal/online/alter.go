@@ -9,13 +9,26 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/sqltext"
 )
 
 // Alter is an ALTER TABLE that must not keep writers out.
-type Alter struct{ table, clauses string }
+type Alter struct {
+	table, clauses string
+	// helpers are the clauses that come first, for the columns that get their values from expressions.
+	helpers []string
+	// computed holds those expressions, by the columns' names.
+	computed map[string]string
+}
+
+// Guards are what the rows must pass from before they are copied until the swap, since the server would round or cut them.
+type Guards struct {
+	Session    relational.Session
+	Statements []dialect.Statement
+}
 
 // ParseAlters recognises the statement by its first clause, [syntax.NoLock]. Several in one text take effect together.
 func ParseAlters(sql string) (alters []Alter) {
@@ -30,9 +43,35 @@ func ParseAlters(sql string) (alters []Alter) {
 			return nil
 		}
 		c.Accept(",")
-		alters = append(alters, Alter{table, c.Remainder()})
+		if last := len(alters) - 1; last >= 0 && alters[last].table == table {
+			alters[last].helpers = append(alters[last].helpers, alters[last].clauses)
+			alters[last].clauses = c.Remainder()
+		} else {
+			alters = append(alters, Alter{table: table, clauses: c.Remainder()})
+		}
+	}
+	for i := range alters {
+		alters[i].takeExpressions()
 	}
 	return alters
+}
+
+// takeExpressions makes the helpers plain columns. The rows get their values as they are copied.
+func (a *Alter) takeExpressions() {
+	a.computed = map[string]string{}
+	byHelper := map[string]string{}
+	for i, clause := range a.helpers {
+		tokens := sqltext.MySQL.Tokens(clause)
+		if at := sqltext.Find(tokens, "GENERATED ALWAYS AS"); at < len(tokens) {
+			a.helpers[i] = sqltext.Span(clause, tokens[:at])
+			byHelper[tokens[2].Value()] = sqltext.Span(clause, tokens[at+3:len(tokens)-1])
+		}
+	}
+	for _, tokens := range sqltext.SplitList(sqltext.MySQL.Tokens(a.clauses)) {
+		if value := byHelper[sqltext.At(tokens, 2).Value()]; value != "" && sqltext.StartsWith(tokens, "CHANGE COLUMN") {
+			a.computed[tokens[3].Value()] = value
+		}
+	}
 }
 
 // The errors by which the servers say that they cannot alter a table in the way that was asked.
@@ -47,16 +86,18 @@ const (
 )
 
 // Run asks the server for the cheapest way first.
-func Run(ctx context.Context, c *conn.Conn, alters []Alter) error {
+func Run(ctx context.Context, c *conn.Conn, alters []Alter, guards Guards) error {
 	reason := "a foreign key ties the columns that change"
-	if len(alters) == 1 {
+	if guards.Statements != nil || alters[0].helpers != nil {
+		reason = "it has to check or compute a value in every row"
+	} else if len(alters) == 1 {
 		err := alters[0].inServer(ctx, c)
 		if !needsCopy(err) {
 			return conn.UnknownIfLost(err)
 		}
 		reason = strings.TrimSuffix(conn.ServerMessage(err), ".")
 	}
-	g, err := readGroup(ctx, c, alters)
+	g, err := readGroup(ctx, c, alters, guards)
 	if _, refused := errors.AsType[obstacleError](err); refused {
 		return fmt.Errorf("the server cannot do this online (%s), and %s %w. Without `--online` it is done while writers wait",
 			reason, tool, err)

@@ -27,9 +27,10 @@ func hasInterimName(table schema.Table) bool {
 		slices.ContainsFunc(table.Checks, func(check schema.Check) bool { return isInterim(check.Name) })
 }
 
-// IsUnfinished reports whether a copy is under way, or was stopped.
+// IsUnfinished reports whether a copy is under way, or was stopped. A user who may not see its triggers must leave it alone.
 func IsUnfinished(seen *inspect.Result) bool {
-	return seen.HasCopies || slices.ContainsFunc(seen.Schema.Tables, hasInterimName)
+	hasInterimKeys := seen.HasYieldingKeys || slices.ContainsFunc(seen.Schema.Tables, hasInterimName)
+	return seen.HasCopies || hasInterimKeys && !seen.IsUnseen(schema.ObjectID{Kind: schema.Trigger})
 }
 
 // CleanUp takes back a copy that was stopped before its swap, and finishes one that was stopped after it.
@@ -45,19 +46,19 @@ func restoreChecks(ctx context.Context, c *conn.Conn) error {
 	if _, err := exec.LookPath(tool); err != nil {
 		return nil //nolint:nilerr // the checks hold under any name
 	}
-	tables, err := tablesWithInterim(ctx, c, "CHECK")
+	tables, err := tablesWithInterim(ctx, c, "CHECK", syntax.InterimPrefix)
 	for i := 0; err == nil && i < len(tables); i++ {
 		var g *group
-		if g, err = readGroup(ctx, c, []Alter{{table: tables[i]}}); err == nil {
+		if g, err = readGroup(ctx, c, []Alter{{table: tables[i]}}, Guards{}); err == nil {
 			err = g.replace(ctx)
 		}
 	}
 	return err
 }
 
-func tablesWithInterim(ctx context.Context, c *conn.Conn, kind string) ([]string, error) {
+func tablesWithInterim(ctx context.Context, c *conn.Conn, kind, prefix string) ([]string, error) {
 	return column(ctx, c, "SELECT DISTINCT table_name FROM information_schema.table_constraints WHERE "+c.Here("table_schema")+
-		" AND constraint_type = '"+kind+"' AND "+inspect.StartsWith("constraint_name", syntax.InterimPrefix)+
+		" AND constraint_type = '"+kind+"' AND "+inspect.StartsWith("constraint_name", prefix)+
 		" AND NOT "+inspect.StartsWith("table_name", CopyPrefix))
 }
 
@@ -94,6 +95,7 @@ func tidy(ctx context.Context, c *conn.Conn) error {
 	// The first trigger of each copy is that for INSERT, which is on the table that it is a copy of.
 	fed := spell.Each(feeders, func(f feeder) string { return f.table })
 	err = restoreKeys(ctx, c, fed, func(key *schema.ForeignKey) {
+		syntax.Unyield(key)
 		if at := slices.IndexFunc(feeders, func(f feeder) bool { return f.copied == key.Parent.Name }); at >= 0 {
 			key.Name = strings.TrimPrefix(key.Name, syntax.InterimPrefix)
 			key.Parent.Name = feeders[at].table
@@ -142,7 +144,7 @@ func dropHidden(ctx context.Context, c *conn.Conn, hidden []string, feeders []fe
 
 // restoreKeys changes the foreign keys of the visible tables that have any under an interim name.
 func restoreKeys(ctx context.Context, c *conn.Conn, parents []string, change func(*schema.ForeignKey)) error {
-	names, err := tablesWithInterim(ctx, c, "FOREIGN KEY")
+	names, err := tablesWithInterim(ctx, c, "FOREIGN KEY", syntax.InterimStem)
 	for i := 0; err == nil && i < len(names); i++ {
 		var table schema.Table
 		if table, err = readTable(ctx, c, names[i]); err == nil {

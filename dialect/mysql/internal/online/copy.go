@@ -1,6 +1,7 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -30,12 +31,15 @@ type member struct {
 	stored   schema.Table
 	triggers []syntax.Definition
 	copied   string
+	// columns are those of the copy that take a value, and feeders names the triggers that write to it.
+	columns, feeders []string
 }
 
 // group is the tables whose copies are swapped in together, since foreign keys tie their changes.
 type group struct {
 	*conn.Conn
 	members []*member
+	guards  Guards
 	// others holds the other tables that refer to them.
 	others []schema.Table
 }
@@ -79,8 +83,11 @@ func (g *group) replace(ctx context.Context) error {
 func (g *group) prepare(ctx context.Context) error {
 	for i, m := range g.members {
 		err := fill(ctx, g.Conn, m.table, m.copied, hooks{
-			created:  func() error { return g.shape(ctx, m) },
-			copying:  func(triggers []string) error { return g.feed(ctx, m, triggers) },
+			created: func() (string, error) {
+				err := g.shape(ctx, m)
+				return g.copySQL(m), err
+			},
+			copying:  func() error { return g.feed(ctx, m) },
 			progress: func(done float64) { dialect.ReportProgress(ctx, (float64(i)+done)/float64(len(g.members))) },
 		})
 		if err != nil {
@@ -101,7 +108,35 @@ func (g *group) prepare(ctx context.Context) error {
 			return err
 		}
 	}
+	for _, m := range g.members {
+		if err := changeKeys(ctx, g.Conn, &m.stored, nil, func(key *schema.ForeignKey) { g.yield(m, key) }); err != nil {
+			return err
+		}
+	}
 	return nil
+}
+
+// yield keeps a foreign key out of the application's way once its table is replaced, and its rows are no longer kept up.
+// Until then the same key of the copy refuses whatever this one would have, and the server takes the whole statement back.
+func (g *group) yield(m *member, key *schema.ForeignKey) {
+	usesKey := func(sql string) bool {
+		return slices.ContainsFunc(key.Columns, func(name string) bool { return sqltext.MySQL.Mentions(sql, name) })
+	}
+	// The servers let no cascade change what one of these reads.
+	isRead := slices.ContainsFunc(m.stored.Checks, func(check schema.Check) bool { return usesKey(check.Expression) }) ||
+		slices.ContainsFunc(m.stored.Columns, func(c schema.Column) bool {
+			return usesKey(c.Generated) || c.Generated != "" && slices.Contains(key.Columns, c.Name)
+		})
+	feedsStored := g.Flavor == syntax.MySQL &&
+		slices.ContainsFunc(m.stored.Columns, func(c schema.Column) bool { return c.Stored && usesKey(c.Generated) })
+	syntax.Yield(key, !feedsStored, !isRead)
+}
+
+// copySQL is how the statement starts by which the tool copies a chunk of rows.
+func (g *group) copySQL(m *member) string {
+	values := spell.Each(m.columns, func(name string) string { return cmp.Or(m.computed[name], syntax.Quote(name)) })
+	return fmt.Sprintf("INSERT IGNORE INTO %s (%s) SELECT %s", syntax.Quote(g.Database)+"."+syntax.Quote(m.copied),
+		spell.List(spell.Each(m.columns, syntax.Quote)), spell.List(values))
 }
 
 // shape alters the empty copy. It has no foreign key to another copy yet, since the tool updates a row by deleting it.
@@ -130,9 +165,16 @@ func (g *group) shape(ctx context.Context, m *member) error {
 	if err := unchecked(ctx, g.Conn, tables, syntax.AlterSQL(m.copied, spell.Present(strip)...)); err != nil {
 		return err
 	}
-	if err := runAll(ctx, g.Conn, syntax.AlterSQL(m.copied, clauses...)); err != nil {
+	steps := spell.Each(m.helpers, func(clause string) string { return syntax.AlterSQL(m.copied, clause) })
+	if err := runAll(ctx, g.Conn, append(steps, syntax.AlterSQL(m.copied, clauses...))...); err != nil {
 		return err
 	}
+	if made, err = readTable(ctx, g.Conn, m.copied); err != nil {
+		return err
+	}
+	m.columns = slices.DeleteFunc(made.ColumnNames(), func(name string) bool {
+		return m.stored.Column(name) == nil && m.computed[name] == "" || made.Column(name).Generated != ""
+	})
 	return unchecked(ctx, g.Conn, tables, syntax.AlterSQL(m.copied, constraints...))
 }
 

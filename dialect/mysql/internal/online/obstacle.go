@@ -22,8 +22,8 @@ type obstacleError struct{ error }
 func obstacle(format string, args ...any) error { return obstacleError{fmt.Errorf(format, args...)} }
 
 // readGroup reads what a copy has to keep, or fails with an [obstacleError].
-func readGroup(ctx context.Context, c *conn.Conn, alters []Alter) (g *group, err error) {
-	g = &group{Conn: c}
+func readGroup(ctx context.Context, c *conn.Conn, alters []Alter, guards Guards) (g *group, err error) {
+	g = &group{Conn: c, guards: guards}
 	for _, a := range alters {
 		m := &member{Alter: a, copied: hiddenName()}
 		if m.stored, err = readTable(ctx, c, a.table); err != nil {
@@ -99,8 +99,8 @@ func (g *group) check(m *member) error {
 	switch {
 	case len(m.stored.PrimaryKey) == 0 || has("DROP PRIMARY KEY"):
 		return obstacle("needs %s to have a primary key that stays; give it one first", m.table)
-	case has("CHANGE COLUMN", "RENAME COLUMN", "FOREIGN KEY"):
-		return obstacle("cannot also rename a column, convert its values or change a foreign key; do that in a run of its own")
+	case has("RENAME COLUMN", "FOREIGN KEY") || has("CHANGE COLUMN") && m.helpers == nil:
+		return obstacle("cannot also rename a column or change a foreign key; do that in a run of its own")
 	case strings.ContainsAny(m.table+g.Database, `,=\`):
 		return obstacle("cannot take a name that has a comma, an equals sign or a backslash")
 	}

@@ -5,10 +5,8 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -27,10 +25,10 @@ var plugin []byte
 
 // hooks are called while the tool is at work. It waits for the first two.
 type hooks struct {
-	// created follows the creation of the empty copy.
-	created func() error
-	// copying must create the tool's triggers.
-	copying  func(triggers []string) error
+	// created follows the creation of the empty copy. It returns the start of the statement that copies rows, up to its FROM.
+	created func() (string, error)
+	// copying must create the triggers that keep the copy up to date.
+	copying  func() error
 	progress func(done float64)
 }
 
@@ -66,11 +64,8 @@ func fill(ctx context.Context, c *conn.Conn, table, copied string, h hooks) erro
 	return run(ctx, command, h)
 }
 
-const (
-	triggerLine = "schemactl: trigger "
-	// longestLine holds a trigger for the most columns that a table can have.
-	longestLine = 8 << 20
-)
+// longestLine holds an error that quotes a statement for the most columns that a table can have.
+const longestLine = 8 << 20
 
 var progressLine = regexp.MustCompile(`^Copying .*: +([0-9]+)% `)
 
@@ -87,8 +82,11 @@ func run(ctx context.Context, command *exec.Cmd, h hooks) error {
 	if err := command.Start(); err != nil {
 		return err
 	}
-	var said, triggers []string
-	waits := map[string]func() error{"schemactl: created": h.created, "schemactl: copying": func() error { return h.copying(triggers) }}
+	var said []string
+	waits := map[string]func() (string, error){
+		"schemactl: created": h.created,
+		"schemactl: copying": func() (string, error) { return "", h.copying() },
+	}
 	var failure error
 	copied := false
 	lines := bufio.NewScanner(output)
@@ -99,14 +97,10 @@ func run(ctx context.Context, command *exec.Cmd, h hooks) error {
 		case found != nil:
 			h.progress(float64(syntax.Atoi(found[1])) / 100)
 		case waits[line] != nil:
-			failure = waits[line]()
-			if failure == nil {
-				_, failure = io.WriteString(input, "\n")
+			var answer string
+			if answer, failure = waits[line](); failure == nil {
+				_, failure = fmt.Fprintf(input, "%x\n", answer)
 			}
-		case strings.HasPrefix(line, triggerLine):
-			var sql []byte
-			sql, failure = hex.DecodeString(line[len(triggerLine):])
-			triggers = append(triggers, string(sql))
 		case line == "schemactl: copied":
 			copied = true
 		case line != "":

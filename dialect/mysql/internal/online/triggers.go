@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -15,10 +17,12 @@ import (
 // mirroring is set in a session while its change of a table is repeated in the copy.
 const mirroring = "@schemactl_mirroring"
 
-// feederSQL creates a trigger that writes to a copy. Its name starts as those of the tool's do, so that it is found with them.
-func feederSQL(event, table, body string) string {
-	return fmt.Sprintf("CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s",
-		syntax.Quote("pt_osc_"+hiddenName()), event, syntax.Quote(table), body)
+// feederName starts as the names of the tool's own triggers do.
+func feederName() string { return "pt_osc_" + hiddenName() }
+
+// feederSQL creates a trigger that writes to a copy.
+func feederSQL(name, event, table, body string) string {
+	return fmt.Sprintf("CREATE TRIGGER %s AFTER %s ON %s FOR EACH ROW %s", syntax.Quote(name), event, syntax.Quote(table), body)
 }
 
 // paired joins each column to the value of another in the row NEW or OLD.
@@ -34,10 +38,62 @@ func changesChildren(action schema.Action) bool {
 	return action == schema.Cascade || action == schema.SetNull
 }
 
-// feed creates the tool's triggers, and those that it lacks.
-func (g *group) feed(ctx context.Context, m *member, triggers []string) error {
+// feed creates the triggers that keep a copy up to date while it is filled, and then checks the rows that they have not met.
+func (g *group) feed(ctx context.Context, m *member) error {
+	remove := "DELETE FROM " + syntax.Quote(m.copied) + m.where("OLD")
+	replace := "REPLACE INTO " + syntax.Quote(m.copied) + m.assignments()
+	same := spell.Each(m.stored.PrimaryKey, func(c string) string { return fmt.Sprintf("OLD.%[1]s <=> NEW.%[1]s", syntax.Quote(c)) })
+	move := "IF NOT (" + strings.Join(same, " AND ") + ") THEN " + remove + "; END IF; " + replace
+	triggers := []string{g.feeder(m, "DELETE", remove), g.feeder(m, "UPDATE", move), g.feeder(m, "INSERT", replace)}
 	triggers = append(triggers, g.imitateActions(m)...)
-	return locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return g.Run(ctx, triggers...) })
+	if err := locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return g.Run(ctx, triggers...) }); err != nil {
+		return err
+	}
+	for _, guard := range g.guardsOf(m) {
+		if err := relational.CheckGuard(ctx, g.guards.Session, guard); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (g *group) guardsOf(m *member) []dialect.Statement {
+	return slices.DeleteFunc(slices.Clone(g.guards.Statements), func(guard dialect.Statement) bool { return guard.Table.Name != m.table })
+}
+
+// where picks the row NEW or OLD.
+func (m *member) where(row string) string {
+	return " WHERE " + paired(m.stored.PrimaryKey, row, m.stored.PrimaryKey, " AND ")
+}
+
+// assignments gives a row of the copy the values of the row NEW. An expression reads that from the table, where it has its true types.
+func (m *member) assignments() string {
+	return " SET " + spell.List(spell.Each(m.columns, func(name string) string {
+		if value := m.computed[name]; value != "" {
+			return syntax.Quote(name) + " = (SELECT " + value + " FROM " + syntax.Quote(m.table) + m.where("NEW") + ")"
+		}
+		return syntax.Quote(name) + " = NEW." + syntax.Quote(name)
+	}))
+}
+
+// feederBody has a change made in UTC, as the stored rows are copied, whatever the zone of the writer's session.
+const feederBody = "BEGIN DECLARE schemactl_zone varchar(64) DEFAULT @@time_zone; " +
+	"DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET %[1]s = NULL, time_zone = schemactl_zone; RESIGNAL; END; " +
+	"SET %[1]s = 1, time_zone = '+00:00'; %[2]s; SET %[1]s = NULL, time_zone = schemactl_zone; END"
+
+// feeder returns a trigger that repeats an event in the copy. It refuses a row that would not get there whole.
+func (g *group) feeder(m *member, event, change string) string {
+	const longestMessage = 128
+	var checks string
+	for _, guard := range g.guardsOf(m) {
+		message := []rune(m.table + " is being changed, and takes no rows " + guard.Guard.Problem)
+		checks += fmt.Sprintf("IF EXISTS (%s) THEN SIGNAL SQLSTATE '23000' SET MESSAGE_TEXT = %s; END IF; ",
+			strings.ReplaceAll(guard.Guard.Query, syntax.EveryRow, m.where("NEW")),
+			syntax.QuoteText(string(message[:min(len(message), longestMessage)])))
+	}
+	name := feederName()
+	m.feeders = append(m.feeders, name)
+	return feederSQL(name, event, m.table, fmt.Sprintf(feederBody, mirroring, spell.When(event != "DELETE", checks)+change))
 }
 
 // imitateActions does to a copy what the foreign keys that it still lacks do to the table. That fires no trigger of the table's.
@@ -57,45 +113,29 @@ func (g *group) imitateActions(m *member) (triggers []string) {
 			return fmt.Sprintf("CAST(OLD.%[1]s AS BINARY) <=> CAST(NEW.%[1]s AS BINARY)", syntax.Quote(c))
 		})
 		if onDelete != "" {
-			triggers = append(triggers, feederSQL("DELETE", key.Parent.Name, "IF @@foreign_key_checks THEN "+onDelete+where+"; END IF"))
+			body := "IF @@foreign_key_checks THEN " + onDelete + where + "; END IF"
+			triggers = append(triggers, feederSQL(feederName(), "DELETE", key.Parent.Name, body))
 		}
 		if onUpdate != "" {
 			body := "IF @@foreign_key_checks AND NOT (" + strings.Join(same, " AND ") + ") THEN " + onUpdate + where + "; END IF"
-			triggers = append(triggers, feederSQL("UPDATE", key.Parent.Name, body))
+			triggers = append(triggers, feederSQL(feederName(), "UPDATE", key.Parent.Name, body))
 		}
 	}
 	return triggers
 }
 
-// mirror replaces the tool's triggers, once the copy is full, by ones that repeat each change as it is. The copy can then
-// be the parent of a foreign key, and have triggers.
+// mirror replaces the triggers, once the copy is full, by ones that repeat each change as it is. The copy can then
+// be the parent of a foreign key, and have triggers. At no step does it keep a row that the table has lost.
 func (g *group) mirror(ctx context.Context, m *member) error {
-	made, err := readTable(ctx, g.Conn, m.copied)
-	if err != nil {
-		return err
-	}
-	columns := slices.DeleteFunc(made.ColumnNames(), func(name string) bool {
-		return m.stored.Column(name) == nil || made.Column(name).Generated != ""
-	})
-	feeders, err := listFeeders(ctx, g.Conn)
-	if err != nil {
-		return err
-	}
-	var statements []string
-	for _, f := range feeders {
-		if f.table == m.table && !strings.Contains(f.name, CopyPrefix) {
-			statements = append(statements, "DROP TRIGGER "+syntax.Quote(f.name))
-		}
-	}
 	copied := syntax.Quote(m.copied)
-	set := " SET " + paired(columns, "NEW", columns, ", ")
-	where := " WHERE " + paired(m.stored.PrimaryKey, "OLD", m.stored.PrimaryKey, " AND ")
-	const body = "BEGIN DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN SET %[1]s = NULL; RESIGNAL; END; " +
-		"SET %[1]s = 1; %[2]s; SET %[1]s = NULL; END"
-	statements = append(statements,
-		feederSQL("INSERT", m.table, fmt.Sprintf(body, mirroring, "INSERT INTO "+copied+set)),
-		feederSQL("UPDATE", m.table, fmt.Sprintf(body, mirroring, "UPDATE "+copied+set+where)),
-		feederSQL("DELETE", m.table, fmt.Sprintf(body, mirroring, "DELETE FROM "+copied+where)))
+	drops := spell.Each(m.feeders, func(name string) string { return "DROP TRIGGER " + syntax.Quote(name) })
+	statements := slices.Concat(
+		[]string{
+			g.feeder(m, "DELETE", "DELETE FROM "+copied+m.where("OLD")),
+			g.feeder(m, "UPDATE", "UPDATE "+copied+m.assignments()+m.where("OLD")),
+		},
+		drops,
+		[]string{g.feeder(m, "INSERT", "INSERT INTO "+copied+m.assignments())})
 	return locked(ctx, g.Conn, []string{m.table}, func() error { return g.Run(ctx, statements...) })
 }
 

@@ -14,11 +14,18 @@ import (
 type underLock struct {
 	syntax.Server
 	table *schema.Table
+	// online is set if a trigger may run the guard too, for one row.
+	online bool
+}
+
+func (p *planning) underLock(table *schema.Table) underLock {
+	return underLock{p.Server, table, p.m.Online}
 }
 
 // Table implements [relational.Syntax].
 func (u underLock) Table(name schema.Name) string {
-	return "(SELECT " + spell.List(spell.Each(u.table.ColumnNames(), syntax.Quote)) + " FROM " + syntax.Quote(name.Name) + ")"
+	columns := spell.List(spell.Each(u.table.ColumnNames(), syntax.Quote))
+	return "(SELECT " + columns + " FROM " + syntax.Quote(name.Name) + spell.When(u.online, syntax.EveryRow) + ")"
 }
 
 // rechecks returns the guards against rows that an ALTER TABLE would round, cut or
@@ -33,7 +40,7 @@ func (p *planning) rechecks(old, table *schema.Table) []dialect.Statement {
 	}
 	m := &dialect.Migration{From: &schema.Schema{Tables: []schema.Table{from}}, To: &schema.Schema{Tables: []schema.Table{to}}}
 	m.Changes = schema.Diff(m.From, m.To)
-	return relational.Guards(underLock{p.Server, old}, m)
+	return relational.Guards(p.underLock(old), m)
 }
 
 // usesOf returns the queries for rows that need what table has and old lacks: a wider type, or a new column.
@@ -125,11 +132,11 @@ func (p *planning) alterGroup(group []schema.Name, lifts []lift) {
 			p.statements = append(p.statements, p.zoneGuards(old, table, p.Table(p.m.StoredTable(name)), stored)...)
 			renamed := func(column string) string { return column }
 			guards = append(guards, p.rechecks(old, table)...)
-			guards = append(guards, p.zoneGuards(old, table, underLock{p.Server, old}.Table(name), renamed)...)
+			guards = append(guards, p.zoneGuards(old, table, p.underLock(old).Table(name), renamed)...)
 		}
 	}
 	if p.copiesTogether(group, guards, lifts) {
-		p.alterTogether(group)
+		p.alterTogether(group, guards)
 		return
 	}
 	p.refuseOnline(group, guards, lifts)

@@ -47,30 +47,40 @@ func withNoLock(sql string) string {
 	return sql[:end] + " " + syntax.NoLock + spell.When(!c.AtAny("PARTITION", "REMOVE"), ",") + sql[end:]
 }
 
-// copiesTogether reports whether the columns of foreign keys change by a copy of their tables, which keeps the keys as they are.
+// copiesTogether reports whether a group changes by a copy of its tables. That keeps their foreign keys as they are, and
+// has triggers to check and compute the values of the rows that are written meanwhile.
 func (p *planning) copiesTogether(group []schema.Name, guards []dialect.Statement, lifts []lift) bool {
 	changesKey := func(l lift) bool {
 		return !l.key.Equal(l.old) || p.mayPart(l.table, l.key.Columns) || p.mayPart(l.key.Parent, l.key.ParentColumns)
 	}
-	needsHelper := func(name schema.Name) bool {
-		return slices.ContainsFunc(p.to[name].Columns, func(column schema.Column) bool {
-			old := p.from[name].Column(column.Name)
-			return old == nil && column.Fill != "" || old != nil && replaces(old, &column)
-		})
-	}
-	return p.m.Online && !p.m.ForMigrationTool && guards == nil && lifts != nil &&
-		!slices.ContainsFunc(lifts, changesKey) && !slices.ContainsFunc(group, p.isNew) && !slices.ContainsFunc(group, needsHelper)
+	changesZone := func(name schema.Name) bool { return p.zone != "" && rezoned(p.from[name], p.to[name]) != nil }
+	needsCopy := lifts != nil || slices.ContainsFunc(guards, checksValues) || slices.ContainsFunc(group, p.computesValues)
+	return p.m.Online && !p.m.ForMigrationTool && needsCopy &&
+		!slices.ContainsFunc(lifts, changesKey) && !slices.ContainsFunc(group, p.isNew) && !slices.ContainsFunc(group, changesZone)
 }
 
-// alterTogether joins the tables' statements in one, since neither side of a key can change alone.
-func (p *planning) alterTogether(group []schema.Name) {
+// checksValues is false for the guard that passes only for an empty table, which can be locked.
+func checksValues(guard dialect.Statement) bool {
+	return !strings.HasPrefix(guard.Guard.Problem, "with no ")
+}
+
+// computesValues reports whether a stored table gets a column that is filled or converted by an expression.
+func (p *planning) computesValues(name schema.Name) bool {
+	return !p.isNew(name) && slices.ContainsFunc(p.to[name].Columns, func(column schema.Column) bool {
+		old := p.from[name].Column(column.Name)
+		return column.Generated == "" && (old == nil && column.Fill != "" || old != nil && replaces(old, &column))
+	})
+}
+
+// alterTogether joins the tables' statements in one, since neither side of a key can change alone, nor a column without its helper.
+func (p *planning) alterTogether(group []schema.Name, guards []dialect.Statement) {
 	first := len(p.statements)
 	for _, name := range group {
 		p.alterTable(p.from[name], p.to[name])
 	}
 	planned := slices.Clone(p.statements[first:])
 	p.statements = p.statements[:first]
-	joined := dialect.Statement{Phase: dialect.Alter, Table: group[0]}
+	joined := dialect.Statement{Phase: dialect.Alter, Table: group[0], Recheck: guards}
 	for _, statement := range planned {
 		if statement.Phase != dialect.Alter {
 			p.statements = append(p.statements, statement)
@@ -88,9 +98,17 @@ func (p *planning) refuseOnline(group []schema.Name, guards []dialect.Statement,
 	if !p.m.Online {
 		return
 	}
-	const advice = "which cannot be done online; make that change without `--online`, when the table can be locked"
+	advice := "which cannot be done online; make that change without `--online`, when the table can be locked"
+	if p.m.ForMigrationTool {
+		advice = "which a migration file cannot do online; make that change with `sync --online`, or without `--online`"
+	}
+	for _, name := range group {
+		if p.computesValues(name) {
+			p.refusals = append(p.refusals, fmt.Errorf("%s must be locked while a value is computed for each row, %s", name, advice))
+		}
+	}
 	for _, guard := range guards {
-		if !strings.HasPrefix(guard.Guard.Problem, "with no ") { // that one passes only for an empty table
+		if checksValues(guard) && !p.computesValues(guard.Table) {
 			p.refusals = append(p.refusals,
 				fmt.Errorf("%s must be kept free of rows %s while it is copied, %s", guard.Table, guard.Guard.Problem, advice))
 		}

@@ -88,9 +88,9 @@ func (p *planning) replacements(old, table *schema.Table) map[string]string {
 			p.add(dialect.Statement{Phase: dialect.Alter, Table: table.ID(), SQL: syntax.AlterSQL(table.Name, drop)})
 			old.Columns = slices.DeleteFunc(old.Columns, func(c schema.Column) bool { return c.Name == helper.Name })
 		}
-		// A generated column cannot read an auto-increment one, or call a function such as uuid().
+		// A generated column cannot read an auto-increment one, or call a function such as uuid(). An online copy can.
 		update := ""
-		if isFilled && !p.hasTriggers(old) {
+		if isFilled && !p.hasTriggers(old) && (!p.m.Online || p.isNew(table.ID())) {
 			update = fillSQL(old, &helper)
 			helper.Generated = ""
 			helper.Stored = false

@@ -36,9 +36,6 @@ const Online = "/* lock_wait_timeout=1 */ "
 // NoLock ends an ALTER TABLE that the server is to refuse, should it have to keep writers out.
 const NoLock = "LOCK=NONE"
 
-// InterimPrefix starts the name that a constraint or a trigger has during an online copy, while its own is taken.
-const InterimPrefix = "_sctl_"
-
 // leadingSettings gives the values as they are written, with no quotes.
 func leadingSettings(sql string) (settings []Setting, rest string) {
 	for {

@@ -95,7 +95,7 @@ func (t *tx) runDDL(ctx context.Context, sql string, guards ...dialect.Statement
 	settings, ddl := t.server.SplitSettings(t.withHiddenNames(strings.TrimPrefix(sql, syntax.Online), "TABLE", "REFERENCES"))
 	return t.conn.With(ctx, settings, func() error {
 		if alters := online.ParseAlters(ddl); alters != nil {
-			return online.Run(ctx, t.conn, alters, online.Guards{Session: t.loader, Statements: guards})
+			return online.Run(ctx, t.conn, alters, guards)
 		}
 		return conn.UnknownIfLost(t.conn.RunDDL(ctx, ddl))
 	})

@@ -146,10 +146,11 @@ func TestValuesAreCheckedAndComputedOnline(t *testing.T) {
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `SET time_zone = '+00:00';
 			CREATE TABLE t (id bigint AUTO_INCREMENT PRIMARY KEY, name varchar(255), price decimal(10,4), weight varchar(9), at timestamp NULL);
-			INSERT INTO t VALUES (1, 'Zoë', 1.5, '3kg', '2020-01-01 23:00');`)
+			INSERT INTO t VALUES (1, 'Zoë', 1.5, '3kg', '2020-01-01 23:00');
+			SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; INSERT INTO t VALUES (0, 'Nil', 0, '0', '2020-01-01');`)
 		source := create(t, server, "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(5) NOT NULL, price decimal(6,2), "+
-			"`é?` varchar(30) NOT NULL, weight int, at timestamp NULL)")
-		want := wanted(t, source, map[string]string{"é?": "concat(name, ' ñ?; ', id > 0, ' ', date(at))"},
+			"`é?` varchar(40) NOT NULL, weight int, at timestamp NULL, token char(36) CHARSET ascii NOT NULL UNIQUE)")
+		want := wanted(t, source, map[string]string{"é?": "concat(name, ' ñ?; ', id > 0, ' ', date(at), @@time_zone)", "token": "uuid()"},
 			map[string]string{"weight": "replace(weight, 'kg', '')"})
 		writer, err := db.sql.Conn(t.Context())
 		must(t, err)
@@ -179,8 +180,43 @@ func TestValuesAreCheckedAndComputedOnline(t *testing.T) {
 		same(t, "the writer's zone", "+05:00", zone)
 		must(t, write("COMMIT"))
 		must(t, <-ended)
-		db.expect("SELECT id, name, price, `é?`, weight FROM t", "1,Zoë,1.50,Zoë ñ?; 1 2020-01-01,5; 2,Al,2.25,Al ñ?; 1 2020-01-01,4")
+		db.expect("SELECT id, name, price, `é?`, weight FROM t ORDER BY id",
+			"0,Nil,0.00,Nil ñ?; 0 2020-01-01+00:00,0; 1,Zoë,1.50,Zoë ñ?; 1 2020-01-01+00:00,5; 2,Al,2.25,Al ñ?; 1 2020-01-01+00:00,4")
 		same(t, "catalog", source.catalog(), db.catalog())
+	})
+}
+
+func TestRowsAreFoundByKeysThatChange(t *testing.T) {
+	slow(t)
+	testdb.Program(t, "pt-online-schema-change")
+	const tied = `CREATE TABLE t (id varchar(9) PRIMARY KEY, n int NOT NULL) COLLATE %[1]s;
+		CREATE TABLE c (n int PRIMARY KEY, t varchar(9), FOREIGN KEY (t) REFERENCES t (id) ON DELETE CASCADE) COLLATE %[1]s;`
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		for before, after := range map[string]string{
+			fmt.Sprintf(tied, "utf8mb4_general_ci") + "SET foreign_key_checks = 0; INSERT INTO c VALUES (1, '1'), (2, '2');": fmt.Sprintf(
+				tied, "utf8mb4_unicode_ci"),
+			"CREATE TABLE t (id int NOT NULL UNIQUE, n int NOT NULL);": "CREATE TABLE t (id varchar(11) NOT NULL UNIQUE, n int NOT NULL)",
+			"CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL);": "CREATE TABLE t (id int, n int, PRIMARY KEY (id, n)) " +
+				"PARTITION BY HASH (n) PARTITIONS 2",
+		} {
+			db := create(t, server, before+"INSERT INTO t VALUES (1, 0), (2, 0)")
+			source := create(t, server, after)
+			ended := make(chan error, 1)
+			go func() {
+				_, err := schemasync.Sync(t.Context(), source.DB, db.DB, schemasync.Options{Online: true, Prune: true})
+				ended <- err
+			}()
+			n := 0
+			for ; len(ended) == 0; n++ {
+				db.exec("UPDATE t SET n = n + 1 WHERE id = '1'")
+				db.exec("INSERT INTO t VALUES (3, 0)")
+				db.exec("DELETE FROM t WHERE id = '3'")
+				time.Sleep(5 * time.Millisecond)
+			}
+			must(t, <-ended)
+			db.expect("SELECT * FROM t ORDER BY 1", fmt.Sprintf("1,%d; 2,0", n))
+			same(t, "catalog", source.catalog(), db.catalog())
+		}
 	})
 }
 

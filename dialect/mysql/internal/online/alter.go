@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/sqltext"
@@ -22,12 +21,6 @@ type Alter struct {
 	helpers []string
 	// computed holds those expressions, by the columns' names.
 	computed map[string]string
-}
-
-// Guards are what the rows must pass from before they are copied until the swap, since the server would round or cut them.
-type Guards struct {
-	Session    relational.Session
-	Statements []dialect.Statement
 }
 
 // ParseAlters recognises the statement by its first clause, [syntax.NoLock]. Several in one text take effect together.
@@ -85,10 +78,10 @@ const (
 	errColumnsDiffer      = 3780
 )
 
-// Run asks the server for the cheapest way first.
-func Run(ctx context.Context, c *conn.Conn, alters []Alter, guards Guards) error {
+// Run asks the server for the cheapest way first, unless there are guards, which only a copy can keep true.
+func Run(ctx context.Context, c *conn.Conn, alters []Alter, guards []dialect.Statement) error {
 	reason := "a foreign key ties the columns that change"
-	if guards.Statements != nil || alters[0].helpers != nil {
+	if guards != nil || alters[0].helpers != nil {
 		reason = "it has to check or compute a value in every row"
 	} else if len(alters) == 1 {
 		err := alters[0].inServer(ctx, c)

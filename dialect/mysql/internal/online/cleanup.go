@@ -49,7 +49,7 @@ func restoreChecks(ctx context.Context, c *conn.Conn) error {
 	tables, err := tablesWithInterim(ctx, c, "CHECK", syntax.InterimPrefix)
 	for i := 0; err == nil && i < len(tables); i++ {
 		var g *group
-		if g, err = readGroup(ctx, c, []Alter{{table: tables[i]}}, Guards{}); err == nil {
+		if g, err = readGroup(ctx, c, []Alter{{table: tables[i]}}, nil); err == nil {
 			err = g.replace(ctx)
 		}
 	}

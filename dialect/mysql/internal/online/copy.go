@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
+	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
+	"github.com/schemactl/schemactl/dialect/mysql/internal/rows"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -31,6 +33,10 @@ type member struct {
 	stored   schema.Table
 	triggers []syntax.Definition
 	copied   string
+	// made is the copy, once it is shaped.
+	made schema.Table
+	// key finds a row in the table and in the copy, where copysKey is unique.
+	key, copysKey []string
 	// columns are those of the copy that take a value, and feeders names the triggers that write to it.
 	columns, feeders []string
 }
@@ -39,7 +45,8 @@ type member struct {
 type group struct {
 	*conn.Conn
 	members []*member
-	guards  Guards
+	// guards are what the rows must pass from before they are copied until the swap, since the server would round or cut them.
+	guards []dialect.Statement
 	// others holds the other tables that refer to them.
 	others []schema.Table
 }
@@ -169,12 +176,15 @@ func (g *group) shape(ctx context.Context, m *member) error {
 	if err := runAll(ctx, g.Conn, append(steps, syntax.AlterSQL(m.copied, clauses...))...); err != nil {
 		return err
 	}
-	if made, err = readTable(ctx, g.Conn, m.copied); err != nil {
+	if m.made, err = readTable(ctx, g.Conn, m.copied); err != nil {
 		return err
 	}
-	m.columns = slices.DeleteFunc(made.ColumnNames(), func(name string) bool {
-		return m.stored.Column(name) == nil && m.computed[name] == "" || made.Column(name).Generated != ""
+	m.columns = slices.DeleteFunc(m.made.ColumnNames(), func(name string) bool {
+		return m.stored.Column(name) == nil && m.computed[name] == "" || m.made.Column(name).Generated != ""
 	})
+	if err := m.chooseKey(); err != nil {
+		return err
+	}
 	return unchecked(ctx, g.Conn, tables, syntax.AlterSQL(m.copied, constraints...))
 }
 
@@ -245,13 +255,35 @@ func (g *group) pointAtCopy(key *schema.ForeignKey) bool {
 	return parent != nil
 }
 
-// linkCopy gives a copy its foreign keys to the copies. Their rows are those of the tables, which have the same keys.
+// linkCopy gives a copy its foreign keys to the copies. Their rows are those of the tables, which have the same keys, so
+// only a new collation can have made orphans.
 func (g *group) linkCopy(ctx context.Context, m *member) error {
 	var clauses []string
+	var guards []dialect.Statement
 	for _, key := range m.stored.ForeignKeys {
-		if g.pointAtCopy(&key) {
-			clauses = append(clauses, "ADD "+syntax.ForeignKeySQL(&key))
+		parent := key.Parent.Name
+		if !g.pointAtCopy(&key) {
+			continue
+		}
+		clauses = append(clauses, "ADD "+syntax.ForeignKeySQL(&key))
+		if slices.ContainsFunc(key.Columns, func(name string) bool { return syntax.HasCollation(m.made.Column(name).Type) }) {
+			guard := relational.OrphanGuard(g.Server, &m.made, &key)
+			guard.Table.Name = m.table
+			guard.Guard.Problem = strings.ReplaceAll(guard.Guard.Problem, key.Parent.Name, parent)
+			guards = append(guards, guard)
 		}
 	}
-	return unchecked(ctx, g.Conn, g.tables(), syntax.AlterSQL(m.copied, clauses...))
+	if err := unchecked(ctx, g.Conn, g.tables(), syntax.AlterSQL(m.copied, clauses...)); err != nil {
+		return err
+	}
+	return g.checkRows(ctx, guards)
+}
+
+func (g *group) checkRows(ctx context.Context, guards []dialect.Statement) error {
+	for _, guard := range guards {
+		if err := relational.CheckGuard(ctx, rows.NewSession(g.Conn), guard); err != nil {
+			return err
+		}
+	}
+	return nil
 }

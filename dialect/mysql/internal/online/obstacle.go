@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -22,7 +23,7 @@ type obstacleError struct{ error }
 func obstacle(format string, args ...any) error { return obstacleError{fmt.Errorf(format, args...)} }
 
 // readGroup reads what a copy has to keep, or fails with an [obstacleError].
-func readGroup(ctx context.Context, c *conn.Conn, alters []Alter, guards Guards) (g *group, err error) {
+func readGroup(ctx context.Context, c *conn.Conn, alters []Alter, guards []dialect.Statement) (g *group, err error) {
 	g = &group{Conn: c, guards: guards}
 	for _, a := range alters {
 		m := &member{Alter: a, copied: hiddenName()}
@@ -97,8 +98,8 @@ func (g *group) check(m *member) error {
 	tokens := sqltext.MySQL.Tokens(m.clauses)
 	has := func(phrases ...string) bool { return sqltext.Find(tokens, phrases...) < len(tokens) }
 	switch {
-	case len(m.stored.PrimaryKey) == 0 || has("DROP PRIMARY KEY"):
-		return obstacle("needs %s to have a primary key that stays; give it one first", m.table)
+	case rowKeys(&m.stored) == nil:
+		return obstacle("needs %s to have a primary key; give it one first", m.table)
 	case has("RENAME COLUMN", "FOREIGN KEY") || has("CHANGE COLUMN") && m.helpers == nil:
 		return obstacle("cannot also rename a column or change a foreign key; do that in a run of its own")
 	case strings.ContainsAny(m.table+g.Database, `,=\`):

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -56,18 +57,21 @@ func fill(ctx context.Context, c *conn.Conn, table, copied string, h hooks) erro
 		"--no-drop-new-table", "--alter-foreign-keys-method", "rebuild_constraints", "--preserve-triggers",
 		"--no-version-check", "--recursion-method", "none", "--no-check-replication-filters",
 		"--progress", "time,1", "--charset", "utf8mb4", "--chunk-time", "0.1",
-		"--set-vars",
-		rowWait+`lock_wait_timeout=1,time_zone=+00:00,sql_mode=STRICT_ALL_TABLES\,NO_AUTO_VALUE_ON_ZERO\,NO_ENGINE_SUBSTITUTION`,
+		"--set-vars", rowWait+"lock_wait_timeout=1",
 		"--tries", fmt.Sprintf("copy_rows:%d:0.02", patience*50),
 		"F="+options+",D="+c.Database+",t="+table)
-	command.Env = append(os.Environ(), "MYSQL_PWD="+c.DB.Address.Config.Passwd, "SCHEMACTL_TOOL_LOCK="+toolLock(c))
+	command.Env = append(os.Environ(), "MYSQL_PWD="+c.DB.Address.Config.Passwd, "SCHEMACTL_TOOL_LOCK="+toolLock(c),
+		"SCHEMACTL_TOOL_SETTINGS="+syntax.Assignments(syntax.MeaningSettings()))
 	return run(ctx, command, h)
 }
 
 // longestLine holds an error that quotes a statement for the most columns that a table can have.
 const longestLine = 8 << 20
 
-var progressLine = regexp.MustCompile(`^Copying .*: +([0-9]+)% `)
+var (
+	progressLine = regexp.MustCompile(`^Copying .*: +([0-9]+)% `)
+	reasonLine   = regexp.MustCompile(`(?i)error|cannot|does not|message:`)
+)
 
 // run answers the plugin, and gives the tool's last words as the error. Should this program be killed, the tool
 // dies of its next word.
@@ -112,8 +116,11 @@ func run(ctx context.Context, command *exec.Cmd, h hooks) error {
 	if failure != nil || err == nil && copied {
 		return failure
 	}
-	if said == nil { // that is where it says which of its options it refuses
+	// It gives most of its reasons on the standard output, and its warnings on the other.
+	reasons := slices.DeleteFunc(strings.Split(printed.String(), "\n"), func(line string) bool { return !reasonLine.MatchString(line) })
+	said = append(said[max(len(said)-3, 0):], reasons...)
+	if len(said) == 0 {
 		said = strings.Split(strings.TrimSpace(printed.String()), "\n")
 	}
-	return cmp.Or(context.Cause(ctx), fmt.Errorf("%s failed: %s", tool, strings.Join(said[max(len(said)-3, 0):], " ")))
+	return cmp.Or(context.Cause(ctx), fmt.Errorf("%s failed: %s", tool, strings.Join(said[max(len(said)-6, 0):], " ")))
 }

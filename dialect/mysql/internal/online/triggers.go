@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect"
-	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/conn"
 	"github.com/schemactl/schemactl/dialect/mysql/internal/syntax"
@@ -34,43 +33,40 @@ func paired(columns []string, row string, values []string, separator string) str
 	return strings.Join(pairs, separator)
 }
 
+// changes is the condition that an update gives any of the columns another value, in any collation.
+func changes(columns []string) string {
+	same := spell.Each(columns, func(c string) string {
+		return fmt.Sprintf("CAST(OLD.%[1]s AS BINARY) <=> CAST(NEW.%[1]s AS BINARY)", syntax.Quote(c))
+	})
+	return "NOT (" + strings.Join(same, " AND ") + ")"
+}
+
 func changesChildren(action schema.Action) bool {
 	return action == schema.Cascade || action == schema.SetNull
 }
 
 // feed creates the triggers that keep a copy up to date while it is filled, and then checks the rows that they have not met.
 func (g *group) feed(ctx context.Context, m *member) error {
-	remove := "DELETE FROM " + syntax.Quote(m.copied) + m.where("OLD")
+	remove := "DELETE FROM " + syntax.Quote(m.copied) + g.inCopy(m, m.key, m.key)
 	replace := "REPLACE INTO " + syntax.Quote(m.copied) + m.assignments()
-	same := spell.Each(m.stored.PrimaryKey, func(c string) string { return fmt.Sprintf("OLD.%[1]s <=> NEW.%[1]s", syntax.Quote(c)) })
-	move := "IF NOT (" + strings.Join(same, " AND ") + ") THEN " + remove + "; END IF; " + replace
+	move := "IF " + changes(m.copysKey) + " THEN " + remove + "; END IF; " + replace
 	triggers := []string{g.feeder(m, "DELETE", remove), g.feeder(m, "UPDATE", move), g.feeder(m, "INSERT", replace)}
 	triggers = append(triggers, g.imitateActions(m)...)
 	if err := locked(ctx, g.Conn, []string{m.table, m.copied}, func() error { return g.Run(ctx, triggers...) }); err != nil {
 		return err
 	}
-	for _, guard := range g.guardsOf(m) {
-		if err := relational.CheckGuard(ctx, g.guards.Session, guard); err != nil {
-			return err
-		}
-	}
-	return nil
+	return g.checkRows(ctx, g.guardsOf(m))
 }
 
 func (g *group) guardsOf(m *member) []dialect.Statement {
-	return slices.DeleteFunc(slices.Clone(g.guards.Statements), func(guard dialect.Statement) bool { return guard.Table.Name != m.table })
-}
-
-// where picks the row NEW or OLD.
-func (m *member) where(row string) string {
-	return " WHERE " + paired(m.stored.PrimaryKey, row, m.stored.PrimaryKey, " AND ")
+	return slices.DeleteFunc(slices.Clone(g.guards), func(guard dialect.Statement) bool { return guard.Table.Name != m.table })
 }
 
 // assignments gives a row of the copy the values of the row NEW. An expression reads that from the table, where it has its true types.
 func (m *member) assignments() string {
 	return " SET " + spell.List(spell.Each(m.columns, func(name string) string {
 		if value := m.computed[name]; value != "" {
-			return syntax.Quote(name) + " = (SELECT " + value + " FROM " + syntax.Quote(m.table) + m.where("NEW") + ")"
+			return syntax.Quote(name) + " = (SELECT " + value + " FROM " + syntax.Quote(m.table) + m.newRow() + ")"
 		}
 		return syntax.Quote(name) + " = NEW." + syntax.Quote(name)
 	}))
@@ -88,7 +84,7 @@ func (g *group) feeder(m *member, event, change string) string {
 	for _, guard := range g.guardsOf(m) {
 		message := []rune(m.table + " is being changed, and takes no rows " + guard.Guard.Problem)
 		checks += fmt.Sprintf("IF EXISTS (%s) THEN SIGNAL SQLSTATE '23000' SET MESSAGE_TEXT = %s; END IF; ",
-			strings.ReplaceAll(guard.Guard.Query, syntax.EveryRow, m.where("NEW")),
+			strings.ReplaceAll(guard.Guard.Query, syntax.EveryRow, m.newRow()),
 			syntax.QuoteText(string(message[:min(len(message), longestMessage)])))
 	}
 	name := feederName()
@@ -103,21 +99,18 @@ func (g *group) imitateActions(m *member) (triggers []string) {
 		if g.member(key.Parent) == nil {
 			continue
 		}
-		where := " WHERE " + paired(key.Columns, "OLD", key.ParentColumns, " AND ")
+		where := g.inCopy(m, key.Columns, key.ParentColumns)
 		nulls := spell.Each(key.Columns, func(c string) string { return syntax.Quote(c) + " = NULL" })
 		setNull := "UPDATE " + copied + " SET " + spell.List(nulls)
 		onDelete := map[schema.Action]string{schema.Cascade: "DELETE FROM " + copied, schema.SetNull: setNull}[key.OnDelete]
 		follow := "UPDATE " + copied + " SET " + paired(key.Columns, "NEW", key.ParentColumns, ", ")
 		onUpdate := map[schema.Action]string{schema.Cascade: follow, schema.SetNull: setNull}[key.OnUpdate]
-		same := spell.Each(key.ParentColumns, func(c string) string {
-			return fmt.Sprintf("CAST(OLD.%[1]s AS BINARY) <=> CAST(NEW.%[1]s AS BINARY)", syntax.Quote(c))
-		})
 		if onDelete != "" {
 			body := "IF @@foreign_key_checks THEN " + onDelete + where + "; END IF"
 			triggers = append(triggers, feederSQL(feederName(), "DELETE", key.Parent.Name, body))
 		}
 		if onUpdate != "" {
-			body := "IF @@foreign_key_checks AND NOT (" + strings.Join(same, " AND ") + ") THEN " + onUpdate + where + "; END IF"
+			body := "IF @@foreign_key_checks AND " + changes(key.ParentColumns) + " THEN " + onUpdate + where + "; END IF"
 			triggers = append(triggers, feederSQL(feederName(), "UPDATE", key.Parent.Name, body))
 		}
 	}
@@ -131,8 +124,8 @@ func (g *group) mirror(ctx context.Context, m *member) error {
 	drops := spell.Each(m.feeders, func(name string) string { return "DROP TRIGGER " + syntax.Quote(name) })
 	statements := slices.Concat(
 		[]string{
-			g.feeder(m, "DELETE", "DELETE FROM "+copied+m.where("OLD")),
-			g.feeder(m, "UPDATE", "UPDATE "+copied+m.assignments()+m.where("OLD")),
+			g.feeder(m, "DELETE", "DELETE FROM "+copied+g.inCopy(m, m.key, m.key)),
+			g.feeder(m, "UPDATE", "UPDATE "+copied+m.assignments()+g.inCopy(m, m.key, m.key)),
 		},
 		drops,
 		[]string{g.feeder(m, "INSERT", "INSERT INTO "+copied+m.assignments())})

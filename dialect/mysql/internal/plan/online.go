@@ -50,8 +50,12 @@ func withNoLock(sql string) string {
 // copiesTogether reports whether a group changes by a copy of its tables. That keeps their foreign keys as they are, and
 // has triggers to check and compute the values of the rows that are written meanwhile.
 func (p *planning) copiesTogether(group []schema.Name, guards []dialect.Statement, lifts []lift) bool {
+	isComputed := func(before, after *schema.Column) bool {
+		return before.Generated != after.Generated || replaces(before, after)
+	}
 	changesKey := func(l lift) bool {
-		return !l.key.Equal(l.old) || p.mayPart(l.table, l.key.Columns) || p.mayPart(l.key.Parent, l.key.ParentColumns)
+		return !l.key.Equal(l.old) ||
+			p.anyChanges(l.table, l.key.Columns, isComputed) || p.anyChanges(l.key.Parent, l.key.ParentColumns, isComputed)
 	}
 	changesZone := func(name schema.Name) bool { return p.zone != "" && rezoned(p.from[name], p.to[name]) != nil }
 	needsCopy := lifts != nil || slices.ContainsFunc(guards, checksValues) || slices.ContainsFunc(group, p.computesValues)

@@ -194,6 +194,8 @@ func (s Server) textMisfit(from, to *schema.Column, value string) string {
 	converted := s.Convert(from, to, value)
 	lost := spell.When(to.Charset != from.Charset && to.Charset != "utf8mb4", BytesOf(converted)+" <> "+BytesOf(asText(from, value)))
 	switch {
+	case old.Kind == schema.Other && lost != "": // an expression such as uuid() gives another value each time
+		lost = "NOT " + lacks(asText(from, value), `[^ -~]`) + " AND " + lost
 	case old.Kind.IsBytes():
 		lost = "NOT (CAST(" + converted + " AS BINARY) <=> " + value + ")"
 	case old.Kind == schema.SmallFloat: // it prints with six digits

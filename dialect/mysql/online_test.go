@@ -145,7 +145,8 @@ func TestValuesAreCheckedAndComputedOnline(t *testing.T) {
 	testdb.Program(t, "pt-online-schema-change")
 	onBoth(t, func(t *testing.T, server *testdb.Server) {
 		db := create(t, server, `SET time_zone = '+00:00';
-			CREATE TABLE t (id bigint AUTO_INCREMENT PRIMARY KEY, name varchar(255), price decimal(10,4), weight varchar(9), at timestamp NULL);
+			CREATE TABLE t (id bigint AUTO_INCREMENT PRIMARY KEY, name varchar(255), price decimal(10,4),
+				weight varchar(9), at timestamp NULL);
 			INSERT INTO t VALUES (1, 'Zoë', 1.5, '3kg', '2020-01-01 23:00');
 			SET sql_mode = 'NO_AUTO_VALUE_ON_ZERO'; INSERT INTO t VALUES (0, 'Nil', 0, '0', '2020-01-01');`)
 		source := create(t, server, "CREATE TABLE t (id int AUTO_INCREMENT PRIMARY KEY, name varchar(5) NOT NULL, price decimal(6,2), "+
@@ -319,7 +320,9 @@ func TestAKilledCopyLeavesTheApplicationWorking(t *testing.T) {
 			if cut = wasCut(); !cut {
 				must(t, err)
 			}
-			for _, held := range []string{"DELETE FROM g WHERE id = 2", "UPDATE g SET id = 9 WHERE id = 2", "DELETE FROM p WHERE code = -2"} {
+			for _, held := range []string{
+				"DELETE FROM g WHERE id = 2", "UPDATE g SET id = 9 WHERE id = 2", "DELETE FROM p WHERE code = -2",
+			} {
 				if _, err := db.sql.Exec(held); err == nil {
 					t.Fatalf("after %d changes, the server took %s", changes, held)
 				}

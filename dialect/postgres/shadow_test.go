@@ -398,7 +398,8 @@ func TestPublishedTableIsChangedOnline(t *testing.T) {
 		slot := fmt.Sprint("reader", i)
 		target := newDatabase(t, server, publish, "SELECT pg_create_logical_replication_slot('"+slot+"', 'pgoutput')")
 		subscriber := newDatabase(t, server, fmt.Sprintf(table, "bigint")+"INSERT INTO t SELECT generate_series(1, 3000), 0",
-			fmt.Sprintf("CREATE SUBSCRIPTION %s CONNECTION '%s' PUBLICATION feed WITH (create_slot = false, copy_data = false)", slot, target.url))
+			fmt.Sprintf("CREATE SUBSCRIPTION %s CONNECTION '%s' PUBLICATION feed WITH (create_slot = false, copy_data = false)",
+				slot, target.url))
 		before := target.catalog()
 		_, err := schemasync.Sync(t.Context(), source, target.DB, options)
 		wantError(t, err, slot, "schemactl.subscribers=ready")

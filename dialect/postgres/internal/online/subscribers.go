@@ -25,7 +25,9 @@ func (w Work) CheckSubscribers(shadows []Shadow) string {
 	add := spell.Each(shadows, func(s Shadow) string { return "ADD " + lexicon.Quote(w.NameFor(s.Name)) + " text" })
 	add = append(add, "ADD "+lexicon.Quote(w.Name())+" text")
 	before := w.Table.String() + " is published, and its hidden columns may reach the readers of these replication slots: "
-	after := ". A PostgreSQL subscriber would stop at them, unless you first run this there: " + syntax.AlterTable(w.Table, spell.List(add)) +
-		". When every reader can take new columns, run again with " + subscribersSetting + "=ready in the URL, or as a setting of the session"
-	return syntax.Block(fmt.Sprintf(syntax.OneLine(checkSubscribers), syntax.Regclass(w.Table), syntax.Literal(before), syntax.Literal(after)))
+	after := ". A PostgreSQL subscriber would stop at them, unless you first run this there: " +
+		syntax.AlterTable(w.Table, spell.List(add)) + ". When every reader can take new columns, run again with " +
+		subscribersSetting + "=ready in the URL, or as a setting of the session"
+	sql := fmt.Sprintf(syntax.OneLine(checkSubscribers), syntax.Regclass(w.Table), syntax.Literal(before), syntax.Literal(after))
+	return syntax.Block(sql)
 }

@@ -27,8 +27,12 @@ type Facts struct {
 	Sizes map[schema.Name]Size
 }
 
-// Column is a column of a view, with its type as the engine spells it.
-type Column struct{ Name, Type, Comment string }
+// Column is a column of a view.
+type Column struct {
+	Name, Comment string
+	// Type is zero if it is not known.
+	Type schema.Type
+}
 
 // Size is how much a table holds.
 type Size struct {

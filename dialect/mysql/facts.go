@@ -6,6 +6,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect/facts"
 	"github.com/schemactl/schemactl/schema"
+	"github.com/schemactl/schemactl/sqltext"
 )
 
 var _ facts.Teller = (*tx)(nil)
@@ -22,7 +23,8 @@ func (t *tx) Facts(ctx context.Context, about *schema.Schema, sizes bool) (*fact
 	if len(about.Objects) > 0 {
 		err := t.conn.EachRow(ctx, viewColumnsQuery, func(r []string) {
 			view := schema.Name{Name: r[0]}
-			found.Columns[view] = append(found.Columns[view], facts.Column{Name: r[1], Type: r[2], Comment: r[3]})
+			column := facts.Column{Name: r[1], Type: t.server.ParseType(sqltext.MySQL.Cursor(r[2])), Comment: r[3]}
+			found.Columns[view] = append(found.Columns[view], column)
 		})
 		if err != nil {
 			return nil, err

@@ -136,7 +136,8 @@ func TestUsersRowsInAnExtensionsTableAreNotLeftBehindUnasked(t *testing.T) {
 			t.Fatalf("with none of the user's rows: %v, %v", result, err)
 		}
 		source.exec("INSERT INTO systems VALUES (101)")
-		if _, err = schemasync.Load(t.Context(), source.DB, target.DB, keep); err == nil || !strings.Contains(err.Error(), `--exclude "systems"`) {
+		_, err = schemasync.Load(t.Context(), source.DB, target.DB, keep)
+		if err == nil || !strings.Contains(err.Error(), `--exclude "systems"`) {
 			t.Errorf("with one: %v", err)
 		}
 		target.load(source.DB, schemasync.Options{Exclude: []string{"systems"}})

@@ -9,6 +9,7 @@ import (
 
 	"github.com/schemactl/schemactl/dialect/facts"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/syntax"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
@@ -64,7 +65,7 @@ func (t *tx) Facts(ctx context.Context, about *schema.Schema, sizes bool) (*fact
 	found := facts.New()
 	for _, r := range sets[0] {
 		view := t.nameIn(r)
-		found.Columns[view] = append(found.Columns[view], facts.Column{Name: r[2], Type: r[3], Comment: r[4]})
+		found.Columns[view] = append(found.Columns[view], facts.Column{Name: r[2], Type: syntax.ParseType(r[3]), Comment: r[4]})
 	}
 	for _, r := range sets[1] {
 		key, err := t.partitionKey(r)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/schemactl/schemactl/dialect/facts"
+	"github.com/schemactl/schemactl/dialect/sqlite/internal/syntax"
 	"github.com/schemactl/schemactl/row"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
@@ -26,10 +27,14 @@ func (tx *transaction) Facts(ctx context.Context, about *schema.Schema, sizes bo
 		return nil, err
 	}
 	for _, view := range views {
-		columns := "SELECT name, lower(type) FROM pragma_table_info(" + sqltext.SQLite.QuoteText(view.Name) + ")"
+		columns := "SELECT name, type FROM pragma_table_info(" + sqltext.SQLite.QuoteText(view.Name) + ")"
 		// A view that cannot be prepared, as for want of an application's function, goes without its columns.
 		_ = tx.open.Query(ctx, columns, func(r []row.Value) error {
-			found.Columns[view] = append(found.Columns[view], facts.Column{Name: r[0].String(), Type: r[1].String()})
+			column := facts.Column{Name: r[0].String()}
+			if declared := r[1].String(); declared != "" {
+				column.Type = syntax.ParseType(declared)
+			}
+			found.Columns[view] = append(found.Columns[view], column)
 			return nil
 		})
 	}

@@ -28,7 +28,7 @@ func (b *book) lineage(view *schema.Object, detail diagram.Detail, most int) *di
 	subject := diagram.Box{Title: describe.ObjectName(view), Comment: view.Comment}
 	if cmp.Or(detail, diagram.Full) == diagram.Full {
 		for _, column := range b.index.Facts.Columns[view.ID().Name] {
-			subject.Rows = append(subject.Rows, diagram.Row{Name: column.Name, Type: column.Type, Comment: column.Comment})
+			subject.Rows = append(subject.Rows, diagram.Row{Name: column.Name, Type: describe.Type(column.Type), Comment: column.Comment})
 		}
 	}
 	d.Boxes = append(d.Boxes, subject)

@@ -87,7 +87,7 @@ func TestSearchPutsTheLikeliestFirst(t *testing.T) {
 	}
 	s.Tables[2].Namespace = "shop"
 	known := facts.New()
-	known.Columns[schema.Name{Name: "sales"}] = []facts.Column{{Name: "revenue", Type: "numeric"}}
+	known.Columns[schema.Name{Name: "sales"}] = []facts.Column{{Name: "revenue", Type: schema.Type{Kind: schema.Decimal}}}
 	b := newBrowser(t)
 	b.open(site(t, s, docs.Options{Facts: known})("index"))
 	for query, want := range map[string]string{

@@ -37,7 +37,7 @@ func (s site) searchIndex() ([]byte, error) {
 	for _, object := range s.index.Standalone {
 		e := entry{Name: describe.ObjectName(object), Kind: string(object.Kind), Comment: object.Comment}
 		for _, column := range s.index.ColumnsOf(object) {
-			e.Parts = append(e.Parts, []string{names.Printable(column.Name), column.Type, column.Comment})
+			e.Parts = append(e.Parts, []string{names.Printable(column.Name), describe.Type(column.Type), column.Comment})
 		}
 		entries = append(entries, s.completed(object.ID(), e))
 	}

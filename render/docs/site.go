@@ -90,7 +90,7 @@ func (s site) diagramStyles() ([]byte, error) {
 	for _, object := range s.index.Standalone {
 		text.WriteString(object.ID().String())
 		for _, column := range s.index.ColumnsOf(object) {
-			text.WriteString(column.Name + column.Type)
+			text.WriteString(column.Name + describe.Type(column.Type))
 		}
 	}
 	for _, group := range s.options.Diagram.Groups {

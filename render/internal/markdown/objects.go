@@ -20,7 +20,7 @@ func (p *Page) ObjectList() {
 func (p *Page) ObjectDetails(object *schema.Object) {
 	var rows [][]string
 	for _, column := range p.ColumnsOf(object) {
-		rows = append(rows, []string{Name(column.Name), Code(column.Type), Text(column.Comment)})
+		rows = append(rows, []string{Name(column.Name), Code(describe.Type(column.Type)), Text(column.Comment)})
 	}
 	p.Grid("Columns", []string{"Name", "Type", "Comment"}, rows)
 	if len(rows) > 0 {

@@ -84,7 +84,8 @@ FROM pg_extension, unnest(extconfig, extcondition) u(id, condition) JOIN pg_clas
 
 func (n *inspection) readExtensionRows(r conn.Record) {
 	if table, _ := n.name(r[0], r[1]); r[3] != "f" {
-		n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: "rows in a table of extension " + r[2], HoldsRows: r[3] == "t"})
+		what := "rows in a table of extension " + r[2]
+		n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: what, HoldsRows: r[3] == "t"})
 	}
 }
 

@@ -200,7 +200,7 @@ func TestValuesThatTheEngineRefuses(t *testing.T) {
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|a|j", "1|a\x00b|", `2||"\u0000"`, `3||"\\u0000"`)}, "t row 1 (a)", "NUL",
 			"t row 2 (j)", "jsonb cannot")
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|ip", "1|10.0.0.1", "2|soon")}, "t row 2 (ip)", `"soon"`)
-		d.refuseRows([]dialect.Sheet{sheet("t", "id|p", "1|1", "2|-1")}, "t row 2 (p)", "domain positive")
+		d.refuseRows([]dialect.Sheet{sheet("t", "id|p", "1|1", "2|-1")}, "t row 2 (p)", "positive_check")
 		d.refuseRows([]dialect.Sheet{sheet("t", "id|prices", "1|{1.25,NULL}", "2|{1.255}")}, "t row 2 (prices)", "decimal places")
 		d.refuseRows([]dialect.Sheet{sheet("parts", "id", "1", "2")}, "parts row 2", "no partition")
 		d.want("SELECT (SELECT count(*) FROM t), count(*) FROM parts", "0|0")

@@ -94,6 +94,8 @@ type builder struct {
 	aliases  aliases
 	contents *dialect.Contents
 	zone     zone
+	// typesDiffer is set if the source and the target define a type of one name differently.
+	typesDiffer bool
 }
 
 // New asks the source for the rows of the described tables.
@@ -102,6 +104,7 @@ func New(ctx context.Context, source Source, target Target, options Options) (*F
 	if err := b.read(ctx); err != nil {
 		return nil, err
 	}
+	b.typesDiffer = b.sameEngine() && source.Own != nil && haveDifferentTypes(source.Own, target.To)
 	f := &Feed{options: options, Notes: b.contents.Notes, sequences: b.sequences(), exact: b.contents.Exact}
 	f.Verbatim = options.KeepOrphans || b.sameEngine() && b.contents.Mixed == "" && source.Own == source.Described
 	for _, name := range slices.Concat(b.aliases.skipped, b.contents.Skipped) {
@@ -232,7 +235,8 @@ func (b *builder) table(original, final *schema.Table, fresh bool) *Table {
 			continue
 		}
 		own := b.ownColumn(original, name)
-		rule := b.cellRule(position, final, column, b.sameEngine() && own != nil && own.Type.Equal(column.Type))
+		sameType := own != nil && own.Type.Equal(column.Type) && (own.Type.Kind != schema.Other || !b.typesDiffer)
+		rule := b.cellRule(position, final, column, b.sameEngine() && sameType)
 		rule.mayBeNull = own == nil || own.Nullable
 		if b.contents.Exact && own != nil {
 			rule.glob = reconcile.ExactGlob(reconcile.Part{Table: cmp.Or(b.aliases.tables[original.ID()].own, original.ID()),
@@ -242,6 +246,14 @@ func (b *builder) table(original, final *schema.Table, fresh bool) *Table {
 		t.addCell(rule)
 	}
 	return t
+}
+
+func haveDifferentTypes(source, target *schema.Schema) bool {
+	defined := target.ObjectsByID()
+	return slices.ContainsFunc(source.Objects, func(own schema.Object) bool {
+		isType := own.Kind == schema.Domain || own.Kind == schema.CompositeType
+		return isType && defined[own.ID()] != nil && defined[own.ID()].Definition != own.Definition
+	})
 }
 
 // ownColumn returns a described column as the source itself has it, or nil.

@@ -116,7 +116,7 @@ func (c *copyStream) locate(err error, into relational.Destination) error {
 		return err
 	}
 	match := conn.CopyContext.FindStringSubmatch(server.Where)
-	// A preview knows nothing of partitions, domains and exclusion constraints.
+	// A preview knows nothing of partitions, exclusion constraints and some domains.
 	unforeseen := strings.HasPrefix(server.Code, "22") || server.Code == "23P01" || server.DataTypeName != "" ||
 		server.Code == "23514" && server.ConstraintName == ""
 	if match == nil || !unforeseen {

@@ -125,13 +125,18 @@ func (t *Store) Preview(ctx context.Context, m *dialect.Migration, load *dialect
 
 // enforced leaves out the constraints that the rows need not meet: those that are
 // not enforced, and those that a new table gets after its rows without a check.
+// It adds the checks of the columns' domains.
 func enforced(load *dialect.Load) *dialect.Load {
+	domains := syntax.DomainsOf(load.Schema)
 	result := *load
 	result.Tables = spell.Each(load.Tables, func(loaded dialect.TableLoad) dialect.TableLoad {
 		table := *loaded.Table
 		table.Checks = slices.DeleteFunc(slices.Clone(table.Checks), func(c schema.Check) bool {
 			return c.Options.Postgres.NotEnforced || loaded.Fresh && c.Options.Postgres.NotValid
 		})
+		for _, name := range loaded.Columns {
+			table.Checks = append(table.Checks, domains.ChecksOf(table.Column(name))...)
+		}
 		table.ForeignKeys = slices.DeleteFunc(slices.Clone(table.ForeignKeys), func(k schema.ForeignKey) bool {
 			return loaded.Fresh && k.Options.Postgres.NotValid
 		})

@@ -368,7 +368,7 @@ func TestWhatAHiddenColumnWouldBreakIsRefused(t *testing.T) {
 		target := newDatabase(t, server)
 		for setup, want := range map[string]string{
 			"CREATE MATERIALIZED VIEW m AS SELECT a FROM t": "drop it first",
-			"CREATE TABLE child () INHERITS (t)":            "inherited from",
+			"CREATE TABLE child (a int) INHERITS (t)":       "declares the column itself",
 			"ALTER TABLE t ADD UNIQUE (a) DEFERRABLE":       "NOT DEFERRABLE",
 			`CREATE TABLE log (a int); CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql
 				AS 'BEGIN INSERT INTO log SELECT NEW.*; RETURN NEW; END';
@@ -420,4 +420,35 @@ func TestPublishedTableIsChangedOnline(t *testing.T) {
 		_, err = conn.Exec(t.Context(), "DROP SUBSCRIPTION "+slot)
 		must(t, errors.Join(err, conn.Close(t.Context())))
 	}
+}
+
+func TestHeirsAreChangedWithTheirParent(t *testing.T) {
+	const tables = `CREATE TABLE p (id %[1]s PRIMARY KEY, v %[2]s CHECK (v >= 0) %[3]s);
+		CREATE TABLE c (own text, PRIMARY KEY (id), CHECK (id > 0)) INHERITS (p) WITH (fillfactor = 10);
+		CREATE TABLE g () INHERITS (c); CREATE INDEX ON g (v); ALTER TABLE g ALTER v SET NOT NULL, ALTER v SET DEFAULT 4;
+		CREATE TABLE r (c %[2]s REFERENCES c); CREATE VIEW total AS SELECT sum(v) FROM p;`
+	const rows = "INSERT INTO c (v) SELECT 1 FROM generate_series(1, 3000); INSERT INTO g DEFAULT VALUES; INSERT INTO r VALUES (1)"
+	const file = "SELECT relfilenode FROM pg_class WHERE relname = 'c'"
+	onEach(t, func(t *testing.T, server *testdb.Server) {
+		wide := newDatabase(t, server, fmt.Sprintf(tables, "bigserial", "bigint", ", token uuid NOT NULL DEFAULT gen_random_uuid()"))
+		narrow := newDatabase(t, server, fmt.Sprintf(tables, "serial", "int", ""))
+		target := newDatabase(t, server, fmt.Sprintf(tables, "serial", "int", "")+rows)
+
+		// An heir that comes meanwhile takes rows, and a run that does not want the change removes all of it.
+		target.stopAt(8, wide)
+		target.exec("CREATE TABLE late () INHERITS (c); INSERT INTO late (v) VALUES (1); DROP TABLE late")
+		target.sync(narrow, schemasync.Options{})
+		target.wantCatalog(narrow.catalog())
+
+		target.stopAt(8, wide)
+		before := target.query(file)
+		stop := target.write(func(n int) string {
+			return fmt.Sprint("INSERT INTO g (v) VALUES (1); UPDATE p SET v = v + 1 WHERE id = ", 1+n*37%3000)
+		})
+		target.sync(wide, online)
+		written := stop()
+		target.want("SELECT sum(v), count(DISTINCT token) FROM p", fmt.Sprint(3004+2*written, "|", 3001+written))
+		target.want(file, before...)
+		target.want("SELECT count(*) FROM pg_attribute WHERE attname LIKE '%schemactl%' AND attrelid IN ('c'::regclass, 'g'::regclass)", "0")
+	})
 }

@@ -2,6 +2,7 @@ package online
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
@@ -29,47 +30,75 @@ type Setup struct {
 	Trigger string
 }
 
+// Heir is a table that inherits the hidden columns. Its fields are as in a [Setup].
+type Heir struct {
+	Table    schema.Name
+	Trigger  string
+	Required []string
+}
+
 // Start adds the hidden columns, the trigger and the check. It keeps those of an earlier run, unless the trigger has
 // been switched off since: even switching it on again does not bring ALWAYS back.
-func (w Work) Start(s Setup) string {
-	table := lexicon.QuoteName(w.Table)
-	name := lexicon.Quote(w.Name())
-	var actions, proven, steps []string
-	hidden := map[string]string{}
-	for _, shadow := range s.Shadows {
-		hidden[shadow.Name] = w.NameFor(shadow.Name)
-		actions = append(actions, "ADD COLUMN "+lexicon.Quote(hidden[shadow.Name])+" "+shadow.Type)
-	}
-	for _, column := range s.Required {
-		if hidden[column] != "" {
-			column = hidden[column]
-		}
-		proven = append(proven, lexicon.Quote(column)+" IS NOT NULL")
-	}
+func (w Work) Start(s Setup, heirs []Heir) string {
+	var steps []string
 	intact := "false"
 	if len(s.Shadows) > 0 {
-		trigger := lexicon.Quote(s.Trigger + w.Name())
-		actions = append(actions, "ADD COLUMN "+name+" boolean")
-		proven = append(proven, name+" IS NOT NULL")
+		columns := spell.Each(s.Shadows, func(c Shadow) string { return "ADD COLUMN " + lexicon.Quote(w.NameFor(c.Name)) + " " + c.Type })
 		steps = []string{
+			syntax.AlterTable(w.Table, spell.List(append(columns, "ADD COLUMN "+lexicon.Quote(w.Name())+" boolean"))),
 			// The function keeps this path. Unless it is named, a client's temporary schema would come first.
 			"PERFORM set_config('search_path', concat_ws(', ', nullif(current_setting('search_path'), ''), 'pg_temp'), true)",
 			w.createFunction(s.Shadows),
-			"CREATE TRIGGER " + trigger + " BEFORE INSERT OR UPDATE ON " + table + " FOR EACH ROW EXECUTE FUNCTION " + w.function(),
-			syntax.AlterTable(w.Table, "ENABLE ALWAYS TRIGGER "+trigger),
 		}
 		intact = w.triggerIsIntact()
 	}
-	if len(proven) > 0 {
-		actions = append(actions, "ADD CONSTRAINT "+name+" CHECK ("+strings.Join(proven, " AND ")+") NOT VALID")
+	for _, table := range append([]Heir{{w.Table, s.Trigger, s.Required}}, heirs...) {
+		steps = append(steps, w.watch(table, s.Shadows, len(heirs) > 0)...)
 	}
-	steps = spell.Present(append([]string{syntax.AlterTable(w.Table, spell.List(actions))}, steps...))
+	if len(s.Shadows) > 0 {
+		problem := w.Table.String() + " has an heir that this run leaves out; include it, and run again"
+		steps = append(steps, "IF NOT "+intact+" THEN RAISE EXCEPTION USING MESSAGE = "+syntax.Literal(problem)+"; END IF")
+	}
 	return syntax.Block(spell.Words("/* add what stays hidden until the swap */", discardVariables+"BEGIN", w.createMemo(),
 		"IF "+intact+" THEN RETURN; END IF;", w.discard(), spell.Around("", strings.Join(steps, "; "), ";"), "END"))
 }
 
+// watch gives one table its trigger and its check. An heir that is created later has no trigger, and so must not inherit the check.
+func (w Work) watch(table Heir, shadows []Shadow, isOwn bool) (steps []string) {
+	var proven []string
+	for _, column := range table.Required {
+		if slices.ContainsFunc(shadows, func(s Shadow) bool { return s.Name == column }) {
+			column = w.NameFor(column)
+		}
+		proven = append(proven, lexicon.Quote(column)+" IS NOT NULL")
+	}
+	name := lexicon.Quote(w.Name())
+	if len(shadows) > 0 {
+		trigger := lexicon.Quote(table.Trigger + w.Name())
+		proven = append(proven, name+" IS NOT NULL")
+		steps = []string{
+			"CREATE TRIGGER " + trigger + " BEFORE INSERT OR UPDATE ON " + lexicon.QuoteName(table.Table) +
+				" FOR EACH ROW EXECUTE FUNCTION " + w.function(),
+			syntax.AlterTable(table.Table, "ENABLE ALWAYS TRIGGER "+trigger),
+		}
+	}
+	if len(proven) == 0 {
+		return steps
+	}
+	check := spell.Words("ADD CONSTRAINT", name, "CHECK ("+strings.Join(proven, " AND ")+")", spell.When(isOwn, "NO INHERIT"), "NOT VALID")
+	return append(steps, syntax.AlterTable(table.Table, check))
+}
+
+// watched is a query for the tables that have the trigger.
+func (w Work) watched() string {
+	return "SELECT tgrelid FROM pg_trigger WHERE tgfoid = to_regprocedure(" + syntax.Literal(w.function()) + ")"
+}
+
+// triggerIsIntact is true if the trigger has never been off, and no table inherits the hidden columns without it.
 func (w Work) triggerIsIntact() string {
-	return "(SELECT bool_and(tgenabled = 'A') FROM pg_trigger WHERE tgfoid = to_regprocedure(" + syntax.Literal(w.function()) + "))"
+	const sql = `(SELECT bool_and(tgenabled = 'A' AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhparent = t.tgrelid
+AND inhrelid NOT IN (%s))) FROM pg_trigger t WHERE tgfoid = to_regprocedure(%s))`
+	return fmt.Sprintf(syntax.OneLine(sql), w.watched(), syntax.Literal(w.function()))
 }
 
 // conversionSettings make a conversion give the same result in the session of any client.
@@ -104,11 +133,11 @@ func (w Work) Prove() string {
 
 // Stop drops the trigger, at the start of the swap. It fails unless the hidden columns have been kept filled.
 func (w Work) Stop() string {
-	const body = `BEGIN IF (%s AND (SELECT convalidated FROM pg_constraint WHERE conrelid = %s AND conname = %s)) IS NOT TRUE THEN
-RAISE EXCEPTION USING MESSAGE = 'the hidden columns have not been kept filled; start the change again'; END IF;
+	const body = `BEGIN IF (%s AND (SELECT bool_and(convalidated) FROM pg_constraint WHERE conrelid IN (%s) AND conname = %s))
+IS NOT TRUE THEN RAISE EXCEPTION USING MESSAGE = 'the hidden columns have not been kept filled; start the change again'; END IF;
 DROP FUNCTION %s CASCADE; END`
 	name := syntax.Literal(w.Name())
-	return syntax.Block(fmt.Sprintf(syntax.OneLine(body), w.triggerIsIntact(), syntax.Regclass(w.Table), name, w.function()))
+	return syntax.Block(fmt.Sprintf(syntax.OneLine(body), w.triggerIsIntact(), w.watched(), name, w.function()))
 }
 
 // PassSequences keeps the sequences that a column owns from being dropped with it.

@@ -17,7 +17,8 @@ SELECT string_agg(slot_name, ', ' ORDER BY slot_name) INTO slots FROM pg_replica
 WHERE database = current_database() AND plugin = 'pgoutput';
 IF slots IS NOT NULL AND current_setting('` + subscribersSetting + `', true) IS DISTINCT FROM 'ready'
 AND EXISTS (SELECT FROM pg_publication_tables WHERE to_regclass(format('%%I.%%I', schemaname, tablename))
-IN (SELECT %[1]s UNION SELECT relid FROM pg_partition_tree(%[1]s)))
+IN (WITH RECURSIVE family(id) AS (SELECT %[1]s::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
+SELECT id FROM family UNION SELECT relid FROM pg_partition_ancestors(%[1]s)))
 THEN RAISE EXCEPTION USING MESSAGE = concat(%[2]s, slots, %[3]s); END IF; END`
 
 // CheckSubscribers fails if the hidden columns may reach a subscriber that is not ready for them, which would stop for good.

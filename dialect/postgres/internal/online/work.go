@@ -112,11 +112,12 @@ const dropMemo = "/* the online change is over */ DROP TABLE IF EXISTS "
 func DropsMemo(sql string) bool { return strings.HasPrefix(sql, dropMemo) }
 
 // discard finds the table by the trigger if it can, since it may have been renamed. Dropping the columns drops the check.
-const discard = `root := coalesce((SELECT tgrelid FROM pg_trigger WHERE tgfoid = to_regprocedure(%[1]s) AND tgparentid = 0),
-to_regclass(%[2]s));
+const discard = `root := coalesce((SELECT tgrelid FROM pg_trigger JOIN pg_attribute ON attrelid = tgrelid
+WHERE tgfoid = to_regprocedure(%[1]s) AND attname = %[4]s AND attinhcount = 0), to_regclass(%[2]s));
 DROP FUNCTION IF EXISTS %[3]s CASCADE;
-FOR step IN SELECT format('DROP INDEX %%s', indexrelid::regclass) FROM pg_index JOIN pg_class c ON c.oid = indexrelid
-WHERE starts_with(relname, %[4]s) AND (indrelid = root OR indrelid IN (SELECT relid FROM pg_partition_tree(root)))
+FOR step IN WITH RECURSIVE family(id) AS (SELECT root::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = id)
+SELECT format('DROP INDEX %%s', indexrelid::regclass) FROM family JOIN pg_index ON indrelid = id JOIN pg_class c ON c.oid = indexrelid
+WHERE starts_with(relname, %[4]s)
 LOOP EXECUTE step; END LOOP;
 FOR step IN SELECT format('ALTER TABLE %%s DROP CONSTRAINT %%I', root, conname) FROM pg_constraint WHERE conrelid = root AND conname = %[4]s
 LOOP EXECUTE step; END LOOP;

@@ -17,7 +17,7 @@ func (p *planner) chooseWork() {
 		if len(e.shadowed) > 0 {
 			p.checkShadows(e)
 		}
-		if !p.worksAhead(e) || p.renames(e) {
+		if !p.worksAhead(e) && e.ancestor == nil || p.renames(e) {
 			continue
 		}
 		for _, index := range e.indexes.added {
@@ -32,6 +32,11 @@ func (p *planner) chooseWork() {
 			e.prebuilt = append(e.prebuilt, &key)
 		}
 		if len(e.shadowed)+len(e.prebuilt) > 0 {
+			p.defineSetup(e)
+		}
+	}
+	for _, e := range p.editsInOrder() {
+		if e.setup.Trigger != "" && e.ancestor == nil {
 			p.defineWork(e)
 		}
 	}
@@ -56,12 +61,12 @@ func (p *planner) isMadeAhead(e *edit, object *schema.Object) bool {
 	})
 }
 
-func (p *planner) defineWork(e *edit) {
+func (p *planner) defineSetup(e *edit) {
 	e.setup.Trigger = p.lastTrigger(e)
 	for i := range e.next.Columns {
 		next := &e.next.Columns[i]
 		old := e.old.Column(next.Name)
-		if e.shadowed[next.Name] {
+		if e.shadowed[next.Name] && e.ancestor == nil {
 			e.setup.Shadows = append(e.setup.Shadows, p.shadowOf(e, next))
 		}
 		// Any other change of the column would have the server read the table for the check again.
@@ -70,7 +75,16 @@ func (p *planner) defineWork(e *edit) {
 			e.setup.Required = append(e.setup.Required, next.Name)
 		}
 	}
+}
+
+func (p *planner) defineWork(e *edit) {
 	definition := spell.Each(e.prebuilt, func(index *schema.Index) string { return syntax.IndexSQL(e.next.ID(), index, false) })
+	for _, heir := range e.heirs {
+		definition = append(definition, fmt.Sprintf("%q %q", heir.next.ID(), heir.setup))
+		for _, index := range heir.prebuilt {
+			definition = append(definition, syntax.IndexSQL(heir.next.ID(), index, false))
+		}
+	}
 	for _, name := range e.shadowNames() {
 		if old := e.old.Column(name); old != nil {
 			definition = append(definition, syntax.TypeSQL(old.Type))
@@ -78,12 +92,15 @@ func (p *planner) defineWork(e *edit) {
 	}
 	e.work = online.NewWork(e.next.ID(), append(definition, fmt.Sprintf("%q", e.setup))...)
 	p.works = append(p.works, e.work)
+	for _, heir := range e.heirs {
+		heir.work = online.Work{Table: heir.next.ID(), ID: e.work.ID}
+	}
 }
 
 func (e *edit) hasWork() bool { return e.work.ID != "" }
 
 // hasProof reports whether the table gets a check that is validated before the transaction.
-func (e *edit) hasProof() bool { return len(e.setup.Shadows)+len(e.setup.Required) > 0 }
+func (e *edit) hasProof() bool { return len(e.shadowed)+len(e.setup.Required) > 0 }
 
 // createNeededAhead makes the new types and routines that hidden columns use. It puts their statements first.
 func (p *planner) createNeededAhead() {
@@ -109,26 +126,34 @@ func (p *planner) createNeededAhead() {
 
 // workAhead emits what comes before the transaction. Each statement may be run again.
 func (p *planner) workAhead(e *edit) {
-	if !e.hasWork() {
+	if !e.hasWork() || e.ancestor != nil {
 		return
 	}
 	id := e.next.ID()
 	w := e.work
-	shadows := e.shadowNames()
-	what := spell.List(shadows)
-	add := func(doing, sql string, hazards ...dialect.Hazard) {
-		p.emit(dialect.Ahead, id, nil, sql, hazards...)
-		p.describe(doing)
-	}
-	if len(shadows) > 0 {
+	if len(e.shadowed) > 0 {
 		p.statements = append(p.statements, dialect.Statement{
 			Phase: dialect.Check, Table: id, SQL: w.CheckSubscribers(e.setup.Shadows),
 			StopsIf: "the table is published to readers that are not ready for its hidden columns",
 		})
 	}
-	adds := spell.Around(": hidden columns for ", what, ", and a trigger")
-	add("prepare the online change"+adds, w.Start(e.setup), dialect.BlocksWrites, dialect.BlocksReads)
+	p.emit(dialect.Ahead, id, nil, w.Start(e.setup, e.heirSetups()), dialect.BlocksWrites, dialect.BlocksReads)
+	p.describe("prepare the online change" + spell.Around(": hidden columns for ", spell.List(e.shadowNames()), ", and a trigger"))
 	p.statements[len(p.statements)-1].Undo = w.Abandon()
+	for _, table := range append([]*edit{e}, e.heirs...) {
+		p.fillAhead(table)
+	}
+}
+
+// fillAhead emits the slow work on one table.
+func (p *planner) fillAhead(e *edit) {
+	w := e.work
+	shadows := e.shadowNames()
+	what := spell.List(shadows)
+	add := func(doing, sql string, hazards ...dialect.Hazard) {
+		p.emit(dialect.Ahead, e.next.ID(), nil, sql, hazards...)
+		p.describe(doing)
+	}
 	if len(shadows) > 0 {
 		add("fill the new "+what, w.Backfill(), dialect.RewritesTable)
 	}
@@ -207,6 +232,9 @@ func (p *planner) reveal(e *edit, concerns any, index *schema.Index, constraint 
 
 // endWork drops the check, once NOT NULL has been set on its word, and the column that marked the rows.
 func (p *planner) endWork(e *edit) {
+	if e.ancestor != nil { // its check goes with that column
+		return
+	}
 	name := lexicon.Quote(e.work.Name())
 	actions := []string{spell.When(e.hasProof(), "DROP CONSTRAINT "+name), spell.When(len(e.shadowed) > 0, "DROP COLUMN "+name)}
 	p.alter(dialect.BuildIndexes, e, nil, spell.List(spell.Present(actions)))

@@ -32,6 +32,9 @@ func (p *planner) findObstacles() {
 				p.markColumns(p.editOf(name))
 			}
 		}
+		for _, e := range p.editsInOrder() {
+			p.markHeirs(e)
+		}
 		for _, object := range p.oldObjects {
 			p.markObject(object)
 		}

@@ -129,10 +129,10 @@ func takesName(change schema.Change) bool {
 	}
 }
 
-// sizeSQL selects the size of the relations that an expression or a query gives, with their partitions.
+// sizeSQL selects the size of the relations that an expression or a query gives, with their partitions and heirs.
 func sizeSQL(relations string) string {
-	return `SELECT coalesce(sum(pg_table_size(relid)), 0) FROM (` + relations + `) named(id),
-LATERAL (SELECT relid FROM pg_partition_tree(id) UNION SELECT id) parts;
+	return `WITH RECURSIVE parts(id) AS (SELECT id::oid FROM (` + relations + `) named(id)
+UNION SELECT inhrelid FROM pg_inherits JOIN parts ON inhparent = id) SELECT coalesce(sum(pg_table_size(id)), 0) FROM parts;
 `
 }
 

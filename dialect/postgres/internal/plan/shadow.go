@@ -28,6 +28,7 @@ func (p *planner) markShadows(e *edit) {
 		next := &e.next.Columns[i]
 		old := e.old.Column(next.Name)
 		switch {
+		case p.parentColumn(e.next, next.Name) != nil: // it goes as the parent's does
 		case old == nil && next.Generated == "" && !next.AutoIncrement && (next.Fill != "" || isComputed(next.Default)):
 			e.shadowed[next.Name] = true
 		case e.retyped[next.Name] && (p.conversionOf(e, next).rewrites || old.Collation != next.Collation && isIndexed(e.old, old.Name)):
@@ -42,11 +43,15 @@ func (p *planner) markShadows(e *edit) {
 			joins := func(x schema.Index) bool {
 				return indexUses(&x, e.shadowed) && indexUses(&x, map[string]bool{name: true})
 			}
-			if slices.ContainsFunc(indexes, joins) {
+			if slices.ContainsFunc(indexes, joins) && p.parentColumn(e.next, name) == nil {
 				e.shadowed[name] = true
 			}
 		}
 	}
+	e.markKey()
+}
+
+func (e *edit) markKey() {
 	if e.remakesAny(e.old.PrimaryKey) || e.remakesAny(e.old.PrimaryKeyDetail.Include) {
 		e.key = true
 	}
@@ -126,6 +131,14 @@ func (p *planner) swapColumns(e *edit) {
 	}
 	id := e.next.ID()
 	p.regranted = append(p.regranted, regrant{"COLUMNS", lexicon.QuoteName(id), lexicon.QuoteName(id)})
+	if e.ancestor != nil {
+		for _, name := range e.shadowNames() {
+			next := e.next.Column(name)
+			isStricter := !next.Nullable && p.parentColumn(e.next, name).Nullable
+			p.alter(dialect.Alter, e, next, spell.When(isStricter, syntax.AlterColumn(name, "SET NOT NULL")))
+		}
+		return
+	}
 	p.emit(dialect.SetAside, id, nil, e.work.Stop(), dialect.BlocksWrites)
 	p.describe("drop the trigger that fills the hidden columns")
 	for _, name := range e.shadowNames() {
@@ -184,8 +197,10 @@ func (p *planner) checkShadows(e *edit) {
 	switch {
 	case p.renames(e):
 		refuse("the table or one of its columns is renamed in the same run", "make the renames in a run of their own first")
-	case e.old.Options.Inherits != "" || p.spelling.Parents[e.stored] && e.old.Options.Partitioning == "" || p.hasRowsElsewhere(e):
-		refuse("the table inherits, is inherited from, or has its rows elsewhere", "")
+	case p.hasRowsElsewhere(e):
+		refuse("the table has its rows elsewhere", "")
+	case e.ancestor != nil:
+		p.checkHeir(e, refuse)
 	case mentionsAny(e.old.Options.Partitioning, e.shadowed):
 		p.refuse(id, "", "PostgreSQL cannot change the type of a partition key; load the rows into a new table instead")
 	}

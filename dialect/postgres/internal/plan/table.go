@@ -33,6 +33,9 @@ type edit struct {
 	prebuiltKey *schema.Index
 	setup       online.Setup
 	work        online.Work
+	// heirs are the tables that inherit the hidden columns, and ancestor is set on those.
+	heirs    []*edit
+	ancestor *edit
 }
 
 func (p *planner) editOf(name schema.Name) *edit {

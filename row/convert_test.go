@@ -100,6 +100,23 @@ func TestEveryDateIsReadAsTheCalendarHasIt(t *testing.T) {
 	}
 }
 
+func TestNumbersAndMomentsAreWrittenAsTheLibraryWritesThem(t *testing.T) {
+	check := func(v row.Value, want string) {
+		if got := string(v.Append([]byte("="))); got != "="+want {
+			t.Fatalf("got %s, want %s", got, want)
+		}
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range int64(100_000) {
+		for _, n := range []int64{i, i*1e4 + 9999, int64(random.Uint64()) >> (5 + i%59)} {
+			check(row.NewInt(n), strconv.FormatInt(n, 10))
+			scale := int(i % 11)
+			check(row.NewDecimal(n, scale), big.NewRat(n, int64(math.Pow10(scale))).FloatString(scale))
+			check(row.NewTemporal(row.DateTime, n), time.UnixMicro(n).UTC().Format("2006-01-02 15:04:05.999999"))
+		}
+	}
+}
+
 func FuzzConvert(f *testing.F) {
 	for _, seed := range []string{"0", "-0.50", "1e3", "99999999999999999999.5",
 		"2031-03-04T10:00:00.25+05:30", "9:05", "0001-01-01T00:00+01", "true"} {

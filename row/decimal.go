@@ -105,6 +105,10 @@ func (v Value) appendDecimal(to []byte) []byte {
 	if v.text != "" {
 		return append(to, v.text...)
 	}
+	if v.number > 0 && v.scale > 0 && v.scale <= 8 {
+		unit := powersOfTen[v.scale]
+		return appendPadded(append(appendInt(to, v.number/unit), '.'), uint64(v.number%unit), int(v.scale))
+	}
 	var buffer [shortDigits]byte
 	return appendScaled(to, v.number < 0, strconv.AppendInt(buffer[:0], max(v.number, -v.number), 10), int(v.scale))
 }

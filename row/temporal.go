@@ -1,6 +1,9 @@
 package row
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 const (
 	microsPerSecond = 1_000_000
@@ -110,26 +113,21 @@ func (v Value) SinceMidnight() int64 {
 }
 
 func (v Value) appendTemporal(to []byte) []byte {
-	pair := func(separator byte, n int) { to = append(to, separator, byte('0'+n/10), byte('0'+n%10)) }
 	if v.kind != Time {
 		year, month, day := v.Time().Date()
 		if year < 0 || year > 9999 {
-			to = v.Time().AppendFormat(to, "2006")
+			to = v.Time().AppendFormat(to, time.DateOnly)
 		} else {
-			to = append(to, byte('0'+year/1000), byte('0'+year/100%10), byte('0'+year/10%10), byte('0'+year%10))
+			to = appendThree(to, uint64(year*1e4+int(month)*100+day), len("2006"), '-')
 		}
-		pair('-', int(month))
-		pair('-', day)
 		if v.kind == Date {
 			return to
 		}
 		to = append(to, ' ')
 	}
 	micros := v.SinceMidnight()
-	seconds := int(micros / microsPerSecond)
-	to = append(to, byte('0'+seconds/36000), byte('0'+seconds/3600%10))
-	pair(':', seconds/60%60)
-	pair(':', seconds%60)
+	seconds := uint64(micros / microsPerSecond)
+	to = appendThree(to, seconds/3600*1e4+seconds/60%60*100+seconds%60, len("15"), ':')
 	to = appendFraction(to, micros%microsPerSecond)
 	if v.kind == Instant {
 		to = append(to, "+00:00"...)

@@ -153,7 +153,7 @@ func (v Value) Append(to []byte) []byte {
 	case Bool:
 		return strconv.AppendBool(to, v.Bool())
 	case Int:
-		return strconv.AppendInt(to, v.number, 10)
+		return appendInt(to, v.number)
 	case Float:
 		return appendFloat(to, v.Float())
 	case Decimal:
@@ -204,17 +204,5 @@ func appendMillionths(to []byte, negative bool, millionths int64) []byte {
 	if negative {
 		to = append(to, '-')
 	}
-	return appendFraction(strconv.AppendInt(to, millionths/1e6, 10), millionths%1e6)
-}
-
-// appendFraction appends so many millionths with their point and no zeros at the end, or nothing for none.
-func appendFraction(to []byte, millionths int64) []byte {
-	if millionths == 0 {
-		return to
-	}
-	to = append(to, '.')
-	for rest := uint32(millionths); rest > 0; rest = rest % 1e5 * 10 {
-		to = append(to, byte('0'+rest/1e5))
-	}
-	return to
+	return appendFraction(appendInt(to, millionths/1e6), millionths%1e6)
 }

@@ -19,7 +19,7 @@ const (
 
 // decimalDecoder reads an integer that is the number times 10^scale. As bytes it is in two's complement, highest first.
 func decimalDecoder(scale int) decoder {
-	return func(v parquet.Value) row.Value {
+	return func(v *parquet.Value) row.Value {
 		var digits string
 		if v.Kind() == parquet.Int32 || v.Kind() == parquet.Int64 {
 			unscaled := signed(v)

@@ -31,8 +31,8 @@ type column struct {
 	nested bool
 }
 
-// decoder reads a value that is not NULL.
-type decoder func(parquet.Value) row.Value
+// decoder reads a value that is not NULL. It takes a pointer, since copying the value takes longer than reading it.
+type decoder func(*parquet.Value) row.Value
 
 func columnOf(field *parquet.Column, h hints) column {
 	c := column{name: field.Name(), field: field}
@@ -51,10 +51,10 @@ func columnOf(field *parquet.Column, h hints) column {
 		c.typ = schema.Type{Kind: schema.JSON}
 	case slices.Contains(h.Mixed, c.name):
 		c.typ = schema.Type{Kind: schema.Other}
-		c.decode = func(v parquet.Value) row.Value { return grid.ReadUntyped(grid.Unescape(decode(v).Text())) }
+		c.decode = func(v *parquet.Value) row.Value { return grid.ReadUntyped(grid.Unescape(decode(v).Text())) }
 	case slices.Contains(h.Padded, c.name):
 		c.typ = schema.Type{Kind: schema.Decimal}
-		c.decode = func(v parquet.Value) row.Value { return withoutPadding(decode(v)) }
+		c.decode = func(v *parquet.Value) row.Value { return withoutPadding(decode(v)) }
 	}
 	return c
 }
@@ -64,7 +64,7 @@ func (c *column) flatCell(v *parquet.Value) row.Value {
 	if v.IsNull() {
 		return row.Value{}
 	}
-	return c.decode(*v)
+	return c.decode(v)
 }
 
 func annotationOf(t parquet.Type) logical.LogicalTypeValue {
@@ -103,7 +103,7 @@ func leafType(t parquet.Type) (schema.Type, decoder) {
 	case parquet.EqualTypes(t, parquet.IntervalNode().Type()):
 		return of(schema.Interval), decodeInterval
 	case kind == parquet.Boolean:
-		return of(schema.Boolean), func(v parquet.Value) row.Value { return row.NewBool(v.Boolean()) }
+		return of(schema.Boolean), func(v *parquet.Value) row.Value { return row.NewBool(v.Boolean()) }
 	case kind == parquet.Int32:
 		return of(schema.Integer), decodeSigned
 	case kind == parquet.Int64:
@@ -111,11 +111,11 @@ func leafType(t parquet.Type) (schema.Type, decoder) {
 	case kind == parquet.Int96:
 		return of(schema.DateTime), decodeInt96
 	case kind == parquet.Float:
-		return of(schema.SmallFloat), func(v parquet.Value) row.Value { return row.NewFloat(widen(v.Float())) }
+		return of(schema.SmallFloat), func(v *parquet.Value) row.Value { return row.NewFloat(widen(v.Float())) }
 	case kind == parquet.Double:
-		return of(schema.Float), func(v parquet.Value) row.Value { return row.NewFloat(v.Double()) }
+		return of(schema.Float), func(v *parquet.Value) row.Value { return row.NewFloat(v.Double()) }
 	default:
-		return of(schema.Blob), func(v parquet.Value) row.Value { return row.NewBytes(v.ByteArray()) }
+		return of(schema.Blob), func(v *parquet.Value) row.Value { return row.NewBytes(v.ByteArray()) }
 	}
 }
 
@@ -139,16 +139,16 @@ func integerType(t *logical.IntType) (schema.Type, decoder) {
 	}
 }
 
-func signed(v parquet.Value) int64 {
+func signed(v *parquet.Value) int64 {
 	if v.Kind() == parquet.Int32 {
 		return int64(v.Int32())
 	}
 	return v.Int64()
 }
 
-func decodeSigned(v parquet.Value) row.Value { return row.NewInt(signed(v)) }
+func decodeSigned(v *parquet.Value) row.Value { return row.NewInt(signed(v)) }
 
-func decodeUnsigned(v parquet.Value) row.Value {
+func decodeUnsigned(v *parquet.Value) row.Value {
 	switch {
 	case v.Kind() == parquet.Int32:
 		return row.NewInt(int64(v.Uint32()))
@@ -168,7 +168,7 @@ func widen(f float32) float64 {
 }
 
 // decodeHalf reads a float of 16 bits: a sign, 5 of exponent and 10 of fraction.
-func decodeHalf(v parquet.Value) row.Value {
+func decodeHalf(v *parquet.Value) row.Value {
 	bits := binary.LittleEndian.Uint16(v.ByteArray())
 	exponent := int(bits >> 10 & 31)
 	fraction := float64(bits & 1023)
@@ -188,7 +188,7 @@ func decodeHalf(v parquet.Value) row.Value {
 
 func textDecoder() decoder {
 	var texts grid.Texts
-	return func(v parquet.Value) row.Value {
+	return func(v *parquet.Value) row.Value {
 		text := texts.Keep(v.ByteArray())
 		if !utf8.ValidString(text) {
 			return row.NewInvalid(text, "is not valid UTF-8")
@@ -197,20 +197,20 @@ func textDecoder() decoder {
 	}
 }
 
-func decodeUUID(v parquet.Value) row.Value {
+func decodeUUID(v *parquet.Value) row.Value {
 	id := v.ByteArray()
 	return row.NewText(fmt.Sprintf("%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]))
 }
 
 // decodeInterval writes months, days and milliseconds as ISO 8601 does.
-func decodeInterval(v parquet.Value) row.Value {
+func decodeInterval(v *parquet.Value) row.Value {
 	part := func(i int) uint32 { return binary.LittleEndian.Uint32(v.ByteArray()[4*i:]) }
 	return row.NewText(fmt.Sprintf("P%dM%dDT%sS", part(0), part(1), withoutPadding(row.NewDecimal(int64(part(2)), 3))))
 }
 
 // momentDecoder reads a count of units since 1970, or since midnight.
 func momentDecoder(kind row.Kind, unit time.Duration) decoder {
-	return func(v parquet.Value) row.Value {
+	return func(v *parquet.Value) row.Value {
 		count := signed(v)
 		// DuckDB writes the infinities as the largest counts.
 		largest := int64(math.MaxInt64)
@@ -233,7 +233,7 @@ func momentDecoder(kind row.Kind, unit time.Duration) decoder {
 }
 
 // decodeInt96 reads the timestamp of Impala and Spark: the nanoseconds of a day, and its Julian number.
-func decodeInt96(v parquet.Value) row.Value {
+func decodeInt96(v *parquet.Value) row.Value {
 	const julianDayOf1970 = 2_440_588
 	words := v.Int96()
 	nanos := int64(words[1])<<32 | int64(words[0])

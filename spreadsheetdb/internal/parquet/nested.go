@@ -85,7 +85,7 @@ func (w *jsonWriter) each(brackets string, items [][][]parquet.Value, write func
 // value writes a field that is there, or one item of a repeated one.
 func (w *jsonWriter) value(c *column, leaves [][]parquet.Value) {
 	if c.decode != nil {
-		w.leaf(c, c.decode(leaves[0][0]))
+		w.leaf(c, c.decode(&leaves[0][0]))
 		return
 	}
 	inner := &c.children[0]

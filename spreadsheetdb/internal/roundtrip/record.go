@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"slices"
+	"sync"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -104,14 +105,18 @@ func KeyOf(table *schema.Table, columns []string) []string {
 
 // Recorder makes the record as the rows of an export go by.
 type Recorder struct {
-	head    head
+	head head
+	// parts waits for the hashes of the schema, which are worked out while the rows go by.
+	parts   func() map[uint64]uint64
 	pending []byte
 	pieces  row.Spool
 }
 
 // NewRecorder starts the record of a schema. Set rounded for a spreadsheet.
 func NewRecorder(s *schema.Schema, rounded bool) *Recorder {
-	return &Recorder{head: head{Rounded: rounded, Parts: hashParts(s)}}
+	parts := sync.OnceValue(func() map[uint64]uint64 { return hashParts(s) })
+	go parts()
+	return &Recorder{head: head{Rounded: rounded}, parts: parts}
 }
 
 // Watch records the rows of a table as they are read. One table follows another.
@@ -172,6 +177,7 @@ func piecesOf(data []byte) row.Reader {
 
 // Rows returns the rows of the record's sheet, once every table has been read.
 func (r *Recorder) Rows() (row.Reader, error) {
+	r.head.Parts = r.parts()
 	encoded, err := json.Marshal(r.head)
 	start := binary.LittleEndian.AppendUint64(nil, uint64(len(encoded)))
 	start = binary.LittleEndian.AppendUint64(start, xxhash.Sum64(encoded))
@@ -179,7 +185,10 @@ func (r *Recorder) Rows() (row.Reader, error) {
 }
 
 // Close deletes what was kept on disk.
-func (r *Recorder) Close() error { return r.pieces.Close() }
+func (r *Recorder) Close() error {
+	r.parts() // the schema is the caller's again
+	return r.pieces.Close()
+}
 
 // fields returns how to hash rows with some columns, or nil if those lack an exported one.
 func (t *exportedTable) fields(columns []string, rounded bool) []field {

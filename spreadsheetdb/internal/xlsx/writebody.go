@@ -27,6 +27,8 @@ type bodyStore struct {
 	// chunks holds the XML that waits, and free the buffers that are done with.
 	chunks chan xmlChunk
 	free   chan []byte
+	// buffers counts those that have been made, and room their bytes.
+	buffers, room int
 	// done gives the first error, once chunks is closed.
 	done chan error
 }
@@ -39,18 +41,22 @@ type xmlChunk struct {
 
 // write takes over some XML, and returns an empty buffer for more.
 func (s *bodyStore) write(xml []byte, ends *body) (_ []byte, err error) {
-	const waiting = 4
+	// Many small sheets may wait, so that the rest of the workbook is made while they are compressed.
+	const fewestBuffers, mostBuffers, mostRoom = 4, 1024, 4 << 20
 	if s.file == nil {
 		if s.file, err = tempfile.Create("sheets"); err != nil {
 			return xml[:0], err
 		}
-		s.chunks = make(chan xmlChunk, waiting)
-		s.free = make(chan []byte, waiting)
+		s.chunks = make(chan xmlChunk, mostBuffers)
+		s.free = make(chan []byte, mostBuffers)
 		s.done = make(chan error, 1)
-		for range waiting {
-			s.free <- nil
-		}
 		go s.pack(s.chunks)
+	}
+	if len(s.free) == 0 && (s.buffers < fewestBuffers || s.buffers < mostBuffers && s.room < mostRoom) {
+		size := min(len(xml)+len(xml)/8, chunk)
+		s.buffers++
+		s.room += max(len(xml), size)
+		s.free <- make([]byte, 0, size)
 	}
 	select {
 	case free := <-s.free:

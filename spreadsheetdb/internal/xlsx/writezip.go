@@ -41,8 +41,8 @@ func (w *Writer) save() error {
 			return err
 		}
 	}
-	if err := cmp.Or(w.pack.err, w.bodies.finish()); err != nil {
-		return err
+	if w.pack.err != nil {
+		return w.pack.err
 	}
 	if err := w.compress(parts, packed); err != nil {
 		return err
@@ -85,12 +85,45 @@ func (w *Writer) rewriteRows(p *part) (err error) {
 func (w *Writer) compress(parts []*part, packed []packedPart) error {
 	strict := w.pack.isStrict()
 	var packers [parallel.MostWorkers]packer
-	return parallel.Each(len(parts), func(worker, i int) (err error) {
+	shells := make([]shell, len(parts))
+	err := parallel.Each(len(parts), func(worker, i int) (err error) {
 		if packed[i].data == nil {
-			packed[i], err = packers[worker].pack(parts[i], w.bodies.file, strict)
+			shells[i], err = packers[worker].pack(parts[i], strict)
 		}
 		return err
 	})
+	if err := cmp.Or(err, w.bodies.finish()); err != nil {
+		return err
+	}
+	for i, p := range parts {
+		if packed[i].data == nil {
+			packed[i] = shells[i].around(p, w.bodies.file)
+		}
+	}
+	return nil
+}
+
+// A shell is a part without the rows of its sheet, if it has any.
+type shell struct {
+	// head and tail are compressed.
+	head, tail []byte
+	// size counts the XML of both, sum is the checksum of the head's, and after is the tail's.
+	size  int
+	sum   uint32
+	after []byte
+}
+
+// around puts the body of a sheet, which is compressed already, in the place of its marker.
+func (s *shell) around(p *part, bodies io.ReaderAt) packedPart {
+	rows := cmp.Or(p.rows, new(body))
+	header := zip.FileHeader{
+		Name: p.name, Method: zip.Deflate,
+		CRC32:              crc32.Update(rows.after(s.sum), crc32.IEEETable, s.after),
+		CompressedSize64:   uint64(int64(len(s.head)+len(s.tail)) + rows.packed),
+		UncompressedSize64: uint64(int64(s.size) + rows.size),
+	}
+	data := io.MultiReader(bytes.NewReader(s.head), io.NewSectionReader(bodies, rows.offset, rows.packed), bytes.NewReader(s.tail))
+	return packedPart{header, data}
 }
 
 // A packer compresses one part after another. The zero value is ready.
@@ -100,27 +133,18 @@ type packer struct {
 	out     bytes.Buffer
 }
 
-// pack puts the body of a sheet, which is compressed already, in the place of its marker.
-func (k *packer) pack(p *part, bodies io.ReaderAt, strict bool) (packedPart, error) {
+func (k *packer) pack(p *part, strict bool) (s shell, err error) {
 	k.xml = p.appendTo(k.xml[:0])
 	if strict {
 		k.xml = []byte(toStrict.Replace(string(k.xml)))
 	}
 	before, after, isSheet := bytes.Cut(k.xml, []byte(rowsMarker))
-	rows := cmp.Or(p.rows, new(body))
-	head, err := k.blocks(before, !isSheet)
-	var tail []byte
+	s = shell{size: len(before) + len(after), sum: crc32.ChecksumIEEE(before), after: bytes.Clone(after)}
+	s.head, err = k.blocks(before, !isSheet)
 	if isSheet && err == nil {
-		tail, err = k.blocks(after, true)
+		s.tail, err = k.blocks(after, true)
 	}
-	header := zip.FileHeader{
-		Name: p.name, Method: zip.Deflate,
-		CRC32:              crc32.Update(rows.after(crc32.ChecksumIEEE(before)), crc32.IEEETable, after),
-		CompressedSize64:   uint64(int64(len(head)+len(tail)) + rows.packed),
-		UncompressedSize64: uint64(int64(len(before)+len(after)) + rows.size),
-	}
-	data := io.MultiReader(bytes.NewReader(head), io.NewSectionReader(bodies, rows.offset, rows.packed), bytes.NewReader(tail))
-	return packedPart{header, data}, err
+	return s, err
 }
 
 // blocks compresses some XML, as the end of a part or so that more can follow.

@@ -3,6 +3,7 @@
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -87,6 +88,7 @@ func readSample(ctx context.Context, in *input.Input) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	sample, err := io.ReadAll(io.LimitReader(text, sampleSize))
-	return string(sample), errors.Join(err, text.Close())
+	sample := bytes.NewBuffer(make([]byte, 0, min(in.Size(), sampleSize)+bytes.MinRead))
+	_, err = sample.ReadFrom(io.LimitReader(text, sampleSize))
+	return sample.String(), errors.Join(err, text.Close())
 }

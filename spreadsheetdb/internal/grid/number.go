@@ -1,6 +1,7 @@
 package grid
 
 import (
+	"bytes"
 	"math"
 	"strconv"
 
@@ -14,10 +15,26 @@ const doubleDigits = 15
 // Int. One that is short enough to be just what a person typed is a Decimal,
 // which spares parsing a float, and any other a Float.
 func Double(text []byte) (row.Value, bool) {
-	if v, ok := shortDouble(text); ok {
-		return v, true
+	unscaled, scale, plain := Plain(string(text))
+	switch {
+	case plain && scale == 0:
+		return row.NewInt(unscaled), true
+	case plain && len(bytes.TrimPrefix(text, []byte("-"))) <= doubleDigits:
+		for ; scale > 0 && unscaled%10 == 0; scale-- {
+			unscaled /= 10
+		}
+		if scale == 0 {
+			return row.NewInt(unscaled), true
+		}
+		return row.NewDecimal(unscaled, scale), true
 	}
-	f, err := strconv.ParseFloat(string(text), 64)
+	var f float64
+	var err error
+	if plain && max(unscaled, -unscaled) < 1<<53 {
+		f = row.NewDecimal(unscaled, scale).Float()
+	} else {
+		f, err = strconv.ParseFloat(string(text), 64)
+	}
 	if f == math.Trunc(f) && math.Abs(f) < 1<<53 {
 		return row.NewInt(int64(f)), err == nil
 	}
@@ -28,38 +45,6 @@ func Double(text []byte) (row.Value, bool) {
 		}
 	}
 	return row.NewFloat(f), err == nil
-}
-
-func shortDouble(text []byte) (row.Value, bool) {
-	negative := len(text) > 0 && text[0] == '-'
-	if negative {
-		text = text[1:]
-	}
-	if len(text) == 0 || len(text) > doubleDigits || text[0] == '.' {
-		return row.Value{}, false
-	}
-	var unscaled int64
-	scale := -1
-	for i, c := range text {
-		switch {
-		case c-'0' <= 9:
-			unscaled = unscaled*10 + int64(c-'0')
-		case c == '.' && scale < 0:
-			scale = len(text) - i - 1
-		default:
-			return row.Value{}, false
-		}
-	}
-	if negative {
-		unscaled = -unscaled
-	}
-	for ; scale > 0 && unscaled%10 == 0; scale-- {
-		unscaled /= 10
-	}
-	if scale <= 0 {
-		return row.NewInt(unscaled), true
-	}
-	return row.NewDecimal(unscaled, scale), true
 }
 
 // Plain reads a number as programs write one: an optional minus, and up to 18 characters that are digits or a point

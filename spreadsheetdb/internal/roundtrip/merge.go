@@ -198,6 +198,7 @@ func (e *Edits) Rows(ctx context.Context, want *schema.Schema) (*dialect.Content
 	switch h := e.histories; {
 	case h == nil:
 		contents.Notes.Add(schema.Remark.Note("there is no folder for settings to remember this load in; export again before more edits"))
+	case len(want.Tables) == 0: // no rows were read to compare
 	case h.pending != nil && h.pending.Fingerprint != e.fingerprint():
 		return nil, fmt.Errorf("%s: a load of it was stopped while it committed, so the edits since then cannot be told from the earlier "+
 			"ones; load it as it was then, %s", e.file.Name, orOverwrite)

@@ -117,7 +117,8 @@ func (t *Store) Preview(ctx context.Context, m *dialect.Migration, load *dialect
 		if err := t.Run(ctx, ground); err != nil {
 			return err
 		}
-		counts, err = relational.Preview(ctx, newSession(t, m.Stored, load), m, enforced(load))
+		checked := enforced(load)
+		counts, err = relational.Preview(ctx, newSession(t, m.Stored, checked), m, checked)
 		return err
 	})
 	return counts, err

@@ -25,6 +25,7 @@ type session struct {
 	queue   *lockstep.Queue
 	// defaults is set if a NULL may stand for a default.
 	defaults bool
+	load     *dialect.Load
 }
 
 func newSession(t *Store, stored *schema.Schema, load *dialect.Load) *session {
@@ -32,7 +33,7 @@ func newSession(t *Store, stored *schema.Schema, load *dialect.Load) *session {
 	spelling.Layouts = syntax.LayoutsOf(load.Schema)
 	spelling.Zone = syntax.ZoneOfReadings(load.TimeZone, t.Zone)
 	spelling.TypesExist = true
-	s := &session{Store: t, Dialect: spelling, lookups: map[string][]string{}}
+	s := &session{Store: t, Dialect: spelling, lookups: map[string][]string{}, load: load}
 	s.queue = &lockstep.Queue{Send: s.send}
 	return s
 }

@@ -15,6 +15,7 @@ import (
 // question asks the server what it would make of the values of one column.
 type question struct {
 	position int
+	table    string
 	column   *schema.Column
 	// verdict is SQL for the key in complaints of what is wrong with the text v, or NULL.
 	verdict string
@@ -39,18 +40,30 @@ func (s *session) questionsFor(columns []*schema.Column) (questions []question) 
 		verdict := spell.Words(
 			spell.Around("WHEN ", s.Layouts.AnyPart(spelling, "v", syntax.LacksUnit), " THEN 'unit'"),
 			spell.Around("WHEN ", s.Layouts.AnyPart(spelling, "v", syntax.IsCut), " THEN 'cut'"),
-			spell.Around("WHEN ", spell.When(s.Zone == "", zoneless), " THEN 'zone'"))
+			spell.Around("WHEN ", spell.When(s.Zone == "", zoneless), " THEN 'zone'"),
+			// COPY would stop at the first value that the type cannot read, and each must be known to be left out.
+			spell.When(s.load.Reject != nil, "WHEN "+syntax.Cast(syntax.Cast("v", spelling), "text")+" IS NULL THEN 'cut'"))
 		if verdict != "" {
 			placesTimes := zoneless != "" && s.Zone != "" && s.Zone != s.Store.Zone
-			questions = append(questions, question{position, column, "CASE " + verdict + " END", placesTimes})
+			questions = append(questions, question{position, s.tableOf(column), column, "CASE " + verdict + " END", placesTimes})
 		}
 	}
 	return questions
 }
 
+// tableOf names the loaded table that has a column, which may be on its way to a temporary one.
+func (s *session) tableOf(column *schema.Column) string {
+	for i := range s.load.Tables {
+		if table := s.load.Tables[i].Table; table.Column(column.Name) == column {
+			return table.ID().String()
+		}
+	}
+	return ""
+}
+
 // vet moves the rows to the spool, and fails with every cell that would not survive its type.
 func (s *session) vet(ctx context.Context, questions []question, rows row.Reader, vetted *row.Spool) error {
-	var problems row.Problems
+	problems := row.Problems{Each: s.load.Reject}
 	err := row.Each(rows, func(batch *row.Batch) error {
 		for _, q := range questions {
 			if err := s.put(ctx, q, batch, &problems); err != nil {
@@ -96,7 +109,8 @@ func (s *session) put(ctx context.Context, q question, batch *row.Batch, problem
 	report := func(i int, complaint string) {
 		value := batch.Row(i)[q.position]
 		problems.Add(row.Problem{
-			Place: batch.Place(i, q.position), Column: q.column.Name, Value: value.String(), Message: value.Quoted() + " " + complaint,
+			Table: q.table, Place: batch.Place(i, q.position), Column: q.column.Name,
+			Value: value.String(), Message: value.Quoted() + " " + complaint,
 		})
 	}
 	for at, a := range answers {

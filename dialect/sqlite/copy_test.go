@@ -2,6 +2,7 @@ package sqlite_test
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 
@@ -213,4 +214,23 @@ func TestStatisticsAreNamedAsLeftBehind(t *testing.T) {
 	if len(notes) != 1 || !strings.Contains(notes[0], "run ANALYZE") {
 		t.Errorf("the notes are %q", notes)
 	}
+}
+
+func TestRowsFollowAChangeOfSchemaInTheTransaction(t *testing.T) {
+	f := newFile(t, "CREATE TABLE t (a); INSERT INTO t VALUES (1)")
+	tx, err := f.Begin(t.Context(), dialect.ReadWrite)
+	must(t, err)
+	defer func() { must(t, tx.Rollback()) }()
+	want := &schema.Schema{Tables: []schema.Table{{Name: "t", Columns: []schema.Column{{Name: "a"}, {Name: "b"}}}}}
+	wantColumns := func(names ...string) {
+		t.Helper()
+		contents, err := tx.Rows(t.Context(), want)
+		must(t, err)
+		if got := contents.Tables[schema.Name{Name: "t"}].Columns; !slices.Equal(got, names) {
+			t.Errorf("got columns %v, want %v", got, names)
+		}
+	}
+	wantColumns("a")
+	must(t, tx.Apply(t.Context(), dialect.Statement{SQL: "ALTER TABLE t ADD COLUMN b"}))
+	wantColumns("a", "b")
 }

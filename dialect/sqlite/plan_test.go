@@ -133,6 +133,34 @@ func TestMigrationsAmongManyOthers(t *testing.T) {
 	})
 }
 
+func TestManyColumnsAreDroppedByARebuild(t *testing.T) {
+	for name, size := range map[string]struct{ tables, columns int }{"of one table": {1, 9}, "of many tables": {51, 1}} {
+		t.Run(name, func(t *testing.T) {
+			script := func(columns int) string {
+				sql := "BEGIN;"
+				for i := range size.tables {
+					more := ""
+					for c := range columns {
+						more += fmt.Sprintf(", gone_%d DEFAULT 5", c)
+					}
+					sql += fmt.Sprintf(`CREATE TABLE t%d (id INTEGER PRIMARY KEY, up REFERENCES t0 ON DELETE CASCADE%s, tag);
+						CREATE INDEX t%[1]d_tag ON t%[1]d (tag); CREATE VIEW v%[1]d AS SELECT tag FROM t%[1]d;
+						INSERT INTO t%[1]d (id, up, tag) VALUES (7, 7, 'kept');`, i, more)
+				}
+				return sql + "COMMIT"
+			}
+			target := newFile(t, script(size.columns))
+			wanted := newFile(t, script(0))
+			if sql := sqlite.Offline().Script(target.plan(wanted, prune).Statements); strings.Contains(sql, "DROP COLUMN") {
+				t.Errorf("the columns are dropped one by one:\n%s", sql)
+			}
+			must(t, target.sync(wanted, prune))
+			target.wantCatalog(wanted)
+			target.wantValues(wanted)
+		})
+	}
+}
+
 func TestPrintedMigrationsInTheShell(t *testing.T) {
 	eachMigration(t, func(t *testing.T, m migration, source dialect.Source, target, fresh file) {
 		plan, err := schemasync.Diff(t.Context(), source, target, prune)

@@ -17,6 +17,7 @@ type transaction struct {
 	planner
 	open   *conn.Tx
 	loader *rows.Loader
+	reader rows.Reader
 	// unmanaged is what a script made beside the database.
 	unmanaged []schema.Unmanaged
 	// applied counts the statements that have been run.
@@ -38,7 +39,7 @@ func (tx *transaction) Inspect(ctx context.Context) (*schema.Schema, error) {
 func (tx *transaction) Identity(context.Context) ([]string, error) { return tx.open.Identity() }
 
 func (tx *transaction) Rows(ctx context.Context, want *schema.Schema) (*dialect.Contents, error) {
-	return rows.Read(ctx, tx.open, want)
+	return tx.reader.Read(ctx, tx.open, want)
 }
 
 func (tx *transaction) Plan(ctx context.Context, m *dialect.Migration) ([]dialect.Statement, error) {

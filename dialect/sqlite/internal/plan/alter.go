@@ -79,11 +79,21 @@ func (p *planning) alter(a *alteration) {
 			a.rebuild = true
 		}
 	}
-	if a.rebuild {
+	if a.rebuild || p.isQuickerRebuilt(a, len(dropped)) {
 		p.rebuild(a)
 	} else {
 		p.statements = append(append(p.statements, added...), dropped...)
 	}
+}
+
+// mostDrops is how many columns of one table are dropped one by one. Each DROP COLUMN rewrites every row.
+const mostDrops = 8
+
+// isQuickerRebuilt reports whether a rebuild can take the place of many DROP COLUMNs, each of which also parses the whole schema.
+func (p *planning) isQuickerRebuilt(a *alteration, drops int) bool {
+	isMany := drops > mostDrops || drops > 0 && len(p.altered) > mostRenames
+	return isMany && !p.ForMigrationTool && !p.enforced && len(p.temporaryTriggers) == 0 &&
+		!slices.ContainsFunc(p.From.Unmanaged, func(u schema.Unmanaged) bool { return u.Table == a.old.ID() })
 }
 
 // canAdd reports whether stored rows can take the column without being rewritten.

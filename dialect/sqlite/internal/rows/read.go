@@ -18,14 +18,34 @@ import (
 // source reads the rows of a database.
 type source struct{ *conn.Tx }
 
+// Reader reads the tables of one transaction. The zero value is ready.
+type Reader struct {
+	// stored is the schema at a version of the catalog. It spares a caller who asks for one table at a time an inspection for each.
+	stored  *schema.Schema
+	version int64
+}
+
+func (r *Reader) schema(ctx context.Context, open *conn.Tx) (*schema.Schema, error) {
+	version, err := open.QueryInt(ctx, "PRAGMA main.schema_version")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", open.Name, err)
+	}
+	// A caller may roll back to a savepoint, after which a version is used again.
+	if r.stored == nil || version != r.version || open.Borrowed() {
+		r.stored, err = inspect.Schema(ctx, open)
+		r.version = version
+	}
+	return r.stored, err
+}
+
 // Read implements [dialect.Source.Rows].
-func Read(ctx context.Context, open *conn.Tx, want *schema.Schema) (*dialect.Contents, error) {
+func (r *Reader) Read(ctx context.Context, open *conn.Tx, want *schema.Schema) (*dialect.Contents, error) {
 	tx := source{open}
 	contents := &dialect.Contents{Tables: map[schema.Name]*dialect.Rows{}, Exact: true, Engine: schema.SQLite}
-	if len(want.Tables)+len(want.Objects) == 0 {
-		return contents, tx.Usable(dialect.ReadOnly)
+	if err := tx.Usable(dialect.ReadOnly); err != nil || len(want.Tables)+len(want.Objects) == 0 {
+		return contents, err
 	}
-	stored, err := inspect.Schema(ctx, open)
+	stored, err := r.schema(ctx, open)
 	if err != nil {
 		return nil, err
 	}

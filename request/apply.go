@@ -56,13 +56,17 @@ func (a Apply) Run(ctx context.Context, s *Session) error {
 			return fmt.Errorf("%s: %w", path, err)
 		}
 	}
+	apply := schemasync.Apply
+	if a.IsSeveral() || s.Stage.Retried {
+		apply = schemasync.ApplyUnlessDone
+	}
 	return a.changeEach(ctx, s, targets, a.Options,
 		func(target location.Target, _ TargetResult, options schemasync.Options) (*schemasync.Result, error) {
 			plan, err := schemasync.ReadPlan(bytes.NewReader(text)) // each target has a copy of its own
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", path, err)
 			}
-			return schemasync.Apply(ctx, plan, target, options)
+			return apply(ctx, plan, target, options)
 		})
 }
 

@@ -48,6 +48,8 @@ type Load struct {
 	Log ChangeLog
 	// Digest asks for [Counts.Digest].
 	Digest bool
+	// Online forbids blocking a table's writers only to save time.
+	Online bool
 }
 
 // ErrConflict marks a failure because another writer changed what a load had

@@ -232,7 +232,7 @@ func (o *Options) forReconciling(filter *reconcile.Filter) reconcile.Options {
 func (o *Options) forFeeding(filter *reconcile.Filter) feed.Options {
 	return feed.Options{
 		Filter: filter, Mode: o.Mode, Modes: o.Modes, Keys: o.Keys, AllowEmpty: o.AllowEmpty, TimeZone: o.TimeZone, Convert: o.Convert,
-		KeepOrphans: o.keepsOrphans(),
+		KeepOrphans: o.keepsOrphans(), Online: o.Online,
 	}
 }
 

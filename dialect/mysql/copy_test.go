@@ -3,6 +3,7 @@ package mysql_test
 import (
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -75,5 +76,39 @@ func TestManyRowsToADistantServer(t *testing.T) {
 		if trips := proxy.RoundTrips(); trips > 100 {
 			t.Errorf("the load took %d round trips", trips)
 		}
+	})
+}
+
+// MySQL is sent doubles as text and dates as numbers, unless it takes LOAD DATA.
+func TestManyDoublesAndDatesArriveAsTheyAre(t *testing.T) {
+	const script = `CREATE TABLE t (id int PRIMARY KEY, f double, d date, at datetime(6), ts timestamp NULL, y year);
+		SET sql_mode = '', time_zone = '+00:00';
+		INSERT INTO t WITH RECURSIVE n (i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 59)
+		SELECT a.i * 60 + b.i,
+			elt(b.i % 8 + 1, '5e-324', '-1.7976931348623157e308', '2.2250738585072014e-308', '-0', '0.1', '1e21', '1e-7', rand(a.i) * 1e17),
+			elt(b.i % 6 + 1, '0001-01-01', '0069-12-31', '0999-12-31', '1000-01-01', '9999-12-31', '0000-00-00'),
+			elt(b.i % 6 + 1, '0099-01-01', '1000-01-01', '9999-12-31 23:59:59', '1969-12-31 23:59:59.5', '1901-02-03 04:05:06', NULL),
+			elt(b.i % 2 + 1, '1970-01-01 00:00:01', '2038-01-19 03:14:07'), 2000
+		FROM n a, n b`
+	const sum = "SELECT count(*), sum(crc32(concat_ws('|', id, f, d, at, unix_timestamp(ts)))) FROM t"
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		source := create(t, server, script)
+		db := create(t, server, "")
+		db.load(source.DB, prune)
+		db.expect(sum, source.rows(sum))
+	})
+}
+
+func TestWideRowsWithNoKeyAreCompared(t *testing.T) {
+	columns := make([]string, 180)
+	for i := range columns {
+		columns[i] = fmt.Sprintf("c%d text", i)
+	}
+	script := "CREATE TABLE t (" + strings.Join(columns, ", ") + "); INSERT INTO t (c0) VALUES ('a'), ('a'), ('b')"
+	onBoth(t, func(t *testing.T, server *testdb.Server) {
+		source := create(t, server, script)
+		db := create(t, server, script+", ('c')")
+		db.load(source.DB, schemasync.Options{Mode: dialect.Mirror})
+		db.expect("SELECT c0 FROM t ORDER BY 1", "a; a; b")
 	})
 }

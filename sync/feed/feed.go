@@ -49,6 +49,7 @@ type Options struct {
 	Modes      map[string]dialect.Mode
 	Keys       map[string][]string
 	AllowEmpty bool
+	Online     bool
 	TimeZone   string
 	// Comparing is set if the rows are only compared. What has no place is then skipped,
 	// and a value that does not fit its column stays as it is.

@@ -68,7 +68,7 @@ func (p *Pass) FindRejects(ctx context.Context) {
 func (p *Pass) Load(into *schema.Schema) *dialect.Load {
 	load := &dialect.Load{
 		Schema: into, Sequences: p.feed.sequences, AllowEmpty: p.feed.options.AllowEmpty || p.feed.options.Mode == Replace,
-		ProblemLimit: p.options.ProblemLimit, Reject: p.Problems.Each,
+		ProblemLimit: p.options.ProblemLimit, Reject: p.Problems.Each, Online: p.feed.options.Online,
 		TimeZone: p.feed.options.TimeZone, Digest: p.options.Digest, Verbatim: p.feed.Verbatim && p.options.Rejects == nil,
 	}
 	for _, t := range p.feed.Tables {

@@ -174,7 +174,7 @@ func (t *tableWork) checkUpdated(ctx context.Context, written int64) error {
 		return nil
 	}
 	if t.fingerprint(t.changedConditions()) != "" {
-		untouched, err := hasRows(ctx, t.session, fmt.Sprintf("SELECT 1 FROM %s s JOIN %s t ON %s", t.changes, t.stored, t.isAsCompared()))
+		untouched, err := t.hasCurrentRows(ctx, fmt.Sprintf("%s s JOIN %s t ON %s", t.changes, t.stored, t.isAsCompared()))
 		if err != nil {
 			return err
 		}

@@ -95,7 +95,8 @@ func (t *tableWork) findKeylessChanges(ctx context.Context) error {
 func (t *tableWork) compareMultisets(ctx context.Context, table string, own, stored []string) (missing, storedRows int64, err error) {
 	both := fmt.Sprintf("SELECT 1 AS a, 0 AS b, %s FROM %s s UNION ALL SELECT 0, 1, %s FROM %s t",
 		aliased(own, "k"), table, spell.List(stored), t.stored)
-	counted := fmt.Sprintf("SELECT sum(a) AS a, sum(b) AS b FROM (%s) both_sides GROUP BY %s", both, spell.List(numbered("k", len(own))))
+	counted := fmt.Sprintf(selectManyGroups+"sum(a) AS a, sum(b) AS b FROM (%s) both_sides GROUP BY %s",
+		both, spell.List(numbered("k", len(own))))
 	numbers, err := queryInts(ctx, t.session, "SELECT sum(CASE WHEN a > b THEN a - b ELSE 0 END), sum(b) FROM ("+counted+") counted")
 	if err != nil {
 		return 0, 0, err
@@ -194,7 +195,7 @@ func (t *tableWork) merged(column *schema.Column, isNew string) string {
 func (t *tableWork) checkKey(ctx context.Context) error {
 	key := t.of("t", t.Key)
 	repeatsIn := func(table string) string {
-		return fmt.Sprintf("SELECT %s FROM %s t WHERE %s GROUP BY %[1]s HAVING count(*) > 1", spell.List(key), table, filled(key))
+		return fmt.Sprintf(selectManyGroups+"%s FROM %s t WHERE %s GROUP BY %[1]s HAVING count(*) > 1", spell.List(key), table, filled(key))
 	}
 	if !t.ascending && !t.previewing {
 		if repeats, err := hasRows(ctx, t.session, repeatsIn(t.stage)); err != nil {
@@ -225,7 +226,7 @@ func (t *tableWork) checkPinnedParents(ctx context.Context) error {
 				func(name string) bool { return !slices.Contains(t.Columns, name) || !t.pinned(t.Table.Column(name)) }) {
 			continue
 		}
-		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) LIMIT 1",
+		query := fmt.Sprintf("SELECT s.%s, %s FROM %s s JOIN %s t ON %s WHERE NOT (%s) ORDER BY 1 LIMIT 1",
 			placeColumn, spell.List(t.of("t", referred)),
 			t.stage, t.stored, t.sameKey("t", "s"), t.same(t.Table, referred, "t", "s"))
 		failure = errors.Join(failure, t.session.Query(ctx, query, func(values []row.Value) error {

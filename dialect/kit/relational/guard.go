@@ -64,15 +64,17 @@ func DistinctOrphanGuard(syntax Syntax, table *schema.Table, key *schema.Foreign
 // CheckGuard returns a [*dialect.Violation] if rows break the statement's guard.
 func CheckGuard(ctx context.Context, session Session, statement dialect.Statement) error {
 	guard := statement.Guard
-	violation := &dialect.Violation{Table: statement.Table, Problem: guard.Problem, Advice: guard.Advice}
-	err := session.Query(ctx, fmt.Sprint(guard.Query, " LIMIT ", sampleRows), func(values []row.Value) error {
+	// The count comes first, for the reason that [hasRows] gives.
+	count, err := queryInt(ctx, session, "SELECT count(*) FROM ("+guard.Query+") broken")
+	if err != nil || count == 0 {
+		return err
+	}
+	violation := &dialect.Violation{Table: statement.Table, Problem: guard.Problem, Advice: guard.Advice, Count: count}
+	err = session.Query(ctx, fmt.Sprint(guard.Query, " LIMIT ", sampleRows), func(values []row.Value) error {
 		violation.Samples = append(violation.Samples, describe(guard.Sample, values))
 		return nil
 	})
-	if err != nil || len(violation.Samples) == 0 {
-		return err
-	}
-	if violation.Count, err = queryInt(ctx, session, "SELECT count(*) FROM ("+guard.Query+") broken"); err != nil {
+	if err != nil {
 		return err
 	}
 	return violation

@@ -154,7 +154,7 @@ func (t *tableWork) pairBlankRows(ctx context.Context, staged, stored []string, 
 	if err != nil {
 		return err
 	}
-	return t.setIDs(ctx, t.stage, fmt.Sprintf(`SELECT max(n), max(id) FROM (
+	return t.setIDs(ctx, t.stage, fmt.Sprintf(selectManyGroups+`max(n), max(id) FROM (
 SELECT s.%[1]s AS n, NULL AS id, %[2]s, ROW_NUMBER() OVER (PARTITION BY %[3]s ORDER BY s.%[1]s) AS nth
 FROM %[4]s s WHERE s.%[5]s IS NULL AND %[6]s
 UNION ALL SELECT NULL, t.%[5]s, %[7]s, ROW_NUMBER() OVER (PARTITION BY %[7]s ORDER BY t.%[5]s) FROM %[8]s t WHERE NOT %[9]s

@@ -31,6 +31,9 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 	if err := w.findOtherChildren(ctx); err != nil {
 		return nil, err
 	}
+	if err := w.announceSearches(ctx); err != nil {
+		return nil, err
+	}
 	if watch != nil {
 		if err := watch.start(ctx, w); err != nil {
 			return nil, err
@@ -61,6 +64,26 @@ func Load(ctx context.Context, session Session, load *dialect.Load, watch *Orpha
 		return nil, err
 	}
 	return w.counts(), nil
+}
+
+// announceSearches tells a [ChildSearcher] how many parents the load takes away under each foreign key.
+func (w *work) announceSearches(ctx context.Context) error {
+	searcher, ok := w.session.(ChildSearcher)
+	if !ok {
+		return nil
+	}
+	for _, t := range w.tables {
+		for _, ref := range w.children[t.Table.ID()] {
+			parents := t.doomed
+			if slices.ContainsFunc(columnsOf(t.Table, ref.key.ParentColumns), t.cells.changed) {
+				parents += t.counts.Updated
+			}
+			if err := searcher.ExpectSearches(ctx, ref.child.ID(), ref.key.Columns, parents); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // prepare chooses how the table is written and, unless that is directly, what.

@@ -139,7 +139,7 @@ func (t *tableWork) checkOnlyComparedChange(ctx context.Context) error {
 	if t.compared == "" || t.counts.Updated == 0 || t.locker() == nil {
 		return nil
 	}
-	found, err := hasRows(ctx, t.session, fmt.Sprintf("SELECT 1 FROM %s t WHERE t.%s = %d AND NOT %s",
+	found, err := t.hasCurrentRows(ctx, fmt.Sprintf("%s t WHERE t.%s = %d AND NOT %s",
 		t.changes, actionColumn, update, t.hasKeyIn(t.compared)))
 	if found {
 		return dialect.ErrConflict
@@ -147,8 +147,8 @@ func (t *tableWork) checkOnlyComparedChange(ctx context.Context) error {
 	return err
 }
 
-// hasCurrentRows takes what follows FROM.
+// hasCurrentRows takes what follows FROM. It counts them all, for the reason that [hasRows] gives.
 func (w *work) hasCurrentRows(ctx context.Context, from string) (bool, error) {
-	found, err := queryInt(ctx, w.session, "SELECT 1 FROM "+from+" LIMIT 1"+w.current())
-	return found == 1, err
+	found, err := queryInt(ctx, w.session, "SELECT count(*) FROM "+from+w.current())
+	return found > 0, err
 }

@@ -107,6 +107,7 @@ func queryInt(ctx context.Context, session Session, sql string) (int64, error) {
 	return numbers[0], nil
 }
 
+// hasRows is not for a join. Under a LIMIT, PostgreSQL expects an early match, and may try every pair of rows if there is none.
 func hasRows(ctx context.Context, session Session, query string) (bool, error) {
 	found, err := queryInt(ctx, session, "SELECT 1 FROM ("+query+") found LIMIT 1")
 	return found == 1, err
@@ -139,4 +140,16 @@ type ChildFinder interface {
 	// OtherChildren returns each table that has such a key, with only those keys.
 	// [Syntax.Table] must be able to name it.
 	OtherChildren(ctx context.Context, shown *schema.Schema) ([]schema.Table, error)
+}
+
+// ChildSearcher is a session whose engine searches for the children of each parent that is deleted or gets another key.
+type ChildSearcher interface {
+	// ExpectSearches comes before any row is written.
+	ExpectSearches(ctx context.Context, children schema.Name, columns []string, parents int64) error
+}
+
+// ParentFinder is a session whose tables can refer to tables that the schema does not show. An [OrphanWatch] checks those keys too.
+type ParentFinder interface {
+	// OtherParents returns each of the schema's tables that has such a key, with only those keys.
+	OtherParents(ctx context.Context) ([]schema.Table, error)
 }

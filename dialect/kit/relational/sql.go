@@ -177,6 +177,10 @@ func (s speller) exact(alias string, columns []*schema.Column) []string {
 	return spell.Each(columns, func(c *schema.Column) string { return s.Exact(c, alias+"."+s.quote(c.Name)) })
 }
 
+// selectManyGroups starts a query that has about as many groups as rows. MySQL and MariaDB then sort the rows,
+// where they would keep the groups in an indexed table on disk. Other engines see only a comment.
+const selectManyGroups = "SELECT /*! SQL_BIG_RESULT */ "
+
 func filled(values []string) string {
 	return strings.Join(values, " IS NOT NULL AND ") + " IS NOT NULL"
 }

@@ -91,6 +91,7 @@ func tripsOfEachJob(t *testing.T, server *testdb.Server, count int) map[string]i
 		}
 	}
 	measure("copy", source.url, upsert)
+	measure("verify", source.url, schemasync.Options{Verify: true})
 	measure("copy again", source.url, upsert)
 	record("compare", target.compare(source.url))
 	measure("dry run", target.folder(edited), schemasync.Options{Mode: mirror.Mode, DryRun: true})

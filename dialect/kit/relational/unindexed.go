@@ -3,10 +3,8 @@ package relational
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/schemactl/schemactl/dialect/kit/spell"
-	"github.com/schemactl/schemactl/schema"
 )
 
 // LoopJoiner is a session whose engine may be unable to join without an index, other than by trying each pair of rows.
@@ -22,8 +20,7 @@ func (t *tableWork) lacksKeyIndex() bool {
 	}
 	// The table in the load's schema has the indexes that are there while the rows go in.
 	table := t.parents[t.Table.ID()]
-	leads := func(index schema.Index) bool { return slices.Equal(index.Columns(), t.Key) }
-	return table != nil && !table.IsUnique(t.Key) && !slices.ContainsFunc(table.Indexes, leads)
+	return table != nil && !table.IsUnique(t.Key) && !isIndexed(table, t.Key)
 }
 
 // storedByKey returns the stored rows in a table that can be searched by the key: their own, or a copy of them as they are now.

@@ -32,33 +32,47 @@ type watchedKey struct {
 
 // start notes the orphans under each foreign key that the load could break.
 func (o *OrphanWatch) start(ctx context.Context, w *work) error {
-	tables := w.load.Schema.TablesByName()
 	triggered := slices.ContainsFunc(w.load.Schema.Objects, func(object schema.Object) bool {
 		t := w.byName[schema.Name{Namespace: object.Namespace, Name: object.Table}]
 		return object.Kind == schema.Trigger && t != nil && (t.writes() || t.counts.Deleted > 0)
 	})
+	references, err := w.references(ctx)
+	if err != nil {
+		return err
+	}
 	var jobs []func() error
-	for _, table := range w.load.Schema.TablesInOrder() {
-		for k := range table.ForeignKeys {
-			key := &table.ForeignKeys[k]
-			child, parent := w.byName[table.ID()], w.byName[key.Parent]
-			elsewhere := triggered || parent != nil && parent.canOrphan(key)
-			if !elsewhere && (child == nil || !child.writes()) || tables[key.Parent] == nil || w.copiesOrphans(child, parent) {
-				continue
-			}
-			watched := watchedKey{reference: reference{child: table, key: key}, before: map[string]int64{}}
-			jobs = append(jobs, func() error {
-				if !elsewhere && child.knowsWritten(key) {
-					return child.watchWritten(ctx, watched)
-				}
-				if !elsewhere && child.isFilledInBulk(key) {
-					child.searched = append(child.searched, &watched)
-				}
-				return o.watchTable(ctx, w.session, &watched, child)
-			})
+	for _, ref := range references {
+		key := ref.key
+		child, parent := w.byName[ref.child.ID()], w.byName[key.Parent]
+		elsewhere := triggered || parent != nil && parent.canOrphan(key)
+		if !elsewhere && (child == nil || !child.writes()) || w.copiesOrphans(child, parent) {
+			continue
 		}
+		watched := watchedKey{reference: ref, before: map[string]int64{}}
+		jobs = append(jobs, func() error {
+			if !elsewhere && child.knowsWritten(key) {
+				return child.watchWritten(ctx, watched)
+			}
+			if !elsewhere && child.isFilledInBulk(key) {
+				child.searched = append(child.searched, &watched)
+			}
+			return o.watchTable(ctx, w.session, &watched, child)
+		})
 	}
 	return w.queue.Run(ctx, jobs)
+}
+
+// references lists the foreign keys whose parents exist, with those that the schema does not show.
+func (w *work) references(ctx context.Context) (all []reference, err error) {
+	for _, table := range w.load.Schema.TablesInOrder() {
+		all = append(all, w.children[table.ID()]...)
+	}
+	finder, ok := w.session.(ParentFinder)
+	if !ok {
+		return all, nil
+	}
+	tables, err := finder.OtherParents(ctx)
+	return append(all, outsideReferences(tables)...), err
 }
 
 // copiesOrphans reports whether a key's orphans can only be the source's own.

@@ -237,13 +237,19 @@ func (w *work) findOtherChildren(ctx context.Context) error {
 		return nil
 	}
 	tables, err := finder.OtherChildren(ctx, w.load.Schema)
-	for i := range tables {
-		for k := range tables[i].ForeignKeys {
-			key := &tables[i].ForeignKeys[k]
-			w.children[key.Parent] = append(w.children[key.Parent], reference{child: &tables[i], key: key, outside: true})
-		}
+	for _, ref := range outsideReferences(tables) {
+		w.children[ref.key.Parent] = append(w.children[ref.key.Parent], ref)
 	}
 	return err
+}
+
+func outsideReferences(tables []schema.Table) (references []reference) {
+	for i := range tables {
+		for k := range tables[i].ForeignKeys {
+			references = append(references, reference{child: &tables[i], key: &tables[i].ForeignKeys[k], outside: true})
+		}
+	}
+	return references
 }
 
 func (t *tableWork) changesUniqueKey() bool {

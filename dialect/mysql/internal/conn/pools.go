@@ -95,11 +95,24 @@ func (p *Pool) Connect(ctx context.Context) (*Conn, error) {
 		// Otherwise a timestamp gets a default and an ON UPDATE that nobody asked for.
 		settings = append(settings, syntax.Setting{Name: "explicit_defaults_for_timestamp", Value: "1"})
 	}
+	if !p.Server.IsOld() {
+		// These servers take only as much as a query needs. By default they cannot sort wide rows.
+		settings = append(settings, atLeast("sort_buffer_size"))
+	}
+	if !p.Server.IsOld() && p.Server.Flavor == syntax.MySQL {
+		// By default a join without an index reads one table again for each 256 KB of the other.
+		settings = append(settings, atLeast("join_buffer_size"))
+	}
 	if err := c.Run(ctx, "SET NAMES utf8mb4, "+syntax.Assignments(settings)); err != nil {
 		c.Discard()
 		return nil, err
 	}
 	return c, nil
+}
+
+// atLeast gives one of the session's buffers 32 MB, unless it has more.
+func atLeast(buffer string) syntax.Setting {
+	return syntax.Setting{Name: buffer, Value: "GREATEST(@@" + buffer + ", 32 << 20)"}
 }
 
 // Release returns the connection to its pool.

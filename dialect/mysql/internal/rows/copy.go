@@ -44,14 +44,21 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 	if few && s.fitsOneStatement(into, ahead) {
 		return s.insertAsText(ctx, into, ahead)
 	}
-	if few || dialect.Jobs(ctx) == 1 || !s.mayShare(into) {
-		return s.copyInChunks(ctx, into, rows, 0)
+	if few {
+		return s.copyInChunks(ctx, into, rows, 0, nil)
+	}
+	if dialect.Jobs(ctx) == 1 || !s.mayShare(into) {
+		keys, err := s.parentKeys(ctx, into)
+		if err != nil {
+			return 0, errors.Join(err, rows.Close())
+		}
+		return s.copyInChunks(ctx, into, rows, 0, keys)
 	}
 	s.committedEarly = s.loadTables
 	if err := s.Run(ctx, "COMMIT"); err != nil {
 		return 0, errors.Join(err, rows.Close())
 	}
-	written, err := s.copyInChunks(ctx, into, rows, dialect.Jobs(ctx)-1)
+	written, err := s.copyInChunks(ctx, into, rows, dialect.Jobs(ctx)-1, nil)
 	if err != nil {
 		return 0, err
 	}
@@ -62,11 +69,17 @@ func (s *Session) Copy(ctx context.Context, into relational.Destination, rows ro
 const farChunks = 8
 
 // copyInChunks has so many other sessions help, once the table has proved long enough. With any, each chunk is committed.
-func (s *Session) copyInChunks(ctx context.Context, into relational.Destination, rows row.Reader, helpers int) (int64, error) {
+func (s *Session) copyInChunks(ctx context.Context, into relational.Destination, rows row.Reader, helpers int, keys []parentKey) (
+	int64, error,
+) {
 	filled := make(chan chunk)
 	emptied := make(chan chunk, helpers+2)
 	for range cap(emptied) {
-		emptied <- s.newChunk(into)
+		next := s.newChunk(into)
+		if keys != nil {
+			next = &children{chunk: next, keys: keys, unlocked: make([][]int64, len(keys))}
+		}
+		emptied <- next
 	}
 	var written atomic.Int64
 	sendAll := func(session *conn.Conn) error {
@@ -245,19 +258,16 @@ func (in *inserter) send(ctx context.Context, rows chunk) (int64, error) {
 
 // checkWarnings takes the warnings of the last statement for errors, but for those that are expected.
 func (in *inserter) checkWarnings(ctx context.Context, expected int) error {
-	if expected == 0 {
-		var first string
-		err := in.conn.EachRow(ctx, "SHOW WARNINGS LIMIT 1", func(row []string) { first = in.conn.WithOwnNames(row[2]) })
-		if err == nil && first != "" {
-			return fmt.Errorf("%w: %s", dialect.ErrRejected, first)
-		}
+	// The list is cut to max_error_count, which may be 0, but the count is not.
+	count, err := in.conn.FirstRow(ctx, "SHOW COUNT(*) WARNINGS")
+	if err != nil || syntax.Atoi(count[0]) <= expected {
 		return err
 	}
-	count, err := in.conn.FirstRow(ctx, "SHOW COUNT(*) WARNINGS")
-	if err == nil && syntax.Atoi(count[0]) > expected {
-		return fmt.Errorf("%w: the server would change a value in the rows beside a blank enum", dialect.ErrRejected)
+	reason := "the server would change or skip a value"
+	if expected == 0 {
+		err = in.conn.EachRow(ctx, "SHOW WARNINGS LIMIT 1", func(row []string) { reason = in.conn.WithOwnNames(row[2]) })
 	}
-	return err
+	return cmp.Or(err, fmt.Errorf("%w: %s", dialect.ErrRejected, reason))
 }
 
 func (in *inserter) close() {

@@ -29,6 +29,9 @@ type arguments struct {
 	columns []*schema.Column
 	// statementRows is how many rows a statement takes. mostRows and mostBytes bound the chunk.
 	statementRows, mostRows, mostBytes int
+	// isLogged is set for MySQL, which writes every argument out as text in case a log wants it.
+	// A double then costs it less as text, and a date less as a number.
+	isLogged bool
 
 	values      []any
 	rows, bytes int
@@ -44,7 +47,7 @@ func newArguments(columns []*schema.Column, to *conn.Conn) *arguments {
 	if to.IsFar() {
 		values = farValues
 	}
-	a := &arguments{columns: columns, statementRows: max(values/width, 1), mostBytes: to.MaxPacket / 2}
+	a := &arguments{columns: columns, statementRows: max(values/width, 1), mostBytes: to.MaxPacket / 2, isLogged: to.Flavor == syntax.MySQL}
 	a.mostRows = a.statementRows * (chunkValues / values)
 	return a
 }
@@ -90,8 +93,10 @@ func (a *arguments) argument(column *schema.Column, value row.Value) any {
 		return nil
 	case kind == row.Bool || kind == row.Int:
 		return value.Int()
-	case kind == row.Float:
+	case kind == row.Float && (!a.isLogged || column.Type.Kind != schema.Float):
 		return value.Float()
+	case a.isLogged && (kind == row.Date || kind == row.DateTime || kind == row.Instant) && hasDigitForm(value):
+		return digitForm(value)
 	case syntax.IsVector(column.Type):
 		packed, _ := syntax.PackVector(value.Text()) // a server has given it, or Limit has checked it
 		return packed
@@ -105,6 +110,22 @@ func (a *arguments) argument(column *schema.Column, value row.Value) any {
 		a.text = syntax.Zoneless(value).Append(a.text)
 		return a.text[start:]
 	}
+}
+
+// hasDigitForm leaves out early years, whose shorter numbers the server would take for years of two digits.
+func hasDigitForm(moment row.Value) bool {
+	return moment.Micros()%1e6 == 0 && moment.Time().Year() >= 1000
+}
+
+// digitForm is the number YYYYMMDD or YYYYMMDDhhmmss.
+func digitForm(moment row.Value) int64 {
+	year, month, day := moment.Time().Date()
+	date := int64(year*1e4 + int(month)*100 + day)
+	if moment.Kind() == row.Date {
+		return date
+	}
+	hour, minute, second := moment.Time().Clock()
+	return date*1e6 + int64(hour*1e4+minute*100+second)
 }
 
 // send leaves strict mode for rows with a blank enum, and then takes any other warning for an error.

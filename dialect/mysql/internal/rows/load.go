@@ -21,14 +21,15 @@ func (s *Session) Load(ctx context.Context, load *dialect.Load) (counts []dialec
 	if err := s.refuseNonTransactional(ctx, load); err != nil {
 		return nil, err
 	}
+	s.watchesKeys = refersBack(load)
 	first := !s.Loading && !s.IsNested()
 	if err := s.beginLoad(ctx, load, first); err != nil {
 		return nil, err
 	}
-	if refersBack(load) {
+	if s.watchesKeys {
 		// The servers cannot put off a foreign key, so the load checks them itself.
 		var watch relational.OrphanWatch
-		err = s.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}}, func() (err error) {
+		err = s.With(ctx, noKeyChecks, func() (err error) {
 			if counts, err = relational.Load(ctx, s, load, &watch); err != nil {
 				return err
 			}
@@ -90,7 +91,7 @@ func (s *Session) beginLoad(ctx context.Context, load *dialect.Load, first bool)
 		s.onlyHidden = false
 		return s.Run(ctx, conn.Savepoint+"_load")
 	}
-	s.onlyHidden = !s.LogsStatements && !refersBack(load) &&
+	s.onlyHidden = !s.LogsStatements && !s.watchesKeys &&
 		!slices.ContainsFunc(load.Tables, func(l dialect.TableLoad) bool { return !s.IsHidden(l.Table.ID()) })
 	if s.onlyHidden { // the session's own level lets it see what the others commit
 		s.loadTables = spell.Each(load.Tables, func(l dialect.TableLoad) string { return s.Table(l.Table.ID()) })
@@ -161,8 +162,7 @@ func (s *Session) RollBackLoad(ctx context.Context) error {
 		return err
 	}
 	for _, table := range s.committedEarly {
-		err := s.With(ctx, []syntax.Setting{{Name: "foreign_key_checks", Value: "0"}},
-			func() error { return s.Run(ctx, "TRUNCATE TABLE "+table) })
+		err := s.With(ctx, noKeyChecks, func() error { return s.Run(ctx, "TRUNCATE TABLE "+table) })
 		if err != nil {
 			return err
 		}

@@ -37,6 +37,8 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		return contents, nil
 	}
 	stored := current.TablesByName()
+	// names holds each table's name by the one that the catalog has just now.
+	names := map[string]schema.Name{}
 	for i := range want.Tables {
 		wanted := &want.Tables[i]
 		table := stored[wanted.ID()]
@@ -51,11 +53,12 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		}
 		rows.Open = func(ctx context.Context) (row.Reader, error) { return s.read(ctx, table, rows, "") }
 		contents.Tables[table.ID()] = rows
+		names[s.StoredName(table.Name)] = table.ID()
 	}
 	const listing = "SELECT table_name, table_rows, auto_increment, table_type, data_length FROM information_schema.tables WHERE "
 	small := &smalltables.Group{Fetch: s.fetchSmall}
 	return contents, s.EachRow(ctx, listing+s.Here("table_schema"), func(facts []string) {
-		name := schema.Name{Name: facts[0]}
+		name := names[facts[0]]
 		rows := contents.Tables[name]
 		if rows == nil {
 			return
@@ -64,7 +67,7 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 		rows.Counter = handedOut(facts[2])
 		if facts[3] == "SYSTEM VERSIONED" && s.frozen != nil && !s.DB.Address.SkipsHistory {
 			rows.Open = func(ctx context.Context) (row.Reader, error) { return s.readVersioned(ctx, stored[name], rows) }
-		} else if s.frozen != nil && s.frozen.engines[name.Name].hasSnapshots && len(rows.Columns) > 0 &&
+		} else if s.mayReadAhead(name.Name) && len(rows.Columns) > 0 &&
 			rows.Size <= smalltables.MostRows && syntax.Atoi(facts[4]) <= smalltables.MostBytes {
 			columns := spell.Each(rows.Columns, stored[name].Column)
 			small.Add(&smalltables.Table{
@@ -73,6 +76,11 @@ func (s *Source) Rows(ctx context.Context, current, want *schema.Schema) (*diale
 			}, rows)
 		}
 	})
+}
+
+// mayReadAhead reports whether a table may be read before it is opened. A caller's transaction may write to it in between.
+func (s *Source) mayReadAhead(table string) bool {
+	return !s.IsNested() && (s.frozen == nil || s.frozen.engines[table].hasSnapshots)
 }
 
 // readVersioned refuses a table whose past rows would be left behind.

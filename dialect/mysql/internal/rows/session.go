@@ -21,6 +21,8 @@ type Session struct {
 	queue *lockstep.Queue
 	// Loading is set while the rows of a load are not committed.
 	Loading bool
+	// watchesKeys is set if the open load checks the foreign keys in place of the server.
+	watchesKeys bool
 	// loaded holds the counters of the tables in the open load as they were
 	// before it, and advances those that are to move once it has committed.
 	loaded, advances map[string]int64

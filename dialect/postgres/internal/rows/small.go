@@ -5,7 +5,6 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/smalltables"
 	"github.com/schemactl/schemactl/dialect/kit/spell"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
@@ -14,11 +13,11 @@ import (
 
 const pageBytes = 8 << 10
 
-// mayReadWithOthers reports whether a table seems small, and the transaction has a snapshot that nothing changes.
+// mayReadWithOthers reports whether a table seems small. A caller's transaction may write to it before it is opened.
 func (t *Store) mayReadWithOthers(s selection, pages int64) bool {
 	// The catalog does not say how large a table of partitions is.
 	isSmall := s.size <= smalltables.MostRows && pages*pageBytes <= smalltables.MostBytes && s.table.Options.Partitioning == ""
-	return isSmall && len(s.columns) > 0 && t.Access == dialect.ReadOnly && !t.InCaller
+	return isSmall && len(s.columns) > 0 && !t.InCaller
 }
 
 // fetchSmall implements [smalltables.Group.Fetch].

@@ -3,11 +3,13 @@ package rows
 
 import (
 	"context"
+	"slices"
 
 	"github.com/schemactl/schemactl/dialect"
 	"github.com/schemactl/schemactl/dialect/kit/relational"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/conn"
 	"github.com/schemactl/schemactl/dialect/postgres/internal/inspect"
+	"github.com/schemactl/schemactl/dialect/postgres/internal/online"
 	"github.com/schemactl/schemactl/schema"
 	"github.com/schemactl/schemactl/sqltext"
 )
@@ -25,6 +27,8 @@ type Store struct {
 	inspected *schema.Schema
 	// cursors counts the readers that have been opened.
 	cursors int
+	// passing holds the indexes that are only there for a load.
+	passing []online.Work
 }
 
 // NewStore takes a transaction that has just begun.
@@ -34,6 +38,14 @@ func NewStore(begun *conn.Tx) *Store {
 
 // Inspect implements [dialect.Source] and [dialect.Backend].
 func (t *Store) Inspect(ctx context.Context) (*schema.Schema, error) {
+	if len(t.passing) > 0 {
+		found, err := inspect.Schema(ctx, t.Tx)
+		if err != nil {
+			return nil, err
+		}
+		found.Tables = slices.DeleteFunc(found.Tables, t.isPassingMemo)
+		return found, nil
+	}
 	if t.Access != dialect.ReadOnly || t.InCaller || dialect.IsForSchemaOnly(ctx) {
 		return inspect.Schema(ctx, t.Tx)
 	}

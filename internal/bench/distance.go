@@ -24,7 +24,7 @@ func (c *catalog) addDistance() {
 		}
 		add("new", "Load "+what, 100, firstLoad(small, engine))
 		add("unchanged", "Load "+what+" again", 100, following(small, small, small, engine))
-		add("changed", "Change a row in each of "+what, 200, following(small, small.FirstEdited(), small.FirstEdited(), engine))
+		add("changed", "Change a row in each of "+what, 200, following(small, small.FirstEdited(1), small.FirstEdited(1), engine))
 		add("export", "Export "+what, 50, onlyOurs(exporting(small, engine, "csv")))
 		add("rows", fmt.Sprintf("Load %d rows", long.Count()), 40, firstLoad(long, engine))
 	}

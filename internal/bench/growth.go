@@ -79,7 +79,7 @@ func (c *catalog) addGrowthOfShapes() {
 	})
 	c.addGrowth("cell-xlsx", "Change one cell of %d rows in xlsx", inLittleMemory, c.part(2), func(rows int) job {
 		first := workload.Ledger(rows, c.seed)
-		return following(first, first.FirstRows(1).FirstEdited(), first.FirstEdited(), "xlsx")
+		return following(first, first.FirstRows(1).FirstEdited(1), first.FirstEdited(1), "xlsx")
 	})
 	c.addGrowth("rebuild", "Rebuild %d tables, SQLite", linear, c.tables, func(tables int) job {
 		return rebuilding(workload.Wide(tables, 1, c.seed))

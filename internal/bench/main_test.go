@@ -25,6 +25,7 @@ func TestRowsAreTimedAndChecked(t *testing.T) {
 		"shop-csv-sqlite", "shop-xlsx-sqlite", "wide-diff-sqlite", "change-mirror-sqlite", "format-ods-sqlite",
 		"shop-sqlite-xlsx", "wide-docs", "pipeline-steps", "pipeline-command", "api-tiny",
 		"growth-keyless-sqlite", "growth-rejects-chain", "growth-rebuild", "growth-files",
+		"growth-parents-sqlite", "growth-subset-sqlite", "growth-edits-sqlite",
 	}
 	report, progress, err := runSmall(t, rows...)
 	if err != nil {

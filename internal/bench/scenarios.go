@@ -26,6 +26,7 @@ func (s settings) scenarios() []scenario {
 	c.addLibrary()
 	c.addScaling()
 	c.addGrowthOfModes()
+	c.addGrowthOfRelations()
 	c.addGrowthOfShapes()
 	c.addWorkbookTargets()
 	c.addConnections()

@@ -8,7 +8,7 @@ func (c *catalog) addWorkbookTargets() {
 	for _, kind := range []string{"csv", "json", "yaml"} {
 		c.addGrowth("cell-"+kind, "Change one cell of %d rows in "+label(kind), inLittleMemory, c.part(2), func(rows int) job {
 			first := workload.Ledger(rows, c.seed)
-			return following(first, first.FirstRows(1).FirstEdited(), first.FirstEdited(), kind)
+			return following(first, first.FirstRows(1).FirstEdited(1), first.FirstEdited(1), kind)
 		})
 	}
 	for _, kind := range []string{"xlsx", "json", "yaml"} {

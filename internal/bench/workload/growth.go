@@ -39,12 +39,15 @@ func (d Dataset) FirstRows(count int) Dataset {
 	return d.changeTables("first"+strconv.Itoa(count), func(t *Table) { t.Count = count })
 }
 
-// FirstEdited changes the last cell in the first row of each table.
-func (d Dataset) FirstEdited() Dataset {
-	return d.changeTables("first-edited", func(t *Table) {
+// EditedText is what [Dataset.FirstEdited] writes.
+const EditedText = "edited"
+
+// FirstEdited changes the last cell in so many rows of each table.
+func (d Dataset) FirstEdited(count int) Dataset {
+	return d.changeTables("first"+strconv.Itoa(count)+"-edited", func(t *Table) {
 		t.edit = func(n int, cells []string) bool {
-			if n == 1 {
-				cells[len(cells)-1] = "edited"
+			if n <= count {
+				cells[len(cells)-1] = EditedText
 			}
 			return true
 		}
@@ -119,4 +122,15 @@ func Dense(keys int, seed uint64) Dataset {
 		}
 	}
 	return dataset("dense", keys, seed, tables...)
+}
+
+// Family is parents, and children that each refer to the parent with their own id. The foreign key has no index.
+func Family(rows int, seed uint64) Dataset {
+	return dataset("family", rows, seed, Table{
+		Name: "parents", Count: rows, Columns: append([]Column{id}, mixed(6)...),
+	}, Table{
+		Name: "children", Count: rows,
+		Columns:    append([]Column{id, {Name: "parent_id", Kind: Bigint, value: serial}}, mixed(6)...),
+		References: []Reference{{Name: "children_parent", Column: "parent_id", Parent: "parents"}},
+	})
 }

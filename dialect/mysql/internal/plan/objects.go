@@ -64,7 +64,8 @@ func (p *planning) objects(ctx context.Context) error {
 	}
 	swapped := map[string][]schema.DropObject{}
 	for _, drop := range drops {
-		if group := groupOf(drop.Object.Table); isSwapped(drop.Object, work, groupOf) {
+		if isSwapped(drop.Object, work, groupOf) {
+			group := groupOf(drop.Object.Table)
 			swapped[group] = append(swapped[group], drop)
 		} else {
 			p.add(p.dropObject(drop))

@@ -83,7 +83,8 @@ CASE WHEN has_table_privilege(id, 'SELECT') AND has_schema_privilege(relnamespac
 FROM pg_extension, unnest(extconfig, extcondition) u(id, condition) JOIN pg_class c ON c.oid = id AND relkind <> 'S'`
 
 func (n *inspection) readExtensionRows(r conn.Record) {
-	if table, _ := n.name(r[0], r[1]); r[3] != "f" {
+	if r[3] != "f" {
+		table, _ := n.name(r[0], r[1])
 		what := "rows in a table of extension " + r[2]
 		n.Unmanaged = append(n.Unmanaged, schema.Unmanaged{Table: table, What: what, HoldsRows: r[3] == "t"})
 	}

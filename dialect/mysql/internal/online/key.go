@@ -36,7 +36,7 @@ func (m *member) chooseKey() error {
 		}
 	}
 	return fmt.Errorf("%s cannot be copied online, since the change leaves it no key that starts with the columns of a stored one, "+
-		"with their values; keep such a unique key meanwhile, or make the change without `--online`", m.table)
+		"with their values; keep such a unique key meanwhile, or make the change without --online", m.table)
 }
 
 // newRow picks, in the table, the row NEW.

@@ -102,9 +102,9 @@ func (p *planning) refuseOnline(group []schema.Name, guards []dialect.Statement,
 	if !p.m.Online {
 		return
 	}
-	advice := "which cannot be done online; make that change without `--online`, when the table can be locked"
+	advice := "which cannot be done online; make that change without --online, when the table can be locked"
 	if p.m.ForMigrationTool {
-		advice = "which a migration file cannot do online; make that change with `sync --online`, or without `--online`"
+		advice = "which a migration file cannot do online; sync the database itself with --online, or write the file without it"
 	}
 	for _, name := range group {
 		if p.computesValues(name) {

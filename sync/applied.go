@@ -41,5 +41,6 @@ func (p *Plan) isDoneIn(ctx context.Context, t *target) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(reconcile.Diff(t.stored, want, engine), func(change schema.Change) bool { return touched[change.Subject()] })
+	left := reconcile.Diff(t.stored, want, engine)
+	return !slices.ContainsFunc(left, func(change schema.Change) bool { return touched[change.Subject()] })
 }

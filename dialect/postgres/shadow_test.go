@@ -449,6 +449,6 @@ func TestHeirsAreChangedWithTheirParent(t *testing.T) {
 		written := stop()
 		target.want("SELECT sum(v), count(DISTINCT token) FROM p", fmt.Sprint(3004+2*written, "|", 3001+written))
 		target.want(file, before...)
-		target.want("SELECT count(*) FROM pg_attribute WHERE attname LIKE '%schemactl%' AND attrelid IN ('c'::regclass, 'g'::regclass)", "0")
+		target.want("SELECT count(*) FROM pg_attribute WHERE attname ~ 'schemactl' AND attrelid IN ('c'::regclass, 'g'::regclass)", "0")
 	})
 }

@@ -13,15 +13,16 @@ import (
 
 // addGrowthOfRelations adds the work that joins two large sets of rows, which an engine may do pair by pair.
 func (c *catalog) addGrowthOfRelations() {
+	size := c.part(10)
 	for _, engine := range engines {
-		c.addGrowth("parents-"+engine, "Delete half of %d parents and their children, "+label(engine), linear, c.part(10), func(rows int) job {
+		c.addGrowth("parents-"+engine, "Delete half of %d parents and their children, "+label(engine), linear, size, func(rows int) job {
 			all := workload.Family(rows, c.seed)
 			return following(all, all.FirstRows(rows/2), all.FirstRows(rows/2), engine, "--mode", "mirror")
 		})
-		c.addGrowth("subset-"+engine, "Take half of %d parents and their children, "+label(engine), linear, c.part(10), func(rows int) job {
+		c.addGrowth("subset-"+engine, "Take half of %d parents and their children, "+label(engine), linear, size, func(rows int) job {
 			return takingSubset(workload.Family(rows, c.seed), rows/2, engine)
 		})
-		c.addGrowth("edits-"+engine, "Load back an export with %d edited rows, "+label(engine), linear, c.part(10), func(rows int) job {
+		c.addGrowth("edits-"+engine, "Load back an export with %d edited rows, "+label(engine), linear, size, func(rows int) job {
 			return loadingBack(workload.Ledger(rows, c.seed), engine)
 		})
 	}

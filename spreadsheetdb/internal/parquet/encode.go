@@ -111,7 +111,8 @@ func (s survey) departs() bool {
 	case kind == row.Int:
 		return !s.fitsInteger()
 	case kind == row.Decimal:
-		return t.Precision == 0 || t.Precision > digitsIn128 || s.scale != t.Scale || s.leastScale-1 != t.Scale || s.whole > t.Precision-t.Scale
+		otherScale := s.scale != t.Scale || s.leastScale-1 != t.Scale
+		return t.Precision == 0 || t.Precision > digitsIn128 || otherScale || s.whole > t.Precision-t.Scale
 	case t.Kind.IsTemporal():
 		return moment(kind, s.lowest, 0).Kind() != kind || moment(kind, s.highest, 0).Kind() != kind
 	default:
@@ -223,9 +224,12 @@ func encodeInt32(to *parquet.Value, v row.Value)  { *to = parquet.Int32Value(int
 func encodeInt64(to *parquet.Value, v row.Value)  { *to = parquet.Int64Value(v.Int()) }
 func encodeFloat(to *parquet.Value, v row.Value)  { *to = parquet.FloatValue(float32(v.Float())) }
 func encodeDouble(to *parquet.Value, v row.Value) { *to = parquet.DoubleValue(v.Float()) }
-func encodeDate(to *parquet.Value, v row.Value)   { *to = parquet.Int32Value(int32(v.Micros() / row.MicrosPerDay)) }
 func encodeMicros(to *parquet.Value, v row.Value) { *to = parquet.Int64Value(v.Micros()) }
 func encodeAsText(to *parquet.Value, v row.Value) { *to = parquet.ByteArrayValue(v.Append(nil)) }
+
+func encodeDate(to *parquet.Value, v row.Value) {
+	*to = parquet.Int32Value(int32(v.Micros() / row.MicrosPerDay))
+}
 
 // encodeBytes makes no copy, since the library only reads a value's bytes.
 func encodeBytes(to *parquet.Value, v row.Value) {

@@ -167,7 +167,9 @@ func (g orderedGroup) Fields() []parquet.Field { return g.fields }
 // quickSnappy compresses in half the time of the library's codec, to about the same size.
 type quickSnappy struct{ snappy.Codec }
 
-func (*quickSnappy) Encode(to, page []byte) ([]byte, error) { return s2.EncodeSnappy(to[:cap(to)], page), nil }
+func (*quickSnappy) Encode(to, page []byte) ([]byte, error) {
+	return s2.EncodeSnappy(to[:cap(to)], page), nil
+}
 
 func (w *writer) writeBatch(batch *row.Batch) error {
 	columns := w.file.ColumnWriters()

@@ -12,6 +12,9 @@ import (
 )
 
 func TestBulkIntoEmptyTablesBuildsPlainIndexesLast(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes minutes under the race detector")
+	}
 	const tables = shelves + `DELETE FROM jar; ALTER TABLE jar ADD code TEXT;
 		create index  "by shelf" on jar (shelf_id DESC) /* as typed */ WHERE shelf_id > 0; CREATE UNIQUE INDEX sole ON jar (code);`
 	const indexes = "SELECT name FROM sqlite_master WHERE type = 'index' ORDER BY rowid"
@@ -32,6 +35,9 @@ func TestBulkIntoEmptyTablesBuildsPlainIndexesLast(t *testing.T) {
 
 // The engine is left to choose the ids that follow the highest.
 func TestManyRowsKeepTheirIDs(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes minutes under the race detector")
+	}
 	var lines []string
 	for _, first := range []int64{-30_000, -20_000, -5000, 40_000, 20_000, 50_000, math.MaxInt64 - 9999} {
 		for n := range int64(10_000) {

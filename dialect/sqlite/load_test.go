@@ -202,6 +202,9 @@ func TestOneOrphanAmongManyRows(t *testing.T) {
 		{",65,", "no row in shelf has id 65"},
 		{"60000,1,59999", "no row in jar has id 59999"},
 	}
+	if testing.Short() {
+		cases = cases[2:4] // one load and one refusal
+	}
 	targets := []struct {
 		name, stored string
 		mode         dialect.Mode

@@ -36,6 +36,7 @@ func Engines() []Engine { return []Engine{Postgres, MySQL, MariaDB} }
 
 // Each runs test as a subtest on every available version of the engines, or
 // of all engines if none is named. The servers are shared between tests.
+// With -short, it runs only the oldest version of each engine.
 func Each(t *testing.T, test func(*testing.T, *Server), engines ...Engine) {
 	t.Helper()
 	if len(engines) == 0 {
@@ -45,6 +46,9 @@ func Each(t *testing.T, test func(*testing.T, *Server), engines ...Engine) {
 		servers := sharedServers(t, engine)
 		if len(servers) == 0 {
 			t.Run(string(engine), func(t *testing.T) { missingEngine(t, engine) })
+		}
+		if testing.Short() && len(servers) > 1 {
+			servers = servers[:1]
 		}
 		for _, shared := range servers {
 			t.Run(shared.name, func(t *testing.T) { test(t, shared.get(t)) })

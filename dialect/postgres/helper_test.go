@@ -31,10 +31,6 @@ type database struct {
 func onEach(t *testing.T, test func(*testing.T, *testdb.Server)) {
 	t.Helper()
 	t.Parallel()
-	if testing.Short() {
-		test(t, testdb.First(t, testdb.Postgres))
-		return
-	}
 	testdb.Each(t, func(t *testing.T, server *testdb.Server) {
 		t.Parallel()
 		test(t, server)
